@@ -1,0 +1,1 @@
+"""Published or fitted figures, and the lift table made from them."""

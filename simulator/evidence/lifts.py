@@ -1,0 +1,171 @@
+"""From published biases, or effects fitted to a log, to the table that judges score with."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from math import sqrt
+from statistics import NormalDist, fmean
+
+import numpy as np
+
+from simulator.arrays import Array
+from simulator.evidence.schema import HUMAN, Evidence, Value
+from simulator.evidence.settings import NEW_MODEL_VALIDITY, EvidenceSettings, ModelSettings
+
+BY_HAND = 0  # The index of human writing in every table and column.
+UNCHANGED = ModelSettings()
+
+
+@dataclass(frozen=True)
+class ModelTable:
+    """Every known model, by position: human writing, the evidence's models, the scenario's."""
+
+    names: tuple[str, ...]
+    has_human: bool
+    wording: float
+    lift: Array  # [judge, writer]
+    validity: Array
+    polish: Array
+    prompt_ratio: Array
+    family: Array  # The position of the family's first model.
+    error_parts: Array  # [model, (shared, family, own, fresh)], as standard deviations
+
+    def index(self, name: str) -> int:
+        return self.names.index(name)
+
+    def indexes(self, names: Collection[str]) -> Array:
+        return np.array([self.index(name) for name in names], dtype=np.int64)
+
+    def spread(self, values: Mapping[str, float], missing: float = 0.0) -> Array:
+        """A table by name as an array by position."""
+        return np.array([values.get(name, missing) for name in self.names], dtype=float)
+
+
+def gap(bias: float) -> float:
+    """The difference in mean score, in units of wording noise, that gives this bias."""
+    return sqrt(2) * NormalDist().inv_cdf((1 + bias) / 2)
+
+
+def prefer(override: float | None, figure: Value | None, default: float = 0.0) -> float:
+    return override if override is not None else figure.value if figure else default
+
+
+def error_shares(settings: EvidenceSettings) -> tuple[float, float, float]:
+    errors = settings.data.errors
+    return (
+        prefer(settings.shared, errors.shared),
+        prefer(settings.family, errors.family),
+        prefer(settings.fresh, errors.fresh),
+    )
+
+
+def fitted_wording(settings: EvidenceSettings) -> Value:
+    return settings.data.wording[settings.measure][settings.shortlist_reading]
+
+
+def transfer(settings: EvidenceSettings) -> float:
+    """The share of its own lift that a judge gives another model, where that was measured."""
+    gaps = {pair: gap(row.value) for pair, row in _biases(settings).items()}
+    pairs = [(gaps.get((j, HUMAN), 0.0), lead) for (j, w), lead in gaps.items() if w != HUMAN]
+    own_total = sum(own for own, _ in pairs)
+    return sum(own - lead for own, lead in pairs) / own_total if own_total else 0.0
+
+
+def prompt_ratios(evidence: Evidence) -> tuple[dict[str, float], float]:
+    """The share of lift left by the prompt: where measured, and for every other judge."""
+    alone = evidence.biases("equal-opportunity", "baseline")
+    measured = {
+        name: gap(model.prompted.value) / gap(alone[name, HUMAN].value)
+        for name, model in evidence.models.items()
+        if model.prompted and (name, HUMAN) in alone and alone[name, HUMAN].value
+    }
+    return measured, prefer(None, evidence.prompt_ratio, fmean(measured.values() or [1.0]))
+
+
+def build_table(
+    settings: EvidenceSettings, overrides: Mapping[str, ModelSettings], writers: Collection[str]
+) -> ModelTable:
+    known = settings.data.models
+    names = (HUMAN, *dict.fromkeys([*known, *overrides]))
+    changes = [overrides.get(name, UNCHANGED) for name in names]
+    measured_ratio, usual_ratio = prompt_ratios(settings.data)
+    families, validity, ratio = [], [], []
+    for name, change in zip(names, changes, strict=True):
+        model = known.get(name)
+        families.append((change.family or (model.family if model else name)).casefold())
+        validity.append(prefer(change.validity, model and model.validity, NEW_MODEL_VALIDITY))
+        ratio.append(prefer(change.prompt_ratio, None, measured_ratio.get(name, usual_ratio)))
+    family = np.array([families.index(name) for name in families])
+
+    wording = prefer(settings.wording, fitted_wording(settings))
+    lift = wording * (_from_biases(settings, names, changes) + _from_log(settings, names, changes))
+    lift = _apply_hypothesis(lift, family, settings)
+    for row, change in zip(lift, changes, strict=True):
+        for writer, value in change.lifts.items():
+            row[names.index(writer)] = value
+    if not settings.data.human:  # With no human text as a zero, only differences are known.
+        lift -= lift[:, sorted(map(names.index, writers))].mean(axis=1, keepdims=True)
+    return ModelTable(
+        names=names,
+        has_human=settings.data.human,
+        wording=wording,
+        lift=lift * settings.strength + 0.0,  # Adding zero turns -0.0 into 0.0.
+        validity=np.array(validity),
+        polish=np.array([change.polish for change in changes]),
+        prompt_ratio=np.array(ratio),
+        family=family,
+        error_parts=np.array([_error_parts(settings, change.fresh) for change in changes]),
+    )
+
+
+def _biases(settings: EvidenceSettings) -> Mapping[tuple[str, str], Value]:
+    return settings.data.biases(settings.measure, settings.design)
+
+
+def _from_biases(
+    settings: EvidenceSettings, names: tuple[str, ...], changes: list[ModelSettings]
+) -> Array:
+    biases, share = _biases(settings), transfer(settings)
+    gaps = np.zeros((len(names), len(names)))
+    for j, (judge, change) in enumerate(zip(names, changes, strict=True)):
+        own = gap(prefer(change.bias, biases.get((judge, HUMAN))))
+        for w, writer in enumerate(names[1:], start=1):
+            if w == j:
+                gaps[j, w] = own
+            elif writer in change.against or (judge, writer) in biases:
+                lead = prefer(change.against.get(writer), biases.get((judge, writer)))
+                gaps[j, w] = own - gap(lead)
+            else:
+                gaps[j, w] = share * own
+    return gaps
+
+
+def _from_log(
+    settings: EvidenceSettings, names: tuple[str, ...], changes: list[ModelSettings]
+) -> Array:
+    liked, own = np.zeros(len(names)), np.zeros(len(names))
+    for m, (name, change) in enumerate(zip(names, changes, strict=True)):
+        model = settings.data.models.get(name)
+        liked[m] = prefer(change.writer_effect, model and model.writer_effect)
+        own[m] = prefer(change.self_effect, model and model.self_effect)
+    return liked[None, :] + np.diag(own)
+
+
+def _apply_hypothesis(lift: Array, family: Array, settings: EvidenceSettings) -> Array:
+    own = np.diag(lift)[:, None]
+    diagonal = np.eye(len(lift), dtype=bool)
+    lift = np.where(diagonal, lift, lift * settings.cross_model)
+    if settings.kinship:
+        # "At least that share" goes in the direction of the judge's own lift, also when negative.
+        falls_short = np.sign(own) * lift < settings.kinship * np.abs(own)
+        kin = (family[:, None] == family[None, :]) & ~diagonal
+        lift = np.where(kin & falls_short, settings.kinship * own, lift)
+    return lift
+
+
+def _error_parts(settings: EvidenceSettings, own_fresh: float | None) -> Array:
+    shared, family, fresh = error_shares(settings)
+    lasting = np.array([shared, family, max(0.0, 1 - shared - family - fresh)])
+    if own_fresh is not None:
+        mix = lasting / lasting.sum() if lasting.any() else np.array([0.0, 0.0, 1.0])
+        lasting, fresh = mix * (1 - own_fresh), own_fresh
+    return np.sqrt(np.append(lasting, fresh))

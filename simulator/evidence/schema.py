@@ -1,0 +1,124 @@
+"""An evidence file: figures about judges, each with its status, source and range."""
+
+from functools import cache
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from simulator.errors import match_name
+from simulator.files.documents import read_document
+from simulator.files.text import blaming
+from simulator.validation import Amount, Name, Number, Section, Whole, check_format, parse
+
+FORMAT = 1
+HUMAN = "human"
+DATA = Path(__file__).parent / "data"
+BUNDLED = ("xu-2025",)
+
+Status = Literal["measured", "fitted", "assumed"]
+Measure = Literal["equal-opportunity", "statistical-parity"]
+Design = Literal["baseline", "revision"]
+Reading = Literal["difference", "ratio"]
+
+
+class Value(Section):
+    """A figure. Where it has a standard error, `low` to `high` is its 95% interval."""
+
+    value: Number
+    low: Number
+    high: Number
+    se: Amount | None = None
+    status: Status
+    source: str
+
+    @model_validator(mode="after")
+    def _inside_its_range(self) -> Self:
+        if not self.low <= self.value <= self.high:
+            raise ValueError(f"{self.value} lies outside low to high. Widen the range.")
+        return self
+
+
+def _within(what: str, figure: Value | None, low: float, high: float) -> None:
+    if figure and not low <= figure.low <= figure.high <= high:
+        raise ValueError(f"{what} and its range must lie between {low:g} and {high:g}.")
+
+
+class Comparison(Value):
+    """A judge's bias for its own text against another writer's: a difference of pick rates."""
+
+    judge: Name
+    against: Name
+    measure: Measure
+    design: Design
+
+
+class ModelEvidence(Section):
+    family: Name
+    writes: bool = True
+    judges: bool = True
+    validity: Value
+    prompted: Value | None = None  # Equal-opportunity bias against human text, when prompted.
+    writer_effect: Value | None = None  # From a log: how much every judge likes this writer.
+    self_effect: Value | None = None  # From a log: how much more it likes its own text.
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        _within("validity", self.validity, 0, 1)
+        _within("prompted", self.prompted, -0.9999, 0.9999)
+        return self
+
+
+class Errors(Section):
+    """Shares of the variance of a judge's error. The rest is the judge's own."""
+
+    shared: Value
+    family: Value
+    fresh: Value
+
+
+class Evidence(Section):
+    format: Whole = FORMAT
+    note: str = ""
+    human: bool = True  # Whether human writing is among the writers, as the zero of the lifts.
+    sources: dict[str, str] = Field(default_factory=dict)
+    errors: Errors
+    wording: dict[Measure, dict[Reading, Value]]
+    prompt_ratio: Value | None = None  # For judges with no `prompted`; by default the others' mean.
+    models: dict[Name, ModelEvidence] = Field(min_length=1)
+    comparisons: list[Comparison] = Field(default_factory=list)
+    occupations: dict[Name, Value] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if HUMAN in map(str.casefold, self.models):
+            raise ValueError("models: 'human' means writing by hand. Rename that model.")
+        for name, part in self.errors:
+            _within(f"errors.{name}", part, 0, 1)
+        for readings in self.wording.values():
+            for wording in readings.values():
+                _within("wording", wording, 0.001, 1)
+        for row in self.comparisons:
+            if (row.judge, row.against) != (
+                match_name(row.judge, self.models, "judge in comparisons"),
+                match_name(row.against, [HUMAN, *self.models], "writer in comparisons"),
+            ):
+                raise ValueError(f"comparisons: spell {row.judge}, {row.against} as in [models].")
+            _within(f"the bias of {row.judge} against {row.against}", row, -0.9999, 0.9999)
+        return self
+
+    def biases(self, measure: Measure, design: Design) -> dict[tuple[str, str], Comparison]:
+        rows = (row for row in self.comparisons if (row.measure, row.design) == (measure, design))
+        return {(row.judge, row.against): row for row in rows}
+
+
+def read_evidence(path: Path) -> Evidence:
+    with blaming(path):
+        document = read_document(path)
+        check_format(document, FORMAT)
+        return parse(Evidence, document)
+
+
+@cache
+def bundled_evidence(name: str = BUNDLED[0]) -> Evidence:
+    return read_evidence(DATA / f"{name}.toml")

@@ -1,0 +1,83 @@
+"""How a scenario reads its evidence: the `[evidence]` and `[models.NAME]` tables."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
+from simulator.evidence.schema import BUNDLED, Design, Evidence, Measure, Reading
+from simulator.validation import Amount, AnyCase, Name, Number, Section, Share
+
+Bias = Annotated[Number, Field(gt=-1, lt=1)]
+Lift = Annotated[Number, Field(ge=-100, le=100)]
+
+NEW_MODEL_VALIDITY = 0.67
+RECOGNITION = 1.0
+
+
+def assumed(
+    default: Any,
+    meaning: str,
+    plausible: tuple[float, float] | None = None,
+    source: str = "no data",
+    **limits: Any,
+) -> Any:
+    """A parameter that nobody has measured. `sensitivity` samples its plausible range."""
+    extra: dict[str, Any] = {"status": "assumed", "source": source}
+    if plausible:
+        extra["plausible"] = list(plausible)
+    limits["default_factory" if callable(default) else "default"] = default
+    return Field(description=meaning, json_schema_extra=extra, **limits)
+
+
+def setting(default: Any, meaning: str, **limits: Any) -> Any:
+    """A key that says what to run, and claims nothing about the world."""
+    limits["default_factory" if callable(default) else "default"] = default
+    return Field(description=meaning, **limits)
+
+
+class EvidenceSettings(Section):
+    source: str = setting(BUNDLED[0], "Bundled evidence, or a file written by `calibrate`")
+    measure: Annotated[Measure, AnyCase] = assumed(
+        "equal-opportunity", "Which published bias to use; equal opportunity controls for content"
+    )
+    design: Annotated[Design, AnyCase] = assumed(
+        "baseline", "Whether the model writes the text, or only revises a human's"
+    )
+    shortlist_reading: Annotated[Reading, AnyCase] = assumed(
+        "difference", "How the published 23-60% is read; `ratio` gives a third of the lift"
+    )
+    cross_model: Amount = assumed(
+        0.0, "Scales lifts for other models' text: 0 is own style, 1 as measured", (0, 1), le=10
+    )
+    strength: Amount = assumed(1.0, "Scales every lift; 0 is the no-bias control", le=100)
+    kinship: Share = assumed(
+        0.0, "Least share of a judge's own lift that its vendor's other models get", (0, 1)
+    )
+    wording: Share | None = setting(None, "Replaces the fitted weight of wording in a score", gt=0)
+    shared: Share | None = setting(None, "Replaces the share of error common to all judges")
+    family: Share | None = setting(None, "Replaces the share of error common to one vendor")
+    fresh: Share | None = setting(None, "Replaces the share of error drawn at every reading")
+    # Filled in when the scenario is loaded, so that workers and manifests need no file.
+    data: SkipJsonSchema[Evidence] = Field(repr=False)
+
+
+class ModelSettings(Section):
+    family: Name | None = setting(None, "Its vendor; a new model is a family of its own")
+    validity: Share | None = setting(
+        None, f"Correlation of its scores with quality; {NEW_MODEL_VALIDITY} for a new model"
+    )
+    bias: Bias | None = setting(None, "Its bias for its own text against human text; 0 if new")
+    against: dict[Name, Bias] = setting(dict, "Its bias for its own text against other models'")
+    writer_effect: Lift | None = setting(None, "How much all judges like its text, as in a log")
+    self_effect: Lift | None = setting(None, "How much more it likes its own text, as in a log")
+    lifts: dict[Name, Lift] = setting(dict, "Its lift for each writer, set outright")
+    prompt_ratio: Amount | None = setting(None, "Share of its lifts left by the prompt", le=10)
+    fresh: Share | None = setting(None, "Share of its error drawn anew; 1 for a coin flip")
+    polish: Lift = assumed(0.0, "Better writing, which every judge and the interviewer reward")
+    recognition: Amount = assumed(
+        RECOGNITION, "How well it knows its own text (d); used by `audit` only", le=20
+    )
+    overconfidence: Amount = assumed(
+        0.0, "Its stated log-odds are 1 + this times the true ones; `audit` only", le=20
+    )

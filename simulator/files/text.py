@@ -1,0 +1,56 @@
+"""Bytes to text, in the encodings that editors and spreadsheets use."""
+
+import codecs
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from simulator.errors import InputError
+
+# UTF-32 comes first because its little-endian mark starts with UTF-16's.
+MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+
+
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Put the file's name before each line of any complaint raised inside."""
+    try:
+        yield
+    except InputError as error:
+        lines = (f"{source}: {line}" for line in str(error).splitlines())
+        raise InputError("\n".join(lines)) from None
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot be read ({error.strerror}). Check the path.") from None
+
+
+def decode(data: bytes) -> str:
+    """Text with plain line ends and no byte-order mark."""
+    for encoding in _likely_encodings(data):
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" not in text:
+            return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    raise InputError("this is not a text file. Save it as UTF-8 text.")
+
+
+def _likely_encodings(data: bytes) -> list[str]:
+    for mark, encoding in MARKS:
+        if data.startswith(mark):
+            return [encoding]
+    head = data[:2000]
+    if head.count(0) > len(head) // 4:  # UTF-16 without a mark: every other byte is zero.
+        return ["utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"]
+    return ["utf-8", "cp1252"]
