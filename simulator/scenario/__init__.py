@@ -1,0 +1,1 @@
+"""The scenario schema, and how files and overrides become one."""

@@ -1,0 +1,110 @@
+"""Finding a scenario's file, following `extends`, and reading the files that it names."""
+
+from pathlib import Path
+
+from simulator.errors import InputError, find_name, suggest
+from simulator.evidence.schema import BUNDLED, bundled_evidence, read_evidence
+from simulator.files.documents import Document, read_document
+from simulator.files.networks import read_network
+from simulator.files.text import blaming
+from simulator.scenario.keys import inherit, rejoin_names
+from simulator.scenario.schema import FORMAT, Graph
+from simulator.validation import check_format
+
+_IN_WHEEL = Path(__file__).parent / "bundled"
+BUNDLED_FOLDER = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "scenarios"
+FILE_KEYS = (("evidence", "source"), ("network", "file"))
+
+
+def bundled_names() -> list[str]:
+    return sorted(path.stem for path in BUNDLED_FOLDER.glob("*.toml"))
+
+
+def locate(name: str | Path, beside: Path = Path()) -> Path:
+    """An existing file wins over a bundled name. A results folder stands for its manifest."""
+    path = beside / Path(name).expanduser()
+    bundled = find_name(str(name), bundled_names())
+    try:
+        if path.is_file():
+            return path
+        if bundled:
+            return BUNDLED_FOLDER / f"{bundled}.toml"
+        for other in (Path(f"{path}.toml"), path / "manifest.json"):
+            if other.is_file():
+                return other
+    except OSError as error:
+        raise InputError(f"'{name}' cannot be read ({error.strerror}). Check the path.") from None
+    mend = suggest(path.stem, bundled_names())
+    raise InputError(f"'{name}' is neither a file nor a bundled scenario. {mend}")
+
+
+def is_manifest(document: Document) -> bool:
+    return "command" in document and isinstance(document.get("scenario"), dict)
+
+
+def read_scenario(path: Path, children: tuple[Path, ...] = ()) -> Document:
+    """The file's keys, laid over those of the scenarios that it extends."""
+    if path.resolve() in children:
+        loop = " -> ".join(link.name for link in (*children, path))
+        raise InputError(f"extends: these files form a loop: {loop}. Remove one `extends`.")
+    return resolve(read_document(path), path, children)
+
+
+def resolve(document: Document, path: Path, children: tuple[Path, ...] = ()) -> Document:
+    check_format(document, FORMAT)
+    if is_manifest(document):
+        return dict(document["scenario"])
+    document.pop("$schema", None)
+    document = {"name": path.stem, "question": "", **rejoin_names(document)}
+    anchor_paths(document, path.parent)
+    parent = document.pop("extends", None)
+    if parent is None:
+        return document
+    if not isinstance(parent, str):
+        raise InputError("extends: give one name or path, in quotes.")
+    with blaming("extends"):
+        parent_path = locate(parent, path.parent)
+    with blaming(parent_path.name):
+        inherited = read_scenario(parent_path, (*children, path.resolve()))
+    return inherit(forget_replaced_files(inherited, document), document)
+
+
+def anchor_paths(document: Document, folder: Path) -> None:
+    """A path in a scenario is relative to that scenario's own folder."""
+    for section, key in FILE_KEYS:
+        table = document.get(section)
+        if isinstance(table, dict) and isinstance(table.get(key), str) and "data" not in table:
+            bundled = find_name(table[key], BUNDLED) if section == "evidence" else None
+            path = folder / Path(table[key].replace("\\", "/")).expanduser()
+            document[section] = {**table, key: bundled or str(path.resolve())}
+
+
+def forget_replaced_files(document: Document, changes: Document) -> Document:
+    """Drop the stored contents of any file that the changes name anew."""
+    document = dict(document)
+    for section, key in FILE_KEYS:
+        old, new = document.get(section), changes.get(section)
+        if isinstance(old, dict) and isinstance(new, dict) and key in new:
+            document[section] = {k: v for k, v in old.items() if k not in ("data", "kind")}
+    return document
+
+
+def attach_files(document: Document) -> Document:
+    """Read the evidence and the network into the document, unless it holds them already."""
+    sections = {}
+    for name in ("evidence", "network", "applicants", "employers"):
+        if not isinstance(document.get(name, {}), dict):
+            raise InputError(f"{name}: this must be a table. Write it as [{name}].")
+        sections[name] = dict(document.get(name, {}))
+    evidence, network = sections["evidence"], sections["network"]
+    if "data" not in evidence:
+        source = str(evidence.get("source", BUNDLED[0]))
+        with blaming("evidence.source"):
+            bundled = source in BUNDLED
+            evidence["data"] = bundled_evidence(source) if bundled else read_evidence(Path(source))
+    if network.get("file") and not network.get("data"):
+        with blaming("network.file"):
+            nodes, edges = read_network(Path(str(network["file"])))
+        network.update(kind="file", data=Graph(nodes=nodes, edges=edges))
+        sections["applicants"].setdefault("count", nodes)
+    return {**document, **sections}
