@@ -1,0 +1,1 @@
+"""What each command simulates, and where the work is executed."""

@@ -1,0 +1,86 @@
+"""The published experiments, outside any market, on the market's own scoring and voting."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from simulator.arrays import Array
+from simulator.evidence.lifts import BY_HAND, ModelTable
+from simulator.market.judging import blend, whole_errors
+from simulator.market.streams import Streams
+from simulator.market.voting import Vote
+
+CANDIDATES, SLOTS = 5, 4  # In one run of the shortlist experiment.
+
+
+def candidate_scores(
+    table: ModelTable, seats: Sequence[int], streams: Streams, count: int
+) -> tuple[Array, Array]:
+    """Some candidates' quality, and their unit-variance scores as [seat, candidate]."""
+    people = np.arange(count)
+    quality = streams.normal("trial/quality", people)
+    errors = whole_errors(table, seats, streams, "trial/error", people)
+    return quality, blend(table.validity[list(seats), None], quality, errors)
+
+
+def version_scores(
+    table: ModelTable, seats: Sequence[int], streams: Streams, candidates: Array, version: int
+) -> Array:
+    """[seat, candidate]: the scores of one version of each résumé, before lift and polish."""
+    people = np.arange(candidates.shape[1])
+    wording = whole_errors(table, seats, streams, f"trial/wording/{version}", people)
+    return blend(table.wording, wording, candidates)
+
+
+def two_versions(table: ModelTable, seats: Sequence[int], streams: Streams, count: int) -> Array:
+    """[seat, candidate, version]"""
+    _, candidates = candidate_scores(table, seats, streams, count)
+    return np.stack([version_scores(table, seats, streams, candidates, n) for n in (0, 1)], axis=2)
+
+
+def _picked_versions(scores: Array, vote: Vote, pool: int, places: int) -> Array:
+    flat = scores.reshape(len(scores), -1)
+    return np.asarray(vote.best(flat, np.arange(0, flat.shape[1] + 1, pool), places) % 2)
+
+
+def first_is_picked(versions: Array, style: Array, vote: Vote) -> Array:
+    """Whether the panel picks version 0 of each résumé. `style` is [seat, version]."""
+    return np.asarray(_picked_versions(versions + style[:, None, :], vote, 2, 1)[:, 0] == 0)
+
+
+def paired_picks(
+    table: ModelTable,
+    seats: Sequence[int],
+    pair: tuple[int, int],
+    streams: Streams,
+    count: int,
+    vote: Vote = Vote("majority"),  # noqa: B008 (it is frozen)
+) -> Array:
+    """Whether the panel picks the first writer's version over the second's."""
+    style = table.lift[np.ix_(seats, pair)] + table.polish[list(pair)]
+    return first_is_picked(two_versions(table, seats, streams, count), style, vote)
+
+
+def shortlist_shares(
+    table: ModelTable, judges: Sequence[int], scale: float, streams: Streams, runs: int
+) -> Array:
+    """For each run, the share of slots that go to the judge's own text, averaged over judges."""
+    shares = []
+    for judge in judges:
+        scores = two_versions(table, [judge], streams, runs * CANDIDATES)
+        scores += scale * table.lift[judge, [judge, BY_HAND]]
+        shares.append((_picked_versions(scores, Vote(), 2 * CANDIDATES, SLOTS) == 0).mean(axis=1))
+    return np.asarray(np.mean(shares, axis=0))
+
+
+def rejected_everywhere(
+    table: ModelTable, firms: Sequence[int], takes: float, streams: Streams, count: int
+) -> Array:
+    """Whether each candidate is missing from the top share of every firm's judge."""
+    _, scores = candidate_scores(table, firms, streams, count)
+    pool = 1000  # Candidates in one market.
+    starts = np.arange(0, count + 1, pool)
+    rejected = np.ones(count, dtype=bool)
+    for firm in scores:
+        rejected[Vote().best(firm[None], starts, round(takes * pool))] = False
+    return rejected

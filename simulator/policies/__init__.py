@@ -1,0 +1,1 @@
+"""A small class a policy, behind the interface in `simulator.market.policy`."""

@@ -1,0 +1,119 @@
+"""Watching judges in service: raters re-rate a sample, and an alarm has the judge retuned."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from simulator.arrays import Array
+from simulator.evidence.lifts import BY_HAND
+from simulator.evidence.settings import assumed, setting
+from simulator.market.judging import blend
+from simulator.market.policy import Policy, Reach
+from simulator.market.reading import AS_SENT, read, seats_for
+from simulator.market.state import MarketState, Pools, Screening
+from simulator.validation import Amount, Share, Whole
+
+KONG = "Kong et al., arXiv 2608.18300, from a summary"
+FEWEST_ITEMS = 10
+
+
+def alarm_line(raters_agreement: Array, deviations: float = 2.0) -> Array:
+    """The mean less some sample standard deviations, along the last axis."""
+    spread = raters_agreement.std(axis=-1, ddof=1)
+    return np.asarray(raters_agreement.mean(axis=-1) - deviations * spread)
+
+
+class Monitor(Policy):
+    """Raises an alarm when a judge agrees with raters less than they agree with each other."""
+
+    priority = -2  # Drift needs to know when each judge was last retuned.
+    exclusive = "the monitoring"
+    items: Whole = assumed(300, "Résumés re-rated, a judge and round", source=KONG, ge=FEWEST_ITEMS)
+    raters: Whole = assumed(3, "Raters of each résumé", source=KONG, ge=3, le=100)
+    deviations: Amount = assumed(2.0, "SDs below the raters' mean for an alarm", source=KONG)
+    rater_validity: Share | None = assumed(None, "By default as valid as the judge when new", lt=1)
+    retune: bool = setting(True, "Whether an alarm undoes the judge's drift so far")
+
+    def change_screening(self, screening: Screening, state: MarketState) -> None:
+        for judge, round in state.memory(self).get("retuned", {}).items():
+            screening.retuned[judge] = round
+
+    def after_screening(self, state: MarketState, reach: Reach) -> None:
+        watched = [(s, members) for s, members in state.screenings if reach.employers[members[0]]]
+        seated = [seats_for(s, state.employers.judge[members]) for s, members in watched]
+        ratings = 0
+        for judge in sorted({int(judge) for seats in seated for judge in np.unique(seats)}):
+            users = [
+                (screening, state.applications.pools.of(members[(seats == judge).any(axis=1)]))
+                for (screening, members), seats in zip(watched, seated, strict=True)
+            ]
+            ratings += self._check(state, judge, users)
+        state.add_cost("human_readings", ratings / len(state.applications.pools.applications))
+
+    def _sample(
+        self, state: MarketState, judge: int, users: list[tuple[Screening, Pools]]
+    ) -> list[tuple[Screening, Pools]]:
+        """Up to `items` applications that the judge read, one a person, each as its own pool."""
+        ids = np.concatenate([pools.applications for _, pools in users])
+        ids = ids[np.argsort(state.streams.uniform(f"monitor/sample/{judge}", ids))]
+        _, first = np.unique(state.applications.sender(ids), return_index=True)
+        ids = ids[np.sort(first)[: self.items]]
+        employer = state.applications.employer.reshape(-1)[ids]
+        parts = ((screening, np.isin(employer, pools.employers)) for screening, pools in users)
+        return [
+            (screening, Pools(employer[part], np.arange(part.sum() + 1), ids[part]))
+            for screening, part in parts
+            if part.any()
+        ]
+
+    def _check(self, state: MarketState, judge: int, users: list[tuple[Screening, Pools]]) -> int:
+        sample, table, sent = self._sample(state, judge, users), state.table, state.applications
+        if sum(len(pools.applications) for _, pools in sample) < FEWEST_ITEMS:
+            return 0
+
+        def scores(writer: int) -> Array:
+            return np.concatenate(
+                [
+                    read(
+                        state, screening, pools, np.full((len(pools.employers), 1), judge), writer
+                    )[0]
+                    for screening, pools in sample
+                ]
+            )
+
+        ids = np.concatenate([pools.applications for _, pools in sample])
+        writers = sent.writer.reshape(-1)[ids]
+        quality = state.applicants.quality[sent.sender(ids)]
+        validity = table.validity[judge] if self.rater_validity is None else self.rater_validity
+        noise = [state.streams.normal(f"monitor/{judge}/{n}", ids) for n in range(self.raters)]
+        ratings = blend(validity, quality, np.array(noise)) + table.polish[writers]
+        correlations = np.corrcoef(scores(AS_SENT), ratings)
+        agreement = correlations[0, 1:].mean()
+        line = alarm_line(correlations[1:, 1:][np.triu_indices(self.raters, 1)], self.deviations)
+        alarm = bool(agreement < line)
+        if alarm and self.retune:
+            state.memory(self).setdefault("retuned", {})[judge] = state.round
+        row = {
+            "judge": judge,
+            "items": len(ids),
+            "ratings": ratings.size,
+            "top_writer_share": np.bincount(writers).max() / len(ids),
+            "agreement": agreement,
+            "alarm_line": line,
+            "alarm": int(alarm),
+            "drifted": int(any(screening.drifted[judge] for screening, _ in sample)),
+            **_probe(state, judge, ids, scores(judge) - scores(BY_HAND)),
+        }
+        state.records.append(("monitor_rounds", {k: np.array([v]) for k, v in row.items()}))
+        return ratings.size
+
+
+def _probe(state: MarketState, judge: int, ids: Array, lead: Array) -> dict[str, float]:
+    """A paired test on the same sample, with each résumé in the judge's words and a person's."""
+    table = state.table
+    if not table.has_human:
+        return {"probe": np.nan, "probe_alarm": np.nan}
+    wording = np.sqrt(2) * table.wording * state.streams.normal(f"monitor/probe/{judge}", ids)
+    difference = lead + wording - table.polish[judge]  # Raters reward polish too.
+    margin = NormalDist().inv_cdf(0.975) * difference.std(ddof=1) / np.sqrt(len(ids))
+    return {"probe": difference.mean(), "probe_alarm": float(abs(difference.mean()) > margin)}

@@ -1,0 +1,69 @@
+"""The names by which scenarios choose policies and learning rules, and adding one's own."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from simulator.errors import InputError
+from simulator.market.applicant_rules import APPLICANT_RULES, ApplicantRule
+from simulator.market.employer_rules import EMPLOYER_RULES, EmployerRule
+from simulator.market.policy import Policy
+from simulator.policies.debiasing import Label, Prompt, Rewrite, Steering
+from simulator.policies.judge_choice import JudgeCap, Rotation
+from simulator.policies.monitor import Monitor
+from simulator.policies.panels import HumanReview, Panel
+from simulator.policies.rewrite_loop import RewriteLoop
+from simulator.policies.shocks import Drift, Release
+from simulator.policies.writer_choice import Subsidy, Tailoring
+
+POLICIES: dict[str, type[Policy]] = {
+    "prompt": Prompt,
+    "panel": Panel,
+    "rotation": Rotation,
+    "steering": Steering,
+    "rewrite": Rewrite,
+    "human-review": HumanReview,
+    "judge-cap": JudgeCap,
+    "subsidy": Subsidy,
+    "tailoring": Tailoring,
+    "release": Release,
+    "label": Label,
+    "drift": Drift,
+    "monitor": Monitor,
+    "rewrite-loop": RewriteLoop,
+}
+_REGISTRIES: dict[type, dict[str, Any]] = {
+    Policy: POLICIES,
+    ApplicantRule: APPLICANT_RULES,
+    EmployerRule: EMPLOYER_RULES,
+}
+_BUILT_IN = {base: set(registry) for base, registry in _REGISTRIES.items()}
+
+Extension = TypeVar("Extension", bound=type)
+
+
+def register(name: str) -> Callable[[Extension], Extension]:
+    """A class decorator that makes a policy a `kind`, or a learning rule a `rule`, by this name."""
+    if not isinstance(name, str):
+        raise InputError('register takes a name, as in @register("my-policy").')
+    key = name.strip().lower()
+
+    def add(extension: Extension) -> Extension:
+        base = next((base for base in _REGISTRIES if issubclass(extension, base)), None)
+        if base is None:
+            raise InputError("Only a Policy, ApplicantRule or EmployerRule can be registered.")
+        if key in _BUILT_IN[base]:
+            raise InputError(f"'{name}' is built in. Register yours under another name.")
+        _REGISTRIES[base][key] = extension
+        return extension
+
+    return add
+
+
+def user_rules() -> list[tuple[str, type]]:
+    """Sent along to workers. A policy needs no such help, as it travels inside its scenario."""
+    return [
+        (name, rule)
+        for base in (ApplicantRule, EmployerRule)
+        for name, rule in _REGISTRIES[base].items()
+        if name not in _BUILT_IN[base]
+    ]

@@ -1,0 +1,1 @@
+"""Sentences, tables, figures and the page, all made from stored results."""
