@@ -6,6 +6,8 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from pydantic import ConfigDict
+
 from simulator.errors import InputError, find_name, match_name, suggest
 from simulator.evidence.schema import HUMAN, Evidence
 from simulator.files.documents import Document
@@ -31,12 +33,23 @@ def load_scenario(name_or_path: Source, overrides: Overrides | None = None) -> S
     """
     changes = parse_overrides(overrides)
     if isinstance(name_or_path, Scenario):
-        return _build(to_document(name_or_path), changes) if changes else name_or_path
+        return _build(to_document(name_or_path), changes)
     if isinstance(name_or_path, Mapping):
         return _build(sources.resolve(dict(name_or_path), Path("scenario")), changes)
     path = sources.locate(name_or_path)
     with blaming(f"{name_or_path} with {', '.join(changes)} set" if changes else name_or_path):
         return _build(sources.read_scenario(path), changes)
+
+
+def restore_scenario(document: Document) -> Scenario:
+    """A stored run's scenario, for reading: the user's own policies need not be registered."""
+    return _build(document, {}, runnable=False)
+
+
+class Unregistered(Policy):
+    """Holds the keys of a stored policy whose class is not known here."""
+
+    model_config = ConfigDict(extra="allow")
 
 
 def to_document(scenario: Scenario) -> Document:
@@ -48,7 +61,7 @@ def to_document(scenario: Scenario) -> Document:
     return document
 
 
-def _build(document: Document, changes: Document) -> Scenario:
+def _build(document: Document, changes: Document, runnable: bool = True) -> Scenario:
     for key, value in changes.items():
         path = key_path(key, value)
         if path[0] == "policies" and len(path) > 2 and f"policies.{path[1]}.kind" not in changes:
@@ -68,10 +81,13 @@ def _build(document: Document, changes: Document) -> Scenario:
     names = known_names(evidence, document["models"])
     document["occupations"] = _occupations(document.get("occupations", {}), evidence)
     document["policies"] = {
-        name: _policy(name, body, names) for name, body in _table(document, "policies").items()
+        name: _policy(name, body, names, runnable)
+        for name, body in _table(document, "policies").items()
     }
     scenario = parse(Scenario, document, context=names)
     check_scenario(scenario)
+    if not runnable:
+        return scenario
     for side, rules in (("applicants", APPLICANT_RULES), ("employers", EMPLOYER_RULES)):
         with blaming(f"{side}.rule"):
             match_name(getattr(scenario, side).rule, rules, "rule")
@@ -149,10 +165,12 @@ def _occupations(table: Any, evidence: Evidence) -> Document:
     return named
 
 
-def _policy(name: str, body: Any, names: KnownNames) -> Policy:
+def _policy(name: str, body: Any, names: KnownNames, runnable: bool) -> Policy:
     if not isinstance(body, dict) or not body.get("kind"):
         kinds = ", ".join(POLICIES)
         raise InputError(f"policies.{name}.kind: this key is missing. Add one of: {kinds}.")
+    if not runnable and body["kind"] not in POLICIES:
+        return parse(Unregistered, body, under=f"policies.{name}")
     with blaming(f"policies.{name}.kind"):
         kind = match_name(str(body["kind"]), POLICIES, "kind")
     return parse(POLICIES[kind], {**body, "kind": kind}, under=f"policies.{name}", context=names)

@@ -1,16 +1,23 @@
 """The published experiments, outside any market, on the market's own scoring and voting."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from simulator.arrays import Array
 from simulator.evidence.lifts import BY_HAND, ModelTable
+from simulator.market.entry import open_market
 from simulator.market.judging import blend, whole_errors
+from simulator.market.policy import Policy
+from simulator.market.reading import lifts_in_effect
+from simulator.market.state import Screening
 from simulator.market.streams import Streams
 from simulator.market.voting import Vote
+from simulator.scenario.schema import NetworkSettings, Scenario
 
 CANDIDATES, SLOTS = 5, 4  # In one run of the shortlist experiment.
+MAJORITY = Vote("majority")
 
 
 def candidate_scores(
@@ -43,22 +50,39 @@ def _picked_versions(scores: Array, vote: Vote, pool: int, places: int) -> Array
     return np.asarray(vote.best(flat, np.arange(0, flat.shape[1] + 1, pool), places) % 2)
 
 
-def first_is_picked(versions: Array, style: Array, vote: Vote) -> Array:
-    """Whether the panel picks version 0 of each résumé. `style` is [seat, version]."""
-    return np.asarray(_picked_versions(versions + style[:, None, :], vote, 2, 1)[:, 0] == 0)
+def screening_under(scenario: Scenario, arm: str) -> Screening:
+    """How an employer that adopts the arm's policies screens in the last round that they share."""
+    few = scenario.applicants.model_copy(update={"count": 1})
+    lone = scenario.model_copy(update={"applicants": few, "network": NetworkSettings()})
+    state = open_market(lone, Streams(scenario.seed))
+    policies = [p for p in scenario.policies_of(arm).values() if isinstance(p, Policy)]
+    ends = [p.end for p in policies if p.end and not p.every_arm]
+    state.streams = state.streams.at(min([scenario.rounds, *ends]) - 1)
+    screening = Screening.plain(state.table, np.zeros(len(state.table.names), dtype=bool))
+    for policy in sorted(policies, key=lambda policy: policy.priority):
+        if policy.acts_in(state.round):
+            policy.change_screening(screening, state)
+    return screening
+
+
+def as_screened(table: ModelTable, screening: Screening) -> ModelTable:
+    return replace(table, lift=lifts_in_effect(screening), validity=screening.validity)
 
 
 def paired_picks(
     table: ModelTable,
     seats: Sequence[int],
-    pair: tuple[int, int],
+    pairs: Sequence[tuple[int, int]],
     streams: Streams,
     count: int,
-    vote: Vote = Vote("majority"),  # noqa: B008 (it is frozen)
+    vote: Vote = MAJORITY,
 ) -> Array:
-    """Whether the panel picks the first writer's version over the second's."""
-    style = table.lift[np.ix_(seats, pair)] + table.polish[list(pair)]
-    return first_is_picked(two_versions(table, seats, streams, count), style, vote)
+    """For each pair of writers, how often the panel picks the first one's version of a résumé."""
+    versions, picks = two_versions(table, seats, streams, count), []
+    for pair in pairs:
+        style = table.lift[np.ix_(seats, pair)] + table.polish[list(pair)]
+        picks.append((_picked_versions(versions + style[:, None, :], vote, 2, 1) == 0).sum())
+    return np.array(picks)
 
 
 def shortlist_shares(

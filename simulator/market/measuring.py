@@ -38,7 +38,7 @@ def _count(sent: tuple[Array, Array, Array], occupation: Array, sends: Array, ca
                 calls[row, writer[applicant, choice]] += 1
 
 
-def measure(state: MarketState, adopters: Array | None) -> None:
+def measure(state: MarketState, adopters: Array | None, with_penalty: bool) -> None:
     """Fill `state.metrics` and `state.records`. `adopters` marks a partial policy's employers."""
     people, sent, has_human = state.applicants, state.applications, state.table.has_human
     users = state.tally.users.sum(axis=0)
@@ -46,7 +46,8 @@ def measure(state: MarketState, adopters: Array | None) -> None:
     judges = np.bincount(state.employers.judge, minlength=len(users)) / len(state.employers.judge)
     hired = sent.sender(sent.hires)
     strong = people.leaving & (people.quality > TOP_QUARTER)
-    by_hand, with_leader = _counterfactual(state, writers)
+    unsampled = np.zeros((2, len(state.tally.users)))
+    by_hand, with_leader = _counterfactual(state, writers) if with_penalty else unsampled
     sizes = sent.pools.sizes
     calls = sum(screening.calls * sizes[members].sum() for screening, members in state.screenings)
     state.metrics = {

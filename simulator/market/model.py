@@ -47,6 +47,7 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
         self._employer_rule = EMPLOYER_RULES[scenario.employers.rule]()
         entry.replace_lost_writers(self.state, np.arange(scenario.applicants.count))
         self._candidates: list[Array] = []
+        self._penalty_from = 0
 
     def step(self) -> None:
         state = self.state
@@ -65,12 +66,16 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
         count_round(state)
         for policy, reach in policies:
             policy.after_screening(state, reach)
-        measure(state, self._arm.partial_adopters)
+        measure(state, self._arm.partial_adopters, self.round >= self._penalty_from)
         applicants_learn(state, self._applicant_rule)
         employers_learn(state, self._employer_rule)
 
         self.round += 1
         self.running = self.round < state.scenario.rounds
+
+    def skip_penalty_until(self, round: int) -> None:
+        """Leave `human_penalty` empty before this round. That is faster, and changes nothing else."""
+        self._penalty_from = round
 
     def _set_terms(self) -> None:
         """Apply the policies in force, and move agents off any model that was just withdrawn."""

@@ -72,31 +72,35 @@ def _score(
     quality, errors, writers, forced_writer = resumes
     validity, fresh, keys = judges
     lift, polish = styles
-    each = np.uint32(writers.shape[1])
+    per_application = 1 / writers.shape[1]  # Multiplying is several times faster than dividing.
     writer_of = writers.reshape(-1)
     largest = 0
     for pool in range(len(seats)):
         largest = max(largest, starts[pool + 1] - starts[pool])
     # A pool's columns are gathered once, so that its judges work within the cache.
     sender, writer = np.empty(largest, dtype=np.uint32), np.empty(largest, dtype=np.uint16)
-    merit, noise = np.empty(largest), np.empty(largest)
+    merit, noise, style = np.empty(largest), np.empty(largest), np.empty(len(polish))
     for pool in range(len(seats)):
         ids = applications[starts[pool] : starts[pool + 1]]
         for n in range(len(ids)):
-            sender[n] = np.uint32(ids[n]) // each
+            sender[n] = np.int32((np.int32(ids[n]) + 0.5) * per_application)
+        for n in range(len(ids)):
             merit[n] = quality[sender[n]]
-            writer[n] = writer_of[ids[n]] if forced_writer == AS_SENT else forced_writer
+            writer[n] = writer_of[np.uint64(ids[n])]
+        if forced_writer != AS_SENT:
+            writer.fill(forced_writer)
         for seat in range(seats.shape[1]):
             judge, reading = seats[pool, seat], 0
             for earlier in range(seat):
                 reading += seats[pool, earlier] == judge
             fill_normal(keys[judge, reading], ids, noise)
-            out = scores[seat, starts[pool] : starts[pool + 1]]
-            v, weight, stretch = validity[judge], fresh[judge], scale[pool]
+            for w in range(len(style)):
+                style[w] = scale[pool] * lift[judge, w] + polish[w]
+            lasting, out = errors[judge], scores[seat, starts[pool] : starts[pool + 1]]
+            v, weight = validity[judge], fresh[judge]
             for n in range(len(ids)):
-                style = stretch * lift[judge, writer[n]] + polish[writer[n]]
-                error = errors[judge, sender[n]] + weight * noise[n]
-                out[n] = compiled_blend(v, merit[n], error) + style
+                error = lasting[sender[n]] + weight * noise[n]
+                out[n] = compiled_blend(v, merit[n], error) + style[writer[n]]
 
 
 def read_by_person(

@@ -47,21 +47,27 @@ def _tail_quantile(p: float) -> float:
 
 
 @compiled
-def fill_normal(key: int, indexes: Array, out: Array) -> None:
-    """Normal quantiles by Acklam's approximation (relative error about 1e-9)."""
-    # The first loop has no branch, so it runs on vectors; the second mends the 5% in the tails.
-    for n in range(len(indexes)):
-        out[n] = _central_quantile(uniform_at(key, indexes[n]))
-    edge = _central_quantile(1.0 - TAIL)
-    for n in range(len(indexes)):
-        if abs(out[n]) > edge:
-            out[n] = _tail_quantile(uniform_at(key, indexes[n]))
-
-
-@compiled
 def _fill_uniform(key: int, indexes: Array, out: Array) -> None:
     for n in range(len(indexes)):
         out[n] = uniform_at(key, indexes[n])
+
+
+@compiled
+def fill_normal(key: int, indexes: Array, out: Array) -> None:
+    """Normal quantiles by Acklam's approximation (relative error about 1e-9)."""
+    # These two loops have no branch, so they run on vectors.
+    _fill_uniform(key, indexes, out)
+    for n in range(len(indexes)):
+        out[n] = _central_quantile(out[n])
+    # Then the 5% in the tails are mended. In a plain `for`, the compiler takes every logarithm.
+    edge, n = _central_quantile(1.0 - TAIL), 0
+    while True:
+        while n < len(indexes) and abs(out[n]) <= edge:
+            n += 1
+        if n == len(indexes):
+            return
+        out[n] = _tail_quantile(uniform_at(key, indexes[n]))
+        n += 1
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,7 @@ def _network(scenario: Scenario) -> Iterator[str]:
             f"applicants.count: it is {count}, but the network has {network.data.nodes} nodes. "
             f"Set it to {network.data.nodes}, or leave it out."
         )
-    if network.data and not all(0 <= min(e) and max(e) < count for e in network.data.edges):
+    if network.data and not all(min(e) >= 0 and max(e) < count for e in network.data.edges):
         yield "network.data: an edge names a node that does not exist. Read the file again."
 
 

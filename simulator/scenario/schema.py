@@ -167,6 +167,10 @@ class Scenario(Section):
     def model_table(self) -> ModelTable:
         return build_table(self.evidence, self.models, self.applicants.writers)
 
+    def model_names(self) -> list[str]:
+        """In the model table's order."""
+        return list(dict.fromkeys([HUMAN, *self.evidence.data.models, *self.models]))
+
     def default_arms(self) -> list[str]:
         alone = [name for name, policy in self.policies.items() if not policy.every_arm]
         return [*alone, *self.arms]

@@ -1,0 +1,86 @@
+"""`run` and `compare`: arms of one scenario, on the same random numbers."""
+
+import numpy as np
+import pandas as pd
+
+from simulator.evidence.schema import HUMAN
+from simulator.experiments.execution import Experiment, Run
+from simulator.loading import load_scenario
+from simulator.results import impact, oversight
+from simulator.results.intervals import Z
+from simulator.results.summary import (
+    Tables,
+    by_occupation,
+    final_rows,
+    final_values,
+    summarise,
+    winners,
+)
+from simulator.scenario.checks import cautions
+from simulator.scenario.parameters import models_in_use, parameters
+from simulator.scenario.schema import Scenario
+
+
+def plan(command: str, scenario: Scenario, arms: list[str]) -> Experiment:
+    runs = [Run({"arm": arm}, scenario, arm, "all") for arm in arms]
+    lifts = lift_table(scenario, arms)
+
+    def analyse(tables: Tables) -> Tables:
+        derived = {
+            "summary": summarise(final_values(tables, ["arm"]), ["arm"]),
+            "winners": winners(tables["shares"]),
+            "lifts": lifts,
+        }
+        if "group_rounds" in tables:
+            if not scenario.evidence.data.human:
+                tables["group_rounds"]["by_hand"] = np.nan
+            derived["groups"] = impact.by_group(final_rows(tables["group_rounds"], ["arm"]))
+            audits = impact.by_employer(tables["employer_counts"], scenario.seed)
+            derived["employer_audits"], derived["employer_flags"] = audits
+        if "occupation_rounds" in tables:
+            derived["occupations"] = by_occupation(tables["occupation_rounds"])
+        if "monitor_rounds" in tables:
+            derived["drifts"] = oversight.drift_episodes(tables["monitor_rounds"])
+            derived["monitoring"] = oversight.monitoring(
+                tables["monitor_rounds"], derived["drifts"]
+            )
+        return derived | tables
+
+    return Experiment(command, scenario, {"arms": arms}, analyse, runs, cautions(scenario))
+
+
+def lift_table(scenario: Scenario, arms: list[str]) -> pd.DataFrame:
+    """The lifts in use, with the published standard errors carried through (delta method)."""
+    table = scenario.model_table()
+    variance = np.zeros_like(table.lift)
+    for parameter in parameters(scenario, arms):
+        if parameter.se and parameter.key.startswith("models."):
+            nudged = load_scenario(scenario, {parameter.key: parameter.value + 1e-6}).model_table()
+            variance += ((nudged.lift - table.lift) / 1e-6 * parameter.se) ** 2
+    writers, judges = models_in_use(scenario, arms)
+    rows = []
+    for judge in judges:
+        for writer in writers:
+            cell = table.index(judge), table.index(writer)
+            lift, margin = table.lift[cell], Z * np.sqrt(variance[cell]) or np.nan
+            status = _status(scenario, judge, writer)
+            rows.append((judge, writer, lift, lift - margin, lift + margin, status))
+    return pd.DataFrame(rows, columns=["judge", "writer", "lift", "low", "high", "status"])
+
+
+def _status(scenario: Scenario, judge: str, writer: str) -> str:
+    settings, data = scenario.evidence, scenario.evidence.data
+    change = scenario.models.get(judge)
+    overridden = change and (
+        writer in (*change.lifts, *change.against)
+        or (change.bias, change.self_effect) != (None, None)
+    )
+    if writer == HUMAN and not overridden:
+        return "reference"
+    as_published = settings.strength == 1 and (judge == writer or settings.cross_model == 1)
+    if overridden or not as_published or writer not in data.models:
+        return "assumed"
+    if effect := data.models[writer].writer_effect:
+        return effect.status
+    pair = (judge, HUMAN if judge == writer else writer)
+    return "measured" if pair in data.biases(settings.measure, settings.design) else "assumed"

@@ -1,0 +1,115 @@
+"""`sweep`: a grid of scenarios, every point on the same random numbers."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simulator.errors import InputError
+from simulator.experiments.execution import Experiment, Run, check_size
+from simulator.experiments.verdicts import start_table, verdict, verdict_runs
+from simulator.files.text import blaming
+from simulator.loading import choose_arms, load_scenario
+from simulator.results.summary import Tables, final_values, summarise
+from simulator.scenario.checks import cautions
+from simulator.scenario.keys import key_path, parse_value
+from simulator.scenario.schema import Scenario
+
+Vary = Mapping[str, Iterable[Any] | str] | Iterable[str]
+MOST_POINTS = 10_000
+
+
+def parse_vary(vary: Vary) -> dict[str, list[Any]]:
+    """From `["KEY=LOW:HIGH:STEPS", "KEY=a,b,c"]`, or a mapping of keys to values."""
+    if isinstance(vary, Mapping):
+        pairs = list(vary.items())
+    else:
+        pairs = [item.partition("=")[::2] for item in ([vary] if isinstance(vary, str) else vary)]
+    grid: dict[str, list[Any]] = {}
+    for key, spec in pairs:
+        with blaming(f"--vary {key}"):
+            if key.strip() in grid:
+                raise InputError("this key is varied twice. Keep one.")
+            values = _values(spec) if isinstance(spec, str) else list(spec)
+            plain = [value.item() if isinstance(value, np.generic) else value for value in values]
+            if not plain:
+                raise InputError("no values. Write KEY=LOW:HIGH:STEPS or KEY=a,b,c.")
+            grid[key.strip()] = [v for at, v in enumerate(plain) if v not in plain[:at]]
+    if not grid:
+        raise InputError("nothing to vary. Add one, as in --vary evidence.cross_model=0:1:6.")
+    return grid
+
+
+def _values(spec: str) -> list[Any]:
+    if not re.fullmatch(r"[-+.\deE\s]*(:[-+.\w\s]*)+", spec):
+        values = parse_value(f"[{spec}]")
+        return [value for value in values if value != ""]
+    try:
+        low, high, steps = map(float, spec.split(":"))
+    except ValueError:
+        raise InputError(f"'{spec}' is not LOW:HIGH:STEPS. Write it as in 0:1:6.") from None
+    if not np.isfinite([low, high]).all() or steps % 1 or not 2 <= steps <= MOST_POINTS:
+        raise InputError(f"'{spec}' needs finite ends, and from 2 to {MOST_POINTS:,} whole steps.")
+    spaced = [float(f"{value:.12g}") for value in np.linspace(low, high, int(steps))]
+    return [int(value) for value in spaced] if all(v.is_integer() for v in spaced) else spaced
+
+
+def plan(
+    scenario: Scenario, vary: Vary, wanted: Iterable[str] | None, verdicts: bool
+) -> Experiment:
+    grid = parse_vary(vary)
+    if (count := prod(map(len, grid.values()))) > MOST_POINTS:
+        raise InputError(f"--vary: {count:,} points is beyond the limit of {MOST_POINTS:,}.")
+    points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    variants = []
+    for point in points:
+        with blaming(f"--vary at {', '.join(f'{key}={value}' for key, value in point.items())}"):
+            variants.append(load_scenario(scenario, point))
+    paths = [key_path(key) for key in grid]
+    varied = [scenario.arm_name(path[1]) for path in paths if path[0] == "policies" and path[1:]]
+    own = [name for name in varied if not scenario.policies[name].every_arm]
+    arms = choose_arms(scenario, (own or None) if wanted is None else wanted)
+    for name in varied:
+        if not any(name in scenario.policies_of(arm) for arm in arms):
+            raise InputError(f"--vary: no arm has the policy '{name}'. Add --policy {name}.")
+    check_size(count * len(arms) * scenario.replicates)
+    runs = []
+    for number, variant in enumerate(variants):
+        choose_arms(variant, arms)
+        labels = {"point": number, "start": "", "part": "own"}
+        runs += [Run({**labels, "arm": arm}, variant, arm) for arm in arms]
+        runs += verdict_runs(variant, arms, {"point": number}) if verdicts else []
+
+    def analyse(tables: Tables) -> Tables:
+        keys = pd.DataFrame({key: _column([point[key] for point in points]) for key in grid})
+
+        def keyed(table: pd.DataFrame) -> pd.DataFrame:
+            where = keys.iloc[table["point"]].reset_index(drop=True)
+            return pd.concat([where, table.drop(columns="point").reset_index(drop=True)], axis=1)
+
+        own = {n: t[t["part"] == "own"].drop(columns=["start", "part"]) for n, t in tables.items()}
+        by = ["point", "arm"]
+        derived = {"sweep": keyed(summarise(final_values(own, by), by))}
+        if verdicts:
+            starts = start_table({n: t[t["part"] != "own"] for n, t in tables.items()}, by)
+            rows = [
+                {"point": point, "arm": arm, **verdict(its_starts, variants[point])}
+                for (point, arm), its_starts in starts.groupby(by, sort=False)
+            ]
+            derived |= {"verdicts": keyed(pd.DataFrame(rows)), "starts": keyed(starts)}
+        return derived
+
+    options = {"arms": arms, "vary": grid, "verdict": verdicts}
+    notes = list(dict.fromkeys(note for variant in variants for note in cautions(variant)))
+    return Experiment("sweep", scenario, options, analyse, runs, notes)
+
+
+def _column(values: list[Any]) -> list[Any]:
+    if all(isinstance(value, int | float) and not isinstance(value, bool) for value in values):
+        return values
+    return [value if isinstance(value, str) else json.dumps(value) for value in values]

@@ -1,0 +1,45 @@
+"""Result tables as CSV in which text stays text: in a spreadsheet, and when read back."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from simulator.files.atomic import writing
+
+# A spreadsheet would run a cell that starts like this, so it gets a leading apostrophe.
+RISKY = re.compile(r"^(?=[=+\-@\t\r'])")
+DTYPES = {"text": str, "integer": "int64", "number": "float64", "boolean": "boolean"}
+
+
+def column_types(table: pd.DataFrame) -> dict[str, str]:
+    kinds = {"i": "integer", "u": "integer", "f": "number", "b": "boolean"}
+    return {str(name): kinds.get(dtype.kind, "text") for name, dtype in table.dtypes.items()}
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    safe = table.copy(deep=False)
+    for name, kind in column_types(table).items():
+        if kind == "text":
+            cells = table[name].dropna().unique()
+            safe[name] = table[name].map({cell: RISKY.sub("'", str(cell)) for cell in cells})
+    header = [RISKY.sub("'", str(name)) for name in table.columns]
+    with writing(path) as file:
+        safe.to_csv(file, header=header, index=False, lineterminator="\n")
+
+
+def read_csv(path: Path, types: dict[str, str]) -> pd.DataFrame:
+    table = pd.read_csv(
+        path,
+        dtype={RISKY.sub("'", name): DTYPES[kind] for name, kind in types.items()},
+        keep_default_na=False,  # A model may be called NA.
+        na_values=[""],
+        float_precision="round_trip",
+    )
+    table = table.rename(columns=lambda name: name.removeprefix("'"))[list(types)]
+    for name, kind in types.items():
+        if kind == "text":
+            table[name] = table[name].str.removeprefix("'")
+        elif kind == "boolean" and not table[name].hasnans:
+            table[name] = table[name].astype(bool)
+    return table
