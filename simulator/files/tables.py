@@ -16,11 +16,13 @@ import numpy as np
 
 from simulator.arrays import Array
 from simulator.errors import InputError
-from simulator.files.text import decode, read_bytes
+from simulator.files.text import blaming, decode, read_bytes
 
 Row = tuple[int, list[str]]  # The row's number in the file, from 1, and its cells.
 Spellings = Mapping[str, Sequence[str]]  # The column names that each role is known by.
 HEADER_WITHIN = 50  # Rows, to allow for titles.
+JUDGE_HEADINGS = ["judge", "reviewer", "evaluator", "rater", "grader", "annotator", "judge_model"]
+ITEM_HEADINGS = ["item", "item_id", "question_id", "resume_id", "candidate_id", "prompt_id"]
 SEPARATORS = ",;\t|"
 MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "-"}
 INVISIBLE = " \t\n\u00a0\u200b\u202f\ufeff"
@@ -62,7 +64,9 @@ class Table:
         meaning = {cell: function(cell) for cell in dict.fromkeys(cells)}
         return np.fromiter(map(meaning.__getitem__, cells), dtype=dtype, count=len(cells))
 
-    def numbers(self, role: str, *, whole: bool = False, optional: bool = False) -> Array:
+    def numbers(self, role: str, *, step: float = 0, optional: bool = False) -> Array:
+        """With a `step`, the numbers are counts: multiples of it, and not negative."""
+        whole = bool(step)
         cells = list(dict.fromkeys(self.columns[role]))
         comma = _comma_is_decimal(cells, self.decimal_comma)
         if comma is None and not whole:
@@ -74,7 +78,9 @@ class Table:
             wrong &= ~self.convert(role, lambda cell: cell.casefold() in MISSING, bool)
         self.refuse(wrong, role, "Write a number there, or delete the row.")
         if whole:
-            self.refuse((values % 1 != 0) | (values < 0), role, "Write a count: 0, 1, 2 and so on.")
+            self.refuse(
+                (values % step != 0) | (values < 0), role, "Write a count: 0, 1, 2 and so on."
+            )
         return values
 
 
@@ -113,6 +119,24 @@ def _number(cell: str, comma: bool, whole: bool) -> float:
         return float(text) / scale
     except ValueError:
         return np.nan
+
+
+def is_table(path: Path) -> bool:
+    """Whether a name that could also be a scenario's stands for a table."""
+    if path.suffix.lower() == ".json" and path.is_file():
+        with blaming(path):
+            text = decode(read_bytes(path))
+        return bool(re.match(r"\s*\[|[^\n]*\}\s*\n\s*\{", text))  # A list, or an object a line.
+    return path.suffix.lower() in (
+        ".csv",
+        ".tsv",
+        ".tab",
+        ".txt",
+        ".jsonl",
+        ".ndjson",
+        ".xlsx",
+        ".xls",
+    )
 
 
 def read_table(

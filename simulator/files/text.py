@@ -1,6 +1,7 @@
 """Bytes to text, in the encodings that editors and spreadsheets use."""
 
 import codecs
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,6 +33,10 @@ def read_bytes(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror}). Check the path.") from None
+
+
+def checksum(path: Path) -> str:
+    return hashlib.sha256(read_bytes(path)).hexdigest()
 
 
 def decode(data: bytes) -> str:

@@ -1,0 +1,1 @@
+"""Fitting evidence to a log of pairwise judgements."""

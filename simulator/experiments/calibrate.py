@@ -1,0 +1,68 @@
+"""`calibrate`: from a user's pairwise judgements to evidence and a scenario."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from simulator.calibration import export, tables
+from simulator.calibration.correlation import MOST_JUDGES, error_correlations
+from simulator.calibration.logs import Judgements, read_judgements
+from simulator.calibration.probit import FEWEST_ITEMS, fit
+from simulator.errors import InputError, match_name
+from simulator.evidence.schema import HUMAN
+from simulator.experiments.execution import Experiment
+from simulator.files.text import blaming, checksum
+
+
+def plan(
+    path: Path,
+    reference: str | None,
+    columns: Mapping[str, str],
+    winners: Mapping[str, str],
+    shuffled: bool,
+) -> Experiment:
+    with blaming(path):
+        log = read_judgements(path, columns, winners, shuffled)
+        zero = _reference(log, reference)
+    fitted = fit(log)
+    correlations = error_correlations(log, fitted)
+    derived = {
+        "effects": tables.effects(log, fitted, zero),
+        "pairs": tables.pairs(log),
+        "win_rates": tables.win_rates(log),
+        "fit": tables.observed_and_fitted(log, fitted),
+        "misfit": tables.misfit(log, fitted),
+        **({"correlations": correlations} if len(correlations) else {}),
+    }
+    files, notes = {}, list(log.notes)
+    if set(log.names) - {HUMAN}:
+        files = export.files(export.evidence(log, fitted, correlations, path.name))
+    if "scenario.toml" not in files:
+        notes.append("No scenario is written: a market needs a model to judge and one to write.")
+    if log.item is not None and not fitted.clusters:
+        notes.append(f"There are fewer than {FEWEST_ITEMS} items, too few to cluster by.")
+    if len(correlations) and len(np.unique(log.judge)) > MOST_JUDGES:
+        notes.append(f"Errors are correlated for the {MOST_JUDGES} busiest judges only.")
+    options = {
+        "file": path.name,
+        "sha256": checksum(path),
+        "reference": log.names[zero],
+        "columns": dict(columns),
+        "winners": dict(winners),
+        "shuffled": shuffled,
+    }
+    return Experiment("calibrate", None, options, lambda _: derived, notes=notes, files=files)
+
+
+def _reference(log: Judgements, wanted: str | None) -> int:
+    authors = [log.names[who] for who in np.union1d(log.a, log.b)]
+    if len(authors) < 2:
+        raise InputError("the log has only one author. It needs comparisons between two or more.")
+    if wanted is None and HUMAN not in authors:
+        raise InputError(
+            "no author is called 'human', so writers have no zero. "
+            f"Name one with --reference: {', '.join(authors)}."
+        )
+    with blaming("--reference"):
+        return log.names.index(match_name(wanted or HUMAN, authors, "author"))
