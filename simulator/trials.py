@@ -7,6 +7,7 @@ import numpy as np
 
 from simulator.arrays import Array
 from simulator.evidence.lifts import BY_HAND, ModelTable
+from simulator.loading import load_scenario
 from simulator.market.entry import open_market
 from simulator.market.judging import blend, whole_errors
 from simulator.market.policy import Policy
@@ -17,7 +18,14 @@ from simulator.market.voting import Vote
 from simulator.scenario.schema import NetworkSettings, Scenario
 
 CANDIDATES, SLOTS = 5, 4  # In one run of the shortlist experiment.
+COIN = "coin flip"
 MAJORITY = Vote("majority")
+
+
+def with_coin(scenario: Scenario) -> Scenario:
+    """Adds a control judge with no validity, no lift, and only fresh error."""
+    coin = {"validity": 0, "fresh": 1, "lifts": dict.fromkeys([*scenario.model_names(), COIN], 0)}
+    return load_scenario(scenario, {f"models.{COIN}": coin})
 
 
 def candidate_scores(
@@ -45,7 +53,7 @@ def two_versions(table: ModelTable, seats: Sequence[int], streams: Streams, coun
     return np.stack([version_scores(table, seats, streams, candidates, n) for n in (0, 1)], axis=2)
 
 
-def _picked_versions(scores: Array, vote: Vote, pool: int, places: int) -> Array:
+def picked_versions(scores: Array, vote: Vote, pool: int, places: int) -> Array:
     flat = scores.reshape(len(scores), -1)
     return np.asarray(vote.best(flat, np.arange(0, flat.shape[1] + 1, pool), places) % 2)
 
@@ -81,7 +89,7 @@ def paired_picks(
     versions, picks = two_versions(table, seats, streams, count), []
     for pair in pairs:
         style = table.lift[np.ix_(seats, pair)] + table.polish[list(pair)]
-        picks.append((_picked_versions(versions + style[:, None, :], vote, 2, 1) == 0).sum())
+        picks.append((picked_versions(versions + style[:, None, :], vote, 2, 1) == 0).sum())
     return np.array(picks)
 
 
@@ -93,7 +101,7 @@ def shortlist_shares(
     for judge in judges:
         scores = two_versions(table, [judge], streams, runs * CANDIDATES)
         scores += scale * table.lift[judge, [judge, BY_HAND]]
-        shares.append((_picked_versions(scores, Vote(), 2 * CANDIDATES, SLOTS) == 0).mean(axis=1))
+        shares.append((picked_versions(scores, Vote(), 2 * CANDIDATES, SLOTS) == 0).mean(axis=1))
     return np.asarray(np.mean(shares, axis=0))
 
 

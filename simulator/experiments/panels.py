@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simulator import trials
 from simulator.errors import InputError
 from simulator.evidence.lifts import BY_HAND
 from simulator.evidence.schema import HUMAN
-from simulator.experiments import trials
 from simulator.experiments.execution import Experiment, Run
 from simulator.loading import load_scenario
 from simulator.market.streams import Streams
@@ -20,10 +20,10 @@ from simulator.results.intervals import bias_interval
 from simulator.results.metrics import FINAL_ROUNDS
 from simulator.results.summary import Tables, final_values, summarise
 from simulator.scenario.schema import Scenario, known_names
+from simulator.trials import COIN
 
 PAIRS = 40_000
 MOST_PANELS = 2000
-COIN = "coin flip"
 SMALL = 0.4  # A judge with less validity than this is "small".
 VALIDITIES = (0.0, 0.3, 0.46, 0.67)
 SETTLING = 3  # Rounds played before the measured ones.
@@ -48,20 +48,13 @@ def plan(scenario: Scenario, size: int) -> Experiment:
         )
     # Both sides are frozen, so that a panel is judged on the scenario's own mix of writers.
     frozen = load_scenario(
-        scenario,
+        trials.with_coin(scenario),
         {
             "rounds": SETTLING + FINAL_ROUNDS,
             "applicants.revision_rate": 0,
             "employers.revision_rate": 0,
             "policies": {},
             "arms": {},
-            "models": {
-                name: model.model_dump(exclude_unset=True)
-                for name, model in scenario.models.items()
-            }
-            | {
-                COIN: {"validity": 0, "fresh": 1, "lifts": dict.fromkeys(scenario.model_names(), 0)}
-            },
         },
     )
     table = scenario.model_table()

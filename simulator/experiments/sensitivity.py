@@ -1,7 +1,7 @@
 """`sensitivity`: which unknown decides the outcome, and how often each policy helps."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -28,7 +28,7 @@ LEVELS = 4
 SEEDS = 1_000_000  # Replicate numbers set aside for each block of the design.
 
 
-def unknowns(scenario: Scenario, arms: list[str], vary: list[str]) -> list[Parameter]:
+def unknowns(scenario: Scenario, arms: list[str], vary: Sequence[str]) -> list[Parameter]:
     """Every parameter with a range, or those named as `KEY` or `KEY=LOW:HIGH`."""
     known = {p.key: _fitting(p, scenario) for p in parameters(scenario, arms)}
     if not vary:
@@ -84,14 +84,16 @@ def value_at(parameter: Parameter, unit: float) -> float:
 
 def plan(
     scenario: Scenario,
-    wanted: Iterable[str] | None,
-    method: str,
-    samples: int | None,
-    markets: int,
-    metric: str,
-    vary: list[str],
-    replicates: int,
+    arms: Iterable[str] | None = None,
+    method: str = "morris",
+    samples: int | None = None,
+    markets: int = 100,
+    metric: str = "top_writer_share",
+    vary: Sequence[str] = (),
+    replicates: int = 1,
 ) -> Experiment:
+    """Unknowns are ranked for the baseline, and for the effect of any arm that is named."""
+    wanted = arms
     method, metric = match_name(method, SAMPLES, "method"), match_name(metric, RANKABLE, "metric")
     samples = SAMPLES[method] if samples is None else samples
     if samples < 2 or markets < 1:
@@ -154,7 +156,7 @@ def plan(
         "samples": samples,
         "markets": markets,
         "metric": metric,
-        "vary": vary,
+        "vary": list(vary),
         "replicates": replicates,
     }
     return Experiment("sensitivity", scenario, options, analyse, runs)

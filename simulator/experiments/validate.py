@@ -6,9 +6,9 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
+from simulator import trials
 from simulator.errors import InputError
 from simulator.evidence.schema import BUNDLED, DATA, HUMAN, Measure
-from simulator.experiments import trials
 from simulator.experiments.execution import Experiment
 from simulator.files.documents import Document, read_document
 from simulator.loading import load_scenario

@@ -1,0 +1,1 @@
+"""Matched-pair audits of judges, simulated or from a log of scores."""
