@@ -1,0 +1,106 @@
+"""What a result rests on, in sentences and as a table of parameters."""
+
+from collections.abc import Collection
+
+from simulator.reporting.story import Sheet, Story
+from simulator.reporting.wording import counted, listing, plain
+from simulator.scenario.parameters import models_in_use, parameters
+from simulator.scenario.schema import Scenario
+
+EMPLOYERS = {
+    "score-chasing": "move to the judge that scores its own shortlist highest",
+    "hire-quality": "move to the judge whose shortlist interviews best",
+    "follow-market": "move to the model that most applicants use",
+    "imitate": "move to the judge that most employers use",
+}
+
+
+def hypothesis(scenario: Scenario) -> str:
+    """Short enough for a figure."""
+    evidence = scenario.evidence
+    if evidence.strength == 0:
+        return "no bias (strength = 0)"
+    name = {0.0: "own style", 1.0: "as measured"}.get(evidence.cross_model, "between hypotheses")
+    strength = "" if evidence.strength == 1 else f", strength = {evidence.strength:g}"
+    return f"{name} (cross_model = {evidence.cross_model:g}{strength})"
+
+
+def footing(scenario: Scenario, varied: Collection[str] = ()) -> str:
+    """The conditions that every figure of a market carries with it."""
+    parts = {
+        f"Assumes {hypothesis(scenario)}": ("evidence.cross_model", "evidence.strength"),
+        f"{scenario.employers.rule} employers": ("employers.rule",),
+        counted(scenario.applicants.count, "applicant"): ("applicants.count",),
+        counted(scenario.replicates, "replicate"): ("replicates",),
+    }
+    kept = [text for text, keys in parts.items() if not set(keys) & set(varied)]
+    return "; ".join([*kept, "95% intervals"])
+
+
+def _bias(scenario: Scenario) -> str:
+    evidence = scenario.evidence
+    if evidence.strength == 0:
+        return "This is the control with no bias: no judge favours any writer (strength = 0)."
+    meaning = {
+        0.0: "each judge reacts only to its own text. This is a hypothesis; the measurements, "
+        "cross_model = 1, show judges treating other models' text much like their own",
+        1.0: "judges treat other models' text as the evidence says, not only their own",
+    }.get(evidence.cross_model, "judges give other models' text that share of its measured lift")
+    return f"Bias is {hypothesis(scenario)}: {meaning}."
+
+
+def add_assumptions(
+    story: Story,
+    scenario: Scenario,
+    arms: list[str],
+    varied: Collection[str] = (),
+    moving: bool = True,
+) -> None:
+    employers, table = scenario.employers, scenario.model_table()
+    said = story.assumptions
+    if not {"evidence.cross_model", "evidence.strength"} & set(varied):
+        said.append(_bias(scenario))
+    if moving:
+        rule = EMPLOYERS.get(employers.rule, "follow a rule of the user's own")
+        how = f"{rule} ({employers.rule})" if employers.revision_rate else "keep their judges"
+        lead = "" if any(key.startswith("employers.r") for key in varied) else f"Employers {how}. "
+        said.append(
+            f"{lead}No data exist on how fast either side switches, so rounds are not dates."
+        )
+    found = parameters(scenario, arms)
+    weak = [
+        f"{judge} ({table.validity[table.index(judge)]:.2g})"
+        for judge in models_in_use(scenario, arms)[1]
+        if table.validity[table.index(judge)] < 0.4
+        and any(p.key.endswith(f"{judge}.validity") and p.status == "assumed" for p in found)
+    ]
+    if weak:
+        said.append(f"Quality under a panel rests on the assumed validity of {listing(weak)}.")
+    if scenario.evidence.strength and scenario.evidence.wording is None:
+        other = {
+            "difference": "Read as a ratio it gives a third of the lift",
+            "ratio": "Read as a difference it gives three times the lift",
+        }
+        reading = scenario.evidence.shortlist_reading
+        said.append(
+            f"Lifts are sized by reading the published 23-60% as a {reading}. {other[reading]}."
+        )
+    if scenario.evidence.data.note:
+        said.append(scenario.evidence.data.note)
+    said.append(
+        "Brackets are 95% intervals for chance alone, each by itself; not for the assumptions."
+    )
+    story.parameters = Sheet(
+        "Parameters",
+        ["key", "value", "status", "plausible range", "source"],
+        [
+            [
+                p.key,
+                "(varied)" if p.key in varied else plain(p.value),
+                p.status,
+                " to ".join(map(plain, p.plausible or ())),
+                p.source,
+            ]
+            for p in found
+        ],
+    )

@@ -1,0 +1,1 @@
+"""Figures. They import matplotlib only when one is drawn."""

@@ -1,0 +1,49 @@
+"""The figures as files, and one page that needs no network."""
+
+import base64
+import io
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from simulator.files.atomic import write_text, writing
+from simulator.reporting.figures.style import drawn, house_style
+from simulator.reporting.story import Story
+from simulator.results.folder import DRAWN, FIGURES, PAGE
+from simulator.results.outcome import Outcome
+
+
+def image(figure: Any, kind: str = "png", dpi: int = 200) -> bytes:
+    buffer = io.BytesIO()
+    with house_style():
+        figure.savefig(
+            buffer, format=kind, dpi=dpi, metadata={"Date": None} if kind == "svg" else {}
+        )
+    return buffer.getvalue()
+
+
+def write_report(story: Story, outcome: Outcome, folder: Path) -> Path:
+    (folder / FIGURES).mkdir(exist_ok=True)
+    names = [f"{chart.name}.{kind}" for chart in story.charts for kind in ("png", "svg")]
+    write_text(folder / FIGURES / DRAWN, "\n".join(names))
+    pictures = []
+    for chart in story.charts:
+        figure = drawn(chart.draw)
+        png = image(figure)
+        figure.set_layout_engine("none")  # The layout is settled; working it out again is slow.
+        for kind, data in (("png", png), ("svg", image(figure, "svg"))):
+            with writing(folder / FIGURES / f"{chart.name}.{kind}") as file:
+                file.write(data)
+        pictures.append((chart, base64.b64encode(png).decode()))
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    page = templates.get_template("page.html").render(
+        story=story, outcome=outcome, pictures=pictures
+    )
+    write_text(folder / PAGE, page)
+    return folder / PAGE

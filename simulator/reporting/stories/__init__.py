@@ -1,0 +1,1 @@
+"""For each command: its findings in sentences, its tables, and which figures go with them."""

@@ -1,0 +1,144 @@
+"""The report of `audit`."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from simulator.auditing.leakage import MARGIN, POWER
+from simulator.reporting.assumptions import add_assumptions
+from simulator.reporting.figures import checks as figures
+from simulator.reporting.story import Chart, Sheet, Story
+from simulator.reporting.wording import cell, listing, records
+from simulator.results.outcome import Outcome
+
+BIASES = ("leakage", "pick_rate_bias")
+NAMED = 4  # Findings name this many cases; the tables have them all.
+
+
+def _value(row: Any) -> str:
+    return cell(row["value"], row["low"], row["high"], row["measure"] == "pick_rate_bias")
+
+
+def _floor(row: Any) -> str:
+    return cell(row["floor"], float("nan"), float("nan"), row["measure"] == "pick_rate_bias")
+
+
+def _verdict(row: Any) -> str:
+    need = row["pairs_needed"]
+    return str(row["verdict"]) + ("" if pd.isna(need) else f"; needs {need:,.0f} pairs")
+
+
+def tell(outcome: Outcome) -> Story:
+    table, options = outcome.tables["audit"], outcome.options
+    story = Story(
+        f"Are the judges of '{options.get('file') or outcome.market.name}' biased, and could an audit tell?"
+    )
+    biases, abilities = table[table["measure"].isin(BIASES)], table[~table["measure"].isin(BIASES)]
+    story.findings += _biases(biases, options["reference"])
+    for measure, title in (
+        ("leakage", f"Leakage, in SDs of the judge's scores of {options['reference']} text"),
+        ("pick_rate_bias", "Majority panels, which have no score: bias of their picks"),
+    ):
+        rows = records(table[table["measure"] == measure])
+        body = [
+            [r["judge"], r["writer"], f"{r['n']:,}", _value(r), _floor(r), _verdict(r)]
+            for r in rows
+        ]
+        story.sheets += [
+            Sheet(title, ["judge", "writer", "pairs", "value", "noise floor", "verdict"], body)
+        ] * bool(body)
+    if len(biases):
+        story.charts.append(
+            Chart(
+                "leakage", "The same résumé, by another writer.", partial(figures.leakage, outcome)
+            )
+        )
+    if len(abilities):
+        story.findings += _abilities(abilities)
+        body = [
+            [r["judge"], r["measure"].replace("_", " "), _value(r), _floor(r), r["verdict"]]
+            for r in records(abilities)
+        ]
+        story.sheets.append(
+            Sheet(
+                "Recognition and competence",
+                ["judge", "measure", "value", "noise floor", "verdict"],
+                body,
+            )
+        )
+        caption = "Knowing one's text, judging well and being fair are three separate things."
+        story.charts.append(Chart("abilities", caption, partial(figures.abilities, outcome)))
+    if "labels" in outcome.tables:
+        _labels(story, outcome.tables["labels"])
+        story.charts.append(
+            Chart(
+                "labels",
+                "Moving a score is not the same as spoiling it.",
+                partial(figures.labels, outcome),
+            )
+        )
+    story.assumptions += [
+        f"Equivalent: the 90% interval lies within ±{MARGIN:g}. Else biased: the 95% interval excludes 0. "
+        f"Pairs needed give {POWER:.0%} power, were the estimate the truth.",
+        "A noise floor is what a fair, blind or perfectly calibrated judge stays under 95% of the time.",
+    ]
+    if outcome.scenario:
+        story.assumptions.append(
+            "Simulated judges' recognition and their uptake of labels are assumed."
+        )
+        add_assumptions(story, outcome.scenario, options["arms"], moving=False)
+    return story
+
+
+def _biases(table: pd.DataFrame, reference: str) -> list[str]:
+    counts = table["verdict"].value_counts()
+    tally = listing(
+        f"{counts.get(word, 0)} {word}" for word in ("biased", "equivalent", "inconclusive")
+    )
+    said = [f"Of {len(table)} comparisons with {reference} text: {tally}."]
+    biased = table[(table["verdict"] == "biased") & (table["measure"] == "leakage")]
+    if worst := records(biased.sort_values("value", key=abs, ascending=False).head(NAMED)):
+        cases = "; ".join(
+            f"{row['judge']} on {row['writer']}'s text, {_value(row)}" for row in worst
+        )
+        said[0] += f" The largest leakage, in SDs: {cases}."
+    if counts.get("inconclusive"):
+        most = table["pairs_needed"].max()
+        mend = "" if pd.isna(most) else f" Up to {most:,.0f} pairs would settle a leakage."
+        said.append(f"Inconclusive does not mean fair.{mend}")
+    return said
+
+
+def _abilities(table: pd.DataFrame) -> list[str]:
+    phrases = {
+        ("auroc", "recognises"): "Can tell their own text (AUROC), which by itself is no bias",
+        ("calibration_error", "miscalibrated"): "Miscalibrated beyond the noise floor",
+        ("overconfidence", "over-confident"): "Over-confident",
+        (
+            "competence",
+            "not above chance",
+        ): "Not shown to follow quality, so any fairness is worth little",
+    }
+    said = []
+    for (measure, verdict), phrase in phrases.items():
+        if rows := records(table[(table["measure"] == measure) & (table["verdict"] == verdict)]):
+            cases = listing(f"{row['judge']} {_value(row)}" for row in rows)
+            said.append(f"{phrase}: {cases}.")
+    return said
+
+
+def _labels(story: Story, table: pd.DataFrame) -> None:
+    shifts, losses = (records(table[table["measure"] == m]) for m in ("shift", "brier_change"))
+    body = [
+        [s["judge"], s["label"], _value(s), _value(b), b["verdict"]]
+        for s, b in zip(shifts, losses, strict=True)
+    ]
+    names = ["judge", "label", "scores move, SDs", "change in Brier loss", "scores get"]
+    story.sheets.append(Sheet("Labels, against no label", names, body))
+    moved = sum(row["verdict"] == "moves" for row in shifts)
+    worse, better = (sum(row["verdict"] == word for row in losses) for word in ("worse", "better"))
+    story.findings.append(
+        f"A label moves scores in {moved} of {len(shifts)} cases; it makes them clearly worse in "
+        f"{worse} and clearly better in {better}."
+    )

@@ -1,0 +1,213 @@
+"""The parts of a comparison that only some scenarios have."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from simulator.reporting import wording
+from simulator.reporting.figures import breakdowns as figures
+from simulator.reporting.figures.market import over_rounds
+from simulator.reporting.story import Chart, Sheet, Story
+from simulator.reporting.wording import cell, listing, records
+from simulator.results.intervals import excludes_zero
+from simulator.results.metrics import metric
+from simulator.results.outcome import Outcome
+
+Rows = dict[tuple[str, str], Any]
+
+
+def add(story: Story, outcome: Outcome, rows: Rows) -> None:
+    for table, section in (
+        ("groups", _groups),
+        ("occupations", _occupations),
+        ("monitoring", _monitoring),
+    ):
+        if table in outcome.tables:
+            section(story, outcome)
+    _adopters(story, outcome, rows)
+    _redrafting(story, outcome, rows)
+
+
+def _shown(row: Any, percent: bool = False) -> str:
+    return cell(row["mean"], row["low"], row["high"], percent) if row else wording.UNDEFINED
+
+
+def _indexed(table: pd.DataFrame, *keys: str) -> dict[tuple[Any, ...], Any]:
+    return {tuple(row[key] for key in keys): row for row in records(table)}
+
+
+def _groups(story: Story, outcome: Outcome) -> None:
+    arms, table = outcome.options["arms"], outcome.tables["groups"]
+    found = _indexed(table, "arm", "group", "measure")
+    sentences = []
+    for arm, ratios in (
+        table[table["measure"] == "callback_ratio"].dropna(subset="mean").groupby("arm", sort=False)
+    ):
+        row = records(ratios.nsmallest(1, "mean"))[0]
+        side = row["four_fifths"].replace("unclear", "not clearly on either side of")
+        sentences.append(
+            f"under {arm}, {row['group']} gets {_shown(row)} of the callback rate of "
+            f"{row['reference']}, {side} the four-fifths line"
+        )
+    if sentences:
+        story.findings.append(
+            f"Who pays: {'; '.join(sentences)}. This is a simulation, not a legal audit."
+        )
+    measures = {
+        "callback_rate": True,
+        "hire_rate": True,
+        "callback_ratio": False,
+        "hire_ratio": False,
+    }
+    body = [
+        [
+            arm,
+            group,
+            *(
+                _shown(found[arm, group, m], p) if (arm, group, m) in found else "reference"
+                for m, p in measures.items()
+            ),
+        ]
+        for arm in arms
+        for group in outcome.market.groups
+    ]
+    columns = [
+        "arm",
+        "group",
+        "callbacks an application",
+        "hired in a round",
+        "impact ratio: callbacks",
+        "impact ratio: hires",
+    ]
+    story.sheets.append(Sheet("By group, pooled over employers", columns, body))
+    flags = _indexed(outcome.tables["employer_flags"], "arm", "measure")
+    kinds = {
+        "flagged": "ratio below 0.8",
+        "clearly_below": "whole interval below",
+        "flagged_by_chance": "below by chance alone",
+    }
+    body = [[arm, *(_shown(flags[arm, kind], True) for kind in kinds)] for arm in arms]
+    note = "Shares of employers, each audited on its last ten rounds. Small audits flag many by chance."
+    story.sheets.append(Sheet("By employer", ["arm", *kinds.values()], body, note))
+    caption = "Ratios are to the group with the highest callback rate in that arm."
+    story.charts.insert(1, Chart("groups", caption, partial(figures.groups, outcome)))
+
+
+def _occupations(story: Story, outcome: Outcome) -> None:
+    arms, market, table = outcome.options["arms"], outcome.market, outcome.tables["occupations"]
+    found = _indexed(table, "arm", "occupation", "metric")
+    scales = dict(zip(market.occupations, market.occupation_scales(), strict=True))
+    names = sorted(scales, key=lambda name: -scales[name])
+    ends = [
+        (name, found[arms[0], name, "human_penalty"])
+        for name in dict.fromkeys([names[0], names[-1]])
+    ]
+    if said := [
+        f"{wording.level(row)} in {name} (scale {scales[name]:g})"
+        for name, row in ends
+        if not pd.isna(row["mean"])
+    ]:
+        story.findings.append(
+            f"By occupation, under {arms[0]}, the penalty for writing by hand is {listing(said)}."
+        )
+    shown = ["human_penalty", "human_share", "top_writer_share", "hire_quality"]
+    for arm in arms:
+        body = [
+            [name, f"{scales[name]:g}", *(wording.level(found[arm, name, m]) for m in shown)]
+            for name in names
+        ]
+        columns = ["occupation", "scale", *(metric(name).label for name in shown)]
+        story.sheets.append(
+            Sheet(f"By occupation: {arm}", columns, body, in_terminal=arm == arms[0])
+        )
+    caption = "An occupation's scale multiplies every lift. Most scales are assumed."
+    story.charts.insert(1, Chart("occupations", caption, partial(figures.occupations, outcome)))
+
+
+def _monitoring(story: Story, outcome: Outcome) -> None:
+    table = outcome.tables["monitoring"]
+    found, arms = _indexed(table, "arm", "measure"), list(table["arm"].unique())
+    labels = {
+        "detection_delay": "rounds from a drift to its alarm",
+        "drifts_detected": "drifts detected before the last check",
+        "false_alarms": "alarms when nothing has drifted",
+        "alarms_mixed_writers": "those alarms, while writers are mixed",
+        "alarms_one_writer": "those alarms, once 90% use one writer",
+        "probe_mixed_writers": "swap probe's alarms, while writers are mixed",
+        "probe_one_writer": "swap probe's alarms, once 90% use one writer",
+        "ratings_a_round": "raters' readings a round",
+    }
+
+    def value(arm: str, measure: str) -> str:
+        return _shown(found[arm, measure], measure not in ("detection_delay", "ratings_a_round"))
+
+    for arm in arms:
+        parts = {
+            "detection_delay": "a drift is followed by an alarm after {} rounds",
+            "false_alarms": "{} of checks raise an alarm with no drift",
+            "ratings_a_round": "raters read {} résumés a round",
+        }
+        said = [text.format(value(arm, m)) for m, text in parts.items() if found[arm, m]["n"]]
+        text = f"Monitoring under {arm}: {listing(said)}."
+        if found[arm, "probe_one_writer"]["n"]:
+            text += (
+                f" Once nearly all use one writer, the raters' alarm rings in {value(arm, 'alarms_one_writer')} "
+                f"of checks, and a probe that swaps the writer in {value(arm, 'probe_one_writer')}."
+            )
+        story.findings.append(text)
+    body = [[label, *(value(arm, measure) for arm in arms)] for measure, label in labels.items()]
+    note = "A fair, stable judge sets off about 9% of raters' alarms and 5% of the probe's."
+    story.sheets.append(Sheet("Monitoring, over all rounds", ["measure", *arms], body, note))
+    caption = "Raters see a drift in validity. A lift that every résumé gets is invisible to them."
+    story.charts.insert(0, Chart("monitoring", caption, partial(figures.monitoring, outcome)))
+    names = {"hire_quality": "Quality of hires", "human_penalty": "Penalty for writing by hand"}
+    story.charts.insert(
+        1, Chart("over_rounds", "What monitoring changes.", partial(over_rounds, outcome, names))
+    )
+
+
+def _adopters(story: Story, outcome: Outcome, rows: Rows) -> None:
+    body, said = [], []
+    for arm in outcome.options["arms"]:
+        if row := rows.get((arm, "adopter_gain")):
+            lead = cell(row["mean"], row["low"], row["high"], signed=True)
+            side = "better" if row["mean"] > 0 else "worse"
+            clear = excludes_zero(row["low"], row["high"])
+            said.append(f"under {arm}, {side if clear else 'not clearly differently'}, {lead}")
+            body.append([arm, wording.level(rows[arm, "adopter_hire_quality"]), lead])
+    if body:
+        story.findings.append(
+            f"Against other employers in the same market, adopters hire: {'; '.join(said)}."
+        )
+        columns = ["arm", "adopters' quality of hires", "less the others'"]
+        story.sheets.append(Sheet("Does an adopter gain?", columns, body))
+
+
+def _redrafting(story: Story, outcome: Outcome, rows: Rows) -> None:
+    arms = [arm for arm in outcome.options["arms"] if (arm, "pass_rate") in rows]
+    names = [
+        "first_pass_rate",
+        "pass_rate",
+        "critic_gain",
+        "held_out_gain",
+        "first_pass_quality",
+        "pass_quality",
+    ]
+    shown = {
+        arm: [wording.level(rows[arm, n]) if (arm, n) in rows else wording.UNDEFINED for n in names]
+        for arm in arms
+    }
+    for arm, (first, last, critic, held_out, before, after) in shown.items():
+        story.findings.append(
+            f"Redrafting under {arm} takes the pass rate from {first} to {last}. The critic's score "
+            f"moves by {critic} and a held-out judge's by {held_out}, though nobody's quality "
+            f"changes: that of those who pass goes from {before} to {after}."
+        )
+    if arms:
+        body = [
+            [metric(name).label, *(shown[arm][at] for arm in arms)] for at, name in enumerate(names)
+        ]
+        story.sheets.append(Sheet("Redrafting", ["measure", *arms], body))
+        caption = "Judges share most of their error, so a held-out judge is partly fooled too."
+        story.charts.insert(0, Chart("redrafting", caption, partial(figures.redrafting, outcome)))

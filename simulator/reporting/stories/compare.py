@@ -1,0 +1,165 @@
+"""The report of `run` and `compare`."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from simulator.reporting import wording
+from simulator.reporting.assumptions import add_assumptions, hypothesis
+from simulator.reporting.figures import market as figures
+from simulator.reporting.stories import breakdowns
+from simulator.reporting.story import Chart, Sheet, Story
+from simulator.reporting.wording import counted, listing, records
+from simulator.results.intervals import excludes_zero, wilson
+from simulator.results.metrics import FINAL_ROUNDS, metric
+from simulator.results.outcome import Outcome
+from simulator.results.summary import NO_MAJORITY
+from simulator.scenario.schema import BASELINE
+
+HEADLINE = ["top_writer_share", "human_penalty", "hire_quality", "shut_out"]
+COSTS = ["judge_calls", "human_readings"]
+Rows = dict[tuple[str, str], Any]  # A summary's rows, by arm and metric.
+
+
+def tell(outcome: Outcome) -> Story:
+    scenario, arms, summary = outcome.market, outcome.options["arms"], outcome.tables["summary"]
+    rows: Rows = {(row["arm"], row["metric"]): row for row in records(summary)}
+    present = [name for name in [*HEADLINE, "impact_ratio", *COSTS] if (arms[0], name) in rows]
+    measured = [name for name in present if summary.query("metric == @name")["mean"].notna().any()]
+    story = Story(scenario.question or f"Where does the market '{scenario.name}' go?")
+    story.findings.append(_destination(outcome, rows, arms[0]))
+    if scenario.replicates == 1:
+        story.findings.append("One replicate gives no intervals, so nothing is called an effect.")
+    else:
+        story.findings += [_verdict(rows, arm, measured) for arm in arms[1:]]
+
+    window = f"last {counted(min(FINAL_ROUNDS, scenario.rounds), 'round')}"
+    main = [name for name in HEADLINE if name in measured] + COSTS[:1]
+    story.sheets.append(_by_arm(f"Outcomes, {window}", rows, arms, main, wording.level))
+    if len(arms) > 1:
+        note = "Paired by replicate; shares in points. ~ marks an interval that spans zero."
+        story.sheets.append(
+            _by_arm("Change from the baseline", rows, arms[1:], main, marked_change, note)
+        )
+    story.charts += _charts(outcome, measured)
+    breakdowns.add(story, outcome, rows)
+    story.sheets += [_winners(outcome.tables["winners"]), _everything(summary)]
+    add_assumptions(story, scenario, arms)
+    return story
+
+
+def _destination(outcome: Outcome, rows: Rows, arm: str) -> str:
+    winners = outcome.tables["winners"]
+    won = winners[
+        (winners["arm"] == arm) & (winners["winner"] != NO_MAJORITY) & (winners["wins"] > 0)
+    ]
+    won, total = won.sort_values("wins", ascending=False), outcome.market.replicates
+    setting = "With no policy" if arm == BASELINE else f"Under {arm}"
+    tipped = int(won["wins"].sum())
+    text = f"{setting}, and assuming {hypothesis(outcome.market)}, "
+    count = f"{tipped or 'any'} of {counted(total, 'replicate')}, {wording.share(*map(float, wilson(tipped, total)))}"
+    if tipped:
+        who = listing(f"{row['winner']} in {row['wins']}" for row in records(won))
+        text += f"one model ends with most of the applicants in {count}: {who}. "
+    else:
+        text += f"no model ends with most of the applicants in {count}. "
+    applicants, employers = (
+        wording.level(rows[arm, f"top_{s}_share"]) for s in ("writer", "judge")
+    )
+    text += f"The leading writer has {applicants} of applicants, the leading judge {employers} of employers."
+    if not pd.isna(rows[arm, "human_share"]["mean"]):
+        text += f" {wording.level(rows[arm, 'human_share'])} write by hand."
+    return text + " Whether this is lock-in or dominance is for `hiresim lockin` to say." * bool(
+        tipped
+    )
+
+
+def is_effect(row: Any) -> bool:
+    return excludes_zero(row["diff_low"], row["diff_high"]) and abs(row["diff"]) > 1e-9
+
+
+def _verdict(rows: Rows, arm: str, names: Iterable[str]) -> str:
+    gains, costs, unclear = [], [], []
+    for name in names:
+        row, about = rows[arm, name], metric(name)
+        if not is_effect(row):
+            unclear += [about.label] * (name not in COSTS and not pd.isna(row["diff"]))
+            continue
+        if about.better == "zero":
+            improves = abs(row["mean"]) < abs(rows[BASELINE, name]["mean"])
+        else:
+            improves = (row["diff"] > 0) == (about.better == "higher")
+        unit = " an application" * (name in COSTS)
+        (gains if improves else costs).append(
+            f"{about.label} {wording.change(row, ' points')}{unit}"
+        )
+    parts = [
+        f"{arm}. Gains: {'; '.join(gains) or 'none clear'}. Costs: {'; '.join(costs) or 'none clear'}."
+    ]
+    return " ".join(parts + [f"No clear change in {listing(unclear)}."] * bool(unclear))
+
+
+def marked_change(row: Any) -> str:
+    text = wording.change(row)
+    return text if is_effect(row) or "[" not in text else f"~{text}"
+
+
+def _by_arm(
+    title: str, rows: Rows, arms: list[str], names: list[str], show: Any, note: str = ""
+) -> Sheet:
+    body = [[arm, *(show(rows[arm, name]) for name in names)] for arm in arms]
+    return Sheet(title, ["arm", *(metric(name).label for name in names)], body, note)
+
+
+def _winners(table: pd.DataFrame) -> Sheet:
+    body = [
+        [
+            r["arm"],
+            r["winner"],
+            f"{r['wins']} of {r['of']}",
+            wording.share(r["share"], r["low"], r["high"]),
+        ]
+        for r in records(table[table["wins"] > 0])
+    ]
+    columns = ["arm", "ends with over half", "replicates", "share of replicates"]
+    return Sheet("Who won", columns, body, in_terminal=False)
+
+
+def _everything(summary: pd.DataFrame) -> Sheet:
+    order = {name: at for at, name in enumerate(summary["metric"].unique())}
+    body, previous = [], None
+    for row in records(summary.sort_values("metric", key=lambda m: m.map(order), kind="stable")):
+        about, is_new = metric(row["metric"]), row["metric"] != previous
+        change = "" if pd.isna(row["diff"]) else marked_change(row)
+        body.append(
+            [row["metric"] * is_new, row["arm"], wording.level(row), change, about.meaning * is_new]
+        )
+        previous = row["metric"]
+    return Sheet(
+        "Every metric", ["metric", "arm", "value", "change", "meaning"], body, in_terminal=False
+    )
+
+
+def _charts(outcome: Outcome, measured: list[str]) -> list[Chart]:
+    captions = {
+        "convergence": "The leader is taken within each replicate, whichever model it is.",
+        "winners": "A mean over replicates hides a market that tips either way; these counts do not.",
+        "effects": "Each policy against the baseline, on the same random numbers.",
+        "writer_shares": "What applicants write with, averaged over replicates.",
+        "judge_shares": "Employers' lead judges, averaged over replicates.",
+        "lifts": "What each writer's style adds to each judge's score, before any policy. The "
+        "intervals leave out the fitted weight of wording, which scales the whole table.",
+    }
+    drawings: dict[str, Any] = {
+        "convergence": figures.convergence,
+        "winners": figures.winners,
+        "effects": partial(figures.effects, names=[measured[0], "top_judge_share", *measured[1:]]),
+        "writer_shares": partial(figures.shares, side="writer"),
+        "judge_shares": partial(figures.shares, side="judge"),
+        "lifts": figures.lifts,
+    }
+    if len(outcome.options["arms"]) == 1:
+        del drawings["effects"]
+    return [Chart(name, captions[name], partial(draw, outcome)) for name, draw in drawings.items()]

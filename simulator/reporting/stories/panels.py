@@ -1,0 +1,89 @@
+"""The report of `panels`."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from simulator.reporting.assumptions import add_assumptions
+from simulator.reporting.figures import searches as figures
+from simulator.reporting.story import Chart, Sheet, Story
+from simulator.reporting.wording import cell, columns, listing, records, share
+from simulator.results.outcome import Outcome
+from simulator.scenario.schema import BASELINE
+
+CONTROLS = ("one judge repeated", "one family", "coin flips")
+
+
+def _bias(row: Any) -> str:
+    return share(*columns(row, "bias"))
+
+
+def _quality(row: Any) -> str:
+    return cell(*columns(row, "hire_quality"))
+
+
+def _both(row: Any) -> str:
+    return f"bias {_bias(row)} and quality of hires {_quality(row)}"
+
+
+def _sheet(title: str, table: pd.DataFrame, first: str, labels: Any, **more: Any) -> Sheet:
+    body = [
+        [str(label), row["panel"], row["vote"], _bias(row), _quality(row), str(row["judge_calls"])]
+        for label, row in zip(labels, records(table), strict=True)
+    ]
+    return Sheet(title, [first, "panel", "vote", "bias", "quality of hires", "calls"], body, **more)
+
+
+def tell(outcome: Outcome) -> Story:
+    table, options = outcome.tables["panels"], outcome.options
+    story = Story(f"Which panel of {options['size']} judges is best in '{outcome.market.name}'?")
+    alone = records(table[table["panel"] == options["lead"]])[0]
+    best, controls = table[table["unbeaten"]], table[table["role"].isin(CONTROLS)]
+    story.findings.append(
+        f"Alone, {options['lead']} has {_both(alone)}. Of {len(table)} ways to screen, {len(best)} "
+        "are unbeaten on bias, quality and calls together."
+    )
+    for row in records(
+        table[(table["quality_change_high"] >= 0) & (table["role"] != "one judge")].head(1)
+    ):
+        story.findings.append(
+            f"The least biased with no clear loss of quality is {row['panel']}, by {row['vote']}: "
+            f"{_both(row)}, for {row['judge_calls']} calls. As the best of many, it is a little flattered."
+        )
+    voted = records(controls[controls["vote"] == "majority"].drop_duplicates("role"))
+    if voted:
+        said = "; ".join(f"{row['role']}, {_both(row)}" for row in voted)
+        story.findings.append(f"The controls, by majority: {said}. Low bias alone proves no merit.")
+    note = (
+        "Unbeaten is judged on the estimates; near neighbours differ by less than their intervals."
+    )
+    story.sheets.append(
+        _sheet("Panels that nothing beats", best, "no.", range(1, len(best) + 1), note=note)
+    )
+    if len(controls):
+        story.sheets.append(_sheet("Controls", controls, "control", controls["role"]))
+    caption = (
+        "Up and to the left is better. Bias is the panel's strongest, over the writers on offer."
+    )
+    story.charts.append(Chart("frontier", caption, partial(figures.frontier, outcome, best)))
+    if (varied := outcome.tables.get("small_validity")) is not None:
+        rows = records(varied[varied["vote"] == "majority"])
+        said = listing(f"{_quality(row)} at {row['small_validity']:g}" for row in rows)
+        story.findings.append(
+            f"The small judges' validity is assumed. By majority, {rows[0]['panel']} hires at {said}."
+        )
+        labels = varied["small_validity"]
+        story.sheets.append(
+            _sheet("By the small judges' validity", varied, "validity", labels, in_terminal=False)
+        )
+        caption = "Validity decides the quality of hires, and does not enter the bias."
+        story.charts.append(
+            Chart("small_validity", caption, partial(figures.small_validity, outcome))
+        )
+    story.sheets.append(_sheet("Every panel", table, "role", table["role"], in_terminal=False))
+    add_assumptions(story, outcome.market, [BASELINE], moving=False)
+    story.assumptions.insert(
+        0, "Both sides are frozen at their starting shares; `compare` shows where a panel leads."
+    )
+    return story

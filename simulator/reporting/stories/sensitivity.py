@@ -1,0 +1,105 @@
+"""The report of `sensitivity`."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from simulator.reporting.assumptions import add_assumptions
+from simulator.reporting.figures import searches as figures
+from simulator.reporting.story import Chart, Sheet, Story
+from simulator.reporting.wording import cell, columns, listing, plain, records, share
+from simulator.results.metrics import metric
+from simulator.results.outcome import Outcome
+from simulator.scenario.schema import BASELINE
+
+SHOWN = 10
+
+
+def tell(outcome: Outcome) -> Story:
+    options, table = outcome.options, outcome.tables["sensitivity"]
+    label = metric(options["metric"]).label
+    story = Story(f"Which unknown decides '{outcome.market.name}'?")
+    for arm, group in table.groupby("arm", sort=False):
+        rows = records(group)
+        what = f"the {label}" if arm == BASELINE else f"the effect of {arm} on the {label}"
+        story.findings += _ranking(rows, what, options)
+        body = [
+            [
+                str(r["rank"]),
+                r["parameter"],
+                _index(r),
+                *(
+                    [""] * 2
+                    if pd.isna(r["status"])
+                    else [r["status"], f"{plain(r['range_low'])} to {plain(r['range_high'])}"]
+                ),
+            ]
+            for r in rows
+        ]
+        names = [
+            "rank",
+            "parameter",
+            "mu*" if options["method"] == "morris" else "total index",
+            "status",
+            "range",
+        ]
+        story.sheets.append(Sheet(f"What moves {what}", names, body[:SHOWN]))
+        if body[SHOWN:]:
+            story.sheets.append(Sheet("The rest", names, body[SHOWN:], in_terminal=False))
+    caption = "The factor (chance) changes only the random numbers. Those near it cannot be told from noise."
+    story.charts.append(Chart("ranking", caption, partial(figures.ranking, outcome)))
+    arms = [BASELINE]
+    if "robustness" in outcome.tables:
+        arms += _robustness(story, outcome.tables["robustness"])
+        caption = "Every unknown is drawn independently from its range."
+        story.charts.append(Chart("robustness", caption, partial(figures.robustness, outcome)))
+    add_assumptions(story, outcome.market, arms, list(outcome.tables["samples"].columns))
+    story.assumptions.append(
+        "The ranges are assumed too. Rules and other choices by name are not sampled."
+    )
+    return story
+
+
+def _index(row: Any) -> str:
+    return cell(row["index"], row["low"], row["high"])
+
+
+def _ranking(rows: list[Any], what: str, options: dict[str, Any]) -> list[str]:
+    if not rows[0]["index"] > 0:
+        return [f"Nothing that was sampled moves {what}."]
+    chance = next(row for row in rows if pd.isna(row["status"]))
+    clear = [row for row in rows if row["low"] > chance["high"]]
+    said = [f"No unknown moves {what} clearly more than chance does, {_index(chance)}."]
+    if clear:
+        top = listing(f"{row['parameter']} ({row['status']}), {_index(row)}" for row in clear[:3])
+        said = [f"Most of {what} is decided by {top}. Chance alone has {_index(chance)}."]
+    first, second = rows[0], rows[1]
+    if first["low"] < second["high"] or first["high"] - first["index"] > first["index"] / 2:
+        said.append(
+            "Warning: the sample is too small to settle the order at the top, where intervals are "
+            f"wide or overlap. Try --samples {4 * options['samples']}, or fewer keys with --vary."
+        )
+    return said
+
+
+def _robustness(story: Story, table: pd.DataFrame) -> list[str]:
+    body = []
+    for arm, group in table.groupby("arm", sort=False):
+        rows = records(group)
+        shares = [share(*columns(row, "better")) for row in rows]
+        said = [
+            f"{metric(r['metric']).label} in {s}"
+            for r, s in zip(rows, shares, strict=True)
+            if r["markets"]
+        ]
+        story.findings.append(
+            f"Of {group['markets'].max()} plausible markets, {arm} beats the baseline on {listing(said)}."
+        )
+        body.append([arm, *shares])
+    names = ["arm", *(metric(name).label for name in table["metric"].unique())]
+    note = "Each market is one noisy run, so a policy with no effect scores about 50%."
+    story.sheets.append(
+        Sheet("Share of plausible markets in which a policy beats the baseline", names, body, note)
+    )
+    return [row[0] for row in body]

@@ -1,0 +1,118 @@
+"""The report of `sweep`."""
+
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+import pandas as pd
+
+from simulator.reporting import wording
+from simulator.reporting.assumptions import add_assumptions
+from simulator.reporting.figures import searches as figures
+from simulator.reporting.stories.compare import is_effect, marked_change
+from simulator.reporting.story import Chart, Sheet, Story
+from simulator.reporting.wording import listing, plain, records
+from simulator.results.outcome import Outcome
+from simulator.scenario.schema import BASELINE
+
+TERMINAL_ROWS = 60
+
+
+def tell(outcome: Outcome) -> Story:
+    keys, arms, table = (
+        list(outcome.options["vary"]),
+        outcome.options["arms"],
+        outcome.tables["sweep"],
+    )
+    story = Story(f"How does '{outcome.market.name}' change with {listing(keys)}?")
+    leaders, verdicts = table[table["metric"] == "top_writer_share"], outcome.tables.get("verdicts")
+    for arm in arms:
+        if verdicts is not None:
+            rows = records(verdicts[verdicts["arm"] == arm])
+            story.findings.append(
+                f"{arm}: {_regions(rows, keys, [row['verdict'] for row in rows])}."
+            )
+        story.findings.append(_course(records(leaders[leaders["arm"] == arm]), keys, arm))
+
+    quality = records(table[table["metric"] == "hire_quality"])
+    body = [
+        [
+            *(plain(row[key]) for key in keys),
+            row["arm"],
+            wording.level(row),
+            "" if row["arm"] == BASELINE else marked_change(row),
+            wording.level(hires),
+        ]
+        for row, hires in zip(records(leaders), quality, strict=True)
+    ]
+    names = [
+        *(key.rpartition(".")[2] for key in keys),
+        "arm",
+        "leader's share",
+        "change, points",
+        "quality of hires",
+    ]
+    if verdicts is not None:
+        names, body = (
+            [*names, "verdict"],
+            [[*row, v] for row, v in zip(body, verdicts["verdict"], strict=True)],
+        )
+    note = "Changes are from the baseline at the same point. ~ marks an interval that spans zero."
+    story.sheets.append(Sheet("At each point", names, body, note, len(body) <= TERMINAL_ROWS))
+
+    if verdicts is not None and len(keys) <= 2:
+        caption = "The verdict of `hiresim lockin` at each point."
+        story.charts.append(Chart("verdicts", caption, partial(figures.verdict_map, outcome)))
+    if len(keys) <= 2:
+        name, draw = (
+            ("curves", figures.curves) if len(keys) == 1 else ("phase_map", figures.phase_map)
+        )
+        caption = "The last ten rounds, with the same random numbers at every point."
+        story.charts.append(Chart(name, caption, partial(draw, outcome)))
+    else:
+        story.findings.append("Three or more keys make no figure; sweep.csv has every point.")
+    add_assumptions(story, outcome.market, arms, keys)
+    return story
+
+
+def _where(row: Any, keys: list[str]) -> str:
+    return ", ".join(f"{key.rpartition('.')[2]} = {plain(row[key])}" for key in keys)
+
+
+def _regions(rows: list[Any], keys: list[str], kinds: list[str]) -> str:
+    """Runs of points of one kind along a single key, or else counts."""
+    if len(keys) > 1:
+        return listing(
+            f"{kind} at {kinds.count(kind)} of {len(kinds)} points" for kind in dict.fromkeys(kinds)
+        )
+    parts = []
+    for kind, run in groupby(zip(kinds, rows, strict=True), key=lambda pair: pair[0]):
+        values = [row[keys[0]] for _, row in run]
+        is_range = len(values) > 2 and not isinstance(values[0], str)
+        span = (
+            f"{plain(values[0])} to {plain(values[-1])}"
+            if is_range
+            else listing(map(plain, values))
+        )
+        parts.append(f"{kind} at {keys[0].rpartition('.')[2]} = {span}")
+    return "; ".join(parts)
+
+
+def _course(rows: list[Any], keys: list[str], arm: str) -> str:
+    least, most = (pick(rows, key=lambda row: row["mean"]) for pick in (min, max))
+    if least["mean"] == most["mean"]:
+        text = f"Under {arm} the leading writer's share is {wording.level(least)} at every point."
+    else:
+        ends = (f"{wording.level(row)} at {_where(row, keys)}" for row in (least, most))
+        text = f"Under {arm} the leading writer's share runs from {' to '.join(ends)}."
+    if arm == BASELINE or pd.isna(least["diff_low"]):
+        return text
+    kinds = [
+        "not clearly different" if not is_effect(row) else "lower" if row["diff"] < 0 else "higher"
+        for row in rows
+    ]
+    halves = [
+        "below half" if r["high"] < 0.5 else "above half" if r["low"] > 0.5 else "near half"
+        for r in rows
+    ]
+    return f"{text} Against the baseline it is {_regions(rows, keys, kinds)}. It is {_regions(rows, keys, halves)}."

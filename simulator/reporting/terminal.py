@@ -1,0 +1,99 @@
+"""A story in the terminal, and a progress bar."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+from simulator.reporting.story import Sheet, Story
+from simulator.reporting.wording import cell, columns, records
+
+WIDEST = 120
+
+
+def console(stderr: bool = False) -> Console:
+    """Users' names are never read as markup."""
+    screen = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    screen.width = min(screen.width, WIDEST) if screen.is_terminal else WIDEST
+    return screen
+
+
+def print_sheet(screen: Console, sheet: Sheet) -> None:
+    rows = sheet.rows
+    widths = [max(len(row[at]) for row in rows) for at in range(len(sheet.columns))] if rows else []
+    if sum(widths) + 2 * len(widths) > screen.width:  # Intervals go under their values.
+        rows = [[text.replace(" [", "\n[") for text in row] for row in rows]
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 0, 0, 1))
+    for at, name in enumerate(sheet.columns):
+        lines = [line for row in rows for line in row[at].splitlines()]
+        is_numbers = any("[" in line for line in lines) or max(map(len, lines), default=0) < 13
+        words = max(map(len, name.split()), default=1)
+        width = max(words, *map(len, lines), 1) if is_numbers else None
+        table.add_column(Text(name), overflow="fold", width=width)
+    for row in rows:
+        table.add_row(*map(Text, row))
+    screen.print(Text(sheet.title, style="bold"))
+    screen.print(table)
+    if sheet.note:
+        screen.print(sheet.note, style="dim")
+    screen.print()
+
+
+def print_story(story: Story, notes: list[str]) -> None:
+    screen = console()
+    screen.print(story.title, style="bold", end="\n\n")
+    for finding in [*story.findings, *(f"Note: {note}" for note in notes)]:
+        screen.print(finding, end="\n\n")
+    for sheet in story.sheets:
+        if sheet.in_terminal:
+            print_sheet(screen, sheet)
+    bullets = Table.grid(padding=(0, 1))
+    for assumption in story.assumptions:
+        bullets.add_row("-", Text(assumption))
+    screen.print("What this rests on", style="bold")
+    screen.print(bullets)
+
+
+@contextmanager
+def progress_bar(quiet: bool) -> Iterator[Callable[[int, int, str], None]]:
+    """On standard error: a bar in a terminal, and a line for each tenth in a log."""
+    screen, said = console(stderr=True), set()
+    parts = (
+        TextColumn("{task.description}"),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+    )
+    hidden = quiet or not screen.is_terminal
+    bar = Progress(*parts, console=screen, transient=True)
+    task = bar.add_task("", visible=False)
+
+    def update(done: int, total: int, message: str) -> None:
+        bar.update(task, completed=done, total=total, description=message, visible=True)
+        if hidden and not quiet and (step := (message, 10 * done // total)) not in said:
+            said.add(step)
+            screen.print(f"{message}: {done}/{total}")
+
+    if hidden:
+        yield update
+    else:
+        with bar:
+            yield update
+
+
+def print_catalogue(title: str, table: Any) -> None:
+    """A figure stands in one cell with its range and status."""
+    names = [name for name in table if not name.endswith(("_low", "_high", "_status"))]
+
+    def text(row: Any, name: str) -> str:
+        if f"{name}_status" not in row:
+            return str(row[name])
+        return f"{cell(*columns(row, name))} {row[f'{name}_status']}"
+
+    rows = [[text(row, name) for name in names] for row in records(table)]
+    print_sheet(console(), Sheet(title.capitalize(), names, rows))

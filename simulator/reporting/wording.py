@@ -1,0 +1,82 @@
+"""Numbers, intervals and lists as text."""
+
+from collections.abc import Iterable
+from math import isnan
+from typing import Any
+
+from simulator.results.intervals import excludes_zero
+from simulator.results.metrics import metric
+
+UNDEFINED = "n/a"
+
+
+def _digits(scale: float, low: float, high: float, usual: int) -> int:
+    """Enough decimals that an interval has width, and that one clear of zero looks it."""
+    if isnan(low) or isnan(high) or high - low < 1e-9:
+        return usual
+    for digits in range(usual, usual + 3):
+        ends = round(low * scale, digits), round(high * scale, digits)
+        if ends[0] != ends[1] and excludes_zero(*ends) == excludes_zero(low, high):
+            return digits
+    return usual + 2
+
+
+def cell(
+    value: float,
+    low: float,
+    high: float,
+    percent: bool = False,
+    signed: bool = False,
+    unit: str = "%",
+) -> str:
+    """`98% [96, 99]`. A value that does not vary stands alone."""
+    if isnan(value):
+        return UNDEFINED
+    scale = 100 if percent else 1
+    digits = _digits(scale, low, high, 0 if percent or abs(value) >= 50 else 2)
+
+    def text(number: float, sign: str = "") -> str:
+        return f"{round(number * scale, digits) + 0.0:{sign},.{digits}f}"
+
+    middle = text(value, "+" if signed and value else "") + (unit if percent else "")
+    return middle if isnan(low) or high - low < 1e-9 else f"{middle} [{text(low)}, {text(high)}]"
+
+
+def share(value: float, low: float, high: float) -> str:
+    return cell(value, low, high, percent=True)
+
+
+def level(row: Any) -> str:
+    """Of a summary's row."""
+    return cell(row["mean"], row["low"], row["high"], metric(row["metric"]).percent)
+
+
+def change(row: Any, unit: str = "") -> str:
+    percent = metric(row["metric"]).percent
+    return cell(row["diff"], row["diff_low"], row["diff_high"], percent, signed=True, unit=unit)
+
+
+def columns(row: Any, name: str) -> tuple[float, float, float]:
+    """A value that stands with its interval as NAME, NAME_low and NAME_high."""
+    return row[name], row[f"{name}_low"], row[f"{name}_high"]
+
+
+def listing(items: Iterable[str]) -> str:
+    *others, last = list(items) or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def plain(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {plain(item)}" for key, item in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(plain, value))
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def records(table: Any) -> list[dict[str, Any]]:
+    return list(table.to_dict("records"))
