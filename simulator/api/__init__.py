@@ -1,0 +1,1 @@
+"""The public functions and what they return. Import them from `simulator`."""

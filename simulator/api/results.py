@@ -1,0 +1,92 @@
+"""The object that every command returns."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from simulator.errors import match_name
+from simulator.reporting.figures.style import drawn
+from simulator.reporting.story import Story
+from simulator.reporting.telling import tell
+from simulator.results.folder import claim, read_outcome
+from simulator.results.outcome import Outcome, fingerprint
+
+
+class Results(Outcome):
+    """Pandas tables, as `tables["summary"]` or `.summary`, with their findings and figures."""
+
+    folder: Path | None = None  # Where they were last saved or read from.
+
+    @classmethod
+    def of(cls, outcome: Outcome, folder: Path | None = None) -> "Results":
+        results = cls(**vars(outcome))
+        results.folder = folder
+        return results
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        tables = vars(self).get("tables", {})
+        if name not in tables:
+            raise AttributeError(f"No table '{name}'. These results have: {', '.join(tables)}.")
+        return tables[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
+
+    def __repr__(self) -> str:
+        return f"<Results of {self.command}: {', '.join(self.tables)}>"
+
+    def __str__(self) -> str:
+        return "\n\n".join([self._story.title, *self.findings, *self.notes])
+
+    @cached_property
+    def _story(self) -> Story:
+        return tell(self)
+
+    @property
+    def findings(self) -> list[str]:
+        """The sentences that the report leads with."""
+        return list(self._story.findings)
+
+    @property
+    def figures(self) -> list[str]:
+        """The names that `plot` takes."""
+        return [chart.name for chart in self._story.charts]
+
+    def plot(self, name: str | None = None) -> Any:
+        """A matplotlib figure; by default the main one."""
+        charts = {chart.name: chart for chart in self._story.charts}
+        wanted = name or next(iter(charts), "")
+        return drawn(charts[match_name(wanted, charts, "figure")].draw)
+
+    def save(self, folder: str | Path, *, force: bool = False, report: bool = True) -> Path:
+        """Write the results folder. One that holds files is refused unless `force` is set."""
+        path = Path(folder).expanduser()
+        with claim(path, fingerprint(self.command, self.scenario, self.options), force) as held:
+            held.commit(self)
+            self.folder = path
+            if report:
+                write_page(self)
+        return path
+
+
+def write_page(results: Results) -> Path:
+    from simulator.reporting.page import write_report
+
+    assert results.folder
+    return write_report(results._story, results, results.folder)
+
+
+def load_results(dir: str | Path) -> Results:
+    """The results that a command, or `save`, stored in a folder."""
+    path = Path(dir).expanduser()
+    path = path.parent if path.name in ("manifest.json", "report.html") else path
+    return Results.of(read_outcome(path), path)
+
+
+def report(dir: str | Path) -> Results:
+    """Draw the figures and the page again from stored results."""
+    results = load_results(dir)
+    write_page(results)
+    return results

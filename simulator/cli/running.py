@@ -1,0 +1,89 @@
+"""Around each command: shared flags in, the library's results or its complaint out."""
+
+import inspect
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import simulator
+from simulator.cli.flags import SHARED
+from simulator.errors import InputError, RunError
+
+BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
+
+
+@contextmanager
+def exit_codes() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # The reader has gone, as with `| head`; typer ends quietly.
+    except (InputError, RunError, OSError, MemoryError) as error:
+        problem = (
+            "out of memory. Use fewer --workers or applicants."
+            if isinstance(error, MemoryError)
+            else error
+        )
+        print(f"error: {problem}", file=sys.stderr)
+        raise SystemExit(BAD_INPUT if isinstance(error, InputError) else FAILED) from None
+    except KeyboardInterrupt as interruption:
+        print(str(interruption) or "Interrupted.", file=sys.stderr)
+        raise SystemExit(INTERRUPTED) from None
+
+
+def with_flags(names: Sequence[str]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Show typer these shared flags in place of a command's `**flags`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        own = list(inspect.signature(command).parameters.values())[:-1]
+        kind = inspect.Parameter.KEYWORD_ONLY
+        shared = [
+            inspect.Parameter(n, kind, annotation=SHARED[n][0], default=SHARED[n][1]) for n in names
+        ]
+        command.__signature__ = inspect.Signature(own + shared)  # type: ignore[attr-defined]
+        command.__annotations__ |= {name: SHARED[name][0] for name in names}
+        return command
+
+    return decorate
+
+
+def pairs(items: list[str] | None, flag: str) -> dict[str, str]:
+    parts = [item.partition("=") for item in items or ()]
+    for key, equals, _ in parts:
+        if not equals:
+            print(f"error: {flag} {key}: this needs an equals sign; see --help.", file=sys.stderr)
+            raise SystemExit(BAD_INPUT)
+    return {key.strip(): value.strip() for key, _, value in parts}
+
+
+def new_folder(command: str, source: str) -> Path:
+    name = re.sub(r"[^\w.]+", "-", Path(source).stem)[:40].strip("-.")
+    stem = "-".join(filter(None, [command, name, time.strftime("%Y%m%d-%H%M%S")]))
+    folders = (Path("outputs", stem if n == 1 else f"{stem}-{n}") for n in count(1))
+    return next(folder for folder in folders if not folder.exists())
+
+
+def carry_out(command: str, source: str | None, flags: dict[str, Any], **own: Any) -> Any:
+    with exit_codes():
+        flags["report"] = not flags.pop("no_report")
+        if not flags["out"] and not flags.get("resume"):
+            flags["out"] = new_folder(command, source or "")
+        arguments = [] if source is None else [source]
+        results = getattr(simulator, command)(*arguments, **own, **flags)
+        announce(results)
+    return results
+
+
+def announce(results: Any) -> None:
+    from simulator.reporting.telling import tell
+    from simulator.reporting.terminal import print_story
+
+    print_story(tell(results), results.notes)
+    print(f"\nResults: {results.folder}")
+    if (page := results.folder / "report.html").exists():
+        print(f"Report:  {page}")
