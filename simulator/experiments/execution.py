@@ -62,6 +62,7 @@ class Execution:
     scheduler: str | None = None
     journal: Path | None = None
     progress: Callable[[int, int, str], None] = lambda done, total, message: None
+    memory: dict[str, Output] | None = None  # Finished jobs, shared between experiments.
 
 
 def check_size(jobs: int) -> None:
@@ -72,18 +73,21 @@ def check_size(jobs: int) -> None:
 def simulate(runs: list[Run], execution: Execution) -> Tables:
     jobs = [run.jobs() for run in runs]
     distinct = {job.key: job for run in jobs for job in run}
-    outputs = journal.replay(execution.journal) if execution.journal else {}
+    outputs = {} if execution.memory is None else execution.memory
+    if execution.journal:
+        outputs |= journal.replay(execution.journal)
     # In order of replicate, so that neighbouring jobs share a network.
     missing = sorted(
         (j for j in distinct.values() if j.key not in outputs), key=lambda j: j.replicate
     )
     failures: dict[str, str] = {}
+    finished = len(distinct) - len(missing)
 
     def report(message: str = "Simulating") -> None:
-        execution.progress(len(outputs) + len(failures), len(distinct), message)
+        execution.progress(finished, len(distinct), message)
 
     if missing:
-        report(f"Resuming after {len(outputs)} finished runs" if outputs else "Simulating")
+        report(f"Resuming after {finished} finished runs" if finished else "Simulating")
         with closing(_finished(missing, execution, report)) as batches:
             for batch in batches:
                 failures |= {key: value for key, value in batch.items() if isinstance(value, str)}
@@ -91,6 +95,7 @@ def simulate(runs: list[Run], execution: Execution) -> Tables:
                 if execution.journal and done:
                     journal.record(execution.journal, done)
                 outputs |= done
+                finished += len(batch)
                 report()
     if failures:
         raise RunError(_failure_report(runs, jobs, failures, len(distinct)))

@@ -46,6 +46,8 @@ def plan(scenario: Scenario, size: int) -> Experiment:
             f"--size {size}: {comb(len(judges), size):,} panels is beyond the limit of "
             f"{MOST_PANELS:,}. Use a smaller size."
         )
+    if len({*scenario.applicants.writers, *[HUMAN] * scenario.evidence.data.human}) < 2:
+        raise InputError("applicants.writers: a bias needs two writers to compare. Offer a model.")
     # Both sides are frozen, so that a panel is judged on the scenario's own mix of writers.
     frozen = load_scenario(
         trials.with_coin(scenario),
@@ -115,14 +117,14 @@ def _with_panel(frozen: Scenario, entry: Entry, small: list[str]) -> Scenario:
 
 
 def _describe(entry: Entry, market: Scenario) -> dict[str, Any]:
-    """Bias is the panel's strongest: for any writer on offer, against human text if there is any."""
+    """The panel's strongest bias, for a writer on offer or for one of its own members.
+
+    Members count because applicants could take them up. The other side is human text, if any.
+    """
     table, screening = market.model_table(), trials.screening_under(market, "panel")
-    writers = [w for w in sorted(table.indexes(market.applicants.writers)) if w != BY_HAND]
+    able = set(known_names(market.evidence.data, market.models).writers) - {COIN, HUMAN}
+    writers = sorted(table.indexes(able & {*market.applicants.writers, *entry.judges}))
     pairs = [(w, BY_HAND) for w in writers] if table.has_human else list(combinations(writers, 2))
-    if not pairs:
-        raise InputError(
-            "applicants.writers: there is no model's text to be biased for. Offer one."
-        )
     streams = Streams(market.seed)
     picks = trials.paired_picks(table, screening.panel, pairs, streams, PAIRS, screening.vote)
     worst = int(np.argmax(np.abs(picks - PAIRS / 2)))

@@ -76,9 +76,8 @@ def value_at(parameter: Parameter, unit: float) -> float:
         return min(int(low + unit * (high - low + 1)), int(high))
     if parameter.se:
         z = ndtri(0.025 + 0.95 * unit) / ndtri(0.975)
-        return float(
-            parameter.value + z * (high - parameter.value if z > 0 else parameter.value - low)
-        )
+        reach = high - parameter.value if z > 0 else parameter.value - low
+        return float(np.clip(parameter.value + z * reach, low, high))
     return float(low + unit * (high - low))
 
 

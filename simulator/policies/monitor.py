@@ -28,7 +28,9 @@ class Monitor(Policy):
 
     priority = -2  # Drift needs to know when each judge was last retuned.
     exclusive = "the monitoring"
-    items: Whole = assumed(300, "Résumés re-rated, a judge and round", source=KONG, ge=FEWEST_ITEMS)
+    items: Whole = assumed(
+        300, "New résumés re-rated, a judge and round", source=KONG, ge=FEWEST_ITEMS
+    )
     raters: Whole = assumed(3, "Raters of each résumé", source=KONG, ge=3, le=100)
     deviations: Amount = assumed(2.0, "SDs below the raters' mean for an alarm", source=KONG)
     rater_validity: Share | None = assumed(None, "By default as valid as the judge when new", lt=1)
@@ -53,8 +55,14 @@ class Monitor(Policy):
     def _sample(
         self, state: MarketState, judge: int, users: list[tuple[Screening, Pools]]
     ) -> list[tuple[Screening, Pools]]:
-        """Up to `items` applications that the judge read, one a person, each as its own pool."""
+        """Up to `items` applications that the judge read, one a person, each as its own pool.
+
+        Only new résumés count. Older ones are those that this judge passed over, and among them
+        it would seem to disagree with raters even when sound.
+        """
         ids = np.concatenate([pools.applications for _, pools in users])
+        if state.round:
+            ids = ids[state.applicants.age[state.applications.sender(ids)] == 0]
         ids = ids[np.argsort(state.streams.uniform(f"monitor/sample/{judge}", ids))]
         _, first = np.unique(state.applications.sender(ids), return_index=True)
         ids = ids[np.sort(first)[: self.items]]

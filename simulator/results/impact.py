@@ -40,7 +40,7 @@ def flagged_by_chance(considered: Array, rate: Array | float, rng: np.random.Gen
 
 
 def _rates(rounds: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
-    counts = rounds.groupby([*by, "replicate", "group"], sort=False).sum()
+    counts = rounds.groupby([*by, "replicate", "group"], sort=False).sum(numeric_only=True)
     return pd.DataFrame(
         {name: counts[a] / counts[b] for name, (a, b) in RATES.items()}
     ).reset_index()

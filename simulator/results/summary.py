@@ -23,7 +23,8 @@ def final_rows(frame: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
 def final_values(tables: Tables, by: Sequence[str]) -> pd.DataFrame:
     """`by`, replicate, then each metric's mean over the last rounds in which it is defined."""
     keys, rounds = [*by, "replicate"], final_rows(tables["rounds"], by)
-    finals = rounds.drop(columns="round").groupby(keys, sort=False).mean().reset_index()
+    finals = rounds.drop(columns="round").groupby(keys, sort=False).mean(numeric_only=True)
+    finals = finals.reset_index()
     if "human_readings" in finals:
         finals["human_readings"] = finals["human_readings"].fillna(0.0)
     if "group_rounds" in tables:

@@ -1,0 +1,1 @@
+"""The browser explorer: controls and layout over the library."""

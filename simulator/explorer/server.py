@@ -1,0 +1,60 @@
+"""Starting the explorer: on loopback only, with no telemetry."""
+
+import socket
+import threading
+import webbrowser
+from pathlib import Path
+
+from simulator.errors import InputError, import_extra
+from simulator.loading import load_scenario
+
+HOST, FIRST_PORT = "127.0.0.1", 8501
+SETTINGS = {
+    "server.address": HOST,
+    "browser.serverAddress": HOST,
+    "browser.gatherUsageStats": "false",
+    "server.headless": "true",  # Otherwise the first start asks for an e-mail address.
+    "server.fileWatcherType": "none",
+    "client.toolbarMode": "minimal",
+    "runner.magicEnabled": "false",
+    "runner.fastReruns": "false",  # One simulation at a time; a change stops it between batches.
+    "global.developmentMode": "false",
+    "theme.base": "light",
+    "theme.primaryColor": "#0072B2",
+}
+
+
+def explore(
+    scenario: str | Path = "lock-in", port: int | None = None, browser: bool = True
+) -> None:
+    """Serve the explorer until interrupted."""
+    load_scenario(scenario)
+    cli = import_extra("streamlit.web.cli", "explore")
+    port = _free_port(port)
+    _warm_up()
+    if browser:
+        opener = threading.Timer(1.5, webbrowser.open, [f"http://{HOST}:{port}"])
+        opener.daemon = True
+        opener.start()
+    flags = [f"--{key}={value}" for key, value in (SETTINGS | {"server.port": port}).items()]
+    page = str(Path(__file__).with_name("page.py"))
+    cli.main(["run", page, *flags, "--", str(scenario)], standalone_mode=False)
+
+
+def _free_port(wanted: int | None) -> int:
+    for port in range(FIRST_PORT, FIRST_PORT + 100) if wanted is None else [wanted]:
+        with socket.socket() as probe:
+            try:
+                if probe.connect_ex((HOST, port)) != 0 and port > 0:
+                    return port
+            except OverflowError:
+                break
+    raise InputError(f"--port {wanted or FIRST_PORT}: not a free port. Choose another.")
+
+
+def _warm_up() -> None:
+    """Compile and import now, so that the first page is as quick as the later ones."""
+    from simulator.api.commands import compare
+
+    small = {"rounds": 2, "applicants.count": 200, "employers.revision_rate": 1}
+    compare("lock-in", "peer-vote", overrides=small, replicates=1).plot()
