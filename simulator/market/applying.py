@@ -11,24 +11,21 @@ from simulator.market.voting import NOBODY
 def send_applications(state: MarketState) -> None:
     people, occupation = state.applicants, state.employers.occupation
     first = np.searchsorted(occupation, np.arange(occupation[-1] + 2))
+    # NumPy allocates the large arrays, since it asks for huge pages and numba does not.
     employer = np.empty((len(people.writer), state.scenario.applicants.applications), np.int32)
+    writer, ids = np.empty(employer.shape, np.int16), np.empty(employer.size, np.int32)
     _pick_employers(state.streams.key("apply"), people.occupation, first, employer)
-    starts, applications = _group(employer.reshape(-1), len(occupation))
-    state.applications = Applications(
-        employer=employer,
-        writer=_for_each_application(people.writer, employer.shape[1]),
-        called=np.zeros(employer.shape, dtype=np.bool_),
-        pools=Pools(np.arange(len(occupation)), starts, applications),
-    )
+    _copy_across(people.writer, writer)
+    starts = _group(employer.reshape(-1), len(occupation), ids)
+    pools = Pools(np.arange(len(occupation)), starts, ids[: starts[-1]])
+    state.applications = Applications(employer, writer, np.zeros(employer.shape, bool), pools)
 
 
 @compiled
-def _for_each_application(writer: Array, each: int) -> Array:
-    writers = np.empty((len(writer), each), dtype=np.int16)
-    for applicant in range(len(writer)):
-        for choice in range(each):
-            writers[applicant, choice] = writer[applicant]
-    return writers
+def _copy_across(column: Array, table: Array) -> None:
+    for row in range(len(column)):
+        for place in range(table.shape[1]):
+            table[row, place] = column[row]
 
 
 @compiled
@@ -52,18 +49,17 @@ def _pick_employers(key: int, occupation: Array, first: Array, picks: Array) -> 
 
 
 @compiled
-def _group(employer: Array, employers: int) -> tuple[Array, Array]:
-    starts = np.zeros(employers + 1, dtype=np.int64)
+def _group(employer: Array, employers: int, ids: Array) -> Array:
+    """A counting sort of the applications' ids by employer. Returns where each pool starts."""
+    free = np.zeros(employers + 1, dtype=np.int32)
     for receiver in employer:
-        if receiver != NOBODY:
-            starts[receiver + 1] += 1
+        free[np.uint32(receiver + 1)] += receiver != NOBODY
+    starts = np.cumsum(free).astype(np.int64)
     for receiver in range(employers):
-        starts[receiver + 1] += starts[receiver]
-    free = starts.copy()
-    applications = np.empty(starts[-1], dtype=np.int64)
+        free[receiver] = starts[receiver]
     for application in range(len(employer)):
-        receiver = employer[application]
-        if receiver != NOBODY:
-            applications[free[receiver]] = application
-            free[receiver] += 1
-    return starts, applications
+        if employer[application] != NOBODY:
+            pool = np.uint32(employer[application])
+            ids[np.uint32(free[pool])] = application
+            free[pool] += 1
+    return starts

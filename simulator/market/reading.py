@@ -86,9 +86,11 @@ def _score(
             sender[n] = np.int32((np.int32(ids[n]) + 0.5) * per_application)
         for n in range(len(ids)):
             merit[n] = quality[sender[n]]
-            writer[n] = writer_of[np.uint64(ids[n])]
         if forced_writer != AS_SENT:
             writer.fill(forced_writer)
+        else:
+            for n in range(len(ids)):
+                writer[n] = writer_of[np.uint64(ids[n])]
         for seat in range(seats.shape[1]):
             judge, reading = seats[pool, seat], 0
             for earlier in range(seat):
@@ -98,8 +100,10 @@ def _score(
                 style[w] = scale[pool] * lift[judge, w] + polish[w]
             lasting, out = errors[judge], scores[seat, starts[pool] : starts[pool + 1]]
             v, weight = validity[judge], fresh[judge]
+            for n in range(len(ids)):  # Alone in its loop, so that many cache misses overlap.
+                out[n] = lasting[sender[n]]
             for n in range(len(ids)):
-                error = lasting[sender[n]] + weight * noise[n]
+                error = out[n] + weight * noise[n]
                 out[n] = compiled_blend(v, merit[n], error) + style[writer[n]]
 
 

@@ -4,7 +4,7 @@ A draw is a hash (SplitMix64) of a stream's key and an agent's index. No generat
 so a policy that draws more or less shifts nobody else's luck, and only needed draws are computed.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from hashlib import blake2b
 
 import numpy as np
@@ -79,7 +79,7 @@ class Streams:
     round: int = SET_UP
 
     def at(self, round: int) -> "Streams":
-        return replace(self, round=round)
+        return Streams(self.seed, self.replicate, round)
 
     def key(self, purpose: str) -> int:
         label = f"{self.seed}/{self.replicate}/{self.round}/{purpose}"

@@ -58,7 +58,7 @@ class Vote:
 
 @compiled
 def _ahead(wins: int, mean: float, other_wins: int, other_mean: float) -> bool:
-    return wins > other_wins or (wins == other_wins and mean > other_mean)
+    return (wins > other_wins) | ((wins == other_wins) & (mean > other_mean))
 
 
 @compiled
@@ -86,22 +86,21 @@ def _count_wins(ballots: Array, position: int, rivals: Array, start: int, end: i
 
 
 @compiled
-def _select(wins: Array, mean: Array, start: int, end: int, best: Array) -> None:
-    filled = 0
-    last_wins, last_mean = np.int32(-1), np.float32(0)
-    for position in range(start, end):
-        if not _ahead(wins[position], mean[position], last_wins, last_mean):  # type: ignore[arg-type]
+def _select(wins: Array, mean: Array, first: int, best: Array, held: tuple[Array, Array]) -> None:
+    """An insertion sort that keeps only the best, with their wins and means beside them."""
+    held_wins, held_mean = held
+    held_wins[:], last = -1, len(best) - 1
+    for n in range(len(mean)):
+        won, score = wins[n], mean[n]
+        if not _ahead(won, score, held_wins[last], held_mean[last]):
             continue
-        place = min(filled, len(best) - 1)
-        while place and _ahead(
-            wins[position], mean[position], wins[best[place - 1]], mean[best[place - 1]]
-        ):
-            best[place] = best[place - 1]
+        place = min(n, last)
+        while place and _ahead(won, score, held_wins[place - 1], held_mean[place - 1]):
+            here, above = np.uint64(place), np.uint64(place - 1)
+            best[here], held_wins[here] = best[above], held_wins[above]
+            held_mean[here] = held_mean[above]
             place -= 1
-        best[place] = position
-        filled += 1
-        if filled >= len(best):
-            last_wins, last_mean = wins[best[-1]], mean[best[-1]]
+        best[place], held_wins[place], held_mean[place] = first + n, won, score
 
 
 @compiled
@@ -109,9 +108,10 @@ def _rank(
     ballots: Array, mean: Array, starts: Array, exact: bool, wins: Array, best: Array
 ) -> None:
     floor = np.empty(len(ballots), dtype=np.float32)
+    held = np.empty(best.shape[1], dtype=np.int32), np.zeros(best.shape[1], dtype=np.float32)
     for pool in range(len(starts) - 1):
         start, end = starts[pool], starts[pool + 1]
-        _select(wins, mean, start, end, best[pool])
+        _select(wins[start:end], mean[start:end], start, best[pool], held)
         if len(ballots) == 0 or start == end:
             continue
         # A résumé that every judge puts below all the best by mean has fewer wins than each of
@@ -126,7 +126,7 @@ def _rank(
                 contender |= ballots[seat, position] >= floor[seat]
             if contender:
                 wins[position] = _count_wins(ballots, position, ballots, start, end)
-        _select(wins, mean, start, end, best[pool])
+        _select(wins[start:end], mean[start:end], start, best[pool], held)
 
 
 @compiled

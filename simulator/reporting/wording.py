@@ -14,9 +14,10 @@ def _digits(scale: float, low: float, high: float, usual: int) -> int:
     """Enough decimals that an interval has width, and that one clear of zero looks it."""
     if isnan(low) or isnan(high) or high - low < 1e-9:
         return usual
-    for digits in range(usual, usual + 3):
+    for digits in range(usual, usual + 2):
         ends = round(low * scale, digits), round(high * scale, digits)
-        if ends[0] != ends[1] and excludes_zero(*ends) == excludes_zero(low, high):
+        is_wide = (high - low) * scale * 10**digits >= 1.5
+        if is_wide and excludes_zero(*ends) == excludes_zero(low, high):
             return digits
     return usual + 2
 
@@ -38,7 +39,7 @@ def cell(
     def text(number: float, sign: str = "") -> str:
         return f"{round(number * scale, digits) + 0.0:{sign},.{digits}f}"
 
-    middle = text(value, "+" if signed and value else "") + (unit if percent else "")
+    middle = text(value, "+" if signed and round(value * scale, digits) else "") + (unit if percent else "")
     return middle if isnan(low) or high - low < 1e-9 else f"{middle} [{text(low)}, {text(high)}]"
 
 

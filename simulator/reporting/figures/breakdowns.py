@@ -90,7 +90,7 @@ def monitoring(outcome: Outcome) -> Any:
             look = style.arm_style(arms.index(arm), len(rows)) | {"linewidth": 1.1}
             lines[arm] = style.band(axis, rows["round"], rows, **look)
             mark_policies(axis, outcome, arm)
-        axis.set_title(title, pad=8)
+        axis.set_title(title)
         if name != "agreement":
             style.percent(axis.yaxis, whole=True)
     for axis in axes[2:]:

@@ -22,7 +22,7 @@ def validation(outcome: Outcome) -> Any:
     table = outcome.tables["validation"]
     inputs, others = table[table["role"] == "input"], table[table["role"] != "input"]
     note = "Bars are 95% intervals of the simulation, mostly narrower than the marks"
-    figure, (top, bottom) = style.canvas(2, 1, 2.9, note)
+    figure, (top, bottom) = style.canvas(2, 1, 2.9, note, height_ratios=[1, 2])
     marks = {}
     top.axhline(0, color=style.GREY, lw=0.9)
     allowed = 100 * inputs["tolerance"].max()
@@ -55,9 +55,9 @@ def validation(outcome: Outcome) -> Any:
             color=ROLES[role],
             marker=mark,
         )
-    style.label_rows(bottom, list(others["check"]), 60)
-    bottom.set(title="Fitted and held out", xlim=(0.1, 0.8))
-    bottom.autoscale(axis="x")
+    style.label_rows(bottom, [style.wrapped(check, 36) for check in others["check"]], 80)
+    bottom.set_title("Fitted and held out")
+    bottom.use_sticky_edges = False
     style.percent(bottom.xaxis)
     style.legend(figure, marks)
     return figure
@@ -79,7 +79,7 @@ def effects(outcome: Outcome) -> Any:
                 place = axis.get_yaxis_transform()
                 axis.text(
                     0.98,
-                    y - 0.2,
+                    y + 0.1,
                     row.flag,
                     transform=place,
                     ha="right",

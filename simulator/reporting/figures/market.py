@@ -25,7 +25,8 @@ def across(panels: int) -> int:
     return panels if panels <= 4 else 3 if panels in (5, 6, 9) else 4
 
 
-def mark_policies(axis: Any, outcome: Outcome, arm: str, colour: str = style.GREY) -> None:
+def mark_policies(axis: Any, outcome: Outcome, arm: str) -> None:
+    colour = style.GREY
     for policy in outcome.market.policies_of(arm).values():
         for round, marker in ((policy.start, ">"), (policy.end, "<")):
             if round is not None and round < outcome.market.rounds:
@@ -52,7 +53,7 @@ def over_rounds(outcome: Outcome, names: dict[str, str]) -> Any:
             rows = curves[curves["arm"] == arm]
             look = style.arm_style(position, len(rows))
             lines[arm] = style.band(axis, rows["round"], rows, **look)
-            mark_policies(axis, outcome, arm, look["color"] if position else style.GREY)
+            mark_policies(axis, outcome, arm)
         axis.set(title=title, xlabel="Round")
         if about.percent:
             style.percent(axis.yaxis, whole=about.least == 0)
@@ -86,7 +87,7 @@ def _per_arm(outcome: Outcome, arms: list[str], label: str) -> tuple[Any, list[A
         len(arms), columns, height, _footing(outcome), sharex=True, sharey=True
     )
     for axis, arm in zip(axes, arms, strict=True):
-        axis.set_title(style.short(arm, 80 // columns), pad=8)
+        axis.set_title(style.short(arm, 80 // columns))
         style.percent(axis.yaxis, whole=True)
         mark_policies(axis, outcome, arm)
     for axis in axes[-columns:]:
@@ -98,7 +99,7 @@ def _per_arm(outcome: Outcome, arms: list[str], label: str) -> tuple[Any, list[A
 def shares(outcome: Outcome, side: str) -> Any:
     arms, table, colour = outcome.options["arms"], outcome.tables["shares"], colours(outcome)
     curves = means_by(table[table["side"] == side], ["arm", "model", "round"], "share", 0, 1)
-    models = list(curves["model"].unique())
+    models = list(table["model"].unique())  # Of both sides, so that a model keeps its dashes.
     figure, axes = _per_arm(outcome, arms, SIDES[side])
     lines = {}
     for axis, arm in zip(axes, arms, strict=True):
@@ -136,7 +137,7 @@ def winners(outcome: Outcome) -> Any:
 def effects(outcome: Outcome, names: list[str]) -> Any:
     arms, summary = outcome.options["arms"][1:], outcome.tables["summary"]
     note = footing(outcome.market) + "; hollow: the interval spans zero"
-    columns = ceil(len(names) / ceil(len(names) / 3))
+    columns = ceil(len(names) / ceil(len(names) / 4))
     figure, axes = style.canvas(
         len(names), columns, 0.22 * len(arms) + 0.95, note, 0.3, sharey=True
     )
@@ -148,9 +149,9 @@ def effects(outcome: Outcome, names: list[str]) -> Any:
         )
         axis.axvline(0, color=style.GREY, lw=0.9)
         style.dots(axis, range(len(arms)), mean, low, high, (low > 0) | (high < 0))
-        axis.set_title(style.wrapped(about.label.capitalize(), 22))
+        axis.set_title(style.wrapped(about.label.capitalize(), 22 if columns < 4 else 17))
         axis.set_xlabel("Change, in points" if about.percent else "Change")
-        axis.locator_params(axis="x", nbins=4)
+        axis.locator_params(axis="x", nbins=3)
         style.label_rows(axis, arms, 22)
     return figure
 

@@ -17,7 +17,7 @@ GREY, INK = "#8c8c8c", "#222222"
 # Okabe and Ito's palette, then Tol's: both are safe for colour-blind readers.
 PALETTE = (
     *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"),
-    *("#332288", "#999933", "#882255", "#44AA99", "#661100", "#AA4499"),
+    *("#332288", "#999933", "#882255", "#AA4499", "#661100", "#44AA99"),
 )
 FIXED = (
     *("gpt-4o", "llama-3.3-70b", "deepseek-v3", "qwen-2.5-72b", "gpt-4o-mini", "mistral-7b"),
@@ -30,6 +30,9 @@ MARKS = "os^DvP*X"
 SETTINGS: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
+    "axes.titlepad": 8,
+    "figure.constrained_layout.h_pad": 0.06,
+    "figure.constrained_layout.w_pad": 0.06,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
     "axes.spines.top": False,
@@ -110,24 +113,24 @@ def canvas(
     for axis in axes[panels - across : panels]:
         axis.xaxis.set_tick_params(labelbottom=True)
     if footing:
-        figure.supxlabel(wrapped(footing, 125), fontsize=7.5, color="#555555")
+        lines = ceil(len(footing) / 125)  # Of even length, so that no word is left alone.
+        figure.supxlabel(wrapped(footing, len(footing) // lines + 12), size=7.5, color="#555555")
     return figure, axes[:panels]
 
 
 def legend(figure: Any, entries: dict[str, Any], across: int = 5) -> None:
-    widest = max((len(short(name)) for name in entries), default=1)
+    widths = [len(short(name)) + 9 for name in entries]
+    fits = len(widths) if sum(widths) <= 115 else min(across, 110 // max(widths))
     figure.legend(
         list(entries.values()),
         [short(name) for name in entries],
         loc="outside upper center",
-        ncols=max(1, min(across, 105 // (widest + 9))),
+        ncols=max(1, fits),
     )
 
 
 def percent(axis: Any, whole: bool = False) -> None:
-    from matplotlib.ticker import PercentFormatter
-
-    axis.set_major_formatter(PercentFormatter(1))
+    axis.set_major_formatter(lambda value, _: f"{round(100 * value, 6) + 0.0:g}%")
     if whole:
         axis.axes.set(**{f"{axis.axis_name}lim": (-0.02, 1.02)})
 

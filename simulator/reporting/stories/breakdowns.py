@@ -3,16 +3,19 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from simulator.policies.shocks import Release
 from simulator.reporting import wording
 from simulator.reporting.figures import breakdowns as figures
 from simulator.reporting.figures.market import over_rounds
 from simulator.reporting.story import Chart, Sheet, Story
 from simulator.reporting.wording import cell, listing, records
-from simulator.results.intervals import excludes_zero
+from simulator.results.intervals import excludes_zero, mean_interval
 from simulator.results.metrics import metric
 from simulator.results.outcome import Outcome
+from simulator.results.summary import final_shares
 
 Rows = dict[tuple[str, str], Any]
 
@@ -25,6 +28,7 @@ def add(story: Story, outcome: Outcome, rows: Rows) -> None:
     ):
         if table in outcome.tables:
             section(story, outcome)
+    _releases(story, outcome)
     _adopters(story, outcome, rows)
     _redrafting(story, outcome, rows)
 
@@ -165,6 +169,20 @@ def _monitoring(story: Story, outcome: Outcome) -> None:
     story.charts.insert(
         1, Chart("over_rounds", "What monitoring changes.", partial(over_rounds, outcome, names))
     )
+
+
+def _releases(story: Story, outcome: Outcome) -> None:
+    said = []
+    for arm in outcome.options["arms"]:
+        for policy in outcome.market.policies_of(arm).values():
+            if isinstance(policy, Release) and policy.writes:
+                shares = outcome.tables["shares"]
+                own = shares[(shares["arm"] == arm) & (shares["model"] == policy.model)]
+                if len(final := final_shares(own, ["arm"])["share"]):
+                    share = wording.share(*np.clip(mean_interval(final), 0, 1))
+                    said.append(f"{policy.model} ends with {share} under {arm}")
+    if said:
+        story.findings.append(f"A released model's share of applicants: {'; '.join(said)}.")
 
 
 def _adopters(story: Story, outcome: Outcome, rows: Rows) -> None:

@@ -56,15 +56,18 @@ def _destination(outcome: Outcome, rows: Rows, arm: str) -> str:
         (winners["arm"] == arm) & (winners["winner"] != NO_MAJORITY) & (winners["wins"] > 0)
     ]
     won, total = won.sort_values("wins", ascending=False), outcome.market.replicates
-    setting = "With no policy" if arm == BASELINE else f"Under {arm}"
-    tipped = int(won["wins"].sum())
+    setting = f"Under {arm}"
+    if arm == BASELINE:
+        shocks = listing(outcome.market.policies_of(arm))
+        setting = f"With {shocks} alone" if shocks else "With no policy"
+    tipped, runs = int(won["wins"].sum()), counted(total, "replicate")
+    chance = wording.share(*map(float, wilson(tipped, total)))
     text = f"{setting}, and assuming {hypothesis(outcome.market)}, "
-    count = f"{tipped or 'any'} of {counted(total, 'replicate')}, {wording.share(*map(float, wilson(tipped, total)))}"
     if tipped:
         who = listing(f"{row['winner']} in {row['wins']}" for row in records(won))
-        text += f"one model ends with most of the applicants in {count}: {who}. "
+        text += f"one model wins most of the applicants in {tipped} of {runs} ({chance}): {who}. "
     else:
-        text += f"no model ends with most of the applicants in {count}. "
+        text += f"no model wins most of the applicants, in any of {runs} ({chance}). "
     applicants, employers = (
         wording.level(rows[arm, f"top_{s}_share"]) for s in ("writer", "judge")
     )
@@ -81,7 +84,9 @@ def is_effect(row: Any) -> bool:
 
 
 def _verdict(rows: Rows, arm: str, names: Iterable[str]) -> str:
-    gains, costs, unclear = [], [], []
+    gains: list[str] = []
+    costs: list[str] = []
+    unclear: list[str] = []
     for name in names:
         row, about = rows[arm, name], metric(name)
         if not is_effect(row):
@@ -92,9 +97,13 @@ def _verdict(rows: Rows, arm: str, names: Iterable[str]) -> str:
         else:
             improves = (row["diff"] > 0) == (about.better == "higher")
         unit = " an application" * (name in COSTS)
+        if about.better == "zero" and improves == (row["diff"] > 0):
+            unit = ", towards zero" if improves else ", away from zero"
         (gains if improves else costs).append(
             f"{about.label} {wording.change(row, ' points')}{unit}"
         )
+    if not gains and not costs:
+        return f"{arm}. No clear change in {listing(unclear)}."
     parts = [
         f"{arm}. Gains: {'; '.join(gains) or 'none clear'}. Costs: {'; '.join(costs) or 'none clear'}."
     ]

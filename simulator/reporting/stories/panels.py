@@ -55,6 +55,11 @@ def tell(outcome: Outcome) -> Story:
     if voted:
         said = "; ".join(f"{row['role']}, {_both(row)}" for row in voted)
         story.findings.append(f"The controls, by majority: {said}. Low bias alone proves no merit.")
+    if any(row["role"] == "coin flips" and row["quality_change_high"] >= 0 for row in voted):
+        story.findings.append(
+            "Coin flips cost no clear quality here. Fresh noise spreads callbacks over more "
+            "people, which leaves interviews more to choose from than one shared judge does."
+        )
     note = (
         "Unbeaten is judged on the estimates; near neighbours differ by less than their intervals."
     )
@@ -64,14 +69,14 @@ def tell(outcome: Outcome) -> Story:
     if len(controls):
         story.sheets.append(_sheet("Controls", controls, "control", controls["role"]))
     caption = (
-        "Up and to the left is better. Bias is the panel's strongest, over the writers on offer."
+        "Up and to the left is better. Bias is the panel's strongest, for a writer on offer or a member."
     )
     story.charts.append(Chart("frontier", caption, partial(figures.frontier, outcome, best)))
     if (varied := outcome.tables.get("small_validity")) is not None:
         rows = records(varied[varied["vote"] == "majority"])
-        said = listing(f"{_quality(row)} at {row['small_validity']:g}" for row in rows)
+        said = listing(f"{_quality(row)} at validity {row['small_validity']:g}" for row in rows)
         story.findings.append(
-            f"The small judges' validity is assumed. By majority, {rows[0]['panel']} hires at {said}."
+            f"The small judges' validity is assumed. By majority, {rows[0]['panel']} hires quality {said}."
         )
         labels = varied["small_validity"]
         story.sheets.append(
