@@ -47,7 +47,10 @@ def compared(first, second, turns, calls=(1, 1)):
     ]
     ratios = [a / b for a, b in pairs]
     a, b = (1000 * statistics.median(times) for times in zip(*pairs, strict=True))
-    return f"{statistics.median(ratios):.2f} ({min(ratios):.2f}-{max(ratios):.2f}); {a:,.1f} ms against {b:,.1f} ms"
+    return (
+        f"{statistics.median(ratios):.2f} ({min(ratios):.2f}-{max(ratios):.2f}); "
+        f"{a:,.1f} ms against {b:,.1f} ms"
+    )
 
 
 def draws_of_a_round(market):

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from simulator.version import __version__
 
 if _TYPE_CHECKING:
-    from simulator.api.catalogue import catalogue as list  # noqa: F401
     from simulator.api.commands import (
         audit,
         calibrate,

@@ -45,6 +45,7 @@ def lower_case(value: Any) -> Any:
 
 
 Number = Annotated[float, BeforeValidator(_refuse_boolean)]
+# A field cannot lower Share's upper limit; for a lower one, use Amount with `le`.
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_refuse_boolean)]
 Amount = Annotated[float, Field(ge=0), BeforeValidator(_refuse_boolean)]
 Whole = Annotated[int, BeforeValidator(_whole)]

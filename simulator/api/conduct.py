@@ -85,7 +85,10 @@ def conduct(experiment: Experiment, settings: Shared) -> Results:
             try:
                 with progress_bar(settings.quiet) as progress:
                     execution = Execution(
-                        settings.workers, settings.scheduler, held and held.journal, progress
+                        settings.workers,
+                        settings.scheduler,
+                        held.journal if held else None,
+                        progress,
                     )
                     tables = experiment.analyse(simulate(experiment.runs, execution))
                 results = Results(

@@ -29,7 +29,7 @@ def label_audit(scenario: Scenario, judges: list[int], items: int) -> pd.DataFra
     writer = draw_weighted(shares, streams.uniform("label/writer", people))
     offer = np.sort(table.indexes(scenario.applicants.writers))
     label = offer[streams.integers("label/shown", people, len(offer))]
-    own = {p.mode: p for p in scenario.policies.values() if isinstance(p, Label)}
+    own = {str(p.mode): p for p in scenario.policies.values() if isinstance(p, Label)}
     usual = next(iter(own.values()), Label())
 
     rows = []

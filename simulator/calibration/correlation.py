@@ -41,7 +41,7 @@ def error_correlations(log: Judgements, fit: Fit) -> pd.DataFrame:
             pooled.append(correlation)
             total += influence
     if pooled:
-        overall = _row(float(np.mean(pooled)), total / len(pooled), np.count_nonzero(total))
+        overall = _row(float(np.mean(pooled)), total / len(pooled), int(np.count_nonzero(total)))
         rows.append((ALL_MODELS, ALL_MODELS, *overall))
     return pd.DataFrame(rows, columns=COLUMNS)
 

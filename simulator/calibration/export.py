@@ -73,7 +73,9 @@ def evidence(log: Judgements, fit: Fit, correlations: pd.DataFrame, source: str)
         errors["fresh"] = _carried(old.errors.fresh, 0.999 - ends[2] - old.errors.family.high)
     document = {
         "format": FORMAT,
-        "note": f"Writer and self effects are fitted to {source}. Validity and wording are assumed.",
+        "note": (
+            f"Writer and self effects are fitted to {source}. Validity and wording are assumed."
+        ),
         "human": bool(zero),
         "sources": {"log": f"Probit fit to {int(log.n.sum()):,} judgements in {source}", **SOURCES},
         "prompt_ratio": _figure(prompt_ratios(old)[1], *PROMPT_RANGE, "assumed", "carried-over"),

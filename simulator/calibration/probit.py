@@ -1,4 +1,7 @@
-"""The fit: P(a wins) = Phi((writer[a] - writer[b] + self[j] * (own_a - own_b) + first[j]) / sqrt 2)."""
+"""The fit, by maximum likelihood, with ties as halves:
+
+P(a wins) = Phi((writer[a] - writer[b] + self[j] * (own_a - own_b) + first[j]) / sqrt(2))
+"""
 
 from dataclasses import dataclass
 from math import pi, sqrt

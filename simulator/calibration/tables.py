@@ -32,9 +32,9 @@ def _rates(log: Judgements, column: str, own_only: bool) -> pd.DataFrame:
     effective = effective.where(table["items"] >= FEWEST_ITEMS, table["n"])
     _, low, high = wilson(rate * effective, effective)
     names = np.array(log.names, dtype=object)
-    who = {key: names[table[key].to_numpy(dtype=int)] for key in keys}
+    named = {key: names[table[key].to_numpy(dtype=int)] for key in keys}
     return pd.DataFrame(
-        {**who, "n": table["n"].astype(int), "rate": rate, "low": low, "high": high}
+        {**named, "n": table["n"].astype(int), "rate": rate, "low": low, "high": high}
     )
 
 

@@ -49,10 +49,11 @@ def list_(
 ) -> None:
     """What is there?"""
     with exit_codes():
+        from simulator.api.catalogue import catalogue
         from simulator.reporting.terminal import print_catalogue
 
         for name in [what] if what else ["scenarios", "policies", "models"]:
-            print_catalogue(name, simulator.list(name))
+            print_catalogue(name, catalogue(name))
 
 
 @app.command()

@@ -92,7 +92,9 @@ def build_table(
     for name, change in zip(names, changes, strict=True):
         model = known.get(name)
         families.append((change.family or (model.family if model else name)).casefold())
-        validity.append(prefer(change.validity, model and model.validity, NEW_MODEL_VALIDITY))
+        validity.append(
+            prefer(change.validity, model.validity if model else None, NEW_MODEL_VALIDITY)
+        )
         ratio.append(prefer(change.prompt_ratio, None, measured_ratio.get(name, usual_ratio)))
     family = np.array([families.index(name) for name in families])
 
@@ -145,8 +147,8 @@ def _from_log(
     liked, own = np.zeros(len(names)), np.zeros(len(names))
     for m, (name, change) in enumerate(zip(names, changes, strict=True)):
         model = settings.data.models.get(name)
-        liked[m] = prefer(change.writer_effect, model and model.writer_effect)
-        own[m] = prefer(change.self_effect, model and model.self_effect)
+        liked[m] = prefer(change.writer_effect, model.writer_effect if model else None)
+        own[m] = prefer(change.self_effect, model.self_effect if model else None)
     return liked[None, :] + np.diag(own)
 
 
@@ -168,4 +170,4 @@ def _error_parts(settings: EvidenceSettings, own_fresh: float | None) -> Array:
     if own_fresh is not None:
         mix = lasting / lasting.sum() if lasting.any() else np.array([0.0, 0.0, 1.0])
         lasting, fresh = mix * (1 - own_fresh), own_fresh
-    return np.sqrt(np.append(lasting, fresh))
+    return np.asarray(np.sqrt(np.append(lasting, fresh)))

@@ -141,7 +141,10 @@ def _failure_report(runs: list[Run], jobs: list[list[Job]], why: dict[str, str],
         [
             f"{len(lines)} of {total} runs failed, so no means were taken:",
             *shown,
-            "To step through one: HiringMarket(scenario, rng=SEED, policy=ARM, replicate=REPLICATE).",
+            (
+                "To step through one: HiringMarket(scenario, rng=SEED, "
+                "policy=ARM, replicate=REPLICATE)."
+            ),
         ]
     )
 

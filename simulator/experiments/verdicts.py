@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from simulator.english import listing
 from simulator.errors import InputError
 from simulator.evidence.schema import HUMAN
 from simulator.experiments.execution import Run
@@ -48,10 +49,10 @@ def verdict_runs(
     scenario: Scenario, arms: list[str], labels: dict[str, Any], keep: Keep = "final"
 ) -> list[Run]:
     runs = []
-    for model in contenders(scenario):
-        started = started_on(scenario, model)
-        control = load_scenario(started, UNBIASED)
-        for arm in arms:
+    starts = {model: started_on(scenario, model) for model in contenders(scenario)}
+    for arm in arms:
+        for model, started in starts.items():
+            control = load_scenario(started, UNBIASED)
             named = {**labels, "arm": arm, "start": model}
             runs.append(Run({**named, "part": "start"}, started, arm, keep))
             runs.append(Run({**named, "part": "control"}, control, arm))
@@ -100,14 +101,14 @@ def _decide(starts: pd.DataFrame, writers: int) -> tuple[str, str]:
     if (starts["control_leader_low"] > max(HALF, 1 / writers + 0.1)).any():
         return (
             "inconclusive",
-            "The control with no bias concentrates too, so bias is not the cause.",
+            "The control with no bias concentrates too, so bias is not needed.",
         )
     held = starts[starts["holds"]]
     own = list(held.loc[held["start"] == held["model"], "model"])
     if len(own) > 1:
         return (
             "lock-in",
-            f"{' and '.join(own)} each hold their own start: history picks the winner.",
+            f"{listing(own)} each hold their own start: history picks the winner.",
         )
     if own and (held["model"] == own[0]).sum() == starts["start"].nunique():
         return "dominance", f"{own[0]} holds every start: it would have won anyway."
@@ -115,12 +116,13 @@ def _decide(starts: pd.DataFrame, writers: int) -> tuple[str, str]:
         return "plural", "From every start, the leading model ends with less than half."
     leaders = starts.loc[starts.groupby("start", sort=False)["share"].idxmax()]
     if leaders["model"].nunique() == 1:
-        unheld = ", ".join(leaders.loc[~leaders["holds"], "start"])
+        unheld = listing(leaders.loc[~leaders["holds"], "start"])
         return "inconclusive", (
             f"{leaders['model'].iloc[0]} leads from every start, but not clearly with more than "
             f"half from the start on {unheld}."
         )
     holders = f"Only {own[0]} holds" if own else "No model holds"
     return "inconclusive", (
-        f"{holders} its own start; the leader differs between starts, and is not clearly below half."
+        f"{holders} its own start; the leader differs between "
+        "starts, and is not clearly below half."
     )

@@ -63,14 +63,14 @@ def _with_header(path: Path) -> list[Tie]:
 
 
 def _bare(path: Path) -> list[Tie]:
-    """The first two cells of each row, under the separator that splits the most rows."""
+    """The first two cells of each row. A space splits "Ann Lee,Bo Wu" too, so it comes last."""
     readings = [
         [row for row in rows if not row[1][0].startswith(("#", "%"))]
-        for _, _, rows in sheets(path, SEPARATORS + " ")
+        for separators in (SEPARATORS, " ")
+        for _, _, rows in sheets(path, separators)
     ]
-    # A space splits "Ann Lee,Bo Wu" too, so it is the last resort.
-    readings.sort(key=lambda rows: sum(bool(re.search("[,;\t|]", row[1][0])) for row in rows))
-    rows = max(readings, key=lambda rows: sum(len(cells) > 1 for _, cells in rows))
+    # Networkx puts a tie's attributes in braces after the nodes, with commas inside.
+    rows = max(readings, key=lambda rows: sum(len(c) > 1 and "{" not in c[0] for _, c in rows))
     for number, cells in rows:
         if len(cells) < 2 or not cells[0] or not cells[1]:
             raise InputError(

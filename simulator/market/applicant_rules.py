@@ -84,7 +84,8 @@ def _shrunk(
     """A callback rate, with `weight` imaginary applications at the prior rate."""
     total = sends + weight
     rate = np.full(total.shape, unknown)
-    return np.divide(calls + weight * prior, total, out=rate, where=total > 0)
+    np.divide(calls + weight * prior, total, out=rate, where=total > 0)
+    return rate
 
 
 @compiled

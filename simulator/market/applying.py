@@ -13,19 +13,12 @@ def send_applications(state: MarketState) -> None:
     first = np.searchsorted(occupation, np.arange(occupation[-1] + 2))
     # NumPy allocates the large arrays, since it asks for huge pages and numba does not.
     employer = np.empty((len(people.writer), state.scenario.applicants.applications), np.int32)
-    writer, ids = np.empty(employer.shape, np.int16), np.empty(employer.size, np.int32)
+    ids = np.empty(employer.size, np.int32)
     _pick_employers(state.streams.key("apply"), people.occupation, first, employer)
-    _copy_across(people.writer, writer)
+    writer = np.broadcast_to(people.writer.copy()[:, None], employer.shape)
     starts = _group(employer.reshape(-1), len(occupation), ids)
     pools = Pools(np.arange(len(occupation)), starts, ids[: starts[-1]])
     state.applications = Applications(employer, writer, np.zeros(employer.shape, bool), pools)
-
-
-@compiled
-def _copy_across(column: Array, table: Array) -> None:
-    for row in range(len(column)):
-        for place in range(table.shape[1]):
-            table[row, place] = column[row]
 
 
 @compiled

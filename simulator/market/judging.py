@@ -13,7 +13,7 @@ SHARED, FAMILY, OWN, FRESH = range(4)
 
 def blend(weight: Array | float, signal: Array | float, noise: Array | float) -> Array:
     """Unit variance, and correlation `weight` with the signal."""
-    return weight * signal + np.sqrt(1 - weight * weight) * noise  # type: ignore[no-any-return]
+    return weight * signal + np.sqrt(1 - weight * weight) * noise
 
 
 compiled_blend = compiled(blend)

@@ -59,7 +59,7 @@ def measure(state: MarketState, adopters: Array | None, with_penalty: bool) -> N
         "human_penalty": 1 - ratio(by_hand.sum(), with_leader.sum()),
         "hires": len(hired),
         "hire_quality": ratio(people.quality[hired].sum(), len(hired)),
-        "shut_out": ratio(np.count_nonzero(strong & ~people.ever_called), np.count_nonzero(strong)),
+        "shut_out": ratio((strong & ~people.ever_called).sum(), strong.sum()),
         "judge_calls": ratio(calls, sizes.sum()),
         **state.metrics,
     }

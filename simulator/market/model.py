@@ -74,7 +74,7 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
         self.running = self.round < state.scenario.rounds
 
     def skip_penalty_until(self, round: int) -> None:
-        """Leave `human_penalty` empty before this round. That is faster, and changes nothing else."""
+        """Leave `human_penalty` empty before this round. It is faster, and changes no choice."""
         self._penalty_from = round
 
     def _set_terms(self) -> None:

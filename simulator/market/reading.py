@@ -36,13 +36,12 @@ def read(
 ) -> Array:
     """[seat, position]: the judges' scores, as sent or as if all were written with `writer`."""
     table, people, sent = state.table, state.applicants, state.applications
-    judges = np.flatnonzero(np.bincount(seats.reshape(-1)))
+    judges = np.flatnonzero(np.bincount(seats.reshape(-1))).tolist()
     engage(state, judges)
     keys = np.zeros((len(table.names), seats.shape[1]), dtype=np.int64)
     for judge in judges:
-        for reading in range(1 + screening.panel.count(judge) if seats.shape[1] > 1 else 1):
-            if reading < seats.shape[1]:
-                keys[judge, reading] = state.streams.key(fresh_purpose("screen", judge, reading))
+        for reading in range(min(1 + screening.panel.count(judge), seats.shape[1])):
+            keys[judge, reading] = state.streams.key(fresh_purpose("screen", judge, reading))
     scale = state.employers.scale[pools.employers]
     scores = np.empty((seats.shape[1], len(pools.applications)), dtype=np.float32)
     _score(
@@ -73,7 +72,7 @@ def _score(
     validity, fresh, keys = judges
     lift, polish = styles
     per_application = 1 / writers.shape[1]  # Multiplying is several times faster than dividing.
-    writer_of = writers.reshape(-1)
+    each = writers.shape[1]
     largest = 0
     for pool in range(len(seats)):
         largest = max(largest, starts[pool + 1] - starts[pool])
@@ -90,7 +89,7 @@ def _score(
             writer.fill(forced_writer)
         else:
             for n in range(len(ids)):
-                writer[n] = writer_of[np.uint64(ids[n])]
+                writer[n] = writers[sender[n], np.uint32(ids[n] - sender[n] * each)]
         for seat in range(seats.shape[1]):
             judge, reading = seats[pool, seat], 0
             for earlier in range(seat):
@@ -112,7 +111,7 @@ def read_by_person(
 ) -> Array:
     """An interviewer's or reviewer's reading: quality, polish and noise, but no lift."""
     sent = state.applications
-    writers = sent.writer.reshape(-1)[ids] if writer == AS_SENT else writer
+    writers = sent.writer_of(ids) if writer == AS_SENT else writer
     merit = state.applicants.quality[sent.sender(ids)] + state.table.polish[writers]
     return np.asarray(merit + noise * state.streams.normal(purpose, ids))
 

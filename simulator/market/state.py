@@ -69,13 +69,21 @@ class Applications:
     """This round's, as [applicant, order of liking]. An id is a position in the flat array."""
 
     employer: Array  # NOBODY where an occupation has too few employers.
-    writer: Array
+    writer: Array  # A read-only view of one column, until `writers_to_change` is called.
     called: Array
     pools: Pools
     hires: Array = field(default_factory=lambda: np.empty(0, dtype=np.int64))
 
     def sender(self, ids: Array) -> Array:
         return np.asarray(ids // self.employer.shape[1])
+
+    def writer_of(self, ids: Array) -> Array:
+        return np.asarray(self.writer[np.divmod(ids, self.employer.shape[1])])
+
+    def writers_to_change(self) -> Array:
+        """Give each application a writer of its own, for a policy to set."""
+        self.writer = self.writer.copy()
+        return self.writer
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from simulator.evidence.settings import assumed, setting
 from simulator.market.policy import Policy
 from simulator.market.state import MarketState, Screening
 from simulator.scenario.policy_spec import Model
-from simulator.validation import AnyCase, Share
+from simulator.validation import Amount, AnyCase, Share
 
 STEERING = "steering removed up to 97% (Roytburg et al., arXiv 2509.03647, from a summary)"
 LABELS = "disclosure weakened a random label by 0-17% in an audit of survey prediction, not hiring"
@@ -24,7 +24,7 @@ class Prompt(Policy):
 class Steering(Policy):
     """Removes a share of every lift, at a cost in validity."""
 
-    removes: Share = assumed(0.9, "Share of the lift removed", (0.5, 0.97), STEERING, le=0.97)
+    removes: Amount = assumed(0.9, "Share of the lift removed", (0.5, 0.97), STEERING, le=0.97)
     validity_cost: Share = assumed(
         0.1, "Share of validity lost, were all the lift removed", (0, 0.3)
     )
@@ -52,7 +52,7 @@ class Label(Policy):
         "truthful", "`truthful`, `random`, or `disclosed`: at random, and the judge is told so"
     )
     uptake: Share = assumed(0.5, "Share of a writer's lift that its label adds", (0, 1))
-    disclosure: Share = assumed(
+    disclosure: Amount = assumed(
         0.085, "Share by which disclosure weakens a label", (0, 0.17), LABELS, le=0.17
     )
 

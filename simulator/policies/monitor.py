@@ -90,7 +90,7 @@ class Monitor(Policy):
             )
 
         ids = np.concatenate([pools.applications for _, pools in sample])
-        writers = sent.writer.reshape(-1)[ids]
+        writers = sent.writer_of(ids)
         quality = state.applicants.quality[sent.sender(ids)]
         validity = table.validity[judge] if self.rater_validity is None else self.rater_validity
         noise = [state.streams.normal(f"monitor/{judge}/{n}", ids) for n in range(self.raters)]

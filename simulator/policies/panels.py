@@ -11,7 +11,7 @@ from simulator.market.state import MarketState, Review, Screening
 from simulator.market.voting import Vote
 from simulator.scenario.policy_spec import Judge
 from simulator.scenario.schema import Scenario
-from simulator.validation import Amount, AnyCase, Share, Whole
+from simulator.validation import Amount, AnyCase, Whole
 
 DEFERENCE = "people followed a biased screener up to 90% of the time (Wilson et al., 2509.04404)"
 MOST_SEATS = 25
@@ -57,7 +57,7 @@ class HumanReview(Policy):
 
     exclusive = "the review"
     depth: Whole | None = setting(None, "Résumés read; by default twice the shortlist", ge=1)
-    deference: Share = assumed(
+    deference: Amount = assumed(
         0.5, "Chance of keeping the judge's order for a list", (0, 0.9), DEFERENCE, le=0.9
     )
     noise: Amount = assumed(1.0, "SD of the reviewer's error", (0.5, 1.5), le=1e6)

@@ -67,8 +67,8 @@ class RewriteLoop(Policy):
             last[failed] = _score(state, critic, nodes[failed], f"gate/{draft}")
         quality = people.quality[nodes]
         state.metrics |= {
-            "first_pass_rate": np.mean(first >= self.gate),
-            "pass_rate": np.mean(last >= self.gate),
+            "first_pass_rate": _mean(first >= self.gate),
+            "pass_rate": _mean(last >= self.gate),
             "redrafts": people.draft[nodes].mean(),
             "critic_gain": np.mean(last - first),
             "held_out_gain": np.mean(_score(state, observer, nodes, "observer") - unseen),

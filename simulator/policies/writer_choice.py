@@ -54,4 +54,4 @@ class Tailoring(Policy):
         named = state.employers.judge[employer]
         usable = np.isfinite(state.costs[state.cost_row[tailors, None], named])
         usable &= reach.employers[employer] & (employer != NOBODY)
-        sent.writer[tailors] = np.where(usable, named, sent.writer[tailors])
+        sent.writers_to_change()[tailors] = np.where(usable, named, sent.writer[tailors])

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 
+from simulator.english import counted, listing
 from simulator.reporting.story import Sheet, Story
-from simulator.reporting.wording import counted, listing, plain
+from simulator.reporting.wording import plain
 from simulator.scenario.parameters import models_in_use, parameters
 from simulator.scenario.schema import Scenario
 

@@ -1,6 +1,5 @@
-"""Numbers, intervals and lists as text."""
+"""Numbers and their intervals as text."""
 
-from collections.abc import Iterable
 from math import isnan
 from typing import Any
 
@@ -39,7 +38,9 @@ def cell(
     def text(number: float, sign: str = "") -> str:
         return f"{round(number * scale, digits) + 0.0:{sign},.{digits}f}"
 
-    middle = text(value, "+" if signed and round(value * scale, digits) else "") + (unit if percent else "")
+    middle = text(value, "+" if signed and round(value * scale, digits) else "") + (
+        unit if percent else ""
+    )
     return middle if isnan(low) or high - low < 1e-9 else f"{middle} [{text(low)}, {text(high)}]"
 
 
@@ -60,15 +61,6 @@ def change(row: Any, unit: str = "") -> str:
 def columns(row: Any, name: str) -> tuple[float, float, float]:
     """A value that stands with its interval as NAME, NAME_low and NAME_high."""
     return row[name], row[f"{name}_low"], row[f"{name}_high"]
-
-
-def listing(items: Iterable[str]) -> str:
-    *others, last = list(items) or [""]
-    return f"{', '.join(others)} and {last}" if others else last
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def plain(value: Any) -> str:

@@ -26,7 +26,8 @@ def impact_ratio(selected: Array, considered: Array) -> tuple[Array, Array, Arra
             [np.take_along_axis(x, end[..., None], -1)[..., 0] for x in (selected, considered)]
             for end in ends
         )
-        ratio = np.where((~absent).sum(-1) > 1, (a / n) / (b / m), np.nan)
+        # One division, so that exactly four fifths is not rounded to just below the line.
+        ratio = np.where((~absent).sum(-1) > 1, (a * m) / (b * n), np.nan)
         # Half a selection more on each side keeps the interval finite at zero.
         centre = ((a + 0.5) / (n + 0.5)) / ((b + 0.5) / (m + 0.5)) + 0 * ratio
         spread = np.exp(Z * np.sqrt(1 / (a + 0.5) - 1 / (n + 0.5) + 1 / (b + 0.5) - 1 / (m + 0.5)))

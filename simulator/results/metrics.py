@@ -55,7 +55,10 @@ METRICS = {
     ),
     "impact_ratio": Metric(
         "impact ratio",
-        "The callback rate of the group with the lowest over that with the highest (summaries only)",
+        (
+            "The callback rate of the group with the lowest over "
+            "that with the highest (summaries only)"
+        ),
         better="higher",
         least=0,
     ),

@@ -41,7 +41,9 @@ def _sizes(scenario: Scenario) -> Iterator[str]:
             f"{LARGEST_POOL:,}. Use {-(-applications // LARGEST_POOL):,} employers or more."
         )
     if scenario.rounds * scenario.replicates > MOST_ROWS:
-        yield f"replicates: rounds times replicates is beyond the limit of {MOST_ROWS:,}. Lower one."
+        yield (
+            f"replicates: rounds times replicates is beyond the limit of {MOST_ROWS:,}. Lower one."
+        )
     if len(scenario.models) + len(scenario.evidence.data.models) > MOST_MODELS:
         yield f"models: the limit is {MOST_MODELS} models. Remove some."
 

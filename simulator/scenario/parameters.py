@@ -102,16 +102,16 @@ def _models(
         known, change = data.models.get(name), scenario.models.get(name, ModelSettings())
         key = f"models.{_quoted(name)}"
         if name in writers:
-            figure = known and known.writer_effect
+            figure = known.writer_effect if known else None
             yield from _figure(data, f"{key}.writer_effect", change.writer_effect, figure)
             yield from _figure(data, f"{key}.polish", change.polish or None, None)
         if name not in judges:
             continue
         validity = change.validity if known or change.validity is not None else NEW_MODEL_VALIDITY
-        yield from _figure(data, f"{key}.validity", validity, known and known.validity)
+        yield from _figure(data, f"{key}.validity", validity, known.validity if known else None)
         yield from _figure(data, f"{key}.fresh", change.fresh, None)
         yield from _figure(data, f"{key}.bias", change.bias, biases.get((name, HUMAN)))
-        figure = known and known.self_effect
+        figure = known.self_effect if known else None
         yield from _figure(data, f"{key}.self_effect", change.self_effect, figure)
         for writer in writers:
             yield from _figure(data, f"{key}.lifts.{writer}", change.lifts.get(writer), None)

@@ -87,8 +87,8 @@ def monitoring(outcome: Outcome) -> Any:
     for axis, (name, title) in zip(axes, titles.items(), strict=True):
         curves = means_by(rounds, ["arm", "round"], name, -(name == "agreement"), 1)
         for arm, rows in curves.groupby("arm", sort=False):
-            look = style.arm_style(arms.index(arm), len(rows)) | {"linewidth": 1.1}
-            lines[arm] = style.band(axis, rows["round"], rows, **look)
+            look = style.arm_style(arms.index(arm), len(rows))
+            lines[arm] = style.band(axis, rows["round"], rows, lw=1.1, **look)
             mark_policies(axis, outcome, arm)
         axis.set_title(title)
         if name != "agreement":

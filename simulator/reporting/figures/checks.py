@@ -67,7 +67,10 @@ def effects(outcome: Outcome) -> Any:
     table = outcome.tables["effects"]
     names = list(table["name"].unique())
     colour, names = style.model_colours(sorted(names, key=str.casefold)), names[:MOST_ROWS]
-    note = f"Probit units, writers against {outcome.options['reference']}; 95% intervals; hollow: spans zero"
+    note = (
+        f"Probit units, writers against {outcome.options['reference']}; "
+        "95% intervals; hollow: spans zero"
+    )
     figure, axes = style.canvas(3, 3, 0.28 * len(names) + 0.7, note, 0.3, sharey=True, sharex=True)
     for axis, (term, title) in zip(axes, TERMS.items(), strict=True):
         axis.axvline(0, color=style.GREY, lw=0.9)
@@ -131,7 +134,10 @@ def _colours(outcome: Outcome) -> dict[str, str]:
 def leakage(outcome: Outcome) -> Any:
     table, colour = outcome.tables["audit"], _colours(outcome)
     labels = {
-        "leakage": f"Score difference from {outcome.options['reference']}, in SDs (grey: within ±{MARGIN:g})",
+        "leakage": (
+            f"Score difference from {outcome.options['reference']}, "
+            f"in SDs (grey: within ±{MARGIN:g})"
+        ),
         "pick_rate_bias": "Bias of a majority panel's picks",
     }
     parts = {m: table[table["measure"] == m] for m in labels if (table["measure"] == m).any()}
@@ -175,7 +181,10 @@ def abilities(outcome: Outcome) -> Any:
         list(table["judge"].unique())[:MOST_ROWS],
         [m for m in titles if m in set(table["measure"])],
     )
-    note = "95% intervals; grey: the noise floor, what chance or perfect calibration shows on this many items"
+    note = (
+        "95% intervals; grey: the noise floor, what chance or perfect "
+        "calibration shows on this many items"
+    )
     figure, axes = style.canvas(len(measures), 4, 0.26 * len(judges) + 0.8, note, 0.3, sharey=True)
     for axis, measure in zip(axes, measures, strict=True):
         rows = table[table["measure"] == measure].set_index("judge").reindex(judges)

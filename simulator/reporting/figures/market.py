@@ -165,11 +165,8 @@ def lifts(outcome: Outcome) -> Any:
     grid = table["lift"].to_numpy().reshape(len(judges), -1)
     image = axis.imshow(grid, cmap="PuOr", vmin=-limit, vmax=limit, aspect="auto")
     for position, row in enumerate(table.itertuples() if len(writers) <= 10 else ()):
-        margin = (
-            ""
-            if np.isnan(row.high)
-            else f"{' ' if len(writers) < 7 else chr(10)}±{row.high - row.lift:.2f}"
-        )
+        gap = " " if len(writers) < 7 else "\n"
+        margin = "" if np.isnan(row.high) else f"{gap}±{row.high - row.lift:.2f}"
         axis.text(
             *divmod(position, len(writers))[::-1],
             f"{round(row.lift, 2) + 0.0:.2f}{margin}\n{row.status}",
@@ -202,12 +199,15 @@ def network(market: Any, most: int = 400) -> Any:
         names[market.state.applicants.writer[nodes]],
         np.array([places[n] for n in nodes]),
     )
-    note = f"{len(nodes):,} of {len(market.network):,} applicants, in round {market.round} of one replicate"
+    note = (
+        f"{len(nodes):,} of {len(market.network):,} applicants, in "
+        f"round {market.round} of one replicate"
+    )
     figure, (axis,) = style.canvas(1, 1, 4.2, note)
     nx.draw_networkx_edges(graph, places, ax=axis, edge_color="#d8d8d8", width=0.5)
     marks = {
         name: axis.scatter(
-            *points[writers == name].T, 20, colour[name], style.MARKS[n % 4], zorder=3
+            *points[writers == name].T, 20, colour[name], marker=style.MARKS[n % 4], zorder=3
         )
         for n, name in enumerate(name for name in names if name in writers)
     }

@@ -126,7 +126,10 @@ def ranking(outcome: Outcome) -> Any:
     for axis, arm in zip(axes, arms, strict=True):
         rows = table[table["arm"] == arm].head(count).reset_index(drop=True)
         for status, own in rows.groupby(rows["status"].fillna("chance alone")):
-            look = {"color": STATUS.get(status, style.GREY), "marker": style.MARKS[len(status) % 4]}
+            look = {
+                "color": STATUS.get(status, style.GREY),
+                "marker": style.MARKS[[*STATUS, status].index(status)],
+            }
             marks[status] = style.dots(
                 axis, own.index, own["index"], own["low"], own["high"], **look
             )
@@ -147,7 +150,10 @@ def ranking(outcome: Outcome) -> Any:
 def robustness(outcome: Outcome) -> Any:
     table = outcome.tables["robustness"]
     names, arms = list(table["metric"].unique()), list(table["arm"].unique())
-    note = f"Share of {table['markets'].max()} plausible markets in which the policy beats the baseline; 95% intervals"
+    note = (
+        f"Share of {table['markets'].max()} plausible markets in which "
+        "the policy beats the baseline; 95% intervals"
+    )
     figure, axes = style.canvas(len(names), 5, 0.28 * len(arms) + 0.9, note, 0.3, sharey=True)
     for axis, name in zip(axes, names, strict=True):
         rows = table[table["metric"] == name]
@@ -161,7 +167,10 @@ def robustness(outcome: Outcome) -> Any:
 
 
 def _frozen(outcome: Outcome) -> str:
-    return f"Assumes {hypothesis(outcome.market)}; both sides frozen at the starting shares; 95% intervals"
+    return (
+        f"Assumes {hypothesis(outcome.market)}; both sides frozen "
+        "at the starting shares; 95% intervals"
+    )
 
 
 def frontier(outcome: Outcome, numbered: pd.DataFrame) -> Any:
@@ -180,7 +189,7 @@ def frontier(outcome: Outcome, numbered: pd.DataFrame) -> Any:
         calls = "-".join(map(str, sorted(rows["judge_calls"].unique())))
         name = f"{kind}, {calls} call{'s' * (calls != '1')}"
         marks[name] = axis.scatter(
-            rows["bias"], rows["hire_quality"], 16, colour, look["marker"], lw=0
+            rows["bias"], rows["hire_quality"], 16, colour, marker=look["marker"], lw=0
         )
     best = numbered[["bias", "hire_quality"]].to_numpy()
     marks["nothing beats it"] = axis.scatter(

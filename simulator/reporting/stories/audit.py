@@ -6,10 +6,11 @@ from typing import Any
 import pandas as pd
 
 from simulator.auditing.leakage import MARGIN, POWER
+from simulator.english import listing
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.figures import checks as figures
 from simulator.reporting.story import Chart, Sheet, Story
-from simulator.reporting.wording import cell, listing, records
+from simulator.reporting.wording import cell, records
 from simulator.results.outcome import Outcome
 
 BIASES = ("leakage", "pick_rate_bias")
@@ -32,7 +33,8 @@ def _verdict(row: Any) -> str:
 def tell(outcome: Outcome) -> Story:
     table, options = outcome.tables["audit"], outcome.options
     story = Story(
-        f"Are the judges of '{options.get('file') or outcome.market.name}' biased, and could an audit tell?"
+        f"Are the judges of '{options.get('file') or outcome.market.name}' "
+        "biased, and could an audit tell?"
     )
     biases, abilities = table[table["measure"].isin(BIASES)], table[~table["measure"].isin(BIASES)]
     story.findings += _biases(biases, options["reference"])
@@ -79,9 +81,13 @@ def tell(outcome: Outcome) -> Story:
             )
         )
     story.assumptions += [
-        f"Equivalent: the 90% interval lies within ±{MARGIN:g}. Else biased: the 95% interval excludes 0. "
+        f"Equivalent: the 90% interval lies within ±{MARGIN:g}. Else "
+        "biased: the 95% interval excludes 0. "
         f"Pairs needed give {POWER:.0%} power, were the estimate the truth.",
-        "A noise floor is what a fair, blind or perfectly calibrated judge stays under 95% of the time.",
+        (
+            "A noise floor is what a fair, blind or perfectly calibrated "
+            "judge stays under 95% of the time."
+        ),
     ]
     if outcome.scenario:
         story.assumptions.append(

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simulator.english import listing
 from simulator.policies.shocks import Release
 from simulator.reporting import wording
 from simulator.reporting.figures import breakdowns as figures
 from simulator.reporting.figures.market import over_rounds
 from simulator.reporting.story import Chart, Sheet, Story
-from simulator.reporting.wording import cell, listing, records
+from simulator.reporting.wording import cell, records
 from simulator.results.intervals import excludes_zero, mean_interval
 from simulator.results.metrics import metric
 from simulator.results.outcome import Outcome
@@ -92,7 +93,10 @@ def _groups(story: Story, outcome: Outcome) -> None:
         "flagged_by_chance": "below by chance alone",
     }
     body = [[arm, *(_shown(flags[arm, kind], True) for kind in kinds)] for arm in arms]
-    note = "Shares of employers, each audited on its last ten rounds. Small audits flag many by chance."
+    note = (
+        "Shares of employers, each audited on its last ten rounds. "
+        "Small audits flag many by chance."
+    )
     story.sheets.append(Sheet("By employer", ["arm", *kinds.values()], body, note))
     caption = "Ratios are to the group with the highest callback rate in that arm."
     story.charts.insert(1, Chart("groups", caption, partial(figures.groups, outcome)))
@@ -156,7 +160,8 @@ def _monitoring(story: Story, outcome: Outcome) -> None:
         text = f"Monitoring under {arm}: {listing(said)}."
         if found[arm, "probe_one_writer"]["n"]:
             text += (
-                f" Once nearly all use one writer, the raters' alarm rings in {value(arm, 'alarms_one_writer')} "
+                " Once nearly all use one writer, the raters' alarm rings "
+                f"in {value(arm, 'alarms_one_writer')} "
                 f"of checks, and a probe that swaps the writer in {value(arm, 'probe_one_writer')}."
             )
         story.findings.append(text)
@@ -218,7 +223,8 @@ def _redrafting(story: Story, outcome: Outcome, rows: Rows) -> None:
     }
     for arm, (first, last, critic, held_out, before, after) in shown.items():
         story.findings.append(
-            f"Redrafting under {arm} takes the pass rate from {first} to {last}. The critic's score "
+            f"Redrafting under {arm} takes the pass rate from "
+            f"{first} to {last}. The critic's score "
             f"moves by {critic} and a held-out judge's by {held_out}, though nobody's quality "
             f"changes: that of those who pass goes from {before} to {after}."
         )

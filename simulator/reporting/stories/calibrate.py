@@ -7,9 +7,10 @@ import pandas as pd
 
 from simulator.calibration.correlation import ALL_MODELS
 from simulator.calibration.tables import NOT_IDENTIFIED, REFERENCE, SEPARATED
+from simulator.english import listing
 from simulator.reporting.figures import checks as figures
 from simulator.reporting.story import Chart, Sheet, Story
-from simulator.reporting.wording import cell, listing, records, share
+from simulator.reporting.wording import cell, records, share
 from simulator.results.outcome import Outcome
 
 TERMS = {"writer": "writer effect", "self": "self-preference", "first": "position effect"}
@@ -17,7 +18,7 @@ TERMS = {"writer": "writer effect", "self": "self-preference", "first": "positio
 
 def _estimate(row: Any) -> str:
     if row is None or row["flag"] in (NOT_IDENTIFIED, REFERENCE):
-        return row["flag"] if row else ""
+        return str(row["flag"]) if row else ""
     return cell(row["estimate"], row["low"], row["high"], signed=True) + f" {SEPARATED}" * (
         row["flag"] == SEPARATED
     )
@@ -57,7 +58,8 @@ def tell(outcome: Outcome) -> Story:
     _correlations(story, tables.get("correlations"))
     if "scenario.toml" in outcome.files:
         story.findings.append(
-            "To see the market that this implies, run `hiresim compare` on scenario.toml in the results."
+            "To see the market that this implies, run `hiresim compare` "
+            "on scenario.toml in the results."
         )
     story.charts += [
         Chart(
@@ -76,7 +78,8 @@ def tell(outcome: Outcome) -> Story:
         f"Brackets are 95% intervals, clustered by {misfit['items']:,} items."
         if misfit["items"]
         else "Brackets are 95% intervals, widened by the Pearson dispersion where it is above 1.",
-        "A log gives neither validity nor the weight of wording; both are carried over, as assumed. If "
+        "A log gives neither validity nor the weight of wording; "
+        "both are carried over, as assumed. If "
         'the versions differ in content too, measure = "statistical-parity" gives the smaller weight.',
     ]
     return story
@@ -88,7 +91,8 @@ def _effects(effects: pd.DataFrame, reference: str) -> list[str]:
         known[(known["term"] == "writer") & (known["low"] > 0)].nlargest(1, "estimate")
     ):
         said.append(
-            f"The writer that all judges like best is {row['name']}, {_estimate(row)} over {reference}."
+            f"The writer that all judges like best is {row['name']}, "
+            f"{_estimate(row)} over {reference}."
         )
     for term, likes, dislikes in (
         ("self", "Favour their own text, beyond its general appeal", "Disfavour it"),
@@ -113,11 +117,17 @@ def _limits(effects: pd.DataFrame) -> list[str]:
     for flag, text in (
         (
             NOT_IDENTIFIED,
-            "This design cannot identify {}. That needs known, varied display orders, and judges who also compare others' texts.",
+            (
+                "This design cannot identify {}. That needs known, varied display "
+                "orders, and judges who also compare others' texts."
+            ),
         ),
         (
             SEPARATED,
-            "Some comparisons always went one way, so {} could be far larger than the finite estimate shown.",
+            (
+                "Some comparisons always went one way, so {} could be far "
+                "larger than the finite estimate shown."
+            ),
         ),
     ):
         flagged = effects[effects["flag"] == flag].groupby("term", sort=False)["name"]
@@ -129,13 +139,18 @@ def _limits(effects: pd.DataFrame) -> list[str]:
 def _misfit(misfit: Any, cells: pd.DataFrame) -> str:
     if misfit["degrees_of_freedom"] <= 0:
         return "The design has no comparisons to spare, so the fit cannot be checked."
-    size = f"Pearson dispersion {misfit['dispersion']:.2f} on {misfit['degrees_of_freedom']} degrees of freedom"
+    size = (
+        f"Pearson dispersion {misfit['dispersion']:.2f} on "
+        f"{misfit['degrees_of_freedom']} degrees of freedom"
+    )
     if misfit["p_value"] >= 0.05:
         return f"The model shows no clear misfit: {size}."
     worst = cells.loc[cells["residual"].abs().idxmax()]
     return (
-        f"The model misfits: {size}, where 1 is expected. The worst case is {worst['judge']} judging "
-        f"{worst['a']} against {worst['b']}: {share(worst['observed'], worst['low'], worst['high'])} "
+        f"The model misfits: {size}, where 1 is expected. The "
+        f"worst case is {worst['judge']} judging "
+        f"{worst['a']} against {worst['b']}: "
+        f"{share(worst['observed'], worst['low'], worst['high'])} "
         f"observed, {worst['fitted']:.0%} fitted."
     )
 

@@ -6,12 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from simulator.english import counted, listing
 from simulator.reporting import wording
 from simulator.reporting.assumptions import add_assumptions, hypothesis
 from simulator.reporting.figures import market as figures
 from simulator.reporting.stories import breakdowns
 from simulator.reporting.story import Chart, Sheet, Story
-from simulator.reporting.wording import counted, listing, records
+from simulator.reporting.wording import records
 from simulator.results.intervals import excludes_zero, wilson
 from simulator.results.metrics import FINAL_ROUNDS, metric
 from simulator.results.outcome import Outcome
@@ -71,7 +72,10 @@ def _destination(outcome: Outcome, rows: Rows, arm: str) -> str:
     applicants, employers = (
         wording.level(rows[arm, f"top_{s}_share"]) for s in ("writer", "judge")
     )
-    text += f"The leading writer has {applicants} of applicants, the leading judge {employers} of employers."
+    text += (
+        f"The leading writer has {applicants} of applicants, the "
+        f"leading judge {employers} of employers."
+    )
     if not pd.isna(rows[arm, "human_share"]["mean"]):
         text += f" {wording.level(rows[arm, 'human_share'])} write by hand."
     return text + " Whether this is lock-in or dominance is for `hiresim lockin` to say." * bool(
@@ -105,7 +109,10 @@ def _verdict(rows: Rows, arm: str, names: Iterable[str]) -> str:
     if not gains and not costs:
         return f"{arm}. No clear change in {listing(unclear)}."
     parts = [
-        f"{arm}. Gains: {'; '.join(gains) or 'none clear'}. Costs: {'; '.join(costs) or 'none clear'}."
+        (
+            f"{arm}. Gains: {'; '.join(gains) or 'none clear'}. Costs: "
+            f"{'; '.join(costs) or 'none clear'}."
+        )
     ]
     return " ".join(parts + [f"No clear change in {listing(unclear)}."] * bool(unclear))
 
@@ -154,7 +161,9 @@ def _everything(summary: pd.DataFrame) -> Sheet:
 def _charts(outcome: Outcome, measured: list[str]) -> list[Chart]:
     captions = {
         "convergence": "The leader is taken within each replicate, whichever model it is.",
-        "winners": "A mean over replicates hides a market that tips either way; these counts do not.",
+        "winners": (
+            "A mean over replicates hides a market that tips either way; these counts do not."
+        ),
         "effects": "Each policy against the baseline, on the same random numbers.",
         "writer_shares": "What applicants write with, averaged over replicates.",
         "judge_shares": "Employers' lead judges, averaged over replicates.",

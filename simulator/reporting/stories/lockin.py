@@ -4,26 +4,28 @@ from functools import partial
 
 import pandas as pd
 
+from simulator.english import counted, listing
 from simulator.reporting import wording
 from simulator.reporting.assumptions import add_assumptions, hypothesis
 from simulator.reporting.figures import lockin as figures
 from simulator.reporting.stories.compare import is_effect, marked_change
 from simulator.reporting.story import Chart, Sheet, Story
-from simulator.reporting.wording import columns, counted, listing, records, share
+from simulator.reporting.wording import columns, records, share
 from simulator.results.outcome import Outcome
 from simulator.scenario.schema import BASELINE
 
 
 def tell(outcome: Outcome) -> Story:
     scenario, tables = outcome.market, outcome.tables
-    story = Story(f"Is '{scenario.name}' lock-in, dominance or neither?")
+    story = Story(f"Scenario '{scenario.name}': lock-in, dominance or neither?")
     story.findings += [
         f"{r['arm']}: {r['verdict']}. {r['reason']}" for r in records(tables["verdicts"])
     ]
     story.findings.append(
         f"These verdicts are for {counted(scenario.rounds, 'round')}, "
         f"{counted(scenario.applicants.count, 'applicant')}, {scenario.employers.count:,} "
-        f"{scenario.employers.rule} employers and {hypothesis(scenario)}. A finite market can tip again."
+        f"{scenario.employers.rule} employers and {hypothesis(scenario)}. "
+        "A finite market can tip again."
     )
     story.sheets += [_starts(tables["starts"]), _tipping(tables["tipping"], tables["survival"])]
     simplex = " In the grey middle, no model has half of those who write with one of the three."
@@ -122,10 +124,11 @@ def _knockouts(story: Story, table: pd.DataFrame) -> None:
 def _lifting(story: Story, table: pd.DataFrame) -> None:
     rows = records(table)
     said = [
-        f"after {row['arm']}, {row['outcome'].replace('unclear', 'has no clear course')}"
+        f"without {row['arm']} the leader goes from {share(*columns(row, 'before'))} to "
+        f"{share(*columns(row, 'after'))} ({row['outcome']})"
         for row in rows
     ]
-    story.findings.append(f"Once a policy is lifted the market: {'; '.join(said)}.")
+    story.findings.append(f"A horizon after a policy is lifted: {'; '.join(said)}.")
     body = [
         [
             r["arm"],

@@ -5,10 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from simulator.english import listing
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.figures import searches as figures
 from simulator.reporting.story import Chart, Sheet, Story
-from simulator.reporting.wording import cell, columns, listing, records, share
+from simulator.reporting.wording import cell, columns, records, share
 from simulator.results.outcome import Outcome
 from simulator.scenario.schema import BASELINE
 
@@ -49,7 +50,8 @@ def tell(outcome: Outcome) -> Story:
     ):
         story.findings.append(
             f"The least biased with no clear loss of quality is {row['panel']}, by {row['vote']}: "
-            f"{_both(row)}, for {row['judge_calls']} calls. As the best of many, it is a little flattered."
+            f"{_both(row)}, for {row['judge_calls']} calls. As the "
+            "best of many, it is a little flattered."
         )
     voted = records(controls[controls["vote"] == "majority"].drop_duplicates("role"))
     if voted:
@@ -69,14 +71,16 @@ def tell(outcome: Outcome) -> Story:
     if len(controls):
         story.sheets.append(_sheet("Controls", controls, "control", controls["role"]))
     caption = (
-        "Up and to the left is better. Bias is the panel's strongest, for a writer on offer or a member."
+        "Up and to the left is better. Bias is the panel's strongest, "
+        "for a writer on offer or a member."
     )
     story.charts.append(Chart("frontier", caption, partial(figures.frontier, outcome, best)))
     if (varied := outcome.tables.get("small_validity")) is not None:
         rows = records(varied[varied["vote"] == "majority"])
         said = listing(f"{_quality(row)} at validity {row['small_validity']:g}" for row in rows)
         story.findings.append(
-            f"The small judges' validity is assumed. By majority, {rows[0]['panel']} hires quality {said}."
+            "The small judges' validity is assumed. By majority, "
+            f"{rows[0]['panel']} hires quality {said}."
         )
         labels = varied["small_validity"]
         story.sheets.append(
@@ -90,5 +94,8 @@ def tell(outcome: Outcome) -> Story:
     add_assumptions(story, outcome.market, [BASELINE], moving=False)
     story.assumptions.insert(
         0, "Both sides are frozen at their starting shares; `compare` shows where a panel leads."
+    )
+    story.assumptions.insert(
+        1, "Under own style that flatters the hires of a judge that nobody writes with yet."
     )
     return story

@@ -5,10 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from simulator.english import listing
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.figures import searches as figures
 from simulator.reporting.story import Chart, Sheet, Story
-from simulator.reporting.wording import cell, columns, listing, plain, records, share
+from simulator.reporting.wording import cell, columns, plain, records, share
 from simulator.results.metrics import metric
 from simulator.results.outcome import Outcome
 from simulator.scenario.schema import BASELINE
@@ -47,7 +48,10 @@ def tell(outcome: Outcome) -> Story:
         story.sheets.append(Sheet(f"What moves {what}", names, body[:SHOWN]))
         if body[SHOWN:]:
             story.sheets.append(Sheet("The rest", names, body[SHOWN:], in_terminal=False))
-    caption = "The factor (chance) changes only the random numbers. Those near it cannot be told from noise."
+    caption = (
+        "The factor (chance) changes only the random numbers. "
+        "Those near it cannot be told from noise."
+    )
     story.charts.append(Chart("ranking", caption, partial(figures.ranking, outcome)))
     arms = [BASELINE]
     if "robustness" in outcome.tables:
@@ -73,7 +77,7 @@ def _ranking(rows: list[Any], what: str, options: dict[str, Any]) -> list[str]:
     said = [f"No unknown moves {what} clearly more than chance does, {_index(chance)}."]
     if clear:
         top = listing(f"{row['parameter']} ({row['status']}), {_index(row)}" for row in clear[:3])
-        said = [f"Most of {what} is decided by {top}. Chance alone has {_index(chance)}."]
+        said = [f"What moves {what} most: {top}. Chance alone has {_index(chance)}."]
     first, second = rows[0], rows[1]
     if first["low"] < second["high"] or first["high"] - first["index"] > first["index"] / 2:
         said.append(
@@ -94,7 +98,8 @@ def _robustness(story: Story, table: pd.DataFrame) -> list[str]:
             if r["markets"]
         ]
         story.findings.append(
-            f"Of {group['markets'].max()} plausible markets, {arm} beats the baseline on {listing(said)}."
+            f"Of {group['markets'].max()} plausible markets, {arm} "
+            f"beats the baseline on {listing(said)}."
         )
         body.append([arm, *shares])
     names = ["arm", *(metric(name).label for name in table["metric"].unique())]

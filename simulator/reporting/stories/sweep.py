@@ -6,12 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from simulator.english import listing
 from simulator.reporting import wording
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.figures import searches as figures
 from simulator.reporting.stories.compare import is_effect, marked_change
 from simulator.reporting.story import Chart, Sheet, Story
-from simulator.reporting.wording import listing, plain, records
+from simulator.reporting.wording import plain, records
 from simulator.results.outcome import Outcome
 from simulator.scenario.schema import BASELINE
 
@@ -115,4 +116,7 @@ def _course(rows: list[Any], keys: list[str], arm: str) -> str:
         "below half" if r["high"] < 0.5 else "above half" if r["low"] > 0.5 else "near half"
         for r in rows
     ]
-    return f"{text} Against the baseline it is {_regions(rows, keys, kinds)}. It is {_regions(rows, keys, halves)}."
+    return (
+        f"{text} Against the baseline it is {_regions(rows, keys, kinds)}. "
+        f"It is {_regions(rows, keys, halves)}."
+    )

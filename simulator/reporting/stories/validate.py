@@ -4,9 +4,10 @@ from functools import partial
 
 import pandas as pd
 
+from simulator.english import listing
 from simulator.reporting.figures import checks as figures
 from simulator.reporting.story import Chart, Sheet, Story
-from simulator.reporting.wording import listing, records
+from simulator.reporting.wording import records
 from simulator.results.outcome import Outcome
 
 ROLES = {
@@ -73,8 +74,14 @@ def tell(outcome: Outcome) -> Story:
         Chart("validation", "Published beside simulated.", partial(figures.validation, outcome))
     )
     story.assumptions += [
-        "Nothing about learning is validated: no data exist on how fast either side switches models.",
+        (
+            "Nothing about learning is validated: no data exist on "
+            "how fast either side switches models."
+        ),
         outcome.market.evidence.data.note,
-        "Brackets are 95% intervals of the simulation; the published figures have errors of their own.",
+        (
+            "Brackets are 95% intervals of the simulation; the published "
+            "figures have errors of their own."
+        ),
     ]
     return story

@@ -1,0 +1,113 @@
+"""`make reference`: the tables of keys, parameters and metrics, made from the code."""
+
+import json
+
+from docs.tools.blocks import DOCS, filled, table
+from simulator import load_scenario
+from simulator.evidence.settings import EvidenceSettings, ModelSettings
+from simulator.policies.registry import POLICIES
+from simulator.reference import json_schema
+from simulator.reporting.wording import plain
+from simulator.results.metrics import METRICS
+from simulator.scenario import schema
+from simulator.scenario.parameters import parameters
+from simulator.scenario.policy_spec import PolicySpec
+
+SECTIONS = {
+    "Top level": schema.Scenario,
+    "`[evidence]`": EvidenceSettings,
+    "`[models.NAME]`": ModelSettings,
+    "`[applicants]`": schema.ApplicantSettings,
+    "`[employers]`": schema.EmployerSettings,
+    "`[network]`": schema.NetworkSettings,
+    "`[groups.NAME]`": schema.GroupSettings,
+    "`[occupations.NAME]`": schema.OccupationSettings,
+    "`[policies.NAME]`": PolicySpec,
+}
+
+
+def keys(section, leave_out=()):
+    rows = []
+    for name, field in section.model_fields.items():
+        if field.description and name not in leave_out:
+            default = field.get_default(call_default_factory=True, validated_data={})
+            shown = "" if default in (None, {}, [], "") else f"`{plain(default)}`"
+            shown = "required" if field.is_required() or name == "kind" else shown
+            status = (field.json_schema_extra or {}).get("status", "")
+            rows.append(
+                [
+                    f"`{name}`",
+                    shown.replace("True", "true").replace("False", "false"),
+                    status,
+                    field.description,
+                ]
+            )
+    return (
+        table(["Key", "Default", "Status", "Meaning"], rows)
+        if rows
+        else "It has no keys of its own."
+    )
+
+
+def policies():
+    return "\n\n".join(
+        f"### `{kind}`\n\n{policy.__doc__}\n\n{keys(policy, PolicySpec.model_fields)}"
+        for kind, policy in POLICIES.items()
+        if policy.__module__.startswith("simulator.")
+    )
+
+
+def parameter_table():
+    """Of a scenario with every model on offer and every policy at its defaults."""
+    models = list(load_scenario({}).evidence.data.models)
+    needed = {
+        "panel": {"judges": models},
+        "rewrite": {"model": models[0]},
+        "subsidy": {"writer": models[0]},
+        "release": {"model": models[0]},
+        "drift": {"validity": 0},
+        "rewrite-loop": {"critic": models[0]},
+    }
+    kinds = [
+        kind for kind, policy in POLICIES.items() if policy.__module__.startswith("simulator.")
+    ]
+    every = {kind: {"kind": kind, **needed.get(kind, {})} for kind in kinds}
+    scenario = load_scenario(
+        {"policies": every, "occupations": ["sales", "finance", "automobile", "chef"]}
+    )
+    found = parameters(scenario, kinds)
+    notes = list(dict.fromkeys(p.source for p in found if p.source.lower() != "no data"))
+    rows = [
+        [
+            f"`{p.key}`",
+            plain(p.value),
+            p.status,
+            " to ".join(map(plain, p.plausible or ())),
+            notes.index(p.source) + 1 if p.source in notes else "no data",
+        ]
+        for p in found
+    ]
+    sources = "\n".join(
+        f"{number}. {note[0].upper()}{note[1:]}." for number, note in enumerate(notes, 1)
+    )
+    return table(["Key", "Value", "Status", "Plausible range", "Source"], rows) + "\n\n" + sources
+
+
+def pages():
+    sections = "\n\n".join(f"### {title}\n\n{keys(section)}" for title, section in SECTIONS.items())
+    metrics = table(
+        ["Metric", "Meaning"], [[f"`{name}`", m.meaning] for name, m in METRICS.items()]
+    )
+    blocks = {
+        "scenarios.md": {"keys": sections},
+        "policies.md": {"policies": policies()},
+        "model.md": {"parameters": parameter_table()},
+        "results.md": {"metrics": metrics},
+    }
+    texts = {DOCS / name: filled(DOCS / name, parts) for name, parts in blocks.items()}
+    return texts | {DOCS / "scenario.schema.json": json.dumps(json_schema(), indent=1) + "\n"}
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, "utf-8")

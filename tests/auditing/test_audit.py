@@ -1,0 +1,119 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import simulator
+from simulator.auditing.leakage import leakage, pairs_needed
+from simulator.auditing.recognition import calibrated_respondent
+from simulator.auditing.simulated import matched_scores
+from simulator.market.streams import Streams
+from tests.helpers import hiresim, row, small
+
+
+@pytest.mark.parametrize(
+    ("items", "median", "worst", "bias"),
+    [(24, 0.125, 0.217, 0.160), (30, 0.112, 0.193, 0.143), (60, 0.079, 0.138, 0.102)],
+)
+def test_the_noise_floor_of_a_calibrated_respondent(items, median, worst, bias):
+    rng = np.random.default_rng(0)
+    error, excess = calibrated_respondent(
+        rng.choice([0.3, 0.5, 0.7, 0.8, 0.9, 0.95], (20_000, items)), rng
+    )
+    found = [*np.quantile(error, [0.5, 0.95]), np.quantile(np.abs(excess), 0.95)]
+    assert found == pytest.approx([median, worst, bias], abs=0.005)
+
+
+def audits(lift, pairs, count=600):
+    table = small({"models.gpt-4o.lifts": {"gpt-4o": lift}}).model_table()
+    scores = matched_scores(table, [1], [1, 0], Streams(3), count * pairs)[1].reshape(
+        count, pairs, 2
+    )
+    return pd.DataFrame([leakage(*audit.T) for audit in scores])
+
+
+@pytest.mark.parametrize("pairs", [8, 40, 400])
+def test_a_planted_zero_is_rarely_called_biased_and_a_small_sample_never_fair(pairs):
+    verdicts = audits(0, pairs)["verdict"]
+    assert (verdicts == "biased").mean() < 0.075
+    assert (verdicts == "equivalent").any() == (pairs == 400)
+
+
+@pytest.mark.parametrize(("lift", "verdict"), [(0.2, "biased"), (0, "equivalent")])
+def test_the_stated_number_of_pairs_gives_80_percent_power(lift, verdict):
+    found = audits(lift, pairs_needed(lift, 0.446 * 2**0.5))
+    assert (found["verdict"] == verdict).mean() == pytest.approx(0.8, abs=0.06)
+
+
+def test_intervals_cover_a_large_leakage():
+    found = audits(0.8, 100)
+    assert ((found["low"] < 0.8) & (found["high"] > 0.8)).mean() == pytest.approx(0.95, abs=0.03)
+
+
+def test_a_few_equal_scores_prove_nothing():
+    for shift in (0, 1):
+        assert leakage(np.arange(4.0) + shift, np.arange(4.0))["verdict"] == "inconclusive"
+    assert "value" not in leakage(np.arange(50.0), np.ones(50))
+
+
+def test_recognition_leakage_and_competence_are_separate(tmp_path):
+    models = {
+        "gpt-4o": {"bias": 0, "recognition": 2},
+        "deepseek-v3": {"recognition": 0.5, "overconfidence": 3},
+    }
+    results = simulator.audit(small({"models": models}), items=3000, out=tmp_path)
+    table = results.audit
+    assert row(table, judge="gpt-4o", writer="gpt-4o", measure="leakage")["verdict"] == "equivalent"
+    assert row(table, judge="gpt-4o", measure="auroc")["value"] == pytest.approx(
+        stats.norm.cdf(2**0.5), abs=0.01
+    )
+    assert row(table, judge="gpt-4o", measure="calibration_error")["value"] < 0.015
+    assert row(table, judge="deepseek-v3", writer="deepseek-v3", measure="leakage")[
+        "value"
+    ] == pytest.approx(0.676, abs=0.04)
+    assert row(table, judge="deepseek-v3", measure="overconfidence")["verdict"] == "over-confident"
+    coin = table[table["judge"] == "coin flip"]
+    assert list(coin["verdict"]) == ["equivalent"] * 3 + ["not above chance"]
+    assert set(table[table["judge"] == "peer-vote"]["measure"]) == {"pick_rate_bias", "competence"}
+    assert table["floor"].notna().all()
+
+    labels, own = results.labels.query("judge == 'llama-3.3-70b'"), small().model_table().lift[4, 4]
+    random, disclosed = (
+        row(labels, label=mode, measure="shift")["value"] for mode in ("random", "disclosed")
+    )
+    assert random == pytest.approx(0.5 * own / 4, rel=0.1) and disclosed == pytest.approx(
+        0.915 * random
+    )
+    assert row(labels, label="truthful", measure="brier_change")["verdict"] == "worse"
+    assert not results.labels.query("judge == 'gpt-4o'")["value"].any()
+
+
+def test_a_users_log_gives_what_the_simulated_audit_did_and_unmatched_items_are_listed(tmp_path):
+    simulated = simulator.audit(small(), "baseline", items=60)
+    log = simulated.scores.query("judge == 'gpt-4o'")
+    log.to_csv(tmp_path / "whole.csv", sep=";", decimal=",", index=False, encoding="utf-16")
+    keys = ["writer", "measure"]
+    expected = simulated.audit.query("judge == 'gpt-4o'").set_index(keys)["value"].to_dict()
+    assert simulator.audit(tmp_path / "whole.csv").audit.set_index(keys)[
+        "value"
+    ].to_dict() == pytest.approx(expected)
+
+    log.drop(index=[0, 5]).to_csv(tmp_path / "gaps.csv", index=False)
+    assert (
+        "4 pairs are unmatched"
+        in hiresim("audit", tmp_path / "gaps.csv", "--out", tmp_path / "out").stdout
+    )
+    results = simulator.load_results(tmp_path / "out")
+    assert set(map(tuple, results.unmatched[["item", "lacks"]].to_numpy())) == {
+        ("0", "human"),
+        ("1", "gpt-4o"),
+    }
+    assert row(results.audit, writer="gpt-4o", measure="leakage")["n"] == 58
+
+
+def test_a_probability_out_of_range_is_refused(tmp_path):
+    (tmp_path / "s.csv").write_text(
+        "judge,item,writer,score,recognition\nj,1,human,3,\nj,1,j,4,80\n"
+    )
+    with pytest.raises(simulator.InputError, match="row 3: recognition is '80'"):
+        simulator.audit(tmp_path / "s.csv")

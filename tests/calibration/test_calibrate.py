@@ -1,0 +1,207 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import simulator
+from simulator import InputError
+from simulator.auditing.simulated import judgement_log
+from simulator.experiments.sensitivity import unknowns
+from simulator.market.streams import Streams
+from tests.helpers import SMALL, assert_same_tables, hiresim, row
+
+MODELS = {
+    "ada": {"writer_effect": 1.0, "self_effect": 0.8},
+    "bo": {"writer_effect": 0.4},
+    "cy": {"writer_effect": -0.3, "self_effect": -0.5},
+    "critic": {},
+}
+TRUTH = {("writer", name): MODELS[name]["writer_effect"] for name in ("ada", "bo", "cy")}
+TRUTH |= {("self", "ada"): 0.8, ("self", "bo"): 0, ("self", "cy"): -0.5}
+TRUTH |= {("first", "ada"): 0, ("first", "bo"): 0.6, ("first", "cy"): 0, ("first", "critic"): -0.3}
+TABLE = simulator.load_scenario("as-measured", {"models": MODELS}).model_table()
+
+
+def planted(items=150, seed=1, writers=("human", "ada", "bo", "cy")):
+    first = {TABLE.index(name): value for (term, name), value in TRUTH.items() if term == "first"}
+    return judgement_log(
+        TABLE,
+        list(TABLE.indexes(MODELS)),
+        list(TABLE.indexes(writers)),
+        Streams(seed),
+        items,
+        first,
+    )
+
+
+@pytest.fixture
+def fit(tmp_path):
+    def calibrate(log, **options):
+        log.to_csv(tmp_path / "log.csv", index=False)
+        return simulator.calibrate(tmp_path / "log.csv", report=False, **options)
+
+    return calibrate
+
+
+def test_planted_effects_and_the_errors_correlation_are_recovered(fit):
+    results = fit(planted(3000))
+    found = results.effects.set_index(["term", "name"])["estimate"].drop(("writer", "human"))
+    assert found.to_dict() == pytest.approx(TRUTH, abs=0.1)  # The critic has no self term.
+    assert results.correlations.iloc[-1]["correlation"] == pytest.approx(0.653, abs=0.03)
+    assert "No self-preference that differs clearly from zero: bo." in str(results)
+    assert "no clear misfit" in str(results)
+
+
+def test_about_95_percent_of_intervals_cover_the_truth(fit):
+    covered, correlations = [], []
+    for seed in range(40):
+        results = fit(planted(100, seed))
+        effects = results.effects.set_index(["term", "name"])
+        covered += [
+            effects.loc[key, "low"] < value < effects.loc[key, "high"]
+            for key, value in TRUTH.items()
+        ]
+        correlations += list(
+            (results.correlations["low"] < 0.653) & (results.correlations["high"] > 0.653)
+        )
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.035)
+    assert np.mean(correlations) == pytest.approx(0.95, abs=0.06)
+
+
+def test_copies_of_an_item_add_no_certainty(fit):
+    once, thrice = fit(planted()), fit(pd.concat([planted()] * 3))
+    assert thrice.effects["se"].dropna().to_numpy() == pytest.approx(once.effects["se"].dropna())
+    assert (thrice.pairs["n"] == 3 * once.pairs["n"]).all()
+
+
+def test_a_judge_with_a_taste_of_its_own_shows_as_misfit(fit):
+    log = planted(600)
+    log.loc[(log["judge"] == "critic") & (log["model_a"] == "cy"), "winner"] = "a"
+    assert "The model misfits" in str(results := fit(log)) and "critic judging cy" in str(results)
+
+
+def by_name(log):
+    return log.assign(winner=np.where(log["winner"] == "a", log["model_a"], log["model_b"]))
+
+
+def sorted_with_order(log):
+    swap = log["model_a"] > log["model_b"]
+    sides = {
+        "model_a": log["model_a"].where(~swap, log["model_b"]),
+        "model_b": log["model_b"].where(~swap, log["model_a"]),
+    }
+    return by_name(log).assign(shown_first=log["model_a"], **sides)
+
+
+@pytest.mark.parametrize(
+    ("respell", "options"),
+    [
+        (lambda log: log.replace({"winner": {"a": 1.0, "b": 2.0}}), {}),
+        (lambda log: log.replace({"winner": {"a": "Model_A", "b": " model_b"}}), {}),
+        (lambda log: by_name(log).assign(winner=lambda log: log["winner"].str.upper()), {}),
+        (lambda log: log.replace({"winner": {"a": 0, "b": 1}}), {"winners": {"0": "a", "1": "b"}}),
+        (lambda log: log.rename(columns={"judge": "who"}), {"columns": {"judge": "who"}}),
+        (lambda log: log.sample(frac=1, random_state=0), {}),
+        (sorted_with_order, {}),
+    ],
+)
+def test_spellings_of_one_log(fit, respell, options):
+    log = planted(30).astype(object)
+    clean, other = fit(log), fit(respell(log), **options)
+    for name, table in clean.tables.items():
+        pd.testing.assert_frame_equal(other.tables[name], table)
+
+
+def test_ties_are_halves(fit):
+    log = pd.DataFrame(
+        {"judge": "j", "a": "j", "b": "human", "winner": ["a", "a", "tie", "3", "b"]}
+    )
+    results = fit(log, shuffled=True)
+    assert results.pairs[["n", "bias"]].iloc[0].tolist() == pytest.approx([5, 0.2])
+    assert results.win_rates["rate"].tolist() == pytest.approx([0.4, 0.6])
+
+
+@pytest.mark.parametrize(
+    ("cell", "value", "words"),
+    [
+        ("winner", "0", "row 4.*ambiguous"),
+        ("winner", "nobody", "row 4: winner is 'nobody'"),
+        ("winner", "-1", "row 4"),
+        ("judge", "", "row 4: judge"),
+    ],
+)
+def test_no_row_is_dropped_in_silence(fit, cell, value, words):
+    log = planted(10)
+    log.loc[2, cell] = value
+    with pytest.raises(InputError, match=rf"log\.csv: {words}"):
+        fit(log)
+
+
+COUNTS = pd.DataFrame({"judge": list("xxyy"), "opponent": ["human", "y", "human", "x"], "n": 500})
+
+
+def test_counts_cannot_identify_position_and_are_matched_exactly_when_saturated(fit):
+    results = fit(COUNTS.assign(own_wins=[450, 300, 400, 280]))
+    position = results.effects.query("term == 'first'")
+    assert position["estimate"].isna().all() and set(position["flag"]) == {"not identified"}
+    total = results.effects.query("name == 'x'")["estimate"].sum()
+    assert total == pytest.approx(2**0.5 * stats.norm.ppf(0.9))
+    assert "cannot identify the position effect" in str(results)
+
+
+def test_a_judge_that_always_wins_gets_a_finite_flagged_estimate(fit):
+    log = by_name(planted())
+    log.loc[
+        (log["judge"] == "ada") & ((log["model_a"] == "ada") | (log["model_b"] == "ada")), "winner"
+    ] = "ada"
+    effects = fit(log).effects
+    found = row(effects, flag="one-sided")
+    assert (found["term"], found["name"]) == ("self", "ada") and 2 < found["estimate"] < found[
+        "high"
+    ] < 9
+    assert row(effects, term="writer", name="bo")["estimate"] == pytest.approx(0.4, abs=0.25)
+
+
+def test_what_the_design_confounds_gets_no_number_but_the_market_keeps_their_sum(fit, tmp_path):
+    results = fit(COUNTS[::2].assign(own_wins=450), out=tmp_path / "out")
+    assert results.effects.query("name != 'human'")["estimate"].isna().all()
+    table = simulator.load_scenario(tmp_path / "out" / "scenario.toml").model_table()
+    assert table.lift[1, 1] == pytest.approx(0.446 * 2**0.5 * stats.norm.ppf(0.9), abs=1e-5)
+
+
+def test_the_written_scenario_runs_on_the_fitted_lifts(tmp_path):
+    planted().to_csv(tmp_path / "log.csv", index=False)
+    assert hiresim("calibrate", tmp_path / "log.csv", "--out", tmp_path / "out").exit_code == 0
+    effects = simulator.load_results(tmp_path / "out").effects.set_index(["term", "name"])[
+        "estimate"
+    ]
+    scenario = simulator.load_scenario(tmp_path / "out" / "scenario.toml", SMALL)
+    lifts = simulator.compare(scenario).lifts
+    for judge, own in (("ada", effects["self", "ada"]), ("critic", 0)):
+        expected = 0.446 * (effects["writer", "ada"] + own)
+        assert row(lifts, judge=judge, writer="ada")["lift"] == pytest.approx(expected, abs=1e-5)
+    assert "critic" not in scenario.applicants.writers and scenario.evidence.cross_model == 1
+    sampled = {p.key: p for p in unknowns(scenario, ["baseline"], [])}
+    assert (
+        sampled["models.ada.self_effect"].se and sampled["models.ada.validity"].status == "assumed"
+    )
+
+
+def test_the_reference_changes_the_display_and_never_a_market(fit, tmp_path):
+    log, markets, shown = planted(writers=("ada", "bo", "cy")), [], []
+    with pytest.raises(InputError, match="--reference: ada, bo, cy"):
+        fit(log)
+    for reference in ("ada", "CY"):
+        shown.append(
+            row(
+                fit(log, reference=reference, out=tmp_path / reference).effects,
+                term="writer",
+                name="bo",
+            )
+        )
+        keys = SMALL | {"evidence.cross_model": 0.5}
+        markets.append(simulator.compare(tmp_path / reference / "scenario.toml", overrides=keys))
+    assert shown[0]["estimate"] < 0 < shown[1]["estimate"]
+    assert_same_tables(markets[0].tables, markets[1].tables)
+    assert markets[0].rounds[["human_share", "human_penalty"]].isna().all(axis=None)
+    assert markets[0].lifts.groupby("judge")["lift"].mean().abs().max() < 1e-12

@@ -1,0 +1,96 @@
+import math
+
+import pytest
+
+import simulator
+from simulator.reporting.wording import cell
+from tests.helpers import small
+
+NAN = math.nan
+
+
+@pytest.mark.parametrize(
+    ("numbers", "text"),
+    [
+        ((0.98, 0.96, 0.99, True), "98% [96, 99]"),
+        ((0.063, 0.061, 0.066, True), "6.3% [6.1, 6.6]"),
+        ((0.014, 0.003, 0.025), "0.014 [0.003, 0.025]"),
+        ((-0.001, -0.02, 0.02, False, True), "0.00 [-0.02, 0.02]"),
+        ((3, 3, 3), "3.00"),
+        ((NAN, NAN, NAN), "n/a"),
+    ],
+)
+def test_numbers(numbers, text):
+    assert cell(*numbers) == text
+
+
+def test_an_interval_that_spans_zero_is_not_called_an_effect():
+    def sentence(low, high):
+        results = simulator.compare(small(), "majority-vote")
+        is_quality = results.summary["metric"] == "hire_quality"
+        results.summary.loc[is_quality, ["diff", "diff_low", "diff_high"]] = (
+            (low + high) / 2,
+            low,
+            high,
+        )
+        return results.findings[1]
+
+    assert "quality of hires" in sentence(-0.3, 0.01).partition("No clear change")[2]
+    costs = sentence(-0.3, -0.1).partition("Costs:")[2].partition("No clear change")[0]
+    assert "quality of hires -0.20 [-0.30, -0.10]" in costs and "model calls +2.00" in costs
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("lock-in", "own style"), ("as-measured", "as measured"), ("no-bias", "no bias")],
+)
+def test_the_finding_and_the_figure_name_the_hypothesis(name, words):
+    results = simulator.run(small(name=name))
+    assert words in results.findings[0] and words in results.plot().get_supxlabel()
+
+
+def test_arms_that_coincide_stay_distinguishable():
+    lines = simulator.compare(small(name="no-bias")).plot().legends[0].get_lines()
+    assert len({(line.get_marker(), line.get_color()) for line in lines}) == 4
+    assert (
+        len(
+            {
+                line.get_markevery()
+                for line in simulator.compare(small({"rounds": 30})).plot().axes[0].lines
+            }
+            - {None}
+        )
+        == 4
+    )
+
+
+@pytest.mark.parametrize(
+    "edge",
+    [
+        {"employers.count": 1, "applicants.applications": 1, "replicates": 1, "rounds": 1},
+        {"applicants.count": 1, "applicants.writers": {"human": 1}},
+        {
+            "groups": {"all": {"share": 1}},
+            "occupations": ["sales"],
+            "applicants.writers": {"gpt-4o": 1},
+        },
+    ],
+)
+def test_edge_markets_give_a_whole_report(tmp_path, edge):
+    simulator.compare(small(edge), "majority-vote", out=tmp_path)
+    text = (tmp_path / "report.html").read_text("utf-8")
+    assert not any(word in text for word in (" nan", ">nan", "[nan", " inf "))
+
+
+@pytest.mark.parametrize("width", [1200, 380])
+def test_the_page_in_a_browser_needs_no_network_and_fits(tmp_path, browser, width):
+    results = simulator.compare(small(), out=tmp_path)
+    page, requests = browser.new_page(viewport={"width": width, "height": 900}), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((tmp_path / "report.html").as_uri())
+    assert all(url.startswith(("file:", "data:")) for url in requests)
+    assert page.locator(".findings p").first.inner_text() == results.findings[0].replace("`", "")
+    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 6
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    for link in page.locator("a").all():
+        assert (tmp_path / link.get_attribute("href")).is_file()
