@@ -19,9 +19,8 @@ TERMS = {"writer": "writer effect", "self": "self-preference", "first": "positio
 def _estimate(row: Any) -> str:
     if row is None or row["flag"] in (NOT_IDENTIFIED, REFERENCE):
         return str(row["flag"]) if row else ""
-    return cell(row["estimate"], row["low"], row["high"], signed=True) + f" {SEPARATED}" * (
-        row["flag"] == SEPARATED
-    )
+    text = cell(row["estimate"], row["low"], row["high"], signed=True)
+    return f"{text} {SEPARATED}" if row["flag"] == SEPARATED else text
 
 
 def _named(row: Any) -> str:
@@ -79,8 +78,9 @@ def tell(outcome: Outcome) -> Story:
         if misfit["items"]
         else "Brackets are 95% intervals, widened by the Pearson dispersion where it is above 1.",
         "A log gives neither validity nor the weight of wording; "
-        "both are carried over, as assumed. If "
-        'the versions differ in content too, measure = "statistical-parity" gives the smaller weight.',
+        "both are assumed. If "
+        'the versions differ in content too, measure = "statistical-parity" gives the smaller '
+        "weight.",
     ]
     return story
 
