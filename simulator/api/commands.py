@@ -13,7 +13,7 @@ from simulator.experiments import panels as panelling
 from simulator.experiments import sensitivity as sampling
 from simulator.experiments import sweep as sweeping
 from simulator.experiments import validate as validating
-from simulator.files.tables import is_table
+from simulator.files.rows import is_table
 from simulator.loading import Source, choose_arms
 from simulator.scenario.keys import parse_overrides
 from simulator.scenario.schema import BASELINE

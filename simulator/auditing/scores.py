@@ -8,6 +8,7 @@ import pandas as pd
 
 from simulator.auditing.leakage import Finding, competence, leakage
 from simulator.auditing.recognition import recognition
+from simulator.files.cells import lookalikes
 from simulator.files.tables import ITEM_HEADINGS, JUDGE_HEADINGS, read_table
 
 HEADINGS = {
@@ -39,7 +40,7 @@ def read_scores(path: Path, columns: Mapping[str, str]) -> tuple[pd.DataFrame, l
     if "recognition" in log:
         outside = ((log["recognition"] < 0) | (log["recognition"] > 1)).to_numpy()
         table.refuse(outside, "recognition", "Write a probability from 0 to 1, or add a % sign.")
-    notes = list(table.notes)
+    notes = [*table.notes, *lookalikes(names)]
     if repeats := int(log.duplicated(KEYS).sum()):
         notes.append(f"{repeats:,} rows repeat a judge, item and writer; such rows are averaged.")
     log = log.groupby(KEYS, observed=True).mean().reset_index()

@@ -9,7 +9,8 @@ import numpy as np
 from simulator.arrays import Array
 from simulator.errors import InputError
 from simulator.evidence.schema import HUMAN
-from simulator.files.tables import ITEM_HEADINGS, JUDGE_HEADINGS, Table, fold, heading, read_table
+from simulator.files.cells import fold, heading, lookalikes
+from simulator.files.tables import ITEM_HEADINGS, JUDGE_HEADINGS, Table, read_table
 
 MOST_NAMES = 500
 
@@ -66,6 +67,7 @@ def read_judgements(
     if len(names) > MOST_NAMES:
         raise InputError(f"{len(names)} judges and authors is beyond the limit of {MOST_NAMES}.")
     names = [HUMAN if fold(name) == HUMAN else name for name in names]
+    table.notes.extend(lookalikes(names))
     if not is_rows:
         return _from_counts(table, names, *codes)
     judge, a, b = codes

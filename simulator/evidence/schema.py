@@ -2,14 +2,14 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from simulator.errors import match_name
 from simulator.files.documents import read_document
 from simulator.files.text import blaming
-from simulator.validation import Amount, Name, Number, Section, Whole, check_format, parse
+from simulator.validation import Amount, AnyCase, Name, Number, Section, Whole, check_format, parse
 
 FORMAT = 1
 HUMAN = "human"
@@ -29,7 +29,7 @@ class Value(Section):
     low: Number
     high: Number
     se: Amount | None = None
-    status: Status
+    status: Annotated[Status, AnyCase]
     source: str
 
     @model_validator(mode="after")
@@ -49,8 +49,8 @@ class Comparison(Value):
 
     judge: Name
     against: Name
-    measure: Measure
-    design: Design
+    measure: Annotated[Measure, AnyCase]
+    design: Annotated[Design, AnyCase]
 
 
 class ModelEvidence(Section):

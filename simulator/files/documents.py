@@ -13,7 +13,8 @@ Document = dict[str, Any]
 
 
 def read_document(path: Path) -> Document:
-    text = decode(read_bytes(path))
+    # Spaces that do not break come with text copied from a web page.
+    text = decode(read_bytes(path)).replace("\u00a0", " ")
     if not text.strip():
         raise InputError("the file is empty. `hiresim show lock-in` prints a scenario to copy.")
     if path.suffix.lower() == ".json" or text.lstrip().startswith("{"):

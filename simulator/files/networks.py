@@ -6,7 +6,9 @@ from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
 from simulator.errors import InputError
-from simulator.files.tables import HEADER_WITHIN, SEPARATORS, fold, heading, read_table, sheets
+from simulator.files.cells import fold, heading
+from simulator.files.rows import SEPARATORS, sheets
+from simulator.files.tables import HEADER_WITHIN, read_table
 from simulator.files.text import decode, read_bytes
 
 ENDS = {
@@ -57,9 +59,13 @@ def _has_header(path: Path) -> bool:
 def _with_header(path: Path) -> list[Tie]:
     table = read_table(path, ENDS, [list(ENDS)], separators=SEPARATORS + " ")
     table.refuse(table.columns["source"] == "", "source", "Fill it in, or delete the row.")
-    lone = (table.columns["target"] == "") & table.convert("source", lambda s: " " in s, bool)
+    lone = (table.columns["target"] == "") & table.convert("source", _has_separator, bool)
     table.refuse(lone, "source", "A row needs two nodes. Add the other, or delete the row.")
     return list(zip(table.columns["source"], table.columns["target"], strict=True))
+
+
+def _has_separator(cell: str) -> bool:
+    return bool(re.search(r"[\s,;|]", cell))
 
 
 def _bare(path: Path) -> list[Tie]:

@@ -1,14 +1,9 @@
 """The one reader of users' tables: CSV, TSV, JSON Lines and xlsx, as people really save them."""
 
-import csv
-import io
-import json
-import re
 import sys
-import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +11,15 @@ import numpy as np
 
 from simulator.arrays import Array
 from simulator.errors import InputError
-from simulator.files.text import blaming, decode, read_bytes
+from simulator.files.cells import comma_is_decimal, fold, heading, parse_number, tidy_name
+from simulator.files.rows import SEPARATORS, Row, sheets
 
-Row = tuple[int, list[str]]  # The row's number in the file, from 1, and its cells.
 Spellings = Mapping[str, Sequence[str]]  # The column names that each role is known by.
 HEADER_WITHIN = 50  # Rows, to allow for titles.
 JUDGE_HEADINGS = ["judge", "reviewer", "evaluator", "rater", "grader", "annotator", "judge_model"]
 ITEM_HEADINGS = ["item", "item_id", "question_id", "resume_id", "candidate_id", "prompt_id"]
-SEPARATORS = ",;\t|"
-MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "-"}
-INVISIBLE = " \t\n\u00a0\u200b\u202f\ufeff"
+NO_NAME = {"", "n/a", "nan", "#n/a", "#ref!", "#value!", "#div/0!", "#name?"}
+MISSING = {*NO_NAME, "na", "null", "none", "-"}
 
 
 @dataclass(frozen=True)
@@ -50,10 +44,10 @@ class Table:
         spelling: dict[str, str] = {}
         cells = [list(dict.fromkeys(self.columns[role])) for role in roles]
         for role, distinct in zip(roles, cells, strict=True):
-            if "" in distinct:
-                self.refuse(self.columns[role] == "", role, "Fill it in, or delete the row.")
             for cell in distinct:
-                spelling.setdefault(fold(cell), " ".join(cell.split()))
+                if (key := fold(cell)) in NO_NAME:
+                    self.refuse(self.columns[role] == cell, role, "Fill it in, or delete the row.")
+                spelling.setdefault(key, tidy_name(cell).removesuffix("."))
         code = {key: position for position, key in enumerate(sorted(spelling))}
         columns = [self.convert(role, lambda cell: code[fold(cell)], np.int64) for role in roles]
         return [spelling[key] for key in code], columns
@@ -68,11 +62,11 @@ class Table:
         """With a `step`, the numbers are counts: multiples of it, and not negative."""
         whole = bool(step)
         cells = list(dict.fromkeys(self.columns[role]))
-        comma = _comma_is_decimal(cells, self.decimal_comma)
+        comma = comma_is_decimal(cells, self.decimal_comma)
         if comma is None and not whole:
             unclear = self.convert(role, lambda cell: "," in cell, bool)
             self.refuse(unclear, role, "The comma may mark decimals or thousands. Use a point.")
-        values = self.convert(role, lambda cell: _number(cell, bool(comma), whole))
+        values = self.convert(role, lambda cell: parse_number(cell, bool(comma), whole))
         wrong = ~np.isfinite(values)
         if optional:
             wrong &= ~self.convert(role, lambda cell: cell.casefold() in MISSING, bool)
@@ -82,61 +76,6 @@ class Table:
                 (values % step != 0) | (values < 0), role, "Write a count: 0, 1, 2 and so on."
             )
         return values
-
-
-def fold(name: str) -> str:
-    return " ".join(name.split()).casefold()
-
-
-def heading(cell: str) -> str:
-    return re.sub(r"[\W_]+", "", cell.casefold())
-
-
-GROUPED = r"[-+]?[1-9]\d{0,2}(%s\d{3})+"
-
-
-def _comma_is_decimal(cells: list[str], likely: bool) -> bool | None:
-    """Decided for a whole column; None if every comma in it could be either."""
-    with_comma = [cell for cell in cells if "," in cell]
-    if not with_comma:
-        return False
-    if both := next((cell for cell in with_comma if "." in cell), None):
-        return both.rfind(",") > both.rfind(".")
-    if likely or not all(re.fullmatch(GROUPED % ",", cell) for cell in with_comma):
-        return True
-    return False if any("." in cell for cell in cells) else None
-
-
-def _number(cell: str, comma: bool, whole: bool) -> float:
-    text = re.sub(r"[\s'\u2019]", "", cell).replace("\u2212", "-")
-    scale = 100 if text.endswith("%") else 1
-    text = text.removesuffix("%")
-    if whole and re.fullmatch(GROUPED % "[,.]", text):
-        text = re.sub("[,.]", "", text)
-    elif "," in text:
-        text = text.replace(".", "").replace(",", ".") if comma else text.replace(",", "")
-    try:
-        return float(text) / scale
-    except ValueError:
-        return np.nan
-
-
-def is_table(path: Path) -> bool:
-    """Whether a name that could also be a scenario's stands for a table."""
-    if path.suffix.lower() == ".json" and path.is_file():
-        with blaming(path):
-            text = decode(read_bytes(path))
-        return bool(re.match(r"\s*\[|[^\n]*\}\s*\n\s*\{", text))  # A list, or an object a line.
-    return path.suffix.lower() in (
-        ".csv",
-        ".tsv",
-        ".tab",
-        ".txt",
-        ".jsonl",
-        ".ndjson",
-        ".xlsx",
-        ".xls",
-    )
 
 
 def read_table(
@@ -223,101 +162,3 @@ def _collect(
         raise InputError(f"there are no rows under the header in row {header[0]}. Add some.")
     columns_by_role = {r: np.array(c, dtype=object) for r, c in zip(found, kept, strict=True)}
     return Table(columns_by_role, np.array(numbers), separator == ";", notes)
-
-
-def sheets(path: Path, separators: str = SEPARATORS) -> Iterator[tuple[str, str, Iterator[Row]]]:
-    """Each way to read the file, as (sheet name, separator, rows that are not empty)."""
-    data = read_bytes(path)
-    if data.startswith(b"PK\x03\x04"):
-        yield from _workbook(data)
-        return
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError("this is an old or protected Excel file. Save it as xlsx or CSV.")
-    text = decode(data)
-    del data
-    if re.match(r'\s*(\[\s*)?\{\s*"', text):
-        yield "", "", _tidy(_json_rows(text))
-        return
-    if hint := re.match(r'"?sep=(.)"?[,;\t]*\n', text):  # Excel's own way to state the separator.
-        separators, text = hint[1], text[hint.end() - 1 :]
-    for separator in sorted(separators, key=text[:20_000].count, reverse=True):
-        yield "", separator, _tidy(_delimited(text, separator))
-
-
-def _lines(text: str) -> Iterator[str]:
-    return (line[0] for line in re.finditer(r".*\n|.+", text))
-
-
-def _tidy(rows: Iterable[tuple[int, Iterable[str]]]) -> Iterator[Row]:
-    for number, row in rows:
-        cells = [cell.strip(INVISIBLE) for cell in row]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield number, cells
-
-
-def _delimited(text: str, separator: str) -> Iterator[Row]:
-    csv.field_size_limit(2**31 - 1)  # Logs may carry whole résumés.
-    # A closing row of our own shows whether a stray quote has swallowed the rest of the file.
-    reader = csv.reader(
-        chain(_lines(text), ["\n", "\1"]), delimiter=separator, skipinitialspace=True
-    )
-    number = 1
-    for cells in reader:
-        if cells and cells[-1].endswith("\1"):
-            if cells != ["\1"] and len(cells) > 1:
-                raise InputError(f"row {number}: a quotation mark is never closed. Close it.")
-            if cells != ["\1"]:
-                yield number, [cells[0][:50]]
-            return
-        yield number, cells
-        number = reader.line_num + 1
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return "" if value is None else str(value)
-
-
-def _json_records(text: str) -> Iterator[tuple[int, Any]]:
-    decoder, gap = json.JSONDecoder(), re.compile(r"[\s,\[\]\ufeff\x1e]*")
-    position, line, counted = 0, 1, 0
-    while (position := gap.match(text, position).end()) < len(text):  # type: ignore[union-attr]
-        line, counted = line + text.count("\n", counted, position), position
-        try:
-            record, position = decoder.raw_decode(text, position)
-        except json.JSONDecodeError as error:
-            raise InputError(f"row {line}: not valid JSON ({error.msg}). Mend it.") from None
-        if not isinstance(record, dict):
-            raise InputError(f"row {line}: this is not a JSON object. Write one object a line.")
-        yield line, record
-
-
-def _json_rows(text: str) -> Iterator[Row]:
-    spellings = dict.fromkeys(key for _, record in _json_records(text) for key in record)
-    keys = list({heading(key): key for key in reversed(spellings)}.values())[::-1]
-    place = {key: [heading(k) for k in keys].index(heading(key)) for key in spellings}
-    yield 1, keys
-    for line, record in _json_records(text):
-        cells = [""] * len(keys)
-        for key, value in record.items():
-            cells[place[key]] = _text(value)
-        yield line, cells
-
-
-def _workbook(data: bytes) -> Iterator[tuple[str, str, Iterator[Row]]]:
-    import openpyxl
-
-    try:
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError, OSError, ValueError):
-        raise InputError(
-            "this is not a workbook that can be read. Save it as xlsx or CSV."
-        ) from None
-    for sheet in book.worksheets:
-        if sheet.sheet_state == "visible":
-            sheet.reset_dimensions()  # Some programs store a wrong size.
-            rows = enumerate(sheet.iter_rows(values_only=True), start=1)
-            yield sheet.title, "", _tidy((number, map(_text, row)) for number, row in rows)

@@ -47,8 +47,15 @@ def decode(data: bytes) -> str:
         except UnicodeDecodeError:
             continue
         if "\0" not in text:
-            return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+            return _unfenced(text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
     raise InputError("this is not a text file. Save it as UTF-8 text.")
+
+
+def _unfenced(text: str) -> str:
+    """Text pasted from a chat may keep its code fence. Lines keep their numbers."""
+    if text.startswith("```") and text.rstrip().endswith("\n```"):
+        return text.rstrip()[text.index("\n") : -3]
+    return text
 
 
 def _likely_encodings(data: bytes) -> list[str]:

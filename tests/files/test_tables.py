@@ -7,6 +7,7 @@ import openpyxl
 import pytest
 
 from simulator import InputError, load_scenario
+from simulator.files.cells import lookalikes
 from simulator.files.networks import read_network
 from simulator.files.tables import read_table
 
@@ -29,6 +30,7 @@ def read(tmp_path, text, encoding="utf-8", **more):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", "\t"),
+        f"```csv\n{CLEAN}```\n",
         CLEAN.replace(",", ";").replace(".", ","),
         "sep=;\n" + CLEAN.replace(",", ";"),
         'My scores, 2025\n\n WHO , Score,,\n\n Zoë , "1,5"\n,,\nNA,-2.0e0,,'.replace(
@@ -52,6 +54,14 @@ def test_a_workbook_with_a_cover_sheet_and_a_title(tmp_path):
         sheet.append(cells)
     book.save(tmp_path / "t")
     assert read(tmp_path, None) == [("Zoë", 1.5), ("7", -2)]
+
+
+def test_spellings_of_one_name_are_one_and_near_misses_are_noted(tmp_path):
+    cells = ["Zoë 4", "zoe\u0308  4", "ZOË \uff14", "Zoë 4.", "\x1b[32mZoë 4\x1b[0m", "Zoë-4"]
+    (tmp_path / "t").write_text("name\n" + "\n".join(cells), "utf-8")
+    names, (codes,) = read_table(tmp_path / "t", HEADINGS, [["name"]]).names("name")
+    assert names == ["Zoë 4", "Zoë-4"] and list(codes) == [0, 0, 0, 0, 0, 1]
+    assert "'Zoë 4' and 'Zoë-4' are counted apart" in lookalikes(names)[0]
 
 
 def test_a_column_can_be_named(tmp_path):
@@ -88,6 +98,7 @@ def test_what_is_unclear_is_refused_by_row_and_cause(tmp_path, text, words):
         "# from to\n10\t2\t0.5\n2\t1\t1\n1\t2\t1\n",
         "1 2 {}\n2 10 {'weight': 1, 'kind': 2}\n",
         "Ties\nTarget;Source\n1;2\n10;2\n",
+        "source, target\nAnn A A, Bob B B\nBob B B, Cyd C C\n",
         "who,knows\n1,2\n2,10\n",
         "Ann A,Bob B\nbob b,Cyd C\n",
         "\n".join(nx.generate_graphml(nx.DiGraph([(2, 1), (2, 10), (2, 2)]))),

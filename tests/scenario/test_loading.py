@@ -35,6 +35,7 @@ def load(tmp_path, text, encoding="utf-8", name="s.toml"):
         (PLAIN, "utf-16"),
         (PLAIN, "utf-16-be"),
         (PLAIN, "cp1252"),
+        (PLAIN.replace(" = ", "\u00a0= "), "utf-8"),
         (PLAIN.replace("\n", "\r\n"), "utf-8"),
         (PLAIN.replace("1000", "1e3"), "utf-8"),
         (
