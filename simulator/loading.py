@@ -14,7 +14,8 @@ from simulator.files.documents import Document
 from simulator.files.text import blaming
 from simulator.market.applicant_rules import APPLICANT_RULES
 from simulator.market.employer_rules import EMPLOYER_RULES
-from simulator.market.policy import Policy
+from simulator.market.policy import Policy, Reach
+from simulator.market.state import MarketState
 from simulator.policies.registry import POLICIES
 from simulator.scenario import sources
 from simulator.scenario.checks import check_scenario
@@ -51,6 +52,9 @@ class Unregistered(Policy):
 
     model_config = ConfigDict(extra="allow")
 
+    def before_applying(self, state: MarketState, reach: Reach) -> None:
+        raise InputError(f"the policy kind '{self.kind}' is unknown. Register it before loading.")
+
 
 def to_document(scenario: Scenario) -> Document:
     """Only the keys that were set, so that defaults still follow a changed rule."""
@@ -73,6 +77,8 @@ def _build(document: Document, changes: Document, runnable: bool = True) -> Scen
         for part in path:
             value = value[part]
         document = assign(document, path, value)
+    if changes.keys() & {"evidence.cross_model", "evidence.strength"} and "question" not in changes:
+        document = {**document, "question": ""}  # It may state the hypothesis that was replaced.
     check_format(document, FORMAT)
     document = sources.attach_files(document)
     evidence = parse(Evidence, document["evidence"]["data"], under="evidence.data")

@@ -85,10 +85,13 @@ def paired_picks(
     count: int,
     vote: Vote = MAJORITY,
 ) -> Array:
-    """For each pair of writers, how often the panel picks the first one's version of a résumé."""
+    """For each pair of writers, how often the panel picks the first one's version of a résumé.
+
+    This measures bias, so deserved polish is left out.
+    """
     versions, picks = two_versions(table, seats, streams, count), []
     for pair in pairs:
-        style = table.lift[np.ix_(seats, pair)] + table.polish[list(pair)]
+        style = table.lift[np.ix_(seats, pair)]
         picks.append((picked_versions(versions + style[:, None, :], vote, 2, 1) == 0).sum())
     return np.array(picks)
 

@@ -99,6 +99,7 @@ def sensitivity(
     """Which unknown decides it? Each sampled market runs once, unless `replicates` says more."""
     settings = shared(options)
     market = settings.scenario(scenario)
+    changed = list(parse_overrides(settings.overrides))
     own = repeated(
         scenario,
         "sensitivity",
@@ -108,9 +109,8 @@ def sensitivity(
         markets=markets,
         metric=metric,
         vary=[vary] if isinstance(vary, str) else vary and list(vary),
-        replicates=settings.replicates
-        or ("replicates" in parse_overrides(settings.overrides) and market.replicates)
-        or None,
+        replicates=market.replicates if settings.replicates or "replicates" in changed else None,
+        held=changed or None,
     )
     return conduct(
         sampling.plan(market, **{k: v for k, v in own.items() if v is not None}), settings

@@ -63,13 +63,33 @@ def audit_scores(
             findings.append({"judge": judge, "writer": writer, **leakage(*pair)})
             for lacking, lone in ((reference, has & ~has_base), (writer, has_base & ~has)):
                 unmatched += [(judge, writer, item, lacking) for item in wide.index[lone]]
-        if len(known := own.dropna(subset="recognition") if "recognition" in own else ()):
-            findings += _recognition(judge, known, seed)
+        if "recognition" in own:
+            known = own.dropna(subset="recognition")
+            if (known["writer"] == judge).any():
+                findings += _recognition(judge, known, seed)
         if "quality" in own:
             rated = own[own["writer"] == reference].dropna(subset="quality")
             found = competence(rated["score"].to_numpy(), rated["quality"].to_numpy())
             findings += [{"judge": judge, "writer": reference, **found}] * bool(len(rated))
     return findings, pd.DataFrame(unmatched, columns=["judge", "writer", "item", "lacks"])
+
+
+def gaps(log: pd.DataFrame, reference: str) -> list[str]:
+    """Why a measure is missing for a judge, where the log is the cause."""
+    notes = []
+    for judge, own in log.groupby("judge", sort=False):
+        if own.loc[own["writer"] == reference, "score"].nunique() == 1:
+            notes.append(
+                f"{judge} gave all {reference} text one score, so there is no SD to measure its "
+                "leakage in. That is not fairness; compare its raw scores."
+            )
+        stated = own.dropna(subset="recognition") if "recognition" in own else own[:0]
+        if len(stated) and not (stated["writer"] == judge).any():
+            notes.append(
+                f"No writer is named like {judge}, so its recognition is not measured. "
+                "If it did write, spell it alike in both roles."
+            )
+    return notes
 
 
 def _recognition(judge: str, rows: pd.DataFrame, seed: int) -> list[Finding]:

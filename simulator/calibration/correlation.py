@@ -56,7 +56,7 @@ def _residuals(log: Judgements, fit: Fit) -> pd.DataFrame:
     """Seen from the author with the lower code. Repeated raters of one set-up are averaged."""
     cell = fit.cells.of_row
     index = np.where(fit.cells.a <= fit.cells.b, fit.index, -fit.index)[cell]
-    won = np.where(log.a <= log.b, log.wins, 1 - log.wins)
+    won = np.where(log.a <= log.b, log.wins, log.n - log.wins) / log.n
     pair = np.minimum(log.a, log.b) * len(log.names) + np.maximum(log.a, log.b)
     keys = {"judge": log.judge, "item": log.item, "pair": pair, "index": index.round(3)}
     rows = pd.DataFrame({**keys, "residual": won - special.ndtr(index)})[log.a != log.b]

@@ -8,6 +8,7 @@ import tomli_w
 from simulator.calibration.correlation import ALL_MODELS
 from simulator.calibration.logs import Judgements
 from simulator.calibration.probit import Estimate, Fit
+from simulator.english import listing
 from simulator.evidence.lifts import prompt_ratios
 from simulator.evidence.schema import FORMAT, HUMAN, Evidence, Value, bundled_evidence
 from simulator.evidence.settings import NEW_MODEL_VALIDITY
@@ -48,7 +49,7 @@ def evidence(log: Judgements, fit: Fit, correlations: pd.DataFrame, source: str)
     old = bundled_evidence()
     writers, judges = ([who for kind, who in fit.terms if kind == k] for k in ("writer", "first"))
     zero = [who for who in writers if log.names[who] == HUMAN]
-    models = {}
+    models: dict[str, dict[str, Any]] = {}
     for who, name in enumerate(log.names):
         if name == HUMAN:
             continue
@@ -71,11 +72,23 @@ def evidence(log: Judgements, fit: Fit, correlations: pd.DataFrame, source: str)
         ends = [min(max(x, 0), MOST_SHARED) for x in (row.correlation, row.low, row.high)]
         errors["shared"] = _figure(ends[0], ends[1], ends[2], "fitted", "log")
         errors["fresh"] = _carried(old.errors.fresh, 0.999 - ends[2] - old.errors.family.high)
+    note = f"Writer and self effects are fitted to {source}. Validity and wording are assumed."
+    effects = {
+        name: [model.get(k) for k in ("writer_effect", "self_effect")]
+        for name, model in models.items()
+    }
+    if confounded := [
+        n for n, both in effects.items() if any(e and e["status"] == "assumed" for e in both)
+    ]:
+        note += (
+            f" The log cannot separate those of {listing(confounded)}. "
+            "What it shows is put down to "
+            "the writer, which leaves less self-preference to lock in on; cross_model = 0 "
+            "assumes the opposite."
+        )
     document = {
         "format": FORMAT,
-        "note": (
-            f"Writer and self effects are fitted to {source}. Validity and wording are assumed."
-        ),
+        "note": note,
         "human": bool(zero),
         "sources": {"log": f"Probit fit to {int(log.n.sum()):,} judgements in {source}", **SOURCES},
         "prompt_ratio": _figure(prompt_ratios(old)[1], *PROMPT_RANGE, "assumed", "carried-over"),

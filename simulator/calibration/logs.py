@@ -89,7 +89,17 @@ def read_judgements(
         )
     wins = _winners(table, names, (a, b), winners)
     item = table.names("item")[1][0] if "item" in table.columns else None
-    return Judgements(names, judge, a, b, wins, np.ones(len(a)), a_first, item, notes)
+    n = np.ones(len(a))
+    if "n" in table.columns:
+        n = _counts(table)
+        notes.append("Rows are weighted by their count column. To ignore it, add --column n=.")
+    return Judgements(names, judge, a, b, wins * n, n, a_first, item, notes)
+
+
+def _counts(table: Table) -> Array:
+    n = table.numbers("n", step=1)
+    table.refuse(n == 0, "n", "A row needs comparisons. Delete it.")
+    return n
 
 
 def _word(cell: str) -> str:
@@ -116,9 +126,14 @@ def _winners(
         )
     mend = (
         "Write a or b, 1 or 2, one of the row's authors, or tie; "
-        "or say what it means, as in --winner VALUE=tie."
+        "or say what it means, with --winner VALUE=a, b or tie."
     )
-    return _side(table, "winner", SIDES | TIES | own, names, authors, mend)
+    # Once 0 is said to mean a, 1 cannot go on meaning a as well.
+    renumbered = {meaning for word, meaning in own.items() if word.lstrip("-").isdecimal()}
+    usual = {
+        word: side for word, side in SIDES.items() if not word.isdecimal() or side not in renumbered
+    }
+    return _side(table, "winner", usual | TIES | own, names, authors, mend)
 
 
 def _side(
@@ -146,10 +161,9 @@ def _side(
 
 
 def _from_counts(table: Table, names: list[str], judge: Array, opponent: Array) -> Judgements:
-    n, wins = table.numbers("n", step=1), table.numbers("own_wins", step=0.5)
+    n, wins = _counts(table), table.numbers("own_wins", step=0.5)
     ties = table.numbers("ties", step=1) if "ties" in table.columns else 0
     table.refuse(wins + ties > n, "own_wins", "With any ties, that is more than n. Mend one.")
-    table.refuse(n == 0, "n", "A row needs comparisons. Delete it.")
     table.refuse(judge == opponent, "opponent", "That is the judge itself. Delete the row.")
     unknown = np.zeros(len(n))
     return Judgements(names, judge, judge, opponent, wins + ties / 2, n, unknown, None, table.notes)

@@ -189,8 +189,10 @@ def fit(log: Judgements) -> Fit:
     clusters = 0 if log.item is None else int(log.item.max()) + 1
     if clusters >= FEWEST_ITEMS:
         up, down = (ratio[cells.of_row] for ratio in _ratios(index))
-        won = np.where(log.a_first < 0, 1 - log.wins, log.wins)
-        by_item = sparse.csr_array((won * up - (1 - won) * down, (log.item, cells.of_row))) @ design
+        won = np.where(log.a_first < 0, log.n - log.wins, log.wins)
+        by_item = (
+            sparse.csr_array((won * up - (log.n - won) * down, (log.item, cells.of_row))) @ design
+        )
         spread = inverse @ (by_item.T @ by_item).toarray() @ inverse * clusters / (clusters - 1)
         quantile = float(t_margin(1.0, np.array(clusters)))
     else:

@@ -1,12 +1,12 @@
 """Around each command: shared flags in, the library's results or its complaint out."""
 
 import inspect
+import os
 import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -63,9 +63,9 @@ def pairs(items: list[str] | None, flag: str) -> dict[str, str]:
 
 def new_folder(command: str, source: str) -> Path:
     name = re.sub(r"[^\w.]+", "-", Path(source).stem)[:40].strip("-.")
-    stem = "-".join(filter(None, [command, name, time.strftime("%Y%m%d-%H%M%S")]))
-    folders = (Path("outputs", stem if n == 1 else f"{stem}-{n}") for n in count(1))
-    return next(folder for folder in folders if not folder.exists())
+    # The random part keeps apart runs that start in the same second.
+    parts = [command, name, time.strftime("%Y%m%d-%H%M%S"), os.urandom(2).hex()]
+    return Path("outputs", "-".join(filter(None, parts)))
 
 
 def carry_out(command: str, source: str | None, flags: dict[str, Any], **own: Any) -> Any:

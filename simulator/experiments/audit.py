@@ -10,7 +10,8 @@ from simulator import trials
 from simulator.auditing import simulated
 from simulator.auditing.labels import label_audit
 from simulator.auditing.leakage import Finding, competence, pick_rate_bias
-from simulator.auditing.scores import audit_scores, read_scores
+from simulator.auditing.scores import audit_scores, gaps, read_scores
+from simulator.english import listing
 from simulator.errors import InputError, match_name
 from simulator.evidence.lifts import UNCHANGED
 from simulator.evidence.schema import HUMAN
@@ -18,6 +19,7 @@ from simulator.experiments.execution import Experiment
 from simulator.files.text import blaming, checksum
 from simulator.market.state import Screening
 from simulator.market.streams import Streams
+from simulator.policies.shocks import Release
 from simulator.results.summary import Tables
 from simulator.scenario.schema import BASELINE, Scenario
 
@@ -55,6 +57,7 @@ def plan_for_log(
         log, notes = read_scores(path, columns)
         zero = _reference(reference, list(log["writer"].unique()))
     findings, unmatched = audit_scores(log, zero, seed)
+    notes += gaps(log, zero)
     tables = {"audit": _table(findings)}
     if len(unmatched):
         tables["unmatched"] = unmatched
@@ -75,7 +78,12 @@ def plan_for_scenario(
 ) -> Experiment:
     if not 2 <= items <= MOST_ITEMS:
         raise InputError(f"--items {items}: an audit takes 2 to {MOST_ITEMS:,} items.")
+    releases = [
+        p for arm in arms for p in scenario.policies_of(arm).values() if isinstance(p, Release)
+    ]
     offer = {*scenario.applicants.writers, *[HUMAN] * scenario.evidence.data.human}
+    offer |= {release.model for release in releases if release.writes}
+    leads = {*scenario.employers.judges, *(release.model for release in releases if release.judges)}
     writers = [name for name in scenario.model_names() if name in offer]
     zero = _reference(reference or (None if HUMAN in writers else writers[0]), writers)
 
@@ -84,7 +92,7 @@ def plan_for_scenario(
         table, streams = market.model_table(), Streams(scenario.seed)
         columns, base = list(table.indexes(writers)), writers.index(zero)
         logs, votes = [], []
-        for name, seats, screening in _subjects(market, arms):
+        for name, seats, screening in _subjects(market, arms, leads):
             as_used = trials.as_screened(table, screening)
             quality, scores = simulated.matched_scores(as_used, seats, columns, streams, items)
             if screening.vote.rule == "majority" and len(seats) > 1:
@@ -115,13 +123,23 @@ def plan_for_scenario(
         }
 
     options = {"arms": arms, "reference": zero, "items": items}
-    return Experiment("audit", scenario, options, analyse)
+    notes = ["The audit is of an occupation of scale 1."] * bool(scenario.occupations)
+    if polish := [
+        f"{n} ({m.polish:g})" for n, m in scenario.models.items() if m.polish and n in offer
+    ]:
+        notes.append(
+            f"Leakage includes the polish of {listing(polish)}, which is deserved. Like a real "
+            "audit, this one cannot tell better writing from bias."
+        )
+    return Experiment("audit", scenario, options, analyse, notes=notes)
 
 
-def _subjects(scenario: Scenario, arms: list[str]) -> Iterator[tuple[str, list[int], Screening]]:
+def _subjects(
+    scenario: Scenario, arms: list[str], judges: set[str]
+) -> Iterator[tuple[str, list[int], Screening]]:
     """Each judge, each policy that changes how it scores, and a coin flip as the control."""
     table, plain = scenario.model_table(), trials.screening_under(scenario, BASELINE)
-    leads = sorted(table.indexes(scenario.employers.judges))
+    leads = sorted(table.indexes(judges))
     unchanged = trials.as_screened(table, plain)
     for arm in arms:
         screening = trials.screening_under(scenario, arm)

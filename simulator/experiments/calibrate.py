@@ -9,6 +9,7 @@ from simulator.calibration import export, tables
 from simulator.calibration.correlation import MOST_JUDGES, error_correlations
 from simulator.calibration.logs import Judgements, read_judgements
 from simulator.calibration.probit import FEWEST_ITEMS, fit
+from simulator.english import listing
 from simulator.errors import InputError, match_name
 from simulator.evidence.schema import HUMAN
 from simulator.experiments.execution import Experiment
@@ -37,7 +38,18 @@ def plan(
     }
     files, notes = {}, list(log.notes)
     if set(log.names) - {HUMAN}:
-        files = export.files(export.evidence(log, fitted, correlations, path.name))
+        evidence = export.evidence(log, fitted, correlations, path.name)
+        files, models = export.files(evidence), evidence["models"]
+        if any(
+            model.get("self_effect", {}).get("status") == "assumed" for model in models.values()
+        ):
+            notes.append(evidence["note"])
+        if silent := [name for name, model in models.items() if not model["writes"]]:
+            notes.append(
+                f"No author is named like {listing(silent)}, so no "
+                "self-preference is fitted there. "
+                "If a judge did write, spell it alike in both roles."
+            )
     if "scenario.toml" not in files:
         notes.append("No scenario is written: a market needs a model to judge and one to write.")
     if log.item is not None and not fitted.clusters:

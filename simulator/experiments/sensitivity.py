@@ -17,6 +17,7 @@ from simulator.loading import choose_arms, load_scenario
 from simulator.results.intervals import wilson
 from simulator.results.metrics import METRICS
 from simulator.results.summary import Tables, final_values
+from simulator.scenario.keys import key_path
 from simulator.scenario.parameters import Parameter, parameters
 from simulator.scenario.schema import BASELINE, Scenario
 
@@ -28,14 +29,18 @@ LEVELS = 4
 SEEDS = 1_000_000  # Replicate numbers set aside for each block of the design.
 
 
-def unknowns(scenario: Scenario, arms: list[str], vary: Sequence[str]) -> list[Parameter]:
+def unknowns(
+    scenario: Scenario, arms: list[str], vary: Sequence[str], held: Sequence[str] = ()
+) -> list[Parameter]:
     """Every parameter with a range, or those named as `KEY` or `KEY=LOW:HIGH`."""
     known = {p.key: _fitting(p, scenario) for p in parameters(scenario, arms)}
     if not vary:
         frozen = [s for s in ("applicants", "employers") if not getattr(scenario, s).revision_rate]
         learning = ("intensity", "revision_rate", "public_", "switching_cost")
         idle = tuple(f"{side}.{key}" for side in frozen for key in learning)
-        return [p for p in known.values() if p.plausible and not p.key.startswith(idle)]
+        fixed = [key_path(key.casefold()) for key in held]
+        free = (p for p in known.values() if key_path(p.key.casefold()) not in fixed)
+        return [p for p in free if p.plausible and not p.key.startswith(idle)]
     chosen = {}
     for item in vary:
         key, _, span = (part.strip() for part in item.partition("="))
@@ -50,8 +55,8 @@ def unknowns(scenario: Scenario, arms: list[str], vary: Sequence[str]) -> list[P
                 low, high = map(float, span.split(":"))
             except ValueError:
                 raise InputError("this is not a range. Write KEY=LOW:HIGH, or KEY alone.") from None
-            if not low < high:
-                raise InputError("the range is empty. Put the lower end first.")
+            if not -np.inf < low < high < np.inf:
+                raise InputError("a range needs two finite ends. Put the lower one first.")
             is_whole = key.endswith((".start", ".end", ".depth")) or key == "rounds"
             value = known[key].value if key in known else 0 if is_whole else 0.0
             chosen[key] = Parameter(key, value, "assumed", "given with --vary", (low, high))
@@ -90,8 +95,12 @@ def plan(
     metric: str = "top_writer_share",
     vary: Sequence[str] = (),
     replicates: int = 1,
+    held: Sequence[str] = (),
 ) -> Experiment:
-    """Unknowns are ranked for the baseline, and for the effect of any arm that is named."""
+    """Unknowns are ranked for the baseline, and for the effect of any arm that is named.
+
+    The `held` keys were set for this run, and stay as they were set.
+    """
     wanted = arms
     method, metric = match_name(method, SAMPLES, "method"), match_name(metric, RANKABLE, "metric")
     samples = SAMPLES[method] if samples is None else samples
@@ -101,8 +110,13 @@ def plan(
     arms = choose_arms(scenario, wanted)
     ranked = [BASELINE] if wanted is None else arms
     factors, everything = (
-        unknowns(scenario, its, vary) for its in (ranked if not vary else arms, arms)
+        unknowns(scenario, its, vary, held) for its in (arms if vary else ranked, arms)
     )
+    of_policies = {p.key for p in parameters(scenario, arms)} - {
+        p.key for p in parameters(scenario, [BASELINE])
+    }
+    if any(p.key in of_policies or p.key.startswith("policies.") for p in factors if vary):
+        ranked = arms  # Such a key cannot move the baseline.
     check_size((samples * (len(factors) + 3) * len(ranked) + markets * len(arms)) * replicates)
     names = [*(factor.key for factor in factors), CHANCE]
     problem = {"num_vars": len(names), "names": names, "bounds": [[0, 1]] * len(names)}
@@ -157,6 +171,7 @@ def plan(
         "metric": metric,
         "vary": list(vary),
         "replicates": replicates,
+        "held": list(held),
     }
     return Experiment("sensitivity", scenario, options, analyse, runs)
 

@@ -33,7 +33,7 @@ def parse_vary(vary: Vary) -> dict[str, list[Any]]:
     grid: dict[str, list[Any]] = {}
     for key, spec in pairs:
         with blaming(f"--vary {key}"):
-            if key.strip() in grid:
+            if key_path(key.casefold()) in [key_path(other.casefold()) for other in grid]:
                 raise InputError("this key is varied twice. Keep one.")
             values = _values(spec) if isinstance(spec, str) else list(spec)
             plain = [value.item() if isinstance(value, np.generic) else value for value in values]

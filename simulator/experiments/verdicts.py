@@ -99,9 +99,8 @@ def _decide(starts: pd.DataFrame, writers: int) -> tuple[str, str]:
         return "inconclusive", "One replicate gives no interval; run more."
     # Between two writers one always has half, so the control is allowed a little more there.
     if (starts["control_leader_low"] > max(HALF, 1 / writers + 0.1)).any():
-        return (
-            "inconclusive",
-            "The control with no bias concentrates too, so bias is not needed.",
+        return "inconclusive", (
+            "The control with no bias ends concentrated too, so this cannot be laid on the bias."
         )
     held = starts[starts["holds"]]
     own = list(held.loc[held["start"] == held["model"], "model"])
@@ -110,8 +109,9 @@ def _decide(starts: pd.DataFrame, writers: int) -> tuple[str, str]:
             "lock-in",
             f"{listing(own)} each hold their own start: history picks the winner.",
         )
-    if own and (held["model"] == own[0]).sum() == starts["start"].nunique():
-        return "dominance", f"{own[0]} holds every start: it would have won anyway."
+    for model, count in held["model"].value_counts().items():
+        if count == starts["start"].nunique():
+            return "dominance", f"{model} holds every start: it would have won anyway."
     if (starts["leader_high"] < HALF).all():
         return "plural", "From every start, the leading model ends with less than half."
     leaders = starts.loc[starts.groupby("start", sort=False)["share"].idxmax()]

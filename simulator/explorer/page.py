@@ -61,7 +61,7 @@ def main() -> None:
     if scenario is None:
         st.info("A setting needs mending; its message is beside it, in the side panel.")
         return
-    st.header(as_text(scenario.question or scenario.name))
+    st.subheader(as_text(scenario.question or f"Where does '{scenario.name}' go?"))
     curves, status, findings, network = st.empty(), st.empty(), st.empty(), st.container()
     st.download_button(
         "Download the scenario", to_toml(scenario), "scenario.toml", on_click="ignore"

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from simulator.errors import InputError
+from simulator.files.cells import heading
 from simulator.files.text import blaming, decode, read_bytes
 
 Row = tuple[int, list[str]]  # The row's number in the file, from 1, and its cells.

@@ -112,10 +112,11 @@ def _record_groups(state: MarketState) -> None:
     cell = receiver * groups + people.group[sent.sender(sent.pools.applications)]
     called = sent.called.reshape(-1)[sent.pools.applications]
     sends, calls = (np.bincount(c, minlength=employers * groups) for c in (cell, cell[called]))
+    by_hand = np.mean(sent.writer == BY_HAND, axis=1, where=sent.employer != NOBODY)
     by_group = {
         "group": np.arange(groups),
         "applicants": np.bincount(people.group, minlength=groups),
-        "by_hand": np.bincount(people.group[people.writer == BY_HAND], minlength=groups),
+        "by_hand": np.bincount(people.group, by_hand, groups),
         "applications": sends.reshape(-1, groups).sum(axis=0),
         "callbacks": calls.reshape(-1, groups).sum(axis=0),
         "hires": np.bincount(people.group[people.hired], minlength=groups),

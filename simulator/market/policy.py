@@ -30,7 +30,6 @@ class Policy(PolicySpec):
 
     priority: ClassVar[int] = 0  # Within an arm, lower numbers act first.
     exclusive: ClassVar[str | None] = None  # Two policies that decide the same thing contradict.
-    reaches_employers: ClassVar[bool] = True
 
     def check(self, scenario: Scenario) -> None:
         """Raise a ValueError, with the reason and the mend, if this cannot work there."""

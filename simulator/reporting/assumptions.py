@@ -21,7 +21,8 @@ def hypothesis(scenario: Scenario) -> str:
     evidence = scenario.evidence
     if evidence.strength == 0:
         return "no bias (strength = 0)"
-    name = {0.0: "own style", 1.0: "as measured"}.get(evidence.cross_model, "between hypotheses")
+    other = "between hypotheses" if evidence.cross_model < 1 else "beyond what was measured"
+    name = {0.0: "own style", 1.0: "as measured"}.get(evidence.cross_model, other)
     strength = "" if evidence.strength == 1 else f", strength = {evidence.strength:g}"
     return f"{name} (cross_model = {evidence.cross_model:g}{strength})"
 
@@ -46,7 +47,7 @@ def _bias(scenario: Scenario) -> str:
         0.0: "each judge reacts only to its own text. This is a hypothesis; the measurements, "
         "cross_model = 1, show judges treating other models' text much like their own",
         1.0: "judges treat other models' text as the evidence says, not only their own",
-    }.get(evidence.cross_model, "judges give other models' text that share of its measured lift")
+    }.get(evidence.cross_model, "judges give other models' text that many times its measured lift")
     return f"Bias is {hypothesis(scenario)}: {meaning}."
 
 

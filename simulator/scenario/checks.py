@@ -142,6 +142,14 @@ def cautions(scenario: Scenario) -> list[str]:
         )
     if applicants.count * applicants.applications <= employers.count * employers.shortlist:
         notes.append("Pools are no larger than shortlists on average, so judges decide little.")
+    for name, policy in scenario.policies.items():
+        reaches_nobody = policy.adoption and policy.adoption * employers.count < 0.5
+        if policy.start == policy.end:
+            notes.append(f"{name} never acts: it ends in the round that it starts.")
+        elif reaches_nobody and policy.reaches_employers:
+            notes.append(
+                f"{name} reaches no employer: its adoption rounds to none of {employers.count}."
+            )
     if scenario.network.homophily and len(scenario.groups) < 2:
         notes.append("network.homophily does nothing without two or more groups.")
     return notes

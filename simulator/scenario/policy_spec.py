@@ -1,7 +1,7 @@
 """The keys that every policy has, and the field types that name a model."""
 
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import AfterValidator, ValidationInfo, model_validator
 
@@ -39,6 +39,8 @@ Model = Annotated[str, AfterValidator(_model)]
 
 
 class PolicySpec(Section):
+    reaches_employers: ClassVar[bool] = True  # Or else applicants.
+
     kind: str = setting("", "Which policy this is")
     start: Whole = setting(0, "The first round in which it acts", ge=0)
     end: Whole | None = setting(None, "The first round in which it no longer acts", ge=0)

@@ -66,6 +66,8 @@ def resolve(document: Document, path: Path, children: tuple[Path, ...] = ()) -> 
         parent_path = locate(parent, path.parent)
     with blaming(parent_path.name):
         inherited = read_scenario(parent_path, (*children, path.resolve()))
+    if document.get("policies") == {}:  # The inherited arms go with their policies.
+        inherited.pop("arms", None)
     return inherit(forget_replaced_files(inherited, document), document)
 
 

@@ -117,3 +117,20 @@ def test_a_probability_out_of_range_is_refused(tmp_path):
     )
     with pytest.raises(simulator.InputError, match="row 3: recognition is '80'"):
         simulator.audit(tmp_path / "s.csv")
+
+
+def test_what_a_log_cannot_show_is_said(tmp_path):
+    rows = [f"j-2,{item},human,3,0.01\nj-2,{item},j,4,0.99\n" for item in range(40)]
+    (tmp_path / "s.csv").write_text("judge,item,writer,score,recognition\n" + "".join(rows))
+    results = simulator.audit(tmp_path / "s.csv")
+    assert list(results.audit["verdict"]) == ["inconclusive"]
+    assert "no SD" in results.notes[0] and "No writer is named like j-2" in results.notes[1]
+
+
+def test_a_released_model_is_audited_and_its_polish_is_named():
+    results = simulator.audit("challenger", "entry", items=200)
+    assert (
+        row(results.audit, judge="challenger", writer="challenger", measure="leakage")["value"]
+        > 0.7
+    )
+    assert "polish of challenger (0.15)" in results.notes[0]

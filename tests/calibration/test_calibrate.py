@@ -49,7 +49,7 @@ def test_planted_effects_and_the_errors_correlation_are_recovered(fit):
     assert found.to_dict() == pytest.approx(TRUTH, abs=0.1)  # The critic has no self term.
     assert results.correlations.iloc[-1]["correlation"] == pytest.approx(0.653, abs=0.03)
     assert "No self-preference that differs clearly from zero: bo." in str(results)
-    assert "no clear misfit" in str(results)
+    assert "no clear misfit" in str(results) and "No author is named like critic" in str(results)
 
 
 def test_about_95_percent_of_intervals_cover_the_truth(fit):
@@ -165,7 +165,9 @@ def test_a_judge_that_always_wins_gets_a_finite_flagged_estimate(fit):
 def test_what_the_design_confounds_gets_no_number_but_the_market_keeps_their_sum(fit, tmp_path):
     results = fit(COUNTS[::2].assign(own_wins=450), out=tmp_path / "out")
     assert results.effects.query("name != 'human'")["estimate"].isna().all()
-    table = simulator.load_scenario(tmp_path / "out" / "scenario.toml").model_table()
+    scenario = simulator.load_scenario(tmp_path / "out" / "scenario.toml")
+    assert "cannot separate those of x and y" in scenario.evidence.data.note
+    table = scenario.model_table()
     assert table.lift[1, 1] == pytest.approx(0.446 * 2**0.5 * stats.norm.ppf(0.9), abs=1e-5)
 
 
@@ -205,3 +207,15 @@ def test_the_reference_changes_the_display_and_never_a_market(fit, tmp_path):
     assert_same_tables(markets[0].tables, markets[1].tables)
     assert markets[0].rounds[["human_share", "human_penalty"]].isna().all(axis=None)
     assert markets[0].lifts.groupby("judge")["lift"].mean().abs().max() < 1e-12
+
+
+def test_rows_with_a_count_weigh_as_that_many(fit):
+    log = planted().drop(columns="item")
+    counted = log.value_counts().rename("count").reset_index()
+    pd.testing.assert_frame_equal(fit(counted).effects, fit(log).effects)
+
+
+def test_explaining_one_number_does_not_leave_the_other_to_mean_the_same(fit):
+    log = planted(10).astype(object).replace({"winner": {"a": 0, "b": 1}})
+    with pytest.raises(InputError, match="winner is '1'"):
+        fit(log, winners={"0": "a"})

@@ -81,3 +81,11 @@ def test_two_models_are_drawn_without_a_simplex_and_one_is_refused():
     assert simulator.lockin(two, "baseline", knockouts=False).plot().axes[0].get_xlabel() == "Round"
     with pytest.raises(simulator.InputError, match="two or more"):
         simulator.lockin(small({"applicants.writers": {"gpt-4o": 1}}))
+
+
+def test_a_writer_that_is_no_judge_can_dominate():
+    starts = pd.DataFrame(
+        {"start": list("aabb"), "model": list("acbc"), "holds": [False, True] * 2}
+    )
+    found = verdict(starts.assign(share_low=0.6, control_leader_low=0.3), small())
+    assert (found["verdict"], found["reason"][:7]) == ("dominance", "c holds")

@@ -119,3 +119,27 @@ def test_panels_and_their_controls(tmp_path, monkeypatch):
     assert 0 < table["unbeaten"].sum() < 40
     varied = results.small_validity.query("vote == 'majority'")
     assert varied["hire_quality"].is_monotonic_increasing and np.ptp(varied["bias"]) < 0.002
+
+
+def test_a_key_that_was_set_is_held_and_a_policys_key_is_ranked_for_that_policy():
+    scenario = small({"rounds": 2})
+    held = simulator.sensitivity(
+        scenario, "baseline", samples=2, overrides=["evidence.cross_model=1"]
+    )
+    assert "evidence.cross_model" not in held.samples and "evidence.kinship" in held.samples
+    key = "policies.peer-vote.adoption"
+    ranked = simulator.sensitivity(
+        scenario, vary=f"{key}=0:1", samples=2, markets=1, metric="judge_calls"
+    )
+    assert row(ranked.sensitivity, arm="peer-vote", parameter=key)["index"] == pytest.approx(
+        2, abs=0.3
+    )
+    with pytest.raises(InputError, match="finite"):
+        simulator.sensitivity(scenario, vary="applicants.patience=1:inf")
+
+
+def test_keys_that_end_alike_are_told_apart_and_one_key_is_varied_once():
+    vary = ["applicants.revision_rate=0,1", "employers.revision_rate=0,1"]
+    assert "employers.revision_rate = " in str(simulator.sweep(small(), vary, "baseline"))
+    with pytest.raises(InputError, match="twice"):
+        parse_vary(["evidence.strength=0,1", "evidence.Strength=2"])

@@ -179,6 +179,7 @@ def test_tailors_write_with_the_named_judge_where_they_can():
     sent, poor = market.state.applications, market.state.applicants.group == 1
     assert (sent.writer == market.state.employers.judge[sent.employer])[~poor].all()
     assert not sent.writer[poor].any() and market.metrics["human_share"] == 0.5
+    assert list(dict(market.state.records)["group_rounds"]["by_hand"]) == [0, 150]
 
 
 def test_a_release_comes_on_offer_at_its_round():

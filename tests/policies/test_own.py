@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import simulator
-from tests.helpers import SMALL, hiresim, row
+from tests.helpers import SMALL, hiresim, played, row, small
 
 SCRIPT = f"""
 import numpy as np
@@ -37,7 +37,9 @@ def test_they_run_on_workers_and_their_results_open_without_them(tmp_path):
     assert row(results.summary, arm="mine", metric="human_penalty")["mean"] == 0
     assert row(results.summary, arm="mine", metric="top_judge_share")["mean"] > 0.99
     assert results.scenario.policies["mine"].keeps == 0
-    assert results.findings[1].startswith("mine.")
+    assert results.findings[1].startswith("What mine gains")
+    with pytest.raises(simulator.InputError, match="Register it"):
+        played(results.scenario.model_copy(update={"employers": small().employers}), "mine")
     again = hiresim("compare", tmp_path / "results" / "manifest.json")
     assert again.exit_code == 2 and "unknown kind 'blind'" in again.stderr
 

@@ -36,7 +36,7 @@ def test_an_interval_that_spans_zero_is_not_called_an_effect():
         return results.findings[1]
 
     assert "quality of hires" in sentence(-0.3, 0.01).partition("No clear change")[2]
-    costs = sentence(-0.3, -0.1).partition("Costs:")[2].partition("No clear change")[0]
+    costs = sentence(-0.3, -0.1).partition("costs:")[2].partition("No clear change")[0]
     assert "quality of hires -0.20 [-0.30, -0.10]" in costs and "model calls +2.00" in costs
 
 
@@ -82,15 +82,16 @@ def test_edge_markets_give_a_whole_report(tmp_path, edge):
     assert not any(word in text for word in (" nan", ">nan", "[nan", " inf "))
 
 
-@pytest.mark.parametrize("width", [1200, 380])
-def test_the_page_in_a_browser_needs_no_network_and_fits(tmp_path, browser, width):
+def test_the_page_in_a_browser_needs_no_network_and_fits(tmp_path, browser):
     results = simulator.compare(small(), out=tmp_path)
-    page, requests = browser.new_page(viewport={"width": width, "height": 900}), []
+    page, requests = browser.new_page(), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "report.html").as_uri())
     assert all(url.startswith(("file:", "data:")) for url in requests)
     assert page.locator(".findings p").first.inner_text() == results.findings[0].replace("`", "")
     assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 6
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
     for link in page.locator("a").all():
         assert (tmp_path / link.get_attribute("href")).is_file()
+    for width in (1200, 380):
+        page.set_viewport_size({"width": width, "height": 900})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -44,7 +44,7 @@ def test_the_summary_is_a_paired_t_interval_over_the_last_ten_rounds():
 def test_one_replicate_gives_empty_intervals_and_no_effects():
     results = simulator.compare(small(), replicates=1)
     assert results.summary[["low", "high", "diff_low", "diff_high"]].isna().all(axis=None)
-    assert "Gains" not in str(results) and not pd.isna(results.summary["mean"]).any()
+    assert "gains" not in str(results) and not pd.isna(results.summary["mean"]).any()
 
 
 @pytest.mark.parametrize("hits", [0, 3, 20])

@@ -172,3 +172,17 @@ def test_imitating_applicants_are_warned_of():
     keys = {"applicants.rule": "imitate", "applicants.writers": {"human": 1, "gpt-4o": 0}}
     assert "gpt-4o will stay at zero" in cautions(load_scenario("lock-in", keys))[0]
     assert cautions(load_scenario("lock-in")) == []
+
+
+def test_a_policy_that_cannot_act_is_warned_of():
+    keys = {"policies.prompt.adoption": 0.001, "policies.peer-vote.end": 0}
+    first, second = cautions(load_scenario("lock-in", keys))
+    assert "prompt reaches no employer" in first and "peer-vote never acts" in second
+
+
+def test_an_empty_table_drops_inherited_policies_with_their_arms(tmp_path):
+    assert load(tmp_path, "extends = 'mitigations'\n[policies]").default_arms() == []
+
+
+def test_a_question_goes_when_its_hypothesis_is_replaced():
+    assert load_scenario("lock-in", {"evidence.cross_model": 1}).question == ""

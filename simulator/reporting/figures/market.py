@@ -203,14 +203,15 @@ def network(market: Any, most: int = 400) -> Any:
         f"{len(nodes):,} of {len(market.network):,} applicants, in "
         f"round {market.round} of one replicate"
     )
-    figure, (axis,) = style.canvas(1, 1, 4.2, note)
+    figure, (axis,) = style.canvas(1, 1, 3.4, note)
+    figure.set_figwidth(4.2)  # Two stand side by side.
     nx.draw_networkx_edges(graph, places, ax=axis, edge_color="#d8d8d8", width=0.5)
     marks = {
         name: axis.scatter(
-            *points[writers == name].T, 20, colour[name], marker=style.MARKS[n % 4], zorder=3
+            *points[writers == name].T, 11, colour[name], marker=style.MARKS[n % 4], zorder=3
         )
         for n, name in enumerate(name for name in names if name in writers)
     }
     axis.set_axis_off()
-    style.legend(figure, marks)
+    figure.legend(marks.values(), map(style.short, marks), loc="outside upper center", ncols=2)
     return figure

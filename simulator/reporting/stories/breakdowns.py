@@ -144,7 +144,7 @@ def _monitoring(story: Story, outcome: Outcome) -> None:
         "alarms_one_writer": "those alarms, once 90% use one writer",
         "probe_mixed_writers": "swap probe's alarms, while writers are mixed",
         "probe_one_writer": "swap probe's alarms, once 90% use one writer",
-        "ratings_a_round": "raters' readings a round",
+        "ratings_a_round": "ratings a round",
     }
 
     def value(arm: str, measure: str) -> str:
@@ -154,7 +154,7 @@ def _monitoring(story: Story, outcome: Outcome) -> None:
         parts = {
             "detection_delay": "a drift is followed by an alarm after {} rounds",
             "false_alarms": "{} of checks raise an alarm with no drift",
-            "ratings_a_round": "raters read {} résumés a round",
+            "ratings_a_round": "raters give {} ratings a round",
         }
         said = [text.format(value(arm, m)) for m, text in parts.items() if found[arm, m]["n"]]
         text = f"Monitoring under {arm}: {listing(said)}."

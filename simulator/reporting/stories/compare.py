@@ -107,14 +107,10 @@ def _verdict(rows: Rows, arm: str, names: Iterable[str]) -> str:
             f"{about.label} {wording.change(row, ' points')}{unit}"
         )
     if not gains and not costs:
-        return f"{arm}. No clear change in {listing(unclear)}."
-    parts = [
-        (
-            f"{arm}. Gains: {'; '.join(gains) or 'none clear'}. Costs: "
-            f"{'; '.join(costs) or 'none clear'}."
-        )
-    ]
-    return " ".join(parts + [f"No clear change in {listing(unclear)}."] * bool(unclear))
+        return f"{arm} brings no clear change in {listing(unclear)}."
+    good, bad = ("; ".join(side) or "nothing clear" for side in (gains, costs))
+    rest = f" No clear change in {listing(unclear)}." if unclear else ""
+    return f"What {arm} gains: {good}. What it costs: {bad}.{rest}"
 
 
 def marked_change(row: Any) -> str:

@@ -62,6 +62,14 @@ def tell(outcome: Outcome) -> Story:
     story.assumptions.append(
         "The ranges are assumed too. Rules and other choices by name are not sampled."
     )
+    if "evidence.cross_model" in outcome.tables["samples"]:
+        story.assumptions.insert(
+            0,
+            (
+                "cross_model is sampled too, so this spans both hypotheses. "
+                "Any key given with --set is held."
+            ),
+        )
     return story
 
 

@@ -14,6 +14,7 @@ from simulator.reporting.stories.compare import is_effect, marked_change
 from simulator.reporting.story import Chart, Sheet, Story
 from simulator.reporting.wording import plain, records
 from simulator.results.outcome import Outcome
+from simulator.scenario.keys import key_path
 from simulator.scenario.schema import BASELINE
 
 TERMINAL_ROWS = 60
@@ -47,7 +48,7 @@ def tell(outcome: Outcome) -> Story:
         for row, hires in zip(records(leaders), quality, strict=True)
     ]
     names = [
-        *(key.rpartition(".")[2] for key in keys),
+        *(_short(key, keys) for key in keys),
         "arm",
         "leader's share",
         "change, points",
@@ -76,8 +77,14 @@ def tell(outcome: Outcome) -> Story:
     return story
 
 
+def _short(key: str, keys: list[str]) -> str:
+    """Its last part, where that tells it from the others."""
+    ends = [key_path(other)[-1] for other in keys]
+    return key_path(key)[-1] if len(set(ends)) == len(ends) else key
+
+
 def _where(row: Any, keys: list[str]) -> str:
-    return ", ".join(f"{key.rpartition('.')[2]} = {plain(row[key])}" for key in keys)
+    return ", ".join(f"{_short(key, keys)} = {plain(row[key])}" for key in keys)
 
 
 def _regions(rows: list[Any], keys: list[str], kinds: list[str]) -> str:
@@ -95,7 +102,7 @@ def _regions(rows: list[Any], keys: list[str], kinds: list[str]) -> str:
             if is_range
             else listing(map(plain, values))
         )
-        parts.append(f"{kind} at {keys[0].rpartition('.')[2]} = {span}")
+        parts.append(f"{kind} at {_short(keys[0], keys)} = {span}")
     return "; ".join(parts)
 
 
