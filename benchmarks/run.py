@@ -35,9 +35,10 @@ def seconds(action):
     return time.perf_counter() - start
 
 
-def compared(first, second, turns, calls=(1, 1)):
+def compared(first, second, turns, calls=(1, 1), warm_up=True):
     """Median times, taken in turns so that both meet the same machine, and the ratio's range."""
-    first(), second()
+    if warm_up:
+        first(), second()
     pairs = [
         [
             statistics.median(seconds(action) for _ in range(n))
@@ -116,8 +117,7 @@ def workers():
         return lambda: simulator.compare("lock-in", replicates=40, workers=count)
 
     simulator.run("lock-in", replicates=1)
-    one, two = seconds(job(1)), seconds(job(2))
-    yield "One worker over two, 160 runs", f"{one / two:.2f}; {one:.1f} s against {two:.1f} s"
+    yield "One worker over two, 160 runs", compared(job(1), job(2), 3, warm_up=False)
 
 
 def replicates():

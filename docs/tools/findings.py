@@ -1,6 +1,6 @@
 """`make findings`: every number and figure of docs/findings.md, docs/validation.md and the README.
 
-It takes about 20 minutes on two cores. Runs are kept in outputs/findings until all are done, so
+It takes about 15 minutes on two cores. Runs are kept in outputs/findings until all are done, so
 an interrupted build goes on where it stopped.
 """
 
@@ -145,7 +145,7 @@ def main():
             "oversight": said("oversight", "Monitoring under monitor")
             + "\n"
             + said("redrafting", "Redrafting"),
-            "sensitivity": said("sensitivity", "What", "No", "Warning")
+            "sensitivity": said("sensitivity", "What", "No", "Warning", "With no")
             + "\n\n"
             + sheet("sensitivity", "Share of"),
         },

@@ -53,9 +53,8 @@ def play(job: Job) -> Output:
         for table, columns in state.records:
             if _wanted(table, job.keep, round >= final):
                 records[table].append((round, columns))
-    del (
-        market.state
-    )  # Mesa's model refers to itself, and would hold the columns until a collection.
+    # A Mesa model refers to itself, so it would hold its columns until the next collection.
+    vars(market).clear()
 
     names = dict.fromkeys(name for row in metrics for name in row)
     output = {

@@ -1,10 +1,12 @@
 """Nothing is lost, and the tables are the same wherever the work runs."""
 
 import errno
+import gc
 import os
 import signal
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,6 +14,7 @@ import pytest
 import simulator
 from simulator import InputError, RunError
 from simulator.experiments import jobs, journal
+from simulator.market import entry
 from simulator.results import folder
 from tests.helpers import (
     SMALL_FLAGS,
@@ -187,3 +190,21 @@ def test_a_dask_cluster_gives_the_same_tables_though_a_worker_is_killed(tmp_path
 def test_a_scheduler_that_is_no_address_is_bad_input():
     with pytest.raises(InputError, match="--scheduler"):
         simulator.run(small(), scheduler="nothing://127.0.0.1:1")
+
+
+def test_a_finished_market_is_freed_without_waiting_for_a_collection(monkeypatch):
+    states, open_market = [], entry.open_market
+
+    def remembering(*arguments):
+        state = open_market(*arguments)
+        states.append(weakref.ref(state))
+        return state
+
+    jobs.play(job := jobs.Job("", small(), "peer-vote", 0, "all"))  # Compiling holds on to frames.
+    monkeypatch.setattr(entry, "open_market", remembering)
+    gc.disable()
+    try:
+        jobs.play(job)
+        assert [state() for state in states] == [None]
+    finally:
+        gc.enable()

@@ -10,6 +10,7 @@ from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.figures import searches as figures
 from simulator.reporting.story import Chart, Sheet, Story
 from simulator.reporting.wording import cell, columns, plain, records, share
+from simulator.results.intervals import wilson
 from simulator.results.metrics import metric
 from simulator.results.outcome import Outcome
 from simulator.scenario.schema import BASELINE
@@ -55,6 +56,12 @@ def tell(outcome: Outcome) -> Story:
     story.charts.append(Chart("ranking", caption, partial(figures.ranking, outcome)))
     arms = [BASELINE]
     if "robustness" in outcome.tables:
+        markets = outcome.tables["samples"].query("part == 'market' and arm == @BASELINE")
+        tipped = wilson(int((markets["top_writer_share"] > 0.5).sum()), len(markets))
+        story.findings.append(
+            "With no policy, one model ends with most of the applicants in "
+            f"{share(*map(float, tipped))} of {len(markets)} plausible markets."
+        )
         arms += _robustness(story, outcome.tables["robustness"])
         caption = "Every unknown is drawn independently from its range."
         story.charts.append(Chart("robustness", caption, partial(figures.robustness, outcome)))
@@ -84,7 +91,7 @@ def _ranking(rows: list[Any], what: str, options: dict[str, Any]) -> list[str]:
     clear = [row for row in rows if row["low"] > chance["high"]]
     said = [f"No unknown moves {what} clearly more than chance does, {_index(chance)}."]
     if clear:
-        top = listing(f"{row['parameter']} ({row['status']}), {_index(row)}" for row in clear[:3])
+        top = listing(f"{row['parameter']} at {_index(row)} ({row['status']})" for row in clear[:3])
         said = [f"What moves {what} most: {top}. Chance alone has {_index(chance)}."]
     first, second = rows[0], rows[1]
     if first["low"] < second["high"] or first["high"] - first["index"] > first["index"] / 2:
