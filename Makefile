@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/hiresim compare lock-in
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -n auto --maxprocesses 4
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from simulator.policies.registry import POLICIES
+from simulator.policies.registry import BUILT_IN_POLICIES
 from simulator.scenario.schema import Scenario
 
 
@@ -20,12 +20,12 @@ def json_schema() -> dict[str, Any]:
         ]
     }
     kinds = []
-    for kind, policy in POLICIES.items():
+    for kind, policy in BUILT_IN_POLICIES.items():
         own = policy.model_json_schema()
         definitions |= own.pop("$defs", {})
         is_kind = {"properties": {"kind": {"const": kind}}, "required": ["kind"]}
         kinds.append({"if": is_kind, "then": own})
-    named = {"kind": {"type": "string", "examples": list(POLICIES)}}
+    named = {"kind": {"type": "string", "examples": list(BUILT_IN_POLICIES)}}
     keys["policies"]["additionalProperties"] = {
         "type": "object",
         "properties": named,

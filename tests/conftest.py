@@ -4,6 +4,10 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
+# The tests run side by side already; more threads in each would only compete.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile(
     "seeded",
     derandomize=True,

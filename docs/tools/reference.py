@@ -5,7 +5,7 @@ import json
 from docs.tools.blocks import DOCS, filled, table
 from simulator import load_scenario
 from simulator.evidence.settings import EvidenceSettings, ModelSettings
-from simulator.policies.registry import POLICIES
+from simulator.policies.registry import BUILT_IN_POLICIES
 from simulator.reference import json_schema
 from simulator.reporting.wording import plain
 from simulator.results.metrics import METRICS
@@ -52,8 +52,7 @@ def keys(section, leave_out=()):
 def policies():
     return "\n\n".join(
         f"### `{kind}`\n\n{policy.__doc__}\n\n{keys(policy, PolicySpec.model_fields)}"
-        for kind, policy in POLICIES.items()
-        if policy.__module__.startswith("simulator.")
+        for kind, policy in BUILT_IN_POLICIES.items()
     )
 
 
@@ -68,9 +67,7 @@ def parameter_table():
         "drift": {"validity": 0},
         "rewrite-loop": {"critic": models[0]},
     }
-    kinds = [
-        kind for kind, policy in POLICIES.items() if policy.__module__.startswith("simulator.")
-    ]
+    kinds = list(BUILT_IN_POLICIES)
     every = {kind: {"kind": kind, **needed.get(kind, {})} for kind in kinds}
     scenario = load_scenario(
         {"policies": every, "occupations": ["sales", "finance", "automobile", "chef"]}

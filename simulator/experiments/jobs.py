@@ -54,7 +54,7 @@ def play(job: Job) -> Output:
             if _wanted(table, job.keep, round >= final):
                 records[table].append((round, columns))
     # A Mesa model refers to itself, so it would hold its columns until the next collection.
-    vars(market).clear()
+    market.__dict__.clear()
 
     names = dict.fromkeys(name for row in metrics for name in row)
     output = {

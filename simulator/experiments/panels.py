@@ -34,7 +34,7 @@ class Entry:
     judges: tuple[str, ...]
     vote: str
     role: str = "panel"
-    small_validity: float = np.nan
+    small_validity: float | None = None
 
 
 def plan(scenario: Scenario, size: int) -> Experiment:
@@ -111,7 +111,7 @@ def _entries(
 def _with_panel(frozen: Scenario, entry: Entry, small: list[str]) -> Scenario:
     policy = {"kind": "panel", "judges": list(entry.judges), "vote": entry.vote, "ties": "mean"}
     changes: dict[str, Any] = {"policies.panel": policy}
-    if not np.isnan(entry.small_validity):
+    if entry.small_validity is not None:
         changes |= {f'models."{name}".validity': entry.small_validity for name in small}
     return load_scenario(frozen, changes)
 

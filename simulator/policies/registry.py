@@ -15,7 +15,7 @@ from simulator.policies.rewrite_loop import RewriteLoop
 from simulator.policies.shocks import Drift, Release
 from simulator.policies.writer_choice import Subsidy, Tailoring
 
-POLICIES: dict[str, type[Policy]] = {
+BUILT_IN_POLICIES: dict[str, type[Policy]] = {
     "prompt": Prompt,
     "panel": Panel,
     "rotation": Rotation,
@@ -31,6 +31,7 @@ POLICIES: dict[str, type[Policy]] = {
     "monitor": Monitor,
     "rewrite-loop": RewriteLoop,
 }
+POLICIES = dict(BUILT_IN_POLICIES)  # With the user's own, once registered.
 _REGISTRIES: dict[type, dict[str, Any]] = {
     Policy: POLICIES,
     ApplicantRule: APPLICANT_RULES,

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from simulator.policies.registry import POLICIES
+from simulator.policies.registry import BUILT_IN_POLICIES
 from tests.helpers import assert_same_course, history, played, with_policy
 
 ONE_JUDGE = {"employers.judges": {"gpt-4o": 1}}
@@ -29,10 +29,7 @@ BUSY = {"employers.revision_rate": 0.4}
 
 
 def test_every_built_in_kind_is_covered():
-    built_in = {
-        kind for kind, policy in POLICIES.items() if policy.__module__.startswith("simulator")
-    }
-    assert set(CASES) == built_in
+    assert set(CASES) == set(BUILT_IN_POLICIES)
 
 
 @pytest.mark.parametrize("kind", CASES)

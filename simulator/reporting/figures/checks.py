@@ -32,7 +32,12 @@ def validation(outcome: Outcome) -> Any:
     )
     top.vlines(inputs["published"], low, high, color=ROLES["input"], lw=1)
     marks["input"] = top.plot(inputs["published"], miss, "o", color=ROLES["input"])[0]
-    top.set(title="Inputs", xlabel="Published bias", ylabel="Simulated less\npublished, points")
+    top.set(
+        title="Inputs",
+        ylim=(min(-1.3 * allowed, low.min()), max(1.3 * allowed, high.max())),
+        xlabel="Published bias",
+        ylabel="Simulated less\npublished, points",
+    )
     style.percent(top.xaxis)
     y, others = np.arange(len(others)), others.reset_index(drop=True)
     bottom.barh(
@@ -58,6 +63,7 @@ def validation(outcome: Outcome) -> Any:
     style.label_rows(bottom, [style.wrapped(check, 36) for check in others["check"]], 80)
     bottom.set_title("Fitted and held out")
     bottom.use_sticky_edges = False
+    bottom.autoscale(axis="x")
     style.percent(bottom.xaxis)
     style.legend(figure, marks)
     return figure
