@@ -12,6 +12,7 @@ from simulator.market.voting import NOBODY
 
 TOP_QUARTER = NormalDist().inv_cdf(0.75)
 COUNTERFACTUAL_SAMPLE = 2000  # Applications a round, or 1000 an occupation if that is more.
+COUNTERFACTUAL_CALLBACKS = 100  # At least; one huge pool has too few, and only one judge.
 
 
 def ratio(part: float, whole: float) -> float:
@@ -86,6 +87,7 @@ def _counterfactual(state: MarketState, writers: Array) -> Array:
     leader = int(np.argmax(np.where(on_offer, writers, -1)))
     sample = max(COUNTERFACTUAL_SAMPLE, 1000 * callbacks.shape[1])
     count = -(-sample * len(occupation) // len(pools.applications))
+    count = max(count, COUNTERFACTUAL_CALLBACKS // state.scenario.employers.shortlist)
     sampled = state.streams.order("counterfactual", len(occupation)) < count
     for screening, members in state.screenings:
         chosen = pools.of(members[sampled[members]])

@@ -113,3 +113,8 @@ def test_screening_in_blocks_changes_nothing(monkeypatch):
     whole = history(small(), "majority-vote")
     monkeypatch.setattr("simulator.market.screening.BLOCK", 400)
     assert_same_tables(whole, history(small(), "majority-vote"))
+
+
+def test_the_penalty_is_sampled_over_several_employers_even_when_pools_are_huge():
+    keys = {"applicants.count": 8000, "rounds": 6, "applicants.revision_rate": 0}
+    assert history(small(keys))["rounds"]["human_penalty"].between(0.3, 0.9).all()

@@ -164,7 +164,8 @@ def _charts(outcome: Outcome, measured: list[str]) -> list[Chart]:
         "writer_shares": "What applicants write with, averaged over replicates.",
         "judge_shares": "Employers' lead judges, averaged over replicates.",
         "lifts": "What each writer's style adds to each judge's score, before any policy. The "
-        "intervals leave out the fitted weight of wording, which scales the whole table.",
+        "intervals leave out the fitted weight of wording, which scales the whole table, "
+        "and take the evidence's errors as independent.",
     }
     drawings: dict[str, Any] = {
         "convergence": figures.convergence,
