@@ -28,7 +28,7 @@ def compare_gradually(
     `memory` keeps finished jobs between calls, so a change of policy leaves the baseline done.
     """
     arms = choose_arms(scenario, None)
-    runs = [run.jobs() for run in compare.plan("compare", scenario, arms).runs]
+    runs = [run.jobs() for run in compare.arm_runs(scenario, arms)]
     if len(memory) > REMEMBERED_JOBS:
         for key in memory.keys() - {job.key for jobs in runs for job in jobs}:
             del memory[key]

@@ -12,6 +12,7 @@ Bias = Annotated[Number, Field(gt=-1, lt=1)]
 Lift = Annotated[Number, Field(ge=-100, le=100)]
 
 NEW_MODEL_VALIDITY = 0.67
+SMALL_VALIDITY = 0.4  # A judge with less is "small".
 RECOGNITION = 1.0
 
 

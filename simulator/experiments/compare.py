@@ -21,8 +21,12 @@ from simulator.scenario.parameters import models_in_use, parameters
 from simulator.scenario.schema import Scenario
 
 
+def arm_runs(scenario: Scenario, arms: list[str]) -> list[Run]:
+    return [Run({"arm": arm}, scenario, arm, "all") for arm in arms]
+
+
 def plan(command: str, scenario: Scenario, arms: list[str]) -> Experiment:
-    runs = [Run({"arm": arm}, scenario, arm, "all") for arm in arms]
+    runs = arm_runs(scenario, arms)
     lifts = lift_table(scenario, arms)
 
     def analyse(tables: Tables) -> Tables:

@@ -45,7 +45,7 @@ def play(job: Job) -> Output:
     offered = np.zeros((2, len(state.table.names)), dtype=bool)
     for round in range(job.scenario.rounds):
         market.step()
-        offered[0] |= np.isfinite(state.costs).any(axis=0)
+        offered[0] |= state.writers_on_offer()
         for screening, _ in state.screenings:
             offered[1] |= screening.candidates
         if job.keep == "all" or round >= final:

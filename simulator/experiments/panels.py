@@ -12,6 +12,7 @@ from simulator import trials
 from simulator.errors import InputError
 from simulator.evidence.lifts import BY_HAND
 from simulator.evidence.schema import HUMAN
+from simulator.evidence.settings import SMALL_VALIDITY
 from simulator.experiments.execution import Experiment, Run
 from simulator.loading import load_scenario
 from simulator.market.streams import Streams
@@ -24,7 +25,6 @@ from simulator.trials import COIN
 
 PAIRS = 40_000
 MOST_PANELS = 2000
-SMALL = 0.4  # A judge with less validity than this is "small".
 VALIDITIES = (0.0, 0.3, 0.46, 0.67)
 SETTLING = 3  # Rounds played before the measured ones.
 
@@ -60,7 +60,7 @@ def plan(scenario: Scenario, size: int) -> Experiment:
         },
     )
     table = scenario.model_table()
-    small = [name for name in judges if table.validity[table.index(name)] < SMALL]
+    small = [name for name in judges if table.validity[table.index(name)] < SMALL_VALIDITY]
     lead = max(scenario.employers.judges, key=scenario.employers.judges.__getitem__)
     entries = _entries(scenario, judges, size, lead, small)
     markets = [_with_panel(frozen, entry, small) for entry in entries]

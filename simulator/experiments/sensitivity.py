@@ -15,7 +15,7 @@ from simulator.experiments.execution import Experiment, Run, check_size
 from simulator.files.text import blaming
 from simulator.loading import choose_arms, load_scenario
 from simulator.results.intervals import wilson
-from simulator.results.metrics import METRICS
+from simulator.results.metrics import METRICS, STANDARD_METRICS
 from simulator.results.summary import Tables, final_values
 from simulator.scenario.keys import key_path
 from simulator.scenario.parameters import Parameter, parameters
@@ -24,7 +24,6 @@ from simulator.scenario.schema import BASELINE, Scenario
 CHANCE = "(chance)"  # A factor that changes only the random numbers: the noise to compare with.
 SAMPLES = {"morris": 20, "sobol": 64}
 JUDGED = ("top_writer_share", "human_penalty", "hire_quality", "shut_out", "impact_ratio")
-RANKABLE = list(METRICS)[:10]
 LEVELS = 4
 SEEDS = 1_000_000  # Replicate numbers set aside for each block of the design.
 
@@ -102,7 +101,10 @@ def plan(
     The `held` keys were set for this run, and stay as they were set.
     """
     wanted = arms
-    method, metric = match_name(method, SAMPLES, "method"), match_name(metric, RANKABLE, "metric")
+    method, metric = (
+        match_name(method, SAMPLES, "method"),
+        match_name(metric, STANDARD_METRICS, "metric"),
+    )
     samples = SAMPLES[method] if samples is None else samples
     if samples < 2 or markets < 1:
         raise InputError("--samples must be 2 or more, and --markets 1 or more.")

@@ -21,7 +21,7 @@ class Logit(ApplicantRule):
 
     def choose(self, state: MarketState, applicants: Array) -> Array:
         settings, sent, network = state.scenario.applicants, state.applications, state.network
-        offer = np.flatnonzero(np.isfinite(state.costs).any(axis=0))
+        offer = np.flatnonzero(state.writers_on_offer())
         overall = state.tally.callbacks.sum() / state.tally.applications.sum()
         public = _shrunk(
             state.public_callbacks,

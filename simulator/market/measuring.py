@@ -80,7 +80,7 @@ def _counterfactual(state: MarketState, writers: Array) -> Array:
     leading model."""
     pools, occupation = state.applications.pools, state.employers.occupation
     callbacks = np.zeros((2, occupation[-1] + 1))
-    on_offer = np.isfinite(state.costs).any(axis=0) | (writers > 0)
+    on_offer = state.writers_on_offer() | (writers > 0)
     on_offer[BY_HAND] = False
     if not state.table.has_human or not on_offer.any():
         return callbacks

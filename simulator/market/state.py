@@ -156,6 +156,10 @@ class MarketState:
     def round(self) -> int:
         return self.streams.round
 
+    def writers_on_offer(self) -> Array:
+        """Which writers at least one kind of applicant can use."""
+        return np.asarray(np.isfinite(self.costs).any(axis=0))
+
     def costs_of(self, applicants: Array) -> Array:
         """[applicant, writer]"""
         return np.asarray(self.costs[self.cost_row[applicants]])

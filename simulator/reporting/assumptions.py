@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from simulator.english import counted, listing
+from simulator.evidence.settings import SMALL_VALIDITY
 from simulator.reporting.story import Sheet, Story
 from simulator.reporting.wording import plain
 from simulator.scenario.parameters import models_in_use, parameters
@@ -73,7 +74,7 @@ def add_assumptions(
     weak = [
         f"{judge} ({table.validity[table.index(judge)]:.2g})"
         for judge in models_in_use(scenario, arms)[1]
-        if table.validity[table.index(judge)] < 0.4
+        if table.validity[table.index(judge)] < SMALL_VALIDITY
         and any(p.key.endswith(f"{judge}.validity") and p.status == "assumed" for p in found)
     ]
     if weak:

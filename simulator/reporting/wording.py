@@ -7,6 +7,7 @@ from simulator.results.intervals import excludes_zero
 from simulator.results.metrics import metric
 
 UNDEFINED = "n/a"
+Rows = dict[tuple[Any, ...], Any]  # A table's rows, by the values of some of its columns.
 
 
 def _digits(scale: float, low: float, high: float, usual: int) -> int:
@@ -58,6 +59,15 @@ def change(row: Any, unit: str = "") -> str:
     return cell(row["diff"], row["diff_low"], row["diff_high"], percent, signed=True, unit=unit)
 
 
+def is_effect(row: Any) -> bool:
+    return excludes_zero(row["diff_low"], row["diff_high"]) and abs(row["diff"]) > 1e-9
+
+
+def marked_change(row: Any) -> str:
+    text = change(row)
+    return text if is_effect(row) or "[" not in text else f"~{text}"
+
+
 def columns(row: Any, name: str) -> tuple[float, float, float]:
     """A value that stands with its interval as NAME, NAME_low and NAME_high."""
     return row[name], row[f"{name}_low"], row[f"{name}_high"]
@@ -73,3 +83,7 @@ def plain(value: Any) -> str:
 
 def records(table: Any) -> list[dict[str, Any]]:
     return list(table.to_dict("records"))
+
+
+def indexed(table: Any, *keys: str) -> Rows:
+    return {tuple(row[key] for key in keys): row for row in records(table)}

@@ -83,6 +83,7 @@ METRICS = {
         most=1,
     ),
 }
+STANDARD_METRICS = list(METRICS)[:10]  # Those that every market reports.
 
 
 def metric(name: str) -> Metric:

@@ -8,7 +8,7 @@ import pandas as pd
 from simulator.evidence.schema import HUMAN
 from simulator.results.impact import lowest_impact_ratio
 from simulator.results.intervals import means_by, wilson
-from simulator.results.metrics import FINAL_ROUNDS, METRICS, metric
+from simulator.results.metrics import FINAL_ROUNDS, STANDARD_METRICS, metric
 from simulator.scenario.schema import BASELINE
 
 Tables = dict[str, pd.DataFrame]
@@ -57,7 +57,7 @@ def summarise(
     table[["diff", "diff_low", "diff_high"]] = paired[["mean", "low", "high"]]
     table["n"] = counts
     # The ten standard metrics always have a row; a policy's own only where they are measured.
-    standard = table["metric"].isin(list(METRICS)[:10])
+    standard = table["metric"].isin(STANDARD_METRICS)
     return table[standard | (counts > 0)].reset_index(drop=True)
 
 

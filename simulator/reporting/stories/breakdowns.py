@@ -12,13 +12,11 @@ from simulator.reporting import wording
 from simulator.reporting.figures import breakdowns as figures
 from simulator.reporting.figures.market import over_rounds
 from simulator.reporting.story import Chart, Sheet, Story
-from simulator.reporting.wording import cell, records
+from simulator.reporting.wording import Rows, cell, indexed, records
 from simulator.results.intervals import excludes_zero, mean_interval
 from simulator.results.metrics import metric
 from simulator.results.outcome import Outcome
 from simulator.results.summary import final_shares
-
-Rows = dict[tuple[str, str], Any]
 
 
 def add(story: Story, outcome: Outcome, rows: Rows) -> None:
@@ -38,13 +36,9 @@ def _shown(row: Any, percent: bool = False) -> str:
     return cell(row["mean"], row["low"], row["high"], percent) if row else wording.UNDEFINED
 
 
-def _indexed(table: pd.DataFrame, *keys: str) -> dict[tuple[Any, ...], Any]:
-    return {tuple(row[key] for key in keys): row for row in records(table)}
-
-
 def _groups(story: Story, outcome: Outcome) -> None:
     arms, table = outcome.options["arms"], outcome.tables["groups"]
-    found = _indexed(table, "arm", "group", "measure")
+    found = indexed(table, "arm", "group", "measure")
     sentences = []
     for arm, ratios in (
         table[table["measure"] == "callback_ratio"].dropna(subset="mean").groupby("arm", sort=False)
@@ -86,7 +80,7 @@ def _groups(story: Story, outcome: Outcome) -> None:
         "impact ratio: hires",
     ]
     story.sheets.append(Sheet("By group, pooled over employers", columns, body))
-    flags = _indexed(outcome.tables["employer_flags"], "arm", "measure")
+    flags = indexed(outcome.tables["employer_flags"], "arm", "measure")
     kinds = {
         "flagged": "ratio below 0.8",
         "clearly_below": "whole interval below",
@@ -104,7 +98,7 @@ def _groups(story: Story, outcome: Outcome) -> None:
 
 def _occupations(story: Story, outcome: Outcome) -> None:
     arms, market, table = outcome.options["arms"], outcome.market, outcome.tables["occupations"]
-    found = _indexed(table, "arm", "occupation", "metric")
+    found = indexed(table, "arm", "occupation", "metric")
     scales = dict(zip(market.occupations, market.occupation_scales(), strict=True))
     names = sorted(scales, key=lambda name: -scales[name])
     ends = [
@@ -135,7 +129,7 @@ def _occupations(story: Story, outcome: Outcome) -> None:
 
 def _monitoring(story: Story, outcome: Outcome) -> None:
     table = outcome.tables["monitoring"]
-    found, arms = _indexed(table, "arm", "measure"), list(table["arm"].unique())
+    found, arms = indexed(table, "arm", "measure"), list(table["arm"].unique())
     labels = {
         "detection_delay": "rounds from a drift to its alarm",
         "drifts_detected": "drifts detected before the last check",

@@ -12,8 +12,8 @@ from simulator.reporting.assumptions import add_assumptions, hypothesis
 from simulator.reporting.figures import market as figures
 from simulator.reporting.stories import breakdowns
 from simulator.reporting.story import Chart, Sheet, Story
-from simulator.reporting.wording import records
-from simulator.results.intervals import excludes_zero, wilson
+from simulator.reporting.wording import Rows, indexed, is_effect, marked_change, records
+from simulator.results.intervals import wilson
 from simulator.results.metrics import FINAL_ROUNDS, metric
 from simulator.results.outcome import Outcome
 from simulator.results.summary import NO_MAJORITY
@@ -21,12 +21,11 @@ from simulator.scenario.schema import BASELINE
 
 HEADLINE = ["top_writer_share", "human_penalty", "hire_quality", "shut_out"]
 COSTS = ["judge_calls", "human_readings"]
-Rows = dict[tuple[str, str], Any]  # A summary's rows, by arm and metric.
 
 
 def tell(outcome: Outcome) -> Story:
     scenario, arms, summary = outcome.market, outcome.options["arms"], outcome.tables["summary"]
-    rows: Rows = {(row["arm"], row["metric"]): row for row in records(summary)}
+    rows = indexed(summary, "arm", "metric")
     present = [name for name in [*HEADLINE, "impact_ratio", *COSTS] if (arms[0], name) in rows]
     measured = [name for name in present if summary.query("metric == @name")["mean"].notna().any()]
     story = Story(scenario.question or f"Where does the market '{scenario.name}' go?")
@@ -83,10 +82,6 @@ def _destination(outcome: Outcome, rows: Rows, arm: str) -> str:
     )
 
 
-def is_effect(row: Any) -> bool:
-    return excludes_zero(row["diff_low"], row["diff_high"]) and abs(row["diff"]) > 1e-9
-
-
 def _verdict(rows: Rows, arm: str, names: Iterable[str]) -> str:
     gains: list[str] = []
     costs: list[str] = []
@@ -111,11 +106,6 @@ def _verdict(rows: Rows, arm: str, names: Iterable[str]) -> str:
     good, bad = ("; ".join(side) or "nothing clear" for side in (gains, costs))
     rest = f" No clear change in {listing(unclear)}." if unclear else ""
     return f"What {arm} gains: {good}. What it costs: {bad}.{rest}"
-
-
-def marked_change(row: Any) -> str:
-    text = wording.change(row)
-    return text if is_effect(row) or "[" not in text else f"~{text}"
 
 
 def _by_arm(

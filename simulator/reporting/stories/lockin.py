@@ -8,9 +8,8 @@ from simulator.english import counted, listing
 from simulator.reporting import wording
 from simulator.reporting.assumptions import add_assumptions, hypothesis
 from simulator.reporting.figures import lockin as figures
-from simulator.reporting.stories.compare import is_effect, marked_change
 from simulator.reporting.story import Chart, Sheet, Story
-from simulator.reporting.wording import columns, records, share
+from simulator.reporting.wording import columns, is_effect, marked_change, records, share
 from simulator.results.outcome import Outcome
 from simulator.scenario.schema import BASELINE
 

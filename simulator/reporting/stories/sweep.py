@@ -10,9 +10,8 @@ from simulator.english import listing
 from simulator.reporting import wording
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.figures import searches as figures
-from simulator.reporting.stories.compare import is_effect, marked_change
 from simulator.reporting.story import Chart, Sheet, Story
-from simulator.reporting.wording import plain, records
+from simulator.reporting.wording import is_effect, marked_change, plain, records
 from simulator.results.outcome import Outcome
 from simulator.scenario.keys import key_path
 from simulator.scenario.schema import BASELINE
