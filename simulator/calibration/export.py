@@ -7,7 +7,7 @@ import tomli_w
 
 from simulator.calibration.correlation import ALL_MODELS
 from simulator.calibration.logs import Judgements
-from simulator.calibration.probit import Estimate, Fit
+from simulator.calibration.probit import Estimate, Fit, Term
 from simulator.english import listing
 from simulator.evidence.lifts import prompt_ratios
 from simulator.evidence.schema import FORMAT, HUMAN, Evidence, Value, bundled_evidence
@@ -17,6 +17,7 @@ from simulator.scenario import schema
 from simulator.scenario.parameters import PROMPT_RANGE
 
 MOST_SHARED = 0.8  # Leaves room for the family and fresh parts of the error.
+MOST_CORRELATED = 200  # Effects. The table grows with the square, and travels with every job.
 SOURCES = {
     "one-sided": "Some comparison in the log always went one way; kept finite by half a loss",
     "confounded": "The log cannot separate this from other terms; self and position are set to 0",
@@ -50,12 +51,13 @@ def evidence(log: Judgements, fit: Fit, correlations: pd.DataFrame, source: str)
     writers, judges = ([who for kind, who in fit.terms if kind == k] for k in ("writer", "first"))
     zero = [who for who in writers if log.names[who] == HUMAN]
     models: dict[str, dict[str, Any]] = {}
+    sums: dict[tuple[str, str], dict[Term, float]] = {}
     for who, name in enumerate(log.names):
         if name == HUMAN:
             continue
         known = old.models.get(name.casefold())
         usual = _figure(NEW_MODEL_VALIDITY, 0.3, 0.73, "assumed", "carried-over")
-        model = models[name] = {
+        models[name] = {
             "family": known.family if known else name,
             "writes": who in writers,
             "judges": who in judges,
@@ -64,28 +66,26 @@ def evidence(log: Judgements, fit: Fit, correlations: pd.DataFrame, source: str)
         if who in writers:
             weights = {("writer", w): -1 / len(zero or writers) for w in zero or writers}
             weights["writer", who] = weights.get(("writer", who), 0) + 1
-            model["writer_effect"] = _effect(fit.estimate(weights))
+            sums[name, "writer_effect"] = weights
         if ("self", who) in fit.terms:
-            model["self_effect"] = _effect(fit.estimate({("self", who): 1}))
+            sums[name, "self_effect"] = {("self", who): 1}
+    for (name, effect), weights in sums.items():
+        models[name][effect] = _effect(fit.estimate(weights))
     errors = {name: _carried(part) for name, part in old.errors}
     for row in correlations[correlations["judge"] == ALL_MODELS].itertuples():
         ends = [min(max(x, 0), MOST_SHARED) for x in (row.correlation, row.low, row.high)]
         errors["shared"] = _figure(ends[0], ends[1], ends[2], "fitted", "log")
         errors["fresh"] = _carried(old.errors.fresh, 0.999 - ends[2] - old.errors.family.high)
     note = f"Writer and self effects are fitted to {source}. Validity and wording are assumed."
-    effects = {
-        name: [model.get(k) for k in ("writer_effect", "self_effect")]
-        for name, model in models.items()
-    }
-    if confounded := [
-        n for n, both in effects.items() if any(e and e["status"] == "assumed" for e in both)
-    ]:
+    if confounded := [n for n, effect in sums if models[n][effect]["status"] == "assumed"]:
         note += (
-            f" The log cannot separate those of {listing(confounded)}. "
-            "What it shows is put down to "
-            "the writer, which leaves less self-preference to lock in on; cross_model = 0 "
-            "assumes the opposite."
+            f" The log cannot separate those of {listing(dict.fromkeys(confounded))}. "
+            "What it shows is put down to the writer, which leaves less self-preference to lock "
+            "in on; cross_model = 0 assumes the opposite."
         )
+    regular = [(n, e) for n, e in sums if models[n][e]["source"] == "log" and models[n][e]["se"]]
+    if len(regular) > MOST_CORRELATED:
+        note += " There are too many effects to keep their correlations, so intervals ignore them."
     document = {
         "format": FORMAT,
         "note": note,
@@ -100,6 +100,12 @@ def evidence(log: Judgements, fit: Fit, correlations: pd.DataFrame, source: str)
         "models": models,
         "occupations": {name: _carried(scale) for name, scale in old.occupations.items()},
     }
+    if 1 < len(regular) <= MOST_CORRELATED:
+        matrix = fit.correlations([sums[effect] for effect in regular]).round(4) + 0.0
+        document["correlations"] = {
+            "effects": [list(effect) for effect in regular],
+            "rows": [row[:at].tolist() for at, row in enumerate(matrix)],
+        }
     Evidence.model_validate(document)
     return document
 

@@ -55,9 +55,19 @@ class Fit:
     unidentified: Array  # Directions in which the log says nothing.
     unbounded: Array  # Directions that only one-sided comparisons speak of.
 
+    def _contrast(self, weights: dict[Term, float]) -> Array:
+        return np.array([weights.get(term, 0.0) for term in self.terms])
+
+    def correlations(self, sums: list[dict[Term, float]]) -> Array:
+        """Between the estimates of weighted sums of terms, none of them without variance."""
+        contrasts = np.array([self._contrast(weights) for weights in sums])
+        covariance = contrasts @ self.covariance @ contrasts.T
+        se = np.sqrt(np.diag(covariance))
+        return np.asarray(covariance / np.outer(se, se))
+
     def estimate(self, weights: dict[Term, float]) -> Estimate:
         """Any weighted sum of terms."""
-        contrast = np.array([weights.get(term, 0.0) for term in self.terms])
+        contrast = self._contrast(weights)
         identified, bounded = (
             np.abs(contrast @ space).max(initial=0) < 1e-6
             for space in (self.unidentified, self.unbounded)

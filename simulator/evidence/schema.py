@@ -77,6 +77,22 @@ class Errors(Section):
     fresh: Value
 
 
+class Correlations(Section):
+    """Between the errors of effects that one fit gave. Each row belongs to one of `effects`."""
+
+    effects: list[tuple[Name, Literal["writer_effect", "self_effect"]]]
+    rows: list[list[Annotated[Number, Field(ge=-1, le=1)]]]
+
+    @model_validator(mode="after")
+    def _triangular(self) -> Self:
+        if [len(row) for row in self.rows] != list(range(len(self.effects))):
+            raise ValueError(
+                "each row needs one number for every earlier effect. "
+                "Restore the table, or delete it to take the effects as independent."
+            )
+        return self
+
+
 class Evidence(Section):
     format: Whole = FORMAT
     note: str = ""
@@ -88,6 +104,7 @@ class Evidence(Section):
     models: dict[Name, ModelEvidence] = Field(min_length=1)
     comparisons: list[Comparison] = Field(default_factory=list)
     occupations: dict[Name, Value] = Field(default_factory=dict)
+    correlations: Correlations | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -17,7 +17,7 @@ from simulator.results.summary import (
     winners,
 )
 from simulator.scenario.checks import cautions
-from simulator.scenario.parameters import models_in_use, parameters
+from simulator.scenario.parameters import correlations, models_in_use, parameters
 from simulator.scenario.schema import Scenario
 
 
@@ -54,13 +54,14 @@ def plan(command: str, scenario: Scenario, arms: list[str]) -> Experiment:
 
 
 def lift_table(scenario: Scenario, arms: list[str]) -> pd.DataFrame:
-    """The lifts in use, with the published standard errors carried through (delta method)."""
+    """The lifts in use, with the evidence's standard errors carried through (delta method)."""
     table = scenario.model_table()
-    variance = np.zeros_like(table.lift)
-    for parameter in parameters(scenario, arms):
-        if parameter.se and parameter.key.startswith("models."):
-            nudged = load_scenario(scenario, {parameter.key: parameter.value + 1e-6}).model_table()
-            variance += ((nudged.lift - table.lift) / 1e-6 * parameter.se) ** 2
+    uncertain = [p for p in parameters(scenario, arms) if p.se and p.key.startswith("models.")]
+    shifts = np.empty((*table.lift.shape, len(uncertain)))  # For one standard error of each.
+    for at, parameter in enumerate(uncertain):
+        nudged = load_scenario(scenario, {parameter.key: parameter.value + 1e-6}).model_table()
+        shifts[..., at] = (nudged.lift - table.lift) / 1e-6 * parameter.se
+    variance = np.maximum((shifts @ correlations(scenario, uncertain) * shifts).sum(axis=-1), 0)
     writers, judges = models_in_use(scenario, arms)
     rows = []
     for judge in judges:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from simulator.arrays import Array
 from simulator.errors import InputError, import_extra, match_name
@@ -18,7 +18,7 @@ from simulator.results.intervals import wilson
 from simulator.results.metrics import METRICS, STANDARD_METRICS
 from simulator.results.summary import Tables, final_values
 from simulator.scenario.keys import key_path
-from simulator.scenario.parameters import Parameter, parameters
+from simulator.scenario.parameters import Parameter, correlations, parameters
 from simulator.scenario.schema import BASELINE, Scenario
 
 CHANCE = "(chance)"  # A factor that changes only the random numbers: the noise to compare with.
@@ -85,6 +85,18 @@ def value_at(parameter: Parameter, unit: float) -> float:
     return float(low + unit * (high - low))
 
 
+def plausible_draws(scenario: Scenario, factors: list[Parameter], markets: int) -> Array:
+    """[market, factor], and last the luck: uniform, and correlated where the evidence says so."""
+    draws = np.random.default_rng(scenario.seed).random((markets, len(factors) + 1))
+    matrix = correlations(scenario, factors)
+    linked = np.flatnonzero(np.count_nonzero(matrix, axis=1) > 1)
+    # Effects measured from their mean have a singular matrix, which Cholesky would refuse.
+    sizes, axes = np.linalg.eigh(matrix[np.ix_(linked, linked)])
+    root = axes * np.sqrt(np.maximum(sizes, 0)) @ axes.T
+    draws[:, linked] = ndtr(ndtri(draws[:, linked]) @ root)
+    return draws
+
+
 def plan(
     scenario: Scenario,
     arms: Iterable[str] | None = None,
@@ -123,7 +135,7 @@ def plan(
     names = [*(factor.key for factor in factors), CHANCE]
     problem = {"num_vars": len(names), "names": names, "bounds": [[0, 1]] * len(names)}
     design = _design(method, problem, samples, scenario.seed)
-    draws = np.random.default_rng(scenario.seed).random((markets, len(everything) + 1))
+    draws = plausible_draws(scenario, everything, markets)
 
     runs, sampled = [], []
     block = len(design) // samples

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel
 
+from simulator.arrays import Array
 from simulator.evidence.lifts import fitted_wording, gap, prompt_ratios
 from simulator.evidence.schema import HUMAN, Evidence, Value
 from simulator.evidence.settings import NEW_MODEL_VALIDITY, ModelSettings
@@ -58,6 +60,19 @@ def parameters(scenario: Scenario, arms: Iterable[str]) -> list[Parameter]:
         key, data = f"occupations.{_quoted(name)}.scale", scenario.evidence.data
         found += _figure(data, key, occupation.scale, data.occupations.get(name))
     return found
+
+
+def correlations(scenario: Scenario, found: list[Parameter]) -> Array:
+    """Between the parameters' errors. Only effects that were fitted to one log have any."""
+    matrix, stored = np.eye(len(found)), scenario.evidence.data.correlations
+    if stored:
+        place = {parameter.key: at for at, parameter in enumerate(found) if parameter.se}
+        places = [place.get(f"models.{_quoted(name)}.{effect}") for name, effect in stored.effects]
+        for one, row in zip(places, stored.rows, strict=True):
+            for other, correlation in zip(places, row, strict=False):
+                if one is not None and other is not None:
+                    matrix[one, other] = matrix[other, one] = correlation
+    return matrix
 
 
 def _quoted(name: str) -> str:

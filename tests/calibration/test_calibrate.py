@@ -6,7 +6,8 @@ from scipy import stats
 import simulator
 from simulator import InputError
 from simulator.auditing.simulated import judgement_log
-from simulator.experiments.sensitivity import unknowns
+from simulator.experiments.compare import lift_table
+from simulator.experiments.sensitivity import plausible_draws, unknowns
 from simulator.market.streams import Streams
 from tests.helpers import SMALL, assert_same_tables, hiresim, row
 
@@ -219,3 +220,16 @@ def test_explaining_one_number_does_not_leave_the_other_to_mean_the_same(fit):
     log = planted(10).astype(object).replace({"winner": {"a": 0, "b": 1}})
     with pytest.raises(InputError, match="winner is '1'"):
         fit(log, winners={"0": "a"})
+
+
+def test_a_lift_is_as_certain_as_the_log_makes_it(fit, tmp_path):
+    # Here x's own lift rests on 450 wins in 500 alone, however unsure its two parts are.
+    fit(COUNTS.assign(own_wins=[450, 300, 400, 280]), out=tmp_path / "out")
+    scenario = simulator.load_scenario(tmp_path / "out" / "scenario.toml")
+    own = row(lift_table(scenario, ["baseline"]), judge="x", writer="x")
+    se = 2**0.5 * (0.9 * 0.1 / 500) ** 0.5 / stats.norm.pdf(stats.norm.ppf(0.9))
+    assert own["high"] - own["lift"] == pytest.approx(1.96 * 0.446 * se, rel=0.002)
+
+    parts = unknowns(scenario, ["baseline"], ["models.x.writer_effect", "models.x.self_effect"])
+    errors = stats.norm.ppf(plausible_draws(scenario, parts, 20_000)[:, :2]) * [p.se for p in parts]
+    assert errors.sum(axis=1).std() == pytest.approx(se, rel=0.02)
