@@ -7,8 +7,9 @@ import numpy as np
 from simulator.evidence.settings import setting
 from simulator.market.policy import Policy, Reach
 from simulator.market.state import MarketState, Screening
+from simulator.policies.shocks import Release
 from simulator.scenario.policy_spec import Judge
-from simulator.scenario.schema import Scenario
+from simulator.scenario.schema import BASELINE, Scenario
 from simulator.validation import Share
 
 
@@ -41,8 +42,18 @@ class JudgeCap(Policy):
     def _limit(self, scenario: Scenario) -> int:
         return floor(self.cap * scenario.employers.count + 1e-9)
 
+    def _judges_on_offer(self, scenario: Scenario) -> set[str]:
+        """To every employer that the cap binds, for as long as it does."""
+        last = min(self.end or scenario.rounds, scenario.rounds) - 1
+        return set(scenario.employers.judges) | {
+            shock.model
+            for shock in scenario.policies_of(BASELINE).values()
+            if isinstance(shock, Release) and shock.judges and shock.adoption >= self.adoption
+            if shock.acts_in(self.start) and shock.acts_in(last)
+        }
+
     def check(self, scenario: Scenario) -> None:
-        employers, judges = scenario.employers.count, len(scenario.employers.judges)
+        employers, judges = scenario.employers.count, len(self._judges_on_offer(scenario))
         if self._limit(scenario) * judges < employers:
             least = np.ceil(1000 * -(-employers // judges) / employers) / 1000
             raise ValueError(

@@ -209,3 +209,13 @@ def test_policies_combine():
         0
     ]
     assert screening.calls == 4 and screening.lift[1, 1] == pytest.approx(0.1 * OWN)
+
+
+def test_a_cap_can_count_on_a_judge_only_once_it_is_released():
+    release = {"kind": "release", "model": "qwen-2.5-72b", "start": 3, "every_arm": True}
+    cap = {"kind": "judge-cap", "cap": 0.3, "start": 3}
+    rounds = history(small({"policies": {"new": release, "cap": cap}}), "cap")["rounds"]
+    assert set(rounds["top_judge_share"][3:]) == {0.3}
+    for change in ({"start": 4}, {"end": 11}, {"adoption": 0.5}, {"every_arm": False}):
+        with pytest.raises(simulator.InputError, match="no market can meet"):
+            small({"policies": {"new": release | change, "cap": cap}})
