@@ -24,6 +24,7 @@ KEYS = ["judge", "item", "writer"]
 
 def read_scores(path: Path, columns: Mapping[str, str]) -> tuple[pd.DataFrame, list[str]]:
     table = read_table(path, HEADINGS, [[*KEYS, "score"]], columns)
+    table = table.without(table.is_missing("score"), "the score is missing")
     names, (judge, writer) = table.names("judge", "writer")
     items, (item,) = table.names("item")
     log = pd.DataFrame(

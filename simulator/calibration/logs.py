@@ -36,6 +36,7 @@ HEADINGS = {
 LAYOUTS = (("judge", "a", "b", "winner"), ("judge", "opponent", "n", "own_wins"))
 A_WINS, B_WINS, TIE = 1.0, 0.0, 0.5
 MEANINGS = {"a": A_WINS, "b": B_WINS, "tie": TIE}
+SKIP = "skip"  # For a row in which the judge gave no verdict.
 SIDES = {
     **{heading(word): A_WINS for word in (*HEADINGS["a"], "1")},
     **{heading(word): B_WINS for word in (*HEADINGS["b"], "2")},
@@ -63,6 +64,10 @@ def read_judgements(
 ) -> Judgements:
     table = read_table(path, HEADINGS, LAYOUTS, columns)
     is_rows = all(role in table.columns for role in LAYOUTS[0])
+    meanings = _meanings(winners)
+    if is_rows:
+        skipped = table.convert("winner", lambda cell: meanings.get(_word(cell)) == SKIP, bool)
+        table = table.without(skipped, "the winner is one to skip")
     names, codes = table.names(*(("judge", "a", "b") if is_rows else ("judge", "opponent")))
     if len(names) > MOST_NAMES:
         raise InputError(f"{len(names)} judges and authors is beyond the limit of {MOST_NAMES}.")
@@ -87,7 +92,7 @@ def read_judgements(
             "The log has no display order, so the first author is taken as shown first. "
             "If that is not so, add --shuffled."
         )
-    wins = _winners(table, names, (a, b), winners)
+    wins = _winners(table, names, (a, b), meanings)
     item = table.names("item")[1][0] if "item" in table.columns else None
     n = np.ones(len(a))
     if "n" in table.columns:
@@ -110,13 +115,19 @@ def _word(cell: str) -> str:
         return heading(cell)
 
 
+def _meanings(stated: Mapping[str, str]) -> dict[str, str]:
+    for cell, meaning in stated.items():
+        if meaning.lower() not in (*MEANINGS, SKIP):
+            raise InputError(
+                f"--winner {cell}={meaning}: a value can mean a, b, tie or skip. Use one."
+            )
+    return {_word(cell): meaning.lower() for cell, meaning in stated.items()}
+
+
 def _winners(
     table: Table, names: list[str], authors: tuple[Array, Array], stated: Mapping[str, str]
 ) -> Array:
-    for cell, meaning in stated.items():
-        if meaning.lower() not in MEANINGS:
-            raise InputError(f"--winner {cell}={meaning}: a value can mean a, b or tie. Use one.")
-    own = {_word(cell): MEANINGS[meaning.lower()] for cell, meaning in stated.items()}
+    own = {word: MEANINGS[meaning] for word, meaning in stated.items() if meaning != SKIP}
     if "0" not in own and "0" not in map(fold, names):
         table.refuse(
             table.convert("winner", lambda cell: _word(cell) == "0", bool),
@@ -126,7 +137,7 @@ def _winners(
         )
     mend = (
         "Write a or b, 1 or 2, one of the row's authors, or tie; "
-        "or say what it means, with --winner VALUE=a, b or tie."
+        "or say what it means, with --winner VALUE=a, b, tie or skip (--winner =skip if empty)."
     )
     # Once 0 is said to mean a, 1 cannot go on meaning a as well.
     renumbered = {meaning for word, meaning in own.items() if word.lstrip("-").isdecimal()}

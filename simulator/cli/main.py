@@ -203,7 +203,11 @@ def calibrate(
     column: flags.Columns = None,
     winner: Annotated[
         list[str] | None,
-        flag("--winner", "What a winner cell means, as in 1=a or 0=tie. Repeatable.", "VALUE=SIDE"),
+        flag(
+            "--winner",
+            "What a winner cell means: 1=a, 0=tie, error=skip. Repeatable.",
+            "VALUE=SIDE",
+        ),
     ] = None,
     shuffled: Annotated[bool, flag("--shuffled", "Author a was not always shown first.")] = False,
     **shared: Any,

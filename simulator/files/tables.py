@@ -39,6 +39,22 @@ class Table:
             cell = self.columns[role][first]
             raise InputError(f"row {self.rows[first]}{others}: {role} is '{cell}'. {problem}")
 
+    def without(self, unwanted: Array, why: str) -> "Table":
+        """The other rows, with a note of how many went."""
+        if not unwanted.any():
+            return self
+        if unwanted.all():
+            raise InputError(f"no row is left, since in each {why}. Check that column.")
+        note = (
+            f"Left out, since {why}: {unwanted.sum():,} of {len(unwanted):,} rows, "
+            f"the first being row {self.rows[unwanted][0]}."
+        )
+        columns = {role: cells[~unwanted] for role, cells in self.columns.items()}
+        return Table(columns, self.rows[~unwanted], self.decimal_comma, [*self.notes, note])
+
+    def is_missing(self, role: str) -> Array:
+        return self.convert(role, lambda cell: cell.casefold() in MISSING, bool)
+
     def names(self, *roles: str) -> tuple[list[str], list[Array]]:
         """The distinct names in these columns, whatever their case, and each column as codes."""
         spelling: dict[str, str] = {}
@@ -69,7 +85,7 @@ class Table:
         values = self.convert(role, lambda cell: parse_number(cell, bool(comma), whole))
         wrong = ~np.isfinite(values)
         if optional:
-            wrong &= ~self.convert(role, lambda cell: cell.casefold() in MISSING, bool)
+            wrong &= ~self.is_missing(role)
         self.refuse(wrong, role, "Write a number there, or delete the row.")
         if whole:
             self.refuse(

@@ -134,3 +134,11 @@ def test_a_released_model_is_audited_and_its_polish_is_named():
         > 0.7
     )
     assert "polish of challenger (0.15)" in results.notes[0]
+
+
+def test_a_missing_score_leaves_its_item_unmatched(tmp_path):
+    rows = "j,1,human,3\nj,1,j,4\nj,2,human,\nj,2,j,5\nj,3,human,2\nj,3,j,NA\n"
+    (tmp_path / "s.csv").write_text(f"judge,item,writer,score\n{rows}")
+    results = simulator.audit(tmp_path / "s.csv")
+    assert results.unmatched[["item", "lacks"]].to_numpy().tolist() == [["2", "human"], ["3", "j"]]
+    assert "2 of 6 rows, the first being row 4" in str(results)

@@ -233,3 +233,13 @@ def test_a_lift_is_as_certain_as_the_log_makes_it(fit, tmp_path):
     parts = unknowns(scenario, ["baseline"], ["models.x.writer_effect", "models.x.self_effect"])
     errors = stats.norm.ppf(plausible_draws(scenario, parts, 20_000)[:, :2]) * [p.se for p in parts]
     assert errors.sum(axis=1).std() == pytest.approx(se, rel=0.02)
+
+
+def test_rows_without_a_verdict_are_skipped_on_request_and_counted(fit):
+    log = planted(10)
+    failed = log.assign(winner=["Error", "", *log["winner"][2:]])
+    with pytest.raises(InputError, match=r"row 3: .*--winner =skip"):
+        fit(failed, winners={"error": "skip"})
+    results = fit(failed, winners={"error": "skip", "": "skip"})
+    assert_same_tables(results.tables, fit(log[2:]).tables)
+    assert "2 of 240 rows, the first being row 2" in str(results)

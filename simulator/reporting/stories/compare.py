@@ -155,7 +155,7 @@ def _charts(outcome: Outcome, measured: list[str]) -> list[Chart]:
         "judge_shares": "Employers' lead judges, averaged over replicates.",
         "lifts": "What each writer's style adds to each judge's score, before any policy. The "
         "intervals leave out the fitted weight of wording, which scales the whole table, "
-        "and take the evidence's errors as independent.",
+        "and take published errors as independent.",
     }
     drawings: dict[str, Any] = {
         "convergence": figures.convergence,
