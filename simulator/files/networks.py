@@ -1,20 +1,23 @@
 """A network from an edge list or a GraphML file. Ties have no direction and no weight."""
 
 import re
-from itertools import islice
+from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
 from simulator.errors import InputError
 from simulator.files.cells import fold, heading
-from simulator.files.rows import SEPARATORS, sheets
+from simulator.files.rows import SEPARATORS, Row, sheets
 from simulator.files.tables import HEADER_WITHIN, read_table
 from simulator.files.text import decode, read_bytes
 
-ENDS = {
-    "source": ["source", "from", "src", "node1", "node_a", "id1", "ego", "u", "person1", "start"],
-    "target": ["target", "to", "dst", "node2", "node_b", "id2", "alter", "v", "person2", "end"],
-}
+HEADERS = (
+    *(("source", "target"), ("from", "to"), ("src", "dst"), ("start", "end"), ("ego", "alter")),
+    *(("node1", "node2"), ("node_a", "node_b"), ("id1", "id2"), ("person1", "person2")),
+    *(("u", "v"), ("v1", "v2")),
+)
+ENDS = {"source": [one for one, _ in HEADERS], "target": [other for _, other in HEADERS]}
 Tie = tuple[str, str]
 
 
@@ -43,17 +46,39 @@ def _graphml(text: str) -> tuple[list[str], list[Tie]]:
 
 def _edge_list(path: Path) -> tuple[list[str], list[Tie]]:
     ties = _with_header(path) if _has_header(path) else _bare(path)
-    ties = [(fold(a), fold(b)) for a, b in ties]
+    ties = [(_node(a), _node(b)) for a, b in ties]
     return [name for tie in ties for name in tie if name], [tie for tie in ties if all(tie)]
 
 
+def _node(cell: str) -> str:
+    """Pandas and NumPy may save node 1 as 1.0, or as 1.000e+00."""
+    if re.fullmatch(r"\d+[.,]0+", cell):
+        return re.split("[.,]", cell)[0]
+    if re.fullmatch(r"\d\.\d+e\+\d\d", cell) and float(cell).is_integer():
+        return str(int(float(cell)))
+    return fold(cell)
+
+
+def _readings(path: Path) -> Iterator[Iterator[Row]]:
+    """A space splits "Ann Lee,Bo Wu" too, so it comes last."""
+    for separators in (SEPARATORS, " "):
+        for _, _, rows in sheets(path, separators):
+            yield (row for row in rows if not row[1][0].startswith(("#", "%")))
+
+
 def _has_header(path: Path) -> bool:
-    return any(
-        all({heading(cell) for cell in cells} & set(map(heading, names)) for names in ENDS.values())
-        for _, _, rows in sheets(path, SEPARATORS + " ")
-        for _, cells in islice(rows, HEADER_WITHIN)
-        if not cells[0].startswith(("#", "%"))
-    )
+    """Nodes may be called node1 and node2. Then they stand in other ties too, or under some."""
+    known = [set(map(heading, names)) for names in ENDS.values()]
+    for rows in _readings(path):
+        above: list[list[str]] = []
+        for _, cells in islice(rows, HEADER_WITHIN):
+            ends = [{cell for cell in cells if heading(cell) in names} for names in known]
+            if all(ends):
+                others, named = chain(above, (row for _, row in rows)), set.union(*ends)
+                recurs = any(row != cells and not named.isdisjoint(row) for row in others)
+                return not recurs and sum(len(row) == len(cells) for row in above) < 3
+            above.append(cells)
+    return False
 
 
 def _with_header(path: Path) -> list[Tie]:
@@ -69,21 +94,36 @@ def _has_separator(cell: str) -> bool:
 
 
 def _bare(path: Path) -> list[Tie]:
-    """The first two cells of each row. A space splits "Ann Lee,Bo Wu" too, so it comes last."""
-    readings = [
-        [row for row in rows if not row[1][0].startswith(("#", "%"))]
-        for separators in (SEPARATORS, " ")
-        for _, _, rows in sheets(path, separators)
-    ]
+    """The first two cells of each row."""
     # Networkx puts a tie's attributes in braces after the nodes, with commas inside.
-    rows = max(readings, key=lambda rows: sum(len(c) > 1 and "{" not in c[0] for _, c in rows))
+    rows = max(
+        map(list, _readings(path)),
+        key=lambda rows: sum(len(cells) > 1 and "{" not in cells[0] for _, cells in rows),
+    )
+    _refuse_adjacency([cells for _, cells in rows])
+    while rows and not any(cells[0] for _, cells in rows):  # A sheet's empty first columns.
+        rows = [(number, cells[1:]) for number, cells in rows]
+    if len(rows) > 1 and len(rows[0][1]) > 2 and not rows[0][1][0]:  # R's and pandas' row labels.
+        rows = [(number, cells[1:]) for number, cells in rows[1:]]
     for number, cells in rows:
         if len(cells) < 2 or not cells[0] or not cells[1]:
             raise InputError(
                 f"row {number}: a tie needs two nodes. Mend the row, start it with #, "
                 "or put the header source,target above the ties."
             )
-    numeric = [cells[0].isdecimal() and cells[1].isdecimal() for _, cells in rows]
+    numeric = [_node(cells[0]).isdecimal() and _node(cells[1]).isdecimal() for _, cells in rows]
     if len(rows) > 1 and not numeric[0] and all(numeric[1:]):
         rows = rows[1:]  # Words above numbers are a header, whatever they say.
     return [(cells[0], cells[1]) for _, cells in rows]
+
+
+def _refuse_adjacency(rows: list[list[str]]) -> None:
+    """Read as an edge list, such a file would lose nearly all its ties in silence."""
+    widths, nodes = set(map(len, rows)), {cells[0] for cells in rows}
+    is_square = len(rows) > 4 and all(abs(width - len(rows)) <= 1 for width in widths)
+    lists_nodes = len(widths) > 2 and all(nodes.issuperset(cells) for cells in rows)
+    if (is_square and min(widths) > 4) or lists_nodes:
+        raise InputError(
+            "this looks like an adjacency matrix or list. Save it with one tie a row, or as "
+            "GraphML. If it has one tie a row, put the header source,target above the ties."
+        )

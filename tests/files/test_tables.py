@@ -101,12 +101,37 @@ def test_what_is_unclear_is_refused_by_row_and_cause(tmp_path, text, words):
         "source, target\nAnn A A, Bob B B\nBob B B, Cyd C C\n",
         "who,knows\n1,2\n2,10\n",
         "Ann A,Bob B\nbob b,Cyd C\n",
+        "node1 node2\nnode2 node3\n",
+        "id0,id1\nid1,id2\n",
+        "Person 0\tPerson 1\nPerson 1\tPerson 2\n",
+        "node1,node2\nann,bob\nbob,cyd\n",
+        "from_id,to_id\n1,2.0\n2,10.0\n",
+        "1.000e+00 2.000e+00\n2.000e+00 1.000e+01\n",
+        '"","V1","V2"\n"1",5,6\n"2",6,7\n',
+        ",0,1\n0,5,6\n1,6,7\n",
+        ",5,6\n,6,7\n",
         "\n".join(nx.generate_graphml(nx.DiGraph([(2, 1), (2, 10), (2, 2)]))),
     ],
 )
 def test_networks(tmp_path, text):
     (tmp_path / "n").write_text(text, "utf-16")
     assert read_network(tmp_path / "n") == (3, [(0, 1), (1, 2)])
+
+
+def test_a_lone_pair_named_like_a_header_is_a_tie(tmp_path):
+    (tmp_path / "n").write_text("id3,id4\nid4,id5\nid5,id6\nid1,id2\n")
+    assert read_network(tmp_path / "n") == (6, [(0, 1), (2, 3), (3, 4), (4, 5)])
+
+
+@pytest.mark.parametrize("form", ["matrix", "labelled matrix", "list"])
+def test_adjacency_is_not_misread_as_an_edge_list(tmp_path, form):
+    graph, labels = nx.karate_club_graph(), form == "labelled matrix"
+    if form == "list":
+        nx.write_adjlist(graph.to_directed(), tmp_path / "n")
+    else:
+        nx.to_pandas_adjacency(graph).to_csv(tmp_path / "n", header=labels, index=labels)
+    with pytest.raises(InputError, match="adjacency"):
+        read_network(tmp_path / "n")
 
 
 def test_a_network_sets_the_number_of_applicants_or_must_match_it(tmp_path):
