@@ -25,6 +25,7 @@ from simulator.scenario.schema import BASELINE, FORMAT, Scenario, known_names
 from simulator.validation import check_format, parse
 
 Source = str | Path | Scenario | Mapping[str, Any]
+TOP_KEYS = ("format", "extends", "name", "question", "rounds", "replicates", "seed")
 
 
 def load_scenario(name_or_path: Source, overrides: Overrides | None = None) -> Scenario:
@@ -90,7 +91,7 @@ def _build(document: Document, changes: Document, runnable: bool = True) -> Scen
         name: _policy(name, body, names, runnable)
         for name, body in _table(document, "policies").items()
     }
-    scenario = parse(Scenario, document, context=names)
+    scenario = parse(Scenario, document, context=names, top=TOP_KEYS)
     check_scenario(scenario)
     if not runnable:
         return scenario
@@ -179,7 +180,8 @@ def _policy(name: str, body: Any, names: KnownNames, runnable: bool) -> Policy:
         return parse(Unregistered, body, under=f"policies.{name}")
     with blaming(f"policies.{name}.kind"):
         kind = match_name(str(body["kind"]), POLICIES, "kind")
-    return parse(POLICIES[kind], {**body, "kind": kind}, under=f"policies.{name}", context=names)
+    body = {**body, "kind": kind}
+    return parse(POLICIES[kind], body, under=f"policies.{name}", context=names, top=TOP_KEYS)
 
 
 def choose_arms(scenario: Scenario, wanted: str | Iterable[str] | None) -> list[str]:
@@ -193,9 +195,9 @@ def choose_arms(scenario: Scenario, wanted: str | Iterable[str] | None) -> list[
                 assert isinstance(a, Policy) and isinstance(b, Policy)
                 latest = max(a.start, b.start)
                 at_once = a.acts_in(latest) and b.acts_in(latest) and a.adoption and b.adoption
-                if at_once and a.exclusive and a.exclusive == b.exclusive:
+                if at_once and (both := a.decides() & b.decides()):
                     raise InputError(
-                        f"'{one}' and '{other}' contradict each other: both decide {a.exclusive} "
+                        f"'{one}' and '{other}' contradict each other: both decide {min(both)} "
                         f"in round {latest}. Drop one, or end one before the other starts."
                     )
     return arms

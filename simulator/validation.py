@@ -1,6 +1,6 @@
 """What every schema shares: strict sections, number types and readable complaints."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -72,21 +72,33 @@ class Section(BaseModel):
 Schema = TypeVar("Schema", bound=BaseModel)
 
 
-def parse(schema: type[Schema], data: Any, *, under: str = "", context: Any = None) -> Schema:
-    """Validate, or raise an InputError with one line for each wrong key."""
+def parse(
+    schema: type[Schema],
+    data: Any,
+    *,
+    under: str = "",
+    context: Any = None,
+    top: Collection[str] = (),
+) -> Schema:
+    """Validate, or raise an InputError with one line for each wrong key.
+
+    `top` names the keys of the file's top level, which TOML gives to any table above them.
+    """
     try:
         return schema.model_validate(data, context=context)
     except ValidationError as error:
         problems = [p for p in error.errors() if p["type"] != "default_factory_not_called"]
-        lines = [_complaint(problem, under) for problem in problems[:MOST_COMPLAINTS]]
+        lines = [_complaint(problem, under, top) for problem in problems[:MOST_COMPLAINTS]]
         raise InputError("\n".join(lines)) from None
 
 
-def _complaint(problem: ErrorDetails, under: str) -> str:
+def _complaint(problem: ErrorDetails, under: str, top: Collection[str]) -> str:
     path = [under, *(str(part) for part in problem["loc"] if part != "[key]")]
     message = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "unknown_key":
         path.append(str(problem["ctx"]["key"]))
+        if path[-1] in top:
+            message = "this key belongs to no table. Move it above the first [table] of the file."
     elif problem["type"] == "missing":
         message = "this key is missing. Add it."
     elif problem["type"] in ("model_type", "dict_type"):
@@ -94,6 +106,13 @@ def _complaint(problem: ErrorDetails, under: str) -> str:
     elif problem["type"] != "value_error":
         wanted = message.replace("Input should", "It should").split(", unable to")[0]
         message = f"{problem['input']!r:.60} is not allowed. {wanted}."
+        number = problem["input"]
+        if (
+            problem.get("ctx") == {"le": 1}
+            and isinstance(number, int | float)
+            and 5 <= number <= 100
+        ):
+            message += f" Write {number:g}% as {number / 100:g}."
     key = ".".join(part for part in path if part)
     return f"{key}: {message}" if key else message
 

@@ -13,6 +13,7 @@ from simulator.market.agents import Applicant, Employer
 from simulator.market.applicant_rules import APPLICANT_RULES, applicants_learn
 from simulator.market.applying import send_applications
 from simulator.market.employer_rules import EMPLOYER_RULES, employers_learn
+from simulator.market.guards import check_choices
 from simulator.market.hiring import hire
 from simulator.market.measuring import count_round, measure
 from simulator.market.policy import Arm, Policy
@@ -61,6 +62,7 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
         send_applications(state)
         for policy, reach in policies:
             policy.after_applying(state, reach)
+        check_choices(state)
         screen(state)
         hire(state)
         count_round(state)

@@ -9,6 +9,7 @@ import numpy as np
 
 from simulator.arrays import Array
 from simulator.evidence.lifts import BY_HAND
+from simulator.market.guards import check_costs, check_screening
 from simulator.market.state import MarketState, Screening
 from simulator.scenario.policy_spec import PolicySpec
 from simulator.scenario.schema import Scenario
@@ -29,7 +30,11 @@ class Policy(PolicySpec):
     """
 
     priority: ClassVar[int] = 0  # Within an arm, lower numbers act first.
-    exclusive: ClassVar[str | None] = None  # Two policies that decide the same thing contradict.
+    exclusive: ClassVar[str | None] = None
+
+    def decides(self) -> set[str]:
+        """Two policies that decide the same thing at once contradict each other."""
+        return {self.exclusive} if self.exclusive else set()
 
     def check(self, scenario: Scenario) -> None:
         """Raise a ValueError, with the reason and the mend, if this cannot work there."""
@@ -99,12 +104,14 @@ class Arm:
             screening = Screening.plain(state.table, self._judges)
             for policy in self._acting(reached):
                 policy.change_screening(screening, state)
+                check_screening(screening, policy.kind)
             state.screenings.append((screening, members))
         tiers = state.costs.reshape(-1, *self._costs.shape)
         for costs, (_, reached) in zip(tiers, self._applicant_tiers, strict=True):
             costs[:] = self._costs
             for policy in self._acting(reached):
                 policy.change_costs(costs, state)
+                check_costs(costs, policy.kind)
 
     def _acting(self, reached: list[bool]) -> Iterator[Policy]:
         for (policy, _), is_reached in zip(self.policies, reached, strict=True):

@@ -1,4 +1,7 @@
-"""A market's state, in columns. Models are named by their position in the model table."""
+"""A market's state, in columns. Models are named by their position in the model table.
+
+What policies change has slots, so that a misspelt attribute fails and does not pass unnoticed.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +16,7 @@ from simulator.market.voting import Vote
 from simulator.scenario.schema import Scenario
 
 
-@dataclass
+@dataclass(slots=True)
 class Applicants:
     """A row for each node of the network. Group, access and occupation stay with the node."""
 
@@ -32,7 +35,7 @@ class Applicants:
     read_by: list[int]
 
 
-@dataclass
+@dataclass(slots=True)
 class Employers:
     judge: Array  # The lead judge.
     since: Array  # The round in which it took that judge.
@@ -64,7 +67,7 @@ class Pools:
         return Pools(self.employers[rows], starts, self.applications[positions])
 
 
-@dataclass
+@dataclass(slots=True)
 class Applications:
     """This round's, as [applicant, order of liking]. An id is a position in the flat array."""
 
@@ -93,7 +96,7 @@ class Review:
     noise: float
 
 
-@dataclass
+@dataclass(slots=True)
 class Screening:
     """How some employers screen in this round. Policies change it; every round starts afresh."""
 
@@ -130,7 +133,7 @@ class Tally:
     callbacks: Array
 
 
-@dataclass
+@dataclass(slots=True)
 class MarketState:
     """What policies and learning rules read and change."""
 

@@ -12,11 +12,13 @@ from simulator.scenario.policy_spec import Judge
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.validation import Share
 
+LEAD = "which judge leads"
+
 
 class Rotation(Policy):
     """The lead judge is drawn from a list, for each employer and round."""
 
-    exclusive = "which judge leads"
+    exclusive = LEAD
     judges: list[Judge] | None = setting(
         None, "The list to draw from; by default the judges on offer", min_length=1
     )
@@ -36,7 +38,7 @@ class Rotation(Policy):
 class JudgeCap(Policy):
     """No model may lead at more than a share of employers. Its latest takers give way."""
 
-    exclusive = "which judge leads"
+    exclusive = LEAD
     cap: Share = setting(0.5, "The largest share of all employers that one model may lead at")
 
     def _limit(self, scenario: Scenario) -> int:

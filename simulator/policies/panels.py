@@ -9,6 +9,7 @@ from simulator.evidence.settings import assumed, setting
 from simulator.market.policy import Policy, Reach
 from simulator.market.state import MarketState, Review, Screening
 from simulator.market.voting import Vote
+from simulator.policies.judge_choice import LEAD
 from simulator.scenario.policy_spec import Judge
 from simulator.scenario.schema import Scenario
 from simulator.validation import Amount, AnyCase, Whole
@@ -45,6 +46,10 @@ class Panel(Policy):
                 'ties = "mean" or ties = "first".'
             )
         return self
+
+    def decides(self) -> set[str]:
+        everywhere = self.judges is not None and self.adoption == 1
+        return super().decides() | ({LEAD} if everywhere else set())
 
     def change_screening(self, screening: Screening, state: MarketState) -> None:
         screening.lead_votes = self.judges is None

@@ -1,6 +1,8 @@
 """The names by which scenarios choose policies and learning rules, and adding one's own."""
 
 from collections.abc import Callable
+from difflib import get_close_matches
+from inspect import isfunction
 from typing import Any, TypeVar
 
 from simulator.errors import InputError
@@ -54,10 +56,24 @@ def register(name: str) -> Callable[[Extension], Extension]:
             raise InputError("Only a Policy, ApplicantRule or EmployerRule can be registered.")
         if key in _BUILT_IN[base]:
             raise InputError(f"'{name}' is built in. Register yours under another name.")
+        _check_hooks(extension, base)
         _REGISTRIES[base][key] = extension
         return extension
 
     return add
+
+
+def _check_hooks(extension: type, base: type) -> None:
+    """A misspelt hook would never be called, and the policy would seem to have no effect."""
+    hooks = [name for name, value in vars(base).items() if isfunction(value) and name[0] != "_"]
+    unused = [hook for hook in hooks if getattr(extension, hook) is getattr(base, hook)]
+    for name, value in vars(extension).items():
+        if isfunction(value) and name[0] != "_" and name not in hooks:
+            for hook in get_close_matches(name, unused, n=1, cutoff=0.85):
+                raise InputError(
+                    f"{extension.__name__}.{name} is not a hook. Did you mean '{hook}'? "
+                    "If it is a helper, start its name with an underscore."
+                )
 
 
 def user_rules() -> list[tuple[str, type]]:

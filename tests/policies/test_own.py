@@ -6,7 +6,8 @@ import sys
 import pytest
 
 import simulator
-from tests.helpers import SMALL, hiresim, played, row, small
+from simulator.policies.registry import POLICIES
+from tests.helpers import SMALL, hiresim, played, row, small, with_policy
 
 SCRIPT = f"""
 import numpy as np
@@ -47,3 +48,32 @@ def test_they_run_on_workers_and_their_results_open_without_them(tmp_path):
 def test_a_built_in_name_cannot_be_taken():
     with pytest.raises(simulator.InputError, match="built in"):
         simulator.register("prompt")(simulator.Policy)
+
+
+@pytest.mark.parametrize(
+    ("hook", "fault", "words"),
+    [
+        ("change_screening", lambda s, _: setattr(s, "validity", s.validity * 1.6), "at most 1"),
+        ("change_screening", lambda s, _: s.lift.fill(float("nan")), "finite"),
+        ("change_screening", lambda s, _: s.panel.append("gpt-4o"), "by number"),
+        ("change_screening", lambda s, _: setattr(s, "lifts", 0), "no attribute 'lifts'"),
+        ("change_costs", lambda costs, _: costs.fill(float("inf")), "bars every writer"),
+        ("before_applying", lambda state, _: state.applicants.writer.fill(99), "a writer that"),
+        ("before_applying", lambda state, _: state.employers.judge.fill(0), "a judge that"),
+        ("after_applying", lambda s, _: s.applications.writers_to_change().fill(-1), "a writer"),
+    ],
+)
+def test_a_faulty_policy_gives_no_numbers(monkeypatch, hook, fault, words):
+    faulty = type("Faulty", (simulator.Policy,), {hook: lambda _, *given: fault(*given)})
+    monkeypatch.setitem(POLICIES, "faulty", faulty)
+    with pytest.raises(simulator.RunError, match=words):
+        simulator.run(with_policy({"kind": "faulty"}), "p")
+
+
+def test_a_misspelt_hook_is_refused():
+    with pytest.raises(simulator.InputError, match="Did you mean 'change_screening'"):
+
+        @simulator.register("misspelt")
+        class Misspelt(simulator.Policy):
+            def change_screenings(self, screening, state):
+                screening.lift *= 0
