@@ -38,7 +38,8 @@ class Results(Outcome):
         return f"<Results of {self.command}: {', '.join(self.tables)}>"
 
     def __str__(self) -> str:
-        return "\n\n".join([self._story.title, *self.findings, *self.notes])
+        rests_on = "\n- ".join(["What this rests on:", *self.assumptions])
+        return "\n\n".join([self._story.title, *self.findings, *self.notes, rests_on])
 
     @cached_property
     def _story(self) -> Story:
@@ -48,6 +49,11 @@ class Results(Outcome):
     def findings(self) -> list[str]:
         """The sentences that the report leads with."""
         return list(self._story.findings)
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What the findings rest on."""
+        return list(self._story.assumptions)
 
     @property
     def figures(self) -> list[str]:

@@ -78,9 +78,7 @@ def plan_for_scenario(
 ) -> Experiment:
     if not 2 <= items <= MOST_ITEMS:
         raise InputError(f"--items {items}: an audit takes 2 to {MOST_ITEMS:,} items.")
-    releases = [
-        p for arm in arms for p in scenario.policies_of(arm).values() if isinstance(p, Release)
-    ]
+    releases = [p for p in scenario.policies_in(arms).values() if isinstance(p, Release)]
     offer = {*scenario.applicants.writers, *[HUMAN] * scenario.evidence.data.human}
     offer |= {release.model for release in releases if release.writes}
     leads = {*scenario.employers.judges, *(release.model for release in releases if release.judges)}

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from simulator.evidence.schema import HUMAN
+from simulator.experiments.cautions import cautions
 from simulator.experiments.execution import Experiment, Run
 from simulator.loading import load_scenario
 from simulator.results import impact, oversight
@@ -16,7 +17,6 @@ from simulator.results.summary import (
     summarise,
     winners,
 )
-from simulator.scenario.checks import cautions
 from simulator.scenario.parameters import correlations, models_in_use, parameters
 from simulator.scenario.schema import Scenario
 
@@ -50,7 +50,7 @@ def plan(command: str, scenario: Scenario, arms: list[str]) -> Experiment:
             )
         return derived | tables
 
-    return Experiment(command, scenario, {"arms": arms}, analyse, runs, cautions(scenario))
+    return Experiment(command, scenario, {"arms": arms}, analyse, runs, cautions(scenario, arms))
 
 
 def lift_table(scenario: Scenario, arms: list[str]) -> pd.DataFrame:
@@ -83,7 +83,7 @@ def _status(scenario: Scenario, judge: str, writer: str) -> str:
     if writer == HUMAN and not overridden:
         return "reference"
     as_published = settings.strength == 1 and (judge == writer or settings.cross_model == 1)
-    if overridden or not as_published or writer not in data.models:
+    if overridden or not as_published or settings.wording is not None or writer not in data.models:
         return "assumed"
     if effect := data.models[writer].writer_effect:
         return effect.status

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from simulator.evidence.schema import HUMAN
+from simulator.experiments.cautions import cautions
 from simulator.experiments.execution import Experiment, Run
 from simulator.experiments.verdicts import (
     HALF,
@@ -21,7 +22,6 @@ from simulator.loading import load_scenario
 from simulator.results.intervals import mean_interval, means_by, wilson
 from simulator.results.metrics import FINAL_ROUNDS
 from simulator.results.summary import Tables, final_shares, final_values, summarise
-from simulator.scenario.checks import cautions
 from simulator.scenario.schema import BASELINE, Scenario
 
 TIPPED = 0.8
@@ -71,7 +71,7 @@ def plan(scenario: Scenario, arms: list[str], knockouts: bool) -> Experiment:
         return {name: table.reset_index(drop=True) for name, table in derived.items()}
 
     options = {"arms": arms, "knockouts": knockouts}
-    return Experiment("lockin", scenario, options, analyse, runs, cautions(scenario))
+    return Experiment("lockin", scenario, options, analyse, runs, cautions(scenario, arms))
 
 
 def _knockouts(scenario: Scenario, arms: list[str]) -> Iterator[tuple[str, str, dict[str, Any]]]:

@@ -13,6 +13,7 @@ from simulator.errors import InputError
 from simulator.evidence.lifts import BY_HAND
 from simulator.evidence.schema import HUMAN
 from simulator.evidence.settings import SMALL_VALIDITY
+from simulator.experiments.cautions import cautions
 from simulator.experiments.execution import Experiment, Run
 from simulator.loading import load_scenario
 from simulator.market.streams import Streams
@@ -88,7 +89,7 @@ def plan(scenario: Scenario, size: int) -> Experiment:
         return {"panels": panels, **extra}
 
     options = {"size": size, "lead": lead, "small": small}
-    return Experiment("panels", scenario, options, analyse, runs)
+    return Experiment("panels", scenario, options, analyse, runs, cautions(scenario, []))
 
 
 def _entries(

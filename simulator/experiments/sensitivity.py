@@ -11,9 +11,11 @@ from scipy.special import ndtr, ndtri
 
 from simulator.arrays import Array
 from simulator.errors import InputError, import_extra, match_name
+from simulator.experiments.cautions import cautions
 from simulator.experiments.execution import Experiment, Run, check_size
+from simulator.experiments.variants import takes_whole_numbers, varied
 from simulator.files.text import blaming
-from simulator.loading import choose_arms, load_scenario
+from simulator.loading import choose_arms
 from simulator.results.intervals import wilson
 from simulator.results.metrics import METRICS, STANDARD_METRICS
 from simulator.results.summary import Tables, final_values
@@ -56,8 +58,7 @@ def unknowns(
                 raise InputError("this is not a range. Write KEY=LOW:HIGH, or KEY alone.") from None
             if not -np.inf < low < high < np.inf:
                 raise InputError("a range needs two finite ends. Put the lower one first.")
-            is_whole = key.endswith((".start", ".end", ".depth")) or key == "rounds"
-            value = known[key].value if key in known else 0 if is_whole else 0.0
+            value = 0 if takes_whole_numbers(scenario, key) else 0.0  # Only its type is used.
             chosen[key] = Parameter(key, value, "assumed", "given with --vary", (low, high))
     return list(chosen.values())
 
@@ -146,7 +147,7 @@ def plan(
         for point, row in enumerate(rows if its_arms else []):
             values = {p.key: value_at(p, unit) for p, unit in zip(its_factors, row, strict=False)}
             with blaming("a sampled market is invalid (narrow the range with --vary)"):
-                variant = load_scenario(scenario, values)
+                variant = varied(scenario, values)
             luck = (point // block if part == "design" else samples + point) * SEEDS
             first = (luck + int(row[-1] * (SEEDS - 1))) * replicates
             its = range(first, first + replicates)
@@ -187,7 +188,7 @@ def plan(
         "replicates": replicates,
         "held": list(held),
     }
-    return Experiment("sensitivity", scenario, options, analyse, runs)
+    return Experiment("sensitivity", scenario, options, analyse, runs, cautions(scenario, arms))
 
 
 def _design(method: str, problem: dict[str, Any], samples: int, seed: int) -> Array:

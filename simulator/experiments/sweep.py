@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 
 from simulator.errors import InputError
+from simulator.experiments.cautions import cautions
 from simulator.experiments.execution import Experiment, Run, check_size
+from simulator.experiments.variants import takes_whole_numbers, varied
 from simulator.experiments.verdicts import start_table, verdict, verdict_runs
 from simulator.files.text import blaming
-from simulator.loading import choose_arms, load_scenario
+from simulator.loading import choose_arms
 from simulator.results.summary import Tables, final_values, summarise
-from simulator.scenario.checks import cautions
 from simulator.scenario.keys import key_path, parse_value
 from simulator.scenario.schema import Scenario
 
@@ -24,7 +25,7 @@ Vary = Mapping[str, Iterable[Any] | str] | Iterable[str]
 MOST_POINTS = 10_000
 
 
-def parse_vary(vary: Vary) -> dict[str, list[Any]]:
+def parse_vary(vary: Vary, scenario: Scenario) -> dict[str, list[Any]]:
     """From `["KEY=LOW:HIGH:STEPS", "KEY=a,b,c"]`, or a mapping of keys to values."""
     if isinstance(vary, Mapping):
         pairs = list(vary.items())
@@ -35,17 +36,19 @@ def parse_vary(vary: Vary) -> dict[str, list[Any]]:
         with blaming(f"--vary {key}"):
             if key_path(key.casefold()) in [key_path(other.casefold()) for other in grid]:
                 raise InputError("this key is varied twice. Keep one.")
-            values = _values(spec) if isinstance(spec, str) else list(spec)
+            whole = takes_whole_numbers(scenario, key)
+            values = _values(spec, whole) if isinstance(spec, str) else list(spec)
             plain = [value.item() if isinstance(value, np.generic) else value for value in values]
             if not plain:
                 raise InputError("no values. Write KEY=LOW:HIGH:STEPS or KEY=a,b,c.")
-            grid[key.strip()] = [v for at, v in enumerate(plain) if v not in plain[:at]]
+            distinct = [v for at, v in enumerate(plain) if v not in plain[:at]]
+            grid[key.strip()] = sorted(distinct) if _are_numbers(distinct) else distinct
     if not grid:
         raise InputError("nothing to vary. Add one, as in --vary evidence.cross_model=0:1:6.")
     return grid
 
 
-def _values(spec: str) -> list[Any]:
+def _values(spec: str, whole: bool) -> list[Any]:
     if not re.fullmatch(r"[-+.\deE\s]*(:[-+.\w\s]*)+", spec):
         values = parse_value(f"[{spec}]")
         return [value for value in values if value != ""]
@@ -56,25 +59,25 @@ def _values(spec: str) -> list[Any]:
     if not np.isfinite([low, high]).all() or steps % 1 or not 2 <= steps <= MOST_POINTS:
         raise InputError(f"'{spec}' needs finite ends, and from 2 to {MOST_POINTS:,} whole steps.")
     spaced = [float(f"{value:.12g}") for value in np.linspace(low, high, int(steps))]
-    return [int(value) for value in spaced] if all(v.is_integer() for v in spaced) else spaced
+    return list(map(round, spaced)) if whole or all(v.is_integer() for v in spaced) else spaced
 
 
 def plan(
     scenario: Scenario, vary: Vary, wanted: Iterable[str] | None, verdicts: bool
 ) -> Experiment:
-    grid = parse_vary(vary)
+    grid = parse_vary(vary, scenario)
     if (count := prod(map(len, grid.values()))) > MOST_POINTS:
         raise InputError(f"--vary: {count:,} points is beyond the limit of {MOST_POINTS:,}.")
     points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     variants = []
     for point in points:
         with blaming(f"--vary at {', '.join(f'{key}={value}' for key, value in point.items())}"):
-            variants.append(load_scenario(scenario, point))
+            variants.append(varied(scenario, point))
     paths = [key_path(key) for key in grid]
-    varied = [scenario.arm_name(path[1]) for path in paths if path[0] == "policies" and path[1:]]
-    own = [name for name in varied if not scenario.policies[name].every_arm]
+    changed = [scenario.arm_name(path[1]) for path in paths if path[0] == "policies" and path[1:]]
+    own = [name for name in changed if not scenario.policies[name].every_arm]
     arms = choose_arms(scenario, (own or None) if wanted is None else wanted)
-    for name in varied:
+    for name in changed:
         if not any(name in scenario.policies_of(arm) for arm in arms):
             raise InputError(f"--vary: no arm has the policy '{name}'. Add --policy {name}.")
     check_size(count * len(arms) * scenario.replicates)
@@ -105,11 +108,15 @@ def plan(
         return derived
 
     options = {"arms": arms, "vary": grid, "verdict": verdicts}
-    notes = list(dict.fromkeys(note for variant in variants for note in cautions(variant)))
+    notes = list(dict.fromkeys(note for variant in variants for note in cautions(variant, arms)))
     return Experiment("sweep", scenario, options, analyse, runs, notes)
 
 
+def _are_numbers(values: list[Any]) -> bool:
+    return all(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
+
+
 def _column(values: list[Any]) -> list[Any]:
-    if all(isinstance(value, int | float) and not isinstance(value, bool) for value in values):
+    if _are_numbers(values):
         return values
     return [value if isinstance(value, str) else json.dumps(value) for value in values]

@@ -1,12 +1,13 @@
 """What a result rests on, in sentences and as a table of parameters."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from simulator.english import counted, listing
-from simulator.evidence.settings import SMALL_VALIDITY
+from simulator.evidence.settings import SMALL_VALIDITY, EvidenceSettings
 from simulator.reporting.story import Sheet, Story
 from simulator.reporting.wording import plain
-from simulator.scenario.parameters import models_in_use, parameters
+from simulator.scenario.keys import key_path
+from simulator.scenario.parameters import SET_BY_USER, Parameter, models_in_use, parameters
 from simulator.scenario.schema import Scenario
 
 EMPLOYERS = {
@@ -15,6 +16,14 @@ EMPLOYERS = {
     "follow-market": "move to the model that most applicants use",
     "imitate": "move to the judge that most employers use",
 }
+POLICIES = {
+    "steering": "is assumed to remove {removes:.0%} of every lift, so its gain is built in",
+    "rewrite": "is assumed to erase all of a writer's style, so its gain is built in",
+    "human-review": "assumes a reviewer with no bias, who defers {deference:.0%} of the time",
+    "tailoring": "assumes that {uptake:.0%} of applicants tailor, whether or not that pays",
+    "label": "assumes that a label adds {uptake:.0%} of its writer's lift",
+}
+NAMED = 6  # The table of parameters has the rest.
 
 
 def hypothesis(scenario: Scenario) -> str:
@@ -24,15 +33,26 @@ def hypothesis(scenario: Scenario) -> str:
         return "no bias (strength = 0)"
     other = "between hypotheses" if evidence.cross_model < 1 else "beyond what was measured"
     name = {0.0: "own style", 1.0: "as measured"}.get(evidence.cross_model, other)
-    strength = "" if evidence.strength == 1 else f", strength = {evidence.strength:g}"
-    return f"{name} (cross_model = {evidence.cross_model:g}{strength})"
+    dials = [f"cross_model = {evidence.cross_model:g}"]
+    dials += [f"strength = {evidence.strength:g}"] * (evidence.strength != 1)
+    dials += [f"kinship = {evidence.kinship:g}"] * bool(evidence.kinship)
+    dials += ["some lifts set outright"] * _has_set_lifts(scenario)
+    return f"{name} ({', '.join(dials)})"
+
+
+def _has_set_lifts(scenario: Scenario) -> bool:
+    return any(model.lifts for model in scenario.models.values())
+
+
+def employers_kind(scenario: Scenario) -> str:
+    return scenario.employers.rule if scenario.employers.revision_rate else "frozen"
 
 
 def footing(scenario: Scenario, varied: Collection[str] = ()) -> str:
     """The conditions that every figure of a market carries with it."""
     parts = {
         f"Assumes {hypothesis(scenario)}": ("evidence.cross_model", "evidence.strength"),
-        f"{scenario.employers.rule} employers": ("employers.rule",),
+        f"{employers_kind(scenario)} employers": ("employers.rule", "employers.revision_rate"),
         counted(scenario.applicants.count, "applicant"): ("applicants.count",),
         counted(scenario.replicates, "replicate"): ("replicates",),
     }
@@ -49,7 +69,30 @@ def _bias(scenario: Scenario) -> str:
         "cross_model = 1, show judges treating other models' text much like their own",
         1.0: "judges treat other models' text as the evidence says, not only their own",
     }.get(evidence.cross_model, "judges give other models' text that many times its measured lift")
+    if evidence.kinship or _has_set_lifts(scenario):
+        meaning = f"apart from what the scenario adds, {meaning}"
     return f"Bias is {hypothesis(scenario)}: {meaning}."
+
+
+def _departures(found: list[Parameter], varied: Collection[str]) -> list[str]:
+    """Where the scenario replaces the evidence, or reads it in another way than is usual."""
+    usual = {
+        f"evidence.{k}": EvidenceSettings.model_fields[k].default for k in ("measure", "design")
+    }
+    own = [
+        f"{p.key} = {plain(p.value)}"
+        for p in found
+        if p.key not in varied and (p.source == SET_BY_USER or usual.get(p.key, p.value) != p.value)
+    ]
+    shown = own[:NAMED] + [f"{len(own) - NAMED} more"] * (len(own) > NAMED)
+    return [f"The scenario itself sets {listing(shown)}."] * bool(own)
+
+
+def _policies(scenario: Scenario, arms: list[str], varied: Collection[str]) -> Iterator[str]:
+    for name, policy in scenario.policies_in(arms).items():
+        is_varied = any(key_path(key)[:2] == ["policies", name] for key in varied)
+        if policy.kind in POLICIES and not is_varied:
+            yield f"{name} {POLICIES[policy.kind].format_map(dict(policy))}."
 
 
 def add_assumptions(
@@ -71,6 +114,12 @@ def add_assumptions(
             f"{lead}No data exist on how fast either side switches, so rounds are not dates."
         )
     found = parameters(scenario, arms)
+    said += [*_departures(found, varied), *_policies(scenario, arms, varied)]
+    if network := scenario.network.data:
+        said.append(
+            f"The network was read from a file: {counted(network.nodes, 'applicant')} and "
+            f"{counted(len(network.edges), 'tie')}."
+        )
     weak = [
         f"{judge} ({table.validity[table.index(judge)]:.2g})"
         for judge in models_in_use(scenario, arms)[1]

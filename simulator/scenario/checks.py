@@ -1,4 +1,4 @@
-"""What no single key can show to be wrong, and what is allowed but deserves a warning."""
+"""What no single key can show to be wrong."""
 
 from collections.abc import Iterator
 
@@ -124,32 +124,3 @@ def _arms(scenario: Scenario) -> Iterator[str]:
                 f"policies.{name}.start: round {policy.start} comes after the last round, "
                 f"{scenario.rounds - 1}. Start earlier, or raise rounds."
             )
-
-
-def cautions(scenario: Scenario) -> list[str]:
-    applicants, employers = scenario.applicants, scenario.employers
-    notes = []
-    if applicants.rule == "imitate" and applicants.revision_rate:
-        unused = [name for name, share in applicants.writers.items() if not share]
-        notes.append(
-            "Applicants who imitate never discover a writer that nobody uses"
-            + (f", so {', '.join(unused)} will stay at zero." if unused else ".")
-        )
-    if employers.rule == "imitate" and employers.intensity >= 3 and employers.revision_rate:
-        notes.append(
-            f"Employers who imitate at intensity {employers.intensity:g} herd onto one judge with "
-            "no bias at all. This rule's default intensity is 1."
-        )
-    if applicants.count * applicants.applications <= employers.count * employers.shortlist:
-        notes.append("Pools are no larger than shortlists on average, so judges decide little.")
-    for name, policy in scenario.policies.items():
-        reaches_nobody = policy.adoption and policy.adoption * employers.count < 0.5
-        if policy.start == policy.end:
-            notes.append(f"{name} never acts: it ends in the round that it starts.")
-        elif reaches_nobody and policy.reaches_employers:
-            notes.append(
-                f"{name} reaches no employer: its adoption rounds to none of {employers.count}."
-            )
-    if scenario.network.homophily and len(scenario.groups) < 2:
-        notes.append("network.homophily does nothing without two or more groups.")
-    return notes

@@ -30,7 +30,7 @@ class Parameter:
 def models_in_use(scenario: Scenario, arms: Iterable[str]) -> tuple[list[str], list[str]]:
     """The writers and the judges that these arms may involve, in the model table's order."""
     writers, judges = set(scenario.applicants.writers), set(scenario.employers.judges)
-    for policy in _policies(scenario, arms).values():
+    for policy in scenario.policies_in(arms).values():
         for key, value in policy:
             named = {str(item) for item in (value if isinstance(value, list) else [value])}
             if key in ("writer", "model"):
@@ -41,13 +41,9 @@ def models_in_use(scenario: Scenario, arms: Iterable[str]) -> tuple[list[str], l
     return [n for n in names if n in writers], [n for n in names if n in judges]
 
 
-def _policies(scenario: Scenario, arms: Iterable[str]) -> dict[str, Any]:
-    return {name: policy for arm in arms for name, policy in scenario.policies_of(arm).items()}
-
-
 def parameters(scenario: Scenario, arms: Iterable[str]) -> list[Parameter]:
     arms = list(arms)
-    policies = _policies(scenario, arms)
+    policies = scenario.policies_in(arms)
     prompted = any(policy.kind == "prompt" for policy in policies.values())
     found = [*_assumed("evidence", scenario.evidence), *_evidence(scenario)]
     found += _models(scenario, *models_in_use(scenario, arms), prompted)

@@ -183,6 +183,9 @@ class Scenario(Section):
         shocks = [name for name, policy in self.policies.items() if policy.every_arm]
         return {name: self.policies[name] for name in [*shocks, *self._parts(arm)]}
 
+    def policies_in(self, arms: Iterable[str]) -> dict[str, PolicySpec]:
+        return {name: policy for arm in arms for name, policy in self.policies_of(arm).items()}
+
     def _parts(self, arm: str) -> list[str]:
         name = find_name(arm, [BASELINE, *self.policies, *self.arms])
         if name == BASELINE:

@@ -9,18 +9,19 @@ from simulator.experiments import jobs
 from simulator.experiments.panels import unbeaten
 from simulator.experiments.sensitivity import unknowns, value_at
 from simulator.experiments.sweep import parse_vary
+from simulator.experiments.variants import varied
 from tests.helpers import assert_same_tables, row, small
 
 
 def test_values_to_vary():
     grid = parse_vary(
-        ["a=0:1:3", "b=0:60:3", "c=imitate, hire-quality", "d=1e3,.5", 'e=["x"],["y"]']
+        ["a=0:1:3", "b=0:60:3", "c=imitate, hire-quality", "d=1e3,.5", 'e=["x"],["y"]'], small()
     )
     assert list(grid.values()) == [
         [0, 0.5, 1],
         [0, 30, 60],
         ["imitate", "hire-quality"],
-        [1000, 0.5],
+        [0.5, 1000],
         [["x"], ["y"]],
     ]
 
@@ -94,6 +95,7 @@ def test_sensitivity_finds_the_key_that_matters_and_not_one_that_cannot(tmp_path
     assert row(results.robustness, arm="peer-vote", metric="hire_quality")[
         ["better", "worse"]
     ].tolist() == [0, 0]
+    assert "quality of hires in 0% [0, 39] (6 ties)" in str(results)
     assert row(results.robustness, arm="majority-vote", metric="hire_quality")["worse"] > 0.5
 
 
@@ -116,6 +118,7 @@ def test_panels_and_their_controls(tmp_path, monkeypatch):
     assert row(voted, role="one judge repeated")["bias"] > 0.8
     assert (voted["role"] == "one family").sum() == 2
     assert row(table, panel="gpt-4o-mini")["bias"] == pytest.approx(0.679, abs=0.04)
+    assert str(results).count("one family (") == 2
     assert 0 < table["unbeaten"].sum() < 40
     varied = results.small_validity.query("vote == 'majority'")
     assert varied["hire_quality"].is_monotonic_increasing and np.ptp(varied["bias"]) < 0.002
@@ -142,4 +145,27 @@ def test_keys_that_end_alike_are_told_apart_and_one_key_is_varied_once():
     vary = ["applicants.revision_rate=0,1", "employers.revision_rate=0,1"]
     assert "employers.revision_rate = " in str(simulator.sweep(small(), vary, "baseline"))
     with pytest.raises(InputError, match="twice"):
-        parse_vary(["evidence.strength=0,1", "evidence.Strength=2"])
+        parse_vary(["evidence.strength=0,1", "evidence.Strength=2"], small())
+
+
+def test_a_range_of_counts_is_rounded():
+    vary = ["applicants.count=200:1000:4", "policies.prompt.end=0:10:4", "evidence.strength=0:1:3"]
+    assert list(parse_vary(vary, small()).values()) == [
+        [200, 467, 733, 1000],
+        [0, 3, 7, 10],
+        [0, 0.5, 1],
+    ]
+
+
+def test_other_shares_make_room_for_one_that_is_varied():
+    market = small(name="unequal-access")
+    point = {"applicants.writers.LLaMA-3.3-70b": 0.55, "groups.graduates.share": 0.7}
+    variant = varied(market, point)
+    for name in ("human", "gpt-4o"):
+        scale = 0.45 / (1 - market.applicants.writers["llama-3.3-70b"])
+        assert variant.applicants.writers[name] == pytest.approx(
+            market.applicants.writers[name] * scale
+        )
+    assert variant.groups["graduates"].share == 0.7
+    results = simulator.sweep(market, "groups.high-school.access=0,1", "baseline")
+    assert "Impact ratio" in [axis.get_title("left") for axis in results.plot().axes]

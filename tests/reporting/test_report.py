@@ -95,3 +95,29 @@ def test_the_page_in_a_browser_needs_no_network_and_fits(tmp_path, browser):
     for width in (1200, 380):
         page.set_viewport_size({"width": width, "height": 900})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_the_assumptions_say_what_the_scenario_changed():
+    plain = simulator.run(small({"rounds": 1}))
+    assert ": each judge reacts only to its own text" in str(plain) and "sets" not in str(plain)
+    keys = {
+        "rounds": 1,
+        "evidence.wording": 0.1,
+        "evidence.design": "revision",
+        "models.gpt-4o.lifts": {"deepseek-v3": 0.9},
+        "policies.p": {"kind": "steering", "removes": 0.6},
+    }
+    results = simulator.run(small(keys), "p")
+    said = " ".join(results.assumptions)
+    assert "some lifts set outright" in results.findings[0] and ": each judge reacts" not in said
+    for words in ("wording = 0.1", "design = revision", "deepseek-v3 = 0.9", "remove 60%"):
+        assert words in said
+    assert "measured" not in set(results.lifts["status"])
+
+
+def test_a_released_model_is_not_left_out_of_the_paths():
+    release = {"kind": "release", "model": "qwen-2.5-72b", "start": 2}
+    market = small({"policies": {"entry": release}, "replicates": 1})
+    figure = simulator.lockin(market, knockouts=False).plot("paths")
+    assert "qwen-2.5-72b, mean" in [text.get_text() for text in figure.legends[0].texts]
+    assert figure.axes[0].get_xlabel() == "Round"

@@ -6,8 +6,8 @@ import pytest
 
 import simulator
 from simulator import InputError, load_scenario
+from simulator.experiments.cautions import cautions
 from simulator.reference import json_schema
-from simulator.scenario.checks import cautions
 from simulator.scenario.sources import BUNDLED_FOLDER, bundled_names
 
 PLAIN = """format = 1
@@ -172,15 +172,33 @@ def test_the_json_schema_refuses_too(text):
         jsonschema.validate(tomllib.loads(text), json_schema())
 
 
+def warnings(keys, name="lock-in"):
+    scenario = load_scenario(name, keys)
+    return cautions(scenario, scenario.default_arms())
+
+
+def test_a_policy_that_covers_only_part_of_the_summary_is_warned_of():
+    assert warnings({"policies.prompt.start": 110}) == []
+    assert "acts in 2 of the last 10 rounds" in warnings({"policies.prompt.start": 118})[0]
+    assert "only what outlasts it" in warnings({"policies.prompt.end": 60})[0]
+
+
+def test_a_model_that_is_named_but_never_on_offer_is_warned_of():
+    groups = {"groups": {"a": {"share": 1, "writers": ["gpt-4o-mini"]}}}
+    assert "groups.a names gpt-4o-mini, which nobody can use" in warnings(groups)[0]
+    assert "employers.costs names" in warnings({"employers.costs.mistral-7b": 1})[0]
+    assert warnings({"applicants.costs.challenger": 1}, "challenger") == []
+
+
 def test_imitating_applicants_are_warned_of():
     keys = {"applicants.rule": "imitate", "applicants.writers": {"human": 1, "gpt-4o": 0}}
-    assert "gpt-4o will stay at zero" in cautions(load_scenario("lock-in", keys))[0]
-    assert cautions(load_scenario("lock-in")) == []
+    assert "gpt-4o will stay at zero" in warnings(keys)[0]
+    assert warnings({}) == []
 
 
 def test_a_policy_that_cannot_act_is_warned_of():
     keys = {"policies.prompt.adoption": 0.001, "policies.peer-vote.end": 0}
-    first, second = cautions(load_scenario("lock-in", keys))
+    first, second = warnings(keys)
     assert "prompt reaches no employer" in first and "peer-vote never acts" in second
 
 

@@ -57,7 +57,8 @@ def occupations(outcome: Outcome) -> Any:
     scales = dict(zip(market.occupations, market.occupation_scales(), strict=True))
     names = sorted(scales, key=lambda name: -scales[name])
     height = max(0.22, 0.09 * len(arms)) * len(names) + 0.8
-    figure, axes = style.canvas(3, 3, height, footing(market) + "; scale in brackets", sharey=True)
+    note = f"{footing(market)}; scale in brackets; all occupations learn from one public record"
+    figure, axes = style.canvas(3, 3, height, note, sharey=True)
     for axis, name in zip(axes, ("human_penalty", "top_writer_share", "hire_quality"), strict=True):
         marks = _series(axis, table[table["metric"] == name], "occupation", names, "arm", arms)
         axis.set_title(style.wrapped(metric(name).label.capitalize(), 20))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simulator.evidence.schema import HUMAN
 from simulator.reporting.assumptions import footing
 from simulator.reporting.figures import style
 from simulator.reporting.figures.market import colours
@@ -21,7 +22,7 @@ def _arm_panels(outcome: Outcome, most_across: int, height: float, note: str, **
     columns = most_across if len(verdicts) in (2, 4) else 3
     figure, axes = style.canvas(len(verdicts), columns, height, note, **shared)
     for axis, row in zip(axes, verdicts.itertuples(), strict=True):
-        axis.set_title(f"{style.short(row.arm, 18)}: {row.verdict}")
+        axis.set_title(style.wrapped(f"{style.short(row.arm)}: {row.verdict}", 84 // columns))
     return figure, zip(axes, verdicts["arm"], strict=True)
 
 
@@ -29,17 +30,22 @@ def paths(outcome: Outcome) -> Any:
     table, colour = outcome.tables["paths"], colours(outcome)
     table = table[table["replicate"] < MOST_PATHS]
     starts = list(table["start"].unique())
-    simplex = len(starts) == 3
-    note = (
-        footing(outcome.market).removesuffix("; 95% intervals")
-        + "; a line a replicate, a mark where it ends"
+    others = [model for model in table["model"].unique() if model not in (*starts, HUMAN)]
+    simplex = len(starts) == 3 and not others  # A fourth model would have no corner.
+    note = footing(outcome.market).removesuffix("; 95% intervals")
+    note += "; a line a replicate, a mark where it ends; " + (
+        "shares among those who write with a model; in the grey middle none has half"
+        if simplex
+        else "each line is the share of the model that it started on"
     )
     figure, panels = _arm_panels(outcome, 2, 2.9 if simplex else 2.3, note, sharey=True)
     lines = {}
     for axis, arm in panels:
-        for (start, _), run in table[table["arm"] == arm].groupby(
-            ["start", "replicate"], sort=False
-        ):
+        own = table[table["arm"] == arm]
+        for model, rows in own[own["model"].isin(others)].groupby("model", sort=False):
+            mean = rows.groupby("round")["share"].mean()
+            lines[f"{model}, mean"] = axis.plot(mean, "--", color=colour[model], zorder=3)[0]
+        for (start, _), run in own.groupby(["start", "replicate"], sort=False):
             shares = run.pivot(index="round", columns="model", values="share")
             if simplex:
                 mix = shares[starts].to_numpy() + 1e-9
@@ -55,7 +61,7 @@ def paths(outcome: Outcome) -> Any:
         if simplex:
             _triangle(axis, starts)
         else:
-            axis.set(xlabel="Round", ylabel="Starting model's share")
+            axis.set(xlabel="Round", ylabel="Share of applicants")
             style.percent(axis.yaxis, whole=True)
     style.legend(figure, lines)
     return figure

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simulator.arrays import Array
 from simulator.reporting.assumptions import footing, hypothesis
 from simulator.reporting.figures import style
 from simulator.reporting.wording import plain
@@ -17,7 +18,7 @@ VERDICTS = {
     "plural": "#56B4E9",
     "inconclusive": "#e2e2e2",
 }
-SWEPT = ("top_writer_share", "top_judge_share", "human_penalty", "hire_quality")
+SWEPT = ("top_writer_share", "top_judge_share", "human_penalty", "hire_quality", "impact_ratio")
 STATUS = {"assumed": "#D55E00", "fitted": "#009E73", "measured": "#0072B2"}
 RANKED = 15
 
@@ -38,12 +39,20 @@ def curves(outcome: Outcome) -> Any:
                 y = np.arange(len(rows)) + style.dodge(position, len(arms))
                 lines[arm] = style.dots(axis, y, rows["mean"], rows["low"], rows["high"], **look)
                 style.label_rows(axis, list(rows[key]), 20)
+        if is_number and _spans_magnitudes(table[key].unique()):
+            axis.set_xscale("symlog", linthresh=table.loc[table[key] > 0, key].min())
+            axis.xaxis.set_major_formatter(lambda value, _: f"{value:,g}")
         axis.set_title(metric(name).label.capitalize())
         axis.set(**{"xlabel" if is_number else "ylabel": style.short(key, 44)})
         if metric(name).percent:
             style.percent(axis.yaxis if is_number else axis.xaxis, whole=metric(name).least == 0)
     style.legend(figure, lines)
     return figure
+
+
+def _spans_magnitudes(values: Array) -> bool:
+    """On a linear axis, most of these would fall in its first tenth."""
+    return bool(len(values) > 3 and values.min() >= 0 and np.median(values) < values.max() / 10)
 
 
 def _maps(
@@ -195,21 +204,26 @@ def frontier(outcome: Outcome, numbered: pd.DataFrame) -> Any:
     marks["nothing beats it"] = axis.scatter(
         *best.T, 70, facecolors="none", edgecolors=style.INK, lw=0.7
     )
-    span, labelled = np.ptp(table[["bias", "hire_quality"]].to_numpy(), axis=0), np.empty((0, 2))
-    for number, point in enumerate(best, start=1):
-        if (
-            not (np.abs(labelled - point) < 0.04 * span).all(axis=1).any()
-        ):  # Crowded ones go without.
-            axis.annotate(
-                str(number), point, (-6, 5), textcoords="offset points", ha="right", fontsize=8
-            )
-            labelled = np.vstack([labelled, point])
+    _number(axis, best, np.ptp(table[["bias", "hire_quality"]].to_numpy(), axis=0))
     axis.set(
         xlabel="Strongest bias of the panel (difference of pick rates)", ylabel="Quality of hires"
     )
     style.percent(axis.xaxis)
     style.legend(figure, marks, 3)
     return figure
+
+
+def _number(axis: Any, points: Array, span: Array) -> None:
+    """Points that crowd each other share one label."""
+    crowds: dict[int, list[str]] = {}
+    for at, point in enumerate(points):
+        near = (first for first in crowds if (np.abs(points[first] - point) < 0.05 * span).all())
+        crowds.setdefault(next(near, at), []).append(str(at + 1))
+    box = {"facecolor": "white", "alpha": 0.8, "lw": 0, "pad": 0.5}
+    for first, numbers in crowds.items():
+        place = {"xytext": (-6, 6), "textcoords": "offset points", "ha": "right"}
+        axis.annotate(", ".join(numbers), points[first], fontsize=8, bbox=box, **place)
+    axis.margins(x=0.1)
 
 
 def small_validity(outcome: Outcome) -> Any:

@@ -111,7 +111,9 @@ def _occupations(story: Story, outcome: Outcome) -> None:
         if not pd.isna(row["mean"])
     ]:
         story.findings.append(
-            f"By occupation, under {arms[0]}, the penalty for writing by hand is {listing(said)}."
+            f"By occupation, under {arms[0]}, the penalty for writing by hand is {listing(said)}. "
+            "Occupations learn from one public record, so their writers' shares mostly follow the "
+            "whole market's. For an occupation's own course, run it alone."
         )
     shown = ["human_penalty", "human_share", "top_writer_share", "hire_quality"]
     for arm in arms:

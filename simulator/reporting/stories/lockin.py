@@ -6,10 +6,11 @@ import pandas as pd
 
 from simulator.english import counted, listing
 from simulator.reporting import wording
-from simulator.reporting.assumptions import add_assumptions, hypothesis
+from simulator.reporting.assumptions import add_assumptions, employers_kind, hypothesis
 from simulator.reporting.figures import lockin as figures
 from simulator.reporting.story import Chart, Sheet, Story
 from simulator.reporting.wording import columns, is_effect, marked_change, records, share
+from simulator.results.intervals import wilson
 from simulator.results.outcome import Outcome
 from simulator.scenario.schema import BASELINE
 
@@ -23,18 +24,12 @@ def tell(outcome: Outcome) -> Story:
     story.findings.append(
         f"These verdicts are for {counted(scenario.rounds, 'round')}, "
         f"{counted(scenario.applicants.count, 'applicant')}, {scenario.employers.count:,} "
-        f"{scenario.employers.rule} employers and {hypothesis(scenario)}. "
+        f"{employers_kind(scenario)} employers and {hypothesis(scenario)}. "
         "A finite market can tip again."
     )
     story.sheets += [_starts(tables["starts"]), _tipping(tables["tipping"], tables["survival"])]
-    simplex = " In the grey middle, no model has half of those who write with one of the three."
     story.charts += [
-        Chart(
-            "paths",
-            "Runs from an 80% start on each model."
-            + simplex * (tables["starts"]["start"].nunique() == 3),
-            partial(figures.paths, outcome),
-        ),
+        Chart("paths", "Runs from an 80% start on each model.", partial(figures.paths, outcome)),
         Chart(
             "holds",
             "A model holds a start if its interval is above one half and above the control's.",
@@ -79,9 +74,9 @@ def _tipping(times: pd.DataFrame, survival: pd.DataFrame) -> Sheet:
         crossings = [curve.loc[curve[c] <= 0.5, "round"] for c in ("not_tipped", "low", "high")]
         median, low, high = (str(c.iloc[0]) if len(c) else f">{last['round']}" for c in crossings)
         tipped = share(1 - last["not_tipped"], 1 - last["high"], 1 - last["low"])
-        body.append(
-            [arm, tipped, f"{own['censored'].sum()} of {len(own)}", f"{median} [{low}, {high}]"]
-        )
+        is_unbounded = wilson(len(own), len(own))[1] <= 0.5  # Even before any run tips.
+        interval = "(too few runs for an interval)" if is_unbounded else f"[{low}, {high}]"
+        body.append([arm, tipped, f"{own['censored'].sum()} of {len(own)}", f"{median} {interval}"])
     names = ["arm", "get there", "censored", "median round"]
     return Sheet("Time until a model has 80% of applicants, from the scenario's start", names, body)
 
@@ -123,7 +118,7 @@ def _knockouts(story: Story, table: pd.DataFrame) -> None:
 def _lifting(story: Story, table: pd.DataFrame) -> None:
     rows = records(table)
     said = [
-        f"without {row['arm']} the leader goes from {share(*columns(row, 'before'))} to "
+        f"under {row['arm']} the leader goes from {share(*columns(row, 'before'))} to "
         f"{share(*columns(row, 'after'))} ({row['outcome']})"
         for row in rows
     ]
@@ -139,6 +134,5 @@ def _lifting(story: Story, table: pd.DataFrame) -> None:
         for r in rows
     ]
     names = ["arm", "lifted in round", "leader's share then", "a horizon later", "outcome"]
-    story.sheets.append(
-        Sheet("After the policy", names, body, "Free means a leader's share below half.")
-    )
+    note = "Free means a leader's share below half. A release or a drift is not lifted."
+    story.sheets.append(Sheet("After the policy", names, body, note))

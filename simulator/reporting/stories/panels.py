@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from simulator.english import listing
+from simulator.english import counted, listing
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.figures import searches as figures
 from simulator.reporting.story import Chart, Sheet, Story
@@ -26,6 +26,10 @@ def _quality(row: Any) -> str:
 
 def _both(row: Any) -> str:
     return f"bias {_bias(row)} and quality of hires {_quality(row)}"
+
+
+def _control(row: Any) -> str:
+    return f"one family ({row['panel']})" if row["role"] == "one family" else str(row["role"])
 
 
 def _sheet(title: str, table: pd.DataFrame, first: str, labels: Any, **more: Any) -> Sheet:
@@ -50,12 +54,14 @@ def tell(outcome: Outcome) -> Story:
     ):
         story.findings.append(
             f"The least biased with no clear loss of quality is {row['panel']}, by {row['vote']}: "
-            f"{_both(row)}, for {row['judge_calls']} calls. As the "
+            f"{_both(row)}, for {counted(row['judge_calls'], 'call')}. As the "
             "best of many, it is a little flattered."
         )
-    voted = records(controls[controls["vote"] == "majority"].drop_duplicates("role"))
-    if voted:
-        said = "; ".join(f"{row['role']}, {_both(row)}" for row in voted)
+    # Where several panels are of one family, the best and the worst at hiring stand for them.
+    ranked = controls[controls["vote"] == "majority"].sort_values(["role", "hire_quality"])
+    inner = ranked.duplicated("role") & ranked.duplicated("role", keep="last")
+    if voted := records(ranked[~inner]):
+        said = "; ".join(f"{_control(row)}, {_both(row)}" for row in voted)
         story.findings.append(f"The controls, by majority: {said}. Low bias alone proves no merit.")
     if any(row["role"] == "coin flips" and row["quality_change_high"] >= 0 for row in voted):
         story.findings.append(

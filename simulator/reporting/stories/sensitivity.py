@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from simulator.english import listing
+from simulator.english import counted, listing
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.figures import searches as figures
 from simulator.reporting.story import Chart, Sheet, Story
@@ -16,6 +16,7 @@ from simulator.results.outcome import Outcome
 from simulator.scenario.schema import BASELINE
 
 SHOWN = 10
+FEWEST_SAMPLES = {"morris": 10, "sobol": 64}  # Below these, resampled intervals are too narrow.
 
 
 def tell(outcome: Outcome) -> Story:
@@ -63,7 +64,7 @@ def tell(outcome: Outcome) -> Story:
             f"{share(*map(float, tipped))} of {len(markets)} plausible markets."
         )
         arms += _robustness(story, outcome.tables["robustness"])
-        caption = "Every unknown is drawn independently from its range."
+        caption = "Every unknown is drawn from its range. A tie does not count as beating."
         story.charts.append(Chart("robustness", caption, partial(figures.robustness, outcome)))
     add_assumptions(story, outcome.market, arms, list(outcome.tables["samples"].columns))
     story.assumptions.append(
@@ -91,22 +92,32 @@ def _ranking(rows: list[Any], what: str, options: dict[str, Any]) -> list[str]:
     clear = [row for row in rows if row["low"] > chance["high"]]
     said = [f"No unknown moves {what} clearly more than chance does, {_index(chance)}."]
     if clear:
-        top = listing(f"{row['parameter']} at {_index(row)} ({row['status']})" for row in clear[:3])
-        said = [f"What moves {what} most: {top}. Chance alone has {_index(chance)}."]
+        top = [f"{row['parameter']} at {_index(row)} ({row['status']})" for row in clear[:3]]
+        top += [f"{len(clear) - 3} more"] * (len(clear) > 3)
+        said = [
+            f"What moves {what} clearly more than chance does, largest first: {listing(top)}. "
+            f"Chance alone has {_index(chance)}."
+        ]
     first, second = rows[0], rows[1]
-    if first["low"] < second["high"] or first["high"] - first["index"] > first["index"] / 2:
+    is_unsettled = first["low"] < second["high"] or first["high"] > 1.5 * first["index"]
+    if is_unsettled or options["samples"] < FEWEST_SAMPLES[options["method"]]:
         said.append(
-            "Warning: the sample is too small to settle the order at the top, where intervals are "
-            f"wide or overlap. Try --samples {4 * options['samples']}, or fewer keys with --vary."
+            "Warning: the sample is too small to settle the order at the top. "
+            f"Try --samples {4 * options['samples']}, or fewer keys with --vary."
         )
     return said
+
+
+def _beats(row: Any) -> str:
+    ties = round(row["markets"] * (1 - row["better"] - row["worse"])) if row["markets"] else 0
+    return share(*columns(row, "better")) + f" ({counted(ties, 'tie')})" * bool(ties)
 
 
 def _robustness(story: Story, table: pd.DataFrame) -> list[str]:
     body = []
     for arm, group in table.groupby("arm", sort=False):
         rows = records(group)
-        shares = [share(*columns(row, "better")) for row in rows]
+        shares = [_beats(row) for row in rows]
         said = [
             f"{metric(r['metric']).label} in {s}"
             for r, s in zip(rows, shares, strict=True)
@@ -118,7 +129,7 @@ def _robustness(story: Story, table: pd.DataFrame) -> list[str]:
         )
         body.append([arm, *shares])
     names = ["arm", *(metric(name).label for name in table["metric"].unique())]
-    note = "Each market is one noisy run, so a policy with no effect scores about 50%."
+    note = "Each market is one noisy run, so a policy that only stirs the luck scores about 50%."
     story.sheets.append(
         Sheet("Share of plausible markets in which a policy beats the baseline", names, body, note)
     )

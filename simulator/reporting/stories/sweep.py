@@ -11,7 +11,8 @@ from simulator.reporting import wording
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.figures import searches as figures
 from simulator.reporting.story import Chart, Sheet, Story
-from simulator.reporting.wording import is_effect, marked_change, plain, records
+from simulator.reporting.wording import indexed, is_effect, marked_change, plain, records
+from simulator.results.metrics import metric
 from simulator.results.outcome import Outcome
 from simulator.scenario.keys import key_path
 from simulator.scenario.schema import BASELINE
@@ -35,23 +36,24 @@ def tell(outcome: Outcome) -> Story:
             )
         story.findings.append(_course(records(leaders[leaders["arm"] == arm]), keys, arm))
 
-    quality = records(table[table["metric"] == "hire_quality"])
+    beside = [name for name in ("hire_quality", "impact_ratio") if (table["metric"] == name).any()]
+    found = indexed(table, *keys, "arm", "metric")
     body = [
         [
             *(plain(row[key]) for key in keys),
             row["arm"],
             wording.level(row),
             "" if row["arm"] == BASELINE else marked_change(row),
-            wording.level(hires),
+            *(_level(found.get((*(row[k] for k in keys), row["arm"], name))) for name in beside),
         ]
-        for row, hires in zip(records(leaders), quality, strict=True)
+        for row in records(leaders)
     ]
     names = [
         *(_short(key, keys) for key in keys),
         "arm",
         "leader's share",
         "change, points",
-        "quality of hires",
+        *(metric(name).label for name in beside),
     ]
     if verdicts is not None:
         names, body = (
@@ -74,6 +76,10 @@ def tell(outcome: Outcome) -> Story:
         story.findings.append("Three or more keys make no figure; sweep.csv has every point.")
     add_assumptions(story, outcome.market, arms, keys)
     return story
+
+
+def _level(row: Any) -> str:
+    return wording.level(row) if row else wording.UNDEFINED
 
 
 def _short(key: str, keys: list[str]) -> str:
