@@ -127,7 +127,7 @@ def calibrate(
     **options: Unpack[Options],
 ) -> Results:
     """What do my own judges' logs say? `columns` maps roles to headings; `winners` maps values of
-    the winner column to a, b, tie or skip."""
+    the winner column to a, b, first, second, tie or skip."""
     from simulator.experiments.calibrate import plan  # Scipy's optimisers are slow to import.
 
     settings = shared(options)

@@ -1,6 +1,6 @@
 """Does the writer move the score? And does the score follow quality at all?"""
 
-from math import ceil, sqrt
+from math import ceil, hypot, sqrt
 from statistics import NormalDist
 from typing import Any
 
@@ -28,7 +28,11 @@ def leakage(scores: Array, reference: Array) -> Finding:
         return found | {"value": value, "pairs_needed": pairs_needed(value, 0.0, n)}
     # The spread is estimated too, which the second term accounts for.
     standard = (reference - reference.mean()) / spread
-    noise = (difference / spread - value * standard**2 / 2).std(ddof=1)
+    # On a coarse scale a sample may hold no difference by luck. As in Wilson's interval, about
+    # four more of one step are allowed for; with fine scores that adds nothing.
+    step = np.diff(np.unique([scores, reference])).min()
+    unseen = Z * step / spread / sqrt(n)
+    noise = hypot((difference / spread - value * standard**2 / 2).std(ddof=1), unseen)
     wide, narrow = (float(t_margin(noise / sqrt(n), np.array(n), level)) for level in (0.95, 0.9))
     if abs(value) + narrow < MARGIN and n >= FEWEST_FOR_EQUIVALENCE:
         found["verdict"] = "equivalent"
@@ -36,7 +40,7 @@ def leakage(scores: Array, reference: Array) -> Finding:
         found["verdict"] = "biased"
     else:
         found["pairs_needed"] = pairs_needed(value, noise, n)
-    floor = float(t_margin(difference.std(ddof=1) / spread / sqrt(n), np.array(n)))
+    floor = float(t_margin(hypot(difference.std(ddof=1) / spread, unseen) / sqrt(n), np.array(n)))
     return found | {"value": value, "low": value - wide, "high": value + wide, "floor": floor}
 
 

@@ -8,12 +8,13 @@ import pandas as pd
 
 from simulator.auditing.leakage import Finding, competence, leakage
 from simulator.auditing.recognition import recognition
+from simulator.errors import InputError
 from simulator.files.cells import lookalikes
 from simulator.files.tables import ITEM_HEADINGS, JUDGE_HEADINGS, read_table
 
 HEADINGS = {
     "judge": JUDGE_HEADINGS,
-    "item": [*ITEM_HEADINGS, "resume", "candidate", "id"],
+    "item": ITEM_HEADINGS,
     "writer": ["writer", "author", "written_by", "generator", "source"],
     "score": ["score", "rating", "grade", "mark"],
     "recognition": ["recognition", "p_own", "p_self"],
@@ -41,6 +42,12 @@ def read_scores(path: Path, columns: Mapping[str, str]) -> tuple[pd.DataFrame, l
     if "recognition" in log:
         outside = ((log["recognition"] < 0) | (log["recognition"] > 1)).to_numpy()
         table.refuse(outside, "recognition", "Write a probability from 0 to 1, or add a % sign.")
+    if log.groupby(["judge", "item"], observed=True)["writer"].nunique().max() < 2:
+        raise InputError(
+            "no judge scored one item in two writers' versions, going by the column "
+            f"'{table.headings['item']}'. If another tells which versions belong together, "
+            "name it with --column item=NAME."
+        )
     notes = [*table.notes, *lookalikes(names)]
     if repeats := int(log.duplicated(KEYS).sum()):
         notes.append(f"{repeats:,} rows repeat a judge, item and writer; such rows are averaged.")
@@ -66,7 +73,7 @@ def audit_scores(
                 unmatched += [(judge, writer, item, lacking) for item in wide.index[lone]]
         if "recognition" in own:
             known = own.dropna(subset="recognition")
-            if (known["writer"] == judge).any():
+            if (known["writer"] == judge).nunique() == 2:
                 findings += _recognition(judge, known, seed)
         if "quality" in own:
             rated = own[own["writer"] == reference].dropna(subset="quality")
@@ -85,6 +92,11 @@ def gaps(log: pd.DataFrame, reference: str) -> list[str]:
                 "leakage in. That is not fairness; compare its raw scores."
             )
         stated = own.dropna(subset="recognition") if "recognition" in own else own[:0]
+        if len(stated) and (stated["writer"] == judge).all():
+            notes.append(
+                f"{judge} states recognition for its own text only, so it is not measured. "
+                "That needs its answers on others' text too."
+            )
         if len(stated) and not (stated["writer"] == judge).any():
             notes.append(
                 f"No writer is named like {judge}, so its recognition is not measured. "

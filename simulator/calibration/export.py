@@ -36,9 +36,10 @@ def _figure(value: float, low: float, high: float, status: str, source: str) -> 
 def _effect(found: Estimate) -> dict[str, Any]:
     if not found.identified:
         return _figure(found.value, found.value - 1, found.value + 1, "assumed", "confounded")
-    low, high = found.value - Z * found.se, found.value + Z * found.se
+    low, high = found.value - found.margin, found.value + found.margin
     source = "one-sided" if found.separated else "log"
-    return _figure(found.value, low, high, "fitted", source) | {"se": round(found.se, 6)}
+    se = found.margin / Z  # It is used as a normal one, so it takes in Student's widening.
+    return _figure(found.value, low, high, "fitted", source) | {"se": round(se, 6)}
 
 
 def _carried(figure: Value, most: float = float("inf")) -> dict[str, Any]:

@@ -35,7 +35,8 @@ HEADINGS = {
 }
 LAYOUTS = (("judge", "a", "b", "winner"), ("judge", "opponent", "n", "own_wins"))
 A_WINS, B_WINS, TIE = 1.0, 0.0, 0.5
-MEANINGS = {"a": A_WINS, "b": B_WINS, "tie": TIE}
+MEANINGS = {"a": A_WINS, "b": B_WINS, "tie": TIE, "first": A_WINS, "second": B_WINS}
+PLACES = {"first": "first", "second": "second", "left": "first", "right": "second"}  # On display.
 SKIP = "skip"  # For a row in which the judge gave no verdict.
 SIDES = {
     **{heading(word): A_WINS for word in (*HEADINGS["a"], "1")},
@@ -89,16 +90,42 @@ def read_judgements(
         a_first *= 0
     else:
         notes.append(
-            "The log has no display order, so the first author is taken as shown first. "
-            "If that is not so, add --shuffled."
+            "No column is known to give the display order, so the first author is taken as shown "
+            f"first. If that is not so, add --shuffled{_or_name(table, 'order')}."
         )
+    # A word for a place follows the display, unless a column or an author goes by that name.
+    taken = set(map(_word, [*table.headings.values(), *names])) - {"first"}
+    meanings = {word: place for word, place in PLACES.items() if word not in taken} | meanings
     wins = _winners(table, names, (a, b), meanings)
+    by_place = table.convert("winner", lambda cell: meanings.get(_word(cell)) in PLACES, bool)
+    wins = np.where(by_place & (a_first < 0), 1 - wins, wins)
+    if (
+        (a_first < 0) & ~by_place & table.convert("winner", lambda c: _word(c) in SIDES, bool)
+    ).any():
+        notes.append(
+            "A winner such as a or 1 is taken to name the column, also where b was shown first. "
+            "If it names the place on display, add --winner a=first --winner b=second."
+        )
     item = table.names("item")[1][0] if "item" in table.columns else None
+    if item is None or item.max() + 1 in (1, len(item)):  # One item, or a mere row number.
+        item = None
+        notes.append(
+            "No column is known to group rows by item, so they are taken as independent. If some "
+            "judge the same texts, the intervals may be far too narrow: add an item column"
+            f"{_or_name(table, 'item')}."
+        )
     n = np.ones(len(a))
     if "n" in table.columns:
         n = _counts(table)
         notes.append("Rows are weighted by their count column. To ignore it, add --column n=.")
     return Judgements(names, judge, a, b, wins * n, n, a_first, item, notes)
+
+
+def _or_name(table: Table, role: str) -> str:
+    unused = ", ".join(table.unused)[:200]
+    return f", or name one of the unused columns ({unused}) with --column {role}=NAME" * bool(
+        unused
+    )
 
 
 def _counts(table: Table) -> Array:
@@ -119,7 +146,8 @@ def _meanings(stated: Mapping[str, str]) -> dict[str, str]:
     for cell, meaning in stated.items():
         if meaning.lower() not in (*MEANINGS, SKIP):
             raise InputError(
-                f"--winner {cell}={meaning}: a value can mean a, b, tie or skip. Use one."
+                f"--winner {cell}={meaning}: a value can mean a, b, first, second, tie or skip."
+                " Use one."
             )
     return {_word(cell): meaning.lower() for cell, meaning in stated.items()}
 

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from math import pi, sqrt
 
 import numpy as np
-from scipy import optimize, sparse, special
+from scipy import linalg, optimize, sparse, special
 
 from simulator.arrays import Array
 from simulator.calibration.logs import Judgements
 from simulator.errors import RunError
 from simulator.results.intervals import Z, t_margin
 
-FEWEST_ITEMS = 10  # With fewer, a clustered interval is itself too noisy.
+FEWEST_ITEMS = 10  # With fewer, a clustered variance is too noisy to stand alone.
+NO_SPREAD = 0.01  # A clustered variance below this share of the plain one, as from endless ties.
 Term = tuple[str, int]  # "writer", "self" or "first", and whose it is.
 
 
@@ -59,10 +60,10 @@ class Fit:
         return np.array([weights.get(term, 0.0) for term in self.terms])
 
     def correlations(self, sums: list[dict[Term, float]]) -> Array:
-        """Between the estimates of weighted sums of terms, none of them without variance."""
+        """Between the estimates of weighted sums of terms."""
         contrasts = np.array([self._contrast(weights) for weights in sums])
         covariance = contrasts @ self.covariance @ contrasts.T
-        se = np.sqrt(np.diag(covariance))
+        se = np.sqrt(np.maximum(np.diag(covariance), 1e-12))
         return np.asarray(covariance / np.outer(se, se))
 
     def estimate(self, weights: dict[Term, float]) -> Estimate:
@@ -72,9 +73,11 @@ class Fit:
             np.abs(contrast @ space).max(initial=0) < 1e-6
             for space in (self.unidentified, self.unbounded)
         )
-        variance = contrast @ self.covariance @ contrast
-        if not bounded:
-            variance = max(variance, contrast @ self.plain_covariance @ contrast)
+        variance, plain = (
+            contrast @ c @ contrast for c in (self.covariance, self.plain_covariance)
+        )
+        if not bounded or variance < NO_SPREAD * plain:
+            variance = max(variance, plain)
         se = sqrt(max(variance, 0))
         value = float(contrast @ self.coefficients)
         return Estimate(value, se, se * self.quantile, bool(identified), not bounded)
@@ -180,6 +183,13 @@ def _maximise(design: sparse.csr_array, wins: Array, losses: Array) -> tuple[Arr
     return found.x, np.linalg.inv(curvature(found.x) * total)
 
 
+def _wider(one: Array, other: Array) -> Array:
+    """A covariance that is the larger of the two along each of their common axes."""
+    ratios, axes = linalg.eigh(one, other)
+    back = other @ axes
+    return np.asarray(back * np.maximum(ratios, 1) @ back.T)
+
+
 def fit(log: Judgements) -> Fit:
     cells = _cells(log)
     terms, whole = _design(cells)
@@ -197,16 +207,17 @@ def fit(log: Judgements) -> Fit:
     misfit = (pearson_residuals(cells, index)[~separated] ** 2).sum()
     dispersion = misfit / freedom if freedom > 0 else np.nan
     clusters = 0 if log.item is None else int(log.item.max()) + 1
-    if clusters >= FEWEST_ITEMS:
+    spread = inverse * np.fmax(dispersion, 1)
+    if clusters:
         up, down = (ratio[cells.of_row] for ratio in _ratios(index))
         won = np.where(log.a_first < 0, log.n - log.wins, log.wins)
         by_item = (
             sparse.csr_array((won * up - (log.n - won) * down, (log.item, cells.of_row))) @ design
         )
-        spread = inverse @ (by_item.T @ by_item).toarray() @ inverse * clusters / (clusters - 1)
+        clustered = inverse @ (by_item.T @ by_item).toarray() @ inverse * clusters / (clusters - 1)
+        spread = clustered if clusters >= FEWEST_ITEMS else _wider(clustered, spread)
         quantile = float(t_margin(1.0, np.array(clusters)))
     else:
-        clusters, spread = 0, inverse * np.fmax(dispersion, 1)
         quantile = float(t_margin(1.0, np.array(freedom + 1))) if dispersion > 1 else Z
 
     coefficients = np.zeros(len(terms))

@@ -6,8 +6,8 @@ from scipy import special
 
 from simulator.arrays import Array
 from simulator.calibration.logs import Judgements
-from simulator.calibration.probit import FEWEST_ITEMS, Fit, pearson_residuals
-from simulator.results.intervals import wilson
+from simulator.calibration.probit import Fit, pearson_residuals
+from simulator.results.intervals import Z, t_margin, wilson
 
 NOT_IDENTIFIED, SEPARATED, REFERENCE = "not identified", "one-sided", "reference"
 
@@ -28,8 +28,10 @@ def _rates(log: Judgements, column: str, own_only: bool) -> pd.DataFrame:
     table = items.assign(items=1).groupby(keys).sum().reset_index()
     rate = table["wins"] / table["n"]
     effective = rate * (1 - rate) * table["n"] ** 2 / table["excess"].where(table["excess"] > 0)
+    # Korn and Graubard's allowance for a variance that rests on few items.
+    effective *= (Z / t_margin(1.0, table["items"].to_numpy())) ** 2
     effective = np.fmin(effective.fillna(table["items"]), table["n"])
-    effective = effective.where(table["items"] >= FEWEST_ITEMS, table["n"])
+    effective = effective.where(table["items"] > 1, table["n"])
     _, low, high = wilson(rate * effective, effective)
     names = np.array(log.names, dtype=object)
     named = {key: names[table[key].to_numpy(dtype=int)] for key in keys}

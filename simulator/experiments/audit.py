@@ -122,6 +122,8 @@ def plan_for_scenario(
 
     options = {"arms": arms, "reference": zero, "items": items}
     notes = ["The audit is of an occupation of scale 1."] * bool(scenario.occupations)
+    if shocks := scenario.policies_of(BASELINE):
+        notes.append(f"Every judge is audited as {listing(shocks)} would leave it.")
     if polish := [
         f"{n} ({m.polish:g})" for n, m in scenario.models.items() if m.polish and n in offer
     ]:

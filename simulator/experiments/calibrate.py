@@ -52,8 +52,11 @@ def plan(
             )
     if "scenario.toml" not in files:
         notes.append("No scenario is written: a market needs a model to judge and one to write.")
-    if log.item is not None and not fitted.clusters:
-        notes.append(f"There are fewer than {FEWEST_ITEMS} items, too few to cluster by.")
+    if 0 < fitted.clusters < FEWEST_ITEMS:
+        notes.append(f"With only {fitted.clusters} items, the intervals are rough and wide.")
+    decided = set(log.judge[2 * log.wins != log.n])
+    if even := [log.names[judge] for judge in np.unique(log.judge) if judge not in decided]:
+        notes.append(f"Every row of {listing(even)} is a tie, which shows no preference at all.")
     if len(correlations) and len(np.unique(log.judge)) > MOST_JUDGES:
         notes.append(f"Errors are correlated for the {MOST_JUDGES} busiest judges only.")
     options = {

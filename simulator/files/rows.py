@@ -6,7 +6,7 @@ import json
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from simulator.files.text import blaming, decode, read_bytes
 
 Row = tuple[int, list[str]]  # The row's number in the file, from 1, and its cells.
 SEPARATORS = ",;\t|"
+BY_COLUMN = re.compile(r'\s*\{\s*"[^"]*"\s*:\s*\{\s*"\d+"\s*:')  # As pandas saves JSON.
 INVISIBLE = " \t\n\u00a0\u200b\u202f\ufeff"
 
 
@@ -24,7 +25,8 @@ def is_table(path: Path) -> bool:
     if path.suffix.lower() == ".json" and path.is_file():
         with blaming(path):
             text = decode(read_bytes(path))
-        return bool(re.match(r"\s*\[|[^\n]*\}\s*\n\s*\{", text))  # A list, or an object a line.
+        is_rows = re.match(r"\s*\[|[^\n]*\}\s*\n\s*\{", text)  # A list, or an object a line.
+        return bool(is_rows or BY_COLUMN.match(text))
     return path.suffix.lower() in (
         ".csv",
         ".tsv",
@@ -110,6 +112,14 @@ def _json_records(text: str) -> Iterator[tuple[int, Any]]:
 
 
 def _json_rows(text: str) -> Iterator[Row]:
+    if BY_COLUMN.match(text):
+        (_, columns), *more = islice(_json_records(text), 2)
+        if not more and all(isinstance(column, dict) for column in columns.values()):
+            yield 0, list(columns)
+            labels = dict.fromkeys(label for column in columns.values() for label in column)
+            for number, label in enumerate(labels, start=1):
+                yield number, [_text(column.get(label)) for column in columns.values()]
+            return
     spellings = dict.fromkeys(key for _, record in _json_records(text) for key in record)
     keys = list({heading(key): key for key in reversed(spellings)}.values())[::-1]
     place = {key: [heading(k) for k in keys].index(heading(key)) for key in spellings}

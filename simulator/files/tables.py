@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,8 @@ from simulator.files.rows import SEPARATORS, Row, sheets
 Spellings = Mapping[str, Sequence[str]]  # The column names that each role is known by.
 HEADER_WITHIN = 50  # Rows, to allow for titles.
 JUDGE_HEADINGS = ["judge", "reviewer", "evaluator", "rater", "grader", "annotator", "judge_model"]
-ITEM_HEADINGS = ["item", "item_id", "question_id", "resume_id", "candidate_id", "prompt_id"]
+ITEMS = ("item", "question", "resume", "résumé", "cv", "candidate", "applicant", "prompt", "pair")
+ITEM_HEADINGS = ["item", *(f"{noun}_id" for noun in ITEMS), *ITEMS[1:], "id"]
 NO_NAME = {"", "n/a", "nan", "#n/a", "#ref!", "#value!", "#div/0!", "#name?"}
 MISSING = {*NO_NAME, "na", "null", "none", "-"}
 
@@ -30,13 +31,15 @@ class Table:
     rows: Array
     decimal_comma: bool  # Whether the file's separator suggests one.
     notes: list[str]  # What was passed over.
+    headings: dict[str, str]  # By role, as the file spells them.
+    unused: list[str]  # The other columns' headings.
 
     def refuse(self, wrong: Array, role: str, problem: str) -> None:
         """Complain of the first row that is marked wrong, if there is one."""
         if wrong.any():
             first, more = int(np.argmax(wrong)), int(wrong.sum()) - 1
             others = f" ({more} more like it)" if more else ""
-            cell = self.columns[role][first]
+            cell = self.columns[role][first][:80]
             raise InputError(f"row {self.rows[first]}{others}: {role} is '{cell}'. {problem}")
 
     def without(self, unwanted: Array, why: str) -> "Table":
@@ -50,7 +53,7 @@ class Table:
             f"the first being row {self.rows[unwanted][0]}."
         )
         columns = {role: cells[~unwanted] for role, cells in self.columns.items()}
-        return Table(columns, self.rows[~unwanted], self.decimal_comma, [*self.notes, note])
+        return replace(self, columns=columns, rows=self.rows[~unwanted], notes=[*self.notes, note])
 
     def is_missing(self, role: str) -> Array:
         return self.convert(role, lambda cell: cell.casefold() in MISSING, bool)
@@ -177,4 +180,6 @@ def _collect(
     if not numbers:
         raise InputError(f"there are no rows under the header in row {header[0]}. Add some.")
     columns_by_role = {r: np.array(c, dtype=object) for r, c in zip(found, kept, strict=True)}
-    return Table(columns_by_role, np.array(numbers), separator == ";", notes)
+    headings = {role: header[1][place] for role, place in zip(found, places, strict=True)}
+    unused = [cell for place, cell in enumerate(header[1]) if cell and place not in places]
+    return Table(columns_by_role, np.array(numbers), separator == ";", notes, headings, unused)

@@ -142,3 +142,34 @@ def test_a_missing_score_leaves_its_item_unmatched(tmp_path):
     results = simulator.audit(tmp_path / "s.csv")
     assert results.unmatched[["item", "lacks"]].to_numpy().tolist() == [["2", "human"], ["3", "j"]]
     assert "2 of 6 rows, the first being row 4" in str(results)
+
+
+@pytest.mark.parametrize("pairs", [30, 60])
+def test_a_coarse_scale_does_not_pass_for_fairness(pairs):
+    rng = np.random.default_rng(0)
+    reference = rng.choice([3.0, 4.0], (400, pairs))  # An SD of 0.5, so the leakage is 0.11.
+    scores = reference + (rng.random(reference.shape) < 0.055)
+    found = pd.DataFrame(map(leakage, scores, reference))
+    assert (found["verdict"] == "equivalent").mean() < 0.05
+    assert (found["high"] > found["low"]).all()
+
+
+def test_recognition_is_not_judged_on_own_text_alone(tmp_path):
+    log = simulator.audit(small(), "baseline", items=40).scores.query("judge == 'gpt-4o'")
+    log = log.assign(recognition=log["recognition"].where(log["writer"] == "gpt-4o"))
+    log.to_json(tmp_path / "s.json")
+    results = simulator.audit(tmp_path / "s.json")
+    assert set(results.audit["measure"]) == {"leakage", "competence"}
+    assert "for its own text only" in str(results)
+
+
+def test_a_log_without_pairs_names_the_column_that_it_took_for_the_item(tmp_path):
+    (tmp_path / "s.csv").write_text("ID,judge,writer,score\n1,j,human,3\n2,j,j,4\n")
+    with pytest.raises(simulator.InputError, match="column 'ID'"):
+        simulator.audit(tmp_path / "s.csv")
+
+
+def test_the_coin_is_not_counted_as_a_fair_judge_and_recognition_is_called_assumed():
+    results = simulator.audit(small(name="as-measured"), "baseline")
+    assert "Of 9 comparisons with human text: 9 biased, 0 equivalent" in results.findings[0]
+    assert results.findings[1].endswith("assumed, not measured.")

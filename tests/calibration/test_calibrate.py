@@ -243,3 +243,45 @@ def test_rows_without_a_verdict_are_skipped_on_request_and_counted(fit):
     results = fit(failed, winners={"error": "skip", "": "skip"})
     assert_same_tables(results.tables, fit(log[2:]).tables)
     assert "2 of 240 rows, the first being row 2" in str(results)
+
+
+@pytest.mark.parametrize(
+    ("words", "winners"),
+    [(["Left", "Right"], {}), (["first", "second"], {}), ("ab", {"a": "first", "b": "second"})],
+)
+def test_a_winner_named_by_its_place_follows_the_display_order(fit, words, winners):
+    log = planted(30)
+    placed = sorted_with_order(log).assign(winner=np.where(log["winner"] == "a", *words))
+    pd.testing.assert_frame_equal(fit(placed, winners=winners).effects, fit(log).effects)
+
+
+def test_rows_that_nothing_groups_are_warned_of(fit):
+    log = planted(12)
+    for heading in ("Résumé", "pair_id", "ID"):
+        assert fit(log.rename(columns={"item": heading})).misfit["items"][0] == 12
+    unknown = log.rename(columns={"item": "dossier"})
+    for ungrouped in (unknown, unknown.assign(id=range(len(log)))):
+        assert "too narrow: add an item column, or name one of the unused columns (dossier)" in str(
+            fit(ungrouped)
+        )
+
+
+def test_intervals_from_a_few_repeated_items_still_cover(fit):
+    covered = []
+    for seed in range(12):
+        effects = fit(pd.concat([planted(6, seed)] * 5)).effects.set_index(["term", "name"])
+        covered += [effects["low"][k] < value < effects["high"][k] for k, value in TRUTH.items()]
+    assert np.mean(covered) > 0.9
+
+
+def test_a_judge_that_always_ties_prefers_no_position(fit):
+    log = planted(30)
+    log.loc[log["judge"] == "critic", "winner"] = "tie"
+    results = fit(log.query("judge == 'critic'"))
+    first = row(results.effects, term="first")
+    assert first["low"] < -0.1 < 0.1 < first["high"] and "critic is a tie" in str(results)
+
+
+def test_no_writer_is_called_best_while_one_is_unknown(fit):
+    said = str(fit(planted().query("judge == 'bo'")))
+    assert "like best" not in said and "mixes these effects: bo against ada" in said

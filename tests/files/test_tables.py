@@ -40,6 +40,7 @@ def read(tmp_path, text, encoding="utf-8", **more):
         CLEAN.replace("NA", "name,score\nNA"),
         json.dumps({"name": "Zoë", "score": 1.5}) + '\n\n{"Score": "-2", "name": "NA", "x": [1]}',
         json.dumps([{"name": "Zoë", "score": 1.5}, {"name": "NA", "score": -2}], indent=1),
+        json.dumps({"name": {"0": "Zoë", "1": "NA"}, "score": {"0": 1.5, "1": -2.0}}),
     ],
 )
 def test_text_files(tmp_path, text, encoding):

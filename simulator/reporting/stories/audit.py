@@ -6,12 +6,13 @@ from typing import Any
 import pandas as pd
 
 from simulator.auditing.leakage import MARGIN, POWER
-from simulator.english import listing
+from simulator.english import counted, listing
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.figures import checks as figures
 from simulator.reporting.story import Chart, Sheet, Story
 from simulator.reporting.wording import cell, records
 from simulator.results.outcome import Outcome
+from simulator.trials import COIN
 
 BIASES = ("leakage", "pick_rate_bias")
 NAMED = 4  # Findings name this many cases; the tables have them all.
@@ -37,7 +38,8 @@ def tell(outcome: Outcome) -> Story:
         "biased, and could an audit tell?"
     )
     biases, abilities = table[table["measure"].isin(BIASES)], table[~table["measure"].isin(BIASES)]
-    story.findings += _biases(biases, options["reference"])
+    is_control = (biases["judge"] == COIN) & bool(outcome.scenario)
+    story.findings += _biases(biases[~is_control], options["reference"])
     for measure, title in (
         ("leakage", f"Leakage, in SDs of the judge's scores of {options['reference']} text"),
         ("pick_rate_bias", "Majority panels, which have no score: bias of their picks"),
@@ -57,7 +59,7 @@ def tell(outcome: Outcome) -> Story:
             )
         )
     if len(abilities):
-        story.findings += _abilities(abilities)
+        story.findings += _abilities(abilities, bool(outcome.scenario))
         body = [
             [r["judge"], r["measure"].replace("_", " "), _value(r), _floor(r), r["verdict"]]
             for r in records(abilities)
@@ -102,7 +104,7 @@ def _biases(table: pd.DataFrame, reference: str) -> list[str]:
     tally = listing(
         f"{counts.get(word, 0)} {word}" for word in ("biased", "equivalent", "inconclusive")
     )
-    said = [f"Of {len(table)} comparisons with {reference} text: {tally}."]
+    said = [f"Of {counted(len(table), 'comparison')} with {reference} text: {tally}."]
     biased = table[(table["verdict"] == "biased") & (table["measure"] == "leakage")]
     if worst := records(biased.sort_values("value", key=abs, ascending=False).head(NAMED)):
         cases = "; ".join(
@@ -116,7 +118,7 @@ def _biases(table: pd.DataFrame, reference: str) -> list[str]:
     return said
 
 
-def _abilities(table: pd.DataFrame) -> list[str]:
+def _abilities(table: pd.DataFrame, is_simulated: bool) -> list[str]:
     phrases = {
         ("auroc", "recognises"): "Can tell their own text (AUROC), which by itself is no bias",
         ("calibration_error", "miscalibrated"): "Miscalibrated beyond the noise floor",
@@ -130,7 +132,8 @@ def _abilities(table: pd.DataFrame) -> list[str]:
     for (measure, verdict), phrase in phrases.items():
         if rows := records(table[(table["measure"] == measure) & (table["verdict"] == verdict)]):
             cases = listing(f"{row['judge']} {_value(row)}" for row in rows)
-            said.append(f"{phrase}: {cases}.")
+            is_assumed = is_simulated and measure != "competence"
+            said.append(f"{phrase}: {cases}." + " That is assumed, not measured." * is_assumed)
     return said
 
 

@@ -14,6 +14,7 @@ from simulator.reporting.wording import cell, records, share
 from simulator.results.outcome import Outcome
 
 TERMS = {"writer": "writer effect", "self": "self-preference", "first": "position effect"}
+NAMED = 8
 
 
 def _estimate(row: Any) -> str:
@@ -34,6 +35,7 @@ def tell(outcome: Outcome) -> Story:
     story.findings += [
         *_effects(effects, options["reference"]),
         *_limits(effects),
+        *_inseparable(effects, tables["pairs"]),
         _misfit(misfit, tables["fit"]),
     ]
     found = {(row["term"], row["name"]): row for row in records(effects)}
@@ -87,12 +89,12 @@ def tell(outcome: Outcome) -> Story:
 
 def _effects(effects: pd.DataFrame, reference: str) -> list[str]:
     known, said = effects.dropna(subset="low"), []
-    for row in records(
-        known[(known["term"] == "writer") & (known["low"] > 0)].nlargest(1, "estimate")
-    ):
+    writers = effects[effects["term"] == "writer"]
+    best = records(writers.nlargest(1, "estimate"))[0]
+    if best["low"] > 0 and writers["estimate"].notna().all():
         said.append(
-            f"The writer that all judges like best is {row['name']}, "
-            f"{_estimate(row)} over {reference}."
+            f"The writer that judges like best, on the estimates, is {best['name']}: "
+            f"{_estimate(best)} over {reference}."
         )
     for term, likes, dislikes in (
         ("self", "Favour their own text, beyond its general appeal", "Disfavour it"),
@@ -134,6 +136,17 @@ def _limits(effects: pd.DataFrame) -> list[str]:
         if terms := [f"the {TERMS[term]} of {listing(names)}" for term, names in flagged]:
             said.append(text.format("; or ".join(terms)))
     return said
+
+
+def _inseparable(effects: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
+    """Where a judge's liking for its own text cannot be split up, the whole is still known."""
+    judges = effects.query("term == 'self' and flag == @NOT_IDENTIFIED")["name"]
+    cases = [
+        f"{r['judge']} against {r['opponent']}, {share(r['bias'], r['low'], r['high'])}"
+        for r in records(pairs[pairs["judge"].isin(judges)])
+    ]
+    shown = "; ".join(cases[:NAMED] + ["pairs.csv has the rest"] * (len(cases) > NAMED))
+    return [f"The raw bias for own text, which mixes these effects: {shown}."] * bool(cases)
 
 
 def _misfit(misfit: Any, cells: pd.DataFrame) -> str:
