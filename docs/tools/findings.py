@@ -142,7 +142,7 @@ def main():
             + "\n\n"
             + sheet("late", "Outcomes"),
             "who pays": said("access", "Who pays") + "\n" + said("challenger", "A released"),
-            "oversight": said("oversight", "Monitoring under monitor")
+            "oversight": said("oversight", "Monitoring under")
             + "\n"
             + said("redrafting", "Redrafting"),
             "sensitivity": said("sensitivity", "What", "No", "Warning", "With no")

@@ -48,8 +48,23 @@ def monitoring(checks: pd.DataFrame, episodes: pd.DataFrame) -> pd.DataFrame:
     found = episodes.assign(delay=episodes["delay"].where(episodes["detected"] == 1))
     found = found.groupby(keys)[["delay", "detected"]].mean().astype(float)
     values["detection_delay"], values["drifts_detected"] = found["delay"], found["detected"]
+    values = values.join(_by_chance(checks, episodes, values["false_alarms"]))
     long = values.reset_index().melt(keys, var_name="measure")
     table = means_by(long, ["arm", "measure"], "value", 0)
-    is_share = ~table["measure"].isin(["ratings_a_round", "detection_delay"])
+    is_share = ~table["measure"].isin(["ratings_a_round", "detection_delay", "delay_by_chance"])
     table["high"] = np.minimum(table["high"], np.where(is_share, 1, np.inf))
     return table
+
+
+def _by_chance(checks: pd.DataFrame, episodes: pd.DataFrame, rates: pd.Series) -> pd.DataFrame:
+    """What the same drifts would show to a monitor that only ever rang at its false-alarm rate."""
+    keys = ["arm", "replicate"]
+    last = checks[checks["drifted"] == 1].groupby([*keys, "judge"])["round"].max()
+    drifts = episodes.join(last, on=[*keys, "judge"]).join(rates.rename("rate"), on=keys)
+    rate, chances = drifts["rate"], (drifts["round"] - drifts["began"] + 1).astype(float)
+    missed = (1 - rate) ** chances
+    # The mean of a geometric delay, over the alarms that come in time.
+    waited = (1 - missed) * (1 - rate) / rate.where(rate > 0) - chances * missed
+    sums = drifts[keys].assign(found=1 - missed, waited=waited).groupby(keys).mean().astype(float)
+    delay = sums["waited"] / sums["found"]
+    return pd.DataFrame({"detected_by_chance": sums["found"], "delay_by_chance": delay})

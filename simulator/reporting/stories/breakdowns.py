@@ -134,7 +134,10 @@ def _monitoring(story: Story, outcome: Outcome) -> None:
     found, arms = indexed(table, "arm", "measure"), list(table["arm"].unique())
     labels = {
         "detection_delay": "rounds from a drift to its alarm",
-        "drifts_detected": "drifts detected before the last check",
+        "delay_by_chance": "the same, from false alarms alone",
+        "drifts_detected": "drifts followed by an alarm",
+        "detected_by_chance": "that share, from false alarms alone",
+        "alarms_when_drifted": "alarms while a judge has drifted",
         "false_alarms": "alarms when nothing has drifted",
         "alarms_mixed_writers": "those alarms, while writers are mixed",
         "alarms_one_writer": "those alarms, once 90% use one writer",
@@ -144,16 +147,26 @@ def _monitoring(story: Story, outcome: Outcome) -> None:
     }
 
     def value(arm: str, measure: str) -> str:
-        return _shown(found[arm, measure], measure not in ("detection_delay", "ratings_a_round"))
+        return _shown(found[arm, measure], "delay" not in measure and measure != "ratings_a_round")
 
     for arm in arms:
         parts = {
-            "detection_delay": "a drift is followed by an alarm after {} rounds",
-            "false_alarms": "{} of checks raise an alarm with no drift",
+            "alarms_when_drifted": "{} of checks on a drifted judge raise an alarm",
+            "false_alarms": "{} of checks with no drift raise an alarm",
             "ratings_a_round": "raters give {} ratings a round",
         }
         said = [text.format(value(arm, m)) for m, text in parts.items() if found[arm, m]["n"]]
         text = f"Monitoring under {arm}: {listing(said)}."
+        if found[arm, "detection_delay"]["n"]:
+            text += (
+                f" An alarm follows {value(arm, 'drifts_detected')} of drifts, after "
+                f"{value(arm, 'detection_delay')} rounds."
+            )
+        if found[arm, "delay_by_chance"]["n"]:
+            text += (
+                f" False alarms alone would follow {value(arm, 'detected_by_chance')} of drifts, "
+                f"after {value(arm, 'delay_by_chance')} rounds."
+            )
         if found[arm, "probe_one_writer"]["n"]:
             text += (
                 " Once nearly all use one writer, the raters' alarm rings "
@@ -164,7 +177,7 @@ def _monitoring(story: Story, outcome: Outcome) -> None:
     body = [[label, *(value(arm, measure) for arm in arms)] for measure, label in labels.items()]
     note = "A fair, stable judge sets off about 9% of raters' alarms and 5% of the probe's."
     story.sheets.append(Sheet("Monitoring, over all rounds", ["measure", *arms], body, note))
-    caption = "Raters see a drift in validity. A lift that every résumé gets is invisible to them."
+    caption = "Raters can see a large drift in validity, but not a lift that every résumé gets."
     story.charts.insert(0, Chart("monitoring", caption, partial(figures.monitoring, outcome)))
     names = {"hire_quality": "Quality of hires", "human_penalty": "Penalty for writing by hand"}
     story.charts.insert(
