@@ -8,7 +8,7 @@ import streamlit as st
 from simulator.errors import InputError
 from simulator.loading import load_scenario
 from simulator.market.employer_rules import EMPLOYER_RULES
-from simulator.scenario.schema import Scenario, known_names
+from simulator.scenario.schema import BASELINE, Scenario, known_names
 from simulator.scenario.sources import bundled_names
 
 OWN_PANEL = "my-panel"
@@ -63,22 +63,30 @@ def sidebar(first: str) -> Scenario | None:
 
 def _policies(form: Form) -> None:
     scenario, key = form.scenario, form.source
-    offered = [name for name, policy in scenario.policies.items() if not policy.every_arm]
-    chosen = st.multiselect("Policies", offered, offered[-1:], key=f"{key}/policies")
-    kept = {n: p.model_dump() for n, p in scenario.policies.items() if p.every_arm or n in chosen}
-    form.set({"policies": kept, "arms": {}})
+    offered = scenario.default_arms()
+    first = offered if len(offered) <= 2 else offered[-1:]
+    chosen = st.multiselect("Policies", offered, first, key=f"{key}/policies")
+    kept = {n: p.model_dump() for n, p in scenario.policies_in([BASELINE, *chosen]).items()}
+    form.set({"policies": kept, "arms": {n: p for n, p in scenario.arms.items() if n in chosen}})
 
     judges = known_names(scenario.evidence.data, scenario.models).judges
-    panel = st.multiselect("A panel of your own", judges, key=f"{key}/panel")
-    if panel:
+    if panel := st.multiselect("A panel of your own", judges, key=f"{key}/panel"):
         vote = st.radio("It decides by", ["majority", "mean"], horizontal=True)
-        form.set({f"policies.{OWN_PANEL}": {"kind": "panel", "judges": panel, "vote": vote}})
+        own = {"kind": "panel", "judges": panel, "vote": vote}
+        if vote == "majority" and len(panel) % 2 == 0:
+            labels = {"mean": "the mean score", "first": "the first judge"}
+            own["ties"] = st.radio("A tie goes to", list(labels), format_func=labels.__getitem__)
+        form.set({f"policies.{OWN_PANEL}": own})
 
-    arms = form.scenario.default_arms()
+    names = [name for name, policy in form.scenario.policies.items() if not policy.every_arm]
     start = st.number_input(
-        "Policies start in round", value=None, step=1, placeholder="as in the scenario"
+        "Policies start in round",
+        value=None,
+        step=1,
+        placeholder="as in the scenario",
+        key=f"{key}/start",
     )
     if start is not None:
-        form.set({f'policies."{name}".start': start for name in arms})
-    if len(arms) > 1 and st.checkbox("Also try them together"):
-        form.set({"arms": {"together": arms}})
+        form.set({f'policies."{name}".start': start for name in names})
+    if len(names) > 1 and st.checkbox("Also try them together", key=f"{key}/together"):
+        form.set({"arms.together": names})

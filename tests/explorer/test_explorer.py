@@ -2,6 +2,7 @@ import zipfile
 
 import pytest
 from playwright.sync_api import expect
+from streamlit.testing.v1 import AppTest
 
 import simulator
 from simulator.api.previews import compare_gradually
@@ -73,3 +74,21 @@ def test_the_explorer_in_a_browser(tmp_path, browser, port):
     expect(page.get_by_text("All 3 replicates are in")).to_be_visible()
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth") <= 380
     assert all(url.startswith((f"http://127.0.0.1:{port}", "data:", "blob:")) for url in requests)
+
+
+def test_the_controls_offer_a_scenarios_arms_and_a_tie_rule():
+    def script():
+        import streamlit as st
+
+        from simulator.explorer.controls import sidebar
+
+        st.session_state["scenario"] = sidebar("challenger")
+
+    app = AppTest.from_function(script, default_timeout=90).run()
+    assert "entry-with-steering" in app.session_state["scenario"].default_arms()
+    app.multiselect(key="challenger/panel").set_value(["gpt-4o", "deepseek-v3"]).run()
+    app.number_input(key="challenger/start").set_value(30).run()
+    panel = app.session_state["scenario"].policies["my-panel"]
+    assert (panel.ties, panel.start) == ("mean", 30)
+    app.selectbox[0].select("oversight").run()
+    assert app.session_state["scenario"].policies["monitor"].start == 0
