@@ -3,6 +3,7 @@ import math
 import pytest
 
 import simulator
+from simulator.reporting.figures.style import distinct
 from simulator.reporting.wording import cell
 from tests.helpers import small
 
@@ -121,3 +122,8 @@ def test_a_released_model_is_not_left_out_of_the_paths():
     figure = simulator.lockin(market, knockouts=False).plot("paths")
     assert "qwen-2.5-72b, mean" in [text.get_text() for text in figure.legends[0].texts]
     assert figure.axes[0].get_xlabel() == "Round"
+
+
+def test_shortened_names_stay_distinct():
+    names = [f"vendor/a-long-family-name-{size}-instruct-2025-01-01" for size in ("8b", "70b")]
+    assert len(set(distinct(names, 16))) == 2 and distinct(["gpt-4o"], 16) == ["gpt-4o"]

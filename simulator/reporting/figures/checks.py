@@ -96,7 +96,7 @@ def effects(outcome: Outcome) -> Any:
                     color="#555555",
                 )
         axis.set_title(title)
-        style.label_rows(axis, names, 22)
+        style.label_rows(axis, names)
     return figure
 
 

@@ -160,7 +160,7 @@ def lifts(outcome: Outcome) -> Any:
     table = outcome.tables["lifts"]
     judges, writers = list(table["judge"].unique()), list(table["writer"].unique())
     note = f"Assumes {hypothesis(outcome.market)}; ± is the 95% interval from the evidence's errors"
-    figure, (axis,) = style.canvas(1, 1, 0.55 * len(judges) + 0.6, note, 0.5)
+    figure, (axis,) = style.canvas(1, 1, 0.55 * len(judges) + 1, note, 0.5)
     limit = max(table["lift"].abs().max(), 0.1)
     grid = table["lift"].to_numpy().reshape(len(judges), -1)
     image = axis.imshow(grid, cmap="PuOr", vmin=-limit, vmax=limit, aspect="auto")
@@ -175,9 +175,11 @@ def lifts(outcome: Outcome) -> Any:
             fontsize=7.5,
             color="white" if abs(row.lift) > 0.55 * limit else style.INK,
         )
-    slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if len(writers) > 5 else {}
-    axis.set_xticks(range(len(writers)), [style.short(name, 16) for name in writers], **slant)
-    axis.set_yticks(range(len(judges)), [style.short(name) for name in judges])
+    labels = style.distinct(writers)
+    is_crowded = len(labels) * max(map(len, labels)) > 65
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if is_crowded else {}
+    axis.set_xticks(range(len(writers)), labels, **slant)
+    axis.set_yticks(range(len(judges)), style.distinct(judges))
     axis.set(xlabel="Writer", ylabel="Judge")
     axis.grid(False)
     figure.colorbar(image, ax=axis, label="Lift, in SDs of score")

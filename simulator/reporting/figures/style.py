@@ -2,11 +2,12 @@
 
 import textwrap
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from math import ceil
 from threading import RLock
 from typing import Any
+from unicodedata import east_asian_width
 
 import numpy as np
 
@@ -48,6 +49,11 @@ SETTINGS: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "hiresim",
 }
+# Matplotlib's own font has no Chinese, Japanese or Korean. These stand in, where installed.
+FALLBACKS = (
+    *("Noto Sans CJK JP", "WenQuanYi Micro Hei", "Microsoft YaHei", "Malgun Gothic"),
+    *("Hiragino Sans GB", "Arial Unicode MS"),
+)
 _DRAWING = RLock()  # Matplotlib's settings are global, and the explorer draws from threads.
 
 
@@ -55,18 +61,26 @@ _DRAWING = RLock()  # Matplotlib's settings are global, and the explorer draws f
 def house_style() -> Iterator[None]:
     import matplotlib
 
-    with _DRAWING, matplotlib.rc_context(SETTINGS), warnings.catch_warnings():
+    with (
+        _DRAWING,
+        matplotlib.rc_context(SETTINGS),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The SVG still has the letter.
         yield
 
 
 def drawn(draw: Callable[[], Any]) -> Any:
+    from matplotlib.font_manager import get_font_names
     from matplotlib.text import Text
 
     with house_style():
         figure = draw()
         for text in figure.findobj(Text):
             text.set_parse_math(False)
+            if any(east_asian_width(letter) == "W" for letter in text.get_text()):
+                installed = sorted(set(FALLBACKS) & set(get_font_names()))
+                text.set(fontfamily=["sans-serif", *installed], fontweight="normal")
     return figure
 
 
@@ -90,8 +104,17 @@ def arm_style(position: int, points: int = 0) -> dict[str, Any]:
 
 
 def short(name: object, width: int = 28) -> str:
-    text = str(name)
-    return text if len(text) <= width else text[: width - 1] + "…"
+    """Both ends stay, since models' names often differ only in a closing size or date."""
+    text, head = str(name), width // 2
+    return text if len(text) <= width else f"{text[:head]}…{text[head + 1 - width :]}"
+
+
+def distinct(names: Iterable[object], width: int = 28) -> list[str]:
+    """Short names, as much longer as it takes to tell them apart."""
+    whole = list(map(str, names))
+    while len({short(name, width) for name in whole}) < len(set(whole)):
+        width += 2
+    return [short(name, width) for name in whole]
 
 
 def wrapped(text: str, width: int) -> str:
@@ -119,11 +142,11 @@ def canvas(
 
 
 def legend(figure: Any, entries: dict[str, Any], across: int = 5) -> None:
-    widths = [len(short(name)) + 9 for name in entries]
+    widths = [len(name) + 9 for name in distinct(entries)]
     fits = len(widths) if sum(widths) <= 115 else min(across, 110 // max(widths))
     figure.legend(
         list(entries.values()),
-        [short(name) for name in entries],
+        distinct(entries),
         loc="outside upper center",
         ncols=max(1, fits),
     )
@@ -158,7 +181,7 @@ def dots(
 
 
 def label_rows(axis: Any, names: Sequence[object], width: int = 28) -> None:
-    axis.set_yticks(range(len(names)), [short(name, width) for name in names])
+    axis.set_yticks(range(len(names)), distinct(names, width))
     axis.set_ylim(len(names) - 0.4, -0.6)
     axis.grid(axis="y", visible=False)
     axis.tick_params(axis="y", length=0)
