@@ -46,9 +46,8 @@ def plan(
             notes.append(evidence["note"])
         if silent := [name for name, model in models.items() if not model["writes"]]:
             notes.append(
-                f"No author is named like {listing(silent)}, so no "
-                "self-preference is fitted there. "
-                "If a judge did write, spell it alike in both roles."
+                f"No author is named like {listing(silent)}, so no self-preference is fitted "
+                "there. If a judge did write, spell it alike in both roles."
             )
     if "scenario.toml" not in files:
         notes.append("No scenario is written: a market needs a model to judge and one to write.")

@@ -17,7 +17,8 @@ from simulator.experiments.variants import takes_whole_numbers, varied
 from simulator.experiments.verdicts import start_table, verdict, verdict_runs
 from simulator.files.text import blaming
 from simulator.loading import choose_arms
-from simulator.results.summary import Tables, final_values, summarise
+from simulator.results.intervals import means_by
+from simulator.results.summary import Tables, final_shares, final_values, summarise
 from simulator.scenario.keys import key_path, parse_value
 from simulator.scenario.schema import Scenario
 
@@ -97,7 +98,8 @@ def plan(
 
         own = {n: t[t["part"] == "own"].drop(columns=["start", "part"]) for n, t in tables.items()}
         by = ["point", "arm"]
-        derived = {"sweep": keyed(summarise(final_values(own, by), by))}
+        writers = means_by(final_shares(own["shares"], by), [*by, "model"], "share", 0, 1)
+        derived = {"sweep": keyed(summarise(final_values(own, by), by)), "writers": keyed(writers)}
         if verdicts:
             starts = start_table({n: t[t["part"] != "own"] for n, t in tables.items()}, by)
             rows = [

@@ -10,7 +10,8 @@ from simulator.experiments.panels import unbeaten
 from simulator.experiments.sensitivity import unknowns, value_at
 from simulator.experiments.sweep import parse_vary
 from simulator.experiments.variants import varied
-from tests.helpers import assert_same_tables, row, small
+from simulator.reporting.telling import tell
+from tests.helpers import FROZEN, assert_same_tables, row, small
 
 
 def test_values_to_vary():
@@ -169,3 +170,11 @@ def test_other_shares_make_room_for_one_that_is_varied():
     assert variant.groups["graduates"].share == 0.7
     results = simulator.sweep(market, "groups.high-school.access=0,1", "baseline")
     assert "Impact ratio" in [axis.get_title("left") for axis in results.plot().axes]
+
+
+def test_a_sweep_says_which_model_leads():
+    results = simulator.sweep(small(FROZEN), "applicants.writers.deepseek-v3=0.1,0.7", "baseline")
+    assert list(results.writers.query("model == 'deepseek-v3'")["mean"]) == pytest.approx(
+        [0.1, 0.7]
+    )
+    assert [cells[4] for cells in tell(results).sheets[0].rows] == ["gpt-4o 25%", "deepseek-v3 70%"]

@@ -11,9 +11,9 @@ from simulator.results.outcome import Outcome
 
 ROLES = {"input": "#0072B2", "fitted": "#009E73", "held-out": "#D55E00"}
 TERMS = {
-    "writer": "All judges like the writer",
-    "self": "Judge likes its own text",
-    "first": "Judge likes the first place",
+    "writer": "All judges like\nthe writer",
+    "self": "Judge likes\nits own text",
+    "first": "Judge likes\nthe first place",
 }
 MOST_ROWS = 60
 
@@ -77,7 +77,7 @@ def effects(outcome: Outcome) -> Any:
         f"Probit units, writers against {outcome.options['reference']}; "
         "95% intervals; hollow: spans zero"
     )
-    figure, axes = style.canvas(3, 3, 0.28 * len(names) + 0.7, note, 0.3, sharey=True, sharex=True)
+    figure, axes = style.canvas(3, 3, 0.28 * len(names) + 0.9, note, 0.3, sharey=True, sharex=True)
     for axis, (term, title) in zip(axes, TERMS.items(), strict=True):
         axis.axvline(0, color=style.GREY, lw=0.9)
         for row in table[(table["term"] == term) & table["name"].isin(names)].itertuples():

@@ -83,9 +83,8 @@ def tell(outcome: Outcome) -> Story:
             )
         )
     story.assumptions += [
-        f"Equivalent: the 90% interval lies within ±{MARGIN:g}. Else "
-        "biased: the 95% interval excludes 0. "
-        f"Pairs needed give {POWER:.0%} power, were the estimate the truth.",
+        f"Equivalent: the 90% interval lies within ±{MARGIN:g}. Else biased: the 95% interval "
+        f"excludes 0. Pairs needed give {POWER:.0%} power, were the estimate the truth.",
         (
             "A noise floor is what a fair, blind or perfectly calibrated "
             "judge stays under 95% of the time."

@@ -232,10 +232,9 @@ def _redrafting(story: Story, outcome: Outcome, rows: Rows) -> None:
     }
     for arm, (first, last, critic, held_out, before, after) in shown.items():
         story.findings.append(
-            f"Redrafting under {arm} takes the pass rate from "
-            f"{first} to {last}. The critic's score "
-            f"moves by {critic} and a held-out judge's by {held_out}, though nobody's quality "
-            f"changes: that of those who pass goes from {before} to {after}."
+            f"Redrafting under {arm} takes the pass rate from {first} to {last}. The critic's "
+            f"score moves by {critic} and a held-out judge's by {held_out}, though nobody's "
+            f"quality changes: that of those who pass goes from {before} to {after}."
         )
     if arms:
         body = [

@@ -160,11 +160,10 @@ def _misfit(misfit: Any, cells: pd.DataFrame) -> str:
         return f"The model shows no clear misfit: {size}."
     worst = cells.loc[cells["residual"].abs().idxmax()]
     return (
-        f"The model misfits: {size}, where 1 is expected. The "
-        f"worst case is {worst['judge']} judging "
-        f"{worst['a']} against {worst['b']}: "
-        f"{share(worst['observed'], worst['low'], worst['high'])} "
-        f"observed, {worst['fitted']:.0%} fitted."
+        f"The model misfits: {size}, where 1 is expected. The worst case is {worst['judge']} "
+        f"judging {worst['a']} against {worst['b']}: "
+        f"{share(worst['observed'], worst['low'], worst['high'])} observed, {worst['fitted']:.0%} "
+        "fitted."
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from simulator.english import listing
+from simulator.evidence.schema import HUMAN
 from simulator.reporting import wording
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.figures import searches as figures
@@ -38,12 +39,15 @@ def tell(outcome: Outcome) -> Story:
 
     beside = [name for name in ("hire_quality", "impact_ratio") if (table["metric"] == name).any()]
     found = indexed(table, *keys, "arm", "metric")
+    models = outcome.tables["writers"][outcome.tables["writers"]["model"] != HUMAN]
+    most_used = indexed(models.sort_values("mean", kind="stable"), *keys, "arm")  # The last stays.
     body = [
         [
             *(plain(row[key]) for key in keys),
             row["arm"],
             wording.level(row),
             "" if row["arm"] == BASELINE else marked_change(row),
+            _model(most_used.get((*(row[k] for k in keys), row["arm"]))),
             *(_level(found.get((*(row[k] for k in keys), row["arm"], name))) for name in beside),
         ]
         for row in records(leaders)
@@ -53,6 +57,7 @@ def tell(outcome: Outcome) -> Story:
         "arm",
         "leader's share",
         "change, points",
+        "most used, on average",
         *(metric(name).label for name in beside),
     ]
     if verdicts is not None:
@@ -80,6 +85,12 @@ def tell(outcome: Outcome) -> Story:
 
 def _level(row: Any) -> str:
     return wording.level(row) if row else wording.UNDEFINED
+
+
+def _model(row: Any) -> str:
+    if not row:
+        return wording.UNDEFINED
+    return f"{row['model']} {wording.share(row['mean'], row['low'], row['high'])}"
 
 
 def _short(key: str, keys: list[str]) -> str:
