@@ -108,6 +108,18 @@ def test_the_samples_of_format_1_open_whole(tmp_path):
             pd.testing.assert_frame_equal(again.tables[name][table.columns], table)
 
 
+@pytest.mark.parametrize(
+    "command", ["run", "lockin", "panels", "sweep", "sensitivity", "calibrate", "audit"]
+)
+def test_each_commands_folder_of_format_1_opens_and_is_told_and_drawn(command):
+    folder = SAMPLES / "format-1" / "commands" / command
+    results = simulator.load_results(folder)
+    assert set(results.tables) == {path.stem for path in folder.glob("*.csv")}
+    assert results.findings and all(results.plot(name).axes for name in results.figures)
+    if command == "calibrate":
+        assert simulator.load_scenario(folder / "scenario.toml").evidence.data.correlations
+
+
 def test_damaged_and_newer_folders_are_refused(tmp_path):
     with pytest.raises(InputError, match="no manifest"):
         simulator.load_results(tmp_path)
