@@ -98,7 +98,7 @@ def _complaint(problem: ErrorDetails, under: str, top: Collection[str]) -> str:
     if problem["type"] == "unknown_key":
         path.append(str(problem["ctx"]["key"]))
         if path[-1] in top:
-            message = "this key belongs to no table. Move it above the first [table] of the file."
+            message += " If it is meant for the whole scenario, move it above the first [table]."
     elif problem["type"] == "missing":
         message = "this key is missing. Add it."
     elif problem["type"] in ("model_type", "dict_type"):

@@ -30,8 +30,7 @@ def leakage(scores: Array, reference: Array) -> Finding:
     standard = (reference - reference.mean()) / spread
     # On a coarse scale a sample may hold no difference by luck. As in Wilson's interval, about
     # four more of one step are allowed for; with fine scores that adds nothing.
-    step = np.diff(np.unique([scores, reference])).min()
-    unseen = Z * step / spread / sqrt(n)
+    unseen = Z * _step(np.concatenate([scores, reference])) / spread / sqrt(n)
     noise = hypot((difference / spread - value * standard**2 / 2).std(ddof=1), unseen)
     wide, narrow = (float(t_margin(noise / sqrt(n), np.array(n), level)) for level in (0.95, 0.9))
     if abs(value) + narrow < MARGIN and n >= FEWEST_FOR_EQUIVALENCE:
@@ -42,6 +41,13 @@ def leakage(scores: Array, reference: Array) -> Finding:
         found["pairs_needed"] = pairs_needed(value, noise, n)
     floor = float(t_margin(hypot(difference.std(ddof=1) / spread, unseen) / sqrt(n), np.array(n)))
     return found | {"value": value, "low": value - wide, "high": value + wide, "floor": floor}
+
+
+def _step(scores: Array) -> float:
+    """The usual gap between scores. Rare ones, such as the mean of a repeat, do not count."""
+    levels, counts = np.unique(scores, return_counts=True)
+    usual = levels[counts >= np.median(np.repeat(counts, counts)) / 5]
+    return float(np.median(np.diff(usual if len(usual) > 1 else levels)))
 
 
 def pairs_needed(value: float, noise: float, have: int = 0) -> int:

@@ -11,8 +11,8 @@ import pandas as pd
 from scipy import optimize, special
 
 from simulator.arrays import Array
-from simulator.calibration.logs import Judgements
-from simulator.calibration.probit import FEWEST_ITEMS, Fit
+from simulator.calibration.logs import FEWEST_ITEMS, Judgements
+from simulator.calibration.probit import Fit
 from simulator.evidence.schema import HUMAN
 from simulator.results.intervals import t_margin
 

@@ -13,6 +13,7 @@ from simulator.files.cells import fold, heading, lookalikes
 from simulator.files.tables import ITEM_HEADINGS, JUDGE_HEADINGS, Table, read_table
 
 MOST_NAMES = 500
+FEWEST_ITEMS = 10  # With fewer, a clustered variance is too noisy to stand alone.
 
 
 def _sides(letter: str, number: int, side: str) -> list[str]:
@@ -68,6 +69,8 @@ def read_judgements(
     meanings = _meanings(winners)
     if is_rows:
         skipped = table.convert("winner", lambda cell: meanings.get(_word(cell)) == SKIP, bool)
+        for word in sorted(meanings.keys() - set(map(_word, set(table.columns["winner"])))):
+            table.notes.append(f"No winner is '{word}', so that --winner did nothing.")
         table = table.without(skipped, "the winner is one to skip")
     names, codes = table.names(*(("judge", "a", "b") if is_rows else ("judge", "opponent")))
     if len(names) > MOST_NAMES:
@@ -93,19 +96,7 @@ def read_judgements(
             "No column is known to give the display order, so the first author is taken as shown "
             f"first. If that is not so, add --shuffled{_or_name(table, 'order')}."
         )
-    # A word for a place follows the display, unless a column or an author goes by that name.
-    taken = set(map(_word, [*table.headings.values(), *names])) - {"first"}
-    meanings = {word: place for word, place in PLACES.items() if word not in taken} | meanings
-    wins = _winners(table, names, (a, b), meanings)
-    by_place = table.convert("winner", lambda cell: meanings.get(_word(cell)) in PLACES, bool)
-    wins = np.where(by_place & (a_first < 0), 1 - wins, wins)
-    if (
-        (a_first < 0) & ~by_place & table.convert("winner", lambda c: _word(c) in SIDES, bool)
-    ).any():
-        notes.append(
-            "A winner such as a or 1 is taken to name the column, also where b was shown first. "
-            "If it names the place on display, add --winner a=first --winner b=second."
-        )
+    wins = _placed_winners(table, names, (a, b), meanings, a_first, notes)
     item = table.names("item")[1][0] if "item" in table.columns else None
     if item is None or item.max() + 1 in (1, len(item)):  # One item, or a mere row number.
         item = None
@@ -113,6 +104,11 @@ def read_judgements(
             "No column is known to group rows by item, so they are taken as independent. If some "
             "judge the same texts, the intervals may be far too narrow: add an item column"
             f"{_or_name(table, 'item')}."
+        )
+    elif (items := item.max() + 1) < FEWEST_ITEMS:
+        notes.append(
+            f"The column '{table.headings['item']}' holds only {items} items, so the intervals are "
+            "rough and wide. If those are not the items, name another with --column item=NAME."
         )
     n = np.ones(len(a))
     if "n" in table.columns:
@@ -150,6 +146,36 @@ def _meanings(stated: Mapping[str, str]) -> dict[str, str]:
                 " Use one."
             )
     return {_word(cell): meaning.lower() for cell, meaning in stated.items()}
+
+
+def _placed_winners(
+    table: Table,
+    names: list[str],
+    authors: tuple[Array, Array],
+    stated: Mapping[str, str],
+    a_first: Array,
+    notes: list[str],
+) -> Array:
+    """A word for a place follows the display, unless a column or an author goes by that name."""
+    taken = set(map(_word, [*table.headings.values(), *names])) - {"first"}
+    meanings = {word: place for word, place in PLACES.items() if word not in taken} | dict(stated)
+    wins, words = _winners(table, names, authors, meanings), table.convert("winner", _word, object)
+    by_place = np.isin(words, [word for word, meaning in meanings.items() if meaning in PLACES])
+    table.refuse(
+        by_place & (a_first == 0) & ~np.isin(words, ["left", "right"]),
+        "winner",
+        "That is a place on display, but the order is unknown. Name it with --column order=NAME.",
+    )
+    swapped = a_first < 0
+    for unclear, reading, others in (
+        (by_place, "the place on display, not the column", ("a", "b")),
+        (~by_place, "the column, not the place on display", ("first", "second")),
+    ):
+        sides = SIDES | {word: MEANINGS[place] for word, place in PLACES.items()}
+        if found := sorted(set(words[swapped & unclear]) & sides.keys() - stated.keys()):
+            flags = " ".join(f"--winner {w}={others[sides[w] == B_WINS]}" for w in found)
+            notes.append(f"The winner is taken to name {reading}. If that is wrong, add {flags}.")
+    return np.where(by_place & swapped, 1 - wins, wins)
 
 
 def _winners(

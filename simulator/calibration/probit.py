@@ -10,11 +10,10 @@ import numpy as np
 from scipy import linalg, optimize, sparse, special
 
 from simulator.arrays import Array
-from simulator.calibration.logs import Judgements
+from simulator.calibration.logs import FEWEST_ITEMS, Judgements
 from simulator.errors import RunError
 from simulator.results.intervals import Z, t_margin
 
-FEWEST_ITEMS = 10  # With fewer, a clustered variance is too noisy to stand alone.
 NO_SPREAD = 0.01  # A clustered variance below this share of the plain one, as from endless ties.
 Term = tuple[str, int]  # "writer", "self" or "first", and whose it is.
 

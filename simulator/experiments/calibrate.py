@@ -8,7 +8,7 @@ import numpy as np
 from simulator.calibration import export, tables
 from simulator.calibration.correlation import MOST_JUDGES, error_correlations
 from simulator.calibration.logs import Judgements, read_judgements
-from simulator.calibration.probit import FEWEST_ITEMS, fit
+from simulator.calibration.probit import fit
 from simulator.english import listing
 from simulator.errors import InputError, match_name
 from simulator.evidence.schema import HUMAN
@@ -51,8 +51,6 @@ def plan(
             )
     if "scenario.toml" not in files:
         notes.append("No scenario is written: a market needs a model to judge and one to write.")
-    if 0 < fitted.clusters < FEWEST_ITEMS:
-        notes.append(f"With only {fitted.clusters} items, the intervals are rough and wide.")
     decided = set(log.judge[2 * log.wins != log.n])
     if even := [log.names[judge] for judge in np.unique(log.judge) if judge not in decided]:
         notes.append(f"Every row of {listing(even)} is a tie, which shows no preference at all.")

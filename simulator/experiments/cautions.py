@@ -62,8 +62,9 @@ def _policies(scenario: Scenario, arms: Iterable[str]) -> Iterator[str]:
         elif policy.reaches_employers and 0 < policy.adoption * employers < 0.5:
             yield f"{name} reaches no employer: its adoption rounds to none of {employers}."
         elif acting < len(summarised):
+            some = "only some" if acting else "none"
             shown = "a diluted effect and cost" if acting else "only what outlasts it"
             yield (
-                f"{name} acts in {acting} of the last {counted(len(summarised), 'round')}, "
+                f"{name} acts in {some} of the last {counted(len(summarised), 'round')}, "
                 f"so summaries show {shown}."
             )

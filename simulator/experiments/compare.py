@@ -46,11 +46,18 @@ def plan(command: str, scenario: Scenario, arms: list[str]) -> Experiment:
         if "monitor_rounds" in tables:
             derived["drifts"] = oversight.drift_episodes(tables["monitor_rounds"])
             derived["monitoring"] = oversight.monitoring(
-                tables["monitor_rounds"], derived["drifts"]
+                tables["monitor_rounds"],
+                derived["drifts"],
+                {arm: _end_of_drift(scenario, arm) for arm in arms},
             )
         return derived | tables
 
     return Experiment(command, scenario, {"arms": arms}, analyse, runs, cautions(scenario, arms))
+
+
+def _end_of_drift(scenario: Scenario, arm: str) -> int:
+    ends = [policy.end for policy in scenario.policies_of(arm).values() if policy.kind == "drift"]
+    return max((scenario.rounds if end is None else end for end in ends), default=scenario.rounds)
 
 
 def lift_table(scenario: Scenario, arms: list[str]) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from simulator.loading import choose_arms
 from simulator.results.intervals import wilson
 from simulator.results.metrics import METRICS, STANDARD_METRICS
 from simulator.results.summary import Tables, final_values
-from simulator.scenario.keys import key_path
+from simulator.scenario.keys import folded
 from simulator.scenario.parameters import Parameter, correlations, parameters
 from simulator.scenario.schema import BASELINE, Scenario
 
@@ -39,8 +39,8 @@ def unknowns(
         frozen = [s for s in ("applicants", "employers") if not getattr(scenario, s).revision_rate]
         learning = ("intensity", "revision_rate", "public_", "switching_cost")
         idle = tuple(f"{side}.{key}" for side in frozen for key in learning)
-        fixed = [key_path(key.casefold()) for key in held]
-        free = (p for p in known.values() if key_path(p.key.casefold()) not in fixed)
+        fixed = set(map(folded, held))
+        free = (p for p in known.values() if folded(p.key) not in fixed)
         return [p for p in free if p.plausible and not p.key.startswith(idle)]
     chosen = {}
     for item in vary:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import product
 from math import prod
@@ -19,7 +20,7 @@ from simulator.files.text import blaming
 from simulator.loading import choose_arms
 from simulator.results.intervals import means_by
 from simulator.results.summary import Tables, final_shares, final_values, summarise
-from simulator.scenario.keys import key_path, parse_value
+from simulator.scenario.keys import folded, key_path, parse_value
 from simulator.scenario.schema import Scenario
 
 Vary = Mapping[str, Iterable[Any] | str] | Iterable[str]
@@ -35,7 +36,7 @@ def parse_vary(vary: Vary, scenario: Scenario) -> dict[str, list[Any]]:
     grid: dict[str, list[Any]] = {}
     for key, spec in pairs:
         with blaming(f"--vary {key}"):
-            if key_path(key.casefold()) in [key_path(other.casefold()) for other in grid]:
+            if folded(key) in map(folded, grid):
                 raise InputError("this key is varied twice. Keep one.")
             whole = takes_whole_numbers(scenario, key)
             values = _values(spec, whole) if isinstance(spec, str) else list(spec)
@@ -110,7 +111,11 @@ def plan(
         return derived
 
     options = {"arms": arms, "vary": grid, "verdict": verdicts}
-    notes = list(dict.fromkeys(note for variant in variants for note in cautions(variant, arms)))
+    warned = Counter(note for variant in variants for note in cautions(variant, arms))
+    notes = [
+        note if times == count else f"At {times:,} of {count:,} points: {note}"
+        for note, times in warned.items()
+    ]
     return Experiment("sweep", scenario, options, analyse, runs, notes)
 
 

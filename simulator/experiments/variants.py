@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from simulator.errors import find_name
 from simulator.loading import load_scenario
-from simulator.scenario.keys import key_path
+from simulator.scenario.keys import folded, key_path
 from simulator.scenario.schema import Scenario
 
 
@@ -28,18 +28,23 @@ def _is_whole(annotation: Any) -> bool:
 
 def varied(scenario: Scenario, values: Mapping[str, Any]) -> Scenario:
     """Where one share is varied, the others of its table make room in proportion."""
-    given = {tuple(key_path(key.casefold())): value for key, value in values.items()}
-    tables: list[dict[tuple[str, ...], float]] = [
-        {("applicants", "writers", n): s for n, s in scenario.applicants.writers.items()},
-        {("employers", "judges", n): s for n, s in scenario.employers.judges.items()},
-        {("groups", n, "share"): group.share for n, group in scenario.groups.items()},
-    ]
+    given = {folded(key): value for key, value in values.items()}
+    tables = {
+        "applicants.writers.{}": scenario.applicants.writers,
+        "employers.judges.{}": scenario.employers.judges,
+        "groups.{}.share": {name: group.share for name, group in scenario.groups.items()},
+    }
     room: dict[str, float] = {}
-    for shares in tables:
-        folded = {path: tuple(map(str.casefold, path)) for path in shares}
-        taken = [given[path] for path in folded.values() if path in given]
-        rest = {path: share for path, share in shares.items() if folded[path] not in given}
+    for pattern, shares in tables.items():
+        parts = pattern.split(".")
+        taken = [
+            value
+            for path, value in given.items()
+            if len(path) == 3 and all(p in (q, "{}") for p, q in zip(parts, path, strict=True))
+        ]
+        keys = {pattern.format(f'"{name}"'): share for name, share in shares.items()}
+        rest = {key: share for key, share in keys.items() if folded(key) not in given}
         if taken and all(isinstance(s, int | float) for s in taken) and sum(rest.values()):
             scale = max(1 - sum(taken), 0) / sum(rest.values())
-            room |= {".".join(f'"{part}"' for part in p): s * scale for p, s in rest.items()}
+            room |= {key: share * scale for key, share in rest.items()}
     return load_scenario(scenario, {**values, **room})

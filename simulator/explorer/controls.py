@@ -66,6 +66,8 @@ def _policies(form: Form) -> None:
     offered = scenario.default_arms()
     first = offered if len(offered) <= 2 else offered[-1:]
     chosen = st.multiselect("Policies", offered, first, key=f"{key}/policies")
+    if scenario.arms.keys() & set(chosen):
+        st.caption("A combination is shown beside each of its parts.")
     kept = {n: p.model_dump() for n, p in scenario.policies_in([BASELINE, *chosen]).items()}
     form.set({"policies": kept, "arms": {n: p for n, p in scenario.arms.items() if n in chosen}})
 
@@ -88,5 +90,6 @@ def _policies(form: Form) -> None:
     )
     if start is not None:
         form.set({f'policies."{name}".start': start for name in names})
-    if len(names) > 1 and st.checkbox("Also try them together", key=f"{key}/together"):
+    is_new = len(chosen) + bool(panel) > 1
+    if is_new and st.checkbox("Also try them together", key=f"{key}/together"):
         form.set({"arms.together": names})

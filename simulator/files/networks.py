@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
+from string import digits
 from xml.etree.ElementTree import ParseError
 
 from simulator.errors import InputError
 from simulator.files.cells import fold, heading
 from simulator.files.rows import SEPARATORS, Row, sheets
-from simulator.files.tables import HEADER_WITHIN, read_table
+from simulator.files.tables import HEADER_WITHIN, MISSING, NO_NAME, read_table
 from simulator.files.text import decode, read_bytes
 
 HEADERS = (
@@ -45,16 +46,22 @@ def _graphml(text: str) -> tuple[list[str], list[Tie]]:
 
 
 def _edge_list(path: Path) -> tuple[list[str], list[Tie]]:
-    ties = _with_header(path) if _has_header(path) else _bare(path)
-    ties = [(_node(a), _node(b)) for a, b in ties]
-    return [name for tie in ties for name in tie if name], [tie for tie in ties if all(tie)]
+    rows = _with_header(path) if _has_header(path) else _bare(path)
+    ties = [(_node(cells[0]), _node(cells[1])) for _, cells in rows]
+    names = {name for tie in ties for name in tie if name}
+    # Among people's names, NA may be somebody's initials.
+    gaps = MISSING if all(name.isdecimal() for name in names - MISSING) else NO_NAME
+    for (number, _), tie in zip(rows, ties, strict=True):
+        for name in gaps.intersection(tie) - {""}:
+            raise InputError(f"row {number}: '{name}' is no node. Fill it in, or delete the row.")
+    return list(names), [tie for tie in ties if all(tie)]
 
 
 def _node(cell: str) -> str:
     """Pandas and NumPy may save node 1 as 1.0, or as 1.000e+00."""
     if re.fullmatch(r"\d+[.,]0+", cell):
         return re.split("[.,]", cell)[0]
-    if re.fullmatch(r"\d\.\d+e\+\d\d", cell) and float(cell).is_integer():
+    if re.fullmatch(r"\d(\.\d*)?[eE]\+\d\d?", cell) and float(cell).is_integer():
         return str(int(float(cell)))
     return fold(cell)
 
@@ -67,34 +74,42 @@ def _readings(path: Path) -> Iterator[Iterator[Row]]:
 
 
 def _has_header(path: Path) -> bool:
-    """Nodes may be called node1 and node2. Then they stand in other ties too, or under some."""
-    known = [set(map(heading, names)) for names in ENDS.values()]
     for rows in _readings(path):
         above: list[list[str]] = []
         for _, cells in islice(rows, HEADER_WITHIN):
-            ends = [{cell for cell in cells if heading(cell) in names} for names in known]
-            if all(ends):
-                others, named = chain(above, (row for _, row in rows)), set.union(*ends)
-                recurs = any(row != cells and not named.isdisjoint(row) for row in others)
-                return not recurs and sum(len(row) == len(cells) for row in above) < 3
+            found = {heading(cell) for cell in cells}
+            if all(found.intersection(map(heading, names)) for names in ENDS.values()):
+                return not _is_tie(cells, above, (row for _, row in rows))
             above.append(cells)
     return False
 
 
-def _with_header(path: Path) -> list[Tie]:
+def _is_tie(cells: list[str], above: list[list[str]], below: Iterator[list[str]]) -> bool:
+    """Nodes may be called node1 and node2. Then they have other ties, or stand under their like."""
+    ends = cells[:2]
+    if not all(re.fullmatch(r"[a-z]+\d|(node)?[a-z]", heading(cell)) for cell in ends):
+        return False
+    stem = heading(ends[0]).rstrip(digits)
+    return any(heading(row[0]).rstrip(digits) == stem for row in above) or any(
+        row != cells and not set(ends).isdisjoint(row[:2]) for row in chain(above, below)
+    )
+
+
+def _with_header(path: Path) -> list[Row]:
     table = read_table(path, ENDS, [list(ENDS)], separators=SEPARATORS + " ")
     table.refuse(table.columns["source"] == "", "source", "Fill it in, or delete the row.")
     lone = (table.columns["target"] == "") & table.convert("source", _has_separator, bool)
     table.refuse(lone, "source", "A row needs two nodes. Add the other, or delete the row.")
-    return list(zip(table.columns["source"], table.columns["target"], strict=True))
+    ends = zip(table.rows, table.columns["source"], table.columns["target"], strict=True)
+    return [(number, [source, target]) for number, source, target in ends]
 
 
 def _has_separator(cell: str) -> bool:
     return bool(re.search(r"[\s,;|]", cell))
 
 
-def _bare(path: Path) -> list[Tie]:
-    """The first two cells of each row."""
+def _bare(path: Path) -> list[Row]:
+    """Rows whose first two cells are a tie."""
     # Networkx puts a tie's attributes in braces after the nodes, with commas inside.
     rows = max(
         map(list, _readings(path)),
@@ -114,7 +129,7 @@ def _bare(path: Path) -> list[Tie]:
     numeric = [_node(cells[0]).isdecimal() and _node(cells[1]).isdecimal() for _, cells in rows]
     if len(rows) > 1 and not numeric[0] and all(numeric[1:]):
         rows = rows[1:]  # Words above numbers are a header, whatever they say.
-    return [(cells[0], cells[1]) for _, cells in rows]
+    return rows
 
 
 def _refuse_adjacency(rows: list[list[str]]) -> None:

@@ -16,7 +16,8 @@ from simulator.files.text import blaming, decode, read_bytes
 
 Row = tuple[int, list[str]]  # The row's number in the file, from 1, and its cells.
 SEPARATORS = ",;\t|"
-BY_COLUMN = re.compile(r'\s*\{\s*"[^"]*"\s*:\s*\{\s*"\d+"\s*:')  # As pandas saves JSON.
+# As pandas saves JSON. A scenario may start with a numbered group, but that holds a table.
+BY_COLUMN = re.compile(r'\s*\{\s*"(?!occupations")[^"]*"\s*:\s*\{\s*"\d+"\s*:\s*[^\s{\[]')
 INVISIBLE = " \t\n\u00a0\u200b\u202f\ufeff"
 
 

@@ -17,8 +17,10 @@ from simulator.files.rows import SEPARATORS, Row, sheets
 Spellings = Mapping[str, Sequence[str]]  # The column names that each role is known by.
 HEADER_WITHIN = 50  # Rows, to allow for titles.
 JUDGE_HEADINGS = ["judge", "reviewer", "evaluator", "rater", "grader", "annotator", "judge_model"]
-ITEMS = ("item", "question", "resume", "résumé", "cv", "candidate", "applicant", "prompt", "pair")
-ITEM_HEADINGS = ["item", *(f"{noun}_id" for noun in ITEMS), *ITEMS[1:], "id"]
+ITEM_HEADINGS = [  # The first that is there counts, so those that may number rows come last.
+    *("item", "item_id", "question_id", "resume_id", "candidate_id", "prompt_id", "applicant_id"),
+    *("resume", "résumé", "candidate", "applicant", "cv_id", "pair_id", "id"),
+]
 NO_NAME = {"", "n/a", "nan", "#n/a", "#ref!", "#value!", "#div/0!", "#name?"}
 MISSING = {*NO_NAME, "na", "null", "none", "-"}
 

@@ -133,7 +133,7 @@ class Tally:
     callbacks: Array
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, weakref_slot=True)
 class MarketState:
     """What policies and learning rules read and change."""
 

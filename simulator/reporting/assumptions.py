@@ -6,7 +6,7 @@ from simulator.english import counted, listing
 from simulator.evidence.settings import SMALL_VALIDITY, EvidenceSettings
 from simulator.reporting.story import Sheet, Story
 from simulator.reporting.wording import plain
-from simulator.scenario.keys import key_path
+from simulator.scenario.keys import folded
 from simulator.scenario.parameters import SET_BY_USER, Parameter, models_in_use, parameters
 from simulator.scenario.schema import Scenario
 
@@ -17,16 +17,22 @@ EMPLOYERS = {
     "imitate": "move to the judge that most employers use",
 }
 POLICIES = {
-    "steering": "is assumed to remove {removes:.0%} of every lift, so its gain is built in",
-    "rewrite": "is assumed to erase all of a writer's style, so its gain is built in",
+    "steering": "is assumed to remove {removes:.0%} of every lift, so any gain is built in",
+    "rewrite": "is assumed to erase all of a writer's style, so any gain is built in",
     "human-review": "assumes a reviewer with no bias, who defers {deference:.0%} of the time",
     "tailoring": "assumes that {uptake:.0%} of applicants tailor, whether or not that pays",
-    "label": "assumes that a label adds {uptake:.0%} of its writer's lift",
+    "label": "assumes that a label adds {uptake:.0%} of its writer's lift, before any disclosure",
 }
 NAMED = 6  # The table of parameters has the rest.
 
 
-def hypothesis(scenario: Scenario) -> str:
+def _is_varied(key: str, varied: Collection[str]) -> bool:
+    """Whether this key is varied, or a table that holds it, or a key inside it."""
+    path = folded(key)
+    return any(path[: len(other)] == other[: len(path)] for other in map(folded, varied))
+
+
+def hypothesis(scenario: Scenario, varied: Collection[str] = ()) -> str:
     """Short enough for a figure."""
     evidence = scenario.evidence
     if evidence.strength == 0:
@@ -35,13 +41,17 @@ def hypothesis(scenario: Scenario) -> str:
     name = {0.0: "own style", 1.0: "as measured"}.get(evidence.cross_model, other)
     dials = [f"cross_model = {evidence.cross_model:g}"]
     dials += [f"strength = {evidence.strength:g}"] * (evidence.strength != 1)
-    dials += [f"kinship = {evidence.kinship:g}"] * bool(evidence.kinship)
-    dials += ["some lifts set outright"] * _has_set_lifts(scenario)
+    if _is_varied("evidence.kinship", varied):
+        dials.append("kinship varied")
+    elif evidence.kinship:
+        dials.append(f"kinship = {evidence.kinship:g}")
+    dials += ["some lifts set outright"] * _has_set_lifts(scenario, varied)
     return f"{name} ({', '.join(dials)})"
 
 
-def _has_set_lifts(scenario: Scenario) -> bool:
-    return any(model.lifts for model in scenario.models.values())
+def _has_set_lifts(scenario: Scenario, varied: Collection[str]) -> bool:
+    swept = any(path[0] == "models" and "lifts" in path[2:] for path in map(folded, varied))
+    return swept or any(model.lifts for model in scenario.models.values())
 
 
 def employers_kind(scenario: Scenario) -> str:
@@ -51,16 +61,16 @@ def employers_kind(scenario: Scenario) -> str:
 def footing(scenario: Scenario, varied: Collection[str] = ()) -> str:
     """The conditions that every figure of a market carries with it."""
     parts = {
-        f"Assumes {hypothesis(scenario)}": ("evidence.cross_model", "evidence.strength"),
+        f"Assumes {hypothesis(scenario, varied)}": ("evidence.cross_model", "evidence.strength"),
         f"{employers_kind(scenario)} employers": ("employers.rule", "employers.revision_rate"),
         counted(scenario.applicants.count, "applicant"): ("applicants.count",),
         counted(scenario.replicates, "replicate"): ("replicates",),
     }
-    kept = [text for text, keys in parts.items() if not set(keys) & set(varied)]
+    kept = [text for text, keys in parts.items() if not any(_is_varied(k, varied) for k in keys)]
     return "; ".join([*kept, "95% intervals"])
 
 
-def _bias(scenario: Scenario) -> str:
+def _bias(scenario: Scenario, varied: Collection[str]) -> str:
     evidence = scenario.evidence
     if evidence.strength == 0:
         return "This is the control with no bias: no judge favours any writer (strength = 0)."
@@ -69,9 +79,13 @@ def _bias(scenario: Scenario) -> str:
         "cross_model = 1, show judges treating other models' text much like their own",
         1.0: "judges treat other models' text as the evidence says, not only their own",
     }.get(evidence.cross_model, "judges give other models' text that many times its measured lift")
-    if evidence.kinship or _has_set_lifts(scenario):
+    if (
+        evidence.kinship
+        or _has_set_lifts(scenario, varied)
+        or _is_varied("evidence.kinship", varied)
+    ):
         meaning = f"apart from what the scenario adds, {meaning}"
-    return f"Bias is {hypothesis(scenario)}: {meaning}."
+    return f"Bias is {hypothesis(scenario, varied)}: {meaning}."
 
 
 def _departures(found: list[Parameter], varied: Collection[str]) -> list[str]:
@@ -82,7 +96,8 @@ def _departures(found: list[Parameter], varied: Collection[str]) -> list[str]:
     own = [
         f"{p.key} = {plain(p.value)}"
         for p in found
-        if p.key not in varied and (p.source == SET_BY_USER or usual.get(p.key, p.value) != p.value)
+        if not _is_varied(p.key, varied)
+        and (p.source == SET_BY_USER or usual.get(p.key, p.value) != p.value)
     ]
     shown = own[:NAMED] + [f"{len(own) - NAMED} more"] * (len(own) > NAMED)
     return [f"The scenario itself sets {listing(shown)}."] * bool(own)
@@ -90,8 +105,8 @@ def _departures(found: list[Parameter], varied: Collection[str]) -> list[str]:
 
 def _policies(scenario: Scenario, arms: list[str], varied: Collection[str]) -> Iterator[str]:
     for name, policy in scenario.policies_in(arms).items():
-        is_varied = any(key_path(key)[:2] == ["policies", name] for key in varied)
-        if policy.kind in POLICIES and not is_varied:
+        is_varied = _is_varied(f'policies."{name}"', varied)
+        if policy.kind in POLICIES and policy.adoption and not is_varied:
             yield f"{name} {POLICIES[policy.kind].format_map(dict(policy))}."
 
 
@@ -104,8 +119,8 @@ def add_assumptions(
 ) -> None:
     employers, table = scenario.employers, scenario.model_table()
     said = story.assumptions
-    if not {"evidence.cross_model", "evidence.strength"} & set(varied):
-        said.append(_bias(scenario))
+    if not any(_is_varied(f"evidence.{dial}", varied) for dial in ("cross_model", "strength")):
+        said.append(_bias(scenario, varied))
     if moving:
         rule = EMPLOYERS.get(employers.rule, "follow a rule of the user's own")
         how = f"{rule} ({employers.rule})" if employers.revision_rate else "keep their judges"
@@ -148,7 +163,7 @@ def add_assumptions(
         [
             [
                 p.key,
-                "(varied)" if p.key in varied else plain(p.value),
+                "(varied)" if _is_varied(p.key, varied) else plain(p.value),
                 p.status,
                 " to ".join(map(plain, p.plausible or ())),
                 p.source,

@@ -31,7 +31,8 @@ def drift_episodes(checks: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["arm", "replicate", "judge", "began", "delay", "detected"])
 
 
-def monitoring(checks: pd.DataFrame, episodes: pd.DataFrame) -> pd.DataFrame:
+def monitoring(checks: pd.DataFrame, episodes: pd.DataFrame, ends: dict[str, int]) -> pd.DataFrame:
+    """`ends` gives the round in which each arm's drift is over, had nobody retuned."""
     keys = ["arm", "replicate"]
     sound, alike = checks["drifted"] == 0, checks["top_writer_share"] >= ONE_WRITER
     per_check = checks[keys].assign(
@@ -48,7 +49,8 @@ def monitoring(checks: pd.DataFrame, episodes: pd.DataFrame) -> pd.DataFrame:
     found = episodes.assign(delay=episodes["delay"].where(episodes["detected"] == 1))
     found = found.groupby(keys)[["delay", "detected"]].mean().astype(float)
     values["detection_delay"], values["drifts_detected"] = found["delay"], found["detected"]
-    values = values.join(_by_chance(checks, episodes, values["false_alarms"]))
+    in_time = checks[checks["round"] < checks["arm"].map(ends)]
+    values = values.join(_by_chance(in_time, episodes, values["false_alarms"]))
     long = values.reset_index().melt(keys, var_name="measure")
     table = means_by(long, ["arm", "measure"], "value", 0)
     is_share = ~table["measure"].isin(["ratings_a_round", "detection_delay", "delay_by_chance"])
@@ -59,7 +61,7 @@ def monitoring(checks: pd.DataFrame, episodes: pd.DataFrame) -> pd.DataFrame:
 def _by_chance(checks: pd.DataFrame, episodes: pd.DataFrame, rates: pd.Series) -> pd.DataFrame:
     """What the same drifts would show to a monitor that only ever rang at its false-alarm rate."""
     keys = ["arm", "replicate"]
-    last = checks[checks["drifted"] == 1].groupby([*keys, "judge"])["round"].max()
+    last = checks.groupby([*keys, "judge"])["round"].max()
     drifts = episodes.join(last, on=[*keys, "judge"]).join(rates.rename("rate"), on=keys)
     rate, chances = drifts["rate"], (drifts["round"] - drifts["began"] + 1).astype(float)
     missed = (1 - rate) ** chances

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any
 
 from simulator.errors import InputError, find_name
@@ -110,6 +111,12 @@ def key_path(key: str, value: Any = None) -> list[str]:
     if len(parts) > 1 and parts[0] in NAME_TABLES:
         parts = [parts[0], ".".join(parts[1:])]
     return [*head, *parts]
+
+
+@cache
+def folded(key: str) -> tuple[str, ...]:
+    """Equal for two spellings of one dotted key."""
+    return tuple(key_path(key.casefold()))
 
 
 def assign(document: Document, path: list[str], value: Any) -> Document:

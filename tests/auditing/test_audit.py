@@ -149,6 +149,7 @@ def test_a_coarse_scale_does_not_pass_for_fairness(pairs):
     rng = np.random.default_rng(0)
     reference = rng.choice([3.0, 4.0], (400, pairs))  # An SD of 0.5, so the leakage is 0.11.
     scores = reference + (rng.random(reference.shape) < 0.055)
+    scores[::2, 0] = reference[::2, 0] = 3.1  # As from averaging one item's repeats.
     found = pd.DataFrame(map(leakage, scores, reference))
     assert (found["verdict"] == "equivalent").mean() < 0.05
     assert (found["high"] > found["low"]).all()
@@ -173,3 +174,8 @@ def test_the_coin_is_not_counted_as_a_fair_judge_and_recognition_is_called_assum
     results = simulator.audit(small(name="as-measured"), "baseline")
     assert "Of 9 comparisons with human text: 9 biased, 0 equivalent" in results.findings[0]
     assert results.findings[1].endswith("assumed, not measured.")
+
+
+def test_a_json_scenario_with_numbered_groups_is_no_log(tmp_path):
+    (tmp_path / "s.json").write_text('{"groups": {"1": {"share": 0.5}, "2": {"share": 0.5}}}')
+    assert list(simulator.audit(tmp_path / "s.json", items=5).scenario.groups) == ["1", "2"]

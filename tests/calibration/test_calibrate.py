@@ -285,3 +285,13 @@ def test_a_judge_that_always_ties_prefers_no_position(fit):
 def test_no_writer_is_called_best_while_one_is_unknown(fit):
     said = str(fit(planted().query("judge == 'bo'")))
     assert "like best" not in said and "mixes these effects: bo against ada" in said
+
+
+def test_a_winner_that_could_be_a_place_gets_the_flags_that_say_so(fit):
+    log = planted(10)
+    placed = sorted_with_order(log).assign(winner=np.where(log["winner"] == "a", 1, 2))
+    said = str(fit(placed, winners={"x": "tie"}))
+    assert "add --winner 1=first --winner 2=second" in said and "No winner is 'x'" in said
+    assert "taken to name" not in str(fit(placed, winners={"1": "first", "2": "second"}))
+    with pytest.raises(InputError, match="order is unknown"):
+        fit(log.replace({"winner": {"a": "first", "b": "second"}}), shuffled=True)

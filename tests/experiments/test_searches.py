@@ -167,6 +167,8 @@ def test_other_shares_make_room_for_one_that_is_varied():
         assert variant.applicants.writers[name] == pytest.approx(
             market.applicants.writers[name] * scale
         )
+    entered = varied(small(), {"employers.judges.mistral-7b": 0.5})
+    assert entered.employers.judges["gpt-4o"] == 0.2
     assert variant.groups["graduates"].share == 0.7
     results = simulator.sweep(market, "groups.high-school.access=0,1", "baseline")
     assert "Impact ratio" in [axis.get_title("left") for axis in results.plot().axes]
@@ -178,3 +180,12 @@ def test_a_sweep_says_which_model_leads():
         [0.1, 0.7]
     )
     assert [cells[4] for cells in tell(results).sheets[0].rows] == ["gpt-4o 25%", "deepseek-v3 70%"]
+
+
+def test_a_sweep_states_no_value_that_it_varied_and_sums_up_its_notes():
+    market = small({"models.gpt-4o.bias": -0.5, "evidence.kinship": 0.3, "replicates": 1})
+    vary = ["models.GPT-4o.bias=0.1", "evidence.Kinship=0", "policies.prompt.start=0,5,6"]
+    results = simulator.sweep(market, vary)
+    said = " ".join(results.assumptions)
+    assert "-0.5" not in said and "kinship = 0.3" not in said and "kinship varied" in said
+    assert [note[:17] for note in results.notes] == ["At 2 of 3 points:"]

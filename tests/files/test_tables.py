@@ -111,12 +111,22 @@ def test_what_is_unclear_is_refused_by_row_and_cause(tmp_path, text, words):
         '"","V1","V2"\n"1",5,6\n"2",6,7\n',
         ",0,1\n0,5,6\n1,6,7\n",
         ",5,6\n,6,7\n",
+        "source,target\n1E+00,2\n2E+00,10\n",
+        "study,x\nyear,2025\nplace,y\nnode1,node2\n1,2\n2,10\n",
+        "id,source,target,initiator\n7,1,2,source\n8,2,10,target\n",
         "\n".join(nx.generate_graphml(nx.DiGraph([(2, 1), (2, 10), (2, 2)]))),
     ],
 )
 def test_networks(tmp_path, text):
     (tmp_path / "n").write_text(text, "utf-16")
     assert read_network(tmp_path / "n") == (3, [(0, 1), (1, 2)])
+
+
+@pytest.mark.parametrize("text", ["1,2\n2,NA\n", "ann,bob\nbob,#N/A\n", "from,to\nnan,1\n"])
+def test_a_missing_value_is_no_node(tmp_path, text):
+    (tmp_path / "n").write_text(text)
+    with pytest.raises(InputError, match=r"row 2: .* is no node"):
+        read_network(tmp_path / "n")
 
 
 def test_a_lone_pair_named_like_a_header_is_a_tie(tmp_path):

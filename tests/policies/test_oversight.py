@@ -71,12 +71,16 @@ def test_a_market_without_oversight_keeps_no_extra_tables():
     assert set(simulator.run(small()).tables) == {"summary", "winners", "lifts", "rounds", "shares"}
 
 
-def test_a_blind_monitor_does_no_better_than_its_false_alarms():
+@pytest.mark.parametrize("retunes", [False, True])
+def test_a_blind_monitor_does_no_better_than_its_false_alarms(retunes):
     checks = pd.MultiIndex.from_product([range(1500), range(20)], names=["replicate", "round"])
     checks = checks.to_frame(index=False).assign(arm="a", judge="j", top_writer_share=1, ratings=1)
     checks["drifted"], checks["probe_alarm"] = (checks["round"] >= 10) * 1, 0
     by_luck = np.random.default_rng(0).random(len(checks)) < 0.1
     checks["alarm"] = np.where(checks["drifted"], by_luck, checks["round"] == 0) * 1
-    found = monitoring(checks, drift_episodes(checks)).set_index("measure")["mean"]
+    if retunes:
+        alarms = (checks["alarm"] * checks["drifted"]).groupby(checks["replicate"]).cumsum()
+        checks["drifted"] *= (alarms - checks["alarm"]) < 1
+    found = monitoring(checks, drift_episodes(checks), {"a": 20}).set_index("measure")["mean"]
     assert found["detected_by_chance"] == pytest.approx(found["drifts_detected"], abs=0.03)
     assert found["delay_by_chance"] == pytest.approx(found["detection_delay"], abs=0.25)

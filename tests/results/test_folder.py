@@ -77,7 +77,7 @@ def test_a_folder_with_files_is_replaced_only_by_force_and_the_users_own_stay(tm
     assert (tmp_path / "figures" / "effects.png").exists()
     simulator.sweep(small(), "rounds=1,2", "baseline", out=tmp_path, force=True, report=False)
     left = {path.name for path in tmp_path.rglob("*") if path.is_file()}
-    assert left == {"manifest.json", "sweep.csv", "notes.txt", "mine.png"}
+    assert left == {"manifest.json", "sweep.csv", "writers.csv", "notes.txt", "mine.png"}
 
 
 def test_tables_are_saved_before_any_plotting(tmp_path, monkeypatch):

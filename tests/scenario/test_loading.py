@@ -179,7 +179,7 @@ def warnings(keys, name="lock-in"):
 
 def test_a_policy_that_covers_only_part_of_the_summary_is_warned_of():
     assert warnings({"policies.prompt.start": 110}) == []
-    assert "acts in 2 of the last 10 rounds" in warnings({"policies.prompt.start": 118})[0]
+    assert "acts in only some of the last 10 rounds" in warnings({"policies.prompt.start": 118})[0]
     assert "only what outlasts it" in warnings({"policies.prompt.end": 60})[0]
 
 
