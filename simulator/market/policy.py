@@ -101,10 +101,9 @@ class Arm:
         state = self._state
         state.screenings = []
         for members, reached in self._employer_tiers:
-            screening = Screening.plain(state.table, self._judges)
-            for policy in self._acting(reached):
-                policy.change_screening(screening, state)
-                check_screening(screening, policy.kind)
+            screening = self._screening(reached, may_drift=True)
+            if screening.drifted.any():
+                screening.undrifted = self._screening(reached, may_drift=False)
             state.screenings.append((screening, members))
         tiers = state.costs.reshape(-1, *self._costs.shape)
         for costs, (_, reached) in zip(tiers, self._applicant_tiers, strict=True):
@@ -112,6 +111,14 @@ class Arm:
             for policy in self._acting(reached):
                 policy.change_costs(costs, state)
                 check_costs(costs, policy.kind)
+
+    def _screening(self, reached: list[bool], may_drift: bool) -> Screening:
+        screening = Screening.plain(self._state.table, self._judges)
+        screening.may_drift = may_drift
+        for policy in self._acting(reached):
+            policy.change_screening(screening, self._state)
+            check_screening(screening, policy.kind)
+        return screening
 
     def _acting(self, reached: list[bool]) -> Iterator[Policy]:
         for (policy, _), is_reached in zip(self.policies, reached, strict=True):

@@ -112,6 +112,8 @@ class Screening:
     review: Review | None = None
     true_label: float = 0.0  # The share of a writer's lift that a label adds.
     random_label: float = 0.0
+    may_drift: bool = True
+    undrifted: "Screening | None" = None  # The same without drift, if there is any.
 
     @classmethod
     def plain(cls, table: ModelTable, candidates: Array) -> "Screening":

@@ -15,6 +15,7 @@ from simulator.validation import Amount, Share, Whole
 
 KONG = "Kong et al., arXiv 2608.18300, from a summary"
 FEWEST_ITEMS = 10
+Sample = list[tuple[Screening, Pools]]
 
 
 def alarm_line(raters_agreement: Array, deviations: float = 2.0) -> Array:
@@ -52,9 +53,7 @@ class Monitor(Policy):
             ratings += self._check(state, judge, users)
         state.add_cost("human_readings", ratings / len(state.applications.pools.applications))
 
-    def _sample(
-        self, state: MarketState, judge: int, users: list[tuple[Screening, Pools]]
-    ) -> list[tuple[Screening, Pools]]:
+    def _sample(self, state: MarketState, judge: int, users: Sample) -> Sample:
         """Up to `items` applications that the judge read, one a person, each as its own pool.
 
         Only new résumés count. Older ones are those that this judge passed over, and among them
@@ -74,20 +73,10 @@ class Monitor(Policy):
             if part.any()
         ]
 
-    def _check(self, state: MarketState, judge: int, users: list[tuple[Screening, Pools]]) -> int:
+    def _check(self, state: MarketState, judge: int, users: Sample) -> int:
         sample, table, sent = self._sample(state, judge, users), state.table, state.applications
         if sum(len(pools.applications) for _, pools in sample) < FEWEST_ITEMS:
             return 0
-
-        def scores(writer: int) -> Array:
-            return np.concatenate(
-                [
-                    read(
-                        state, screening, pools, np.full((len(pools.employers), 1), judge), writer
-                    )[0]
-                    for screening, pools in sample
-                ]
-            )
 
         ids = np.concatenate([pools.applications for _, pools in sample])
         writers = sent.writer_of(ids)
@@ -95,12 +84,14 @@ class Monitor(Policy):
         validity = table.validity[judge] if self.rater_validity is None else self.rater_validity
         noise = [state.streams.normal(f"monitor/{judge}/{n}", ids) for n in range(self.raters)]
         ratings = blend(validity, quality, np.array(noise)) + table.polish[writers]
-        correlations = np.corrcoef(scores(AS_SENT), ratings)
-        agreement = correlations[0, 1:].mean()
-        line = alarm_line(correlations[1:, 1:][np.triu_indices(self.raters, 1)], self.deviations)
+        sound = [(screening.undrifted or screening, pools) for screening, pools in sample]
+        correlations = np.corrcoef([_scores(state, judge, s) for s in (sample, sound)], ratings)
+        agreement, without_drift = correlations[:2, 2:].mean(axis=1)
+        line = alarm_line(correlations[2:, 2:][np.triu_indices(self.raters, 1)], self.deviations)
         alarm = bool(agreement < line)
         if alarm and self.retune:
             state.memory(self).setdefault("retuned", {})[judge] = state.round
+        own, by_hand = (_scores(state, judge, sample, writer) for writer in (judge, BY_HAND))
         row = {
             "judge": judge,
             "items": len(ids),
@@ -109,11 +100,20 @@ class Monitor(Policy):
             "agreement": agreement,
             "alarm_line": line,
             "alarm": int(alarm),
+            "alarm_without_drift": int(without_drift < line),
             "drifted": int(any(screening.drifted[judge] for screening, _ in sample)),
-            **_probe(state, judge, ids, scores(judge) - scores(BY_HAND)),
+            **_probe(state, judge, ids, own - by_hand),
         }
         state.records.append(("monitor_rounds", {k: np.array([v]) for k, v in row.items()}))
         return ratings.size
+
+
+def _scores(state: MarketState, judge: int, sample: Sample, writer: int = AS_SENT) -> Array:
+    parts = (
+        read(state, screening, pools, np.full((len(pools.employers), 1), judge), writer)[0]
+        for screening, pools in sample
+    )
+    return np.concatenate(list(parts))
 
 
 def _probe(state: MarketState, judge: int, ids: Array, lead: Array) -> dict[str, float]:

@@ -77,6 +77,8 @@ class Drift(Policy):
         return np.asarray(np.clip((round - self.start + 1) / self.over, 0, 1))
 
     def change_screening(self, screening: Screening, state: MarketState) -> None:
+        if not screening.may_drift:
+            return
         table = state.table
         judges = np.arange(1, len(table.names))
         judges = judges if self.judges is None else np.unique(table.indexes(self.judges))

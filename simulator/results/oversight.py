@@ -38,6 +38,7 @@ def monitoring(checks: pd.DataFrame, episodes: pd.DataFrame, ends: dict[str, int
     per_check = checks[keys].assign(
         false_alarms=checks["alarm"].where(sound),
         alarms_when_drifted=checks["alarm"].where(~sound),
+        alarms_without_the_drift=checks["alarm_without_drift"].where(~sound),
         alarms_mixed_writers=checks["alarm"].where(sound & ~alike),
         alarms_one_writer=checks["alarm"].where(sound & alike),
         probe_mixed_writers=checks["probe_alarm"].where(sound & ~alike),
@@ -50,7 +51,7 @@ def monitoring(checks: pd.DataFrame, episodes: pd.DataFrame, ends: dict[str, int
     found = found.groupby(keys)[["delay", "detected"]].mean().astype(float)
     values["detection_delay"], values["drifts_detected"] = found["delay"], found["detected"]
     in_time = checks[checks["round"] < checks["arm"].map(ends)]
-    values = values.join(_by_chance(in_time, episodes, values["false_alarms"]))
+    values = values.join(_by_chance(in_time, episodes))
     long = values.reset_index().melt(keys, var_name="measure")
     table = means_by(long, ["arm", "measure"], "value", 0)
     is_share = ~table["measure"].isin(["ratings_a_round", "detection_delay", "delay_by_chance"])
@@ -58,15 +59,17 @@ def monitoring(checks: pd.DataFrame, episodes: pd.DataFrame, ends: dict[str, int
     return table
 
 
-def _by_chance(checks: pd.DataFrame, episodes: pd.DataFrame, rates: pd.Series) -> pd.DataFrame:
-    """What the same drifts would show to a monitor that only ever rang at its false-alarm rate."""
-    keys = ["arm", "replicate"]
-    last = checks.groupby([*keys, "judge"])["round"].max()
-    drifts = episodes.join(last, on=[*keys, "judge"]).join(rates.rename("rate"), on=keys)
-    rate, chances = drifts["rate"], (drifts["round"] - drifts["began"] + 1).astype(float)
-    missed = (1 - rate) ** chances
-    # The mean of a geometric delay, over the alarms that come in time.
-    waited = (1 - missed) * (1 - rate) / rate.where(rate > 0) - chances * missed
-    sums = drifts[keys].assign(found=1 - missed, waited=waited).groupby(keys).mean().astype(float)
-    delay = sums["waited"] / sums["found"]
-    return pd.DataFrame({"detected_by_chance": sums["found"], "delay_by_chance": delay})
+def _by_chance(checks: pd.DataFrame, episodes: pd.DataFrame) -> pd.DataFrame:
+    """For each drift, the wait for an alarm that would have rung without it."""
+    keys = ["arm", "replicate", "judge"]
+    alarms = checks[checks["alarm_without_drift"] == 1].groupby(keys)["round"].agg(list).to_dict()
+    waits = [
+        min(
+            (round - began for round in alarms.get(tuple(key), ()) if round >= began),
+            default=np.nan,
+        )
+        for *key, began in episodes[[*keys, "began"]].to_numpy()
+    ]
+    delay = np.array(waits, dtype=float)
+    found = episodes[keys[:2]].assign(detected_by_chance=~np.isnan(delay), delay_by_chance=delay)
+    return found.groupby(keys[:2]).mean()

@@ -5,7 +5,7 @@ from scipy import stats
 
 import simulator
 from simulator.policies.monitor import alarm_line
-from simulator.results.oversight import drift_episodes, monitoring
+from simulator.results.oversight import drift_episodes
 from tests.helpers import FROZEN, played, row, small, with_policy
 
 ONE_OF_EACH = FROZEN | {
@@ -71,16 +71,18 @@ def test_a_market_without_oversight_keeps_no_extra_tables():
     assert set(simulator.run(small()).tables) == {"summary", "winners", "lifts", "rounds", "shares"}
 
 
-@pytest.mark.parametrize("retunes", [False, True])
-def test_a_blind_monitor_does_no_better_than_its_false_alarms(retunes):
-    checks = pd.MultiIndex.from_product([range(1500), range(20)], names=["replicate", "round"])
-    checks = checks.to_frame(index=False).assign(arm="a", judge="j", top_writer_share=1, ratings=1)
-    checks["drifted"], checks["probe_alarm"] = (checks["round"] >= 10) * 1, 0
-    by_luck = np.random.default_rng(0).random(len(checks)) < 0.1
-    checks["alarm"] = np.where(checks["drifted"], by_luck, checks["round"] == 0) * 1
-    if retunes:
-        alarms = (checks["alarm"] * checks["drifted"]).groupby(checks["replicate"]).cumsum()
-        checks["drifted"] *= (alarms - checks["alarm"]) < 1
-    found = monitoring(checks, drift_episodes(checks), {"a": 20}).set_index("measure")["mean"]
-    assert found["detected_by_chance"] == pytest.approx(found["drifts_detected"], abs=0.03)
-    assert found["delay_by_chance"] == pytest.approx(found["detection_delay"], abs=0.25)
+@pytest.mark.parametrize("retune", [False, True])
+def test_a_drift_too_small_to_see_is_caught_exactly_as_false_alarms_would_catch_it(retune):
+    def measures(change):
+        drift = {"kind": "drift", "validity": change, "start": 5, "end": 25, "every_arm": True}
+        keys = {"policies.decay": drift, "rounds": 30}
+        table = simulator.run(
+            with_policy({"kind": "monitor", "retune": retune}, keys), "p"
+        ).monitoring
+        return table.set_index("measure")["mean"]
+
+    tiny, large = measures(-1e-9), measures(-0.6)
+    assert tiny["detection_delay"] == tiny["delay_by_chance"] > 0
+    assert tiny["drifts_detected"] == tiny["detected_by_chance"]
+    assert tiny["alarms_when_drifted"] == tiny["alarms_without_the_drift"]
+    assert large["detection_delay"] < 0.5 < 2 < large["delay_by_chance"]

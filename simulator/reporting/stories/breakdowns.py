@@ -138,6 +138,7 @@ def _monitoring(story: Story, outcome: Outcome) -> None:
         "drifts_detected": "drifts followed by an alarm",
         "detected_by_chance": "that share, from false alarms alone",
         "alarms_when_drifted": "alarms while a judge has drifted",
+        "alarms_without_the_drift": "the same checks, without the drift",
         "false_alarms": "alarms when nothing has drifted",
         "alarms_mixed_writers": "those alarms, while writers are mixed",
         "alarms_one_writer": "those alarms, once 90% use one writer",
@@ -151,12 +152,16 @@ def _monitoring(story: Story, outcome: Outcome) -> None:
 
     for arm in arms:
         parts = {
-            "alarms_when_drifted": "{} of checks on a drifted judge raise an alarm",
             "false_alarms": "{} of checks with no drift raise an alarm",
             "ratings_a_round": "raters give {} ratings a round",
         }
         said = [text.format(value(arm, m)) for m, text in parts.items() if found[arm, m]["n"]]
         text = f"Monitoring under {arm}: {listing(said)}."
+        if found[arm, "alarms_when_drifted"]["n"]:
+            text += (
+                f" On a drifted judge the alarm rings in {value(arm, 'alarms_when_drifted')} of "
+                f"checks, against {value(arm, 'alarms_without_the_drift')} without the drift."
+            )
         if found[arm, "detection_delay"]["n"]:
             text += (
                 f" An alarm follows {value(arm, 'drifts_detected')} of drifts, after "
