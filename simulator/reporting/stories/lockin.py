@@ -118,7 +118,7 @@ def _knockouts(story: Story, table: pd.DataFrame) -> None:
 def _lifting(story: Story, table: pd.DataFrame) -> None:
     rows = records(table)
     said = [
-        f"under {row['arm']} the leader goes from {share(*columns(row, 'before'))} to "
+        f"after {row['arm']} the leader goes from {share(*columns(row, 'before'))} to "
         f"{share(*columns(row, 'after'))} ({row['outcome']})"
         for row in rows
     ]
