@@ -46,7 +46,7 @@ class Fit:
     terms: list[Term]
     coefficients: Array
     covariance: Array
-    plain_covariance: Array  # For separated terms, whose residuals say nothing of their spread.
+    plain_covariance: Array  # For terms whose residuals say nothing of their spread.
     quantile: float
     index: Array  # Each cell's fitted argument of Phi.
     dispersion: float
