@@ -1,5 +1,7 @@
 """`run` and `compare`: arms of one scenario, on the same random numbers."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
@@ -63,20 +65,22 @@ def _end_of_drift(scenario: Scenario, arm: str) -> int:
 def lift_table(scenario: Scenario, arms: list[str]) -> pd.DataFrame:
     """The lifts in use, with the evidence's standard errors carried through (delta method)."""
     table = scenario.model_table()
+    writers, judges = models_in_use(scenario, arms)
+    in_use = np.ix_(table.indexes(judges), table.indexes(writers))
+    lifts = table.lift[in_use].reshape(-1)
     uncertain = [p for p in parameters(scenario, arms) if p.se and p.key.startswith("models.")]
-    shifts = np.empty((*table.lift.shape, len(uncertain)))  # For one standard error of each.
+    shifts = np.empty((len(lifts), len(uncertain)))  # For one standard error of each.
     for at, parameter in enumerate(uncertain):
         nudged = load_scenario(scenario, {parameter.key: parameter.value + 1e-6}).model_table()
-        shifts[..., at] = (nudged.lift - table.lift) / 1e-6 * parameter.se
-    variance = np.maximum((shifts @ correlations(scenario, uncertain) * shifts).sum(axis=-1), 0)
-    writers, judges = models_in_use(scenario, arms)
+        shifts[:, at] = (nudged.lift[in_use].reshape(-1) - lifts) / 1e-6 * parameter.se
+    variances = np.maximum((shifts @ correlations(scenario, uncertain) * shifts).sum(axis=1), 0)
     rows = []
-    for judge in judges:
-        for writer in writers:
-            cell = table.index(judge), table.index(writer)
-            lift, margin = table.lift[cell], Z * np.sqrt(variance[cell]) or np.nan
-            status = _status(scenario, judge, writer)
-            rows.append((judge, writer, lift, lift - margin, lift + margin, status))
+    for (judge, writer), lift, variance in zip(
+        product(judges, writers), lifts, variances, strict=True
+    ):
+        margin = Z * np.sqrt(variance) or np.nan
+        status = _status(scenario, judge, writer)
+        rows.append((judge, writer, lift, lift - margin, lift + margin, status))
     return pd.DataFrame(rows, columns=["judge", "writer", "lift", "low", "high", "status"])
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from string import digits
@@ -47,7 +48,8 @@ def _graphml(text: str) -> tuple[list[str], list[Tie]]:
 
 def _edge_list(path: Path) -> tuple[list[str], list[Tie]]:
     rows = _with_header(path) if _has_header(path) else _bare(path)
-    ties = [(_node(cells[0]), _node(cells[1])) for _, cells in rows]
+    node = cache(_node)  # Each stands in many ties.
+    ties = [(node(cells[0]), node(cells[1])) for _, cells in rows]
     names = {name for tie in ties for name in tie if name}
     # Among people's names, NA may be somebody's initials.
     gaps = MISSING if all(name.isdecimal() for name in names - MISSING) else NO_NAME
@@ -126,8 +128,8 @@ def _bare(path: Path) -> list[Row]:
                 f"row {number}: a tie needs two nodes. Mend the row, start it with #, "
                 "or put the header source,target above the ties."
             )
-    numeric = [_node(cells[0]).isdecimal() and _node(cells[1]).isdecimal() for _, cells in rows]
-    if len(rows) > 1 and not numeric[0] and all(numeric[1:]):
+    numeric = (_node(cells[0]).isdecimal() and _node(cells[1]).isdecimal() for _, cells in rows)
+    if len(rows) > 1 and not next(numeric) and all(numeric):
         rows = rows[1:]  # Words above numbers are a header, whatever they say.
     return rows
 

@@ -84,8 +84,11 @@ class Monitor(Policy):
         validity = table.validity[judge] if self.rater_validity is None else self.rater_validity
         noise = [state.streams.normal(f"monitor/{judge}/{n}", ids) for n in range(self.raters)]
         ratings = blend(validity, quality, np.array(noise)) + table.polish[writers]
-        sound = [(screening.undrifted or screening, pools) for screening, pools in sample]
-        correlations = np.corrcoef([_scores(state, judge, s) for s in (sample, sound)], ratings)
+        drifted = any(screening.drifted[judge] for screening, _ in sample)
+        scores = sound = _scores(state, judge, sample)
+        if drifted:
+            sound = _scores(state, judge, [(s.undrifted or s, pools) for s, pools in sample])
+        correlations = np.corrcoef([scores, sound], ratings)
         agreement, without_drift = correlations[:2, 2:].mean(axis=1)
         line = alarm_line(correlations[2:, 2:][np.triu_indices(self.raters, 1)], self.deviations)
         alarm = bool(agreement < line)
@@ -101,7 +104,7 @@ class Monitor(Policy):
             "alarm_line": line,
             "alarm": int(alarm),
             "alarm_without_drift": int(without_drift < line),
-            "drifted": int(any(screening.drifted[judge] for screening, _ in sample)),
+            "drifted": int(drifted),
             **_probe(state, judge, ids, own - by_hand),
         }
         state.records.append(("monitor_rounds", {k: np.array([v]) for k, v in row.items()}))
