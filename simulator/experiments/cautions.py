@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from simulator.english import counted, listing
+from simulator.market.policy import adopters
 from simulator.results.metrics import FINAL_ROUNDS
 from simulator.scenario.parameters import models_in_use
 from simulator.scenario.schema import BASELINE, Scenario
@@ -57,9 +58,10 @@ def _policies(scenario: Scenario, arms: Iterable[str]) -> Iterator[str]:
     employers, summarised = scenario.employers.count, range(scenario.rounds)[-FINAL_ROUNDS:]
     for name, policy in scenario.policies_in(arms).items():
         acting = sum(map(policy.acts_in, summarised))
+        reached = adopters(policy.adoption, employers)
         if policy.start == policy.end:
             yield f"{name} never acts: it ends in the round that it starts."
-        elif policy.reaches_employers and 0 < policy.adoption * employers < 0.5:
+        elif policy.reaches_employers and policy.adoption and not reached:
             yield f"{name} reaches no employer: its adoption rounds to none of {employers}."
         elif acting < len(summarised):
             some = "only some" if acting else "none"

@@ -99,8 +99,7 @@ def _departures(found: list[Parameter], varied: Collection[str]) -> list[str]:
         if not _is_varied(p.key, varied)
         and (p.source == SET_BY_USER or usual.get(p.key, p.value) != p.value)
     ]
-    shown = own[:NAMED] + [f"{len(own) - NAMED} more"] * (len(own) > NAMED)
-    return [f"The scenario itself sets {listing(shown)}."] * bool(own)
+    return [f"The scenario itself sets {listing(own, NAMED)}."] * bool(own)
 
 
 def _policies(scenario: Scenario, arms: list[str], varied: Collection[str]) -> Iterator[str]:

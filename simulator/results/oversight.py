@@ -8,6 +8,7 @@ import pandas as pd
 from simulator.results.intervals import means_by
 
 ONE_WRITER = 0.9  # A sample counts as all alike when one writer has this share of it.
+NOT_SHARES = ("ratings_a_round", "detection_delay", "delay_by_chance")
 
 
 def drift_episodes(checks: pd.DataFrame) -> pd.DataFrame:
@@ -54,7 +55,7 @@ def monitoring(checks: pd.DataFrame, episodes: pd.DataFrame, ends: dict[str, int
     values = values.join(_by_chance(in_time, episodes))
     long = values.reset_index().melt(keys, var_name="measure")
     table = means_by(long, ["arm", "measure"], "value", 0)
-    is_share = ~table["measure"].isin(["ratings_a_round", "detection_delay", "delay_by_chance"])
+    is_share = ~table["measure"].isin(NOT_SHARES)
     table["high"] = np.minimum(table["high"], np.where(is_share, 1, np.inf))
     return table
 

@@ -61,11 +61,7 @@ _DRAWING = RLock()  # Matplotlib's settings are global, and the explorer draws f
 def house_style() -> Iterator[None]:
     import matplotlib
 
-    with (
-        _DRAWING,
-        matplotlib.rc_context(SETTINGS),
-        warnings.catch_warnings(),
-    ):
+    with _DRAWING, matplotlib.rc_context(SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The SVG still has the letter.
         yield
 
@@ -142,11 +138,12 @@ def canvas(
 
 
 def legend(figure: Any, entries: dict[str, Any], across: int = 5) -> None:
-    widths = [len(name) + 9 for name in distinct(entries)]
+    names = distinct(entries)
+    widths = [len(name) + 9 for name in names]
     fits = len(widths) if sum(widths) <= 115 else min(across, 110 // max(widths))
     figure.legend(
         list(entries.values()),
-        distinct(entries),
+        names,
         loc="outside upper center",
         ncols=max(1, fits),
     )

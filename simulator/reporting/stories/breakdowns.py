@@ -16,7 +16,24 @@ from simulator.reporting.wording import Rows, cell, indexed, records
 from simulator.results.intervals import excludes_zero, mean_interval
 from simulator.results.metrics import metric
 from simulator.results.outcome import Outcome
+from simulator.results.oversight import NOT_SHARES
 from simulator.results.summary import final_shares
+
+# Each is said only where the measure that it stands under has a value.
+MONITORING_CLAUSES = {
+    "false_alarms": "{false_alarms} of checks with no drift raise an alarm",
+    "ratings_a_round": "raters give {ratings_a_round} ratings a round",
+}
+MONITORING_SENTENCES = {
+    "alarms_when_drifted": "On a drifted judge the alarm rings in {alarms_when_drifted} of checks, "
+    "against {alarms_without_the_drift} without the drift.",
+    "detection_delay": "An alarm follows {drifts_detected} of drifts, "
+    "after {detection_delay} rounds.",
+    "delay_by_chance": "False alarms alone would follow {detected_by_chance} of drifts, "
+    "after {delay_by_chance} rounds.",
+    "probe_one_writer": "Once nearly all use one writer, the raters' alarm rings in "
+    "{alarms_one_writer} of checks, and a probe that swaps the writer in {probe_one_writer}.",
+}
 
 
 def add(story: Story, outcome: Outcome, rows: Rows) -> None:
@@ -147,39 +164,16 @@ def _monitoring(story: Story, outcome: Outcome) -> None:
         "ratings_a_round": "ratings a round",
     }
 
-    def value(arm: str, measure: str) -> str:
-        return _shown(found[arm, measure], "delay" not in measure and measure != "ratings_a_round")
-
+    shown = {arm: {m: _shown(found[arm, m], m not in NOT_SHARES) for m in labels} for arm in arms}
     for arm in arms:
-        parts = {
-            "false_alarms": "{} of checks with no drift raise an alarm",
-            "ratings_a_round": "raters give {} ratings a round",
-        }
-        said = [text.format(value(arm, m)) for m, text in parts.items() if found[arm, m]["n"]]
-        text = f"Monitoring under {arm}: {listing(said)}."
-        if found[arm, "alarms_when_drifted"]["n"]:
-            text += (
-                f" On a drifted judge the alarm rings in {value(arm, 'alarms_when_drifted')} of "
-                f"checks, against {value(arm, 'alarms_without_the_drift')} without the drift."
-            )
-        if found[arm, "detection_delay"]["n"]:
-            text += (
-                f" An alarm follows {value(arm, 'drifts_detected')} of drifts, after "
-                f"{value(arm, 'detection_delay')} rounds."
-            )
-        if found[arm, "delay_by_chance"]["n"]:
-            text += (
-                f" False alarms alone would follow {value(arm, 'detected_by_chance')} of drifts, "
-                f"after {value(arm, 'delay_by_chance')} rounds."
-            )
-        if found[arm, "probe_one_writer"]["n"]:
-            text += (
-                " Once nearly all use one writer, the raters' alarm rings "
-                f"in {value(arm, 'alarms_one_writer')} "
-                f"of checks, and a probe that swaps the writer in {value(arm, 'probe_one_writer')}."
-            )
-        story.findings.append(text)
-    body = [[label, *(value(arm, measure) for arm in arms)] for measure, label in labels.items()]
+        clauses, sentences = (
+            [text.format_map(shown[arm]) for needs, text in texts.items() if found[arm, needs]["n"]]
+            for texts in (MONITORING_CLAUSES, MONITORING_SENTENCES)
+        )
+        story.findings.append(
+            " ".join([f"Monitoring under {arm}: {listing(clauses)}.", *sentences])
+        )
+    body = [[label, *(shown[arm][measure] for arm in arms)] for measure, label in labels.items()]
     note = "A fair, stable judge sets off about 9% of raters' alarms and 5% of the probe's."
     story.sheets.append(Sheet("Monitoring, over all rounds", ["measure", *arms], body, note))
     caption = "Raters can see a large drift in validity, but not a lift that every résumé gets."

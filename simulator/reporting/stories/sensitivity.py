@@ -92,10 +92,9 @@ def _ranking(rows: list[Any], what: str, options: dict[str, Any]) -> list[str]:
     clear = [row for row in rows if row["low"] > chance["high"]]
     said = [f"No unknown moves {what} clearly more than chance does, {_index(chance)}."]
     if clear:
-        top = [f"{row['parameter']} at {_index(row)} ({row['status']})" for row in clear[:3]]
-        top += [f"{len(clear) - 3} more"] * (len(clear) > 3)
+        top = [f"{row['parameter']} at {_index(row)} ({row['status']})" for row in clear]
         said = [
-            f"What moves {what} clearly more than chance does, largest first: {listing(top)}. "
+            f"What moves {what} clearly more than chance does, largest first: {listing(top, 3)}. "
             f"Chance alone has {_index(chance)}."
         ]
     first, second = rows[0], rows[1]
