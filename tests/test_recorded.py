@@ -1,0 +1,90 @@
+"""Every command and bundled scenario, at a small size, gives the numbers that were recorded.
+
+A column is recorded as two sums, one of them weighted by position, so that a changed value and a
+changed order both show. New tables, columns and metrics are allowed. After correcting a result on
+purpose, record that case again: python -m tests.test_recorded CASE
+"""
+
+import json
+import sys
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import simulator
+
+RECORDS = Path(__file__).parent / "samples" / "recorded"
+LOGS = Path(__file__).parent / "samples" / "format-1" / "commands" / "audit"
+PROSE = {"reason"}
+
+
+def shrunk(name):
+    scenario = simulator.load_scenario(name)
+    keys = {"applicants.count": 480, "employers.count": 24, "rounds": 14, "replicates": 2}
+    keys |= {f"policies.{n}.start": p.start // 12 for n, p in scenario.policies.items()}
+    return simulator.load_scenario(scenario, keys)
+
+
+COMMANDS = {
+    "run": lambda: simulator.run(shrunk("lock-in"), "prompt+majority-vote"),
+    "lockin": lambda: simulator.lockin(shrunk("lock-in"), "majority-vote"),
+    "panels": lambda: simulator.panels(shrunk("lock-in"), 1),
+    "sweep": lambda: simulator.sweep(
+        shrunk("lock-in"), "evidence.strength=0.5,2", "prompt", verdict=True
+    ),
+    "sensitivity": lambda: simulator.sensitivity(
+        shrunk("lock-in"),
+        "prompt",
+        samples=2,
+        markets=3,
+        vary=["applicants.intensity", "evidence.wording"],
+    ),
+    "validate": lambda: simulator.validate(),
+    "calibrate": lambda: simulator.calibrate(LOGS / "judgements.csv"),
+    "audit": lambda: simulator.audit(shrunk("labels"), items=60),
+    "audit-log": lambda: simulator.audit(LOGS / "scores.csv"),
+}
+CASES = [*COMMANDS, *simulator.list("scenarios")["name"]]
+
+
+def results_of(case):
+    return COMMANDS[case]() if case in COMMANDS else simulator.compare(shrunk(case))
+
+
+def sums(column):
+    if not pd.api.types.is_numeric_dtype(column):
+        column = column.map(lambda text: zlib.crc32(str(text).encode()) % 997, na_action="ignore")
+    values = column.astype(float).fillna(-7).to_numpy()
+    return [float(f"{total:.10g}") for total in (values.sum(), values @ np.cos(range(len(values))))]
+
+
+def digest(results):
+    found = {}
+    for name, table in results.tables.items():
+        parts = table.groupby("metric", sort=False) if "metric" in table else [("", table)]
+        for metric, rows in parts:
+            columns = {column: sums(rows[column]) for column in rows if column not in PROSE}
+            found[f"{name} {metric}".strip()] = columns
+    return found
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_numbers_are_those_recorded(case):
+    found = digest(results_of(case))
+    changed = [
+        f"{table}: {column}"
+        for table, columns in json.loads((RECORDS / f"{case}.json").read_text()).items()
+        for column, recorded in columns.items()
+        if found[table][column] != pytest.approx(recorded, rel=1e-6, abs=1e-6)
+    ]
+    assert not changed
+
+
+if __name__ == "__main__":
+    for case in sys.argv[1:] or CASES:
+        tables = digest(results_of(case)).items()
+        lines = (f"{json.dumps(name)}: {json.dumps(columns)}" for name, columns in tables)
+        (RECORDS / f"{case}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
