@@ -121,7 +121,7 @@ def workers():
 
 
 def replicates():
-    from simulator.experiments.jobs import Job, play
+    from simulator.engine.jobs import Job, play
 
     scenario, peaks = simulator.load_scenario("lock-in", {"rounds": 20}), {}
     gc.disable()  # Nothing may depend on a collection happening to come in time.

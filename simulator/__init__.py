@@ -7,32 +7,29 @@ imported on first use, so that `hiresim --help` pays for none of them.
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from simulator.version import __version__
+from simulator.common.version import __version__
 
 if _TYPE_CHECKING:
-    from simulator.api.commands import (
-        audit,
-        calibrate,
-        compare,
-        lockin,
-        panels,
-        run,
-        sensitivity,
-        sweep,
-        validate,
-    )
-    from simulator.api.results import Results, load_results, report
-    from simulator.api.show import show
-    from simulator.errors import InputError, RunError
+    from simulator.common.errors import InputError, RunError
     from simulator.explorer.server import explore
-    from simulator.loading import load_scenario
     from simulator.market.agents import Applicant, Employer
     from simulator.market.applicant_rules import ApplicantRule
     from simulator.market.employer_rules import EmployerRule
     from simulator.market.model import HiringMarket
     from simulator.market.policy import Policy
     from simulator.policies.registry import register
+    from simulator.scenario.loading import load_scenario
     from simulator.scenario.schema import Scenario
+    from simulator.studies.audit import audit
+    from simulator.studies.calibrate import calibrate
+    from simulator.studies.catalogue import show
+    from simulator.studies.compare import compare, run
+    from simulator.studies.lockin import lockin
+    from simulator.studies.panels import panels
+    from simulator.studies.results import Results, load_results, report
+    from simulator.studies.sensitivity import sensitivity
+    from simulator.studies.sweep import sweep
+    from simulator.studies.validate import validate
 
 # `simulator.list` is public too; it is left out so that `import *` does not hide the built-in.
 __all__ = [
@@ -65,13 +62,9 @@ __all__ = [
 ]
 
 _HOMES = {
-    "api.catalogue": "list",
-    "api.commands": "audit calibrate compare lockin panels run sensitivity sweep validate",
-    "api.results": "Results load_results report",
-    "api.show": "show",
-    "errors": "InputError RunError",
+    "common.errors": "InputError RunError",
     "explorer.server": "explore",
-    "loading": "load_scenario",
+    "scenario.loading": "load_scenario",
     "market.agents": "Applicant Employer",
     "market.applicant_rules": "ApplicantRule",
     "market.employer_rules": "EmployerRule",
@@ -79,10 +72,16 @@ _HOMES = {
     "market.policy": "Policy",
     "policies.registry": "register",
     "scenario.schema": "Scenario",
+    "studies.catalogue": "list show",
+    "studies.compare": "run",
+    "studies.results": "Results load_results report",
 }
+_STUDIES = "audit calibrate compare decide lockin measure panels sensitivity sweep tipping validate"
 
 
 def __getattr__(name: str) -> object:
+    if name in _STUDIES.split():
+        return getattr(_import_module(f"simulator.studies.{name}"), name)
     for home, names in _HOMES.items():
         if name in names.split():
             module = _import_module(f"simulator.{home}")

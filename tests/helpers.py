@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 import simulator
 from simulator.cli.main import app
-from simulator.experiments.execution import Execution, Run, simulate
+from simulator.engine.execution import Run, Runner
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "tests" / "samples"
@@ -40,7 +40,7 @@ def played(scenario, arm="baseline", rounds=1, replicate=0):
 
 def history(scenario, arm="baseline"):
     """Every round's metrics and shares in one replicate. It is run twice, and must repeat."""
-    first, second = (simulate([Run({}, scenario, arm, "all", [0])], Execution(1)) for _ in "12")
+    first, second = (Runner(1).simulate([Run({}, scenario, arm, "all", [0])]) for _ in "12")
     assert_same_tables(first, second)
     return first
 

@@ -11,7 +11,7 @@ import simulator
 from docs.tools.blocks import DOCS, fill, table
 from simulator.reporting import wording
 from simulator.reporting.page import image
-from simulator.reporting.telling import tell
+from simulator.studies.results import build_report
 
 WORK = DOCS.parent / "outputs" / "findings"
 VOTE = "policies.peer-vote"
@@ -65,7 +65,9 @@ def results(name):
 
 
 def sheet(name, title):
-    found = next(sheet for sheet in tell(results(name)).sheets if sheet.title.startswith(title))
+    found = next(
+        sheet for sheet in build_report(results(name)).tables if sheet.title.startswith(title)
+    )
     return table(found.columns, found.rows)
 
 

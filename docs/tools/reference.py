@@ -6,12 +6,12 @@ from docs.tools.blocks import DOCS, filled, table
 from simulator import load_scenario
 from simulator.evidence.settings import EvidenceSettings, ModelSettings
 from simulator.policies.registry import BUILT_IN_POLICIES
-from simulator.reference import json_schema
 from simulator.reporting.wording import plain
-from simulator.results.metrics import METRICS
 from simulator.scenario import schema
+from simulator.scenario.json_schema import json_schema
 from simulator.scenario.parameters import parameters
 from simulator.scenario.policy_spec import PolicySpec
+from simulator.stats.metrics import METRICS
 
 SECTIONS = {
     "Top level": schema.Scenario,

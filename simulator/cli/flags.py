@@ -17,6 +17,7 @@ Policies = Annotated[
     list[str] | None,
     flag("--policy", "An arm beside the baseline; a+b combines. Repeatable. Default: all.", "NAME"),
 ]
+LongRun = Annotated[bool, flag("--long-run", "Play on until the market has settled.")]
 Reference = Annotated[
     str | None, flag("--reference", "The writer that counts as zero. Default: human.", "NAME")
 ]

@@ -1,18 +1,16 @@
 """Around each command: shared flags in, the library's results or its complaint out."""
 
-import inspect
 import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import simulator
-from simulator.cli.flags import SHARED
-from simulator.errors import InputError, RunError
+from simulator.common.errors import InputError, RunError
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
 
@@ -36,22 +34,6 @@ def exit_codes() -> Iterator[None]:
         raise SystemExit(INTERRUPTED) from None
 
 
-def with_flags(names: Sequence[str]) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Show typer these shared flags in place of a command's `**flags`."""
-
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        own = list(inspect.signature(command).parameters.values())[:-1]
-        kind = inspect.Parameter.KEYWORD_ONLY
-        shared = [
-            inspect.Parameter(n, kind, annotation=SHARED[n][0], default=SHARED[n][1]) for n in names
-        ]
-        command.__signature__ = inspect.Signature(own + shared)  # type: ignore[attr-defined]
-        command.__annotations__ |= {name: SHARED[name][0] for name in names}
-        return command
-
-    return decorate
-
-
 def pairs(items: list[str] | None, flag: str) -> dict[str, str]:
     parts = [item.partition("=") for item in items or ()]
     for key, equals, _ in parts:
@@ -68,22 +50,22 @@ def new_folder(command: str, source: str) -> Path:
     return Path("outputs", "-".join(filter(None, parts)))
 
 
-def carry_out(command: str, source: str | None, flags: dict[str, Any], **own: Any) -> Any:
+def run_command(command: str, source: str | None, flags: dict[str, Any], **own: Any) -> Any:
     with exit_codes():
         flags["report"] = not flags.pop("no_report")
         if not flags["out"] and not flags.get("resume"):
             flags["out"] = new_folder(command, source or "")
         arguments = [] if source is None else [source]
         results = getattr(simulator, command)(*arguments, **own, **flags)
-        announce(results)
+        print_results(results)
     return results
 
 
-def announce(results: Any) -> None:
-    from simulator.reporting.telling import tell
-    from simulator.reporting.terminal import print_story
+def print_results(results: Any) -> None:
+    from simulator.reporting.terminal import print_report
+    from simulator.studies.results import build_report
 
-    print_story(tell(results), results.notes)
+    print_report(build_report(results), results.notes)
     print(f"\nResults: {results.folder}")
     if (page := results.folder / "report.html").exists():
         print(f"Report:  {page}")

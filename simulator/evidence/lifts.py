@@ -7,7 +7,7 @@ from statistics import NormalDist, fmean
 
 import numpy as np
 
-from simulator.arrays import Array
+from simulator.common.arrays import Array
 from simulator.evidence.schema import HUMAN, Evidence, Value
 from simulator.evidence.settings import NEW_MODEL_VALIDITY, EvidenceSettings, ModelSettings
 

@@ -6,10 +6,18 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from simulator.errors import match_name
+from simulator.common.errors import error_context, match_name
+from simulator.common.sections import (
+    Amount,
+    AnyCase,
+    Name,
+    Number,
+    Section,
+    Whole,
+    check_format,
+    parse,
+)
 from simulator.files.documents import read_document
-from simulator.files.text import blaming
-from simulator.validation import Amount, AnyCase, Name, Number, Section, Whole, check_format, parse
 
 FORMAT = 1
 HUMAN = "human"
@@ -130,7 +138,7 @@ class Evidence(Section):
 
 
 def read_evidence(path: Path) -> Evidence:
-    with blaming(path):
+    with error_context(path):
         document = read_document(path)
         check_format(document, FORMAT)
         return parse(Evidence, document)

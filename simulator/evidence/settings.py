@@ -1,12 +1,21 @@
 """How a scenario reads its evidence: the `[evidence]` and `[models.NAME]` tables."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
+from simulator.common.sections import (
+    Amount,
+    AnyCase,
+    Name,
+    Number,
+    Section,
+    Share,
+    assumed,
+    setting,
+)
 from simulator.evidence.schema import BUNDLED, Design, Evidence, Measure, Reading
-from simulator.validation import Amount, AnyCase, Name, Number, Section, Share
 
 Bias = Annotated[Number, Field(gt=-1, lt=1)]
 Lift = Annotated[Number, Field(ge=-100, le=100)]
@@ -14,27 +23,6 @@ Lift = Annotated[Number, Field(ge=-100, le=100)]
 NEW_MODEL_VALIDITY = 0.67
 SMALL_VALIDITY = 0.4  # A judge with less is "small".
 RECOGNITION = 1.0
-
-
-def assumed(
-    default: Any,
-    meaning: str,
-    plausible: tuple[float, float] | None = None,
-    source: str = "no data",
-    **limits: Any,
-) -> Any:
-    """A parameter that nobody has measured. `sensitivity` samples its plausible range."""
-    extra: dict[str, Any] = {"status": "assumed", "source": source}
-    if plausible:
-        extra["plausible"] = list(plausible)
-    limits["default_factory" if callable(default) else "default"] = default
-    return Field(description=meaning, json_schema_extra=extra, **limits)
-
-
-def setting(default: Any, meaning: str, **limits: Any) -> Any:
-    """A key that says what to run, and claims nothing about the world."""
-    limits["default_factory" if callable(default) else "default"] = default
-    return Field(description=meaning, **limits)
 
 
 class EvidenceSettings(Section):
@@ -76,6 +64,13 @@ class ModelSettings(Section):
     prompt_ratio: Amount | None = setting(None, "Share of its lifts left by the prompt", le=10)
     fresh: Share | None = setting(None, "Share of its error drawn anew; 1 for a coin flip")
     polish: Lift = assumed(0.0, "Better writing, which every judge and the interviewer reward")
+    price: Amount | None = assumed(
+        None, "Dollars per call; by default an assumed price for the model's size", le=1e6
+    )
+    volume: Amount = assumed(
+        1.0, "Multiplies the number of applications that its users send", gt=0, le=100
+    )
+    masking: Share = assumed(0.0, "Share of every reader's validity that is lost on its text")
     recognition: Amount = assumed(
         RECOGNITION, "How well it knows its own text (d); used by `audit` only", le=20
     )

@@ -5,9 +5,9 @@ from typing import Any
 
 import streamlit as st
 
-from simulator.errors import InputError
-from simulator.loading import load_scenario
+from simulator.common.errors import InputError
 from simulator.market.employer_rules import EMPLOYER_RULES
+from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import BASELINE, Scenario, known_names
 from simulator.scenario.sources import bundled_names
 

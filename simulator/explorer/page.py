@@ -6,14 +6,13 @@ from typing import Any
 
 import streamlit as st
 
-from simulator.api.previews import compare_gradually, network_figure, zipped
-from simulator.api.results import Results
-from simulator.errors import InputError, RunError
+from simulator.common.errors import InputError, RunError
 from simulator.explorer.controls import as_text, sidebar
+from simulator.explorer.previews import compare_gradually, network_figure, zipped
 from simulator.reporting.page import image
-from simulator.reporting.telling import tell
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.scenario.writing import to_toml
+from simulator.studies.results import Results, build_report
 
 
 def picture(place: Any, figure: Any) -> None:
@@ -33,20 +32,22 @@ def show_network(scenario: Scenario) -> None:
 
 
 def show_details(results: Results) -> None:
-    story = tell(results)
+    report = build_report(results)
     st.download_button(
         "Download the results", partial(zipped, results), "results.zip", on_click="ignore"
     )
-    sheet = story.sheets[0]
+    sheet = report.tables[0]
     st.subheader(sheet.title)
     st.table(
         [dict(zip(sheet.columns, map(as_text, row), strict=True)) for row in sheet.rows],
         hide_index=True,
     )
     st.subheader("What this rests on")
-    st.markdown("\n".join(f"- {as_text(line)}" for line in [*results.notes, *story.assumptions]))
+    st.markdown("\n".join(f"- {as_text(line)}" for line in [*results.notes, *report.assumptions]))
     charts = {
-        chart.name.replace("_", " "): chart for chart in story.charts if chart.name != "convergence"
+        chart.name.replace("_", " "): chart
+        for chart in report.figures
+        if chart.name != "convergence"
     }
     chart = charts[st.selectbox("More figures", list(charts))]
     picture(st, results.plot(chart.name))
@@ -59,7 +60,7 @@ def main() -> None:
     with st.sidebar:
         scenario = sidebar(sys.argv[1])
     if scenario is None:
-        st.info("A setting needs mending; its message is beside it, in the side panel.")
+        st.info("A setting needs fixing; its message is beside it, in the side panel.")
         return
     st.subheader(as_text(scenario.question or f"Where does '{scenario.name}' go?"))
     curves, status, findings, network = st.empty(), st.empty(), st.empty(), st.container()

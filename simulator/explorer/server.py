@@ -5,8 +5,8 @@ import threading
 import webbrowser
 from pathlib import Path
 
-from simulator.errors import InputError, import_extra
-from simulator.loading import load_scenario
+from simulator.common.errors import InputError, import_extra
+from simulator.scenario.loading import load_scenario
 
 HOST, FIRST_PORT = "127.0.0.1", 8501
 SETTINGS = {
@@ -54,7 +54,7 @@ def _free_port(wanted: int | None) -> int:
 
 def _warm_up() -> None:
     """Compile and import now, so that the first page is as quick as the later ones."""
-    from simulator.api.commands import compare
+    from simulator.studies.compare import compare
 
     small = {"rounds": 2, "applicants.count": 200, "employers.revision_rate": 1}
     compare("lock-in", "peer-vote", overrides=small, replicates=1).plot()

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from simulator.errors import InputError
+from simulator.common.errors import InputError
 from simulator.files.text import decode, read_bytes
 
 Document = dict[str, Any]
@@ -32,7 +32,7 @@ def _from_json(text: str) -> Document:
     try:
         document = json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
-        raise InputError(f"not valid JSON: {error}. Mend it at that place.") from None
+        raise InputError(f"not valid JSON: {error}. Fix it at that place.") from None
     if not isinstance(document, dict):
         raise InputError('the file must hold one JSON object, as in {"format": 1}.')
     return document

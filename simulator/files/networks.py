@@ -8,7 +8,7 @@ from pathlib import Path
 from string import digits
 from xml.etree.ElementTree import ParseError
 
-from simulator.errors import InputError
+from simulator.common.errors import InputError
 from simulator.files.cells import fold, heading
 from simulator.files.rows import SEPARATORS, Row, sheets
 from simulator.files.tables import HEADER_WITHIN, MISSING, NO_NAME, read_table
@@ -125,7 +125,7 @@ def _bare(path: Path) -> list[Row]:
     for number, cells in rows:
         if len(cells) < 2 or not cells[0] or not cells[1]:
             raise InputError(
-                f"row {number}: a tie needs two nodes. Mend the row, start it with #, "
+                f"row {number}: a tie needs two nodes. Fix the row, start it with #, "
                 "or put the header source,target above the ties."
             )
     numeric = (_node(cells[0]).isdecimal() and _node(cells[1]).isdecimal() for _, cells in rows)

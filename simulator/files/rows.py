@@ -10,9 +10,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from simulator.errors import InputError
+from simulator.common.errors import InputError, error_context
 from simulator.files.cells import heading
-from simulator.files.text import blaming, decode, read_bytes
+from simulator.files.text import decode, read_bytes
 
 Row = tuple[int, list[str]]  # The row's number in the file, from 1, and its cells.
 SEPARATORS = ",;\t|"
@@ -24,7 +24,7 @@ INVISIBLE = " \t\n\u00a0\u200b\u202f\ufeff"
 def is_table(path: Path) -> bool:
     """Whether a name that could also be a scenario's stands for a table."""
     if path.suffix.lower() == ".json" and path.is_file():
-        with blaming(path):
+        with error_context(path):
             text = decode(read_bytes(path))
         is_rows = re.match(r"\s*\[|[^\n]*\}\s*\n\s*\{", text)  # A list, or an object a line.
         return bool(is_rows or BY_COLUMN.match(text))
@@ -106,7 +106,7 @@ def _json_records(text: str) -> Iterator[tuple[int, Any]]:
         try:
             record, position = decoder.raw_decode(text, position)
         except json.JSONDecodeError as error:
-            raise InputError(f"row {line}: not valid JSON ({error.msg}). Mend it.") from None
+            raise InputError(f"row {line}: not valid JSON ({error.msg}). Fix it.") from None
         if not isinstance(record, dict):
             raise InputError(f"row {line}: this is not a JSON object. Write one object a line.")
         yield line, record

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from simulator.arrays import Array
-from simulator.errors import InputError
+from simulator.common.arrays import Array
+from simulator.common.errors import InputError
 from simulator.files.cells import comma_is_decimal, fold, heading, parse_number, tidy_name
 from simulator.files.rows import SEPARATORS, Row, sheets
 

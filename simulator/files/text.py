@@ -2,11 +2,9 @@
 
 import codecs
 import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from simulator.errors import InputError
+from simulator.common.errors import InputError
 
 # UTF-32 comes first because its little-endian mark starts with UTF-16's.
 MARKS = (
@@ -16,16 +14,6 @@ MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
-
-
-@contextmanager
-def blaming(source: object) -> Iterator[None]:
-    """Put the file's name before each line of any complaint raised inside."""
-    try:
-        yield
-    except InputError as error:
-        lines = (f"{source}: {line}" for line in str(error).splitlines())
-        raise InputError("\n".join(lines)) from None
 
 
 def read_bytes(path: Path) -> bytes:

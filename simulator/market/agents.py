@@ -5,7 +5,7 @@ from typing import Any
 import mesa
 import numpy as np
 
-from simulator.errors import match_name
+from simulator.common.errors import match_name
 from simulator.market.state import MarketState
 from simulator.market.voting import NOBODY
 from simulator.scenario.schema import known_names

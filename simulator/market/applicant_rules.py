@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from simulator.arrays import Array, compiled
+from simulator.common.arrays import Array, compiled
 from simulator.market.choice import choose, draw_weighted
 from simulator.market.state import MarketState
 from simulator.market.voting import NOBODY

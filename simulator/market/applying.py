@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simulator.arrays import Array, compiled
+from simulator.common.arrays import Array, compiled
 from simulator.market.state import Applications, MarketState, Pools
 from simulator.market.streams import uniform_at
 from simulator.market.voting import NOBODY

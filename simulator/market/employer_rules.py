@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from simulator.arrays import Array
+from simulator.common.arrays import Array
 from simulator.market.choice import choose
 from simulator.market.reading import interview, read, seats_for
 from simulator.market.screening import shortlists

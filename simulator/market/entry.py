@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from simulator.arrays import Array
+from simulator.common.arrays import Array
 from simulator.evidence.lifts import BY_HAND
 from simulator.market.choice import draw_weighted
 from simulator.market.judging import lasting_errors
@@ -76,7 +76,7 @@ def _draw_people(state: MarketState, nodes: Array) -> None:
     draw_errors(state, nodes, people.read_by)
 
 
-def engage(state: MarketState, judges: Iterable[int]) -> None:
+def prepare_judges(state: MarketState, judges: Iterable[int]) -> None:
     """Draw the errors of judges that have read nothing yet. When that happens changes nothing."""
     people = state.applicants
     if new := sorted({int(judge) for judge in judges} - set(people.read_by)):

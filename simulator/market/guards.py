@@ -4,8 +4,8 @@ from numbers import Integral
 
 import numpy as np
 
-from simulator.arrays import Array
-from simulator.errors import InputError
+from simulator.common.arrays import Array
+from simulator.common.errors import InputError
 from simulator.evidence.lifts import BY_HAND
 from simulator.market.state import MarketState, Screening
 
@@ -13,7 +13,7 @@ from simulator.market.state import MarketState, Screening
 def check_screening(screening: Screening, kind: str) -> None:
     lift, validity, models = screening.lift, screening.validity, len(screening.candidates)
     if np.shape(lift) != (models, models) or not np.isfinite(lift).all():
-        problem = "screening.lift must stay a [judge, writer] table of finite numbers. Mend it."
+        problem = "screening.lift must stay a [judge, writer] table of finite numbers. Fix it."
     elif np.shape(validity) != (models,) or not (np.abs(validity) <= 1).all():
         problem = "screening.validity holds a correlation for each judge. Clip it to at most 1."
     elif not all(isinstance(j, Integral) and BY_HAND < int(j) < models for j in screening.panel):

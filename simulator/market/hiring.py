@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simulator.arrays import Array, compiled
+from simulator.common.arrays import Array, compiled
 from simulator.market.reading import interview
 from simulator.market.state import MarketState
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from simulator.arrays import Array, compiled
+from simulator.common.arrays import Array, compiled
 from simulator.evidence.lifts import ModelTable
 from simulator.market.streams import Streams
 

@@ -1,11 +1,13 @@
 """A round's metrics and tables, taken before anybody revises a choice."""
 
+from collections import Counter
 from statistics import NormalDist
 
 import numpy as np
 
-from simulator.arrays import Array, compiled
+from simulator.common.arrays import Array, compiled
 from simulator.evidence.lifts import BY_HAND
+from simulator.market.reading import seats_for
 from simulator.market.screening import called_if
 from simulator.market.state import MarketState, Tally
 from simulator.market.voting import NOBODY
@@ -51,6 +53,7 @@ def measure(state: MarketState, adopters: Array | None, with_penalty: bool) -> N
     by_hand, with_leader = _counterfactual(state, writers) if with_penalty else unsampled
     sizes = sent.pools.sizes
     calls = sum(screening.calls * sizes[members].sum() for screening, members in state.screenings)
+    screeners, screen_hhi = _screeners(state)
     state.metrics = {
         "human_share": float(writers[BY_HAND]) if has_human else np.nan,
         "top_writer_share": float(writers[BY_HAND + 1 :].max()),
@@ -62,17 +65,34 @@ def measure(state: MarketState, adopters: Array | None, with_penalty: bool) -> N
         "hire_quality": ratio(people.quality[hired].sum(), len(hired)),
         "shut_out": ratio((strong & ~people.ever_called).sum(), strong.sum()),
         "judge_calls": ratio(calls, sizes.sum()),
+        "top_screener_share": float(screeners.max()),
+        "screen_hhi": screen_hhi,
         **state.metrics,
     }
     if adopters is not None:
         _measure_adopters(state, adopters)
     with np.errstate(invalid="ignore"):
         rates = state.tally.callbacks.sum(axis=0) / state.tally.applications.sum(axis=0)
-    state.records.append(("shares", {"writer": writers, "judge": judges, "callback_rate": rates}))
+    state.records.append(
+        (
+            "shares",
+            {"writer": writers, "judge": judges, "screener": screeners, "callback_rate": rates},
+        )
+    )
     if state.scenario.groups:
         _record_groups(state)
     if state.scenario.occupations:
         _record_occupations(state, by_hand, with_leader)
+
+
+def _screeners(state: MarketState) -> tuple[Array, float]:
+    """Each model's share of the judges' calls, and the chance that two employers screen alike."""
+    calls, users = np.zeros(len(state.table.names)), Counter[tuple[int, ...]]()
+    for screening, members in state.screenings:
+        seats = seats_for(screening, state.employers.judge[members])
+        np.add.at(calls, seats, state.applications.pools.sizes[members, None])
+        users.update(map(tuple, np.sort(seats).tolist()))
+    return calls / calls.sum(), sum(n * n for n in users.values()) / users.total() ** 2
 
 
 def _counterfactual(state: MarketState, writers: Array) -> Array:

@@ -6,8 +6,8 @@ from typing import Any
 import mesa
 import numpy as np
 
-from simulator.arrays import Array
-from simulator.errors import InputError
+from simulator.common.arrays import Array
+from simulator.common.errors import InputError
 from simulator.market import entry
 from simulator.market.agents import Applicant, Employer
 from simulator.market.applicant_rules import APPLICANT_RULES, applicants_learn

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from simulator.arrays import Array
+from simulator.common.arrays import Array
 from simulator.market.streams import Streams
 from simulator.scenario.schema import NetworkSettings
 

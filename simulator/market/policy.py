@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from simulator.arrays import Array
+from simulator.common.arrays import Array
 from simulator.evidence.lifts import BY_HAND
 from simulator.market.guards import check_costs, check_screening
 from simulator.market.state import MarketState, Screening
@@ -37,7 +37,7 @@ class Policy(PolicySpec):
         return {self.exclusive} if self.exclusive else set()
 
     def check(self, scenario: Scenario) -> None:
-        """Raise a ValueError, with the reason and the mend, if this cannot work there."""
+        """Raise a ValueError, with the reason and the fix, if this cannot work there."""
 
     def change_screening(self, screening: Screening, state: MarketState) -> None:
         """Change how the employers that it reaches screen."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from simulator.arrays import Array, compiled
-from simulator.market.entry import engage
+from simulator.common.arrays import Array, compiled
+from simulator.market.entry import prepare_judges
 from simulator.market.judging import FRESH, compiled_blend, fresh_purpose
 from simulator.market.state import MarketState, Pools, Screening
 from simulator.market.streams import fill_normal
@@ -37,7 +37,7 @@ def read(
     """[seat, position]: the judges' scores, as sent or as if all were written with `writer`."""
     table, people, sent = state.table, state.applicants, state.applications
     judges = np.flatnonzero(np.bincount(seats.reshape(-1))).tolist()
-    engage(state, judges)
+    prepare_judges(state, judges)
     keys = np.zeros((len(table.names), seats.shape[1]), dtype=np.int64)
     for judge in judges:
         for reading in range(min(1 + screening.panel.count(judge), seats.shape[1])):

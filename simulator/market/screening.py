@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simulator.arrays import Array
+from simulator.common.arrays import Array
 from simulator.market.reading import AS_SENT, read, read_by_person, seats_for
 from simulator.market.state import MarketState, Pools, Review, Screening
 from simulator.market.voting import NOBODY

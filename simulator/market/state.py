@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from simulator.arrays import Array
+from simulator.common.arrays import Array
 from simulator.evidence.lifts import ModelTable
 from simulator.market.network import Network
 from simulator.market.streams import Streams
@@ -155,7 +155,7 @@ class MarketState:
     tally: Tally = field(init=False)
     metrics: dict[str, float] = field(default_factory=dict)  # This round's; policies may add some.
     records: list[tuple[str, dict[str, Any]]] = field(default_factory=list)  # (table, columns)
-    _memories: dict[int, dict[str, Any]] = field(default_factory=dict)
+    _memories: list[tuple[object, dict[str, Any]]] = field(default_factory=list)
 
     @property
     def round(self) -> int:
@@ -175,4 +175,9 @@ class MarketState:
 
     def memory(self, owner: object) -> dict[str, Any]:
         """Where a policy keeps what it must remember from round to round in this market."""
-        return self._memories.setdefault(id(owner), {})
+        # The owner is kept beside its memory, so that a copy of the market copies both together.
+        for known, memory in self._memories:
+            if known is owner:
+                return memory
+        self._memories.append((owner, {}))
+        return self._memories[-1][1]

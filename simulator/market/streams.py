@@ -9,7 +9,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from simulator.arrays import Array, compiled
+from simulator.common.arrays import Array, compiled
 
 SET_UP = -1  # The "round" of draws that are made once for a market.
 TAIL = 0.02425
@@ -59,7 +59,7 @@ def fill_normal(key: int, indexes: Array, out: Array) -> None:
     _fill_uniform(key, indexes, out)
     for n in range(len(indexes)):
         out[n] = _central_quantile(out[n])
-    # Then the 5% in the tails are mended. In a plain `for`, the compiler takes every logarithm.
+    # Then the 5% in the tails are fixed. In a plain `for`, the compiler takes every logarithm.
     edge, n = _central_quantile(1.0 - TAIL), 0
     while True:
         while n < len(indexes) and abs(out[n]) <= edge:

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from simulator.arrays import Array, compiled
+from simulator.common.arrays import Array, compiled
 
 NOBODY = -1
 

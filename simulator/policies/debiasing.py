@@ -2,11 +2,10 @@
 
 from typing import Annotated, Literal
 
-from simulator.evidence.settings import assumed, setting
+from simulator.common.sections import Amount, AnyCase, Share, assumed, setting
 from simulator.market.policy import Policy
 from simulator.market.state import MarketState, Screening
 from simulator.scenario.policy_spec import Model
-from simulator.validation import Amount, AnyCase, Share
 
 STEERING = "steering removed up to 97% (Roytburg et al., arXiv 2509.03647, from a summary)"
 LABELS = "disclosure weakened a random label by 0-17% in an audit of survey prediction, not hiring"

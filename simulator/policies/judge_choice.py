@@ -4,13 +4,12 @@ from math import floor
 
 import numpy as np
 
-from simulator.evidence.settings import setting
+from simulator.common.sections import Share, setting
 from simulator.market.policy import Policy, Reach
 from simulator.market.state import MarketState, Screening
 from simulator.policies.shocks import Release
 from simulator.scenario.policy_spec import Judge
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.validation import Share
 
 LEAD = "which judge leads"
 

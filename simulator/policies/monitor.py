@@ -4,14 +4,13 @@ from statistics import NormalDist
 
 import numpy as np
 
-from simulator.arrays import Array
+from simulator.common.arrays import Array
+from simulator.common.sections import Amount, Share, Whole, assumed, setting
 from simulator.evidence.lifts import BY_HAND
-from simulator.evidence.settings import assumed, setting
 from simulator.market.judging import blend
 from simulator.market.policy import Policy, Reach
 from simulator.market.reading import AS_SENT, read, seats_for
 from simulator.market.state import MarketState, Pools, Screening
-from simulator.validation import Amount, Share, Whole
 
 KONG = "Kong et al., arXiv 2608.18300, from a summary"
 FEWEST_ITEMS = 10

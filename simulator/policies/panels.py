@@ -5,14 +5,13 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from simulator.evidence.settings import assumed, setting
+from simulator.common.sections import Amount, AnyCase, Whole, assumed, setting
 from simulator.market.policy import Policy, Reach
 from simulator.market.state import MarketState, Review, Screening
 from simulator.market.voting import Vote
 from simulator.policies.judge_choice import LEAD
 from simulator.scenario.policy_spec import Judge
 from simulator.scenario.schema import Scenario
-from simulator.validation import Amount, AnyCase, Whole
 
 DEFERENCE = "people followed a biased screener up to 90% of the time (Wilson et al., 2509.04404)"
 MOST_SEATS = 25

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from inspect import isfunction
 from typing import Any, TypeVar
 
-from simulator.errors import InputError
+from simulator.common.errors import InputError
 from simulator.market.applicant_rules import APPLICANT_RULES, ApplicantRule
 from simulator.market.employer_rules import EMPLOYER_RULES, EmployerRule
 from simulator.market.policy import Policy

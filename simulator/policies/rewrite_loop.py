@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from simulator.arrays import Array
-from simulator.evidence.settings import assumed, setting
-from simulator.market.entry import draw_errors, engage
+from simulator.common.arrays import Array
+from simulator.common.sections import Number, Whole, assumed, setting
+from simulator.market.entry import draw_errors, prepare_judges
 from simulator.market.judging import FRESH, blend
 from simulator.market.policy import Policy, Reach
 from simulator.market.state import MarketState
 from simulator.policies.monitor import KONG
 from simulator.scenario.policy_spec import Judge
 from simulator.scenario.schema import Scenario, known_names
-from simulator.validation import Number, Whole
 
 
 class RewriteLoop(Policy):
@@ -53,7 +52,7 @@ class RewriteLoop(Policy):
                 [self.critic, self.held_out_judge(state.scenario)]
             )
         critic, observer = memory["judges"]
-        engage(state, memory["judges"])
+        prepare_judges(state, memory["judges"])
         nodes = np.flatnonzero(reach.applicants & ((people.age == 0) | (state.round == self.start)))
         if not len(nodes):
             return

@@ -5,14 +5,14 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from simulator.arrays import Array
-from simulator.evidence.settings import Lift, assumed, setting
+from simulator.common.arrays import Array
+from simulator.common.sections import Number, Share, Whole, assumed, setting
+from simulator.evidence.settings import Lift
 from simulator.market.policy import Policy, Reach
 from simulator.market.state import MarketState, Screening
 from simulator.policies.writer_choice import open_writer
 from simulator.scenario.policy_spec import Judge, Model, Writer
 from simulator.scenario.schema import Scenario, known_names
-from simulator.validation import Number, Share, Whole
 
 WITH_ACCESS = slice(1, None, 2)  # The rows of the cost table for those who can use models.
 
@@ -20,6 +20,7 @@ WITH_ACCESS = slice(1, None, 2)  # The rows of the cost table for those who can 
 class Release(Policy):
     """A model comes on offer, or one that is on offer changes its lifts."""
 
+    is_shock = True
     priority = -3  # It changes the judge that every mitigation then works on.
     model: Model = setting(..., "A known model, or one defined under `[models]`")
     writes: bool = setting(True, "Whether applicants can take it up")
@@ -61,6 +62,7 @@ class Release(Policy):
 class Drift(Policy):
     """Judges change in validity or in their lift for their own text, gradually or at once."""
 
+    is_shock = True
     priority = -1
     judges: list[Judge] | None = setting(None, "The judges that drift; by default all")
     validity: Number = assumed(0.0, "The whole change in validity", ge=-1, le=1)

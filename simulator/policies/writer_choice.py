@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from simulator.arrays import Array
-from simulator.evidence.settings import assumed, setting
+from simulator.common.arrays import Array
+from simulator.common.sections import Share, assumed, setting
 from simulator.market.policy import Policy, Reach
 from simulator.market.state import MarketState
 from simulator.market.streams import SET_UP
 from simulator.market.voting import NOBODY
 from simulator.scenario.policy_spec import Writer
 from simulator.scenario.schema import Cost, Scenario
-from simulator.validation import Share
 
 
 class Subsidy(Policy):

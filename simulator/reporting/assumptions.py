@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterator
 
-from simulator.english import counted, listing
+from simulator.common.english import counted, listing
 from simulator.evidence.settings import SMALL_VALIDITY, EvidenceSettings
-from simulator.reporting.story import Sheet, Story
+from simulator.reporting.report import Report, ReportTable
 from simulator.reporting.wording import plain
+from simulator.scenario.evidence_parameters import SET_BY_USER, Parameter
 from simulator.scenario.keys import folded
-from simulator.scenario.parameters import SET_BY_USER, Parameter, models_in_use, parameters
+from simulator.scenario.parameters import models_in_use, parameters
 from simulator.scenario.schema import Scenario
 
 EMPLOYERS = {
@@ -15,13 +16,6 @@ EMPLOYERS = {
     "hire-quality": "move to the judge whose shortlist interviews best",
     "follow-market": "move to the model that most applicants use",
     "imitate": "move to the judge that most employers use",
-}
-POLICIES = {
-    "steering": "is assumed to remove {removes:.0%} of every lift, so any gain is built in",
-    "rewrite": "is assumed to erase all of a writer's style, so any gain is built in",
-    "human-review": "assumes a reviewer with no bias, who defers {deference:.0%} of the time",
-    "tailoring": "assumes that {uptake:.0%} of applicants tailor, whether or not that pays",
-    "label": "assumes that a label adds {uptake:.0%} of its writer's lift, before any disclosure",
 }
 NAMED = 6  # The table of parameters has the rest.
 
@@ -58,7 +52,7 @@ def employers_kind(scenario: Scenario) -> str:
     return scenario.employers.rule if scenario.employers.revision_rate else "frozen"
 
 
-def footing(scenario: Scenario, varied: Collection[str] = ()) -> str:
+def footnote(scenario: Scenario, varied: Collection[str] = ()) -> str:
     """The conditions that every figure of a market carries with it."""
     parts = {
         f"Assumes {hypothesis(scenario, varied)}": ("evidence.cross_model", "evidence.strength"),
@@ -105,19 +99,19 @@ def _departures(found: list[Parameter], varied: Collection[str]) -> list[str]:
 def _policies(scenario: Scenario, arms: list[str], varied: Collection[str]) -> Iterator[str]:
     for name, policy in scenario.policies_in(arms).items():
         is_varied = _is_varied(f'policies."{name}"', varied)
-        if policy.kind in POLICIES and policy.adoption and not is_varied:
-            yield f"{name} {POLICIES[policy.kind].format_map(dict(policy))}."
+        if (assumption := policy.assumption()) and policy.adoption and not is_varied:
+            yield f"{name} {assumption}."
 
 
 def add_assumptions(
-    story: Story,
+    report: Report,
     scenario: Scenario,
     arms: list[str],
     varied: Collection[str] = (),
     moving: bool = True,
 ) -> None:
     employers, table = scenario.employers, scenario.model_table()
-    said = story.assumptions
+    said = report.assumptions
     if not any(_is_varied(f"evidence.{dial}", varied) for dial in ("cross_model", "strength")):
         said.append(_bias(scenario, varied))
     if moving:
@@ -156,7 +150,7 @@ def add_assumptions(
     said.append(
         "Brackets are 95% intervals for chance alone, each by itself; not for the assumptions."
     )
-    story.parameters = Sheet(
+    report.parameters = ReportTable(
         "Parameters",
         ["key", "value", "status", "plausible range", "source"],
         [

@@ -8,10 +8,10 @@ from typing import Any
 import jinja2
 
 from simulator.files.atomic import write_text, writing
-from simulator.reporting.figures.style import drawn, house_style
-from simulator.reporting.story import Story
-from simulator.results.folder import DRAWN, FIGURES, PAGE
-from simulator.results.outcome import Outcome
+from simulator.reporting.report import Report
+from simulator.reporting.style import drawn, house_style
+from simulator.storage.folder import DRAWN, FIGURES, PAGE
+from simulator.storage.outcome import Outcome
 
 
 def image(figure: Any, kind: str = "png", dpi: int = 200) -> bytes:
@@ -23,12 +23,12 @@ def image(figure: Any, kind: str = "png", dpi: int = 200) -> bytes:
     return buffer.getvalue()
 
 
-def write_report(story: Story, outcome: Outcome, folder: Path) -> Path:
+def write_report(report: Report, outcome: Outcome, folder: Path) -> Path:
     (folder / FIGURES).mkdir(exist_ok=True)
-    names = [f"{chart.name}.{kind}" for chart in story.charts for kind in ("png", "svg")]
+    names = [f"{chart.name}.{kind}" for chart in report.figures for kind in ("png", "svg")]
     write_text(folder / FIGURES / DRAWN, "\n".join(names))
     pictures = []
-    for chart in story.charts:
+    for chart in report.figures:
         figure = drawn(chart.draw)
         png = image(figure)
         figure.set_layout_engine("none")  # The layout is settled; working it out again is slow.
@@ -43,7 +43,7 @@ def write_report(story: Story, outcome: Outcome, folder: Path) -> Path:
         trim_blocks=True,
     )
     page = templates.get_template("page.html").render(
-        story=story, outcome=outcome, pictures=pictures
+        report=report, outcome=outcome, pictures=pictures
     )
     write_text(folder / PAGE, page)
     return folder / PAGE

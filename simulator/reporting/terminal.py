@@ -1,4 +1,4 @@
-"""A story in the terminal, and a progress bar."""
+"""A report in the terminal, and a progress bar."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from simulator.reporting.story import Sheet, Story
+from simulator.reporting.report import Report, ReportTable
 from simulator.reporting.wording import cell, columns, records
 
 WIDEST = 120
@@ -23,7 +23,7 @@ def console(stderr: bool = False) -> Console:
     return screen
 
 
-def print_sheet(screen: Console, sheet: Sheet) -> None:
+def print_table(screen: Console, sheet: ReportTable) -> None:
     rows = sheet.rows
     widths = [max(len(row[at]) for row in rows) for at in range(len(sheet.columns))] if rows else []
     if sum(widths) + 2 * len(widths) > screen.width:  # Intervals go under their values.
@@ -44,16 +44,16 @@ def print_sheet(screen: Console, sheet: Sheet) -> None:
     screen.print()
 
 
-def print_story(story: Story, notes: list[str]) -> None:
+def print_report(report: Report, notes: list[str]) -> None:
     screen = console()
-    screen.print(story.title, style="bold", end="\n\n")
-    for finding in [*story.findings, *(f"Note: {note}" for note in notes)]:
+    screen.print(report.title, style="bold", end="\n\n")
+    for finding in [*report.findings, *(f"Note: {note}" for note in notes)]:
         screen.print(finding, end="\n\n")
-    for sheet in story.sheets:
+    for sheet in report.tables:
         if sheet.in_terminal:
-            print_sheet(screen, sheet)
+            print_table(screen, sheet)
     bullets = Table.grid(padding=(0, 1))
-    for assumption in story.assumptions:
+    for assumption in report.assumptions:
         bullets.add_row("-", Text(assumption))
     screen.print("What this rests on", style="bold")
     screen.print(bullets)
@@ -96,4 +96,4 @@ def print_catalogue(title: str, table: Any) -> None:
         return f"{cell(*columns(row, name))} {row[f'{name}_status']}"
 
     rows = [[text(row, name) for name in names] for row in records(table)]
-    print_sheet(console(), Sheet(title.capitalize(), names, rows))
+    print_table(console(), ReportTable(title.capitalize(), names, rows))

@@ -3,10 +3,13 @@
 from math import isnan
 from typing import Any
 
-from simulator.results.intervals import excludes_zero
-from simulator.results.metrics import metric
+from simulator.common.english import counted
+from simulator.scenario.schema import Scenario
+from simulator.stats.intervals import excludes_zero
+from simulator.stats.metrics import metric
 
 UNDEFINED = "n/a"
+SPANS_ZERO = "† marks an interval that includes zero: no clear change."
 Rows = dict[tuple[Any, ...], Any]  # A table's rows, by the values of some of its columns.
 
 
@@ -65,7 +68,7 @@ def is_effect(row: Any) -> bool:
 
 def marked_change(row: Any) -> str:
     text = change(row)
-    return text if is_effect(row) or "[" not in text else f"~{text}"
+    return text if is_effect(row) or "[" not in text else f"{text} †"
 
 
 def columns(row: Any, name: str) -> tuple[float, float, float]:
@@ -87,3 +90,13 @@ def records(table: Any) -> list[dict[str, Any]]:
 
 def indexed(table: Any, *keys: str) -> Rows:
     return {tuple(row[key] for key in keys): row for row in records(table)}
+
+
+def duration(scenario: Scenario, rounds: float) -> str:
+    """A number of rounds, in months or years if the scenario has dates."""
+    if not scenario.rounds_per_year:
+        return counted(round(rounds), "round")
+    years = rounds / scenario.rounds_per_year
+    if years < 2:
+        return counted(round(12 * years), "month")
+    return f"{round(years, 1 if years < 10 else 0):,g} years"

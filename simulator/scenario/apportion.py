@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from simulator.arrays import Array
+from simulator.common.arrays import Array
 
 
 def apportion(shares: Sequence[float] | Array, count: int, offset: float = 0.5) -> Array:

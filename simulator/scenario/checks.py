@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from simulator.errors import InputError
+from simulator.common.errors import InputError
 from simulator.evidence.lifts import error_shares
 from simulator.evidence.schema import HUMAN
 from simulator.scenario.apportion import apportion

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
-from simulator.errors import InputError, find_name
+from simulator.common.errors import InputError, find_name
 from simulator.files.documents import Document
 
 NAMED_SECTIONS = ("models", "policies", "groups", "occupations")  # [section.NAME]
@@ -17,17 +17,17 @@ Overrides = Mapping[str, Any] | Iterable[str]
 
 def rejoin_names(document: Mapping[str, Any]) -> Document:
     """Undo TOML's reading of an unquoted `llama-3.3-70b` as two nested keys."""
-    mended: Document = {}
+    fixed: Document = {}
     for key, value in document.items():
         if not isinstance(value, Mapping) or key == "data":
-            mended[key] = value
+            fixed[key] = value
         elif key in NAME_TABLES:
-            mended[key] = _flatten(value)
+            fixed[key] = _flatten(value)
         elif key in NAMED_SECTIONS:
-            mended[key] = _named_sections(value)
+            fixed[key] = _named_sections(value)
         else:
-            mended[key] = rejoin_names(value)
-    return mended
+            fixed[key] = rejoin_names(value)
+    return fixed
 
 
 def _add(table: Document, more: Mapping[str, Any]) -> None:

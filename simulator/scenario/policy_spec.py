@@ -1,14 +1,16 @@
 """The keys that every policy has, and the field types that name a model."""
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
 from pydantic import AfterValidator, ValidationInfo, model_validator
 
-from simulator.errors import match_name
+from simulator.common.errors import match_name
+from simulator.common.sections import Section, Share, Whole, setting
 from simulator.evidence.schema import HUMAN
-from simulator.evidence.settings import setting
-from simulator.validation import Section, Share, Whole
+
+if TYPE_CHECKING:
+    from simulator.scenario.schema import Scenario
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ Model = Annotated[str, AfterValidator(_model)]
 
 class PolicySpec(Section):
     reaches_employers: ClassVar[bool] = True  # Or else applicants.
+    is_shock: ClassVar[bool] = False  # It happens to a market, and nobody mandates it.
 
     kind: str = setting("", "Which policy this is")
     start: Whole = setting(0, "The first round in which it acts", ge=0)
@@ -55,3 +58,11 @@ class PolicySpec(Section):
 
     def acts_in(self, round: int) -> bool:
         return self.start <= round and (self.end is None or round < self.end)
+
+    def describe(self, scenario: "Scenario") -> str:
+        """What it is, as a phrase that can be the subject of a sentence."""
+        return f"a policy of the kind {self.kind}"
+
+    def assumption(self) -> str | None:
+        """What its results rest on, as the rest of a sentence that starts with its name."""
+        return None

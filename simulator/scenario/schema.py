@@ -7,12 +7,22 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny
 from pydantic.json_schema import SkipJsonSchema
 
-from simulator.errors import find_name, match_name
+from simulator.common.errors import find_name, match_name
+from simulator.common.sections import (
+    Amount,
+    AnyCase,
+    Name,
+    Number,
+    Section,
+    Share,
+    Whole,
+    assumed,
+    setting,
+)
 from simulator.evidence.lifts import ModelTable, build_table
 from simulator.evidence.schema import HUMAN, Evidence
-from simulator.evidence.settings import EvidenceSettings, ModelSettings, assumed, setting
+from simulator.evidence.settings import EvidenceSettings, ModelSettings
 from simulator.scenario.policy_spec import Judge, KnownNames, PolicySpec, Writer
-from simulator.validation import Amount, AnyCase, Name, Number, Section, Share, Whole
 
 FORMAT = 1
 BASELINE = "baseline"
@@ -152,6 +162,9 @@ class Scenario(Section):
     rounds: Whole = setting(120, "Rounds to play", ge=1, le=100_000)
     replicates: Whole = setting(20, "Independent markets for each arm", ge=1, le=100_000)
     seed: Whole = setting(1, "Fixes every random number", ge=0)
+    rounds_per_year: Amount | None = assumed(
+        None, "Puts dates on rounds: with 12, a round is a month", gt=0, le=1000
+    )
     evidence: EvidenceSettings
     models: Annotated[dict[Name, ModelSettings], Once] = Field(default_factory=dict)
     applicants: ApplicantSettings

@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-from simulator.errors import InputError, find_name, suggest
+from simulator.common.errors import InputError, error_context, find_name, suggest
+from simulator.common.sections import check_format
 from simulator.evidence.schema import BUNDLED, bundled_evidence, read_evidence
 from simulator.files.documents import Document, read_document
 from simulator.files.networks import read_network
-from simulator.files.text import blaming
 from simulator.scenario.keys import inherit, rejoin_names
 from simulator.scenario.schema import FORMAT, Graph
-from simulator.validation import check_format
 
 _IN_WHEEL = Path(__file__).parent / "bundled"
 BUNDLED_FOLDER = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "scenarios"
@@ -34,8 +33,8 @@ def locate(name: str | Path, beside: Path = Path()) -> Path:
                 return other
     except OSError as error:
         raise InputError(f"'{name}' cannot be read ({error.strerror}). Check the path.") from None
-    mend = suggest(path.stem, bundled_names())
-    raise InputError(f"'{name}' is neither a file nor a bundled scenario. {mend}")
+    fix = suggest(path.stem, bundled_names())
+    raise InputError(f"'{name}' is neither a file nor a bundled scenario. {fix}")
 
 
 def is_manifest(document: Document) -> bool:
@@ -62,9 +61,9 @@ def resolve(document: Document, path: Path, children: tuple[Path, ...] = ()) -> 
         return document
     if not isinstance(parent, str):
         raise InputError("extends: give one name or path, in quotes.")
-    with blaming("extends"):
+    with error_context("extends"):
         parent_path = locate(parent, path.parent)
-    with blaming(parent_path.name):
+    with error_context(parent_path.name):
         inherited = read_scenario(parent_path, (*children, path.resolve()))
     if document.get("policies") == {}:  # The inherited arms go with their policies.
         inherited.pop("arms", None)
@@ -101,11 +100,11 @@ def attach_files(document: Document) -> Document:
     evidence, network = sections["evidence"], sections["network"]
     if "data" not in evidence:
         source = str(evidence.get("source", BUNDLED[0]))
-        with blaming("evidence.source"):
+        with error_context("evidence.source"):
             bundled = source in BUNDLED
             evidence["data"] = bundled_evidence(source) if bundled else read_evidence(Path(source))
     if network.get("file") and not network.get("data"):
-        with blaming("network.file"):
+        with error_context("network.file"):
             nodes, edges = read_network(Path(str(network["file"])))
         network.update(kind="file", data=Graph(nodes=nodes, edges=edges))
         sections["applicants"].setdefault("count", nodes)

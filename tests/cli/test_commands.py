@@ -92,7 +92,7 @@ def test_imports_between_packages_form_no_cycle():
                 uses.setdefault(owner, set()).update(set(parts) - {owner})
     order = list(graphlib.TopologicalSorter(uses).static_order())
     assert order.index("evidence") < order.index("scenario") < order.index("market")
-    assert uses["market"] <= {"arrays", "errors", "evidence", "scenario"}
+    assert uses["market"] <= {"common", "evidence", "scenario"}
 
 
 def test_the_wheel_works_outside_the_checkout_with_nowhere_to_cache(tmp_path):

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq
 
-from simulator import load_scenario, trials
+from simulator import load_scenario
 from simulator.evidence.lifts import gap, transfer
 from simulator.evidence.schema import bundled_evidence
 from simulator.market.streams import Streams
+from simulator.studies import paired_experiments
 from tests.helpers import LARGE
 
 
@@ -60,7 +61,9 @@ def test_error_parts_have_unit_variance():
 
 def advantage(changes, scale=1.0):
     table = load_scenario("lock-in", changes).model_table()
-    share = trials.shortlist_shares(table, table.indexes(LARGE), scale, Streams(7), 6000).mean()
+    share = paired_experiments.shortlist_shares(
+        table, table.indexes(LARGE), scale, Streams(7), 6000
+    ).mean()
     return (
         share / (1 - share) - 1
         if changes.get("evidence.shortlist_reading") == "ratio"

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
 import simulator
-from simulator.api.previews import compare_gradually
+from simulator.explorer.previews import compare_gradually
 from tests.helpers import SMALL, assert_same_tables, free_port, is_listening, small, start, wait_for
 
 

@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, optimize, stats
 
-from simulator import load_scenario, trials
+from simulator import load_scenario
 from simulator.market.choice import logit_weights
 from simulator.market.hiring import deferred_acceptance
 from simulator.market.streams import Streams
+from simulator.studies import paired_experiments
 from tests.helpers import FROZEN, LARGE, played
 
 
@@ -64,20 +65,24 @@ def judges(shared, fresh=0.0, **model):
 @pytest.mark.parametrize(("correlation", "right"), [(0, 0.7840), (0.3, 0.7485), (0.65, 0.7203)])
 def test_a_correlated_jury(correlation, right):
     table, seats = judges(correlation, lifts={"gpt-4o": 0.446 * 2**0.5 * stats.norm.ppf(0.7)})
-    picks = trials.paired_picks(table, seats[:3], [(1, 0)], Streams(1), 200_000)[0]
+    picks = paired_experiments.paired_picks(table, seats[:3], [(1, 0)], Streams(1), 200_000)[0]
     assert picks / 200_000 == pytest.approx(right, abs=0.004)
 
 
 def test_calling_one_judge_thrice_raises_its_bias():
     table, seats = judges(0, fresh=1, bias=0.819)
-    picks = trials.paired_picks(table, seats[:1] * 3, [(seats[0], 0)], Streams(1), 200_000)[0]
+    picks = paired_experiments.paired_picks(
+        table, seats[:1] * 3, [(seats[0], 0)], Streams(1), 200_000
+    )[0]
     assert 2 * picks / 200_000 - 1 == pytest.approx(0.954, abs=0.004)
 
 
 @pytest.mark.parametrize("firms", [1, 2, 5])
 def test_rejection_by_all(firms):
     table, seats = judges(0.5, validity=0)
-    rejected = trials.rejected_everywhere(table, seats[:firms], 0.5, Streams(1), 200_000)
+    rejected = paired_experiments.rejected_everywhere(
+        table, seats[:firms], 0.5, Streams(1), 200_000
+    )
     assert rejected.mean() == pytest.approx(1 / (firms + 1), abs=0.004)
 
 

@@ -5,7 +5,7 @@ from scipy import stats
 
 import simulator
 from simulator.policies.monitor import alarm_line
-from simulator.results.oversight import drift_episodes
+from simulator.stats.oversight import drift_episodes
 from tests.helpers import FROZEN, played, row, small, with_policy
 
 ONE_OF_EACH = FROZEN | {

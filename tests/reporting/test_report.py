@@ -3,7 +3,7 @@ import math
 import pytest
 
 import simulator
-from simulator.reporting.figures.style import distinct
+from simulator.reporting.style import distinct
 from simulator.reporting.wording import cell
 from tests.helpers import small
 

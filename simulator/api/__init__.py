@@ -1,1 +1,0 @@
-"""The public functions and what they return. Import them from `simulator`."""

@@ -1,1 +1,0 @@
-"""Matched-pair audits of judges, simulated or from a log of scores."""

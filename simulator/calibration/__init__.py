@@ -1,1 +1,0 @@
-"""Fitting evidence to a log of pairwise judgements."""

@@ -1,0 +1,28 @@
+"""`hiresim audit`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from simulator.cli import flags
+from simulator.cli.flags import FOR_TRIALS, flag
+from simulator.cli.registry import Purpose, command
+from simulator.cli.running import pairs, run_command
+
+
+@command(Purpose.JUDGES, ("workers", *FOR_TRIALS))
+def audit(
+    source: Annotated[
+        str, typer.Argument(metavar="SCENARIO|FILE", help="A scenario, or a log of scores.")
+    ],
+    policy: flags.Policies = None,
+    items: Annotated[
+        int | None, flag("--items", "Matched résumés to simulate. Default: 1000.", "N")
+    ] = None,
+    reference: flags.Reference = None,
+    column: flags.Columns = None,
+    **shared: Any,
+) -> None:
+    """Is this judge biased, and could I tell?"""
+    own = {"items": items, "reference": reference, "columns": pairs(column, "--column")}
+    run_command("audit", source, shared, policy=policy or None, **own)

@@ -1,0 +1,26 @@
+"""`hiresim run` and `hiresim compare`."""
+
+from typing import Annotated, Any
+
+from simulator.cli import flags
+from simulator.cli.flags import FOR_MARKETS, flag
+from simulator.cli.registry import Purpose, command
+from simulator.cli.running import run_command
+
+
+@command(Purpose.MARKETS, FOR_MARKETS)
+def run(
+    scenario: flags.Scenario,
+    policy: Annotated[
+        str | None, flag("--policy", "Run this arm, not the baseline; a+b combines.", "NAME")
+    ] = None,
+    **shared: Any,
+) -> None:
+    """Where does this market go?"""
+    run_command("run", scenario, shared, policy=policy)
+
+
+@command(Purpose.MARKETS, FOR_MARKETS)
+def compare(scenario: flags.Scenario, policy: flags.Policies = None, **shared: Any) -> None:
+    """What does each policy change?"""
+    run_command("compare", scenario, shared, policy=policy or None)

@@ -1,0 +1,36 @@
+"""`hiresim sensitivity`."""
+
+from typing import Annotated, Any
+
+from simulator.cli import flags
+from simulator.cli.flags import FOR_MARKETS, flag
+from simulator.cli.registry import Purpose, command
+from simulator.cli.running import run_command
+
+
+@command(Purpose.MARKETS, FOR_MARKETS)
+def sensitivity(
+    scenario: flags.Scenario,
+    policy: flags.Policies = None,
+    method: Annotated[str | None, flag("--method", "morris (default) or sobol.", "NAME")] = None,
+    samples: Annotated[
+        int | None, flag("--samples", "Morris paths (20), or Sobol base samples (64).", "N")
+    ] = None,
+    markets: Annotated[
+        int | None, flag("--markets", "Plausible markets to try the policies in (100).", "N")
+    ] = None,
+    metric: Annotated[
+        str | None, flag("--metric", "What to explain. Default: top_writer_share.", "NAME")
+    ] = None,
+    vary: Annotated[
+        list[str] | None, flag("--vary", "Sample only this key. Repeatable.", "KEY[=LOW:HIGH]")
+    ] = None,
+    **shared: Any,
+) -> None:
+    """Which unknown decides it?
+
+    Each sampled market runs once, unless --replicates says more. With --policy, the unknowns
+    behind that policy's effect are ranked too.
+    """
+    own = {"method": method, "samples": samples, "markets": markets, "metric": metric}
+    run_command("sensitivity", scenario, shared, policy=policy or None, vary=vary or None, **own)

@@ -1,0 +1,25 @@
+"""`hiresim sweep`."""
+
+from typing import Annotated, Any
+
+from simulator.cli import flags
+from simulator.cli.flags import FOR_MARKETS, flag
+from simulator.cli.registry import Purpose, command
+from simulator.cli.running import run_command
+
+
+@command(Purpose.MARKETS, FOR_MARKETS)
+def sweep(
+    scenario: flags.Scenario,
+    vary: Annotated[
+        list[str] | None,
+        flag("--vary", "KEY=LOW:HIGH:STEPS or KEY=a,b,c. Repeatable.", "KEY=VALUES"),
+    ] = None,
+    policy: flags.Policies = None,
+    verdict: Annotated[bool, flag("--verdict", "Also map lock-in, dominance and plural.")] = False,
+    **shared: Any,
+) -> None:
+    """Where does the outcome change?"""
+    run_command(
+        "sweep", scenario, shared, vary=vary or None, policy=policy or None, verdict=verdict or None
+    )

@@ -1,0 +1,1 @@
+"""Jobs, workers, clusters and resuming."""

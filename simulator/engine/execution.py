@@ -1,0 +1,192 @@
+"""The one interface that executes every experiment, with the same tables wherever it runs."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from simulator.common.arrays import Array
+from simulator.common.errors import InputError, RunError
+from simulator.engine import backends, journal
+from simulator.engine.jobs import Job, Keep, Output, play_batch
+from simulator.scenario.schema import Scenario
+from simulator.stats.summary import Tables
+
+WORTH_WORKERS = 5.0  # Seconds of work, below which starting processes costs more than it saves.
+BATCH_SECONDS = 1.0
+MOST_JOBS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Run:
+    """Some replicates of one arm. Its labels become the first columns of its rows."""
+
+    labels: dict[str, Any]
+    scenario: Scenario
+    arm: str
+    keep: Keep = "final"
+    replicates: Sequence[int] | None = None
+
+    def jobs(self) -> list[Job]:
+        scenario = self.scenario
+        irrelevant = {"name", "question", "replicates", "policies", "arms"}
+        policies = [policy.model_dump_json() for policy in scenario.policies_of(self.arm).values()]
+        recipe = "\n".join([scenario.model_dump_json(exclude=irrelevant), self.keep, *policies])
+        digest = hashlib.sha256(recipe.encode()).hexdigest()[:24]
+        replicates = range(scenario.replicates) if self.replicates is None else self.replicates
+        return [Job(f"{digest}-{n}", scenario, self.arm, n, self.keep) for n in replicates]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A checked plan. `make_tables` asks the runner for markets, in as many stages as it needs."""
+
+    command: str
+    scenario: Scenario | None
+    options: dict[str, Any]
+    make_tables: Callable[["Runner"], Tables]
+    notes: list[str] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)  # Text to store, by file name.
+    inputs: Sequence[Path] = ()  # The user's files that it read, beside the scenario's.
+
+
+def check_size(jobs: int) -> None:
+    if jobs > MOST_JOBS:
+        raise InputError(f"{jobs:,} runs is beyond the limit of {MOST_JOBS:,}. Ask for fewer.")
+
+
+@dataclass
+class Runner:
+    """Plays each distinct job once, and keeps its workers from one stage to the next."""
+
+    workers: int | None = None  # By default all cores, unless the work is small.
+    scheduler: str | None = None
+    journal: Path | None = None
+    progress: Callable[[int, int, str], None] = lambda done, total, message: None
+    finished: dict[str, Output] = field(default_factory=dict)
+    _backend: backends.Backend | None = None
+    _seconds: float = 0.0  # Of all the work asked for so far.
+
+    def __enter__(self) -> Self:
+        if self.journal:
+            self.finished |= journal.replay(self.journal)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._backend:
+            self._backend.close()
+
+    def simulate(self, runs: list[Run], message: str = "Simulating") -> Tables:
+        jobs = [run.jobs() for run in runs]
+        distinct = {job.key: job for run in jobs for job in run}
+        # In order of replicate, so that neighbouring jobs share a network.
+        missing = [job for job in distinct.values() if job.key not in self.finished]
+        missing.sort(key=lambda job: job.replicate)
+        failures: dict[str, str] = {}
+        count = len(distinct) - len(missing)
+
+        def show(status: str = message) -> None:
+            self.progress(count, len(distinct), status)
+
+        if missing:
+            show()
+            for batch in self._play(missing, show):
+                failures |= {key: value for key, value in batch.items() if isinstance(value, str)}
+                done = {key: value for key, value in batch.items() if not isinstance(value, str)}
+                if self.journal and done:
+                    journal.record(self.journal, done)
+                self.finished |= done
+                count += len(batch)
+                show()
+        if failures:
+            raise RunError(_failure_report(runs, jobs, failures, len(distinct)))
+        return gather(runs, jobs, self.finished)
+
+    def _play(self, jobs: list[Job], show: Callable[[str], None]) -> backends.Finished:
+        import loky
+
+        seconds = sum(job.seconds() for job in jobs)
+        self._seconds += seconds
+        workers = self.workers or (loky.cpu_count() if self._seconds > WORTH_WORKERS else 1)
+        batches = list(_batches(jobs, min(BATCH_SECONDS, seconds / (8 * max(workers, 2)))))
+        if not self._backend and self.scheduler:
+            self._backend = backends.Cluster(self.scheduler)
+        elif not self._backend and min(workers, len(batches)) > 1:
+            self._backend = backends.Processes(workers)
+        return self._backend.play(batches, show) if self._backend else map(play_batch, batches)
+
+
+def _batches(jobs: list[Job], seconds: float) -> Iterator[list[Job]]:
+    batch, filled = [], 0.0
+    for job in jobs:
+        batch.append(job)
+        filled += job.seconds()
+        if filled >= seconds:
+            yield batch
+            batch, filled = [], 0.0
+    if batch:
+        yield batch
+
+
+def _failure_report(runs: list[Run], jobs: list[list[Job]], why: dict[str, str], total: int) -> str:
+    lines = {
+        job.key: f"  {', '.join(f'{k} {v}' for k, v in run.labels.items())}, "
+        f"seed {job.scenario.seed}, replicate {job.replicate}: {why[job.key]}"
+        for run, its_jobs in zip(runs, jobs, strict=True)
+        for job in its_jobs
+        if job.key in why
+    }
+    shown = list(lines.values())[:10] + [f"  and {len(lines) - 10} more"] * (len(lines) > 10)
+    return "\n".join(
+        [
+            f"{len(lines)} of {total} runs failed, so no means were taken:",
+            *shown,
+            (
+                "To step through one: HiringMarket(scenario, rng=SEED, "
+                "policy=ARM, replicate=REPLICATE)."
+            ),
+        ]
+    )
+
+
+def gather(runs: list[Run], jobs: list[list[Job]], outputs: dict[str, Output]) -> Tables:
+    """Each table's rows from every job, in the order of the runs, with names for the codes."""
+    parts: dict[str, list[tuple[Run, int, Array]]] = defaultdict(list)
+    for run, its_jobs in zip(runs, jobs, strict=True):
+        for job in its_jobs:
+            for table, rows in outputs[job.key].items():
+                parts[table].append((run, job.replicate, rows))
+    return {table: _frame(pieces) for table, pieces in parts.items()}
+
+
+def _frame(pieces: list[tuple[Run, int, Array]]) -> pd.DataFrame:
+    sizes = [len(rows) for _, _, rows in pieces]
+    columns: dict[str, Any] = {
+        label: pd.Series([run.labels[label] for run, _, _ in pieces]).repeat(sizes).array
+        for label in pieces[0][0].labels
+    }
+    columns["replicate"] = np.repeat([replicate for _, replicate, _ in pieces], sizes)
+    for name in dict.fromkeys(name for _, _, rows in pieces for name in rows.dtype.names or ()):
+        columns[name] = np.concatenate(
+            [_column(run.scenario, rows, name) for run, _, rows in pieces]
+        )
+    return pd.DataFrame(columns)
+
+
+def _column(scenario: Scenario, rows: Array, name: str) -> Array:
+    if name not in (rows.dtype.names or ()):
+        return np.full(len(rows), np.nan)
+    if name in ("model", "judge"):
+        names = scenario.model_names()
+    elif name in ("group", "occupation", "segment"):
+        names = list(getattr(scenario, f"{name}s"))
+    elif name == "side":
+        names = ["writer", "judge"]
+    else:
+        return np.asarray(rows[name])
+    return np.asarray(np.array(names, dtype=object)[rows[name]])

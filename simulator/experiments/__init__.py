@@ -1,1 +1,0 @@
-"""What each command simulates, and where the work is executed."""

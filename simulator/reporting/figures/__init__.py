@@ -1,1 +1,0 @@
-"""Figures. They import matplotlib only when one is drawn."""

@@ -1,1 +1,0 @@
-"""Tables, intervals and the results folder."""

@@ -1,0 +1,1 @@
+"""Metrics, intervals and summaries that several studies share."""

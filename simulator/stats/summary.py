@@ -1,0 +1,86 @@
+"""From rounds to a replicate's final values, and from replicates to means and paired effects."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from simulator.evidence.schema import HUMAN
+from simulator.scenario.schema import BASELINE
+from simulator.stats.impact import lowest_impact_ratio
+from simulator.stats.intervals import means_by, wilson
+from simulator.stats.metrics import FINAL_ROUNDS, STANDARD_METRICS, metric
+
+Tables = dict[str, pd.DataFrame]
+NO_MAJORITY = "(no majority)"
+
+
+def final_rows(frame: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    last = frame.groupby([*by, "replicate"], sort=False)["round"].transform("max")
+    return frame[frame["round"] > last - FINAL_ROUNDS]
+
+
+def final_values(tables: Tables, by: Sequence[str]) -> pd.DataFrame:
+    """`by`, replicate, then each metric's mean over the last rounds in which it is defined."""
+    keys, rounds = [*by, "replicate"], final_rows(tables["rounds"], by)
+    finals = rounds.drop(columns="round").groupby(keys, sort=False).mean(numeric_only=True)
+    finals = finals.reset_index()
+    if "human_readings" in finals:
+        finals["human_readings"] = finals["human_readings"].fillna(0.0)
+    if "group_rounds" in tables:
+        ratios = lowest_impact_ratio(final_rows(tables["group_rounds"], by), by)
+        finals = finals.merge(ratios, on=keys, how="left")
+    return finals
+
+
+def summarise(
+    finals: pd.DataFrame, by: Sequence[str], against: tuple[str, str] = ("arm", BASELINE)
+) -> pd.DataFrame:
+    """Means over replicates, and differences paired with the rows whose column has this value."""
+    column, reference = against
+    keys = [*by, "metric"]
+    position = finals.groupby(list(by), sort=False).ngroup()
+    long = finals.assign(_position=position).melt(
+        [*by, "replicate", "_position"], var_name="metric"
+    )
+    long = long.sort_values("_position", kind="stable")
+    pair = [key for key in [*keys, "replicate"] if key != column]
+    base = long.loc[long[column] == reference, [*pair, "value"]]
+    long = long.merge(base, on=pair, how="left", suffixes=("", "_base"))
+    long["diff"] = (long["value"] - long["value_base"]).where(long[column] != reference)
+
+    table, paired = means_by(long, keys, "value"), means_by(long, keys, "diff")
+    limits = table["metric"].map(metric)
+    table["low"] = np.maximum(table["low"], [limit.least for limit in limits])
+    table["high"] = np.minimum(table["high"], [limit.most for limit in limits])
+    counts = table.pop("n")
+    table[["diff", "diff_low", "diff_high"]] = paired[["mean", "low", "high"]]
+    table["n"] = counts
+    # The ten standard metrics always have a row; a policy's own only where they are measured.
+    standard = table["metric"].isin(STANDARD_METRICS)
+    return table[standard | (counts > 0)].reset_index(drop=True)
+
+
+def final_shares(shares: pd.DataFrame, by: Sequence[str], side: str = "writer") -> pd.DataFrame:
+    """`by`, replicate, model, share."""
+    rows = final_rows(shares[shares["side"] == side], by)
+    return rows.groupby([*by, "replicate", "model"], sort=False)["share"].mean().reset_index()
+
+
+def winners(shares: pd.DataFrame) -> pd.DataFrame:
+    """In how many replicates of each arm each model ends with more than half the applicants."""
+    finals, rows = final_shares(shares, ["arm"]), []
+    for arm, ends in finals.groupby("arm", sort=False):
+        total, models = ends["replicate"].nunique(), ends[ends["model"] != HUMAN]
+        wins = (models["share"] > 0.5).groupby(models["model"], sort=False).sum().to_dict()
+        for winner, count in (wins | {NO_MAJORITY: total - sum(wins.values())}).items():
+            rows.append((arm, winner, count, total, *map(float, wilson(count, total))))
+    return pd.DataFrame(rows, columns=["arm", "winner", "wins", "of", "share", "low", "high"])
+
+
+def by_occupation(rounds: pd.DataFrame) -> pd.DataFrame:
+    keys = ["arm", "occupation", "replicate"]
+    finals = final_rows(rounds, ["arm"]).drop(columns="round").groupby(keys, sort=False).mean()
+    by_hand, with_leader = (finals.pop(f"sample_callbacks_{w}") for w in ("by_hand", "with_leader"))
+    finals["human_penalty"] = 1 - by_hand / with_leader.where(with_leader > 0)
+    return summarise(finals.reset_index(), keys[:2])

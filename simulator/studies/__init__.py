@@ -1,0 +1,1 @@
+"""A folder for each command, and what several of them share."""

@@ -1,0 +1,58 @@
+"""`audit`: matched-pair audits of judges, simulated or from a log of scores."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from simulator.common.errors import InputError
+from simulator.files.rows import is_table
+from simulator.scenario.keys import Overrides
+from simulator.scenario.loading import Source, choose_arms
+from simulator.studies.audit import design
+from simulator.studies.options import Arms, Options, public_command, stored_options
+from simulator.studies.results import Results
+from simulator.studies.running import run_experiment
+
+
+@public_command
+def audit(
+    source: Source,
+    policy: Arms = None,
+    *,
+    items: int | None = None,
+    reference: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    overrides: Overrides | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    out: str | Path | None = None,
+    force: bool = False,
+    resume: bool = False,
+    quiet: bool = True,
+    report: bool = True,
+) -> Results:
+    """Is this judge biased, and could I tell?
+
+    Args:
+        source: A scenario, or a log of scores.
+        policy: The arms to run beside the baseline; by default all. "a+b" combines two.
+        items: The number of matched résumés to simulate; by default 1000.
+        reference: The writer that counts as zero; by default "human".
+        columns: Roles mapped to the file's headings, as in {"judge": "reviewer"}.
+    """
+    options = Options.among(locals())
+    if isinstance(source, str | Path) and is_table(path := Path(source).expanduser()):
+        if policy or items is not None or overrides:
+            raise InputError(
+                "--policy, --items and --set are for a scenario, not a log. Remove them."
+            )
+        experiment = design.plan_for_log(
+            path, reference, columns or {}, 1 if seed is None else seed
+        )
+        return run_experiment(experiment, options)
+    if columns:
+        raise InputError("--column is for a log, not a scenario. Remove it.")
+    market = options.scenario(source)
+    own = stored_options(source, "audit", arms=policy, items=items, reference=reference)
+    count = design.ITEMS if own["items"] is None else own["items"]
+    arms = choose_arms(market, own["arms"])
+    return run_experiment(design.plan_for_scenario(market, arms, own["reference"], count), options)

@@ -1,0 +1,160 @@
+"""`audit`: a matched-pair audit of a scenario's judges and panels, or of a user's own scores."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from simulator.common.english import listing
+from simulator.common.errors import InputError, error_context, match_name
+from simulator.engine.execution import Experiment, Runner
+from simulator.evidence.lifts import UNCHANGED
+from simulator.evidence.schema import HUMAN
+from simulator.files.text import checksum
+from simulator.market.state import Screening
+from simulator.market.streams import Streams
+from simulator.policies.shocks import Release
+from simulator.scenario.schema import BASELINE, Scenario
+from simulator.stats.summary import Tables
+from simulator.studies import paired_experiments
+from simulator.studies.audit import simulated
+from simulator.studies.audit.labels import label_audit
+from simulator.studies.audit.leakage import Finding, competence, pick_rate_bias
+from simulator.studies.audit.scores import audit_scores, gaps, read_scores
+
+ITEMS, MOST_ITEMS = 1000, 100_000
+COLUMNS = [
+    "judge",
+    "writer",
+    "measure",
+    "value",
+    "low",
+    "high",
+    "verdict",
+    "n",
+    "floor",
+    "pairs_needed",
+]
+
+
+def _table(findings: list[Finding]) -> pd.DataFrame:
+    numbers = ("value", "low", "high", "floor", "pairs_needed")
+    return pd.DataFrame(findings, columns=COLUMNS).astype(dict.fromkeys(numbers, float))
+
+
+def _reference(wanted: str | None, writers: list[str]) -> str:
+    if len(writers) < 2:
+        raise InputError("there is only one writer. An audit needs two versions of each item.")
+    with error_context("--reference (the writer that the others are compared with)"):
+        return match_name(wanted or HUMAN, writers, "writer")
+
+
+def plan_for_log(
+    path: Path, reference: str | None, columns: Mapping[str, str], seed: int
+) -> Experiment:
+    with error_context(path):
+        log, notes = read_scores(path, columns)
+        zero = _reference(reference, list(log["writer"].unique()))
+    findings, unmatched = audit_scores(log, zero, seed)
+    notes += gaps(log, zero)
+    tables = {"audit": _table(findings)}
+    if len(unmatched):
+        tables["unmatched"] = unmatched
+        first = unmatched.iloc[0]
+        notes.append(
+            f"{len(unmatched):,} pairs are unmatched, and left out of the leakage; unmatched.csv "
+            f"lists them. The first: {first['judge']} has no {first['lacks']} score for item "
+            f"{first['item']}."
+        )
+    options = {"file": path.name, "sha256": checksum(path), "reference": zero, "seed": seed}
+    return Experiment(
+        "audit", None, options | {"columns": dict(columns)}, lambda _: tables, notes, inputs=[path]
+    )
+
+
+def plan_for_scenario(
+    scenario: Scenario, arms: list[str], reference: str | None, items: int
+) -> Experiment:
+    if not 2 <= items <= MOST_ITEMS:
+        raise InputError(f"--items {items}: an audit takes 2 to {MOST_ITEMS:,} items.")
+    releases = [p for p in scenario.policies_in(arms).values() if isinstance(p, Release)]
+    offer = {*scenario.applicants.writers, *[HUMAN] * scenario.evidence.data.human}
+    offer |= {release.model for release in releases if release.writes}
+    leads = {*scenario.employers.judges, *(release.model for release in releases if release.judges)}
+    writers = [name for name in scenario.model_names() if name in offer]
+    zero = _reference(reference or (None if HUMAN in writers else writers[0]), writers)
+
+    def make_tables(_: Runner) -> Tables:
+        market = paired_experiments.with_coin(scenario)
+        table, streams = market.model_table(), Streams(scenario.seed)
+        columns, base = list(table.indexes(writers)), writers.index(zero)
+        logs, votes = [], []
+        for name, seats, screening in _subjects(market, arms, leads):
+            as_used = paired_experiments.as_screened(table, screening)
+            quality, scores = simulated.matched_scores(as_used, seats, columns, streams, items)
+            if screening.vote.rule == "majority" and len(seats) > 1:
+                for at, writer in enumerate(writers):
+                    if at == base:
+                        merit = simulated.ranks_as_scores(scores[:, :, base], screening.vote)
+                        found = competence(merit, quality)
+                    else:
+                        picked = paired_experiments.picked_versions(
+                            scores[:, :, [at, base]], screening.vote, 2, 1
+                        )
+                        found = pick_rate_bias(int((picked == 0).sum()), items)
+                    votes.append({"judge": name, "writer": writer, **found})
+                continue
+            logs.append(simulated.score_log(name, writers, quality, scores.mean(axis=0)))
+            if name in writers:
+                model, own = scenario.models.get(name, UNCHANGED), np.array(writers) == name
+                stated = simulated.stated_recognition(model, own, streams, seats[0], items)
+                logs[-1]["recognition"] = stated.reshape(-1)
+        log = pd.concat(logs, ignore_index=True)
+        judges = sorted(table.indexes(scenario.employers.judges))
+        plain = paired_experiments.as_screened(
+            table, paired_experiments.screening_under(market, BASELINE)
+        )
+        return {
+            "audit": _table(audit_scores(log, zero, scenario.seed)[0] + votes),
+            "labels": label_audit(scenario, judges, items),
+            "scores": log,
+            "judgements": simulated.judgement_log(plain, judges, columns, streams, items),
+        }
+
+    options = {"arms": arms, "reference": zero, "items": items}
+    notes = ["The audit is of an occupation of scale 1."] * bool(scenario.occupations)
+    if shocks := scenario.policies_of(BASELINE):
+        notes.append(f"Every judge is audited as {listing(shocks)} would leave it.")
+    if polish := [
+        f"{n} ({m.polish:g})" for n, m in scenario.models.items() if m.polish and n in offer
+    ]:
+        notes.append(
+            f"Leakage includes the polish of {listing(polish)}, which is deserved. Like a real "
+            "audit, this one cannot tell better writing from bias."
+        )
+    return Experiment("audit", scenario, options, make_tables, notes=notes)
+
+
+def _subjects(
+    scenario: Scenario, arms: list[str], judges: set[str]
+) -> Iterator[tuple[str, list[int], Screening]]:
+    """Each judge, each policy that changes how it scores, and a coin flip as the control."""
+    table, plain = scenario.model_table(), paired_experiments.screening_under(scenario, BASELINE)
+    leads = sorted(table.indexes(judges))
+    unchanged = paired_experiments.as_screened(table, plain)
+    for arm in arms:
+        screening = paired_experiments.screening_under(scenario, arm)
+        used = paired_experiments.as_screened(table, screening)
+        alike = (used.lift == unchanged.lift).all() and (used.validity == unchanged.validity).all()
+        if not screening.lead_votes:
+            yield arm, screening.panel, screening
+        elif arm == BASELINE or screening.panel != plain.panel or not alike:
+            for lead in leads:
+                name = table.names[lead] if arm == BASELINE else f"{table.names[lead]}, {arm}"
+                yield name, [lead, *screening.panel], screening
+    yield (
+        paired_experiments.COIN,
+        [table.index(paired_experiments.COIN)],
+        Screening.plain(table, plain.candidates),
+    )

@@ -1,0 +1,145 @@
+"""Which of a row's two authors a cell points to: the winner, or the one shown first."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from simulator.common.arrays import Array
+from simulator.common.errors import InputError
+from simulator.files.cells import fold, heading
+from simulator.files.tables import Table
+
+
+def _names(letter: str, number: int, side: str) -> list[str]:
+    nouns = ("model", "author", "writer", "system", "candidate", "option", "resume", "response")
+    return [f"{noun}_{end}" for end in (letter, number) for noun in nouns] + [letter, side]
+
+
+A_NAMES, B_NAMES = _names("a", 1, "left"), _names("b", 2, "right")
+A_WINS, B_WINS, TIE = 1.0, 0.0, 0.5
+MEANINGS = {"a": A_WINS, "b": B_WINS, "tie": TIE, "first": A_WINS, "second": B_WINS}
+PLACES = {"first": "first", "second": "second", "left": "first", "right": "second"}  # On display.
+SKIP = "skip"  # For a row in which the judge gave no verdict.
+SIDES = {
+    **{heading(word): A_WINS for word in (*A_NAMES, "1")},
+    **{heading(word): B_WINS for word in (*B_NAMES, "2")},
+}
+TIES = dict.fromkeys(("3", "tie", "tied", "draw", "equal", "both", "neither", "tiebothbad"), TIE)
+
+
+def _word(cell: str) -> str:
+    """A spelling without its punctuation. Numbers keep their sign and lose a needless `.0`."""
+    try:
+        return f"{float(cell.replace(',', '.')):g}"
+    except ValueError:
+        return heading(cell)
+
+
+def meanings_of(stated: Mapping[str, str]) -> dict[str, str]:
+    for cell, meaning in stated.items():
+        if meaning.lower() not in (*MEANINGS, SKIP):
+            raise InputError(
+                f"--winner {cell}={meaning}: a value can mean a, b, first, second, tie or skip."
+                " Use one."
+            )
+    return {_word(cell): meaning.lower() for cell, meaning in stated.items()}
+
+
+def without_skipped(table: Table, meanings: Mapping[str, str]) -> Table:
+    words = table.convert("winner", _word, object)
+    for word in sorted(meanings.keys() - set(words)):
+        table.notes.append(f"No winner is '{word}', so that --winner did nothing.")
+    skipped = np.isin(words, [word for word, meaning in meanings.items() if meaning == SKIP])
+    return table.without(skipped, "the winner is one to skip")
+
+
+def display_order(table: Table, names: list[str], authors: tuple[Array, Array]) -> Array:
+    """1 where a was shown first and -1 where b was, from an `order` or a `swapped` column."""
+    if "order" in table.columns:
+        orders = {"ab": A_WINS, "afirst": A_WINS, "ba": B_WINS, "bfirst": B_WINS}
+        fix = "Write which was shown first (a, b or its author), or ignore it: --column order=."
+        return np.asarray(2 * _side(table, "order", SIDES | orders, names, authors, fix) - 1)
+    flags = dict.fromkeys(("0", "false", "no"), 1.0) | dict.fromkeys(("1", "true", "yes"), -1.0)
+    a_first = table.convert("swapped", lambda cell: flags.get(_word(cell), np.nan))
+    table.refuse(np.isnan(a_first), "swapped", "Write true or false.")
+    return a_first
+
+
+def winners(
+    table: Table,
+    names: list[str],
+    authors: tuple[Array, Array],
+    stated: Mapping[str, str],
+    a_first: Array,
+    notes: list[str],
+) -> Array:
+    """A word for a place follows the display, unless a column or an author goes by that name."""
+    taken = set(map(_word, [*table.headings.values(), *names])) - {"first"}
+    meanings = {word: place for word, place in PLACES.items() if word not in taken} | dict(stated)
+    wins, words = (
+        _as_columns(table, names, authors, meanings),
+        table.convert("winner", _word, object),
+    )
+    by_place = np.isin(words, [word for word, meaning in meanings.items() if meaning in PLACES])
+    table.refuse(
+        by_place & (a_first == 0) & ~np.isin(words, ["left", "right"]),
+        "winner",
+        "That is a place on display, but the order is unknown. Name it with --column order=NAME.",
+    )
+    swapped = a_first < 0
+    sides = SIDES | {word: MEANINGS[place] for word, place in PLACES.items()}
+    for unclear, reading, others in (
+        (by_place, "the place on display, not the column", ("a", "b")),
+        (~by_place, "the column, not the place on display", ("first", "second")),
+    ):
+        if found := sorted(set(words[swapped & unclear]) & sides.keys() - stated.keys()):
+            flags = " ".join(f"--winner {w}={others[sides[w] == B_WINS]}" for w in found)
+            notes.append(f"The winner is taken to name {reading}. If that is wrong, add {flags}.")
+    return np.where(by_place & swapped, 1 - wins, wins)
+
+
+def _as_columns(
+    table: Table, names: list[str], authors: tuple[Array, Array], stated: Mapping[str, str]
+) -> Array:
+    own = {word: MEANINGS[meaning] for word, meaning in stated.items() if meaning != SKIP}
+    if "0" not in own and "0" not in map(fold, names):
+        table.refuse(
+            table.convert("winner", lambda cell: _word(cell) == "0", bool),
+            "winner",
+            "0 and 1 are ambiguous: either may mean that a won. "
+            "Say what each means, as in --winner 1=a --winner 0=b.",
+        )
+    fix = (
+        "Write a or b, 1 or 2, one of the row's authors, or tie; "
+        "or say what it means, with --winner VALUE=a, b, tie or skip (--winner =skip if empty)."
+    )
+    # Once 0 is said to mean a, 1 cannot go on meaning a as well.
+    renumbered = {meaning for word, meaning in own.items() if word.lstrip("-").isdecimal()}
+    usual = {
+        word: side for word, side in SIDES.items() if not word.isdecimal() or side not in renumbered
+    }
+    return _side(table, "winner", usual | TIES | own, names, authors, fix)
+
+
+def _side(
+    table: Table,
+    role: str,
+    words: Mapping[str, float],
+    names: list[str],
+    authors: tuple[Array, Array],
+    fix: str,
+) -> Array:
+    """1 where the column points to a and 0 where to b, by a code or by the author's name."""
+    by_word = table.convert(role, lambda cell: words.get(_word(cell), np.nan))
+    code = {fold(name): position for position, name in enumerate(names)}
+    named = table.convert(role, lambda cell: code.get(fold(cell), -1), np.int64)
+    is_a, is_b = (named == side for side in authors)
+    by_name = np.select([is_a & ~is_b, is_b & ~is_a, by_word == TIE], [A_WINS, B_WINS, TIE], np.nan)
+    all_words, all_names = not np.isnan(by_word).any(), not np.isnan(by_name).any()
+    if all_words != all_names:
+        return by_word if all_words else by_name
+    clash = np.abs(by_word - by_name) > 0
+    table.refuse(clash, role, "That is both a side and the other side's author. Rename the author.")
+    side = np.where(np.isnan(by_word), by_name, by_word)
+    table.refuse(np.isnan(side), role, fix)
+    return side

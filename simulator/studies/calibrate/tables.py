@@ -1,0 +1,99 @@
+"""A log's raw rates, and its fit, as tables."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from simulator.common.arrays import Array
+from simulator.stats.intervals import Z, t_margin, wilson
+from simulator.studies.calibrate.logs import Judgements
+from simulator.studies.calibrate.probit import Fit, pearson_residuals
+
+NOT_IDENTIFIED, SEPARATED, REFERENCE = "not identified", "one-sided", "reference"
+
+
+def _rates(log: Judgements, column: str, own_only: bool) -> pd.DataFrame:
+    """Rates by judge and author. Where rows of one item go together, they count for fewer."""
+    sides = []
+    for author, other, wins in ((log.a, log.b, log.wins), (log.b, log.a, log.n - log.wins)):
+        keep = (author != other) & ((author == log.judge) | (not own_only))
+        item = np.zeros(len(keep), dtype=int) if log.item is None else log.item
+        who = other if own_only else author
+        side = {"judge": log.judge, column: who, "item": item, "wins": wins, "n": log.n}
+        sides.append(pd.DataFrame({name: values[keep] for name, values in side.items()}))
+    keys = ["judge", column]
+    items = pd.concat(sides).groupby([*keys, "item"]).sum()
+    totals = items.groupby(keys).transform("sum")
+    items["excess"] = (items["wins"] - items["n"] * totals["wins"] / totals["n"]) ** 2
+    table = items.assign(items=1).groupby(keys).sum().reset_index()
+    rate = table["wins"] / table["n"]
+    effective = rate * (1 - rate) * table["n"] ** 2 / table["excess"].where(table["excess"] > 0)
+    # Korn and Graubard's allowance for a variance that rests on few items.
+    effective *= (Z / t_margin(1.0, table["items"].to_numpy())) ** 2
+    effective = np.fmin(effective.fillna(table["items"]), table["n"])
+    effective = effective.where(table["items"] > 1, table["n"])
+    _, low, high = wilson(rate * effective, effective)
+    names = np.array(log.names, dtype=object)
+    named = {key: names[table[key].to_numpy(dtype=int)] for key in keys}
+    return pd.DataFrame(
+        {**named, "n": table["n"].astype(int), "rate": rate, "low": low, "high": high}
+    )
+
+
+def pairs(log: Judgements) -> pd.DataFrame:
+    table = _rates(log, "opponent", own_only=True).rename(columns={"rate": "bias"})
+    table[["bias", "low", "high"]] = 2 * table[["bias", "low", "high"]] - 1
+    return table
+
+
+def win_rates(log: Judgements) -> pd.DataFrame:
+    return _rates(log, "author", own_only=False)[["judge", "author", "rate", "low", "high", "n"]]
+
+
+def effects(log: Judgements, fit: Fit, reference: int) -> pd.DataFrame:
+    rows = []
+    for kind, who in fit.terms:
+        weights = {(kind, who): 1.0}
+        if kind == "writer":
+            weights[kind, reference] = -1.0 * (who != reference)
+        found = fit.estimate(weights)
+        numbers = (found.value, found.value - found.margin, found.value + found.margin, found.se)
+        flag = SEPARATED if found.separated else None
+        if (kind, who) == ("writer", reference):
+            numbers, flag = (0.0, np.nan, np.nan, np.nan), REFERENCE
+        elif not found.identified:
+            numbers, flag = (np.nan,) * 4, NOT_IDENTIFIED
+        rows.append((kind, log.names[who], *numbers, flag))
+    table = pd.DataFrame(rows, columns=["term", "name", "estimate", "low", "high", "se", "flag"])
+    return table.astype({"flag": object})
+
+
+def observed_and_fitted(log: Judgements, fit: Fit) -> pd.DataFrame:
+    cells = fit.cells
+    names: Array = np.array(log.names, dtype=object)
+    observed, low, high = wilson(cells.wins, cells.n)
+    return pd.DataFrame(
+        {
+            "judge": names[cells.judge],
+            "a": names[cells.a],
+            "b": names[cells.b],
+            "n": cells.n.astype(int),
+            "observed": observed,
+            "low": low,
+            "high": high,
+            "fitted": special.ndtr(fit.index),
+            "residual": pearson_residuals(cells, fit.index),
+        }
+    )
+
+
+def misfit(log: Judgements, fit: Fit) -> pd.DataFrame:
+    chi_square = fit.dispersion * fit.freedom
+    row = {
+        "judgements": int(log.n.sum()),
+        "items": fit.clusters,
+        "dispersion": fit.dispersion,
+        "degrees_of_freedom": fit.freedom,
+        "p_value": special.chdtrc(fit.freedom, chi_square),
+    }
+    return pd.DataFrame([row])

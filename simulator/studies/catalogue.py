@@ -1,0 +1,65 @@
+"""`list` and `show`: what is bundled, and what a scenario resolves to."""
+
+import pandas as pd
+
+from simulator.common.errors import match_name
+from simulator.evidence.schema import HUMAN, Value, bundled_evidence
+from simulator.policies.registry import POLICIES
+from simulator.scenario.keys import Overrides
+from simulator.scenario.loading import Source, load_scenario
+from simulator.scenario.sources import BUNDLED_FOLDER, bundled_names
+from simulator.scenario.writing import to_toml
+
+
+def catalogue(what: str = "scenarios") -> pd.DataFrame:
+    """The bundled `scenarios`, `policies`, `models` or `occupations`, as a table."""
+    makers = {
+        "scenarios": _scenarios,
+        "policies": _policies,
+        "models": _models,
+        "occupations": _occupations,
+    }
+    return pd.DataFrame(makers[match_name(what, makers, "list")]())
+
+
+def _scenarios() -> list[dict[str, object]]:
+    scenarios = (load_scenario(BUNDLED_FOLDER / f"{name}.toml") for name in bundled_names())
+    return [{"name": scenario.name, "question": scenario.question} for scenario in scenarios]
+
+
+def _policies() -> list[dict[str, object]]:
+    return [
+        {"kind": kind, "does": (policy.__doc__ or "").strip().split("\n")[0]}
+        for kind, policy in POLICIES.items()
+    ]
+
+
+def _models() -> list[dict[str, object]]:
+    evidence = bundled_evidence()
+    biases = evidence.biases("equal-opportunity", "baseline")
+    return [
+        {
+            "name": name,
+            "family": model.family,
+            **_figure("bias", biases[name, HUMAN]),
+            **_figure("validity", model.validity),
+        }
+        for name, model in evidence.models.items()
+    ]
+
+
+def _occupations() -> list[dict[str, object]]:
+    return [
+        {"name": name, **_figure("scale", scale)}
+        for name, scale in bundled_evidence().occupations.items()
+    ]
+
+
+def _figure(name: str, figure: Value) -> dict[str, object]:
+    ends = {f"{name}_low": figure.low, f"{name}_high": figure.high}
+    return {name: figure.value, **ends, f"{name}_status": figure.status}
+
+
+def show(scenario: Source, overrides: Overrides | None = None) -> str:
+    """The scenario with every key filled in, as TOML to start from."""
+    return to_toml(load_scenario(scenario, overrides))

@@ -1,0 +1,41 @@
+"""`lockin`: whether history picks the winner."""
+
+from pathlib import Path
+
+from simulator.scenario.keys import Overrides
+from simulator.scenario.loading import Source, choose_arms
+from simulator.studies.lockin import design
+from simulator.studies.options import Arms, Options, public_command, stored_options
+from simulator.studies.results import Results
+from simulator.studies.running import run_experiment
+
+
+@public_command
+def lockin(
+    scenario: Source,
+    policy: Arms = None,
+    *,
+    knockouts: bool | None = None,
+    overrides: Overrides | None = None,
+    seed: int | None = None,
+    replicates: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    out: str | Path | None = None,
+    force: bool = False,
+    resume: bool = False,
+    quiet: bool = True,
+    report: bool = True,
+) -> Results:
+    """Lock-in, dominance or neither?
+
+    Args:
+        scenario: A bundled name, a file, a manifest, a dictionary or a Scenario.
+        policy: The arms to run beside the baseline; by default all. "a+b" combines two.
+        knockouts: False leaves out the table that cuts one link of the loop at a time.
+    """
+    options = Options.among(locals())
+    market = options.scenario(scenario)
+    own = stored_options(scenario, "lockin", arms=policy, knockouts=knockouts)
+    arms = choose_arms(market, own["arms"])
+    return run_experiment(design.plan(market, arms, own["knockouts"] is not False), options)

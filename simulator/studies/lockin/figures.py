@@ -1,0 +1,160 @@
+"""Figures of `lockin`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simulator.evidence.schema import HUMAN
+from simulator.reporting import style
+from simulator.reporting.assumptions import footnote
+from simulator.scenario.schema import BASELINE
+from simulator.stats.metrics import metric
+from simulator.storage.outcome import Outcome
+from simulator.studies.compare.figures import colours
+
+CORNERS = np.array([[0.5, np.sqrt(3) / 2], [0, 0], [1, 0]])
+MOST_PATHS = 20  # From each start.
+
+
+def _arm_panels(outcome: Outcome, most_across: int, height: float, note: str, **shared: Any) -> Any:
+    verdicts = outcome.tables["verdicts"]
+    columns = most_across if len(verdicts) in (2, 4) else 3
+    figure, axes = style.canvas(len(verdicts), columns, height, note, **shared)
+    for axis, row in zip(axes, verdicts.itertuples(), strict=True):
+        axis.set_title(style.wrapped(f"{style.short(row.arm)}: {row.verdict}", 84 // columns))
+    return figure, zip(axes, verdicts["arm"], strict=True)
+
+
+def paths(outcome: Outcome) -> Any:
+    table, colour = outcome.tables["paths"], colours(outcome)
+    table = table[table["replicate"] < MOST_PATHS]
+    starts = list(table["start"].unique())
+    others = [model for model in table["model"].unique() if model not in (*starts, HUMAN)]
+    simplex = len(starts) == 3 and not others  # A fourth model would have no corner.
+    note = footnote(outcome.market).removesuffix("; 95% intervals")
+    note += "; a line a replicate, a mark where it ends; " + (
+        "shares among those who write with a model; in the grey middle none has half"
+        if simplex
+        else "each line is the share of the model that it started on"
+    )
+    figure, panels = _arm_panels(outcome, 2, 2.9 if simplex else 2.3, note, sharey=True)
+    lines = {}
+    for axis, arm in panels:
+        own = table[table["arm"] == arm]
+        for model, rows in own[own["model"].isin(others)].groupby("model", sort=False):
+            mean = rows.groupby("round")["share"].mean()
+            lines[f"{model}, mean"] = axis.plot(mean, "--", color=colour[model], zorder=3)[0]
+        for (start, _), run in own.groupby(["start", "replicate"], sort=False):
+            shares = run.pivot(index="round", columns="model", values="share")
+            if simplex:
+                mix = shares[starts].to_numpy() + 1e-9
+                x, y = (mix / mix.sum(axis=1, keepdims=True) @ CORNERS).T
+            else:
+                x, y = shares.index.to_numpy(), shares[start].to_numpy()
+            axis.plot(x, y, color=colour[start], lw=0.6, alpha=0.3)
+            mark = style.MARKS[starts.index(start) % len(style.MARKS)]
+            ends = axis.plot(
+                x[-1], y[-1], mark, color=colour[start], mec="white", mew=0.5, ms=6, zorder=4
+            )
+            lines[f"start: {start}"] = ends[0]
+        if simplex:
+            _triangle(axis, starts)
+        else:
+            axis.set(xlabel="Round", ylabel="Share of applicants")
+            style.percent(axis.yaxis, whole=True)
+    style.legend(figure, lines)
+    return figure
+
+
+def _triangle(axis: Any, names: list[str]) -> None:
+    axis.fill(*CORNERS.T, facecolor="none", edgecolor=style.GREY, lw=0.8)
+    halves = (CORNERS + np.roll(CORNERS, 1, axis=0)) / 2
+    axis.fill(*halves.T, facecolor="#f1f1f1", lw=0, zorder=0)
+    places = (
+        (0.5, 0.9, "center", "bottom"),
+        (-0.05, -0.04, "left", "top"),
+        (1.05, -0.04, "right", "top"),
+    )
+    for name, (x, y, ha, va) in zip(names, places, strict=True):
+        axis.text(x, y, style.short(name, 16), ha=ha, va=va, fontsize=8)
+    axis.set(xlim=(-0.07, 1.07), ylim=(-0.12, 1.0), aspect="equal")
+    axis.set_axis_off()
+
+
+def holds(outcome: Outcome) -> Any:
+    table, colour = outcome.tables["starts"], colours(outcome)
+    starts = list(table["start"].unique())
+    figure, panels = _arm_panels(
+        outcome, 2, 0.4 * len(starts) + 0.7, footnote(outcome.market), sharey=True
+    )
+    marks = {}
+    for axis, arm in panels:
+        rows = table[table["arm"] == arm]
+        models = list(rows["model"].unique())
+        axis.axvline(0.5, color=style.GREY, lw=0.9, linestyle="--")
+        for position, model in enumerate(models):
+            own = rows[rows["model"] == model].set_index("start").reindex(starts)
+            y = np.arange(len(starts)) + style.dodge(position, len(models))
+            look = {"color": colour[model], "marker": style.MARKS[position % len(style.MARKS)]}
+            marks[model] = style.dots(
+                axis, y, own["share"], own["share_low"], own["share_high"], **look
+            )
+            marks["no-bias control"] = axis.plot(own["control_share"], y, "|", color=style.INK)[0]
+        style.label_rows(axis, [f"start: {start}" for start in starts])
+        style.percent(axis.xaxis, whole=True)
+        axis.set_xlabel("Final share of applicants")
+    style.legend(figure, dict(sorted(marks.items(), key=lambda item: item[0] == "no-bias control")))
+    return figure
+
+
+def _curves(outcome: Outcome, table: pd.DataFrame, value: str, label: str, **more: Any) -> Any:
+    arms = outcome.options["arms"]
+    figure, (axis,) = style.canvas(1, 1, 3, footnote(outcome.market))
+    lines = {
+        arm: style.band(
+            axis, rows["round"], rows, value, **style.arm_style(arms.index(arm), len(rows)), **more
+        )
+        for arm, rows in table.groupby("arm", sort=False)
+    }
+    axis.set(xlabel="Round", ylabel=label)
+    style.percent(axis.yaxis, whole=True)
+    style.legend(figure, lines)
+    return figure
+
+
+def survival(outcome: Outcome) -> Any:
+    label = "Markets in which no model has had 80%"
+    return _curves(outcome, outcome.tables["survival"], "not_tipped", label, drawstyle="steps-post")
+
+
+def lifting(outcome: Outcome) -> Any:
+    label = "Leading model's share of applicants"
+    figure = _curves(outcome, outcome.tables["lifting_rounds"], "mean", label)
+    for round in outcome.tables["lifting"]["lifted_at"].unique():
+        figure.axes[0].axvline(round, color=style.GREY, linestyle=":")
+        figure.axes[0].text(round, 0.02, " policy lifted", color=style.INK, fontsize=8)
+    return figure
+
+
+def knockouts(outcome: Outcome) -> Any:
+    table = outcome.tables["knockouts"]
+    names = ("top_writer_share", "memory", "hire_quality")
+    cases = table[["arm", "knockout"]].drop_duplicates()
+    labels = [
+        cut if arm == BASELINE else f"{style.short(arm, 16)}, {cut}"
+        for arm, cut in cases.to_numpy()
+    ]
+    note = footnote(outcome.market) + "; hollow: no clear change from that arm as it stands"
+    figure, axes = style.canvas(3, 3, 0.22 * len(labels) + 0.8, note, 0.4, sharey=True)
+    for axis, name in zip(axes, names, strict=True):
+        rows = cases.merge(table[table["metric"] == name], how="left")
+        clear = (rows["diff_low"] > 0) | (rows["diff_high"] < 0)
+        axis.axvline(rows["mean"].iloc[0], color=style.GREY, lw=0.9, linestyle="--")
+        style.dots(axis, range(len(rows)), rows["mean"], rows["low"], rows["high"], clear)
+        axis.set_title(style.wrapped(metric(name).label.capitalize(), 18))
+        if metric(name).percent:
+            style.percent(axis.xaxis)
+        axis.locator_params(axis="x", nbins=3)
+        style.label_rows(axis, labels, 38)
+    return figure

@@ -1,0 +1,38 @@
+"""`panels`: every panel of judges, by bias, quality of hires and cost."""
+
+from pathlib import Path
+
+from simulator.scenario.keys import Overrides
+from simulator.scenario.loading import Source
+from simulator.studies.options import Options, public_command, stored_options
+from simulator.studies.panels import design
+from simulator.studies.results import Results
+from simulator.studies.running import run_experiment
+
+
+@public_command
+def panels(
+    scenario: Source,
+    size: int | None = None,
+    *,
+    overrides: Overrides | None = None,
+    seed: int | None = None,
+    replicates: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    out: str | Path | None = None,
+    force: bool = False,
+    resume: bool = False,
+    quiet: bool = True,
+    report: bool = True,
+) -> Results:
+    """Which panel of judges is best?
+
+    Args:
+        scenario: A bundled name, a file, a manifest, a dictionary or a Scenario.
+        size: The number of judges on a panel; by default 3.
+    """
+    options = Options.among(locals())
+    market = options.scenario(scenario)
+    size = stored_options(scenario, "panels", size=size)["size"]
+    return run_experiment(design.plan(market, 3 if size is None else size), options)

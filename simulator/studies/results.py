@@ -1,0 +1,108 @@
+"""The object that every command returns."""
+
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
+from typing import Any
+
+import pandas as pd
+
+from simulator.common.errors import match_name
+from simulator.reporting.report import Report
+from simulator.reporting.style import drawn
+from simulator.storage.folder import claim, read_outcome
+from simulator.storage.outcome import Outcome, fingerprint
+
+
+def build_report(outcome: Outcome) -> Report:
+    """Each study makes its report from the stored tables, in its own report.py."""
+    folders = iter_modules([str(Path(__file__).parent)])
+    studies = {folder.name: folder.name for folder in folders if folder.ispkg} | {"run": "compare"}
+    study = studies[match_name(outcome.command, studies, "command")]
+    report: Report = import_module(f"simulator.studies.{study}.report").build_report(outcome)
+    return report
+
+
+class Results(Outcome):
+    """Pandas tables, as `tables["summary"]` or `.summary`, with their findings and figures."""
+
+    folder: Path | None = None  # Where they were last saved or read from.
+
+    @classmethod
+    def of(cls, outcome: Outcome, folder: Path | None = None) -> "Results":
+        results = cls(**vars(outcome))
+        results.folder = folder
+        return results
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        tables = vars(self).get("tables", {})
+        if name not in tables:
+            raise AttributeError(f"No table '{name}'. These results have: {', '.join(tables)}.")
+        return tables[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
+
+    def __repr__(self) -> str:
+        return f"<Results of {self.command}: {', '.join(self.tables)}>"
+
+    def __str__(self) -> str:
+        rests_on = "\n- ".join(["What this rests on:", *self.assumptions])
+        return "\n\n".join([self._report.title, *self.findings, *self.notes, rests_on])
+
+    @cached_property
+    def _report(self) -> Report:
+        return build_report(self)
+
+    @property
+    def findings(self) -> list[str]:
+        """The sentences that the report leads with."""
+        return list(self._report.findings)
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What the findings rest on."""
+        return list(self._report.assumptions)
+
+    @property
+    def figures(self) -> list[str]:
+        """The names that `plot` takes."""
+        return [chart.name for chart in self._report.figures]
+
+    def plot(self, name: str | None = None) -> Any:
+        """A matplotlib figure; by default the main one."""
+        charts = {chart.name: chart for chart in self._report.figures}
+        wanted = name or next(iter(charts), "")
+        return drawn(charts[match_name(wanted, charts, "figure")].draw)
+
+    def save(self, folder: str | Path, *, force: bool = False, report: bool = True) -> Path:
+        """Write the results folder. One that holds files is refused unless `force` is set."""
+        path = Path(folder).expanduser()
+        with claim(path, fingerprint(self.command, self.scenario, self.options), force) as held:
+            held.commit(self)
+            self.folder = path
+            if report:
+                write_page(self)
+        return path
+
+
+def write_page(results: Results) -> Path:
+    from simulator.reporting.page import write_report
+
+    assert results.folder
+    return write_report(results._report, results, results.folder)
+
+
+def load_results(dir: str | Path) -> Results:
+    """The results that a command, or `save`, stored in a folder."""
+    path = Path(dir).expanduser()
+    path = path.parent if path.name in ("manifest.json", "report.html") else path
+    return Results.of(read_outcome(path), path)
+
+
+def report(dir: str | Path) -> Results:
+    """Draw the figures and the page again from stored results."""
+    results = load_results(dir)
+    write_page(results)
+    return results

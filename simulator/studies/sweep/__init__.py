@@ -1,0 +1,43 @@
+"""`sweep`: outcomes over a grid of scenarios."""
+
+from pathlib import Path
+
+from simulator.scenario.keys import Overrides
+from simulator.scenario.loading import Source
+from simulator.studies.options import Arms, Options, public_command, stored_options
+from simulator.studies.results import Results
+from simulator.studies.running import run_experiment
+from simulator.studies.sweep import design
+
+
+@public_command
+def sweep(
+    scenario: Source,
+    vary: design.Vary | None = None,
+    policy: Arms = None,
+    *,
+    verdict: bool | None = None,
+    overrides: Overrides | None = None,
+    seed: int | None = None,
+    replicates: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    out: str | Path | None = None,
+    force: bool = False,
+    resume: bool = False,
+    quiet: bool = True,
+    report: bool = True,
+) -> Results:
+    """Where does the outcome change?
+
+    Args:
+        scenario: A bundled name, a file, a manifest, a dictionary or a Scenario.
+        vary: Keys mapped to their values, or a list such as ["evidence.strength=0:1:6"].
+        policy: The arms to run beside the baseline; by default all. "a+b" combines two.
+        verdict: Also give the verdict of `lockin` at each point.
+    """
+    options = Options.among(locals())
+    market = options.scenario(scenario)
+    own = stored_options(scenario, "sweep", vary=vary, arms=policy, verdict=verdict)
+    experiment = design.plan(market, own["vary"] or [], own["arms"], bool(own["verdict"]))
+    return run_experiment(experiment, options)

@@ -1,0 +1,128 @@
+"""Telling lock-in from dominance: start on each model in turn, and see who keeps the market."""
+
+from collections.abc import Collection
+from typing import Any
+
+import pandas as pd
+
+from simulator.common.english import listing
+from simulator.common.errors import InputError
+from simulator.engine.execution import Run
+from simulator.engine.jobs import Keep
+from simulator.evidence.schema import HUMAN
+from simulator.scenario.loading import load_scenario
+from simulator.scenario.schema import Scenario
+from simulator.stats.intervals import means_by
+from simulator.stats.summary import Tables, final_shares, final_values
+
+HEAD_START = 0.8
+HALF = 0.5
+# With no bias the other two dials do nothing; fixing them lets a sweep share its controls.
+UNBIASED = {"evidence.strength": 0.0, "evidence.cross_model": 0.0, "evidence.kinship": 0.0}
+
+
+def contenders(scenario: Scenario) -> list[str]:
+    """The models to start on: those on offer to both sides, or else to applicants."""
+    writers = [name for name in scenario.model_names() if name in scenario.applicants.writers]
+    models = [name for name in writers if name != HUMAN]
+    both = [name for name in models if name in scenario.employers.judges]
+    if len(models) < 2:
+        raise InputError(
+            "applicants.writers: lock-in needs two or more models to choose between. Offer another."
+        )
+    return both if len(both) > 1 else models
+
+
+def _head_start(model: str, offer: Collection[str]) -> dict[str, float]:
+    rest = (1 - HEAD_START) / (len(offer) - 1)
+    return {name: HEAD_START if name == model else rest for name in offer}
+
+
+def started_on(scenario: Scenario, model: str) -> Scenario:
+    changes = {"applicants.writers": _head_start(model, scenario.applicants.writers)}
+    if model in scenario.employers.judges and len(scenario.employers.judges) > 1:
+        changes["employers.judges"] = _head_start(model, scenario.employers.judges)
+    return load_scenario(scenario, changes)
+
+
+def verdict_runs(
+    scenario: Scenario, arms: list[str], labels: dict[str, Any], keep: Keep = "final"
+) -> list[Run]:
+    runs = []
+    starts = {model: started_on(scenario, model) for model in contenders(scenario)}
+    for arm in arms:
+        for model, started in starts.items():
+            control = load_scenario(started, UNBIASED)
+            named = {**labels, "arm": arm, "start": model}
+            runs.append(Run({**named, "part": "start"}, started, arm, keep))
+            runs.append(Run({**named, "part": "control"}, control, arm))
+    return runs
+
+
+def start_table(tables: Tables, by: list[str]) -> pd.DataFrame:
+    """For each start and model: its final share, the control's, and whether it holds the start."""
+    keys = [*by, "start"]
+    shares = final_shares(tables["shares"], [*keys, "part"])
+    shares = shares[shares["model"] != HUMAN]
+    finals = final_values(tables, [*keys, "part"])
+    table = None
+    for part, prefix in (("start", ""), ("control", "control_")):
+        each = means_by(shares[shares["part"] == part], [*keys, "model"], "share", 0, 1)
+        lead = means_by(finals[finals["part"] == part], keys, "top_writer_share", 0, 1)
+        for frame, name in ((each, f"{prefix}share"), (lead, f"{prefix}leader")):
+            frame = frame.drop(columns="n").rename(
+                columns={"mean": name, "low": f"{name}_low", "high": f"{name}_high"}
+            )
+            table = frame if table is None else table.merge(frame, how="left")
+    assert table is not None
+    table["holds"] = (table["share_low"] > HALF) & (
+        table["share_low"] > table["control_share_high"]
+    )
+    return table
+
+
+def verdict(starts: pd.DataFrame, scenario: Scenario) -> dict[str, Any]:
+    """One arm's verdict, with its reason and the conditions under which it was reached."""
+    word, reason = _decide(starts, len(scenario.applicants.writers))
+    return {
+        "verdict": word,
+        "reason": reason,
+        "horizon": scenario.rounds,
+        "applicants": scenario.applicants.count,
+        "employers": scenario.employers.count,
+        "employer_rule": scenario.employers.rule,
+    }
+
+
+def _decide(starts: pd.DataFrame, writers: int) -> tuple[str, str]:
+    if starts["share_low"].isna().all():
+        return "inconclusive", "One replicate gives no interval; run more."
+    # Between two writers one always has half, so the control is allowed a little more there.
+    if (starts["control_leader_low"] > max(HALF, 1 / writers + 0.1)).any():
+        return "inconclusive", (
+            "The control with no bias ends concentrated too, so this cannot be laid on the bias."
+        )
+    held = starts[starts["holds"]]
+    own = list(held.loc[held["start"] == held["model"], "model"])
+    if len(own) > 1:
+        return (
+            "lock-in",
+            f"{listing(own)} each hold their own start: history picks the winner.",
+        )
+    for model, count in held["model"].value_counts().items():
+        if count == starts["start"].nunique():
+            return "dominance", f"{model} holds every start: it would have won anyway."
+    if (starts["leader_high"] < HALF).all():
+        return "plural", "From every start, the leading model ends with less than half."
+    leaders = starts.loc[starts.groupby("start", sort=False)["share"].idxmax()]
+    if leaders["model"].nunique() == 1:
+        unheld = listing(leaders.loc[~leaders["holds"], "start"])
+        return "inconclusive", (
+            f"{leaders['model'].iloc[0]} leads from every start, but not clearly with more than "
+            f"half from the start on {unheld}."
+        )
+    holders = f"Only {own[0]} holds" if own else "No model holds"
+    return "inconclusive", (
+        f"{holders} its own start; the leader differs between "
+        "starts, and is not clearly below half."
+    )

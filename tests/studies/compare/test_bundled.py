@@ -1,0 +1,14 @@
+import pytest
+
+from simulator.scenario.sources import bundled_names
+from tests.test_recorded import results_of
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", bundled_names())
+def test_every_bundled_scenario_draws_its_own_figures(name):
+    results = results_of(name)
+    own = {"groups", "occupations", "monitoring", "redrafting", "over_rounds", "convergence"}
+    for figure in own & set(results.figures):
+        assert results.plot(figure).axes
+    assert len(results.findings) >= len(results.options["arms"])
