@@ -1,6 +1,7 @@
 """The array type, and the decorator that compiles a loop over arrays."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from numpy.typing import NDArray
@@ -13,8 +14,9 @@ def compiled(function: Function) -> Function:
     """Compile with numba, cached between runs wherever a cache folder can be written."""
     import numba
 
-    options = {"nogil": True, "error_model": "numpy"}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # Neither the install nor the home folder is writable.
-        return cast(Function, numba.njit(**options)(function))
+    from simulator.common.compile_cache import CompileCache
+
+    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # Neither the install nor the home folder is writable.
+        dispatcher._cache = CompileCache(function)  # What `cache=True` does, with our class.
+    return cast(Function, dispatcher)

@@ -1,0 +1,57 @@
+import importlib
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.slow
+SOURCES = {
+    "cached_constants": "STEP = 1\n",
+    "cached_inner": """
+from cached_constants import STEP
+from simulator.common.arrays import compiled
+@compiled
+def inner(x):
+    return x + STEP
+""",
+    "cached_outer": """
+import cached_inner
+from simulator.common.arrays import compiled
+@compiled
+def outer(x):
+    return 10 * cached_inner.inner(x)
+""",
+}
+
+
+@pytest.fixture
+def fresh(tmp_path, monkeypatch):
+    """Imports the outer function anew, as the next run would."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr("numba.config.CACHE_DIR", "")
+    for name, source in SOURCES.items():
+        (tmp_path / f"{name}.py").write_text(source)
+
+    def outer():
+        function = importlib.import_module("cached_outer").outer
+        for name in SOURCES:
+            del sys.modules[name]
+        return function(1), bool(function.stats.cache_hits)
+
+    return outer
+
+
+def test_a_change_in_another_file_is_compiled_and_no_change_is_not(tmp_path, fresh):
+    assert [fresh(), fresh()] == [(20, False), (20, True)]
+    (tmp_path / "cached_constants.py").write_text("STEP = 2\n")
+    assert fresh() == (30, False)
+    (tmp_path / "cached_inner.py").write_text(SOURCES["cached_inner"].replace("+", "-"))
+    assert [fresh(), fresh()] == [(-10, False), (-10, True)]
+
+
+@pytest.mark.parametrize(("kind", "keep"), [("nbi", 0), ("nbc", 100)])
+def test_a_damaged_cache_is_replaced(tmp_path, fresh, kind, keep):
+    fresh()
+    for path in tmp_path.rglob(f"*.{kind}"):
+        path.write_bytes(path.read_bytes()[:keep])
+    assert [fresh(), fresh()] == [(20, False), (20, True)]
