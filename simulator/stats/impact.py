@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from simulator.common.arrays import Array
-from simulator.stats.intervals import Z, means_by, t_margin
+from simulator.stats.intervals import extremes_multiplier, means_by
 
 FOUR_FIFTHS = 0.8
+GROUPS_COMPARED = "groups_compared"  # Stands beside an impact ratio, whose interval needs it.
 RATES = {  # Each is a count over a count.
     "callback_rate": ("callbacks", "applications"),
     "hire_rate": ("hires", "applicants"),
@@ -17,7 +18,10 @@ RATES = {  # Each is a count over a count.
 
 
 def impact_ratio(selected: Array, considered: Array) -> tuple[Array, Array, Array]:
-    """The lowest selection rate over the highest, along the last axis, with Katz's interval."""
+    """The lowest selection rate over the highest, along the last axis, with Katz's interval.
+
+    The interval is widened for having picked those two among all the groups.
+    """
     with np.errstate(invalid="ignore", divide="ignore"):
         rate = selected / considered
         absent = np.isnan(rate)
@@ -27,10 +31,12 @@ def impact_ratio(selected: Array, considered: Array) -> tuple[Array, Array, Arra
             for end in ends
         )
         # One division, so that exactly four fifths is not rounded to just below the line.
-        ratio = np.where((~absent).sum(-1) > 1, (a * m) / (b * n), np.nan)
+        groups = (~absent).sum(-1)
+        ratio = np.where(groups > 1, (a * m) / (b * n), np.nan)
         # Half a selection more on each side keeps the interval finite at zero.
-        centre = ((a + 0.5) / (n + 0.5)) / ((b + 0.5) / (m + 0.5)) + 0 * ratio
-        spread = np.exp(Z * np.sqrt(1 / (a + 0.5) - 1 / (n + 0.5) + 1 / (b + 0.5) - 1 / (m + 0.5)))
+        centre = ((a + 0.5) / (n + 0.5)) / ((b + 0.5) / (m + 0.5))
+        se = np.sqrt(1 / (a + 0.5) - 1 / (n + 0.5) + 1 / (b + 0.5) - 1 / (m + 0.5))
+        spread = np.exp(np.vectorize(extremes_multiplier, [float])(groups) * se)
     return ratio, np.minimum(centre / spread, ratio), np.maximum(centre * spread, ratio)
 
 
@@ -54,13 +60,17 @@ def lowest_impact_ratio(rounds: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame
     for _, rates in _rates(rounds, by).groupby(list(by), sort=False):
         wide = rates.pivot(index=[*by, "replicate"], columns="group", values="callback_rate")
         top = wide[wide.mean().idxmax()]
-        parts.append((wide[wide.mean().idxmin()] / top.where(top > 0)).rename("impact_ratio"))
+        ratio = wide[wide.mean().idxmin()] / top.where(top > 0)
+        parts.append(pd.DataFrame({"impact_ratio": ratio, GROUPS_COMPARED: wide.shape[1]}))
     return pd.concat(parts).reset_index()
 
 
 def by_group(rounds: pd.DataFrame) -> pd.DataFrame:
-    """Rates, and their ratios to those of the arm's most-called group, over replicates."""
-    parts = []
+    """Rates, and their ratios to those of the arm's most-called group, over replicates.
+
+    The ratios' intervals allow for the reference having been picked as the highest.
+    """
+    parts, groups = [], rounds["group"].nunique()
     for arm, rates in _rates(rounds, ["arm"]).groupby("arm", sort=False):
         reference = rates.groupby("group", sort=False)["callback_rate"].mean().idxmax()
         long = rates.melt(["arm", "replicate", "group"], var_name="measure")
@@ -68,7 +78,8 @@ def by_group(rounds: pd.DataFrame) -> pd.DataFrame:
         top, rows = rates[rates["group"] == reference], []
         for group, own in rates[rates["group"] != reference].groupby("group", sort=False):
             for measure in ("callback", "hire"):
-                ratio = _ratio_of_means(*(r[f"{measure}_rate"].to_numpy() for r in (own, top)))
+                ours, theirs = (side[f"{measure}_rate"].to_numpy() for side in (own, top))
+                ratio = _ratio_of_means(ours, theirs, groups)
                 verdict = against_line(*ratio[1:])
                 rows.append((arm, group, f"{measure}_ratio", *ratio, len(own), reference, verdict))
         parts.append(pd.DataFrame(rows, columns=[*parts[-1].columns, "reference", "four_fifths"]))
@@ -76,12 +87,14 @@ def by_group(rounds: pd.DataFrame) -> pd.DataFrame:
     return table.reindex(columns=parts[-1].columns)
 
 
-def _ratio_of_means(top: Array, bottom: Array) -> tuple[float, float, float]:
+def _ratio_of_means(top: Array, bottom: Array, groups: int) -> tuple[float, float, float]:
     if not bottom.mean():
         return np.nan, np.nan, np.nan
     ratio, n = top.mean() / bottom.mean(), len(top)
-    se = (top - ratio * bottom).std(ddof=1) / bottom.mean() / np.sqrt(n) if n > 1 else np.nan
-    margin = float(t_margin(se, n))
+    if n < 2:
+        return ratio, np.nan, np.nan
+    se = (top - ratio * bottom).std(ddof=1) / bottom.mean() / np.sqrt(n)
+    margin = extremes_multiplier(groups, n - 1) * se
     return ratio, float(np.maximum(ratio - margin, 0)), ratio + margin
 
 

@@ -1,6 +1,7 @@
 """95% intervals for means and for proportions."""
 
 from collections.abc import Sequence
+from functools import cache
 from statistics import NormalDist
 from typing import Any
 
@@ -16,6 +17,19 @@ Z = NormalDist().inv_cdf(0.975)
 def t_margin(se: Any, n: Any, level: float = 0.95) -> Any:
     """Half the width of a Student interval; NaN for a single observation."""
     return se * stdtrit(np.where(n > 1, n - 1, np.nan), 0.5 + level / 2)
+
+
+@cache
+def extremes_multiplier(groups: int, degrees: float = np.inf) -> float:
+    """Standard errors in half a 95% interval that compares the lowest group with the highest.
+
+    Those two were picked for being far apart, which Tukey's studentized range allows for.
+    """
+    if groups <= 2:
+        return float(stdtrit(degrees, 0.975))
+    from scipy.stats import studentized_range  # Slow to import.
+
+    return float(studentized_range.ppf(0.95, groups, degrees) / np.sqrt(2))
 
 
 def mean_interval(values: Array, level: float = 0.95) -> tuple[float, float, float]:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from simulator.evidence.schema import HUMAN
 from simulator.scenario.schema import BASELINE
-from simulator.stats.impact import lowest_impact_ratio
-from simulator.stats.intervals import means_by, wilson
+from simulator.stats.impact import GROUPS_COMPARED, lowest_impact_ratio
+from simulator.stats.intervals import extremes_multiplier, means_by, wilson
 from simulator.stats.metrics import FINAL_ROUNDS, STANDARD_METRICS, metric
 
 Tables = dict[str, pd.DataFrame]
@@ -21,7 +21,10 @@ def final_rows(frame: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
 
 
 def final_values(tables: Tables, by: Sequence[str]) -> pd.DataFrame:
-    """`by`, replicate, then each metric's mean over the last rounds in which it is defined."""
+    """`by`, replicate, then each metric's mean over the last rounds in which it is defined.
+
+    With groups, `impact_ratio` comes with the count GROUPS_COMPARED, which is not a metric.
+    """
     keys, rounds = [*by, "replicate"], final_rows(tables["rounds"], by)
     finals = rounds.drop(columns="round").groupby(keys, sort=False).mean(numeric_only=True)
     finals = finals.reset_index()
@@ -50,15 +53,29 @@ def summarise(
     long["diff"] = (long["value"] - long["value_base"]).where(long[column] != reference)
 
     table, paired = means_by(long, keys, "value"), means_by(long, keys, "diff")
+    _widen_impact_ratios(table)
     limits = table["metric"].map(metric)
-    table["low"] = np.maximum(table["low"], [limit.least for limit in limits])
-    table["high"] = np.minimum(table["high"], [limit.most for limit in limits])
-    counts = table.pop("n")
-    table[["diff", "diff_low", "diff_high"]] = paired[["mean", "low", "high"]]
-    table["n"] = counts
-    # The ten standard metrics always have a row; a policy's own only where they are measured.
-    standard = table["metric"].isin(STANDARD_METRICS)
-    return table[standard | (counts > 0)].reset_index(drop=True)
+    least, most = np.array([(limit.least, limit.most) for limit in limits], dtype=float).T
+    table["low"], table["high"] = np.maximum(table["low"], least), np.minimum(table["high"], most)
+    table["diff"] = paired["mean"]
+    table["diff_low"] = np.maximum(paired["low"], least - most)
+    table["diff_high"] = np.minimum(paired["high"], most - least)
+    table["n"] = table.pop("n")
+    # The standard metrics always have a row; a policy's own only where they are measured.
+    shown = table["metric"].isin(STANDARD_METRICS) | (table["n"] > 0)
+    return table[shown & (table["metric"] != GROUPS_COMPARED)].reset_index(drop=True)
+
+
+def _widen_impact_ratios(table: pd.DataFrame) -> None:
+    """Allow for the lowest and the highest group having been picked among several."""
+    ratios = table.index[table["metric"] == "impact_ratio"]
+    counts = table.loc[table["metric"] == GROUPS_COMPARED, "mean"]
+    for row, groups in zip(ratios, counts, strict=False):
+        mean, high, n = (table[column][row] for column in ("mean", "high", "n"))
+        if groups > 2 and n > 1:
+            factor = extremes_multiplier(int(groups), n - 1) / extremes_multiplier(2, n - 1)
+            margin = (high - mean) * factor
+            table.loc[row, ["low", "high"]] = [mean - margin, mean + margin]
 
 
 def final_shares(shares: pd.DataFrame, by: Sequence[str], side: str = "writer") -> pd.DataFrame:
