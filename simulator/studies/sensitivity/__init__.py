@@ -8,6 +8,7 @@ from simulator.scenario.loading import Source
 from simulator.studies.options import Arms, Options, public_command, stored_options
 from simulator.studies.results import Results
 from simulator.studies.running import run_experiment
+from simulator.studies.sampling import held_keys
 from simulator.studies.sensitivity import design
 
 
@@ -56,7 +57,7 @@ def sensitivity(
         metric=metric,
         vary=[vary] if isinstance(vary, str) else vary and list(vary),
         replicates=market.replicates if replicates or "replicates" in changed else None,
-        held=changed or None,
     )
     stated = {key: value for key, value in own.items() if value is not None}
-    return run_experiment(design.plan(market, **stated), options)
+    held = held_keys(scenario, "sensitivity", changed)
+    return run_experiment(design.plan(market, held=held, **stated), options)

@@ -2,100 +2,29 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
 
 from simulator.common.arrays import Array
-from simulator.common.errors import InputError, error_context, import_extra, match_name
+from simulator.common.errors import InputError, import_extra, match_name
 from simulator.engine.execution import Experiment, Run, Runner, check_size
-from simulator.scenario.evidence_parameters import Parameter, correlations
-from simulator.scenario.keys import folded
 from simulator.scenario.loading import choose_arms
 from simulator.scenario.parameters import parameters
 from simulator.scenario.schema import BASELINE, Scenario
+from simulator.stats.impact import GROUPS_COMPARED
 from simulator.stats.intervals import wilson
 from simulator.stats.metrics import METRICS, STANDARD_METRICS
 from simulator.stats.summary import Tables, final_values
 from simulator.studies.cautions import cautions
-from simulator.studies.variants import takes_whole_numbers, varied
+from simulator.studies.sampling import plausible_draws, sampled_market, unknowns, value_at
 
 CHANCE = "(chance)"  # A factor that changes only the random numbers: the noise to compare with.
 SAMPLES = {"morris": 20, "sobol": 64}
 JUDGED = ("top_writer_share", "human_penalty", "hire_quality", "shut_out", "impact_ratio")
 LEVELS = 4
 SEEDS = 1_000_000  # Replicate numbers set aside for each block of the design.
-
-
-def unknowns(
-    scenario: Scenario, arms: list[str], vary: Sequence[str], held: Sequence[str] = ()
-) -> list[Parameter]:
-    """Every parameter with a range, or those named as `KEY` or `KEY=LOW:HIGH`."""
-    known = {p.key: _fitting(p, scenario) for p in parameters(scenario, arms)}
-    if not vary:
-        frozen = [s for s in ("applicants", "employers") if not getattr(scenario, s).revision_rate]
-        learning = ("intensity", "revision_rate", "public_", "switching_cost")
-        idle = tuple(f"{side}.{key}" for side in frozen for key in learning)
-        fixed = set(map(folded, held))
-        free = (p for p in known.values() if folded(p.key) not in fixed)
-        return [p for p in free if p.plausible and not p.key.startswith(idle)]
-    chosen = {}
-    for item in vary:
-        key, _, span = (part.strip() for part in item.partition("="))
-        with error_context(f"--vary {item}"):
-            if not span:
-                key = match_name(
-                    key, (k for k, p in known.items() if p.plausible), "key with a range"
-                )
-                chosen[key] = known[key]
-                continue
-            try:
-                low, high = map(float, span.split(":"))
-            except ValueError:
-                raise InputError("this is not a range. Write KEY=LOW:HIGH, or KEY alone.") from None
-            if not -np.inf < low < high < np.inf:
-                raise InputError("a range needs two finite ends. Put the lower one first.")
-            value = 0 if takes_whole_numbers(scenario, key) else 0.0  # Only its type is used.
-            chosen[key] = Parameter(key, value, "assumed", "given with --vary", (low, high))
-    return list(chosen.values())
-
-
-def _fitting(parameter: Parameter, scenario: Scenario) -> Parameter:
-    """Narrow a general range to what makes sense in this scenario."""
-    if parameter.key == "employers.intensity" and scenario.employers.rule == "imitate":
-        return replace(parameter, plausible=(0, 2))
-    if parameter.key == "applicants.applications" and parameter.plausible:
-        low, high = (min(end, scenario.employers.count) for end in parameter.plausible)
-        return replace(parameter, plausible=(low, high) if low < high else None)
-    return parameter
-
-
-def value_at(parameter: Parameter, unit: float) -> float:
-    """Uniform over the range, or normal within its 95% interval where there is a standard error."""
-    assert parameter.plausible
-    low, high = parameter.plausible
-    if isinstance(parameter.value, int):
-        return min(int(low + unit * (high - low + 1)), int(high))
-    if parameter.se:
-        z = ndtri(0.025 + 0.95 * unit) / ndtri(0.975)
-        reach = high - parameter.value if z > 0 else parameter.value - low
-        return float(np.clip(parameter.value + z * reach, low, high))
-    return float(low + unit * (high - low))
-
-
-def plausible_draws(scenario: Scenario, factors: list[Parameter], markets: int) -> Array:
-    """[market, factor], and last the luck: uniform, and correlated where the evidence says so."""
-    draws = np.random.default_rng(scenario.seed).random((markets, len(factors) + 1))
-    matrix = correlations(scenario, factors)
-    linked = np.flatnonzero(np.count_nonzero(matrix, axis=1) > 1)
-    # Effects measured from their mean have a singular matrix, which Cholesky would refuse.
-    sizes, axes = np.linalg.eigh(matrix[np.ix_(linked, linked)])
-    root = axes * np.sqrt(np.maximum(sizes, 0)) @ axes.T
-    draws[:, linked] = ndtr(ndtri(draws[:, linked]) @ root)
-    return draws
 
 
 def plan(
@@ -146,8 +75,7 @@ def plan(
     ):
         for point, row in enumerate(rows if its_arms else []):
             values = {p.key: value_at(p, unit) for p, unit in zip(its_factors, row, strict=False)}
-            with error_context("a sampled market is invalid (narrow the range with --vary)"):
-                variant = varied(scenario, values)
+            variant = sampled_market(scenario, values)
             luck = (point // block if part == "design" else samples + point) * SEEDS
             first = (luck + int(row[-1] * (SEEDS - 1))) * replicates
             its = range(first, first + replicates)
@@ -158,9 +86,8 @@ def plan(
     def make_tables(runner: Runner) -> Tables:
         tables = runner.simulate(runs)
         keys = ["part", "point", "arm"]
-        means = (
-            final_values(tables, keys).drop(columns="replicate").groupby(keys, sort=False).mean()
-        )
+        finals = final_values(tables, keys).drop(columns=GROUPS_COMPARED, errors="ignore")
+        means = finals.drop(columns="replicate").groupby(keys, sort=False).mean()
         outcomes = means.loc["design", metric].unstack("arm")
         if outcomes.isna().any(axis=None):
             raise InputError(f"--metric {metric}: it is undefined in some markets. Rank another.")

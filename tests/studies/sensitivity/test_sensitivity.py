@@ -4,7 +4,7 @@ import pytest
 
 import simulator
 from simulator import InputError
-from simulator.studies.sensitivity.design import unknowns, value_at
+from simulator.studies.sampling import unknowns, value_at
 from tests.helpers import row, small
 
 
