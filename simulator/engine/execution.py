@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +14,7 @@ from simulator.common.arrays import Array
 from simulator.common.errors import InputError, RunError
 from simulator.engine import backends, journal
 from simulator.engine.jobs import Job, Keep, Output, play_batch
+from simulator.engine.pausing import PausedMarkets
 from simulator.scenario.schema import Scenario
 from simulator.stats.summary import Tables
 
@@ -34,12 +35,15 @@ class Run:
 
     def jobs(self) -> list[Job]:
         scenario = self.scenario
-        irrelevant = {"name", "question", "replicates", "policies", "arms"}
+        irrelevant = {"name", "question", "rounds", "replicates", "policies", "arms"}
         policies = [policy.model_dump_json() for policy in scenario.policies_of(self.arm).values()]
         recipe = "\n".join([scenario.model_dump_json(exclude=irrelevant), self.keep, *policies])
         digest = hashlib.sha256(recipe.encode()).hexdigest()[:24]
         replicates = range(scenario.replicates) if self.replicates is None else self.replicates
-        return [Job(f"{digest}-{n}", scenario, self.arm, n, self.keep) for n in replicates]
+        return [
+            Job(f"{digest}-{n}-{scenario.rounds}", scenario, self.arm, n, self.keep)
+            for n in replicates
+        ]
 
 
 @dataclass(frozen=True)
@@ -81,12 +85,21 @@ class Runner:
         if self._backend:
             self._backend.close()
 
-    def simulate(self, runs: list[Run], message: str = "Simulating") -> Tables:
+    def simulate(
+        self,
+        runs: list[Run],
+        message: str = "Simulating",
+        paused: PausedMarkets | None = None,
+        only: Collection[str] | None = None,
+    ) -> Tables:
+        """The runs' tables, or `only` some. Markets go on from `paused`, and are left there."""
         jobs = [run.jobs() for run in runs]
         distinct = {job.key: job for run in jobs for job in run}
         # In order of replicate, so that neighbouring jobs share a network.
         missing = [job for job in distinct.values() if job.key not in self.finished]
         missing.sort(key=lambda job: job.replicate)
+        if paused:
+            missing = paused.hand_over(missing)
         failures: dict[str, str] = {}
         count = len(distinct) - len(missing)
 
@@ -98,6 +111,8 @@ class Runner:
             for batch in self._play(missing, show):
                 failures |= {key: value for key, value in batch.items() if isinstance(value, str)}
                 done = {key: value for key, value in batch.items() if not isinstance(value, str)}
+                if paused:
+                    paused.take_back([distinct[key] for key in done], done)
                 if self.journal and done:
                     journal.record(self.journal, done)
                 self.finished |= done
@@ -105,7 +120,7 @@ class Runner:
                 show()
         if failures:
             raise RunError(_failure_report(runs, jobs, failures, len(distinct)))
-        return gather(runs, jobs, self.finished)
+        return gather(runs, jobs, self.finished, only)
 
     def _play(self, jobs: list[Job], show: Callable[[str], None]) -> backends.Finished:
         import loky
@@ -141,7 +156,9 @@ def _failure_report(runs: list[Run], jobs: list[list[Job]], why: dict[str, str],
         for job in its_jobs
         if job.key in why
     }
-    shown = list(lines.values())[:10] + [f"  and {len(lines) - 10} more"] * (len(lines) > 10)
+    shown = list(lines.values())[:10]
+    if len(lines) > len(shown):
+        shown.append(f"  and {len(lines) - len(shown)} more")
     return "\n".join(
         [
             f"{len(lines)} of {total} runs failed, so no means were taken:",
@@ -154,13 +171,19 @@ def _failure_report(runs: list[Run], jobs: list[list[Job]], why: dict[str, str],
     )
 
 
-def gather(runs: list[Run], jobs: list[list[Job]], outputs: dict[str, Output]) -> Tables:
+def gather(
+    runs: list[Run],
+    jobs: list[list[Job]],
+    outputs: dict[str, Output],
+    only: Collection[str] | None = None,
+) -> Tables:
     """Each table's rows from every job, in the order of the runs, with names for the codes."""
     parts: dict[str, list[tuple[Run, int, Array]]] = defaultdict(list)
     for run, its_jobs in zip(runs, jobs, strict=True):
         for job in its_jobs:
             for table, rows in outputs[job.key].items():
-                parts[table].append((run, job.replicate, rows))
+                if only is None or table in only:
+                    parts[table].append((run, job.replicate, rows))
     return {table: _frame(pieces) for table, pieces in parts.items()}
 
 

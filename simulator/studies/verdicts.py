@@ -1,6 +1,7 @@
 """Telling lock-in from dominance: start on each model in turn, and see who keeps the market."""
 
 from collections.abc import Collection
+from functools import reduce
 from typing import Any
 
 import pandas as pd
@@ -13,10 +14,14 @@ from simulator.evidence.schema import HUMAN
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import Scenario
 from simulator.stats.intervals import means_by
+from simulator.stats.settling import settledness
 from simulator.stats.summary import Tables, final_shares, final_values
 
 HEAD_START = 0.8
 HALF = 0.5
+STARTS = ["start", "part"]  # The labels that tell an arm's verdict runs apart.
+CONCENTRATED = "concentrated"
+ALSO_WITHOUT_BIAS = "concentrated without bias too"
 # With no bias the other two dials do nothing; fixing them lets a sweep share its controls.
 UNBIASED = {"evidence.strength": 0.0, "evidence.cross_model": 0.0, "evidence.kinship": 0.0}
 
@@ -65,40 +70,72 @@ def start_table(tables: Tables, by: list[str]) -> pd.DataFrame:
     shares = final_shares(tables["shares"], [*keys, "part"])
     shares = shares[shares["model"] != HUMAN]
     finals = final_values(tables, [*keys, "part"])
-    table = None
+    estimates = []
     for part, prefix in (("start", ""), ("control", "control_")):
-        each = means_by(shares[shares["part"] == part], [*keys, "model"], "share", 0, 1)
-        lead = means_by(finals[finals["part"] == part], keys, "top_writer_share", 0, 1)
-        for frame, name in ((each, f"{prefix}share"), (lead, f"{prefix}leader")):
-            frame = frame.drop(columns="n").rename(
-                columns={"mean": name, "low": f"{name}_low", "high": f"{name}_high"}
-            )
-            table = frame if table is None else table.merge(frame, how="left")
-    assert table is not None
+        each, ends = shares[shares["part"] == part], finals[finals["part"] == part]
+        estimates += [
+            _estimate(each, [*keys, "model"], "share", f"{prefix}share"),
+            _estimate(ends, keys, "top_writer_share", f"{prefix}leader"),
+        ]
+    table = reduce(lambda left, right: left.merge(right, how="left"), estimates)
     table["holds"] = (table["share_low"] > HALF) & (
         table["share_low"] > table["control_share_high"]
     )
-    return table
+    for part, prefix in (("start", ""), ("control", "control_")):
+        ends = finals[finals["part"] == part]
+        screener = _estimate(ends, keys, "top_screener_share", f"{prefix}screener")
+        table = table.merge(screener, how="left")
+    trends = tables["trends"][tables["trends"]["part"].isin(["start", "control"])]
+    return table.merge(settledness(trends, by, STARTS), how="left")
+
+
+def _estimate(frame: pd.DataFrame, by: list[str], column: str, name: str) -> pd.DataFrame:
+    names = {"mean": name, "low": f"{name}_low", "high": f"{name}_high"}
+    return means_by(frame, by, column, 0, 1).drop(columns="n").rename(columns=names)
 
 
 def verdict(starts: pd.DataFrame, scenario: Scenario) -> dict[str, Any]:
-    """One arm's verdict, with its reason and the conditions under which it was reached."""
+    """One arm's verdict, with its reason and the conditions under which it was reached.
+
+    `verdict` is about what applicants write with, and `screening` about what employers read with.
+    """
     word, reason = _decide(starts, len(scenario.applicants.writers))
+    screening = _screening(starts, len(scenario.employers.judges))
+    if word == "plural" and screening == CONCENTRATED:
+        reason += " That is among applicants only: one model does most of the screening."
+    settled = starts["settled"].iloc[0]
     return {
         "verdict": word,
         "reason": reason,
-        "horizon": scenario.rounds,
+        "horizon": int(starts["rounds"].iloc[0]),
         "applicants": scenario.applicants.count,
         "employers": scenario.employers.count,
         "employer_rule": scenario.employers.rule,
+        "screening": screening,
+        "settled": None if pd.isna(settled) else bool(settled),
     }
+
+
+def concentrated_above(choices: int) -> float:
+    """Of two choices one always has half, so a little more is allowed there."""
+    return HALF + 0.1 if choices == 2 else HALF
+
+
+def _screening(starts: pd.DataFrame, judges: int) -> str:
+    """Large vendors or a fixed panel concentrate the control too, and that is not the bias."""
+    limit = concentrated_above(judges)
+    concentrated = starts["screener_low"] > limit
+    if (concentrated & (starts["screener_low"] > starts["control_screener_high"])).any():
+        return CONCENTRATED
+    if (concentrated & (starts["control_screener"] > limit)).any():
+        return ALSO_WITHOUT_BIAS
+    return "plural" if (starts["screener_high"] < limit).all() else "unclear"
 
 
 def _decide(starts: pd.DataFrame, writers: int) -> tuple[str, str]:
     if starts["share_low"].isna().all():
         return "inconclusive", "One replicate gives no interval; run more."
-    # Between two writers one always has half, so the control is allowed a little more there.
-    if (starts["control_leader_low"] > max(HALF, 1 / writers + 0.1)).any():
+    if (starts["control_leader_low"] > concentrated_above(writers)).any():
         return "inconclusive", (
             "The control with no bias ends concentrated too, so this cannot be laid on the bias."
         )

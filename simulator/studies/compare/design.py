@@ -3,6 +3,7 @@
 from simulator.engine.execution import Experiment, Run, Runner
 from simulator.scenario.lifts import lift_table
 from simulator.scenario.schema import Scenario
+from simulator.stats.settling import settling
 from simulator.stats.summary import (
     Tables,
     final_values,
@@ -23,9 +24,11 @@ def plan(command: str, scenario: Scenario, arms: list[str]) -> Experiment:
 
     def make_tables(runner: Runner) -> Tables:
         tables = runner.simulate(runs)
+        trends = tables.pop("trends")
         derived = {
             "summary": summarise(final_values(tables, ["arm"]), ["arm"]),
             "winners": winners(tables["shares"]),
+            "settling": settling(trends, ["arm"]),
             "lifts": lifts,
         }
         return derived | breakdowns.make_tables(tables, scenario, arms) | tables

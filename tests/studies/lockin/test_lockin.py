@@ -8,6 +8,8 @@ from tests.helpers import FROZEN, row, small
 
 QUICK = {"applicants.count": 600, "employers.count": 20, "rounds": 40, "replicates": 6}
 QUICK["employers.revision_rate"] = 0.1
+OPEN_SCREENING = {"screener_low": 0.3, "screener_high": 0.4, "control_screener": 0.35}
+OPEN_SCREENING |= {"control_screener_high": 0.4, "rounds": 12, "settled": True}
 
 
 @pytest.mark.parametrize(
@@ -36,7 +38,7 @@ def test_one_leader_near_the_line_is_inconclusive_and_says_who():
     starts = starts.assign(
         share_low=starts["share"] - 0.05, holds=False, leader_high=0.57, control_leader_low=0.3
     )
-    found = verdict(starts, small())
+    found = verdict(starts.assign(**OPEN_SCREENING), small())
     assert found["verdict"] == "inconclusive" and found["reason"].startswith(
         "b leads from every start"
     )
@@ -87,5 +89,5 @@ def test_a_writer_that_is_no_judge_can_dominate():
     starts = pd.DataFrame(
         {"start": list("aabb"), "model": list("acbc"), "holds": [False, True] * 2}
     )
-    found = verdict(starts.assign(share_low=0.6, control_leader_low=0.3), small())
+    found = verdict(starts.assign(share_low=0.6, control_leader_low=0.3, **OPEN_SCREENING), small())
     assert (found["verdict"], found["reason"][:7]) == ("dominance", "c holds")

@@ -1,0 +1,116 @@
+"""A market in play, and the tables that are kept of its rounds."""
+
+from collections import defaultdict
+from typing import Any, Literal
+
+import numpy as np
+
+from simulator.common.arrays import Array
+from simulator.scenario.schema import Scenario
+from simulator.stats.metrics import FINAL_ROUNDS
+from simulator.stats.settling import WATCHED, late_change
+
+# `final` keeps the last rounds only; `paths` also keeps every round's shares.
+Keep = Literal["all", "paths", "final"]
+Rows = list[tuple[int, dict[str, Array]]]  # A table's columns, round by round.
+
+
+class Recording:
+    """It can be played on, and then gives the tables of a market that was never stopped."""
+
+    def __init__(self, scenario: Scenario, arm: str, replicate: int, keep: Keep) -> None:
+        from simulator.market.model import HiringMarket  # Mesa is slow to import.
+
+        self._market = HiringMarket(scenario, policy=arm, replicate=replicate)
+        self._keep = keep
+        self._metrics: list[dict[str, float]] = []
+        self._records: dict[str, Rows] = defaultdict(list)
+        self._watched: list[list[float]] = []
+        self._offered = np.zeros((2, len(self._market.state.table.names)), dtype=bool)
+
+    def play(self, scenario: Scenario) -> None:
+        """Play to the end of `scenario`, which differs from the first only in its rounds."""
+        market, state, keep = self._market, self._market.state, self._keep
+        state.scenario, final = scenario, max(0, scenario.rounds - FINAL_ROUNDS)
+        market.skip_penalty_until(0 if keep == "all" else final)
+        # What was kept only for being among the last rounds no longer is.
+        self._metrics = [row for row in self._metrics if keep == "all" or row["round"] >= final]
+        for table, rows in self._records.items():
+            rows[:] = [row for row in rows if _wanted(table, keep, row[0] >= final)]
+        for round in range(market.round, scenario.rounds):
+            market.step()
+            self._offered[0] |= state.writers_on_offer()
+            for screening, _ in state.screenings:
+                self._offered[1] |= screening.candidates
+            self._watched.append([state.metrics[name] for name in WATCHED])
+            if keep == "all" or round >= final:
+                self._metrics.append({"round": round, **state.metrics})
+            for table, columns in state.records:
+                if _wanted(table, keep, round >= final):
+                    self._records[table].append((round, columns))
+
+    def tables(self) -> dict[str, Array]:
+        metrics = self._metrics
+        records = {table: rows for table, rows in self._records.items() if rows}
+        names = dict.fromkeys(name for row in metrics for name in row)
+        changes = dict(zip(WATCHED, late_change(np.array(self._watched))[:, None], strict=True))
+        output = {
+            "rounds": _records({n: [row.get(n, np.nan) for row in metrics] for n in names}),
+            "shares": _shares(records["shares"], self._offered),
+            "screeners": _screeners(records.pop("shares")),
+            "trends": _records({"rounds": [len(self._watched)], **changes}),
+        }
+        if by_employer := records.pop("employer_rounds", None):
+            totals = {
+                count: sum(columns[count] for _, columns in by_employer)
+                for count in ("applications", "callbacks")
+            }
+            output["employer_counts"] = _records({**by_employer[0][1], **totals})
+        return output | {table: _stack(rows) for table, rows in records.items()}
+
+    def close(self) -> None:
+        # A Mesa model refers to itself, so it would hold its columns until the next collection.
+        self._market.__dict__.clear()
+
+
+def _wanted(table: str, keep: Keep, is_final: bool) -> bool:
+    if keep == "all":
+        return is_final or table != "employer_rounds"
+    if table == "shares":
+        return is_final or keep == "paths"
+    return is_final and table == "group_rounds"
+
+
+def _records(columns: dict[str, Any]) -> Array:
+    arrays = {name: np.asarray(values) for name, values in columns.items()}
+    records = np.empty(len(next(iter(arrays.values()))), [(n, a.dtype) for n, a in arrays.items()])
+    for name, values in arrays.items():
+        records[name] = values
+    return records
+
+
+def _stack(rows: Rows) -> Array:
+    names = list(rows[0][1])
+    rounds = np.concatenate([np.full(len(columns[names[0]]), round) for round, columns in rows])
+    columns = {name: np.concatenate([columns[name] for _, columns in rows]) for name in names}
+    return _records({"round": rounds, **columns})
+
+
+def _shares(rows: Rows, offered: Array) -> Array:
+    shares = np.array([[columns["writer"], columns["judge"]] for _, columns in rows])
+    rates = np.array([columns["callback_rate"] for _, columns in rows])
+    side, model = np.nonzero(offered | shares.any(axis=0))
+    return _records(
+        {
+            "round": np.repeat([round for round, _ in rows], len(side)),
+            "side": np.tile(side, len(rows)).astype(np.int8),
+            "model": np.tile(model, len(rows)).astype(np.int16),
+            "share": shares[:, side, model].reshape(-1),
+            "callback_rate": np.where(side == 0, rates[:, model], np.nan).reshape(-1),
+        }
+    )
+
+
+def _screeners(rows: Rows) -> Array:
+    used = np.flatnonzero(np.any([columns["screener"] for _, columns in rows], axis=0))
+    return _stack([(n, {"model": used, "share": columns["screener"][used]}) for n, columns in rows])

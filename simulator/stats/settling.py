@@ -1,0 +1,66 @@
+"""Whether a market has stopped changing: its last quarter against the quarter before."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from simulator.common.arrays import Array
+from simulator.stats.intervals import t_margin
+
+WATCHED = ("top_writer_share", "top_screener_share")  # One for each side of the market.
+NEGLIGIBLE = 0.01  # A smaller change is not called movement, however clear it is.
+RESOLUTION = 0.05  # An interval wider than this on each side cannot show that a market is still.
+FALSE_ALARMS = 0.05
+
+
+def late_change(series: Array) -> Array:
+    """Each column's mean over the last quarter of the rows, less that over the quarter before."""
+    quarter = len(series) // 4
+    if not quarter:
+        return np.full(series.shape[1], np.nan)
+    return np.asarray(series[-quarter:].mean(axis=0) - series[-2 * quarter : -quarter].mean(axis=0))
+
+
+def settling(
+    trends: pd.DataFrame, by: Sequence[str], separately: Sequence[str] = ()
+) -> pd.DataFrame:
+    """`by`, `separately`, metric, then the mean change, its interval, and `settled`.
+
+    `trends` has a row per replicate, with each watched metric's late change. The intervals of one
+    `by` group are widened to hold together with 95% confidence (Bonferroni), so that a group
+    that has settled is called moving at most 5% of the time.
+    """
+    keys = [*by, *separately]
+    changes = (
+        trends.reset_index(drop=True)
+        .melt(keys, list(WATCHED), "metric", "late_change", ignore_index=False)
+        .sort_index(kind="stable")
+    )
+    # Where people do all the screening, no model has a share of it.
+    changes = changes[changes["late_change"].notna() | (changes["metric"] == WATCHED[0])]
+    grouped = changes.groupby([*keys, "metric"], sort=False, dropna=False)["late_change"]
+    table = grouped.agg(change="mean", se="sem", n="count").reset_index()
+    tests = table.groupby(list(by), sort=False, dropna=False)["metric"].transform("size")
+    margin = t_margin(table.pop("se"), table.pop("n").to_numpy(), 1 - FALSE_ALARMS / tests)
+    change = table["change"]
+    table["low"], table["high"] = (change - margin).clip(-1, 1), (change + margin).clip(-1, 1)
+    is_moving = change.abs() > np.maximum(margin, NEGLIGIBLE)
+    table["settled"] = (~is_moving).astype("boolean").where(is_moving | (margin <= RESOLUTION))
+    return table
+
+
+def settledness(
+    trends: pd.DataFrame, by: Sequence[str], separately: Sequence[str] = ()
+) -> pd.DataFrame:
+    """`by`, rounds, settled: one answer per group."""
+    rounds = trends.groupby(list(by), sort=False, dropna=False)["rounds"].max()
+    return pd.concat(
+        [rounds, all_settled(settling(trends, by, separately), by)], axis=1
+    ).reset_index()
+
+
+def all_settled(table: pd.DataFrame, by: Sequence[str]) -> "pd.Series[bool]":
+    """By group: False if any row is moving, or else missing if any is undecided."""
+    flags = table.astype({"settled": "boolean"}).groupby(list(by), sort=False, dropna=False)
+    return flags["settled"].all(skipna=False)
