@@ -13,29 +13,30 @@ from simulator.reporting.style import drawn, house_style
 from simulator.storage.folder import DRAWN, FIGURES, PAGE
 from simulator.storage.outcome import Outcome
 
+KINDS = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}  # No dates: files repeat.
+
 
 def image(figure: Any, kind: str = "png", dpi: int = 200) -> bytes:
     buffer = io.BytesIO()
     with house_style():
-        figure.savefig(
-            buffer, format=kind, dpi=dpi, metadata={"Date": None} if kind == "svg" else {}
-        )
+        figure.savefig(buffer, format=kind, dpi=dpi, metadata=KINDS[kind])
     return buffer.getvalue()
 
 
 def write_report(report: Report, outcome: Outcome, folder: Path) -> Path:
     (folder / FIGURES).mkdir(exist_ok=True)
-    names = [f"{chart.name}.{kind}" for chart in report.figures for kind in ("png", "svg")]
+    names = [f"{chart.name}.{kind}" for chart in report.figures for kind in KINDS]
     write_text(folder / FIGURES / DRAWN, "\n".join(names))
-    pictures = []
+    pictures, narrow = {}, {}
     for chart in report.figures:
         figure = drawn(chart.draw)
-        png = image(figure)
-        figure.set_layout_engine("none")  # The layout is settled; working it out again is slow.
-        for kind, data in (("png", png), ("svg", image(figure, "svg"))):
+        for kind in KINDS:
+            data = image(figure, kind)
+            figure.set_layout_engine("none")  # The layout is settled; working it out again is slow.
             with writing(folder / FIGURES / f"{chart.name}.{kind}") as file:
                 file.write(data)
-        pictures.append((chart, base64.b64encode(png).decode()))
+            if kind == "png":
+                pictures[chart.name] = base64.b64encode(data).decode()
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -43,7 +44,7 @@ def write_report(report: Report, outcome: Outcome, folder: Path) -> Path:
         trim_blocks=True,
     )
     page = templates.get_template("page.html").render(
-        report=report, outcome=outcome, pictures=pictures
+        report=report, outcome=outcome, pictures=pictures, narrow=narrow, kinds=KINDS
     )
     write_text(folder / PAGE, page)
     return folder / PAGE

@@ -21,6 +21,14 @@ class ReportFigure:
     draw: Callable[[], Any]
 
 
+@dataclass(frozen=True)
+class MemoSection:
+    heading: str
+    paragraphs: list[str] = field(default_factory=list)
+    table: ReportTable | None = None
+    figure: str | None = None  # The name of one of the report's figures.
+
+
 @dataclass
 class Report:
     title: str
@@ -29,3 +37,5 @@ class Report:
     figures: list[ReportFigure] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
     parameters: ReportTable | None = None
+    # With the title and the findings, these make a memo: all that the page shows in print.
+    memo: list[MemoSection] = field(default_factory=list)

@@ -4,6 +4,7 @@ import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from math import ceil
 from threading import RLock
 from typing import Any
@@ -11,20 +12,19 @@ from unicodedata import east_asian_width
 
 import numpy as np
 
-from simulator.evidence.schema import HUMAN
+from simulator.reporting.models import GREY as GREY
+from simulator.reporting.models import OTHER as OTHER
+from simulator.reporting.models import PALETTE as PALETTE
+from simulator.reporting.models import leading_models as leading_models
+from simulator.reporting.models import model_colours as model_colours
+from simulator.reporting.models import model_styles as model_styles
+from simulator.reporting.models import with_others as with_others
 from simulator.scenario.schema import Scenario
 
 WIDTH = 7.5  # Inches: a journal's full page.
-GREY, INK = "#8c8c8c", "#222222"
-# Okabe and Ito's palette, then Tol's: both are safe for colour-blind readers.
-PALETTE = (
-    *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"),
-    *("#332288", "#999933", "#882255", "#AA4499", "#661100", "#44AA99"),
-)
-FIXED = (
-    *("gpt-4o", "llama-3.3-70b", "deepseek-v3", "qwen-2.5-72b", "gpt-4o-mini", "mistral-7b"),
-    *("gpt-4-turbo", "llama-3.2-3b", "llama-3.2-1b"),
-)
+COLUMN = 3.3  # One of its two columns.
+NARROW = 5.0  # Below this width, text and marks are smaller.
+INK = "#222222"
 # Arms keep clear of the first models' colours, and differ in dashes and marks too.
 ARM_COLOURS = (INK, "#D55E00", "#882255", "#5544BB", "#999933", "#44AA99", "#AA4499", "#661100")
 DASHES: tuple[Any, ...] = ("-", (0, (5, 2)), (0, (1.2, 1.2)), (0, (6, 1.5, 1.2, 1.5)))
@@ -50,12 +50,25 @@ SETTINGS: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "hiresim",
 }
+NARROW_SETTINGS: Any = {
+    "font.size": 7,
+    "axes.titlesize": 7,
+    "axes.titlepad": 5,
+    "figure.constrained_layout.h_pad": 0.035,
+    "figure.constrained_layout.w_pad": 0.035,
+    "legend.columnspacing": 1.0,
+    "legend.handlelength": 2.2,
+    "legend.handletextpad": 0.5,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3.4,
+}
 # Matplotlib's own font has no Chinese, Japanese or Korean. These stand in, where installed.
 FALLBACKS = (
     *("Noto Sans CJK JP", "WenQuanYi Micro Hei", "Microsoft YaHei", "Malgun Gothic"),
     *("Hiragino Sans GB", "Arial Unicode MS"),
 )
 _DRAWING = RLock()  # Matplotlib's settings are global, and the explorer draws from threads.
+_WIDTH = ContextVar("width", default=WIDTH)
 
 
 @contextmanager
@@ -67,26 +80,44 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def drawn(draw: Callable[[], Any]) -> Any:
+def drawn(draw: Callable[[], Any], width: float = WIDTH, footnote: bool = True) -> Any:
+    """The figure that `draw` makes with `canvas`, laid out to be `width` inches wide."""
+    from matplotlib import rc_context
     from matplotlib.font_manager import get_font_names
     from matplotlib.text import Text
 
-    with house_style():
-        figure = draw()
+    from simulator.reporting import layout
+
+    with house_style(), rc_context(NARROW_SETTINGS if width < NARROW else {}):
+        before = _WIDTH.set(width)
+        try:
+            figure = draw()
+        finally:
+            _WIDTH.reset(before)
+        if not footnote and getattr(figure, "footnote", None):
+            figure.footnote.set(visible=False, text="", in_layout=False)
+        if width < NARROW:
+            _shrink_text(figure)
         for text in figure.findobj(Text):
             text.set_parse_math(False)
             if any(east_asian_width(letter) == "W" for letter in text.get_text()):
                 installed = sorted(set(FALLBACKS) & set(get_font_names()))
                 text.set(fontfamily=["sans-serif", *installed], fontweight="normal")
+        layout.fit(figure)
     return figure
 
 
-def model_colours(names: Sequence[str]) -> dict[str, str]:
-    """A bundled model has one colour everywhere. Others take the free ones, in the given order."""
-    fixed = {HUMAN: GREY} | dict(zip(FIXED, PALETTE, strict=False))
-    free = [c for c in PALETTE if c not in {fixed.get(name) for name in names}] or list(PALETTE)
-    others = [name for name in names if name not in fixed]
-    return fixed | {name: free[n % len(free)] for n, name in enumerate(others)}
+def _shrink_text(figure: Any) -> None:
+    """Text that was given a size of its own does not follow the settings."""
+    for text in figure.texts:
+        text.set_fontsize(6 if text is getattr(figure, "footnote", None) else 7)
+    for text in (text for axis in figure.axes for text in axis.texts):
+        text.set_fontsize(min(text.get_fontsize(), 6))
+
+
+def is_narrow() -> bool:
+    """Whether the figure being drawn is for one column, and so has room for less detail."""
+    return _WIDTH.get() < NARROW
 
 
 def arm_style(position: int, points: int = 0) -> dict[str, Any]:
@@ -121,33 +152,24 @@ def wrapped(text: str, width: int) -> str:
 def canvas(
     panels: int, across: int, height: float, footnote: str = "", extra: float = 0.8, **shared: Any
 ) -> tuple[Any, list[Any]]:
-    """A figure with this many panels, each `height` inches tall."""
-    from matplotlib.figure import Figure
+    """A figure with this many panels, each `height` inches tall; fewer `across` if it is narrow."""
+    from simulator.reporting import layout
 
-    across = min(across, panels)
-    down = ceil(panels / across)
-    figure = Figure(figsize=(WIDTH, min(height * down + extra, 60)), layout="constrained")
-    axes = list(figure.subplots(down, across, squeeze=False, **shared).flat)
-    for unused in axes[panels:]:
-        unused.remove()
-    for axis in axes[panels - across : panels]:
-        axis.xaxis.set_tick_params(labelbottom=True)
+    width, across = _WIDTH.get(), min(across, panels)
+    if is_narrow():
+        height, extra = 0.75 * height, 0.75 * extra
+    across = layout.panels_across(panels, across, height, width / WIDTH)
+    size = width, min(height * ceil(panels / across) + extra, 60)
+    figure, axes = layout.grid(panels, across, size, **shared)
     if footnote:
-        lines = ceil(len(footnote) / 125)  # Of even length, so that no word is left alone.
-        figure.supxlabel(wrapped(footnote, len(footnote) // lines + 12), size=7.5, color="#555555")
-    return figure, axes[:panels]
+        figure.footnote = figure.supxlabel(footnote, size=7.5, color="#555555")
+    return figure, axes
 
 
 def legend(figure: Any, entries: dict[str, Any], across: int = 5) -> None:
-    names = distinct(entries)
-    widths = [len(name) + 9 for name in names]
-    fits = len(widths) if sum(widths) <= 115 else min(across, 110 // max(widths))
-    figure.legend(
-        list(entries.values()),
-        names,
-        loc="outside upper center",
-        ncols=max(1, fits),
-    )
+    from simulator.reporting import layout
+
+    layout.add_legend(figure, list(entries.values()), distinct(entries), across)
 
 
 def percent(axis: Any, whole: bool = False) -> None:

@@ -47,8 +47,15 @@ def print_table(screen: Console, sheet: ReportTable) -> None:
 def print_report(report: Report, notes: list[str]) -> None:
     screen = console()
     screen.print(report.title, style="bold", end="\n\n")
-    for finding in [*report.findings, *(f"Note: {note}" for note in notes)]:
-        screen.print(finding, end="\n\n")
+    for paragraph in [*(f"Note: {note}" for note in notes), *report.findings]:
+        screen.print(paragraph, end="\n\n")
+    for section in report.memo:
+        if section.paragraphs:
+            screen.print(section.heading, style="bold")
+        for paragraph in section.paragraphs:
+            screen.print(paragraph, end="\n\n")
+        if section.table:
+            print_table(screen, section.table)
     for sheet in report.tables:
         if sheet.in_terminal:
             print_table(screen, sheet)
@@ -75,7 +82,7 @@ def progress_bar(quiet: bool) -> Iterator[Callable[[int, int, str], None]]:
 
     def update(done: int, total: int, message: str) -> None:
         bar.update(task, completed=done, total=total, description=message, visible=True)
-        if hidden and not quiet and (step := (message, 10 * done // total)) not in said:
+        if hidden and not quiet and (step := (message, 10 * done // max(total, 1))) not in said:
             said.add(step)
             screen.print(f"{message}: {done}/{total}")
 

@@ -2,15 +2,16 @@
 
 from functools import cached_property
 from importlib import import_module
+from numbers import Real
 from pathlib import Path
 from pkgutil import iter_modules
 from typing import Any
 
 import pandas as pd
 
-from simulator.common.errors import match_name
+from simulator.common.errors import InputError, match_name
 from simulator.reporting.report import Report
-from simulator.reporting.style import drawn
+from simulator.reporting.style import WIDTH, drawn
 from simulator.storage.folder import claim, read_outcome
 from simulator.storage.outcome import Outcome, fingerprint
 
@@ -49,7 +50,9 @@ class Results(Outcome):
 
     def __str__(self) -> str:
         rests_on = "\n- ".join(["What this rests on:", *self.assumptions])
-        return "\n\n".join([self._report.title, *self.findings, *self.notes, rests_on])
+        notes = [f"Note: {note}" for note in self.notes]
+        memo = ["\n".join([s.heading, *s.paragraphs]) for s in self._report.memo if s.paragraphs]
+        return "\n\n".join([self._report.title, *notes, *self.findings, *memo, rests_on])
 
     @cached_property
     def _report(self) -> Report:
@@ -70,11 +73,17 @@ class Results(Outcome):
         """The names that `plot` takes."""
         return [chart.name for chart in self._report.figures]
 
-    def plot(self, name: str | None = None) -> Any:
-        """A matplotlib figure; by default the main one."""
+    def plot(self, name: str | None = None, *, width: float = WIDTH, footnote: bool = True) -> Any:
+        """A matplotlib figure, `width` inches wide; by default the main one.
+
+        A journal's column is about 3.3 inches. If you leave out the footnote, which says what the
+        figure assumes, say that in your caption.
+        """
+        if not isinstance(width, Real) or not 2.5 <= float(width) <= 30:
+            raise InputError(f"width: give inches, from 2.5 to 30, not {width!r}.")
         charts = {chart.name: chart for chart in self._report.figures}
         wanted = name or next(iter(charts), "")
-        return drawn(charts[match_name(wanted, charts, "figure")].draw)
+        return drawn(charts[match_name(wanted, charts, "figure")].draw, width, footnote)
 
     def save(self, folder: str | Path, *, force: bool = False, report: bool = True) -> Path:
         """Write the results folder. One that holds files is refused unless `force` is set."""

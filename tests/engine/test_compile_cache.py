@@ -34,9 +34,10 @@ def fresh(tmp_path, monkeypatch):
 
     def outer():
         function = importlib.import_module("cached_outer").outer
+        answer = function(1)
         for name in SOURCES:
             del sys.modules[name]
-        return function(1), bool(function.stats.cache_hits)
+        return answer, bool(function.stats.cache_hits)
 
     return outer
 

@@ -1,0 +1,147 @@
+"""Fitting a figure to its width: the grid of panels, and text that wraps to the room it has."""
+
+import io
+import textwrap
+from itertools import pairwise
+from math import ceil
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+TALLEST = 8.5  # Inches: a page's column, with room for a caption.
+LABEL_SHARE = 0.42  # The most of a figure's width that the names of rows may take.
+TRUETYPE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}  # Publishers refuse the default, Type 3.
+
+
+class Panel(Axes):
+    def set_title(
+        self, label: str, fontdict: Any = None, loc: Any = None, *more: Any, **style: Any
+    ) -> Text:  # type: ignore[override]
+        """A new title replaces ours, which matplotlib would keep as a separate, left-hand one."""
+        ours: Text = self._left_title  # type: ignore[attr-defined]
+        if loc == "center":
+            ours.set_text("")
+        fontdict = {"fontsize": ours.get_fontsize(), "fontweight": "bold"} | (fontdict or {})
+        return super().set_title(label, fontdict, loc or "left", *more, **style)
+
+
+class PaperFigure(Figure):
+    """A figure that can be saved for a publisher, or shown in a notebook, as it is."""
+
+    footnote: Text | None = None
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with matplotlib.rc_context(TRUETYPE):
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(buffer := io.BytesIO(), format="png", dpi=110)
+        return buffer.getvalue()
+
+
+def grid(
+    panels: int, across: int, size: tuple[float, float], **shared: Any
+) -> tuple[Any, list[Any]]:
+    figure = PaperFigure(figsize=size, layout="constrained")
+    FigureCanvasAgg(figure)  # Measures text.
+    down = ceil(panels / across)
+    for key, count in (("width_ratios", across), ("height_ratios", down)):
+        if len(shared.get(key) or ()) != count:  # They were meant for another grid.
+            shared.pop(key, None)
+    shared["subplot_kw"] = {"axes_class": Panel} | shared.get("subplot_kw", {})
+    axes = list(figure.subplots(down, across, squeeze=False, **shared).flat)
+    for unused in axes[panels:]:
+        unused.remove()
+    for axis in axes[panels - across : panels]:
+        axis.xaxis.set_tick_params(labelbottom=True)
+    return figure, axes[:panels]
+
+
+def panels_across(panels: int, across: int, height: float, narrowing: float) -> int:
+    """Fewer in a narrower figure, unless stacking them would run off the page."""
+    fewest = max(1, min(across, int(across * narrowing + 0.3)))
+    fitting = (n for n in range(fewest, across) if ceil(panels / n) * height <= TALLEST - 1)
+    return next(fitting, across)
+
+
+def wrap(text: Text, room: float, upright: bool = False) -> float:
+    """Break a text into even lines, at most `room` pixels long. Returns the height gained."""
+    if not text.get_text() or not text.get_visible():
+        return 0.0
+    before, words = text.get_window_extent(), text.get_text().replace("-\n", "-").replace("\n", " ")
+    box, lines = before, text.get_text().count("\n") + 1
+    while (box.height if upright else box.width) > room and lines < 12:
+        lines += 1
+        widths = range(len(words) // lines + 1, len(words) + 1)
+        breaks = (textwrap.wrap(words, width, break_long_words=False) for width in widths)
+        text.set_text("\n".join(next(parts for parts in breaks if len(parts) <= lines)))
+        box = text.get_window_extent()
+    length = box.height if upright else box.width
+    if length > room:  # One long word.
+        text.set_fontsize(max(5.0, float(text.get_fontsize()) * room / length))
+    return 0.0 if upright else box.height - before.height
+
+
+def _fit_row_names(axis: Any, room: float) -> None:
+    labels = axis.get_yticklabels()
+    if any(label.get_window_extent().width > room for label in labels):
+        size = labels[0].get_fontsize()
+        for label in labels:
+            wrap(label, room)
+        smallest = min(size, *(label.get_fontsize() for label in labels))
+        names = [label.get_text() for label in labels]
+        axis.set_yticks(axis.get_yticks(), names, fontsize=smallest, linespacing=0.95)
+
+
+def _collide(labels: list[Text]) -> bool:
+    boxes = [label.get_window_extent().padded(1.5) for label in labels if label.get_text()]
+    return any(one.overlaps(other) for one, other in pairwise(boxes))
+
+
+def _fit_ticks(axis: Any) -> None:
+    labels = axis.get_xticklabels()
+    if labels and not labels[0].get_rotation() and _collide(labels):
+        axis.tick_params(axis="x", labelrotation=45, labelrotation_mode="xtick")
+
+
+def _grow(figure: Any, pixels: float) -> None:
+    figure.set_figheight(figure.get_figheight() + pixels / figure.dpi)
+
+
+def fit(figure: Any) -> None:
+    """Wrap every text that overflows, and make the figure taller by what that takes."""
+    width = figure.bbox.width
+    if getattr(figure, "footnote", None):
+        _grow(figure, wrap(figure.footnote, 0.97 * width))
+    for axis in figure.axes:
+        _fit_row_names(axis, LABEL_SHARE * width)
+    if not figure.get_layout_engine():
+        return
+    figure.get_layout_engine().execute(figure)
+    gained: dict[int, float] = {}  # By row of panels.
+    for axis in figure.axes:
+        box = axis.get_position(original=True).transformed(figure.transFigure)
+        beside = [other.bbox.x0 for other in figure.axes if other.bbox.x0 > box.x1]
+        right = min(beside, default=width) - 5
+        extra = wrap(axis._left_title, right - axis.bbox.x0)
+        extra += wrap(axis.xaxis.label, box.width + 2 * (right - box.x1) / (1 + len(beside[:1])))
+        wrap(axis.yaxis.label, 1.1 * box.height, upright=True)
+        _fit_ticks(axis)
+        gained[round(box.y0)] = max(gained.get(round(box.y0), 0), extra)
+    _grow(figure, sum(gained.values()))
+
+
+def add_legend(figure: Any, handles: list[Any], names: list[str], across: int) -> None:
+    """Above the panels: in one row if that fits, and otherwise in as many columns as do."""
+    for columns in [len(names), *range(min(across, len(names) - 1), 0, -1)]:
+        legend = figure.legend(handles, names, loc="outside upper center", ncols=max(1, columns))
+        box = legend.get_window_extent()
+        if box.width <= 0.99 * figure.bbox.width or columns <= 1:
+            break
+        legend.remove()
+    rows = ceil(len(names) / max(1, columns))
+    _grow(figure, box.height * (rows - 1) / max(1, rows))
