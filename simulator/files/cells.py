@@ -1,11 +1,15 @@
 """What the text in a cell means, as a name or as a number."""
 
+import math
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
-import numpy as np
+NO_NAME = {"", "n/a", "nan", "#n/a", "#ref!", "#value!", "#div/0!", "#name?"}
+MISSING = {*NO_NAME, "na", "null", "none", "-"}
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*((?!\1)[.,]\d*)?")
+TWO_READINGS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1.234 may be 1234.
 
 
 def tidy_name(name: str) -> str:
@@ -35,30 +39,40 @@ def heading(cell: str) -> str:
     return re.sub(r"[\W_]+", "", fold(cell))
 
 
-GROUPED = r"[-+]?[1-9]\d{0,2}(%s\d{3})+"
+def is_no_name(cell: str) -> bool:
+    """Programs write nan or NaN for a missing value, whereas Nan is a person."""
+    return cell.casefold() in NO_NAME and cell not in ("Nan", "NAN")
 
 
-def comma_is_decimal(cells: list[str], likely: bool) -> bool | None:
-    """Decided for a whole column; None if every comma in it could be either."""
-    with_comma = [cell for cell in cells if "," in cell]
-    if not with_comma:
-        return False
-    if both := next((cell for cell in with_comma if "." in cell), None):
-        return both.rfind(",") > both.rfind(".")
-    if likely or not all(re.fullmatch(GROUPED % ",", cell) for cell in with_comma):
-        return True
-    return False if any("." in cell for cell in cells) else None
-
-
-def parse_number(cell: str, comma: bool, whole: bool) -> float:
-    text = re.sub(r"[\s'\u2019]", "", unicodedata.normalize("NFKC", cell)).replace("\u2212", "-")
+def parse_number(cell: str, thousands: bool = False) -> float:
+    """NaN if the cell is no number. With `thousands`, 1.234 and 1,234 are both 1234."""
+    text = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
+    text = re.sub(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))", "", text)
     scale = 100 if text.endswith("%") else 1
-    text = text.removesuffix("%")
-    if whole and re.fullmatch(GROUPED % "[,.]", text):
-        text = re.sub("[,.]", "", text)
-    elif "," in text:
-        text = text.replace(".", "").replace(",", ".") if comma else text.replace(",", "")
+    text = text.removesuffix("%").strip()
+    if (grouped := GROUPED.fullmatch(text)) and (thousands or not TWO_READINGS.fullmatch(text)):
+        text = text.replace(grouped[1], "")
     try:
-        return float(text) / scale
+        return float(text.replace(",", ".")) / scale
     except ValueError:
-        return np.nan
+        return math.nan
+
+
+def ambiguous_numbers(cells: Sequence[str], step: float, decimal_comma: bool) -> list[str]:
+    """Those of a column's cells that could be decimals or thousands.
+
+    The others of that form are thousands if the column holds counts (it has a `step`), and
+    decimals if it does not.
+    """
+    doubtful = [cell for cell in cells if TWO_READINGS.fullmatch(cell)]
+    if not doubtful:
+        return []
+    if step:
+        if any(parse_number(cell) % step for cell in doubtful):
+            return []
+        plain = not decimal_comma and any(cell.isdecimal() for cell in cells)
+        return [cell for cell in doubtful if not (plain and "," in cell)]
+    marks = {re.sub(r"[^.,]", "", cell)[-1:] for cell in set(cells).difference(doubtful)} - {""}
+    if not marks:
+        marks = {","} if decimal_comma and any("," in cell for cell in doubtful) else {"."}
+    return [cell for cell in doubtful if cell[-4] not in marks]

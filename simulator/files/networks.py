@@ -1,66 +1,146 @@
-"""A network from an edge list or a GraphML file. Ties have no direction and no weight."""
+"""A network from an edge list or a graph format. Ties have no direction and no weight."""
 
+import io
 import re
-from collections.abc import Iterator
-from functools import cache
-from itertools import chain, islice
+from dataclasses import replace
 from pathlib import Path
 from string import digits
-from xml.etree.ElementTree import ParseError
+from xml.etree import ElementTree
 
+import numpy as np
+
+from simulator.common.arrays import Array
 from simulator.common.errors import InputError
-from simulator.files.cells import fold, heading
-from simulator.files.rows import SEPARATORS, Row, sheets
-from simulator.files.tables import HEADER_WITHIN, MISSING, NO_NAME, read_table
+from simulator.files.cells import MISSING, TWO_READINGS, fold, heading, is_no_name
+from simulator.files.rows import (
+    MOST_COLUMNS,
+    SEPARATORS,
+    Sheet,
+    is_binary_table,
+    refuse_uncalculated,
+    sheets,
+)
+from simulator.files.tables import find_roles, table_under
 from simulator.files.text import decode, read_bytes
 
-HEADERS = (
-    *(("source", "target"), ("from", "to"), ("src", "dst"), ("start", "end"), ("ego", "alter")),
-    *(("node1", "node2"), ("node_a", "node_b"), ("id1", "id2"), ("person1", "person2")),
-    *(("u", "v"), ("v1", "v2")),
-)
-ENDS = {"source": [one for one, _ in HEADERS], "target": [other for _, other in HEADERS]}
+ENDS = {
+    "source": [
+        "source",
+        "from",
+        "src",
+        "start",
+        "ego",
+        "node1",
+        "node_a",
+        "id1",
+        "person1",
+        "u",
+        "v1",
+    ],
+    "target": [
+        "target",
+        "to",
+        "dst",
+        "end",
+        "alter",
+        "node2",
+        "node_b",
+        "id2",
+        "person2",
+        "v",
+        "v2",
+    ],
+}
+GRAPH_FORMATS = {  # By what a file of each starts with, or holds at the start of a line.
+    "GEXF": r"\A\s*<(?s:.*?)\bgexf\b[^>]*xmlns",
+    "GraphML": r"\A\s*<(\?xml|!--|!DOCTYPE|graphml)",
+    "GML": r"^[ \t]*graph\s*\[",
+    "Pajek": r"(?i)^\*vertices\b",
+}
 Tie = tuple[str, str]
 
 
 def read_network(path: Path) -> tuple[int, list[tuple[int, int]]]:
     """The number of nodes, and the ties. Nodes are numbered in the order of their names."""
     data = read_bytes(path)
-    text = "" if data.startswith(b"PK") else decode(data)
-    names, ties = _graphml(text) if text.lstrip().startswith("<") else _edge_list(path)
+    text = "" if is_binary_table(data) else decode(data)
+    form = next((f for f, sign in GRAPH_FORMATS.items() if re.search(sign, text[:5000], re.M)), "")
+    names, ties = _graph(text, form) if form else _edge_list(path)
     ordered = sorted(set(names), key=lambda name: (len(name), name))
     if not ordered:
-        raise InputError("the network has no nodes. List one tie a row, as in: anna,ben")
+        raise InputError("the network has no nodes. List one tie per row, as in: anna,ben")
     node = {name: position for position, name in enumerate(ordered)}
     pairs = {(min(node[a], node[b]), max(node[a], node[b])) for a, b in ties if a != b}
     return len(ordered), sorted(pairs)
 
 
-def _graphml(text: str) -> tuple[list[str], list[Tie]]:
+def _graph(text: str, form: str) -> tuple[list[str], list[Tie]]:
     import networkx as nx
 
     try:
-        graph = nx.parse_graphml(re.sub(r"^\s*<\?xml.*?\?>", "", text))
-    except (nx.NetworkXError, ParseError, KeyError, ValueError) as error:
-        raise InputError(f"not valid GraphML ({error}). Export it again.") from None
-    return list(graph), list(graph.edges())
+        if form == "GML":
+            graph = nx.parse_gml(
+                re.sub(r"graph\s*\[", "graph [ multigraph 1 ", text, count=1), "id"
+            )
+        elif form == "Pajek":
+            graph = nx.parse_pajek([line.strip() for line in text.split("\n") if line.strip()])
+        elif form == "GEXF":
+            graph = nx.read_gexf(io.StringIO(text.lstrip()))
+        else:
+            graph = nx.parse_graphml(text.lstrip())
+    except Exception as error:  # The readers raise errors of many kinds on a damaged file.
+        raise InputError(
+            f"not {form} that can be read ({error}). Export it again, or as an edge list."
+        ) from None
+    if len(graph) != (declared := _declared_nodes(text, form) or len(graph)):
+        raise InputError(
+            f"the file declares {declared} nodes, but reads as {len(graph)}. Export one graph with "
+            "no nested graphs and no repeated names, or export an edge list."
+        )
+    return [str(node) for node in graph], [(str(a), str(b)) for a, b in graph.edges()]
+
+
+def _declared_nodes(text: str, form: str) -> int:
+    """The readers pass over nested and further graphs, and merge nodes of one label."""
+    if form == "Pajek":
+        return sum(map(int, re.findall(r"(?im)^\*vertices\s+(\d+)", text)))
+    if form == "GraphML":
+        root = ElementTree.fromstring(text.lstrip())
+        ids = {node.get("id") for node in root.iterfind(".//{*}node")}
+        ends = {edge.get(end) for edge in root.iterfind(".//{*}edge") for end in ENDS}
+        return len(ids | ends)
+    return 0
 
 
 def _edge_list(path: Path) -> tuple[list[str], list[Tie]]:
-    rows = _with_header(path) if _has_header(path) else _bare(path)
-    node = cache(_node)  # Each stands in many ties.
-    ties = [(node(cells[0]), node(cells[1])) for _, cells in rows]
-    names = {name for tie in ties for name in tie if name}
+    readings = [_without_comments(sheet) for sheet in sheets(path, SEPARATORS + " ")]
+    found = filter(None, map(_under_header, readings))
+    headed = next(found, None)
+    if readings[0].name and next(found, None):
+        raise InputError("several sheets hold a list of ties. Keep one.")
+    if not any(len(sheet.rows) for sheet in readings):
+        return [], []
+    rows, ends = headed or _without_header(max(readings, key=_count_ties))
+    cells = dict.fromkeys(ends.flat)
+    refuse_uncalculated(cells)
+    node = {cell: _node(cell) for cell in cells}
     # Among people's names, NA may be somebody's initials.
-    gaps = MISSING if all(name.isdecimal() for name in names - MISSING) else NO_NAME
-    for (number, _), tie in zip(rows, ties, strict=True):
-        for name in gaps.intersection(tie) - {""}:
-            raise InputError(f"row {number}: '{name}' is no node. Fill it in, or delete the row.")
-    return list(names), [tie for tie in ties if all(tie)]
+    numbered = all(name.isdecimal() or name in MISSING for name in node.values())
+    for cell in filter(None, cells):
+        if is_no_name(cell) or (numbered and node[cell] in MISSING):
+            problem = "is no node. Fill it in, or delete the row."
+        elif TWO_READINGS.fullmatch(cell) and cell.endswith("000") and node[cell] in cells:
+            problem = f"may be node {node[cell]} or {node[cell]}000. Write the one that you mean."
+        else:
+            continue
+        raise InputError(f"row {rows[(ends == cell).any(axis=1)][0]}: '{cell}' {problem}")
+    ties = [(node[source], node[target]) for source, target in ends.tolist() if target]
+    return [name for name in node.values() if name], ties
 
 
 def _node(cell: str) -> str:
     """Pandas and NumPy may save node 1 as 1.0, or as 1.000e+00."""
+    cell = re.sub(r"\s#(?!\d).*", "", cell).strip()  # A comment, but not "Person #1".
     if re.fullmatch(r"\d+[.,]0+", cell):
         return re.split("[.,]", cell)[0]
     if re.fullmatch(r"\d(\.\d*)?[eE]\+\d\d?", cell) and float(cell).is_integer():
@@ -68,79 +148,67 @@ def _node(cell: str) -> str:
     return fold(cell)
 
 
-def _readings(path: Path) -> Iterator[Iterator[Row]]:
-    """A space splits "Ann Lee,Bo Wu" too, so it comes last."""
-    for separators in (SEPARATORS, " "):
-        for _, _, rows in sheets(path, separators):
-            yield (row for row in rows if not row[1][0].startswith(("#", "%")))
+def _without_comments(sheet: Sheet) -> Sheet:
+    kept = [not cells[0].startswith(("#", "%")) or is_no_name(cells[0]) for cells in sheet.cells]
+    return replace(sheet, rows=sheet.rows[kept], cells=sheet.cells[kept])
 
 
-def _has_header(path: Path) -> bool:
-    for rows in _readings(path):
-        above: list[list[str]] = []
-        for _, cells in islice(rows, HEADER_WITHIN):
-            found = {heading(cell) for cell in cells}
-            if all(found.intersection(map(heading, names)) for names in ENDS.values()):
-                return not _is_tie(cells, above, (row for _, row in rows))
-            above.append(cells)
-    return False
+def _count_ties(sheet: Sheet) -> int:
+    """Networkx puts a tie's attributes in braces after the nodes, with commas inside."""
+    return sum(any(cells[1:]) and "{" not in cells[0] for cells in sheet.cells.tolist())
 
 
-def _is_tie(cells: list[str], above: list[list[str]], below: Iterator[list[str]]) -> bool:
+def _under_header(sheet: Sheet) -> tuple[Array, Array] | None:
+    for position, (number, cells) in enumerate(sheet.head()):
+        if len(places := find_roles(cells, ENDS, {})) < len(ENDS):
+            continue
+        if _is_tie(sheet, position):
+            return None
+        table = table_under(sheet, (number, cells), places)
+        source, target = table.columns["source"], table.columns["target"]
+        table.refuse(source == "", "source", "Fill it in, or delete the row.")
+        unsplit = (target == "") & table.convert("source", re.compile(r"[,;|\s]").search, bool)
+        table.refuse(unsplit, "source", "A row needs two nodes. Add the other, or delete the row.")
+        return table.rows, np.column_stack([source, target])
+    return None
+
+
+def _is_tie(sheet: Sheet, position: int) -> bool:
     """Nodes may be called node1 and node2. Then they have other ties, or stand under their like."""
-    ends = cells[:2]
+    ends, pairs = sheet.cells[position, :2], sheet.cells[:, :2]
     if not all(re.fullmatch(r"[a-z]+\d|(node)?[a-z]", heading(cell)) for cell in ends):
         return False
-    stem = heading(ends[0]).rstrip(digits)
-    return any(heading(row[0]).rstrip(digits) == stem for row in above) or any(
-        row != cells and not set(ends).isdisjoint(row[:2]) for row in chain(above, below)
-    )
+    stems = [heading(cell).rstrip(digits) for cell in pairs[: position + 1, 0]]
+    shares_an_end = ((pairs == ends[0]) | (pairs == ends[1])).any(axis=1)
+    return stems[-1] in stems[:-1] or bool((shares_an_end & (pairs != ends).any(axis=1)).any())
 
 
-def _with_header(path: Path) -> list[Row]:
-    table = read_table(path, ENDS, [list(ENDS)], separators=SEPARATORS + " ")
-    table.refuse(table.columns["source"] == "", "source", "Fill it in, or delete the row.")
-    lone = (table.columns["target"] == "") & table.convert("source", _has_separator, bool)
-    table.refuse(lone, "source", "A row needs two nodes. Add the other, or delete the row.")
-    ends = zip(table.rows, table.columns["source"], table.columns["target"], strict=True)
-    return [(number, [source, target]) for number, source, target in ends]
-
-
-def _has_separator(cell: str) -> bool:
-    return bool(re.search(r"[\s,;|]", cell))
-
-
-def _bare(path: Path) -> list[Row]:
-    """Rows whose first two cells are a tie."""
-    # Networkx puts a tie's attributes in braces after the nodes, with commas inside.
-    rows = max(
-        map(list, _readings(path)),
-        key=lambda rows: sum(len(cells) > 1 and "{" not in cells[0] for _, cells in rows),
-    )
-    _refuse_adjacency([cells for _, cells in rows])
-    while rows and not any(cells[0] for _, cells in rows):  # A sheet's empty first columns.
-        rows = [(number, cells[1:]) for number, cells in rows]
-    if len(rows) > 1 and len(rows[0][1]) > 2 and not rows[0][1][0]:  # R's and pandas' row labels.
-        rows = [(number, cells[1:]) for number, cells in rows[1:]]
-    for number, cells in rows:
-        if len(cells) < 2 or not cells[0] or not cells[1]:
-            raise InputError(
-                f"row {number}: a tie needs two nodes. Fix the row, start it with #, "
-                "or put the header source,target above the ties."
-            )
-    numeric = (_node(cells[0]).isdecimal() and _node(cells[1]).isdecimal() for _, cells in rows)
-    if len(rows) > 1 and not next(numeric) and all(numeric):
-        rows = rows[1:]  # Words above numbers are a header, whatever they say.
-    return rows
-
-
-def _refuse_adjacency(rows: list[list[str]]) -> None:
-    """Read as an edge list, such a file would lose nearly all its ties in silence."""
-    widths, nodes = set(map(len, rows)), {cells[0] for cells in rows}
-    is_square = len(rows) > 4 and all(abs(width - len(rows)) <= 1 for width in widths)
-    lists_nodes = len(widths) > 2 and all(nodes.issuperset(cells) for cells in rows)
-    if (is_square and min(widths) > 4) or lists_nodes:
+def _without_header(sheet: Sheet) -> tuple[Array, Array]:
+    """The first two columns that are not empty hold the ties."""
+    rows, filled = sheet.rows, sheet.cells != ""
+    cells = np.pad(sheet.cells, ((0, 0), (0, 1)), constant_values="")
+    cells = cells[:, filled.any(axis=0).argmax() :]
+    _refuse_adjacency(cells, filled.sum(axis=1))
+    if len(rows) > 1 and not cells[0, 0] and filled[0].sum() > 1:  # R's and pandas' row labels.
+        rows, cells = rows[1:], cells[1:, 1:]
+    ends = cells[:, :2]
+    if (incomplete := (ends == "").any(axis=1)).any():
         raise InputError(
-            "this looks like an adjacency matrix or list. Save it with one tie a row, or as "
-            "GraphML. If it has one tie a row, put the header source,target above the ties."
+            f"row {rows[incomplete][0]}: a tie needs two nodes. Fix the row, or put the header "
+            "source,target above the ties. The other formats are GraphML, GEXF, GML and Pajek."
+        )
+    numeric = (_node(source).isdecimal() and _node(target).isdecimal() for source, target in ends)
+    if len(rows) > 1 and not next(numeric) and all(numeric):
+        return rows[1:], ends[1:]  # Words above numbers are a header, whatever they say.
+    return rows, ends
+
+
+def _refuse_adjacency(cells: Array, widths: Array) -> None:
+    """Read as an edge list, such a file would lose nearly all its ties in silence."""
+    is_square = widths.min() > 4 and (np.abs(widths - min(len(cells), MOST_COLUMNS)) <= 1).all()
+    lists_nodes = len(set(widths)) > 2 and {"", *cells[:, 0]}.issuperset(cells.flat)
+    if (is_square and len(cells) > 4) or lists_nodes:
+        raise InputError(
+            "this looks like an adjacency matrix or list. Save it with one tie per row, or as "
+            "GraphML. If it has one tie per row, put the header source,target above the ties."
         )

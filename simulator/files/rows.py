@@ -1,148 +1,221 @@
 """A file of any table format, as numbered rows of text."""
 
-import csv
 import io
 import json
 import re
-import zipfile
+import sys
+import warnings
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from dataclasses import dataclass
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from simulator.common.arrays import Array
 from simulator.common.errors import InputError, error_context
 from simulator.files.cells import heading
-from simulator.files.text import decode, read_bytes
+from simulator.files.documents import TOO_DEEP
+from simulator.files.text import decode, read_bytes, read_text
 
 Row = tuple[int, list[str]]  # The row's number in the file, from 1, and its cells.
+SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".xlsx", ".xls", ".parquet")
 SEPARATORS = ",;\t|"
+HEADER_WITHIN = 100  # Rows, to allow for titles.
+MOST_COLUMNS = 1000
 # As pandas saves JSON. A scenario may start with a numbered group, but that holds a table.
-BY_COLUMN = re.compile(r'\s*\{\s*"(?!occupations")[^"]*"\s*:\s*\{\s*"\d+"\s*:\s*[^\s{\[]')
+BY_COLUMN = re.compile(r'\s*\{\s*"(?!occupations")[^"]*"\s*:\s*\{\s*"\d+"\s*:\s*[^\s{]')
 INVISIBLE = " \t\n\u00a0\u200b\u202f\ufeff"
+UNCALCULATED = "\0"  # Stands before the address of a formula that has no saved value.
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One reading of a file: a worksheet, or its text split at one separator."""
+
+    rows: Array  # The numbers of the rows that are not empty.
+    cells: Array  # Their stripped text, by row and column.
+    name: str = ""
+    separator: str = ""
+
+    def head(self) -> list[Row]:
+        """The rows that may be the header, each up to its last filled cell."""
+        return [
+            (int(number), list(cells[: np.flatnonzero(cells != "")[-1] + 1]))
+            for number, cells in zip(self.rows[:HEADER_WITHIN], self.cells, strict=False)
+        ]
 
 
 def is_table(path: Path) -> bool:
     """Whether a name that could also be a scenario's stands for a table."""
     if path.suffix.lower() == ".json" and path.is_file():
         with error_context(path):
-            text = decode(read_bytes(path))
+            text = read_text(path)
         is_rows = re.match(r"\s*\[|[^\n]*\}\s*\n\s*\{", text)  # A list, or an object a line.
         return bool(is_rows or BY_COLUMN.match(text))
-    return path.suffix.lower() in (
-        ".csv",
-        ".tsv",
-        ".tab",
-        ".txt",
-        ".jsonl",
-        ".ndjson",
-        ".xlsx",
-        ".xls",
-    )
+    return path.suffix.lower() in SUFFIXES
 
 
-def sheets(path: Path, separators: str = SEPARATORS) -> Iterator[tuple[str, str, Iterator[Row]]]:
-    """Each way to read the file, as (sheet name, separator, rows that are not empty)."""
+def is_binary_table(data: bytes) -> bool:
+    """Whether the bytes start as xlsx, xls or Parquet does."""
+    return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"))
+
+
+def sheets(path: Path, separators: str = SEPARATORS, rows: int | None = None) -> Iterator[Sheet]:
+    """Each way to read the file, the likeliest first. Reading may stop after `rows` rows."""
     data = read_bytes(path)
-    if data.startswith(b"PK\x03\x04"):
-        yield from _workbook(data)
+    if is_binary_table(data):
+        yield from [_parquet(data)] if data.startswith(b"PAR1") else _workbook(data, rows)
         return
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError("this is an old or protected Excel file. Save it as xlsx or CSV.")
     text = decode(data)
     del data
-    if re.match(r'\s*(\[\s*)?\{\s*"', text):
-        yield "", "", _tidy(_json_rows(text))
+    if re.match(r'[\s\[]*\{\s*"', text):
+        yield _json_sheet(text)
         return
-    if hint := re.match(r'"?sep=(.)"?[,;\t]*\n', text):  # Excel's own way to state the separator.
+    if hint := re.match(r'"?sep=([\t -~])"?[,;\t]*\n', text):  # Excel's way to name the separator.
         separators, text = hint[1], text[hint.end() - 1 :]
-    for separator in sorted(
-        separators, key=lambda mark: (mark == " ", -text.count(mark, 0, 20_000))
-    ):
-        yield "", separator, _tidy(_delimited(text, separator))
+    counts = {mark: text.count(mark, 0, 100_000) for mark in separators}
+    present = [mark for mark in separators if counts[mark]] or [separators[0]]
+    for mark in sorted(present, key=lambda mark: (mark == " ", -counts[mark])):
+        head = _delimited(text, mark, min(counts[mark] + 1, MOST_COLUMNS), HEADER_WITHIN)
+        # One spare column shows the rows that are longer than the header.
+        yield _delimited(text, mark, head.cells.shape[1] + 1, rows)
 
 
-def _lines(text: str) -> Iterator[str]:
-    return (line[0] for line in re.finditer(r".*\n|.+", text))
-
-
-def _tidy(rows: Iterable[tuple[int, Iterable[str]]]) -> Iterator[Row]:
-    for number, row in rows:
-        cells = [cell.strip(INVISIBLE) for cell in row]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield number, cells
-
-
-def _delimited(text: str, separator: str) -> Iterator[Row]:
-    csv.field_size_limit(2**31 - 1)  # Logs may carry whole résumés.
-    # A closing row of our own shows whether a stray quote has swallowed the rest of the file.
-    reader = csv.reader(
-        chain(_lines(text), ["\n", "\1"]), delimiter=separator, skipinitialspace=True
-    )
-    number = 1
-    for cells in reader:
-        if cells and cells[-1].endswith("\1"):
-            if cells != ["\1"] and len(cells) > 1:
-                raise InputError(f"row {number}: a quotation mark is never closed. Close it.")
-            if cells != ["\1"]:
-                yield number, [cells[0][:50]]
-            return
-        yield number, cells
-        number = reader.line_num + 1
+def refuse_uncalculated(cells: Iterable[str]) -> None:
+    for cell in cells:
+        if cell.startswith(UNCALCULATED):
+            raise InputError(
+                f"cell {cell[1:]} is a formula with no saved value. "
+                "Open the workbook in a spreadsheet program and save it again."
+            )
 
 
 def _text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return "" if value is None else str(value)
+        value = int(value)
+    if value is None or value != value:  # Only NaN differs from itself.
+        return ""
+    return sys.intern(str(value).strip(INVISIBLE))
+
+
+def _sheet(columns: Iterable[Iterable[Any]], rows: Any = None, **origin: str) -> Sheet:
+    texts = [np.fromiter(map(_text, column), dtype=object) for column in columns]
+    cells = np.column_stack(texts) if texts else np.empty((0, 1), dtype=object)
+    numbers = np.arange(1, len(cells) + 1) if rows is None else np.asarray(rows)
+    filled = cells != ""
+    kept, width = filled.any(axis=1), np.flatnonzero(filled.any(axis=0)).max(initial=0) + 1
+    return Sheet(numbers[kept], cells[kept, :width], **origin)
+
+
+def _delimited(text: str, separator: str, width: int, rows: int | None) -> Sheet:
+    import pandas as pd
+
+    # A first line of our own sets the width, since titles and notes make real files ragged.
+    numbers = separator.join(map(str, range(width)))
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(f"{numbers}\n{text}".encode()),
+            sep=separator,
+            usecols=range(width),
+            index_col=False,
+            nrows=rows,
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except pd.errors.ParserError as error:
+        if unclosed := re.search(r"inside string starting at row (\d+)", str(error)):
+            problem = f"row {unclosed[1]}: a quotation mark is never closed. Close it."
+            raise InputError(problem) from None
+        raise InputError(f"not a table that can be read ({error}). Save it again.") from None
+    return _sheet(frame.to_numpy().T, separator=separator)
 
 
 def _json_records(text: str) -> Iterator[tuple[int, Any]]:
-    decoder, gap = json.JSONDecoder(), re.compile(r"[\s,\[\]\ufeff\x1e]*")
-    position, line, counted = 0, 1, 0
-    while (position := gap.match(text, position).end()) < len(text):  # type: ignore[union-attr]
-        line, counted = line + text.count("\n", counted, position), position
+    """Numbered by line, or by their place in a list."""
+    decoder, start = json.JSONDecoder(), re.compile(r"[^\s,\ufeff\x1e]")
+    end, line, counted = 0, 1, 0
+    while found := start.search(text, end):
+        line, counted = line + text.count("\n", counted, found.start()), found.start()
         try:
-            record, position = decoder.raw_decode(text, position)
-        except json.JSONDecodeError as error:
-            raise InputError(f"row {line}: not valid JSON ({error.msg}). Fix it.") from None
+            value, end = decoder.raw_decode(text, found.start())
+        except ValueError as error:
+            raise InputError(f"row {line}: not valid JSON ({error}). Fix it.") from None
+        except RecursionError:
+            raise InputError(f"row {line}: {TOO_DEEP}") from None
+        if BY_COLUMN.match(text) and not counted and not start.search(text, end):
+            import pandas as pd
+
+            value = pd.DataFrame(value, dtype=object).to_dict("records")
+        yield from enumerate(value, start=1) if isinstance(value, list) else [(line, value)]
+
+
+def _json_sheet(text: str) -> Sheet:
+    places: dict[str, int] = {}  # Keys that differ only in case or punctuation share a column.
+    header: dict[str, str] = {}
+    numbers, rows = [0], []
+    for number, record in _json_records(text):
         if not isinstance(record, dict):
-            raise InputError(f"row {line}: this is not a JSON object. Write one object a line.")
-        yield line, record
-
-
-def _json_rows(text: str) -> Iterator[Row]:
-    if BY_COLUMN.match(text):
-        (_, columns), *more = islice(_json_records(text), 2)
-        if not more and all(isinstance(column, dict) for column in columns.values()):
-            yield 0, list(columns)
-            labels = dict.fromkeys(label for column in columns.values() for label in column)
-            for number, label in enumerate(labels, start=1):
-                yield number, [_text(column.get(label)) for column in columns.values()]
-            return
-    spellings = dict.fromkeys(key for _, record in _json_records(text) for key in record)
-    keys = list({heading(key): key for key in reversed(spellings)}.values())[::-1]
-    place = {key: [heading(k) for k in keys].index(heading(key)) for key in spellings}
-    yield 1, keys
-    for line, record in _json_records(text):
-        cells = [""] * len(keys)
+            raise InputError(f"row {number}: this is not a JSON object. Write one object per line.")
+        for key in record:
+            if key not in places:
+                header.setdefault(heading(key), key)
+                places[key] = list(header).index(heading(key))
+        if len(header) > MOST_COLUMNS:
+            raise InputError(f"row {number}: over {MOST_COLUMNS:,} different keys. Keep fewer.")
+        cells = [""] * len(header)
         for key, value in record.items():
-            cells[place[key]] = _text(value)
-        yield line, cells
+            cells[places[key]] = _text(value) or cells[places[key]]
+        numbers.append(number)
+        rows.append(cells)
+    return _sheet(zip_longest(header.values(), *rows), numbers)
 
 
-def _workbook(data: bytes) -> Iterator[tuple[str, str, Iterator[Row]]]:
-    import openpyxl
+def _parquet(data: bytes) -> Sheet:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetFile
 
     try:
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError, OSError, ValueError):
+        table = ParquetFile(io.BytesIO(data)).read()
+        columns = [
+            [name, *map(_text, column.to_pylist())]
+            for name, column in zip(table.column_names, table.columns, strict=True)
+        ]
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise InputError(f"not a Parquet file that can be read ({error}). Save it again.") from None
+    return _sheet(columns, range(len(table) + 1))
+
+
+def _workbook(data: bytes, rows: int | None) -> list[Sheet]:
+    import openpyxl
+
+    found = []
+    try:
+        with warnings.catch_warnings(action="ignore"):  # They concern styles and extensions.
+            # Only the two views together tell an uncalculated formula from an empty cell.
+            values, formulas = (
+                openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=data_only)
+                for data_only in (True, False)
+            )
+            for sheet, twin in zip(values.worksheets, formulas.worksheets, strict=True):
+                if sheet.sheet_state == "visible":
+                    sheet.reset_dimensions()  # Some programs store a wrong size.
+                    twin.reset_dimensions()
+                    pairs = islice(zip(sheet.rows, twin.rows, strict=True), rows)
+                    grid = [list(map(_saved_value, *pair)) for pair in pairs]
+                    found.append(_sheet(zip_longest(*grid), name=sheet.title))
+    except Exception as error:  # A damaged file raises errors of zip, zlib, XML and other kinds.
         raise InputError(
-            "this is not a workbook that can be read. Save it as xlsx or CSV."
+            f"this workbook is damaged, protected or in an old format ({error}). "
+            "Save it again as xlsx or CSV."
         ) from None
-    for sheet in book.worksheets:
-        if sheet.sheet_state == "visible":
-            sheet.reset_dimensions()  # Some programs store a wrong size.
-            rows = enumerate(sheet.iter_rows(values_only=True), start=1)
-            yield sheet.title, "", _tidy((number, map(_text, row)) for number, row in rows)
+    return found
+
+
+def _saved_value(cell: Any, formula: Any) -> Any:
+    if formula.data_type == "f" and cell.value is None and cell.data_type != "str":
+        return UNCALCULATED + formula.coordinate
+    return cell.value

@@ -1,102 +1,26 @@
-"""The one reader of users' tables: CSV, TSV, JSON Lines and xlsx, as people really save them."""
+"""Finding a table's header, and which column plays which role."""
 
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from simulator.common.arrays import Array
 from simulator.common.errors import InputError
-from simulator.files.cells import comma_is_decimal, fold, heading, parse_number, tidy_name
-from simulator.files.rows import SEPARATORS, Row, sheets
+from simulator.files.cells import heading, parse_number
+from simulator.files.columns import Table, join_tables
+from simulator.files.rows import HEADER_WITHIN, Row, Sheet, sheets
+
+__all__ = ["Table", "join_tables"]
 
 Spellings = Mapping[str, Sequence[str]]  # The column names that each role is known by.
-HEADER_WITHIN = 50  # Rows, to allow for titles.
+Places = dict[str, list[int]]  # The columns that could play each role.
+NO_ROWS = "the file has no rows. Save the table again."
 JUDGE_HEADINGS = ["judge", "reviewer", "evaluator", "rater", "grader", "annotator", "judge_model"]
 ITEM_HEADINGS = [  # The first that is there counts, so those that may number rows come last.
     *("item", "item_id", "question_id", "resume_id", "candidate_id", "prompt_id", "applicant_id"),
     *("resume", "résumé", "candidate", "applicant", "cv_id", "pair_id", "id"),
 ]
-NO_NAME = {"", "n/a", "nan", "#n/a", "#ref!", "#value!", "#div/0!", "#name?"}
-MISSING = {*NO_NAME, "na", "null", "none", "-"}
-
-
-@dataclass(frozen=True)
-class Table:
-    """Columns of stripped text by role, with each row's number in the file."""
-
-    columns: dict[str, Array]
-    rows: Array
-    decimal_comma: bool  # Whether the file's separator suggests one.
-    notes: list[str]  # What was passed over.
-    headings: dict[str, str]  # By role, as the file spells them.
-    unused: list[str]  # The other columns' headings.
-
-    def refuse(self, wrong: Array, role: str, problem: str) -> None:
-        """Complain of the first row that is marked wrong, if there is one."""
-        if wrong.any():
-            first, more = int(np.argmax(wrong)), int(wrong.sum()) - 1
-            others = f" ({more} more like it)" if more else ""
-            cell = self.columns[role][first][:80]
-            raise InputError(f"row {self.rows[first]}{others}: {role} is '{cell}'. {problem}")
-
-    def without(self, unwanted: Array, why: str) -> "Table":
-        """The other rows, with a note of how many went."""
-        if not unwanted.any():
-            return self
-        if unwanted.all():
-            raise InputError(f"no row is left, since in each {why}. Check that column.")
-        note = (
-            f"Left out, since {why}: {unwanted.sum():,} of {len(unwanted):,} rows, "
-            f"the first being row {self.rows[unwanted][0]}."
-        )
-        columns = {role: cells[~unwanted] for role, cells in self.columns.items()}
-        return replace(self, columns=columns, rows=self.rows[~unwanted], notes=[*self.notes, note])
-
-    def is_missing(self, role: str) -> Array:
-        return self.convert(role, lambda cell: cell.casefold() in MISSING, bool)
-
-    def names(self, *roles: str) -> tuple[list[str], list[Array]]:
-        """The distinct names in these columns, whatever their case, and each column as codes."""
-        spelling: dict[str, str] = {}
-        cells = [list(dict.fromkeys(self.columns[role])) for role in roles]
-        for role, distinct in zip(roles, cells, strict=True):
-            for cell in distinct:
-                if (key := fold(cell)) in NO_NAME:
-                    self.refuse(self.columns[role] == cell, role, "Fill it in, or delete the row.")
-                spelling.setdefault(key, tidy_name(cell).removesuffix("."))
-        code = {key: position for position, key in enumerate(sorted(spelling))}
-        columns = [self.convert(role, lambda cell: code[fold(cell)], np.int64) for role in roles]
-        return [spelling[key] for key in code], columns
-
-    def convert(self, role: str, function: Callable[[str], Any], dtype: Any = float) -> Array:
-        """Apply a function once to each distinct cell."""
-        cells = self.columns[role]
-        meaning = {cell: function(cell) for cell in dict.fromkeys(cells)}
-        return np.fromiter(map(meaning.__getitem__, cells), dtype=dtype, count=len(cells))
-
-    def numbers(self, role: str, *, step: float = 0, optional: bool = False) -> Array:
-        """With a `step`, the numbers are counts: multiples of it, and not negative."""
-        whole = bool(step)
-        cells = list(dict.fromkeys(self.columns[role]))
-        comma = comma_is_decimal(cells, self.decimal_comma)
-        if comma is None and not whole:
-            unclear = self.convert(role, lambda cell: "," in cell, bool)
-            self.refuse(unclear, role, "The comma may mark decimals or thousands. Use a point.")
-        values = self.convert(role, lambda cell: parse_number(cell, bool(comma), whole))
-        wrong = ~np.isfinite(values)
-        if optional:
-            wrong &= ~self.is_missing(role)
-        self.refuse(wrong, role, "Write a number there, or delete the row.")
-        if whole:
-            self.refuse(
-                (values % step != 0) | (values < 0), role, "Write a count: 0, 1, 2 and so on."
-            )
-        return values
 
 
 def read_table(
@@ -104,84 +28,130 @@ def read_table(
     spellings: Spellings,
     layouts: Sequence[Sequence[str]],
     chosen: Mapping[str, str] | None = None,
-    separators: str = SEPARATORS,
 ) -> Table:
     """Read the columns that play the given roles.
 
     The header is the first row that has every role of one of the `layouts`. `chosen` names
     columns outright, and a role that is chosen as "" is left out.
     """
-    chosen = dict(chosen or {})
+    chosen = chosen or {}
+    asked = [role for role, column in chosen.items() if column]
+    found, nearest = [], (-1.0, NO_ROWS)
+    for sheet in sheets(path):
+        for number, cells in sheet.head():
+            places = find_roles(cells, spellings, chosen)
+            lacks = ([r for r in (*layout, *asked) if r not in places] for layout in layouts)
+            lacking = list(dict.fromkeys(min(lacks, key=len)))
+            if not lacking:
+                found.append((sheet, (number, cells), places))
+                break
+            if (closeness := _closeness(cells, places)) > nearest[0]:
+                problem = (
+                    f"row {number}: no column for {', '.join(lacking)} among: "
+                    f"{', '.join(cells)[:200]}. Name it, as in --column {lacking[0]}=NAME."
+                )
+                nearest = (closeness, problem)
+        if found and sheet.separator:
+            break
+    return _only_table(found, nearest[1])
+
+
+def read_headings(
+    path: Path, spellings: Spellings, chosen: Mapping[str, str] | None = None
+) -> tuple[dict[str, str], list[str]]:
+    """From the row that looks most like the header: the heading of each role, and the others."""
+    rows = [cells for sheet in sheets(path, rows=HEADER_WITHIN) for _, cells in sheet.head()]
+    if not rows:
+        raise InputError(NO_ROWS)
+    candidates = ((cells, find_roles(cells, spellings, chosen or {})) for cells in rows)
+    cells, places = max(candidates, key=lambda candidate: _closeness(*candidate))
+    roles = {role: cells[columns[0]] for role, columns in places.items()}
+    return roles, [cell for cell in cells if cell and cell not in roles.values()]
+
+
+def read_matrix(path: Path, row_role: str, column_role: str, value_role: str) -> Table:
+    """A table of numbers with named rows and columns, as one row for each of its cells."""
+    found = []
+    for sheet in sheets(path):
+        head = sheet.head()
+        for (number, cells), (_, below) in pairwise(head):
+            names_at = next(place for place, cell in enumerate(below) if cell)
+            headings, values = cells[names_at + 1 :], below[names_at + 1 :]
+            has_numbers = any(np.isfinite(parse_number(cell)) for cell in values)
+            if has_numbers and all(headings) and len(headings) >= len(values):
+                found.append((sheet, (number, cells), {row_role: [names_at]}))
+                break
+        if found and sheet.separator:
+            break
+    problem = f"no matrix was found. Give it a row per {row_role} and a column per {column_role}."
+    table = _only_table(found, problem)
+    return table.stack(table.unused, column_role, value_role)
+
+
+def find_roles(cells: list[str], spellings: Spellings, chosen: Mapping[str, str]) -> Places:
     for role in chosen.keys() - spellings.keys():
         raise InputError(f"--column {role}: no such role. Use one of: {', '.join(spellings)}.")
-    known = {role: [chosen[role]] if role in chosen else names for role, names in spellings.items()}
-    found, nearest = [], (-1.0, "the file has no rows. Save the table again.")
-    for name, separator, rows in sheets(path, separators):
-        for number, cells in islice(rows, HEADER_WITHIN):
-            places = _find_roles(cells, known, chosen)
-            asked = [role for role, column in chosen.items() if column]
-            lacks = [
-                [r for r in dict.fromkeys([*lay, *asked]) if r not in places] for lay in layouts
-            ]
-            if not all(lacks):
-                found.append((name, separator, rows, (number, cells), places))
-                break
-            if (closeness := len(places) + (len(cells) > 1) / 2) > nearest[0]:
-                nearest = (closeness, _no_header(number, cells, min(lacks, key=len)))
-    if not found:
-        raise InputError(nearest[1])
-    if len(names := [f"'{entry[0]}'" for entry in found if entry[0]]) > 1:
-        raise InputError(f"sheets {' and '.join(names)} each hold such a table. Keep one.")
-    return _collect(*found[0][1:])
-
-
-def _no_header(number: int, cells: list[str], lacking: list[str]) -> str:
-    return (
-        f"row {number}: no column for {', '.join(lacking)} among: {', '.join(cells)[:200]}. "
-        f"Name it, as in --column {lacking[0]}=NAME."
-    )
-
-
-def _find_roles(
-    cells: list[str], known: Spellings, chosen: Mapping[str, str]
-) -> dict[str, list[int]]:
     headings, places = [heading(cell) for cell in cells], {}
     taken = {heading(column) for column in chosen.values()}
-    for role, names in known.items():
-        for name in map(heading, names):
+    for role, names in spellings.items():
+        for name in map(heading, [chosen[role]] if role in chosen else names):
             if name and name in headings and (role in chosen or name not in taken):
                 places[role] = [at for at, found in enumerate(headings) if found == name]
                 break
     return places
 
 
-def _collect(
-    separator: str, rows: Iterator[Row], header: Row, found: dict[str, list[int]]
-) -> Table:
-    for role, columns in found.items():
+def _closeness(cells: list[str], places: Places) -> float:
+    """More roles make a likelier header. A lone cell is likelier to be a title."""
+    return len(places) + (0.5 if len(cells) > 1 else 0)
+
+
+def _only_table(found: list[tuple[Sheet, Row, Places]], problem: str) -> Table:
+    if not found:
+        raise InputError(problem)
+    if len(found) > 1:
+        names = " and ".join(f"'{sheet.name}'" for sheet, _, _ in found)
+        raise InputError(f"sheets {names} each hold such a table. Keep one.")
+    return table_under(*found[0])
+
+
+def table_under(sheet: Sheet, header: Row, places: Places) -> Table:
+    number, headings = header
+    for role, columns in places.items():
         if len(columns) > 1:
-            raise InputError(f"row {header[0]}: two columns could be {role}. Rename one.")
-    places = [columns[0] for columns in found.values()]
-    width, numbers, notes = len(header[1]), [], []
-    kept: list[list[str]] = [[] for _ in places]
-    for number, cells in rows:
-        if len(cells) > width and separator:
-            raise InputError(
-                f"row {number}: it has {len(cells)} cells, but the header has {width}. "
-                f"Put quotes around any cell that holds a {separator!r}."
-            )
-        if cells == header[1]:
-            notes.append(f"Row {number} repeats the header, and was passed over.")
-        elif len(cells) == 1 and cells[0].startswith("#"):
-            notes.append(f"Row {number} is a comment, and was passed over.")
-        else:
-            cells += [""] * (width - len(cells))
-            numbers.append(number)
-            for column, place in zip(kept, places, strict=True):
-                column.append(sys.intern(cells[place]))
-    if not numbers:
-        raise InputError(f"there are no rows under the header in row {header[0]}. Add some.")
-    columns_by_role = {r: np.array(c, dtype=object) for r, c in zip(found, kept, strict=True)}
-    headings = {role: header[1][place] for role, place in zip(found, places, strict=True)}
-    unused = [cell for place, cell in enumerate(header[1]) if cell and place not in places]
-    return Table(columns_by_role, np.array(numbers), separator == ";", notes, headings, unused)
+            raise InputError(f"row {number}: two columns could be {role}. Rename one.")
+    below, width = sheet.rows > number, len(headings)
+    rows, cells = sheet.rows[below], sheet.cells[below]
+    is_lone = (cells[:, 1:] == "").all(axis=1)
+    is_comment = is_lone & np.array([cell.startswith("#") for cell in cells[:, 0]], dtype=bool)
+    is_header = (cells[:, :width] == np.array(headings, dtype=object)).all(axis=1)
+    notes = [f"Row {row} repeats the header, and was passed over." for row in rows[is_header]]
+    notes += [f"Row {row} is a comment, and was passed over." for row in rows[is_comment]]
+    rows, cells = rows[~is_header & ~is_comment], cells[~is_header & ~is_comment]
+    if not len(rows):
+        raise InputError(f"there are no rows under the header in row {number}. Add some.")
+    if sheet.separator and (too_long := (cells[:, width:] != "").any(axis=1)).any():
+        raise InputError(
+            f"row {rows[too_long][0]}: it has more cells than the header's {width}. "
+            f"Put quotes around any cell that holds a {sheet.separator!r}."
+        )
+    used = {role: columns[0] for role, columns in places.items()}
+    other = {}
+    for place, name in enumerate(headings):
+        if name and place not in used.values():
+            other[f"{name} (column {place + 1})" if name in other else name] = cells[:, place]
+    columns_by_role = {role: cells[:, place] for role, place in used.items()}
+    unnamed = np.full(len(rows), "", dtype=object)
+    table = Table(
+        columns={},
+        rows=rows,
+        decimal_comma=sheet.separator == ";",
+        notes=notes,
+        headings={role: headings[place] for role, place in used.items()},
+        other=other,
+        files=unnamed,
+        stacked=unnamed,
+    )
+    for role, column in columns_by_role.items():
+        table = table.assign(role, column)
+    return table

@@ -1,23 +1,20 @@
 """Bytes to text, in the encodings that editors and spreadsheets use."""
 
-import codecs
 import hashlib
 from pathlib import Path
 
+from charset_normalizer import from_bytes
+
 from simulator.common.errors import InputError
 
-# UTF-32 comes first because its little-endian mark starts with UTF-16's.
-MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+MOST_BYTES = 2**30
 
 
 def read_bytes(path: Path) -> bytes:
     try:
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError("the file is over the limit of 1 GB. Save only what is needed.")
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror}). Check the path.") from None
@@ -27,30 +24,18 @@ def checksum(path: Path) -> str:
     return hashlib.sha256(read_bytes(path)).hexdigest()
 
 
+def read_text(path: Path) -> str:
+    return decode(read_bytes(path))
+
+
 def decode(data: bytes) -> str:
-    """Text with plain line ends and no byte-order mark."""
-    for encoding in _likely_encodings(data):
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return _unfenced(text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
-    raise InputError("this is not a text file. Save it as UTF-8 text.")
-
-
-def _unfenced(text: str) -> str:
-    """Text pasted from a chat may keep its code fence. Lines keep their numbers."""
+    """Text with plain line ends, and with no byte-order mark or code fence."""
+    # A few accents make a very short file look noisy, hence the threshold and the preference.
+    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=0.3)
+    match = max(matches, key=lambda match: match.encoding == "utf_8", default=None)
+    if match is None or "\0" in str(match):
+        raise InputError("this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    text = str(match).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if text.startswith("```") and text.rstrip().endswith("\n```"):
-        return text.rstrip()[text.index("\n") : -3]
+        return text.rstrip()[text.index("\n") : -3]  # Lines keep their numbers.
     return text
-
-
-def _likely_encodings(data: bytes) -> list[str]:
-    for mark, encoding in MARKS:
-        if data.startswith(mark):
-            return [encoding]
-    head = data[:2000]
-    if head.count(0) > len(head) // 4:  # UTF-16 without a mark: every other byte is zero.
-        return ["utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"]
-    return ["utf-8", "cp1252"]

@@ -76,7 +76,7 @@ def test_a_column_can_be_named(tmp_path):
         ("name,score\n\nx,high", "row 3: score is 'high'"),
         ("name,score\nx,", "row 2: score is ''"),
         ("name,score\nx,inf", "row 2"),
-        ("name,score\nx,1,5", "row 2: it has 3 cells"),
+        ("name,score\nx,1,5", "row 2: it has more cells"),
         ('name,score\nx,"1,234"', "row 2.*decimals or thousands"),
         ('name,score\nx,1\ny,"2\nz,3\n', "row 3: a quotation mark"),
         ('name,score\nx,1\n"y,2\nz,3\n', "row 3"),
@@ -84,7 +84,7 @@ def test_a_column_can_be_named(tmp_path):
         ("name,score\n", "no rows"),
         ("", "no rows"),
         ('{"name": "x", "score": 1}\n{"name": ', "row 2: not valid JSON"),
-        ("\0\1\2 \xff", "text"),
+        ("\0\1\2 \xff!", "text"),
     ],
 )
 def test_what_is_unclear_is_refused_by_row_and_cause(tmp_path, text, words):
