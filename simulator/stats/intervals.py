@@ -42,12 +42,17 @@ def mean_interval(values: Array, level: float = 0.95) -> tuple[float, float, flo
 
 
 def means_by(
-    frame: pd.DataFrame, by: Sequence[str], column: str, least: Any = None, most: Any = None
+    frame: pd.DataFrame,
+    by: Sequence[str],
+    column: str,
+    least: Any = None,
+    most: Any = None,
+    level: float = 0.95,
 ) -> pd.DataFrame:
     """`by`, then mean, low, high and n, over the rows of each group that have a value."""
     grouped = frame.groupby(list(by), sort=False, dropna=False)[column]
     table = grouped.agg(mean="mean", se="sem", n="count").reset_index()
-    margin = t_margin(table.pop("se"), table["n"].to_numpy())
+    margin = t_margin(table.pop("se"), table["n"].to_numpy(), level)
     table.insert(len(by) + 1, "low", (table["mean"] - margin).clip(least, most))
     table.insert(len(by) + 2, "high", (table["mean"] + margin).clip(least, most))
     return table

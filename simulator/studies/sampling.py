@@ -24,7 +24,7 @@ def unknowns(
     scenario: Scenario, arms: list[str], vary: Sequence[str], held: Sequence[str] = ()
 ) -> list[Parameter]:
     """Every parameter with a range, or those named as `KEY` or `KEY=LOW:HIGH`."""
-    known = {p.key: _fitting(p, scenario) for p in parameters(scenario, arms)}
+    known = {p.key: narrowed(p, scenario) for p in parameters(scenario, arms)}
     if not vary:
         frozen = [s for s in ("applicants", "employers") if not getattr(scenario, s).revision_rate]
         learning = ("intensity", "revision_rate", "public_", "switching_cost")
@@ -53,7 +53,7 @@ def unknowns(
     return list(chosen.values())
 
 
-def _fitting(parameter: Parameter, scenario: Scenario) -> Parameter:
+def narrowed(parameter: Parameter, scenario: Scenario) -> Parameter:
     """Narrow a general range to what makes sense in this scenario."""
     if parameter.key == "employers.intensity" and scenario.employers.rule == "imitate":
         return replace(parameter, plausible=(0, 2))

@@ -1,12 +1,13 @@
 """The report of `panels`."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from simulator.common.english import counted, listing
 from simulator.reporting.assumptions import add_assumptions
+from simulator.reporting.definitions import define_metrics
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, columns, records, share
 from simulator.scenario.schema import BASELINE
@@ -14,6 +15,118 @@ from simulator.storage.outcome import Outcome
 from simulator.studies.panels import figures
 
 CONTROLS = ("one judge repeated", "one family", "coin flips")
+SIMILAR_BIAS = 0.05
+DEFINITIONS = (
+    "Bias: how much more often the panel picks a model's version of a résumé than the other "
+    "version, for the writer that it treats most unequally. "
+    + define_metrics(["hire_quality", "judge_calls"])
+)
+
+
+def build_report(outcome: Outcome) -> Report:
+    table, options = outcome.tables["panels"], outcome.options
+    report = Report(f"Which panel of {options['size']} judges is best in '{outcome.market.name}'?")
+    # Results that were stored without prices have only the number of calls.
+    unbeaten = table[table.get("unbeaten_in_dollars", table["unbeaten"])]
+    _add_trade_off(report, table, unbeaten, options["lead"])
+    note = (
+        "Nothing else is as good on bias, quality and cost, and better on one. This is judged on "
+        "the estimates, and near neighbours differ by less than their intervals."
+    )
+    numbers = range(1, len(unbeaten) + 1)
+    report.tables.append(_table("Panels that nothing beats", unbeaten, "no.", numbers, note=note))
+    caption = f"Up and to the left is better. {DEFINITIONS}"
+    draw = partial(figures.frontier, outcome, unbeaten)
+    report.figures.append(ReportFigure("frontier", caption, draw))
+    _add_controls(report, table[table["role"].isin(CONTROLS)])
+    if "small_validity" in outcome.tables:
+        _add_small_validity(report, outcome)
+    report.tables.append(_table("Every panel", table, "role", table["role"], in_terminal=False))
+    report.assumptions += [
+        "Both sides are frozen at their starting shares; --long-run shows where a panel leads.",
+        "Under own style that flatters the hires of a judge that nobody writes with yet.",
+    ]
+    add_assumptions(report, outcome.market, [BASELINE], moving=False)
+    return report
+
+
+def _add_trade_off(report: Report, table: pd.DataFrame, unbeaten: pd.DataFrame, lead: str) -> None:
+    panels = table[table["role"].isin(["panel", "one family"])]
+    panels = (panels if len(panels) else table).assign(size=lambda rows: rows["bias"].abs())
+    fairest, ablest = panels["size"].idxmin(), panels["hire_quality"].idxmax()
+    choices = {"the least bias": fairest, "the best hires": ablest}
+    one, other = table.loc[fairest], table.loc[ablest]
+    if fairest == ablest:
+        report.findings.append(
+            f"{_name(one)} has both the least bias, {_bias(one)}, and the best hires, "
+            f"{_quality(one)}. As the best of many, it is a little flattered."
+        )
+    else:
+        report.findings.append(
+            f"No panel is best on every count. The least biased, {_name(one)}, has {_both(one)}. "
+            f"The one that hires best, {_name(other)}, has {_both(other)}."
+        )
+    sound = panels[panels["quality_change_high"] >= 0]
+    if len(sound):
+        similar = sound[sound["size"] <= sound["size"].min() + SIMILAR_BIAS]
+        choices["the least bias, with no clear loss of quality"] = sound["size"].idxmin()
+        margin = f"within {100 * SIMILAR_BIAS:.0f} points of that bias"
+        choices[f"the best hires, {margin}"] = similar["hire_quality"].idxmax()
+        if "cost" in table:
+            choices[f"the lowest cost, {margin}"] = similar["cost"].idxmin()
+        if len(similar) > 1:
+            ranked = records(similar.sort_values("hire_quality"))
+            report.findings.append(
+                f"Do not choose on bias alone. Of the panels that hire no clearly worse than "
+                f"{lead} alone, the {len(similar)} least biased are within "
+                f"{100 * SIMILAR_BIAS:.0f} points of one another, but their quality of hires runs "
+                f"from {_quality(ranked[0])} to {_quality(ranked[-1])}."
+            )
+    alone = table.index[table["panel"] == lead][0]
+    choices["no panel, for comparison"] = alone
+    report.findings.append(
+        f"Alone, {lead} has {_both(table.loc[alone])}. Of {len(table)} ways to screen, "
+        f"{len(unbeaten)} are unbeaten on bias, quality and cost together."
+    )
+    chosen = table.loc[list(choices.values())]
+    note = f"{DEFINITIONS} Each choice is the best of many, and so a little flattered."
+    report.tables.append(_table("The trade-off", chosen, "if you want", choices, note=note))
+
+
+def _add_controls(report: Report, controls: pd.DataFrame) -> None:
+    if controls.empty:
+        return
+    (coins,) = records(controls.query("role == 'coin flips' and vote == 'majority'"))
+    finding = (
+        f"Low bias alone proves no merit: filling the other seats with coin flips gives a bias of "
+        f"{_bias(coins)}."
+    )
+    if coins["quality_change_high"] >= 0:
+        finding += (
+            " It costs no clear quality here, since noise spreads callbacks over more people."
+        )
+    report.findings.append(finding)
+    report.tables.append(_table("Controls", controls, "control", controls["role"]))
+
+
+def _add_small_validity(report: Report, outcome: Outcome) -> None:
+    table = outcome.tables["small_validity"]
+    worst, *_, best = records(table[table["vote"] == "majority"])
+    report.findings.append(
+        "The small judges' validity, the correlation of their scores with quality, is assumed. "
+        f"As it goes from {worst['small_validity']:g} to {best['small_validity']:g}, the quality "
+        f"of hires under {_name(best)} goes from {_quality(worst)} to {_quality(best)}."
+    )
+    title, labels = "By the small judges' validity", table["small_validity"]
+    report.tables.append(_table(title, table, "validity", labels, in_terminal=False))
+    caption = "Validity decides the quality of hires, and does not enter the bias."
+    draw = partial(figures.small_validity, outcome)
+    report.figures.append(ReportFigure("small_validity", caption, draw))
+
+
+def _name(row: Any) -> str:
+    votes = {"alone": "alone", "majority": "by majority", "mean": "by mean score"}
+    return f"{row['panel']} {votes[row['vote']]}"
 
 
 def _bias(row: Any) -> str:
@@ -25,89 +138,19 @@ def _quality(row: Any) -> str:
 
 
 def _both(row: Any) -> str:
-    return f"bias {_bias(row)} and quality of hires {_quality(row)}"
+    return f"a bias of {_bias(row)} and hires of quality {_quality(row)}"
 
 
-def _control(row: Any) -> str:
-    return f"one family ({row['panel']})" if row["role"] == "one family" else str(row["role"])
-
-
-def _table(title: str, table: pd.DataFrame, first: str, labels: Any, **more: Any) -> ReportTable:
+def _table(
+    title: str, table: pd.DataFrame, first: str, labels: Iterable[object], **more: Any
+) -> ReportTable:
+    names = [first, "panel", "vote", "bias", "quality of hires", "calls"]
     body = [
         [str(label), row["panel"], row["vote"], _bias(row), _quality(row), str(row["judge_calls"])]
         for label, row in zip(labels, records(table), strict=True)
     ]
-    return ReportTable(
-        title, [first, "panel", "vote", "bias", "quality of hires", "calls"], body, **more
-    )
-
-
-def build_report(outcome: Outcome) -> Report:
-    table, options = outcome.tables["panels"], outcome.options
-    report = Report(f"Which panel of {options['size']} judges is best in '{outcome.market.name}'?")
-    alone = records(table[table["panel"] == options["lead"]])[0]
-    best, controls = table[table["unbeaten"]], table[table["role"].isin(CONTROLS)]
-    report.findings.append(
-        f"Alone, {options['lead']} has {_both(alone)}. Of {len(table)} ways to screen, {len(best)} "
-        "are unbeaten on bias, quality and calls together."
-    )
-    for row in records(
-        table[(table["quality_change_high"] >= 0) & (table["role"] != "one judge")].head(1)
-    ):
-        report.findings.append(
-            f"The least biased with no clear loss of quality is {row['panel']}, by {row['vote']}: "
-            f"{_both(row)}, for {counted(row['judge_calls'], 'call')}. As the "
-            "best of many, it is a little flattered."
-        )
-    # Where several panels are of one family, the best and the worst at hiring stand for them.
-    ranked = controls[controls["vote"] == "majority"].sort_values(["role", "hire_quality"])
-    inner = ranked.duplicated("role") & ranked.duplicated("role", keep="last")
-    if voted := records(ranked[~inner]):
-        said = "; ".join(f"{_control(row)}, {_both(row)}" for row in voted)
-        report.findings.append(
-            f"The controls, by majority: {said}. Low bias alone proves no merit."
-        )
-    if any(row["role"] == "coin flips" and row["quality_change_high"] >= 0 for row in voted):
-        report.findings.append(
-            "Coin flips cost no clear quality here. Fresh noise spreads callbacks over more "
-            "people, which leaves interviews more to choose from than one shared judge does."
-        )
-    note = (
-        "Unbeaten is judged on the estimates; near neighbours differ by less than their intervals."
-    )
-    report.tables.append(
-        _table("Panels that nothing beats", best, "no.", range(1, len(best) + 1), note=note)
-    )
-    if len(controls):
-        report.tables.append(_table("Controls", controls, "control", controls["role"]))
-    caption = (
-        "Up and to the left is better. Bias is the panel's strongest, "
-        "for a writer on offer or a member."
-    )
-    report.figures.append(
-        ReportFigure("frontier", caption, partial(figures.frontier, outcome, best))
-    )
-    if (varied := outcome.tables.get("small_validity")) is not None:
-        rows = records(varied[varied["vote"] == "majority"])
-        said = listing(f"{_quality(row)} at validity {row['small_validity']:g}" for row in rows)
-        report.findings.append(
-            "The small judges' validity is assumed. By majority, "
-            f"{rows[0]['panel']} hires quality {said}."
-        )
-        labels = varied["small_validity"]
-        report.tables.append(
-            _table("By the small judges' validity", varied, "validity", labels, in_terminal=False)
-        )
-        caption = "Validity decides the quality of hires, and does not enter the bias."
-        report.figures.append(
-            ReportFigure("small_validity", caption, partial(figures.small_validity, outcome))
-        )
-    report.tables.append(_table("Every panel", table, "role", table["role"], in_terminal=False))
-    add_assumptions(report, outcome.market, [BASELINE], moving=False)
-    report.assumptions.insert(
-        0, "Both sides are frozen at their starting shares; `compare` shows where a panel leads."
-    )
-    report.assumptions.insert(
-        1, "Under own style that flatters the hires of a judge that nobody writes with yet."
-    )
-    return report
+    if "cost" in table:
+        names.append("$ per 1,000 applications")
+        for line, row in zip(body, records(table), strict=True):
+            line.append(cell(*(1000 * dollars for dollars in columns(row, "cost"))))
+    return ReportTable(title, names, body, **more)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import pandas as pd
+
 from simulator.reporting import style
 from simulator.stats.metrics import metric
 from simulator.storage.outcome import Outcome
@@ -11,9 +13,9 @@ STATUS = {"assumed": "#D55E00", "fitted": "#009E73", "measured": "#0072B2"}
 RANKED = 15
 
 
-def ranking(outcome: Outcome) -> Any:
-    table, method = outcome.tables["sensitivity"], outcome.options["method"]
-    arms, label = list(table["arm"].unique()), metric(outcome.options["metric"]).label
+def ranking(table: pd.DataFrame, options: dict[str, Any]) -> Any:
+    method = options["method"]
+    arms, label = list(table["arm"].unique()), metric(options["metric"]).label
     count = min(RANKED, table["parameter"].nunique())
     figure, axes = style.canvas(
         len(arms), 1, 0.22 * count + 0.9, f"{method.capitalize()} method; 95% intervals"

@@ -7,9 +7,10 @@ import pandas as pd
 
 from simulator.common.english import counted, listing
 from simulator.reporting.assumptions import add_assumptions
+from simulator.reporting.definitions import define_metrics, describe_arm
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, columns, plain, records, share
-from simulator.scenario.schema import BASELINE
+from simulator.scenario.schema import BASELINE, Scenario
 from simulator.stats.intervals import wilson
 from simulator.stats.metrics import metric
 from simulator.storage.outcome import Outcome
@@ -17,123 +18,157 @@ from simulator.studies.sensitivity import figures
 
 SHOWN = 10
 FEWEST_SAMPLES = {"morris": 10, "sobol": 64}  # Below these, resampled intervals are too narrow.
+INDEX_MEANINGS = {
+    "morris": "mu* is the mean size of the change as a parameter crosses its whole range.",
+    "sobol": (
+        "The total index is the share of the variance that involves a parameter, alone or with "
+        "others. The first-order index (first_order) is the share that it explains alone."
+    ),
+}
 
 
 def build_report(outcome: Outcome) -> Report:
     options, table = outcome.options, outcome.tables["sensitivity"]
-    label = metric(options["metric"]).label
     report = Report(f"Which unknown decides '{outcome.market.name}'?")
-    for arm, group in table.groupby("arm", sort=False):
-        rows = records(group)
-        what = f"the {label}" if arm == BASELINE else f"the effect of {arm} on the {label}"
-        report.findings += _ranking(rows, what, options)
-        body = [
-            [
-                str(r["rank"]),
-                r["parameter"],
-                _index(r),
-                *(
-                    [""] * 2
-                    if pd.isna(r["status"])
-                    else [r["status"], f"{plain(r['range_low'])} to {plain(r['range_high'])}"]
-                ),
-            ]
-            for r in rows
-        ]
-        names = [
-            "rank",
-            "parameter",
-            "mu*" if options["method"] == "morris" else "total index",
-            "status",
-            "range",
-        ]
-        report.tables.append(ReportTable(f"What moves {what}", names, body[:SHOWN]))
-        if body[SHOWN:]:
-            report.tables.append(ReportTable("The rest", names, body[SHOWN:], in_terminal=False))
+    is_sobol = options["method"] == "sobol"
+    shown = _within_bounds(table) if is_sobol else table
+    for arm, rows in shown.groupby("arm", sort=False):
+        _add_ranking(report, str(arm), records(rows), options)
+    if is_sobol and (outside := _count_outside_bounds(table)):
+        report.findings.append(
+            f"A Sobol index is a share of variance, from 0 to 1, but {outside} of the estimates in "
+            "sensitivity.csv came out beyond that. This is sampling error, which shrinks with "
+            "more --samples. This report shows estimates and intervals cut off at 0 and 1."
+        )
     caption = (
-        "The factor (chance) changes only the random numbers. "
-        "Those near it cannot be told from noise."
+        f"{INDEX_MEANINGS[options['method']]} The factor (chance) changes only the random "
+        "numbers. Those near it cannot be told from noise."
     )
-    report.figures.append(ReportFigure("ranking", caption, partial(figures.ranking, outcome)))
+    draw = partial(figures.ranking, shown, options)
+    report.figures.append(ReportFigure("ranking", caption, draw))
     arms = [BASELINE]
     if "robustness" in outcome.tables:
-        markets = outcome.tables["samples"].query("part == 'market' and arm == @BASELINE")
-        tipped = wilson(int((markets["top_writer_share"] > 0.5).sum()), len(markets))
-        report.findings.append(
-            "With no policy, one model ends with most of the applicants in "
-            f"{share(*map(float, tipped))} of {len(markets)} plausible markets."
+        arms += list(outcome.tables["robustness"]["arm"].unique())
+        _add_robustness(report, outcome)
+    sampled = list(outcome.tables["samples"].columns)
+    if "evidence.cross_model" in sampled:
+        report.assumptions.append(
+            "cross_model is sampled too, so this spans both hypotheses. "
+            "Any key given with --set is held."
         )
-        arms += _robustness(report, outcome.tables["robustness"])
-        caption = "Every unknown is drawn from its range. A tie does not count as beating."
-        report.figures.append(
-            ReportFigure("robustness", caption, partial(figures.robustness, outcome))
-        )
-    add_assumptions(report, outcome.market, arms, list(outcome.tables["samples"].columns))
+    add_assumptions(report, outcome.market, arms, sampled)
     report.assumptions.append(
         "The ranges are assumed too. Rules and other choices by name are not sampled."
     )
-    if "evidence.cross_model" in outcome.tables["samples"]:
-        report.assumptions.insert(
-            0,
-            (
-                "cross_model is sampled too, so this spans both hypotheses. "
-                "Any key given with --set is held."
-            ),
-        )
     return report
+
+
+def _within_bounds(table: pd.DataFrame) -> pd.DataFrame:
+    shares = ["index", "low", "high", "first_order", "first_low", "first_high"]
+    return table.assign(**{name: table[name].clip(0, 1) for name in shares})
+
+
+def _count_outside_bounds(table: pd.DataFrame) -> int:
+    estimates = table[["index", "first_order"]].to_numpy()
+    return int(((estimates < 0) | (estimates > 1)).sum())
 
 
 def _index(row: Any) -> str:
     return cell(row["index"], row["low"], row["high"])
 
 
-def _ranking(rows: list[Any], what: str, options: dict[str, Any]) -> list[str]:
-    if not rows[0]["index"] > 0:
+def _add_ranking(report: Report, arm: str, rows: list[Any], options: dict[str, Any]) -> None:
+    explained, method = metric(options["metric"]), options["method"]
+    what = f"the {explained.label}"
+    if arm != BASELINE:
+        what = f"the effect of {arm} on {what}"
+    report.findings += _ranking_findings(rows, what, options)
+    indices = ["mu*"] if method == "morris" else ["total index", "first-order index"]
+    names, body = ["rank", "parameter", *indices, "status", "range"], []
+    for row in rows:
+        line = [str(row["rank"]), row["parameter"], _index(row)]
+        if method == "sobol":
+            line.append(cell(row["first_order"], row["first_low"], row["first_high"]))
+        if pd.isna(row["status"]):
+            line += ["", ""]
+        else:
+            line += [row["status"], f"{plain(row['range_low'])} to {plain(row['range_high'])}"]
+        body.append(line)
+    note = f"{define_metrics([options['metric']])} {INDEX_MEANINGS[method]}"
+    report.tables.append(ReportTable(f"What moves {what}", names, body[:SHOWN], note))
+    if body[SHOWN:]:
+        report.tables.append(ReportTable("The rest", names, body[SHOWN:], in_terminal=False))
+
+
+def _ranking_findings(rows: list[Any], what: str, options: dict[str, Any]) -> list[str]:
+    first, second = rows[0], rows[min(1, len(rows) - 1)]
+    if not first["index"] > 0:
         return [f"Nothing that was sampled moves {what}."]
     chance = next(row for row in rows if pd.isna(row["status"]))
     clear = [row for row in rows if row["low"] > chance["high"]]
-    said = [f"No unknown moves {what} clearly more than chance does, {_index(chance)}."]
+    findings = [f"No unknown moves {what} clearly more than chance does."]
     if clear:
-        top = [f"{row['parameter']} at {_index(row)} ({row['status']})" for row in clear]
-        said = [
-            f"What moves {what} clearly more than chance does, largest first: {listing(top, 3)}. "
-            f"Chance alone has {_index(chance)}."
-        ]
-    first, second = rows[0], rows[1]
+        top, *others = clear
+        if options["method"] == "sobol":
+            size = (
+                f"It is involved in {share(top['index'], top['low'], top['high'])} of the variance"
+            )
+        else:
+            percent = metric(options["metric"]).percent
+            change = cell(top["index"], top["low"], top["high"], percent, unit=" points")
+            size = f"Across its range it makes a difference of {change}"
+        findings = [f"{top['parameter']}, which is {top['status']}, moves {what} most. {size}."]
+        if others:
+            names = listing((row["parameter"] for row in others), 3)
+            findings[0] += f" Also clearly above chance: {names}."
     is_unsettled = first["low"] < second["high"] or first["high"] > 1.5 * first["index"]
     if is_unsettled or options["samples"] < FEWEST_SAMPLES[options["method"]]:
-        said.append(
+        findings.append(
             "Warning: the sample is too small to settle the order at the top. "
             f"Try --samples {4 * options['samples']}, or fewer keys with --vary."
         )
-    return said
+    return findings
+
+
+def _add_robustness(report: Report, outcome: Outcome) -> None:
+    table, samples = outcome.tables["robustness"], outcome.tables["samples"]
+    markets = samples[(samples["part"] == "market") & (samples["arm"] == BASELINE)]
+    tipped = wilson(int((markets["top_writer_share"] > 0.5).sum()), len(markets))
+    report.findings.append(
+        "With no policy, one model ends with most of the applicants in "
+        f"{share(*map(float, tipped))} of {counted(len(markets), 'plausible market')}."
+    )
+    by_arm = {str(arm): records(rows) for arm, rows in table.groupby("arm", sort=False)}
+    report.findings += [_policy_finding(outcome.market, arm, rows) for arm, rows in by_arm.items()]
+    metrics = list(table["metric"].unique())
+    note = (
+        "Each market is one noisy run, so a policy that only stirs the luck scores about 50%. "
+        + define_metrics(metrics)
+    )
+    report.tables.append(
+        ReportTable(
+            "Share of plausible markets in which a policy beats the baseline",
+            ["arm", *(metric(name).label for name in metrics)],
+            [[arm, *map(_beats, rows)] for arm, rows in by_arm.items()],
+            note,
+        )
+    )
+    caption = "Every unknown is drawn from its range. A tie does not count as beating."
+    report.figures.append(ReportFigure("robustness", caption, partial(figures.robustness, outcome)))
+
+
+def _policy_finding(scenario: Scenario, arm: str, rows: list[Any]) -> str:
+    leader = next(row for row in rows if row["metric"] == "top_writer_share")
+    finding = (
+        f"{arm}, {describe_arm(scenario, arm)}, lowers the leading writer's share in "
+        f"{share(*columns(leader, 'better'))} of those markets."
+    )
+    if harms := [metric(row["metric"]).label for row in rows if row["worse_low"] > 0.5]:
+        finding += f" In most of them it does worse on {listing(harms)}."
+    return finding
 
 
 def _beats(row: Any) -> str:
+    text = share(*columns(row, "better"))
     ties = round(row["markets"] * (1 - row["better"] - row["worse"])) if row["markets"] else 0
-    return share(*columns(row, "better")) + f" ({counted(ties, 'tie')})" * bool(ties)
-
-
-def _robustness(report: Report, table: pd.DataFrame) -> list[str]:
-    body = []
-    for arm, group in table.groupby("arm", sort=False):
-        rows = records(group)
-        shares = [_beats(row) for row in rows]
-        said = [
-            f"{metric(r['metric']).label} in {s}"
-            for r, s in zip(rows, shares, strict=True)
-            if r["markets"]
-        ]
-        report.findings.append(
-            f"Of {group['markets'].max()} plausible markets, {arm} "
-            f"beats the baseline on {listing(said)}."
-        )
-        body.append([arm, *shares])
-    names = ["arm", *(metric(name).label for name in table["metric"].unique())]
-    note = "Each market is one noisy run, so a policy that only stirs the luck scores about 50%."
-    report.tables.append(
-        ReportTable(
-            "Share of plausible markets in which a policy beats the baseline", names, body, note
-        )
-    )
-    return [row[0] for row in body]
+    return f"{text} ({counted(ties, 'tie')})" if ties else text

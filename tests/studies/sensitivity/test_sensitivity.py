@@ -1,11 +1,14 @@
-"""`sweep`, `sensitivity` and `panels`."""
+"""`sensitivity`, and the sampling that it shares with `decide`."""
+
+import json
 
 import pytest
 
 import simulator
 from simulator import InputError
+from simulator.studies.results import build_report
 from simulator.studies.sampling import unknowns, value_at
-from tests.helpers import row, small
+from tests.helpers import assert_same_tables, row, small
 
 
 def test_every_range_and_standard_error_can_be_sampled_to_its_ends():
@@ -40,7 +43,10 @@ def test_sensitivity_finds_the_key_that_matters_and_not_one_that_cannot(tmp_path
     assert row(results.robustness, arm="peer-vote", metric="hire_quality")[
         ["better", "worse"]
     ].tolist() == [0, 0]
-    assert "quality of hires in 0% [0, 39] (6 ties)" in str(results)
+    report = build_report(results)
+    peer_vote = next(line for line in report.tables[-1].rows if line[0] == "peer-vote")
+    assert "0% [0, 39] (6 ties)" in peer_vote
+    assert results.findings[0].startswith("evidence.strength, which is assumed, moves the penalty")
     assert row(results.robustness, arm="majority-vote", metric="hire_quality")["worse"] > 0.5
 
 
@@ -64,3 +70,30 @@ def test_a_key_that_was_set_is_held_and_a_policys_key_is_ranked_for_that_policy(
     )
     with pytest.raises(InputError, match="finite"):
         simulator.sensitivity(scenario, vary="applicants.patience=1:inf")
+
+
+def test_sobol_estimates_outside_their_bounds_are_explained_and_shown_within_them():
+    vary = ["evidence.strength=0:1", "applicants.intensity"]
+    results = simulator.sensitivity(
+        small({"rounds": 2}), "baseline", method="sobol", samples=2, vary=vary
+    )
+    results.sensitivity.loc[0, ["index", "low", "high"]] = [1.3, 0.6, 2.0]
+    table = build_report(results).tables[0]
+    assert table.rows[0][2] == "1.00 [0.60, 1.00]" and "first_order" in table.note
+    assert "This is sampling error" in str(results)
+
+
+def test_a_manifest_does_not_draw_a_key_that_its_release_did_not_know(tmp_path):
+    """The same run, with one key held, stands in for a release that lacked the key."""
+    key, scenario = "policies.steering.validity_cost", small({"rounds": 1}, "mitigations")
+    sizes = {"samples": 2, "markets": 2, "report": False}
+    stored = simulator.sensitivity(
+        scenario, "steering", overrides={key: 0.1}, out=tmp_path, **sizes
+    )
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    del manifest["scenario"]["policies"]["steering"]["validity_cost"]
+    manifest["options"]["held"] = []
+    (tmp_path / "older.json").write_text(json.dumps(manifest))
+    again = simulator.sensitivity(tmp_path / "older.json")
+    assert_same_tables(stored.tables, again.tables)
+    assert again.options["held"] == [key] and "policies.steering.removes" in again.samples
