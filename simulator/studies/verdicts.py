@@ -64,7 +64,7 @@ def verdict_runs(
     return runs
 
 
-def start_table(tables: Tables, by: list[str]) -> pd.DataFrame:
+def start_table(tables: Tables, by: list[str], level: float = 0.95) -> pd.DataFrame:
     """For each start and model: its final share, the control's, and whether it holds the start."""
     keys = [*by, "start"]
     shares = final_shares(tables["shares"], [*keys, "part"])
@@ -74,8 +74,8 @@ def start_table(tables: Tables, by: list[str]) -> pd.DataFrame:
     for part, prefix in (("start", ""), ("control", "control_")):
         each, ends = shares[shares["part"] == part], finals[finals["part"] == part]
         estimates += [
-            _estimate(each, [*keys, "model"], "share", f"{prefix}share"),
-            _estimate(ends, keys, "top_writer_share", f"{prefix}leader"),
+            _estimate(each, [*keys, "model"], "share", f"{prefix}share", level),
+            _estimate(ends, keys, "top_writer_share", f"{prefix}leader", level),
         ]
     table = reduce(lambda left, right: left.merge(right, how="left"), estimates)
     table["holds"] = (table["share_low"] > HALF) & (
@@ -83,15 +83,17 @@ def start_table(tables: Tables, by: list[str]) -> pd.DataFrame:
     )
     for part, prefix in (("start", ""), ("control", "control_")):
         ends = finals[finals["part"] == part]
-        screener = _estimate(ends, keys, "top_screener_share", f"{prefix}screener")
+        screener = _estimate(ends, keys, "top_screener_share", f"{prefix}screener", level)
         table = table.merge(screener, how="left")
     trends = tables["trends"][tables["trends"]["part"].isin(["start", "control"])]
     return table.merge(settledness(trends, by, STARTS), how="left")
 
 
-def _estimate(frame: pd.DataFrame, by: list[str], column: str, name: str) -> pd.DataFrame:
+def _estimate(
+    frame: pd.DataFrame, by: list[str], column: str, name: str, level: float
+) -> pd.DataFrame:
     names = {"mean": name, "low": f"{name}_low", "high": f"{name}_high"}
-    return means_by(frame, by, column, 0, 1).drop(columns="n").rename(columns=names)
+    return means_by(frame, by, column, 0, 1, level).drop(columns="n").rename(columns=names)
 
 
 def verdict(starts: pd.DataFrame, scenario: Scenario) -> dict[str, Any]:
@@ -116,14 +118,19 @@ def verdict(starts: pd.DataFrame, scenario: Scenario) -> dict[str, Any]:
     }
 
 
-def concentrated_above(choices: int) -> float:
+def concentrated_above(scenario: Scenario) -> float:
+    """The share of applicants beyond which a leading model is said to concentrate the market."""
+    return majority_among(len(scenario.applicants.writers))
+
+
+def majority_among(choices: int) -> float:
     """Of two choices one always has half, so a little more is allowed there."""
     return HALF + 0.1 if choices == 2 else HALF
 
 
 def _screening(starts: pd.DataFrame, judges: int) -> str:
     """Large vendors or a fixed panel concentrate the control too, and that is not the bias."""
-    limit = concentrated_above(judges)
+    limit = majority_among(judges)
     concentrated = starts["screener_low"] > limit
     if (concentrated & (starts["screener_low"] > starts["control_screener_high"])).any():
         return CONCENTRATED
@@ -135,7 +142,7 @@ def _screening(starts: pd.DataFrame, judges: int) -> str:
 def _decide(starts: pd.DataFrame, writers: int) -> tuple[str, str]:
     if starts["share_low"].isna().all():
         return "inconclusive", "One replicate gives no interval; run more."
-    if (starts["control_leader_low"] > concentrated_above(writers)).any():
+    if (starts["control_leader_low"] > majority_among(writers)).any():
         return "inconclusive", (
             "The control with no bias ends concentrated too, so this cannot be laid on the bias."
         )

@@ -3,7 +3,7 @@ import pytest
 
 from simulator.engine import pausing
 from simulator.engine.execution import Run, Runner
-from simulator.market.model import HiringMarket
+from simulator.market import entry
 from simulator.studies.long_run import cap, lengthened, play
 from tests.helpers import FROZEN, assert_same_tables, small
 
@@ -11,11 +11,11 @@ SHORT = {"rounds": 12, "replicates": 2}
 
 
 @pytest.fixture
-def steps(monkeypatch):
-    """The round of every step that any market takes."""
-    taken, step = [], HiringMarket.step
-    monkeypatch.setattr(HiringMarket, "step", lambda self: taken.append(self.round) or step(self))
-    return taken
+def opened(monkeypatch):
+    """An entry for each market that starts from round 0."""
+    markets, open_market = [], entry.open_market
+    monkeypatch.setattr(entry, "open_market", lambda *how: markets.append(1) or open_market(*how))
+    return markets
 
 
 def runs_of(scenario, keep="final", arms=("baseline",), **labels):
@@ -28,7 +28,7 @@ def runs_of(scenario, keep="final", arms=("baseline",), **labels):
         ("lock-in", "final"),
         ("lock-in", "paths"),
         ("unequal-access", "all"),
-        ("occupations", "all"),
+        ("labels", "all"),
     ],
 )
 def test_a_long_run_gives_the_tables_of_a_plain_run_of_that_length(name, keep):
@@ -40,17 +40,17 @@ def test_a_long_run_gives_the_tables_of_a_plain_run_of_that_length(name, keep):
     assert_same_tables(long.tables, plain)
 
 
-def test_no_round_is_played_twice(steps):
-    play(Runner(1), runs_of(small(SHORT)), True, most_doublings=2)
-    assert sorted(steps) == sorted([*range(48)] * 2)
+def test_no_round_is_played_twice(opened):
+    played = play(Runner(1), runs_of(small(SHORT)), True, most_doublings=2)
+    assert played.horizons["rounds"][0] == 48 and len(opened) == 2
 
 
-def test_markets_that_do_not_fit_in_memory_start_again(steps, monkeypatch):
+def test_markets_that_do_not_fit_in_memory_start_again(opened, monkeypatch):
     kept = play(Runner(1), runs_of(small(SHORT)), True, most_doublings=1)
-    steps.clear()
+    opened.clear()
     monkeypatch.setattr(pausing, "MOST_BYTES", 0)
     again = play(Runner(1), runs_of(small(SHORT)), True, most_doublings=1)
-    assert len(steps) == 2 * (12 + 24)
+    assert len(opened) == 4
     assert_same_tables(kept.tables, again.tables)
 
 
@@ -62,15 +62,15 @@ def test_markets_go_on_in_worker_processes():
     assert_same_tables(shared.tables, Runner(1).simulate([lengthened(run, 24) for run in runs]))
 
 
-def test_a_resumed_long_run_skips_finished_stages_and_the_journal_holds_no_market(tmp_path, steps):
+def test_a_resumed_long_run_skips_finished_stages_and_the_journal_holds_no_market(tmp_path, opened):
     runs = runs_of(small(SHORT))
     with Runner(1, journal=tmp_path) as runner:
         whole = play(runner, runs, True, most_doublings=2)
-    steps.clear()
+    opened.clear()
     with Runner(1, journal=tmp_path) as runner:
         assert not any(pausing.PAUSED in output for output in runner.finished.values())
         assert_same_tables(play(runner, runs, True, most_doublings=2).tables, whole.tables)
-    assert not steps
+    assert not opened
 
 
 def test_each_point_stops_by_itself_with_all_its_arms():
