@@ -44,6 +44,10 @@ def is_no_name(cell: str) -> bool:
     return cell.casefold() in NO_NAME and cell not in ("Nan", "NAN")
 
 
+def is_total(cell: str) -> bool:
+    return heading(cell) in ("total", "grandtotal", "sum", "mean", "average", "avg", "overall")
+
+
 def parse_number(cell: str, thousands: bool = False) -> float:
     """NaN if the cell is no number. With `thousands`, 1.234 and 1,234 are both 1234."""
     text = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
@@ -72,7 +76,8 @@ def ambiguous_numbers(cells: Sequence[str], step: float, decimal_comma: bool) ->
             return []
         plain = not decimal_comma and any(cell.isdecimal() for cell in cells)
         return [cell for cell in doubtful if not (plain and "," in cell)]
-    marks = {re.sub(r"[^.,]", "", cell)[-1:] for cell in set(cells).difference(doubtful)} - {""}
+    clear = set(cells).difference(doubtful)
+    marks = {m for m in ".," if any(re.fullmatch(rf"[^{m}]*[{m}][^.,]*", cell) for cell in clear)}
     if not marks:
         marks = {","} if decimal_comma and any("," in cell for cell in doubtful) else {"."}
     return [cell for cell in doubtful if cell[-4] not in marks]

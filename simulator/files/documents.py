@@ -33,6 +33,8 @@ def read_document(path: Path) -> Document:
         ) from None
     except json.JSONDecodeError as error:
         raise InputError(f"not valid JSON: {error}. Fix it at that place.") from None
+    except ValueError as error:  # Python refuses an integer of thousands of digits.
+        raise InputError(str(error)) from None
     except RecursionError:
         raise InputError(TOO_DEEP) from None
     if not isinstance(document, dict):

@@ -1,19 +1,18 @@
 """A network from an edge list or a graph format. Ties have no direction and no weight."""
 
-import io
 import re
 from dataclasses import replace
 from pathlib import Path
 from string import digits
-from xml.etree import ElementTree
 
 import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError
-from simulator.files.cells import MISSING, TWO_READINGS, fold, heading, is_no_name
+from simulator.files.cells import MISSING, TWO_READINGS, fold, heading, is_no_name, is_total
+from simulator.files.graphs import Tie, graph_format, read_graph
 from simulator.files.rows import (
-    MOST_COLUMNS,
+    HEADER_WITHIN,
     SEPARATORS,
     Sheet,
     is_binary_table,
@@ -23,93 +22,26 @@ from simulator.files.rows import (
 from simulator.files.tables import find_roles, table_under
 from simulator.files.text import decode, read_bytes
 
-ENDS = {
-    "source": [
-        "source",
-        "from",
-        "src",
-        "start",
-        "ego",
-        "node1",
-        "node_a",
-        "id1",
-        "person1",
-        "u",
-        "v1",
-    ],
-    "target": [
-        "target",
-        "to",
-        "dst",
-        "end",
-        "alter",
-        "node2",
-        "node_b",
-        "id2",
-        "person2",
-        "v",
-        "v2",
-    ],
-}
-GRAPH_FORMATS = {  # By what a file of each starts with, or holds at the start of a line.
-    "GEXF": r"\A\s*<(?s:.*?)\bgexf\b[^>]*xmlns",
-    "GraphML": r"\A\s*<(\?xml|!--|!DOCTYPE|graphml)",
-    "GML": r"^[ \t]*graph\s*\[",
-    "Pajek": r"(?i)^\*vertices\b",
-}
-Tie = tuple[str, str]
+HEADERS = (
+    *(("source", "target"), ("from", "to"), ("src", "dst"), ("start", "end"), ("ego", "alter")),
+    *(("node1", "node2"), ("node_a", "node_b"), ("id1", "id2"), ("person1", "person2")),
+    *(("u", "v"), ("v1", "v2")),
+)
+ENDS = {"source": [one for one, _ in HEADERS], "target": [other for _, other in HEADERS]}
 
 
 def read_network(path: Path) -> tuple[int, list[tuple[int, int]]]:
     """The number of nodes, and the ties. Nodes are numbered in the order of their names."""
     data = read_bytes(path)
     text = "" if is_binary_table(data) else decode(data)
-    form = next((f for f, sign in GRAPH_FORMATS.items() if re.search(sign, text[:5000], re.M)), "")
-    names, ties = _graph(text, form) if form else _edge_list(path)
+    form = graph_format(text)
+    names, ties = read_graph(text, form) if form else _edge_list(path)
     ordered = sorted(set(names), key=lambda name: (len(name), name))
     if not ordered:
         raise InputError("the network has no nodes. List one tie per row, as in: anna,ben")
     node = {name: position for position, name in enumerate(ordered)}
     pairs = {(min(node[a], node[b]), max(node[a], node[b])) for a, b in ties if a != b}
     return len(ordered), sorted(pairs)
-
-
-def _graph(text: str, form: str) -> tuple[list[str], list[Tie]]:
-    import networkx as nx
-
-    try:
-        if form == "GML":
-            graph = nx.parse_gml(
-                re.sub(r"graph\s*\[", "graph [ multigraph 1 ", text, count=1), "id"
-            )
-        elif form == "Pajek":
-            graph = nx.parse_pajek([line.strip() for line in text.split("\n") if line.strip()])
-        elif form == "GEXF":
-            graph = nx.read_gexf(io.StringIO(text.lstrip()))
-        else:
-            graph = nx.parse_graphml(text.lstrip())
-    except Exception as error:  # The readers raise errors of many kinds on a damaged file.
-        raise InputError(
-            f"not {form} that can be read ({error}). Export it again, or as an edge list."
-        ) from None
-    if len(graph) != (declared := _declared_nodes(text, form) or len(graph)):
-        raise InputError(
-            f"the file declares {declared} nodes, but reads as {len(graph)}. Export one graph with "
-            "no nested graphs and no repeated names, or export an edge list."
-        )
-    return [str(node) for node in graph], [(str(a), str(b)) for a, b in graph.edges()]
-
-
-def _declared_nodes(text: str, form: str) -> int:
-    """The readers pass over nested and further graphs, and merge nodes of one label."""
-    if form == "Pajek":
-        return sum(map(int, re.findall(r"(?im)^\*vertices\s+(\d+)", text)))
-    if form == "GraphML":
-        root = ElementTree.fromstring(text.lstrip())
-        ids = {node.get("id") for node in root.iterfind(".//{*}node")}
-        ends = {edge.get(end) for edge in root.iterfind(".//{*}edge") for end in ENDS}
-        return len(ids | ends)
-    return 0
 
 
 def _edge_list(path: Path) -> tuple[list[str], list[Tie]]:
@@ -154,8 +86,10 @@ def _without_comments(sheet: Sheet) -> Sheet:
 
 
 def _count_ties(sheet: Sheet) -> int:
-    """Networkx puts a tie's attributes in braces after the nodes, with commas inside."""
-    return sum(any(cells[1:]) and "{" not in cells[0] for cells in sheet.cells.tolist())
+    """A wrong split leaves a separator, two numbers or networkx's braces within a node."""
+    unsplit = re.compile(r"[{;|\t,]" if sheet.separator == " " else r"[{;|\t]|^\d+ \d+\b").search
+    rows = sheet.cells[:HEADER_WITHIN].tolist()
+    return sum(any(cells[1:]) and not any(map(unsplit, cells[:2])) for cells in rows)
 
 
 def _under_header(sheet: Sheet) -> tuple[Array, Array] | None:
@@ -167,8 +101,9 @@ def _under_header(sheet: Sheet) -> tuple[Array, Array] | None:
         table = table_under(sheet, (number, cells), places)
         source, target = table.columns["source"], table.columns["target"]
         table.refuse(source == "", "source", "Fill it in, or delete the row.")
-        unsplit = (target == "") & table.convert("source", re.compile(r"[,;|\s]").search, bool)
-        table.refuse(unsplit, "source", "A row needs two nodes. Add the other, or delete the row.")
+        for odd in (re.compile(r"[,;|\s]").search, is_total):
+            lone = (target == "") & table.convert("source", odd, bool)
+            table.refuse(lone, "source", "A row needs two nodes. Add the other, or delete the row.")
         return table.rows, np.column_stack([source, target])
     return None
 
@@ -195,7 +130,7 @@ def _without_header(sheet: Sheet) -> tuple[Array, Array]:
     if (incomplete := (ends == "").any(axis=1)).any():
         raise InputError(
             f"row {rows[incomplete][0]}: a tie needs two nodes. Fix the row, or put the header "
-            "source,target above the ties. The other formats are GraphML, GEXF, GML and Pajek."
+            "source,target above the ties. The other formats are GraphML, GML and Pajek."
         )
     numeric = (_node(source).isdecimal() and _node(target).isdecimal() for source, target in ends)
     if len(rows) > 1 and not next(numeric) and all(numeric):
@@ -205,7 +140,7 @@ def _without_header(sheet: Sheet) -> tuple[Array, Array]:
 
 def _refuse_adjacency(cells: Array, widths: Array) -> None:
     """Read as an edge list, such a file would lose nearly all its ties in silence."""
-    is_square = widths.min() > 4 and (np.abs(widths - min(len(cells), MOST_COLUMNS)) <= 1).all()
+    is_square = widths.min() > 4 and ((abs(widths - len(cells)) <= 1) | (widths > 100)).all()
     lists_nodes = len(set(widths)) > 2 and {"", *cells[:, 0]}.issuperset(cells.flat)
     if (is_square and len(cells) > 4) or lists_nodes:
         raise InputError(

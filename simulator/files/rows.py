@@ -6,10 +6,12 @@ import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 
@@ -17,7 +19,7 @@ from simulator.common.arrays import Array
 from simulator.common.errors import InputError, error_context
 from simulator.files.cells import heading
 from simulator.files.documents import TOO_DEEP
-from simulator.files.text import decode, read_bytes, read_text
+from simulator.files.text import check_size, read_bytes, read_text, text_and_encoding
 
 Row = tuple[int, list[str]]  # The row's number in the file, from 1, and its cells.
 SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".xlsx", ".xls", ".parquet")
@@ -38,6 +40,7 @@ class Sheet:
     cells: Array  # Their stripped text, by row and column.
     name: str = ""
     separator: str = ""
+    encoding: str = ""
 
     def head(self) -> list[Row]:
         """The rows that may be the header, each up to its last filled cell."""
@@ -68,10 +71,10 @@ def sheets(path: Path, separators: str = SEPARATORS, rows: int | None = None) ->
     if is_binary_table(data):
         yield from [_parquet(data)] if data.startswith(b"PAR1") else _workbook(data, rows)
         return
-    text = decode(data)
+    text, encoding = text_and_encoding(data)
     del data
     if re.match(r'[\s\[]*\{\s*"', text):
-        yield _json_sheet(text)
+        yield replace(_json_sheet(text), encoding=encoding)
         return
     if hint := re.match(r'"?sep=([\t -~])"?[,;\t]*\n', text):  # Excel's way to name the separator.
         separators, text = hint[1], text[hint.end() - 1 :]
@@ -80,7 +83,7 @@ def sheets(path: Path, separators: str = SEPARATORS, rows: int | None = None) ->
     for mark in sorted(present, key=lambda mark: (mark == " ", -counts[mark])):
         head = _delimited(text, mark, min(counts[mark] + 1, MOST_COLUMNS), HEADER_WITHIN)
         # One spare column shows the rows that are longer than the header.
-        yield _delimited(text, mark, head.cells.shape[1] + 1, rows)
+        yield replace(_delimited(text, mark, head.cells.shape[1] + 1, rows), encoding=encoding)
 
 
 def refuse_uncalculated(cells: Iterable[str]) -> None:
@@ -146,32 +149,32 @@ def _json_records(text: str) -> Iterator[tuple[int, Any]]:
             raise InputError(f"row {line}: not valid JSON ({error}). Fix it.") from None
         except RecursionError:
             raise InputError(f"row {line}: {TOO_DEEP}") from None
-        if BY_COLUMN.match(text) and not counted and not start.search(text, end):
-            import pandas as pd
-
-            value = pd.DataFrame(value, dtype=object).to_dict("records")
-        yield from enumerate(value, start=1) if isinstance(value, list) else [(line, value)]
+        if isinstance(value, list):
+            value.reverse()  # Popping frees each record once it has been read.
+            yield from ((place + 1, value.pop()) for place in range(len(value)))
+        else:
+            yield line, value
 
 
 def _json_sheet(text: str) -> Sheet:
-    places: dict[str, int] = {}  # Keys that differ only in case or punctuation share a column.
-    header: dict[str, str] = {}
-    numbers, rows = [0], []
+    import pandas as pd
+
+    first_spelling: dict[str, str] = {}  # Keys that differ only in case share a column.
+    column = cache(lambda key: first_spelling.setdefault(heading(key), key))
+    numbers, records = [0], []
     for number, record in _json_records(text):
         if not isinstance(record, dict):
             raise InputError(f"row {number}: this is not a JSON object. Write one object per line.")
-        for key in record:
-            if key not in places:
-                header.setdefault(heading(key), key)
-                places[key] = list(header).index(heading(key))
-        if len(header) > MOST_COLUMNS:
-            raise InputError(f"row {number}: over {MOST_COLUMNS:,} different keys. Keep fewer.")
-        cells = [""] * len(header)
-        for key, value in record.items():
-            cells[places[key]] = _text(value) or cells[places[key]]
         numbers.append(number)
-        rows.append(cells)
-    return _sheet(zip_longest(header.values(), *rows), numbers)
+        records.append({column(key): _text(value) for key, value in record.items()})
+    if len(first_spelling) > MOST_COLUMNS:
+        raise InputError(f"the limit is {MOST_COLUMNS:,} different keys. Write an object per row.")
+    frame = pd.DataFrame(records, dtype=object)
+    if len(records) == 1 and all(isinstance(value, dict) for value in record.values()):
+        frame = pd.DataFrame(record, dtype=object)  # An object for each column, as pandas saves it.
+        numbers = list(range(len(frame) + 1))
+    del records
+    return _sheet(([key, *frame[key]] for key in frame), numbers)
 
 
 def _parquet(data: bytes) -> Sheet:
@@ -194,6 +197,7 @@ def _workbook(data: bytes, rows: int | None) -> list[Sheet]:
 
     found = []
     try:
+        check_size(sum(part.file_size for part in ZipFile(io.BytesIO(data)).infolist()))
         with warnings.catch_warnings(action="ignore"):  # They concern styles and extensions.
             # Only the two views together tell an uncalculated formula from an empty cell.
             values, formulas = (
@@ -205,8 +209,11 @@ def _workbook(data: bytes, rows: int | None) -> list[Sheet]:
                     sheet.reset_dimensions()  # Some programs store a wrong size.
                     twin.reset_dimensions()
                     pairs = islice(zip(sheet.rows, twin.rows, strict=True), rows)
-                    grid = [list(map(_saved_value, *pair)) for pair in pairs]
-                    found.append(_sheet(zip_longest(*grid), name=sheet.title))
+                    every = enumerate((list(map(_saved_value, *pair)) for pair in pairs), start=1)
+                    grid = {number: row[:MOST_COLUMNS] for number, row in every if any(row)}
+                    found.append(_sheet(zip_longest(*grid.values()), list(grid), name=sheet.title))
+    except (InputError, MemoryError):
+        raise
     except Exception as error:  # A damaged file raises errors of zip, zlib, XML and other kinds.
         raise InputError(
             f"this workbook is damaged, protected or in an old format ({error}). "
@@ -215,7 +222,7 @@ def _workbook(data: bytes, rows: int | None) -> list[Sheet]:
     return found
 
 
-def _saved_value(cell: Any, formula: Any) -> Any:
+def _saved_value(cell: Any, formula: Any) -> str:
     if formula.data_type == "f" and cell.value is None and cell.data_type != "str":
-        return UNCALCULATED + formula.coordinate
-    return cell.value
+        return f"{UNCALCULATED}{formula.coordinate}"
+    return _text(cell.value)

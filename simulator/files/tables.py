@@ -1,20 +1,21 @@
 """Finding a table's header, and which column plays which role."""
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from simulator.common.errors import InputError
-from simulator.files.cells import heading, parse_number
+from simulator.files.cells import fold, heading, is_total, parse_number
 from simulator.files.columns import Table, join_tables
-from simulator.files.rows import HEADER_WITHIN, Row, Sheet, sheets
+from simulator.files.rows import HEADER_WITHIN, Row, Sheet, refuse_uncalculated, sheets
 
 __all__ = ["Table", "join_tables"]
 
 Spellings = Mapping[str, Sequence[str]]  # The column names that each role is known by.
 Places = dict[str, list[int]]  # The columns that could play each role.
+CP1252 = "The file was read as Windows-1252. If a name looks garbled, save the file as UTF-8."
 NO_ROWS = "the file has no rows. Save the table again."
 JUDGE_HEADINGS = ["judge", "reviewer", "evaluator", "rater", "grader", "annotator", "judge_model"]
 ITEM_HEADINGS = [  # The first that is there counts, so those that may number rows come last.
@@ -74,18 +75,23 @@ def read_matrix(path: Path, row_role: str, column_role: str, value_role: str) ->
     found = []
     for sheet in sheets(path):
         head = sheet.head()
-        for (number, cells), (_, below) in pairwise(head):
-            names_at = next(place for place, cell in enumerate(below) if cell)
-            headings, values = cells[names_at + 1 :], below[names_at + 1 :]
-            has_numbers = any(np.isfinite(parse_number(cell)) for cell in values)
-            if has_numbers and all(headings) and len(headings) >= len(values):
-                found.append((sheet, (number, cells), {row_role: [names_at]}))
+        names_at = int((sheet.cells != "").any(axis=0).argmax())
+        width = max((len(cells) for _, cells in head), default=0)
+        for number, cells in head:
+            if len(cells) == width > names_at + 1 and all(headings := cells[names_at + 1 :]):
+                is_named = np.isnan([parse_number(cell) for cell in headings]).all()
+                if is_named and len(set(map(fold, headings))) == len(headings):
+                    found.append((sheet, (number, cells), {row_role: [names_at]}))
                 break
         if found and sheet.separator:
             break
-    problem = f"no matrix was found. Give it a row per {row_role} and a column per {column_role}."
+    problem = f"no header names each {column_role} once. Add one, above a row per {row_role}."
     table = _only_table(found, problem)
-    return table.stack(table.unused, column_role, value_role)
+    is_number = np.isfinite(table.convert(row_role, parse_number))
+    table.refuse(is_number, row_role, f"Put the name of each {row_role} in the first column.")
+    table = table.stack(table.unused, column_role, value_role)
+    totals = table.convert(row_role, is_total, bool) | table.convert(column_role, is_total, bool)
+    return table.without(totals, "the cell is a total or a mean")
 
 
 def find_roles(cells: list[str], spellings: Spellings, chosen: Mapping[str, str]) -> Places:
@@ -125,7 +131,8 @@ def table_under(sheet: Sheet, header: Row, places: Places) -> Table:
     is_lone = (cells[:, 1:] == "").all(axis=1)
     is_comment = is_lone & np.array([cell.startswith("#") for cell in cells[:, 0]], dtype=bool)
     is_header = (cells[:, :width] == np.array(headings, dtype=object)).all(axis=1)
-    notes = [f"Row {row} repeats the header, and was passed over." for row in rows[is_header]]
+    notes = [CP1252] if sheet.encoding == "cp1252" else []
+    notes += [f"Row {row} repeats the header, and was passed over." for row in rows[is_header]]
     notes += [f"Row {row} is a comment, and was passed over." for row in rows[is_comment]]
     rows, cells = rows[~is_header & ~is_comment], cells[~is_header & ~is_comment]
     if not len(rows):
@@ -141,9 +148,10 @@ def table_under(sheet: Sheet, header: Row, places: Places) -> Table:
         if name and place not in used.values():
             other[f"{name} (column {place + 1})" if name in other else name] = cells[:, place]
     columns_by_role = {role: cells[:, place] for role, place in used.items()}
+    refuse_uncalculated(chain(*columns_by_role.values()) if sheet.name else [])
     unnamed = np.full(len(rows), "", dtype=object)
-    table = Table(
-        columns={},
+    return Table(
+        columns=columns_by_role,
         rows=rows,
         decimal_comma=sheet.separator == ";",
         notes=notes,
@@ -152,6 +160,3 @@ def table_under(sheet: Sheet, header: Row, places: Places) -> Table:
         files=unnamed,
         stacked=unnamed,
     )
-    for role, column in columns_by_role.items():
-        table = table.assign(role, column)
-    return table

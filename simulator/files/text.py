@@ -11,10 +11,14 @@ ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp
 MOST_BYTES = 2**30
 
 
+def check_size(size: int) -> None:
+    if size > MOST_BYTES:
+        raise InputError("the contents are over the limit of 1 GB. Save only what is needed.")
+
+
 def read_bytes(path: Path) -> bytes:
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError("the file is over the limit of 1 GB. Save only what is needed.")
+        check_size(path.stat().st_size)
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror}). Check the path.") from None
@@ -29,7 +33,11 @@ def read_text(path: Path) -> str:
 
 
 def decode(data: bytes) -> str:
-    """Text with plain line ends, and with no byte-order mark or code fence."""
+    return text_and_encoding(data)[0]
+
+
+def text_and_encoding(data: bytes) -> tuple[str, str]:
+    """Text with plain line ends and no byte-order mark or code fence, and its encoding."""
     # A few accents make a very short file look noisy, hence the threshold and the preference.
     matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=0.3)
     match = max(matches, key=lambda match: match.encoding == "utf_8", default=None)
@@ -37,5 +45,5 @@ def decode(data: bytes) -> str:
         raise InputError("this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     text = str(match).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if text.startswith("```") and text.rstrip().endswith("\n```"):
-        return text.rstrip()[text.index("\n") : -3]  # Lines keep their numbers.
-    return text
+        text = text.rstrip()[text.index("\n") : -3]  # Lines keep their numbers.
+    return text, match.encoding

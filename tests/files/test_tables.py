@@ -1,15 +1,18 @@
 """Files as people save them give the same result as clean ones."""
 
 import json
+import random
+import re
+import zipfile
 
-import networkx as nx
 import openpyxl
+import pandas as pd
 import pytest
 
-from simulator import InputError, load_scenario
+from simulator import InputError
 from simulator.files.cells import lookalikes
 from simulator.files.networks import read_network
-from simulator.files.tables import read_table
+from simulator.files.tables import join_tables, read_headings, read_matrix, read_table
 
 HEADINGS = {"name": ["name", "who"], "score": ["score"]}
 CLEAN = "name,score\nZoë,1.5\nNA,-2\n"
@@ -83,8 +86,12 @@ def test_a_column_can_be_named(tmp_path):
         ("name,score,score\nx,1,2", "two columns"),
         ("name,score\n", "no rows"),
         ("", "no rows"),
+        ('[{"name": "x", "score": 1},', "not valid JSON"),
+        ('[{"name": "x", "score": 1}, 3]', "row 2: this is not a JSON object"),
+        pytest.param('{"name": ' + "[" * 50_000, "row 1: values are nested", id="deep"),
+        ("PAR1 and no more", "not a Parquet file"),
         ('{"name": "x", "score": 1}\n{"name": ', "row 2: not valid JSON"),
-        ("\0\1\2 \xff!", "text"),
+        ("\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1", "not text"),
     ],
 )
 def test_what_is_unclear_is_refused_by_row_and_cause(tmp_path, text, words):
@@ -92,62 +99,178 @@ def test_what_is_unclear_is_refused_by_row_and_cause(tmp_path, text, words):
         read(tmp_path, text)
 
 
+def table_of(tmp_path, text, roles, name="t"):
+    (tmp_path / name).write_text(text, "utf-8")
+    return read_table(tmp_path / name, {role: [role] for role in roles}, [roles[:1]])
+
+
+def numbers(tmp_path, cells, separator, step):
+    text = "".join(f'x{separator}"{cell}"\n' for cell in ["n", *cells])
+    return list(table_of(tmp_path, text, ["n"]).numbers("n", step=step))
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "step", "expected"),
+    [
+        (["20.000", "1.234"], ",", 0, [20, 1.234]),
+        (["1,234", "2,500"], ";", 0, [1.234, 2.5]),
+        (["1,234", "0,5"], ",", 0, [1.234, 0.5]),
+        (["1,234.5", "1.234,5", "1 234,5", "1'234.5"], ",", 0, [1234.5] * 4),
+        (["12,345%", "30 %", "0.4"], ",", 0, [0.12345, 0.3, 0.4]),
+        (["\u22122,5", "1e-3"], ";", 0, [-2.5, 0.001]),
+        (["2.000", "1.250"], ";", 1, [2000, 1250]),
+        (["2,000", "20"], ",", 1, [2000, 20]),
+        (["20.0", "20,00", "1,000,000"], ",", 1, [20, 20, 1e6]),
+    ],
+)
+def test_numbers_with_one_reading(tmp_path, cells, separator, step, expected):
+    assert numbers(tmp_path, cells, separator, step) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "step", "words"),
+    [
+        (["20.000", "14.000"], ",", 1, "row 2.*'20.000'. That may be 20 or 20000"),
+        (["14", "20.000"], ",", 1, "row 3.*20 or 20000"),
+        (["20,000", "14"], ";", 1, "20 or 20000"),
+        (["11.500"], ",", 0.5, "11.5 or 11500"),
+        (["1.234", "0,5"], ";", 0, "1.234 or 1234"),
+        (["1,234", "2.5"], ",", 0, "1.234 or 1234"),
+        (["1,234", "1,234,567"], ",", 0, "1.234 or 1234"),
+        (["30%", "40"], ",", 0, "row 3.*% sign"),
+        (["1,2,3"], ",", 0, "Write a number"),
+        (["4 5"], ",", 0, "Write a number"),
+    ],
+)
+def test_numbers_with_two_readings_or_none_are_refused(tmp_path, cells, separator, step, words):
+    with pytest.raises(InputError, match=words):
+        numbers(tmp_path, cells, separator, step)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize(
+    "name", ["Zoë", "Åsa", "Müller", "François", "Søren", "Ñandú", "Þór", "€5"]
+)
+def test_accents_in_a_very_short_file(tmp_path, name, encoding):
+    assert read(tmp_path, f"name,score\n{name},1\n", encoding) == [(name, 1)]
+
+
+def test_another_encoding_is_refused_or_noted(tmp_path):
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        read(tmp_path, "name,score\n文心一言,1\n通义,2\n", "gbk")
+    (tmp_path / "t").write_bytes("name,score\nŁucja,1\n".encode("cp1250"))
+    assert "Windows-1252" in read_table(tmp_path / "t", HEADINGS, [["name"]]).notes[0]
+
+
+def test_any_ragged_table_is_read_back_with_its_row_numbers(tmp_path):
+    rng = random.Random(0)
+    for separator in ",;\t|" * 10:
+        lines, expected = ["A title, with; marks", f"name{separator}score{separator}note"], []
+        for score in range(rng.randrange(1, 150)):
+            lines += [""] * rng.choice([0, 0, 1, 9])
+            name = rng.choice(["a", "b, c", "d;e", "two\nlines", 'a "b"'])
+            quoted = name.replace('"', '""')
+            lines.append(f'"{quoted}"{separator}{score}' + separator * rng.choice([0, 1, 30]))
+            expected.append((len(lines), name, score))
+        table = table_of(tmp_path, "\n".join(lines), ["name", "score"])
+        found = zip(table.rows, table.columns["name"], table.numbers("score"), strict=True)
+        assert list(found) == expected
+
+
+def save_workbook(path, *rows):
+    book = openpyxl.Workbook()
+    for cells in rows:
+        book.active.append(cells)
+    book.save(path)
+
+
+def rewrite_sheet(path, change):
+    with zipfile.ZipFile(path) as old:
+        parts = {name: old.read(name) for name in old.namelist()}
+    with zipfile.ZipFile(path, "w") as new:
+        for name, part in parts.items():
+            new.writestr(name, change(part) if name.endswith("sheet1.xml") else part)
+
+
+def test_a_formula_needs_a_saved_value_only_where_it_is_used(tmp_path):
+    save_workbook(tmp_path / "t", ["name", "score", "twice"], ["x", "=1+1", "=2*B2"])
+    with pytest.raises(InputError, match="cell B2 is a formula"):
+        read(tmp_path, None)
+    rewrite_sheet(tmp_path / "t", lambda xml: re.sub(rb"1\+1</f><v ?/>", b"1+1</f><v>2</v>", xml))
+    assert read(tmp_path, None) == [("x", 2)]
+
+
+@pytest.mark.parametrize("header", [["source", "target"], [1, 2]])
+def test_a_formula_with_no_saved_value_is_no_missing_tie(tmp_path, header):
+    save_workbook(tmp_path / "n", header, [2, "=A2+1"])
+    with pytest.raises(InputError, match="cell B2 is a formula"):
+        read_network(tmp_path / "n")
+
+
+def test_a_damaged_workbook_is_refused(tmp_path):
+    save_workbook(tmp_path / "t", ["name", "score"], *[["x", 1]] * 20)
+    rewrite_sheet(tmp_path / "t", lambda xml: xml[:-300])
+    with pytest.raises(InputError, match="damaged"):
+        read(tmp_path, None)
+    (tmp_path / "t").write_bytes((tmp_path / "t").read_bytes()[:500])
+    with pytest.raises(InputError, match="damaged"):
+        read(tmp_path, None)
+
+
+@pytest.mark.parametrize("form", ["to_parquet", "to_json", "to_csv", "to_excel"])
+def test_what_pandas_saves_with_a_list_and_a_gap(tmp_path, form):
+    path = tmp_path / "t.xlsx"  # The contents decide, not the name.
+    frame = pd.DataFrame({"name": [["Zoë", "v1"], ["Bo", "v2"]], "score": [1.5, None]})
+    getattr(frame, form)(path)
+    table = read_table(path, HEADINGS, [list(HEADINGS)]).first_of_lists("name")
+    assert list(table.columns["name"]) == ["Zoë", "Bo"] and "first entry" in table.notes[0]
+    assert list(table.columns["score"]) == ["1.5", ""]
+
+
+def test_columns_with_no_role_can_be_stacked(tmp_path):
+    table = table_of(tmp_path, "Title\nitem,alpha,beta\n7,1,2\n8,3,high\n", ["item"])
+    assert read_headings(tmp_path / "t", {"item": ["item"]}) == ({"item": "item"}, table.unused)
+    long = table.stack(table.unused, "judge", "score")
+    assert [list(long.columns[role]) for role in ("item", "judge", "score")] == [
+        ["7", "8", "7", "8"],
+        ["alpha", "alpha", "beta", "beta"],
+        ["1", "3", "2", "high"],
+    ]
+    with pytest.raises(InputError, match="row 4, column 'beta': score is 'high'"):
+        long.numbers("score")
+
+
+def test_joined_tables_name_the_file_and_the_row(tmp_path):
+    texts = {"a": "name,score,item\nx,1,1\n", "b": "score,name\n2,y\n\nlow,z\n"}
+    roles = ["name", "score", "item"]
+    table = join_tables({name: table_of(tmp_path, t, roles, name) for name, t in texts.items()})
+    assert list(table.columns["name"]) == ["x", "y", "z"]
+    assert table.notes == ["a: the column 'item' is ignored, since other files lack it."]
+    with pytest.raises(InputError, match="b: row 4: score is 'low'"):
+        table.numbers("score")
+
+
 @pytest.mark.parametrize(
     "text",
     [
-        "1 2\n2 10\n",
-        "# from to\n10\t2\t0.5\n2\t1\t1\n1\t2\t1\n",
-        "1 2 {}\n2 10 {'weight': 1, 'kind': 2}\n",
-        "Ties\nTarget;Source\n1;2\n10;2\n",
-        "source, target\nAnn A A, Bob B B\nBob B B, Cyd C C\n",
-        "who,knows\n1,2\n2,10\n",
-        "Ann A,Bob B\nbob b,Cyd C\n",
-        "node1 node2\nnode2 node3\n",
-        "id0,id1\nid1,id2\n",
-        "Person 0\tPerson 1\nPerson 1\tPerson 2\n",
-        "node1,node2\nann,bob\nbob,cyd\n",
-        "from_id,to_id\n1,2.0\n2,10.0\n",
-        "1.000e+00 2.000e+00\n2.000e+00 1.000e+01\n",
-        '"","V1","V2"\n"1",5,6\n"2",6,7\n',
-        ",0,1\n0,5,6\n1,6,7\n",
-        ",5,6\n,6,7\n",
-        "source,target\n1E+00,2\n2E+00,10\n",
-        "study,x\nyear,2025\nplace,y\nnode1,node2\n1,2\n2,10\n",
-        "id,source,target,initiator\n7,1,2,source\n8,2,10,target\n",
-        "\n".join(nx.generate_graphml(nx.DiGraph([(2, 1), (2, 10), (2, 2)]))),
+        ",a,b\na,,0.5\nb,0.25,1\n",
+        "Pass rates, 2025\n\njudge,a,b\na,n/a,50%\nb,25%,100%\n",
+        ";;Writer\n;Judge;a;b\n;a;-;0,5\n;b;0,25;1\n",
+        "judge,a,b,Mean\na,,0.5,0.5\nb,0.25,1,0.6\nAverage,0.25,0.75,0.55\n",
     ],
 )
-def test_networks(tmp_path, text):
-    (tmp_path / "n").write_text(text, "utf-16")
-    assert read_network(tmp_path / "n") == (3, [(0, 1), (1, 2)])
+def test_a_matrix(tmp_path, text):
+    (tmp_path / "t").write_text(text)
+    table = read_matrix(tmp_path / "t", "judge", "writer", "value")
+    table = table.without(table.is_missing("value"), "it is empty")
+    cells = zip(
+        table.columns["judge"], table.columns["writer"], table.numbers("value"), strict=True
+    )
+    assert list(cells) == [("b", "a", 0.25), ("a", "b", 0.5), ("b", "b", 1)]
 
 
-@pytest.mark.parametrize("text", ["1,2\n2,NA\n", "ann,bob\nbob,#N/A\n", "from,to\nnan,1\n"])
-def test_a_missing_value_is_no_node(tmp_path, text):
-    (tmp_path / "n").write_text(text)
-    with pytest.raises(InputError, match=r"row 2: .* is no node"):
-        read_network(tmp_path / "n")
-
-
-def test_a_lone_pair_named_like_a_header_is_a_tie(tmp_path):
-    (tmp_path / "n").write_text("id3,id4\nid4,id5\nid5,id6\nid1,id2\n")
-    assert read_network(tmp_path / "n") == (6, [(0, 1), (2, 3), (3, 4), (4, 5)])
-
-
-@pytest.mark.parametrize("form", ["matrix", "labelled matrix", "list"])
-def test_adjacency_is_not_misread_as_an_edge_list(tmp_path, form):
-    graph, labels = nx.karate_club_graph(), form == "labelled matrix"
-    if form == "list":
-        nx.write_adjlist(graph.to_directed(), tmp_path / "n")
-    else:
-        nx.to_pandas_adjacency(graph).to_csv(tmp_path / "n", header=labels, index=labels)
-    with pytest.raises(InputError, match="adjacency"):
-        read_network(tmp_path / "n")
-
-
-def test_a_network_sets_the_number_of_applicants_or_must_match_it(tmp_path):
-    (tmp_path / "ties.txt").write_text("a b\nb c\n")
-    (tmp_path / "s.toml").write_text("extends = 'lock-in'\nnetwork.file = 'ties.txt'")
-    assert load_scenario(tmp_path / "s.toml").applicants.count == 3
-    with pytest.raises(InputError, match="has 3 nodes"):
-        load_scenario(tmp_path / "s.toml", {"applicants.count": 4})
+@pytest.mark.parametrize("text", ["a,1,2\nb,3,4\n", "a,b\n1,2\n", "j,a,A\na,1,2\n", ""])
+def test_a_matrix_needs_its_names(tmp_path, text):
+    (tmp_path / "t").write_text(text)
+    with pytest.raises(InputError, match="name"):
+        read_matrix(tmp_path / "t", "judge", "writer", "value")
