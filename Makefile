@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt -e
 
-.PHONY: demo test test-quick lint bench findings reference
+.PHONY: demo test test-quick test-live lint bench findings reference
 
 demo: .venv/installed
 	$(BIN)/hiresim compare lock-in
@@ -13,12 +13,16 @@ test: .venv/installed-dev
 test-quick: .venv/installed-dev
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal -m "not slow"
 
+# Talks to a real model server, so it needs `ollama` on the PATH.
+test-live: .venv/installed-dev
+	$(BIN)/python -m pytest -s tests/live/ollama.py
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/installed
+bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.run
 
 findings: .venv/installed-dev

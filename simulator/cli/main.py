@@ -1,6 +1,7 @@
 """The `hiresim` command. It imports the library only once a command needs it."""
 
 import io
+import os
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -62,4 +63,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # An old console must not lose a finished run.
+    # Figures only go to files. A notebook passes on its own backend, which may not exist here.
+    os.environ["MPLBACKEND"] = "agg"
     app(prog_name="hiresim")

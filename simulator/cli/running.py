@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import simulator
-from simulator.common.errors import InputError, RunError
+from simulator.common.errors import InputError, OutOfMemory, RunError
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
 
@@ -22,11 +22,8 @@ def exit_codes() -> Iterator[None]:
     except BrokenPipeError:
         raise  # The reader has gone, as with `| head`; typer ends quietly.
     except (InputError, RunError, OSError, MemoryError) as error:
-        problem = (
-            "out of memory. Use fewer --workers or applicants."
-            if isinstance(error, MemoryError)
-            else error
-        )
+        is_bare = isinstance(error, MemoryError) and not isinstance(error, OutOfMemory)
+        problem = OutOfMemory("out of memory.") if is_bare else error
         print(f"error: {problem}", file=sys.stderr)
         raise SystemExit(BAD_INPUT if isinstance(error, InputError) else FAILED) from None
     except KeyboardInterrupt as interruption:
@@ -66,6 +63,8 @@ def print_results(results: Any) -> None:
     from simulator.studies.results import build_report
 
     print_report(build_report(results), results.notes)
+    if not results.folder:
+        return
     print(f"\nResults: {results.folder}")
     if (page := results.folder / "report.html").exists():
         print(f"Report:  {page}")

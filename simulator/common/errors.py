@@ -15,6 +15,11 @@ class RunError(RuntimeError):
     """The input was fine but the work failed; commands exit with 1."""
 
 
+class OutOfMemory(RunError, MemoryError):
+    def __str__(self) -> str:
+        return f"{self.args[0]} Use fewer --workers, or fewer applicants, models or replicates."
+
+
 @contextmanager
 def error_context(source: object) -> Iterator[None]:
     """Put the source's name before each line of any InputError raised inside."""

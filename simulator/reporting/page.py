@@ -7,11 +7,10 @@ from typing import Any
 
 import jinja2
 
-from simulator.files.atomic import write_text, writing
 from simulator.reporting.report import Report
-from simulator.reporting.style import drawn, house_style
-from simulator.storage.folder import DRAWN, FIGURES, PAGE
+from simulator.reporting.style import COLUMN, drawn, house_style
 from simulator.storage.outcome import Outcome
+from simulator.storage.ownership import FIGURES, PAGE
 
 KINDS = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}  # No dates: files repeat.
 
@@ -23,28 +22,29 @@ def image(figure: Any, kind: str = "png", dpi: int = 200) -> bytes:
     return buffer.getvalue()
 
 
-def write_report(report: Report, outcome: Outcome, folder: Path) -> Path:
-    (folder / FIGURES).mkdir(exist_ok=True)
-    names = [f"{chart.name}.{kind}" for chart in report.figures for kind in KINDS]
-    write_text(folder / FIGURES / DRAWN, "\n".join(names))
-    pictures, narrow = {}, {}
+def report_files(report: Report, outcome: Outcome) -> dict[str, bytes]:
+    """The figures and then the page, by their paths in a results folder."""
+    files, pictures, narrow = {}, {}, {}
     for chart in report.figures:
         figure = drawn(chart.draw)
         for kind in KINDS:
-            data = image(figure, kind)
+            files[f"{FIGURES}/{chart.name}.{kind}"] = image(figure, kind)
             figure.set_layout_engine("none")  # The layout is settled; working it out again is slow.
-            with writing(folder / FIGURES / f"{chart.name}.{kind}") as file:
-                file.write(data)
-            if kind == "png":
-                pictures[chart.name] = base64.b64encode(data).decode()
+        pictures[chart.name] = _encoded(files[f"{FIGURES}/{chart.name}.png"])
+        narrow[chart.name] = _encoded(image(drawn(chart.draw, COLUMN), dpi=220))
+    page = _render("page.html", report=report, outcome=outcome, pictures=pictures, narrow=narrow)
+    return files | {PAGE: page.encode()}
+
+
+def _encoded(png: bytes) -> str:
+    return base64.b64encode(png).decode()
+
+
+def _render(template: str, **values: Any) -> str:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    page = templates.get_template("page.html").render(
-        report=report, outcome=outcome, pictures=pictures, narrow=narrow, kinds=KINDS
-    )
-    write_text(folder / PAGE, page)
-    return folder / PAGE
+    return templates.get_template(template).render(kinds=KINDS, **values)

@@ -1,8 +1,9 @@
 """The results folder: claiming one, filling it without risk to what it held, and reading it."""
 
+import hashlib
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,30 +12,61 @@ from filelock import FileLock, Timeout
 
 from simulator.common.errors import InputError, error_context
 from simulator.common.sections import check_format
-from simulator.files.atomic import write_text
+from simulator.files.atomic import write_text, writing
 from simulator.files.documents import Document, read_document
-from simulator.files.text import decode, read_bytes
+from simulator.files.text import read_bytes
 from simulator.scenario.loading import restore_scenario
 from simulator.storage.csv_files import column_types, read_csv, write_csv
 from simulator.storage.outcome import Outcome, fingerprint
+from simulator.storage.ownership import (
+    DRAWN,
+    FIGURES,
+    MANIFEST,
+    MOVING,
+    UNFINISHED,
+    Records,
+    checksum,
+    keep_unverified,
+    manifest_text,
+    obstacles,
+    refuse,
+    report_on_record,
+    results_on_record,
+    stored_manifest,
+    write_list,
+)
 
 FORMAT = 1
-MANIFEST, PAGE, FIGURES = "manifest.json", "report.html", "figures"
-DRAWN = ".drawn"  # Lists the figures that hiresim drew, so that only those are ever removed.
-UNFINISHED = ".unfinished"
 CLUTTER = {UNFINISHED, ".DS_Store", "Thumbs.db"}
+MOVE_IT = "Nothing was replaced. Use another --out, or move what is named above."
 
 
-@dataclass(frozen=True)
+@dataclass
 class Claim:
     folder: Path
-    finished: bool  # A resumed run that had nothing left to do.
+    inputs: Sequence[Path] = ()
+    can_resume: bool = False  # Whether the command has --resume.
+    finished: bool = False  # A resumed run that had nothing left to do.
 
     @property
     def journal(self) -> Path:
         return self.folder / UNFINISHED / "journal"
 
-    def commit(self, outcome: Outcome) -> None:
+    @property
+    def has_work(self) -> bool:
+        return any(self.journal.glob("*.npz")) or (self.folder / MOVING).exists()
+
+    @property
+    def holds_files(self) -> bool:
+        return any(path.name not in CLUTTER for path in self.folder.iterdir())
+
+    def replaceable(self, new: Iterable[str], fix: str = MOVE_IT) -> Records:
+        """The old results, if they can make way for these files without any loss."""
+        old = report_on_record(self.folder) | results_on_record(self.folder)
+        refuse(obstacles(self.folder, old, [MANIFEST, *new], self.inputs), fix)
+        return old
+
+    def commit(self, outcome: Outcome, fix: str = MOVE_IT) -> None:
         """Write everything aside, then move it in. The manifest comes last: it means "whole"."""
         staged = self.folder / UNFINISHED / "staged"
         shutil.rmtree(staged, ignore_errors=True)
@@ -43,16 +75,57 @@ class Claim:
             write_csv(table, staged / f"{name}.csv")
         for name, text in outcome.files.items():
             write_text(staged / name, text)
-        write_text(staged / MANIFEST, json.dumps(_manifest(outcome), indent=1, ensure_ascii=False))
-        _remove_results(self.folder)
-        for path in sorted(staged.iterdir(), key=lambda path: path.name == MANIFEST):
-            path.replace(self.folder / path.name)
+        new = {path.name: checksum(path) for path in sorted(staged.iterdir())}
+        # Through JSON first, so that the checksum is of what a reader will find.
+        manifest = json.loads(json.dumps(_manifest(outcome) | {"checksums": new}))
+        write_text(staged / MANIFEST, manifest_text(manifest))
+        new[MANIFEST] = checksum(staged / MANIFEST)
+
+        old = self.replaceable(new, fix)
+        write_list(self.folder / MOVING, new, old)
+        keep_unverified(self.folder, old)
+        for name in (MANIFEST, *old, DRAWN):
+            (self.folder / name).unlink(missing_ok=True)
+        for name in new:
+            (staged / name).replace(self.folder / name)
+        (self.folder / MOVING).unlink()
         shutil.rmtree(self.journal, ignore_errors=True)
+
+    def admit(self, run: str, force: bool, resume: bool, new: Iterable[str]) -> None:
+        """Refuse before any work is done, or else mark the folder as this run's."""
+        owner = self.journal / "fingerprint"
+        is_begun = owner.is_file() and owner.read_text() == run
+        if resume and force and not is_begun:
+            raise InputError("--resume keeps finished work and --force discards it. Use only one.")
+        if resume and not is_begun and stored_manifest(self.folder).get("fingerprint") == run:
+            self.finished = True
+            return
+        if not (force or (resume and is_begun)) and (self.has_work or self.holds_files):
+            raise InputError(f"{self.folder}: {self._why_not(resume, is_begun)}")
+        self.replaceable(new)
+        if not (resume and is_begun):
+            shutil.rmtree(self.journal, ignore_errors=True)
+            self.journal.mkdir()
+            write_text(owner, run)
+
+    def _why_not(self, resume: bool, is_begun: bool) -> str:
+        if resume:
+            return (
+                "it was made from another scenario, command or version, so it cannot be "
+                "resumed. Repeat the first command exactly, or use another --out."
+            )
+        if not self.has_work:
+            return "it holds files. Use another --out, or add --force to replace the results."
+        if is_begun and self.can_resume:
+            return (
+                "it holds an unfinished run. Add --resume to finish it, or --force to start over."
+            )
+        return "it holds another, unfinished run. Use another --out, or add --force to discard it."
 
 
 @contextmanager
-def claim(folder: Path, run: str, force: bool = False, resume: bool = False) -> Iterator[Claim]:
-    """Hold a folder for the run with this fingerprint. The lock dies with the process."""
+def claim(folder: Path, inputs: Sequence[Path] = (), can_resume: bool = False) -> Iterator[Claim]:
+    """Hold a folder against other runs. The lock dies with the process."""
     work, is_new = folder / UNFINISHED, not folder.exists()
     lock = FileLock(work / "lock", timeout=0)
     try:
@@ -66,41 +139,38 @@ def claim(folder: Path, run: str, force: bool = False, resume: bool = False) -> 
         raise InputError(
             f"{folder}: cannot write there ({error.strerror}). Use another --out."
         ) from None
+    held = Claim(folder, inputs, can_resume)
+    was_marked = held.journal.exists()
     try:
-        yield Claim(folder, _admit(folder, run, force, resume))
+        yield held
     finally:
-        has_work = any((work / "journal").glob("*.npz"))
+        # Beside other files, only the mark that `admit` left lets --resume in.
+        is_marked = held.journal.exists() and held.holds_files and (can_resume or was_marked)
+        is_needed = held.has_work or is_marked
+        shutil.rmtree(work / "staged", ignore_errors=True)
         lock.release()
-        if not has_work:
+        if not is_needed:
             shutil.rmtree(work, ignore_errors=True)
             if is_new:
                 with suppress(OSError):
                     folder.rmdir()
 
 
-def _admit(folder: Path, run: str, force: bool, resume: bool) -> bool:
-    journal = folder / UNFINISHED / "journal"
-    owner = journal / "fingerprint"
-    begun = owner.read_text() if owner.is_file() else None
-    holds_files = any(path.name not in CLUTTER for path in folder.iterdir())
-    if resume and begun == run:
-        return False
-    if resume and not begun and _old_manifest(folder).get("fingerprint") == run:
-        return True
-    if (begun or holds_files) and not force:
-        if resume:
-            raise InputError(
-                f"{folder}: it was made from another scenario, command or version, so it cannot be "
-                "resumed. Repeat the first command exactly, or use another --out."
-            )
-        holding = (
-            "an unfinished run. Add --resume to finish it" if begun else "files. Use another --out"
-        )
-        raise InputError(f"{folder}: it holds {holding}, or add --force to replace the results.")
-    shutil.rmtree(journal, ignore_errors=True)
-    journal.mkdir()
-    write_text(owner, run)
-    return False
+def store_report(folder: Path, files: dict[str, bytes]) -> None:
+    """Replace the figures and the page with these, by path within the folder."""
+    old = report_on_record(folder)
+    fix = f"The tables are saved. Move what is named above, then run `hiresim report {folder}`."
+    refuse(obstacles(folder, old, files), fix)
+    keep_unverified(folder, old)
+    (folder / FIGURES).mkdir(exist_ok=True)
+    new = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+    write_list(folder / DRAWN, new, old)
+    for name, data in files.items():
+        with writing(folder / name) as file:
+            file.write(data)
+    for name in old.keys() - new.keys():
+        (folder / name).unlink(missing_ok=True)
+    write_list(folder / DRAWN, new)
 
 
 def _manifest(outcome: Outcome) -> Document:
@@ -119,34 +189,15 @@ def _manifest(outcome: Outcome) -> Document:
     }
 
 
-def _old_manifest(folder: Path) -> Document:
-    with suppress(InputError):
-        manifest = read_document(folder / MANIFEST)
-        if {"command", "tables", "files"} <= manifest.keys():
-            return manifest
-    return {}
-
-
 def _inside(folder: Path, name: str) -> Path:
     return folder / Path(name).name  # A manifest from elsewhere must not reach outside its folder.
-
-
-def _remove_results(folder: Path) -> None:
-    """Only what an earlier run wrote. The user's own files stay."""
-    if old := _old_manifest(folder):
-        for name in (MANIFEST, PAGE, *(f"{table}.csv" for table in old["tables"]), *old["files"]):
-            _inside(folder, name).unlink(missing_ok=True)
-    listing = folder / FIGURES / DRAWN
-    if listing.is_file():
-        for name in [*listing.read_text().split(), DRAWN]:
-            _inside(listing.parent, name).unlink(missing_ok=True)
 
 
 def read_outcome(folder: Path) -> Outcome:
     if not (folder / MANIFEST).is_file():
         fix = "Give a folder that a hiresim command wrote."
-        if (folder / UNFINISHED).is_dir():
-            fix = "Its run is unfinished: repeat the command with --resume."
+        if any(Claim(folder).journal.glob("*.npz")):
+            fix = "Its run is unfinished. Repeat the command with --resume."
         raise InputError(f"{folder}: there is no {MANIFEST} in it. {fix}")
     with error_context(folder / MANIFEST):
         manifest = read_document(folder / MANIFEST)
@@ -166,6 +217,6 @@ def read_outcome(folder: Path) -> Outcome:
             ) from None
     for name in manifest["files"]:
         with error_context(folder / name):
-            files[Path(name).name] = decode(read_bytes(_inside(folder, name)))
+            files[Path(name).name] = read_bytes(_inside(folder, name)).decode(errors="replace")
     options, notes, versions = (manifest[key] for key in ("options", "notes", "versions"))
     return Outcome(manifest["command"], scenario, options, tables, files, notes, versions)

@@ -13,8 +13,10 @@ from simulator.common.version import __version__
 from simulator.scenario.schema import Scenario
 
 
-def package_versions() -> dict[str, str]:
-    packages = ("mesa", "networkx", "numba", "numpy", "pandas", "scipy")
+def package_versions(command: str = "") -> dict[str, str]:
+    """Of the packages on which the command's numbers depend."""
+    packages = ["mesa", "networkx", "numba", "numpy", "pandas", "scipy"]
+    packages += {"sensitivity": ["SALib"], "measure": ["openai"]}.get(command, [])
     return {
         "hiresim": __version__,
         "python": platform.python_version(),

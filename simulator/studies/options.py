@@ -40,8 +40,6 @@ class Options(Section):
         options = parse(cls, {key: arguments[key] for key in cls.model_fields if key in arguments})
         if options.resume and not options.out:
             raise InputError("--resume needs the folder of the interrupted run. Add --out DIR.")
-        if options.resume and options.force:
-            raise InputError("--resume keeps finished work and --force discards it. Use only one.")
         if options.workers and options.scheduler:
             raise InputError(
                 "--workers is for this machine and --scheduler for a cluster. Use one."

@@ -1,5 +1,6 @@
 """The object that every command returns."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from importlib import import_module
 from numbers import Real
@@ -12,8 +13,9 @@ import pandas as pd
 from simulator.common.errors import InputError, match_name
 from simulator.reporting.report import Report
 from simulator.reporting.style import WIDTH, drawn
-from simulator.storage.folder import claim, read_outcome
+from simulator.storage.folder import claim, read_outcome, store_report
 from simulator.storage.outcome import Outcome, fingerprint
+from simulator.storage.ownership import PAGE
 
 
 def build_report(outcome: Outcome) -> Report:
@@ -29,6 +31,7 @@ class Results(Outcome):
     """Pandas tables, as `tables["summary"]` or `.summary`, with their findings and figures."""
 
     folder: Path | None = None  # Where they were last saved or read from.
+    _inputs: Sequence[Path] = ()  # The files that the command read, which `save` must spare.
 
     @classmethod
     def of(cls, outcome: Outcome, folder: Path | None = None) -> "Results":
@@ -88,7 +91,9 @@ class Results(Outcome):
     def save(self, folder: str | Path, *, force: bool = False, report: bool = True) -> Path:
         """Write the results folder. One that holds files is refused unless `force` is set."""
         path = Path(folder).expanduser()
-        with claim(path, fingerprint(self.command, self.scenario, self.options), force) as held:
+        with claim(path, self._inputs) as held:
+            run = fingerprint(self.command, self.scenario, self.options)
+            held.admit(run, force, resume=False, new=[PAGE] if report else [])
             held.commit(self)
             self.folder = path
             if report:
@@ -96,11 +101,11 @@ class Results(Outcome):
         return path
 
 
-def write_page(results: Results) -> Path:
-    from simulator.reporting.page import write_report
+def write_page(results: Results) -> None:
+    from simulator.reporting.page import report_files
 
     assert results.folder
-    return write_report(results._report, results, results.folder)
+    store_report(results.folder, report_files(results._report, results))
 
 
 def load_results(dir: str | Path) -> Results:

@@ -1,45 +1,77 @@
 """What every command does around its experiment: claim a folder, simulate, save, report."""
 
-from contextlib import nullcontext
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
-from simulator.common.errors import RunError
+from simulator.common.errors import OutOfMemory, RunError
 from simulator.engine.execution import Experiment, Runner
 from simulator.reporting.terminal import progress_bar
-from simulator.storage.folder import claim
-from simulator.storage.outcome import fingerprint
+from simulator.storage.folder import MOVE_IT, claim
+from simulator.storage.outcome import fingerprint, package_versions
+from simulator.storage.ownership import PAGE
 from simulator.studies.options import Options
 from simulator.studies.results import Results, load_results, write_page
 
 
 def run_experiment(experiment: Experiment, settings: Options) -> Results:
-    command, scenario, options = experiment.command, experiment.scenario, experiment.options
-    out, run = settings.out and settings.out.expanduser(), fingerprint(command, scenario, options)
-    with claim(out, run, settings.force, settings.resume) if out else nullcontext() as held:
-        if held and held.finished:
-            results = load_results(held.folder)
+    if not settings.out:
+        with _failures_explained():
+            return _simulate(experiment, settings)
+    out, can_resume = settings.out.expanduser(), "resume" in settings.model_fields_set
+    run = fingerprint(experiment.command, experiment.scenario, experiment.options)
+    quoted = shlex.quote(str(out))
+    resume = f"Any finished work is kept: repeat the command with --out {quoted} --resume."
+    with claim(out, _inputs(experiment), can_resume) as held:
+        known = [*experiment.files, PAGE] if settings.report else list(experiment.files)
+        held.admit(run, settings.force, settings.resume, known)
+        if held.finished:
+            results = load_results(out)
         else:
-            resume = f" Finished work is kept: repeat the command with --out {out} --resume."
-            try:
-                journal = held.journal if held else None
-                with (
-                    progress_bar(settings.quiet) as progress,
-                    Runner(settings.workers, settings.scheduler, journal, progress) as runner,
-                ):
-                    tables = experiment.make_tables(runner)
-                results = Results(
-                    command, scenario, options, tables, experiment.files, experiment.notes
-                )
-                if held:
-                    held.commit(results)
-            except (RunError, OSError) as error:
-                raise RunError(str(error).rstrip(".") + "." + resume * bool(held)) from error
-            except KeyboardInterrupt:
-                raise KeyboardInterrupt("Interrupted." + resume * bool(held)) from None
+            with _failures_explained(resume if can_resume else ""):
+                results = _simulate(experiment, settings, held.journal)
+                move = f"Nothing was replaced. Move what is named above. {resume}"
+                held.commit(results, move if can_resume else MOVE_IT)
         results.folder = out
-        if held and settings.report:
-            try:
+        if settings.report:
+            with _failures_explained(
+                f"The tables are saved; `hiresim report {quoted}` draws the rest."
+            ):
                 write_page(results)
-            except OSError as error:
-                fix = f"The tables are saved; `hiresim report {out}` draws the rest."
-                raise RunError(f"the report could not be written ({error}). {fix}") from error
     return results
+
+
+def _inputs(experiment: Experiment) -> list[Path]:
+    of_scenario = getattr(experiment.scenario, "files", ())
+    return [Path(path).expanduser().absolute() for path in (*experiment.inputs, *of_scenario)]
+
+
+def _simulate(experiment: Experiment, settings: Options, journal: Path | None = None) -> Results:
+    with (
+        progress_bar(settings.quiet) as progress,
+        Runner(settings.workers, settings.scheduler, journal, progress) as runner,
+    ):
+        tables = experiment.make_tables(runner)
+    command, scenario, options = experiment.command, experiment.scenario, experiment.options
+    versions = package_versions(command)
+    results = Results(
+        command, scenario, options, tables, experiment.files, experiment.notes, versions
+    )
+    results._inputs = _inputs(experiment)
+    return results
+
+
+@contextmanager
+def _failures_explained(advice: str = "") -> Iterator[None]:
+    """Add what to do next, except where repeating the command would only fail again."""
+    try:
+        yield
+    except OutOfMemory:
+        raise
+    except MemoryError as error:
+        raise OutOfMemory("out of memory.") from error
+    except (RunError, OSError) as error:
+        raise RunError(f"{str(error).rstrip('.')}. {advice}".rstrip()) from error
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(f"Interrupted. {advice}".rstrip()) from None
