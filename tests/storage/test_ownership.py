@@ -180,7 +180,7 @@ def test_resume_is_not_advised_where_it_would_not_help(tmp_path):
         KeyboardInterrupt, match=r"^Interrupted\.$"
     ):  # This command has no --resume.
         run_experiment(study(fails=KeyboardInterrupt()), Options(out=tmp_path))
-    with pytest.raises(RunError, match="out of memory. Use fewer") as failure:
+    with pytest.raises(RunError, match=r"out of memory\. Use fewer") as failure:
         write(study(fails=MemoryError()), tmp_path)
     assert "--resume" not in str(failure.value)
     (tmp_path / ".unfinished" / "journal").mkdir(parents=True)
