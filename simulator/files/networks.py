@@ -28,6 +28,7 @@ HEADERS = (
     *(("u", "v"), ("v1", "v2")),
 )
 ENDS = {"source": [one for one, _ in HEADERS], "target": [other for _, other in HEADERS]}
+NO_NODES = "the network has no nodes. List one tie per row, as in: anna,ben"
 
 
 def read_network(path: Path) -> tuple[int, list[tuple[int, int]]]:
@@ -38,21 +39,30 @@ def read_network(path: Path) -> tuple[int, list[tuple[int, int]]]:
     names, ties = read_graph(text, form) if form else _edge_list(path)
     ordered = sorted(set(names), key=lambda name: (len(name), name))
     if not ordered:
-        raise InputError("the network has no nodes. List one tie per row, as in: anna,ben")
+        raise InputError(NO_NODES)
     node = {name: position for position, name in enumerate(ordered)}
     pairs = {(min(node[a], node[b]), max(node[a], node[b])) for a, b in ties if a != b}
     return len(ordered), sorted(pairs)
 
 
-def _edge_list(path: Path) -> tuple[list[str], list[Tie]]:
-    readings = [_without_comments(sheet) for sheet in sheets(path, SEPARATORS + " ")]
-    found = filter(None, map(_under_header, readings))
-    headed = next(found, None)
-    if readings[0].name and next(found, None):
+def _find_ties(path: Path) -> tuple[Array, Array]:
+    """The rows' numbers, and their two ends."""
+    readings, headed = [], []
+    for sheet in map(_without_comments, sheets(path, SEPARATORS + " ")):
+        readings.append(sheet)
+        if found := _under_header(sheet):
+            headed.append(found)
+        if headed and sheet.separator:
+            break
+    if len(headed) > 1:
         raise InputError("several sheets hold a list of ties. Keep one.")
-    if not any(len(sheet.rows) for sheet in readings):
-        return [], []
-    rows, ends = headed or _without_header(max(readings, key=_count_ties))
+    if not (readings := [sheet for sheet in readings if len(sheet.rows)]):
+        raise InputError(NO_NODES)
+    return headed[0] if headed else _without_header(max(readings, key=_count_ties))
+
+
+def _edge_list(path: Path) -> tuple[list[str], list[Tie]]:
+    rows, ends = _find_ties(path)
     cells = dict.fromkeys(ends.flat)
     refuse_uncalculated(cells)
     node = {cell: _node(cell) for cell in cells}

@@ -17,7 +17,7 @@ import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError, error_context
-from simulator.files.cells import heading
+from simulator.files.cells import fold
 from simulator.files.documents import TOO_DEEP
 from simulator.files.text import check_size, read_bytes, read_text, text_and_encoding
 
@@ -55,7 +55,7 @@ def is_table(path: Path) -> bool:
     if path.suffix.lower() == ".json" and path.is_file():
         with error_context(path):
             text = read_text(path)
-        is_rows = re.match(r"\s*\[|[^\n]*\}\s*\n\s*\{", text)  # A list, or an object a line.
+        is_rows = re.match(r"\s*\[|[^\n]*\}\s*\n\s*\{", text)  # A list, or an object per line.
         return bool(is_rows or BY_COLUMN.match(text))
     return path.suffix.lower() in SUFFIXES
 
@@ -160,7 +160,7 @@ def _json_sheet(text: str) -> Sheet:
     import pandas as pd
 
     first_spelling: dict[str, str] = {}  # Keys that differ only in case share a column.
-    column = cache(lambda key: first_spelling.setdefault(heading(key), key))
+    column = cache(lambda key: first_spelling.setdefault(fold(key), key))
     numbers, records = [0], []
     for number, record in _json_records(text):
         if not isinstance(record, dict):
@@ -210,7 +210,7 @@ def _workbook(data: bytes, rows: int | None) -> list[Sheet]:
                     twin.reset_dimensions()
                     pairs = islice(zip(sheet.rows, twin.rows, strict=True), rows)
                     every = enumerate((list(map(_saved_value, *pair)) for pair in pairs), start=1)
-                    grid = {number: row[:MOST_COLUMNS] for number, row in every if any(row)}
+                    grid = {n: row[: MOST_COLUMNS + 1] for n, row in every if any(row)}
                     found.append(_sheet(zip_longest(*grid.values()), list(grid), name=sheet.title))
     except (InputError, MemoryError):
         raise

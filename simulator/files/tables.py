@@ -9,9 +9,16 @@ import numpy as np
 from simulator.common.errors import InputError
 from simulator.files.cells import fold, heading, is_total, parse_number
 from simulator.files.columns import Table, join_tables
-from simulator.files.rows import HEADER_WITHIN, Row, Sheet, refuse_uncalculated, sheets
+from simulator.files.rows import (
+    HEADER_WITHIN,
+    MOST_COLUMNS,
+    Row,
+    Sheet,
+    refuse_uncalculated,
+    sheets,
+)
 
-__all__ = ["Table", "join_tables"]
+__all__ = ["Table", "join_tables"]  # Offered here too, so that callers need one import.
 
 Spellings = Mapping[str, Sequence[str]]  # The column names that each role is known by.
 Places = dict[str, list[int]]  # The columns that could play each role.
@@ -41,14 +48,15 @@ def read_table(
     for sheet in sheets(path):
         for number, cells in sheet.head():
             places = find_roles(cells, spellings, chosen)
-            lacks = ([r for r in (*layout, *asked) if r not in places] for layout in layouts)
+            lacks = [[r for r in (*layout, *asked) if r not in places] for layout in layouts]
             lacking = list(dict.fromkeys(min(lacks, key=len)))
             if not lacking:
                 found.append((sheet, (number, cells), places))
                 break
             if (closeness := _closeness(cells, places)) > nearest[0]:
+                where = f"row {number}: " if number else ""  # JSON and Parquet have no header row.
                 problem = (
-                    f"row {number}: no column for {', '.join(lacking)} among: "
+                    f"{where}no column for {', '.join(lacking)} among: "
                     f"{', '.join(cells)[:200]}. Name it, as in --column {lacking[0]}=NAME."
                 )
                 nearest = (closeness, problem)
@@ -127,6 +135,8 @@ def table_under(sheet: Sheet, header: Row, places: Places) -> Table:
         if len(columns) > 1:
             raise InputError(f"row {number}: two columns could be {role}. Rename one.")
     below, width = sheet.rows > number, len(headings)
+    if width > MOST_COLUMNS:
+        raise InputError(f"the table is over the limit of {MOST_COLUMNS:,} columns. Delete some.")
     rows, cells = sheet.rows[below], sheet.cells[below]
     is_lone = (cells[:, 1:] == "").all(axis=1)
     is_comment = is_lone & np.array([cell.startswith("#") for cell in cells[:, 0]], dtype=bool)

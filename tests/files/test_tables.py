@@ -89,6 +89,8 @@ def test_a_column_can_be_named(tmp_path):
         ('[{"name": "x", "score": 1},', "not valid JSON"),
         ('[{"name": "x", "score": 1}, 3]', "row 2: this is not a JSON object"),
         pytest.param('{"name": ' + "[" * 50_000, "row 1: values are nested", id="deep"),
+        ('{"name": "x"}', "^no column for score"),
+        pytest.param("name,score" + ",a" * 999 + "\nx,1", "1,000 columns", id="wide"),
         ("PAR1 and no more", "not a Parquet file"),
         ('{"name": "x", "score": 1}\n{"name": ', "row 2: not valid JSON"),
         ("\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1", "not text"),
@@ -238,6 +240,14 @@ def test_columns_with_no_role_can_be_stacked(tmp_path):
     ]
     with pytest.raises(InputError, match="row 4, column 'beta': score is 'high'"):
         long.numbers("score")
+
+
+def test_json_keys_that_differ_in_punctuation_stay_apart(tmp_path):
+    table = table_of(tmp_path, '{"item": 1, "judge-r": 2, "judge-r+": 3}', ["item"])
+    assert {name: cells[0] for name, cells in table.other.items()} == {
+        "judge-r": "2",
+        "judge-r+": "3",
+    }
 
 
 def test_joined_tables_name_the_file_and_the_row(tmp_path):
