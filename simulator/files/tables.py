@@ -44,12 +44,14 @@ def read_table(
     """
     chosen = chosen or {}
     asked = [role for role, column in chosen.items() if column]
+    needs = [dict.fromkeys([*layout, *asked]) for layout in layouts]
     found, nearest = [], (-1.0, NO_ROWS)
     for sheet in sheets(path):
         for number, cells in sheet.head():
             places = find_roles(cells, spellings, chosen)
-            lacks = [[r for r in (*layout, *asked) if r not in places] for layout in layouts]
-            lacking = list(dict.fromkeys(min(lacks, key=len)))
+            lacking = min(
+                ([role for role in need if role not in places] for need in needs), key=len
+            )
             if not lacking:
                 found.append((sheet, (number, cells), places))
                 break
