@@ -12,7 +12,7 @@ import pandas as pd
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError, RunError
-from simulator.engine import backends, journal
+from simulator.engine import backends, journal, memory
 from simulator.engine.jobs import Job, Keep, Output, play_batch
 from simulator.engine.pausing import PausedMarkets
 from simulator.scenario.schema import Scenario
@@ -128,6 +128,8 @@ class Runner:
         seconds = sum(job.seconds() for job in jobs)
         self._seconds += seconds
         workers = self.workers or (loky.cpu_count() if self._seconds > WORTH_WORKERS else 1)
+        if not self.scheduler:
+            workers = memory.affordable_workers(jobs, workers)
         batches = list(_batches(jobs, min(BATCH_SECONDS, seconds / (8 * max(workers, 2)))))
         if not self._backend and self.scheduler:
             self._backend = backends.Cluster(self.scheduler)

@@ -79,6 +79,8 @@ def play_batch(jobs: list[Job]) -> dict[str, Output | str]:
     for job in jobs:
         try:
             outputs[job.key] = play(job)
+        except MemoryError:
+            raise  # It is no fault of this replicate, and resuming would not help.
         except Exception as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
             outputs[job.key] = f"{type(error).__name__}: {error} ({place.filename}:{place.lineno})"
