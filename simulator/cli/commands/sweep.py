@@ -17,9 +17,24 @@ def sweep(
     ] = None,
     policy: flags.Policies = None,
     verdict: Annotated[bool, flag("--verdict", "Also map lock-in, dominance and plural.")] = False,
+    metric: Annotated[
+        str | None, flag("--metric", "The metric to show. Default: top_writer_share.", "NAME")
+    ] = None,
+    refine: Annotated[
+        bool, flag("--refine", "Map verdicts, with most runs near their boundaries.")
+    ] = False,
+    long_run: flags.LongRun = False,
     **shared: Any,
 ) -> None:
     """Where does the outcome change?"""
     run_command(
-        "sweep", scenario, shared, vary=vary or None, policy=policy or None, verdict=verdict or None
+        "sweep",
+        scenario,
+        shared,
+        vary=vary or None,
+        policy=policy or None,
+        verdict=verdict or None,
+        metric=metric,
+        refine=refine or None,
+        long_run=long_run or None,
     )

@@ -8,15 +8,19 @@ from simulator.studies.options import Arms, Options, public_command, stored_opti
 from simulator.studies.results import Results
 from simulator.studies.running import run_experiment
 from simulator.studies.sweep import design
+from simulator.studies.sweep.grid import Vary
 
 
 @public_command
 def sweep(
     scenario: Source,
-    vary: design.Vary | None = None,
+    vary: Vary | None = None,
     policy: Arms = None,
     *,
     verdict: bool | None = None,
+    metric: str | None = None,
+    refine: bool | None = None,
+    long_run: bool | None = None,
     overrides: Overrides | None = None,
     seed: int | None = None,
     replicates: int | None = None,
@@ -35,9 +39,21 @@ def sweep(
         vary: Keys mapped to their values, or a list such as ["evidence.strength=0:1:6"].
         policy: The arms to run beside the baseline; by default all. "a+b" combines two.
         verdict: Also give the verdict of `lockin` at each point.
+        metric: The metric that the findings and the map show; by default top_writer_share.
+        refine: Map the verdicts, simulating only as much as it takes to find their boundaries.
+        long_run: Play each point on until it has settled.
     """
     options = Options.among(locals())
     market = options.scenario(scenario)
-    own = stored_options(scenario, "sweep", vary=vary, arms=policy, verdict=verdict)
-    experiment = design.plan(market, own["vary"] or [], own["arms"], bool(own["verdict"]))
+    given = {"verdict": verdict, "metric": metric, "refine": refine, "long_run": long_run}
+    own = stored_options(scenario, "sweep", vary=vary, arms=policy, **given)
+    experiment = design.plan(
+        market,
+        own["vary"] or [],
+        own["arms"],
+        bool(own["verdict"]),
+        own["metric"] or design.DEFAULT_METRIC,
+        bool(own["refine"]),
+        bool(own["long_run"]),
+    )
     return run_experiment(experiment, options)

@@ -1,4 +1,4 @@
-"""`sweep`, `sensitivity` and `panels`."""
+"""`sweep`."""
 
 import pytest
 
@@ -6,7 +6,7 @@ import simulator
 from simulator import InputError
 from simulator.engine import jobs
 from simulator.studies.results import build_report
-from simulator.studies.sweep.design import parse_vary
+from simulator.studies.sweep.grid import parse_vary
 from simulator.studies.variants import varied
 from tests.helpers import FROZEN, assert_same_tables, row, small
 
@@ -63,7 +63,7 @@ def test_invalid_points_are_refused_before_anything_runs(tmp_path, monkeypatch, 
 
 def test_keys_that_end_alike_are_told_apart_and_one_key_is_varied_once():
     vary = ["applicants.revision_rate=0,1", "employers.revision_rate=0,1"]
-    assert "employers.revision_rate = " in str(simulator.sweep(small(), vary, "baseline"))
+    assert "employers' revision rate is " in str(simulator.sweep(small(), vary, "baseline"))
     with pytest.raises(InputError, match="twice"):
         parse_vary(["evidence.strength=0,1", "evidence.Strength=2"], small())
 

@@ -1,0 +1,182 @@
+"""`tipping`: a search for each arm, and for other intensities, all advancing side by side."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import count
+from math import isfinite, log2
+
+import numpy as np
+import pandas as pd
+
+from simulator.common.errors import InputError
+from simulator.engine.execution import Experiment, Runner, check_size
+from simulator.scenario.keys import folded
+from simulator.scenario.loading import load_scenario
+from simulator.scenario.schema import BASELINE, Scenario
+from simulator.stats.summary import Tables
+from simulator.studies import long_run as long_runs
+from simulator.studies.cautions import cautions
+from simulator.studies.tipping import spans, tables
+from simulator.studies.tipping.events import LOCK_IN, Event, play_trials
+from simulator.studies.tipping.search import Search
+from simulator.studies.tipping.spans import Span
+from simulator.studies.tipping.subjects import INTENSITIES, Subject
+from simulator.studies.variants import arms_for
+
+BUDGET = 5  # Times the scenario's replicates: the most to spend on one crossing.
+MOST_DOUBLINGS = 3  # A long run repeats the whole search, so its cap is lower than usual.
+
+
+@dataclass
+class Study:
+    scenario: Scenario
+    arms: list[str]
+    event: Event
+    precision: float | None  # In units of the first span's key.
+    spans: list[Span]  # Tried in turn, until the baseline tips along one.
+    long_run: bool
+    intensities: list[dict[str, float]] = field(default_factory=list)
+
+    def subject(self, scenario: Scenario, span: Span, arm: str, detailed: bool = True) -> Subject:
+        precision = span.usual_precision()
+        if self.precision:
+            precision *= self.precision / self.spans[0].usual_precision()
+        budget, first = BUDGET * scenario.replicates, min(3, scenario.replicates)
+        if not detailed:
+            precision, budget, first = 1.5 * precision, budget // 3, min(2, first)
+        subject = Subject(
+            scenario,
+            span,
+            arm,
+            self.event,
+            Search(span.low, span.high, precision, budget, first, span.whole),
+        )
+        if subject.ignores_key():  # One value will do.
+            subject.search = Search(span.low, span.low, precision, 0, scenario.replicates)
+        return subject
+
+    def make_tables(self, runner: Runner) -> Tables:
+        scenario, cap = self.scenario, long_runs.cap(self.scenario, MOST_DOUBLINGS)
+        while True:
+            searched = self._search_arms(runner, scenario)
+            horizons = long_runs.play(
+                runner,
+                [run for at, each in enumerate(searched) for run in each.deciding_runs(at)],
+                self.long_run,
+                by=["subject"],
+                separately=["start"],
+                message="Playing on",
+                most_doublings=round(log2(cap / scenario.rounds)),
+            ).horizons
+            if (rounds := int(horizons["rounds"].max())) == scenario.rounds or not self.long_run:
+                break
+            scenario = load_scenario(scenario, {"rounds": rounds})
+        for subject, settled in zip(searched, horizons["settled"], strict=True):
+            subject.settled = None if pd.isna(settled) else bool(settled)
+            subject.is_idle = not subject.search.crossings() and subject.is_unmoved(runner)
+        span = searched[-1].span
+        others = [
+            self.subject(load_scenario(scenario, change), span, BASELINE, detailed=False)
+            for change in self.intensities
+        ]
+        run_searches(runner, others, "Other intensities")
+        return tables.of_searches(searched, others) | {"edges": tables.edges(self.scenario)}
+
+    def _search_arms(self, runner: Runner, scenario: Scenario) -> list[Subject]:
+        """The baseline along each span that fails to tip it, and then every arm along the last."""
+        searched = []
+        message = f"Searching at round {scenario.rounds:,}" if self.long_run else "Searching"
+        for span in self.spans:
+            baseline, *others = (self.subject(scenario, span, arm) for arm in self.arms)
+            searched.append(baseline)
+            if span != self.spans[-1]:
+                run_searches(runner, [baseline], f"{message} along {span.key}")
+                if not any(crossing.rises for crossing in baseline.search.crossings()):
+                    continue
+            run_searches(runner, [baseline, *others], message)
+            return searched + others
+        raise AssertionError("The last span always ends the loop.")
+
+
+def run_searches(runner: Runner, subjects: list[Subject], message: str) -> None:
+    for step in count(1):
+        wanted = [(each, each.search.next_values()) for each in subjects]
+        subjects = [each for each, values in wanted if values]
+        if not subjects:
+            return
+        trials = [trial for each, values in wanted for trial in each.trials(values)]
+        endings = iter(play_trials(runner, subjects[0].event, trials, f"{message}, step {step}"))
+        for each, values in wanted:
+            for value in values:
+                each.record(value, next(endings))
+
+
+def other_intensities(scenario: Scenario) -> list[dict[str, float]]:
+    """Each intensity at both ends of its plausible range, alone and with the other."""
+    ranges = {
+        key: ends
+        for key, side in zip(INTENSITIES, (scenario.applicants, scenario.employers), strict=True)
+        if side.revision_rate and (ends := spans.plausible_range(scenario, key))
+    }
+    own = dict(
+        zip(INTENSITIES, (scenario.applicants.intensity, scenario.employers.intensity), strict=True)
+    )
+    changes = [{key: end} for key, ends in ranges.items() for end in ends]
+    changes += [{key: ends[at] for key, ends in ranges.items()} for at in (0, 1)]
+    settings = [own | change for change in changes]
+    return [each for at, each in enumerate(settings) if each not in [own, *settings[:at]]]
+
+
+def plan(
+    scenario: Scenario,
+    vary: spans.Vary | None,
+    event: str,
+    wanted: Iterable[str] | None,
+    precision: float | None,
+    intensities: bool | None,
+    long_run: bool,
+) -> Experiment:
+    arms = arms_for(scenario, [spans.split_vary(vary)[0]] if vary else [], wanted)
+    parsed = Event.parse(event, scenario, arms)
+    if vary:
+        tried = [spans.parse_span(vary, scenario, arms)]
+    else:
+        tried = spans.default_spans(scenario, arms, parsed.kind == LOCK_IN)
+    if precision is not None and not (isfinite(precision) and precision > 0):
+        raise InputError(f"--precision {precision:g}: this must be a number above zero.")
+    key = tried[0].key
+    if long_run and folded(key) == ("rounds",):
+        raise InputError("--long-run chooses the number of rounds. Drop it, or vary another key.")
+    if intensities is None:
+        intensities = parsed.kind == LOCK_IN and not np.isnan(spans.edge_per_unit(scenario, key))
+    elif intensities and folded(key) in map(folded, INTENSITIES):
+        raise InputError("--intensities sets both intensities. Drop it, or vary another key.")
+    study = Study(scenario, arms, parsed, precision, tried, long_run)
+    study.intensities = other_intensities(scenario) if intensities else []
+    subjects = [study.subject(scenario, tried[0], arm) for arm in arms]
+    if all(subject.ignores_key() for subject in subjects):
+        raise InputError(_why_ignored(key, parsed))
+    for subject in subjects:
+        subject.check()
+    check_size(BUDGET * scenario.replicates * len(arms) * len(parsed.starts(scenario)))
+    options = {
+        "arms": arms,
+        "vary": tried[0].text() if vary else None,
+        "event": str(parsed),
+        "precision": precision,
+        "intensities": intensities,
+        "long_run": long_run,
+    }
+    ends = [tried[0].variant(scenario, end) for end in (tried[0].low, tried[0].high)]
+    at_low, at_high = (cautions(variant, arms) for variant in ends)
+    notes = [note for note in at_low if note in at_high]
+    return Experiment("tipping", scenario, options, study.make_tables, notes)
+
+
+def _why_ignored(key: str, event: Event) -> str:
+    if event.kind == LOCK_IN and folded(key)[0] in ("head_start", "applicants", "employers"):
+        return (
+            f"--vary {key}: the event lock-in sets its own starting shares, so this key cannot "
+            "change it. Use --event wins:MODEL or --event majority."
+        )
+    return f"--vary {key}: this key changes nothing in the markets of these arms. Vary another."

@@ -1,0 +1,106 @@
+"""The report of `tipping`."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from simulator.reporting import wording
+from simulator.reporting.assumptions import add_assumptions
+from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.wording import records
+from simulator.storage.outcome import Outcome
+from simulator.studies.key_labels import key_label
+from simulator.studies.tipping import figures, tables
+from simulator.studies.tipping.events import LOCK_IN, MAJORITY
+from simulator.studies.tipping.findings import findings
+from simulator.studies.tipping.search import GRID
+from simulator.studies.tipping.subjects import INTENSITIES
+from simulator.studies.tipping.view import View
+from simulator.studies.variants import scenario_keys
+from simulator.studies.verdicts import HEAD_START
+
+MEANINGS = {
+    LOCK_IN: (
+        "Lock-in means that history picks the winner: two models each keep over half of the "
+        f"applicants after starting with {HEAD_START:.0%} of the market, and neither does so "
+        "without bias."
+    ),
+    MAJORITY: "A majority means that some model ends with over half of the applicants.",
+}
+WIN = "A win means that the model ends with over half of the applicants."
+COURSES = {
+    tables.RISES: "rises past half",
+    tables.FALLS: "falls below half",
+    tables.NEVER: "stays below half",
+    tables.ALWAYS: "stays above half",
+    tables.UNCLEAR: "near half",
+}
+
+
+def build_report(outcome: Outcome) -> Report:
+    view, market = View(outcome), outcome.market
+    report = Report(f"Where does '{market.name}' tip?", findings(view))
+    meaning = MEANINGS.get(view.event, WIN)
+    rows = records(view.rows("threshold"))
+    names = ["arm", *_headings(view), "moved by"]
+    body = [[row["arm"], *_cells(view, row), _shift(view, row)] for row in rows]
+    note = f"{meaning} A threshold is where its chance is one half."
+    report.tables.append(ReportTable("Thresholds", names, body, note))
+    if rows := records(view.rows("intensities")):
+        names = ["applicants' intensity", "employers' intensity", *_headings(view)]
+        body = [[*(f"{row[key]:g}" for key in INTENSITIES), *_cells(view, row)] for row in rows]
+        note = "With no policy. The first row has the scenario's own intensities."
+        report.tables.append(ReportTable("With other intensities", names, body, note))
+    if view.on_edge:
+        report.tables.append(_edges(outcome.tables["edges"]))
+    caption = (
+        f"{meaning} Curves are fitted to the replicates, with 95% bands; points are the shares "
+        "observed, and are larger where there are more replicates."
+    )
+    if view.on_edge:
+        caption += " The table of own-text edges gives the source of each measurement."
+    report.figures.append(ReportFigure("tipping", caption, partial(figures.tipping, view)))
+    add_assumptions(report, market, outcome.options["arms"], scenario_keys([view.searched]))
+    report.assumptions.insert(
+        0,
+        f"The search starts from {GRID} evenly spaced values, so it can miss two crossings that "
+        "lie between neighbouring ones.",
+    )
+    return report
+
+
+def _headings(view: View) -> list[str]:
+    also = [view.searched] if view.key != view.searched else []
+    return ["the chance", f"at {key_label(view.key)}", *also, "replicates"]
+
+
+def _cells(view: View, row: Any) -> list[str]:
+    found = [view.threshold_text(row)]
+    if view.key != view.searched:
+        found.append(wording.cell(row["threshold"], row["low"], row["high"]))
+    if pd.isna(row["threshold"]):
+        found = ["none"] * len(found)
+    return [COURSES[row["crossing"]], *found, str(row["replicates"])]
+
+
+def _shift(view: View, row: Any) -> str:
+    return "" if pd.isna(row["shift"]) else view.shift_text(row)
+
+
+def _edges(edges: pd.DataFrame) -> ReportTable:
+    body = [
+        [
+            row["label"],
+            wording.cell(row["edge"], row["low"], row["high"]),
+            "" if pd.isna(row["least"]) else f"{row['least']:.2f} to {row['most']:.2f}",
+            row["source"],
+        ]
+        for row in records(edges)
+    ]
+    note = (
+        "The edges are our calculations from these sources. An edge is a mean over pairs of "
+        "models, and one pair can be far above it. Those from win rates have no interval here, "
+        "and depend on the fitted weight of wording in a score."
+    )
+    return ReportTable("Own-text edges", ["data", "edge", "single pairs", "source"], body, note)

@@ -1,0 +1,78 @@
+"""One search, together with the market that it is about."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from simulator.engine.execution import Run, Runner
+from simulator.scenario.loading import choose_arms
+from simulator.scenario.schema import Scenario
+from simulator.studies.tipping.events import Event, Trial
+from simulator.studies.tipping.search import Search
+from simulator.studies.tipping.spans import Span
+
+INTENSITIES = ("applicants.intensity", "employers.intensity")
+
+
+@dataclass
+class Subject:
+    scenario: Scenario
+    span: Span
+    arm: str
+    event: Event
+    search: Search
+    endings: list[str] = field(default_factory=list)  # By replicate.
+    settled: bool | None = None
+    is_idle: bool = False  # The key makes no difference to this arm.
+    _starts: dict[float, dict[str, Scenario]] = field(default_factory=dict)
+
+    def starts(self, value: float) -> dict[str, Scenario]:
+        if value not in self._starts:
+            self._starts[value] = self.event.starts(self.span.variant(self.scenario, value))
+        return self._starts[value]
+
+    def check(self) -> None:
+        """Refuse a range that holds an invalid scenario, before anything is played."""
+        for value in self.search.grid():
+            choose_arms(next(iter(self.starts(value).values())), [self.arm])
+
+    def trials(self, values: list[float]) -> list[Trial]:
+        numbered = enumerate(values, start=len(self.endings))
+        return [Trial(self.starts(value), self.arm, replicate) for replicate, value in numbered]
+
+    def record(self, value: float, ending: str) -> None:
+        self.endings.append(ending)
+        self.search.record(value, self.event.happened(ending))
+
+    def _runs_at_ends(self) -> list[Run]:
+        """The same replicate at both ends of the range."""
+        return [
+            Run({"value": value}, next(iter(self.starts(value).values())), self.arm, "final", [0])
+            for value in (self.span.low, self.span.high)
+        ]
+
+    def ignores_key(self) -> bool:
+        """Whether the key is no part of this arm's markets."""
+        low, high = (run.jobs()[0].key for run in self._runs_at_ends())
+        return low == high
+
+    def is_unmoved(self, runner: Runner) -> bool:
+        """Whether both ends of the range give exactly the same market."""
+        rounds = runner.simulate(self._runs_at_ends(), "Checking the key")["rounds"]
+        low, high = (
+            rows.drop(columns="value").reset_index(drop=True) for _, rows in rounds.groupby("value")
+        )
+        return bool(low.equals(high))
+
+    def deciding_runs(self, label: int) -> list[Run]:
+        """Markets already played, those nearest a threshold, to tell whether it has settled."""
+        values = np.array(self.search.values)
+        replicates = np.arange(len(values))
+        if thresholds := [crossing.estimate()[0] for crossing in self.search.crossings()]:
+            distances = np.abs(values[:, None] - thresholds).min(axis=1)
+            replicates = np.argsort(distances, kind="stable")[: self.scenario.replicates]
+        return [
+            Run({"subject": label, "start": start}, market, self.arm, "final", [replicate])
+            for replicate in replicates.tolist()
+            for start, market in list(self.starts(self.search.values[replicate]).items())[:2]
+        ]

@@ -1,0 +1,85 @@
+"""A stored search, as its report and figures show it: on the scale of the edge where it has one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from simulator.reporting import wording
+from simulator.storage.outcome import Outcome
+from simulator.studies.key_labels import is_share, value_text
+from simulator.studies.tipping.events import LOCK_IN, MAJORITY
+from simulator.studies.tipping.spans import edge_per_unit
+from simulator.studies.tipping.subjects import INTENSITIES
+from simulator.studies.variants import EDGE, value_of
+
+
+@dataclass
+class View:
+    outcome: Outcome
+
+    @property
+    def searched(self) -> str:
+        """The key of the last search, which every arm took part in."""
+        return str(self.outcome.tables["threshold"]["key"].iloc[-1])
+
+    @cached_property
+    def _edge_per_unit(self) -> float:
+        return edge_per_unit(self.outcome.market, self.searched)
+
+    @property
+    def on_edge(self) -> bool:
+        """Whether values are shown as edges. Other events also depend on the other lifts."""
+        return self.searched == EDGE or (self.event == LOCK_IN and self._edge_per_unit > 0)
+
+    @property
+    def key(self) -> str:
+        return EDGE if self.on_edge else self.searched
+
+    @property
+    def scale(self) -> float:
+        return self._edge_per_unit if self.on_edge else 1.0
+
+    @property
+    def event(self) -> str:
+        return str(self.outcome.options["event"])
+
+    @property
+    def event_name(self) -> str:
+        """As the subject of a sentence."""
+        names = {LOCK_IN: "lock-in", MAJORITY: "a majority for one model"}
+        return names.get(self.event) or f"a win for {self.event.partition(':')[2]}"
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        last = self.outcome.tables["threshold"].iloc[-1]
+        return last["range_low"] * self.scale, last["range_high"] * self.scale
+
+    @cached_property
+    def own(self) -> float | None:
+        """The scenario's own value."""
+        value = value_of(self.outcome.market, self.key)
+        return value if isinstance(value, int | float) and pd.notna(value) else None
+
+    def rows(self, table: str, arm: str | None = None) -> pd.DataFrame:
+        """Those of the last search, or none if there is no such table."""
+        found = self.outcome.tables.get(table, pd.DataFrame(columns=["arm", "key", "curve"]))
+        return found[(found["key"] == self.searched) & (arm is None or found["arm"] == arm)]
+
+    def threshold(self, row: Any) -> tuple[float, float, float]:
+        return row["threshold"] * self.scale, row["low"] * self.scale, row["high"] * self.scale
+
+    def threshold_text(self, row: Any) -> str:
+        return wording.cell(*self.threshold(row), is_share(self.key))
+
+    def shift_text(self, row: Any) -> str:
+        shift, low, high = (self.scale * value for value in wording.columns(row, "shift"))
+        return wording.cell(shift, low, high, is_share(self.key), signed=True, unit=" points")
+
+    def value_text(self, value: float) -> str:
+        return f"{round(value, 2) + 0.0:g}" if self.on_edge else value_text(self.key, value)
+
+    def setting(self, row: Any) -> str:
+        applicants, employers = (row[key] for key in INTENSITIES)
+        return f"applicants {applicants:g}, employers {employers:g}"
