@@ -103,7 +103,8 @@ def _collide(labels: list[Text]) -> bool:
 
 
 def _fit_ticks(axis: Any) -> None:
-    labels = axis.get_xticklabels()
+    low, high = sorted(axis.get_xlim())
+    labels = [label for label in axis.get_xticklabels() if low <= label.get_position()[0] <= high]
     if labels and not labels[0].get_rotation() and _collide(labels):
         axis.tick_params(axis="x", labelrotation=45, labelrotation_mode="xtick")
 
@@ -130,9 +131,12 @@ def fit(figure: Any) -> None:
         extra = wrap(axis._left_title, right - axis.bbox.x0)
         extra += wrap(axis.xaxis.label, box.width + 2 * (right - box.x1) / (1 + len(beside[:1])))
         wrap(axis.yaxis.label, 1.1 * box.height, upright=True)
-        _fit_ticks(axis)
         gained[round(box.y0)] = max(gained.get(round(box.y0), 0), extra)
     _grow(figure, sum(gained.values()))
+    if any(gained.values()):
+        figure.get_layout_engine().execute(figure)
+    for axis in figure.axes:
+        _fit_ticks(axis)
 
 
 def add_legend(figure: Any, handles: list[Any], names: list[str], across: int) -> None:

@@ -36,6 +36,14 @@ def report_files(report: Report, outcome: Outcome) -> dict[str, bytes]:
     return files | {PAGE: page.encode()}
 
 
+def notebook_html(report: Report, outcome: Outcome) -> str:
+    """The findings, the main figure and the main tables, in the notebook's own style."""
+    picture = _encoded(image(drawn(report.figures[0].draw), dpi=150)) if report.figures else ""
+    return _render(
+        "notebook.html", report=report, notes=outcome.notes, tables=outcome.tables, picture=picture
+    )
+
+
 def _encoded(png: bytes) -> str:
     return base64.b64encode(png).decode()
 

@@ -11,7 +11,8 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.errors import InputError, match_name
-from simulator.reporting.report import Report
+from simulator.reporting import export
+from simulator.reporting.report import Report, ReportTable
 from simulator.reporting.style import WIDTH, drawn
 from simulator.storage.folder import claim, read_outcome, store_report
 from simulator.storage.outcome import Outcome, fingerprint
@@ -57,6 +58,11 @@ class Results(Outcome):
         memo = ["\n".join([s.heading, *s.paragraphs]) for s in self._report.memo if s.paragraphs]
         return "\n\n".join([self._report.title, *notes, *self.findings, *memo, rests_on])
 
+    def _repr_html_(self) -> str:
+        from simulator.reporting.page import notebook_html
+
+        return notebook_html(self._report, self)
+
     @cached_property
     def _report(self) -> Report:
         return build_report(self)
@@ -87,6 +93,31 @@ class Results(Outcome):
         charts = {chart.name: chart for chart in self._report.figures}
         wanted = name or next(iter(charts), "")
         return drawn(charts[match_name(wanted, charts, "figure")].draw, width, footnote)
+
+    def to_latex(self, table: str | pd.DataFrame | None = None) -> str:
+        """A table as a LaTeX `tabular`, with intervals. It needs the booktabs package.
+
+        Give a table's name, some rows and columns of one, or the title of a table in the report.
+        The default is the report's main table.
+        """
+        return export.to_latex(self._sheet(table))
+
+    def to_markdown(self, table: str | pd.DataFrame | None = None) -> str:
+        """A table as Markdown, with intervals. It takes what `to_latex` takes."""
+        return export.to_markdown(self._sheet(table))
+
+    def _sheet(self, table: str | pd.DataFrame | None) -> ReportTable:
+        if isinstance(table, pd.DataFrame):
+            has_names = any(table.index.names)  # As after `set_index` or `groupby`.
+            return export.with_intervals("", table.reset_index(drop=not has_names))
+        if table in self.tables:
+            return export.with_intervals(table, self.tables[table])
+        report = self._report
+        shown = [*(section.table for section in report.memo), *report.tables, report.parameters]
+        sheets = {sheet.title: sheet for sheet in shown if sheet}
+        names = [*sheets, *self.tables]
+        name = match_name(names[0] if table is None else str(table), names, "table")
+        return sheets.get(name) or self._sheet(name)
 
     def save(self, folder: str | Path, *, force: bool = False, report: bool = True) -> Path:
         """Write the results folder. One that holds files is refused unless `force` is set."""

@@ -1,0 +1,106 @@
+"""Result tables as LaTeX and Markdown, each estimate in one cell with its interval."""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+from simulator.reporting.report import ReportTable
+from simulator.reporting.wording import UNDEFINED, cell, plain, records
+from simulator.stats.metrics import metric
+
+HEADINGS = {"diff": "change from baseline"}
+# In a table with a `metric` column, these are in that metric's unit.
+LEVELS, CHANGES = ("mean",), ("diff", "change")
+LATEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    "≤": r"$\leq$",
+    "≥": r"$\geq$",
+    "\N{MINUS SIGN}": "$-$",
+}
+
+
+def _intervals(table: pd.DataFrame) -> dict[str, tuple[str, str]]:
+    """The columns of each estimate's ends: NAME_low and NAME_high, or the low and high after it."""
+    names = list(table.columns)
+    ends = {name: (f"{name}_low", f"{name}_high") for name in names}
+    if "low" in names[1:]:
+        ends[names[names.index("low") - 1]] = "low", "high"
+    numbers = set(table.select_dtypes("number").columns)
+    return {name: pair for name, pair in ends.items() if {name, *pair} <= numbers}
+
+
+def _text(row: dict[str, Any], name: str, ends: tuple[str, str] | None) -> str:
+    value = row[name]
+    if pd.isna(value):
+        return UNDEFINED if ends else ""
+    if ends:
+        low, high = (row[end] for end in ends)
+        percent = name in (*LEVELS, *CHANGES) and metric(str(row.get("metric"))).percent
+        if not percent and not high - low > 1e-9:
+            return plain(value)
+        if name in CHANGES:
+            return cell(value, low, high, percent, signed=True, unit=" points")
+        return cell(value, low, high, percent)
+    if pd.api.types.is_bool(value):
+        return "yes" if value else "no"
+    if isinstance(value, float) and abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return metric(value).label if name == "metric" else plain(value)
+
+
+def with_intervals(title: str, table: pd.DataFrame) -> ReportTable:
+    intervals = _intervals(table)
+    merged = {end for ends in intervals.values() for end in ends}
+    names = [name for name in table.columns if name not in merged]
+    rows = [[_text(row, name, intervals.get(name)) for name in names] for row in records(table)]
+    headings = [HEADINGS.get(name, str(name)) for name in names]
+    # A dotted heading is a scenario's key, which readers may want to type.
+    headings = [name if "." in name else name.replace("_", " ") for name in headings]
+    return ReportTable(title, headings, rows, "Brackets hold 95% intervals." if intervals else "")
+
+
+def _are_numbers(sheet: ReportTable) -> list[bool]:
+    number = re.compile(rf"[-+]?\d[\d,.]*(%| |e[-+]|$)|{UNDEFINED}$|$")
+    return [all(number.match(row[at]) for row in sheet.rows) for at in range(len(sheet.columns))]
+
+
+def _latex_text(text: str) -> str:
+    text = " ".join(text.split()).translate(str.maketrans(LATEX))
+    text = re.sub(r"(?<![^\s\[])-(?=\d)", "$-$", text)  # A minus sign, not a hyphen.
+    text = re.sub(r"-(?=-)", "-{}", text)
+    # At the start of a row, these would be read as arguments of the line break before it.
+    return f"{{}}{text}" if text.startswith(("[", "*", "(")) else text
+
+
+def to_latex(sheet: ReportTable) -> str:
+    """A `tabular` for the booktabs package, with the table's note as a comment after it."""
+    head, *body = (
+        " & ".join(map(_latex_text, row)) + r" \\" for row in (sheet.columns, *sheet.rows)
+    )
+    alignment = "".join("r" if is_number else "l" for is_number in _are_numbers(sheet))
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *body]
+    lines += [r"\bottomrule", r"\end{tabular}"]
+    if sheet.note:
+        lines.append(f"% {_latex_text(sheet.note)}")
+    return "\n".join(lines) + "\n"
+
+
+def _markdown_text(text: str) -> str:
+    # Square brackets stay as they are: without round ones after them they make no link.
+    return re.sub(r"[\\`*_<>|&~$@^]|(?<=\])\(", r"\\\g<0>", " ".join(text.split()))
+
+
+def to_markdown(sheet: ReportTable) -> str:
+    head, *body = (list(map(_markdown_text, row)) for row in (sheet.columns, *sheet.rows))
+    rule = ["---:" if is_number else "---" for is_number in _are_numbers(sheet)]
+    lines = [f"| {' | '.join(row)} |" for row in (head, rule, *body)]
+    if sheet.note:
+        lines += ["", _markdown_text(sheet.note)]
+    return "\n".join(lines) + "\n"
