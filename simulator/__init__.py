@@ -11,15 +11,23 @@ from simulator.common.version import __version__
 
 if _TYPE_CHECKING:
     from simulator.common.errors import InputError, RunError
+    from simulator.common.sections import assumed, setting
     from simulator.explorer.server import explore
     from simulator.market.agents import Applicant, Employer
     from simulator.market.applicant_rules import ApplicantRule
     from simulator.market.employer_rules import EmployerRule
+    from simulator.market.hooks import Reach
     from simulator.market.model import HiringMarket
-    from simulator.market.policy import Policy
+    from simulator.market.state import MarketState
+    from simulator.market.terms import Reading, Screening, SecondStage
+    from simulator.market.voting import Vote
+    from simulator.policies.base import Policy
     from simulator.policies.registry import register
+    from simulator.reporting.report import Report, ReportFigure, ReportTable
     from simulator.scenario.loading import load_scenario
+    from simulator.scenario.model_names import Judge, Writer
     from simulator.scenario.schema import Scenario
+    from simulator.stats.metrics import Metric
     from simulator.studies.audit import audit
     from simulator.studies.calibrate import calibrate
     from simulator.studies.catalogue import show
@@ -39,11 +47,24 @@ __all__ = [
     "EmployerRule",
     "HiringMarket",
     "InputError",
+    "Judge",
+    "MarketState",
+    "Metric",
     "Policy",
+    "Reach",
+    "Reading",
+    "Report",
+    "ReportFigure",
+    "ReportTable",
     "Results",
     "RunError",
     "Scenario",
+    "Screening",
+    "SecondStage",
+    "Vote",
+    "Writer",
     "__version__",
+    "assumed",
     "audit",
     "calibrate",
     "compare",
@@ -56,6 +77,7 @@ __all__ = [
     "report",
     "run",
     "sensitivity",
+    "setting",
     "show",
     "sweep",
     "validate",
@@ -63,15 +85,23 @@ __all__ = [
 
 _HOMES = {
     "common.errors": "InputError RunError",
+    "common.sections": "assumed setting",
     "explorer.server": "explore",
-    "scenario.loading": "load_scenario",
     "market.agents": "Applicant Employer",
     "market.applicant_rules": "ApplicantRule",
     "market.employer_rules": "EmployerRule",
+    "market.hooks": "Reach",
     "market.model": "HiringMarket",
-    "market.policy": "Policy",
+    "market.state": "MarketState",
+    "market.terms": "Reading Screening SecondStage",
+    "market.voting": "Vote",
+    "policies.base": "Policy",
     "policies.registry": "register",
+    "reporting.report": "Report ReportFigure ReportTable",
+    "scenario.loading": "load_scenario",
+    "scenario.model_names": "Judge Writer",
     "scenario.schema": "Scenario",
+    "stats.metrics": "Metric",
     "studies.catalogue": "list show",
     "studies.compare": "run",
     "studies.results": "Results load_results report",

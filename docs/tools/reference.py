@@ -5,12 +5,12 @@ import json
 from docs.tools.blocks import DOCS, filled, table
 from simulator import load_scenario
 from simulator.evidence.settings import EvidenceSettings, ModelSettings
-from simulator.policies.registry import BUILT_IN_POLICIES
 from simulator.reporting.wording import plain
 from simulator.scenario import schema
 from simulator.scenario.json_schema import json_schema
 from simulator.scenario.parameters import parameters
 from simulator.scenario.policy_spec import PolicySpec
+from simulator.scenario.registry import built_in_policies
 from simulator.stats.metrics import METRICS
 
 SECTIONS = {
@@ -52,7 +52,7 @@ def keys(section, leave_out=()):
 def policies():
     return "\n\n".join(
         f"### `{kind}`\n\n{policy.__doc__}\n\n{keys(policy, PolicySpec.model_fields)}"
-        for kind, policy in BUILT_IN_POLICIES.items()
+        for kind, policy in built_in_policies().items()
     )
 
 
@@ -67,7 +67,7 @@ def parameter_table():
         "drift": {"validity": 0},
         "rewrite-loop": {"critic": models[0]},
     }
-    kinds = list(BUILT_IN_POLICIES)
+    kinds = list(built_in_policies())
     every = {kind: {"kind": kind, **needed.get(kind, {})} for kind in kinds}
     scenario = load_scenario(
         {"policies": every, "occupations": ["sales", "finance", "automobile", "chef"]}

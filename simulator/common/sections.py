@@ -60,7 +60,15 @@ def assumed(
     source: str = "no data",
     **limits: Any,
 ) -> Any:
-    """A parameter that nobody has measured. `sensitivity` samples its plausible range."""
+    """Declare a parameter that nobody has measured. Reports list it as assumed.
+
+    Args:
+        default: Its default, or `...` if it is required.
+        meaning: What it is, for reports and the reference.
+        plausible: The range that `sensitivity` and `decide` sample.
+        source: What the default and the range rest on.
+        limits: What is allowed at all, as in `ge=0, le=1`.
+    """
     extra: dict[str, Any] = {"status": "assumed", "source": source}
     if plausible:
         extra["plausible"] = list(plausible)
@@ -69,7 +77,7 @@ def assumed(
 
 
 def setting(default: Any, meaning: str, **limits: Any) -> Any:
-    """A key that says what to run, and claims nothing about the world."""
+    """Declare a key that says what to run, and claims nothing about the world."""
     limits["default_factory" if callable(default) else "default"] = default
     return Field(description=meaning, **limits)
 

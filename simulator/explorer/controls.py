@@ -6,8 +6,8 @@ from typing import Any
 import streamlit as st
 
 from simulator.common.errors import InputError
-from simulator.market.employer_rules import EMPLOYER_RULES
 from simulator.scenario.loading import load_scenario
+from simulator.scenario.registry import EMPLOYER_RULES
 from simulator.scenario.schema import BASELINE, Scenario, known_names
 from simulator.scenario.sources import bundled_names
 

@@ -1,1 +1,1 @@
-"""The Mesa model and a file for each stage of a round. Knows nothing of files or figures."""
+"""The Mesa model, and a file for each stage of a round. It names no policy."""

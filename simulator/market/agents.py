@@ -5,7 +5,7 @@ from typing import Any
 import mesa
 import numpy as np
 
-from simulator.common.errors import match_name
+from simulator.common.errors import InputError, match_name
 from simulator.market.state import MarketState
 from simulator.market.voting import NOBODY
 from simulator.scenario.schema import known_names
@@ -71,6 +71,26 @@ class Applicant(_View):
         return [int(pick) for pick in picks if pick != NOBODY]
 
     @property
+    def called_by(self) -> list[int]:
+        """The `index` of each employer that called it back in the latest round."""
+        called = self._state.applications.called[self.index] if self.model.round else []
+        return [pick for pick, is_called in zip(self.applied_to, called, strict=False) if is_called]
+
+    @property
+    def hired_by(self) -> int | None:
+        """The `index` of the employer that hired it in the latest round."""
+        if not self.hired:
+            return None
+        sent = self._state.applications
+        hire = sent.hires[np.searchsorted(sent.hires, self.index * sent.employer.shape[1])]
+        return int(sent.employer_of(hire))
+
+    @property
+    def person(self) -> int:
+        """Tells apart the people who hold this node in turn."""
+        return int(self._state.applicants.person[self.index])
+
+    @property
     def group(self) -> str | None:
         return _label(self._state.scenario.groups, self._state.applicants.group[self.index])
 
@@ -81,13 +101,17 @@ class Applicant(_View):
 
 
 class Employer(_View):
+    """The employer with this `index`."""
+
     @property
     def judge(self) -> str:
-        """Its lead judge."""
+        """Its lead judge, or "human" where a person screens."""
         return str(self._state.table.names[self._state.employers.judge[self.index]])
 
     @judge.setter
     def judge(self, name: str) -> None:
+        if self._state.employers.is_human[self.index]:
+            raise InputError(f"a person screens at employer {self.index}, so it takes no judge.")
         self._state.employers.judge[self.index] = self._model_index(name, "judge")
         self._state.employers.since[self.index] = self.model.round
 
@@ -102,9 +126,15 @@ class Employer(_View):
         if not self.model.round:
             return 0
         sent = self._state.applications
-        return int(np.count_nonzero(sent.employer.reshape(-1)[sent.hires] == self.index))
+        return int(np.count_nonzero(sent.employer_of(sent.hires) == self.index))
 
     @property
     def occupation(self) -> str | None:
         position = self._state.employers.occupation[self.index]
         return _label(self._state.scenario.occupations, position)
+
+    @property
+    def segment(self) -> str | None:
+        state = self._state
+        name = state.segments[state.employers.segment[self.index]].name
+        return name if name in state.scenario.segments else None

@@ -6,11 +6,14 @@ import numpy as np
 
 from simulator.common.arrays import Array, compiled
 from simulator.market.choice import choose, draw_weighted
+from simulator.market.guards import check_writers
 from simulator.market.state import MarketState
-from simulator.market.voting import NOBODY
+from simulator.market.streams import uniform_at
 
 
 class ApplicantRule(ABC):
+    """How applicants choose a writer. Subclass it, and name it with `register`."""
+
     @abstractmethod
     def choose(self, state: MarketState, applicants: Array) -> Array:
         """The next writer of each of these applicants."""
@@ -21,28 +24,26 @@ class Logit(ApplicantRule):
 
     def choose(self, state: MarketState, applicants: Array) -> Array:
         settings, sent, network = state.scenario.applicants, state.applications, state.network
-        offer = np.flatnonzero(state.writers_on_offer())
-        overall = state.tally.callbacks.sum() / state.tally.applications.sum()
-        public = _shrunk(
-            state.public_callbacks,
-            state.public_applications,
-            settings.public_prior,
-            overall,
-            overall,
-        )
-        sends, calls = _heard(
+        offer = state.writers_on_offer().nonzero()[0]
+        heard = _heard(
             (network.starts, network.neighbours),
-            (sent.employer, sent.writer, sent.called),
+            (sent.counts, sent.writers, sent.called),
             applicants,
-            len(public),
-        )[:, :, offer]
-        belief = _shrunk(calls, sends, settings.public_weight, public[offer], overall)
+            len(state.table.names),
+        )
+        belief = _beliefs(
+            heard,
+            (state.public_applications, state.public_callbacks),
+            (state.tally.applications, state.tally.callbacks),
+            (settings.public_prior, settings.public_weight),
+            offer,
+        )
         with np.errstate(divide="ignore"):
             signal = np.log(belief)
+        costs = state.costs.take(offer, axis=1).take(state.cost_row[applicants], axis=0)
         luck = state.streams.uniform("writer", applicants)
-        costs = state.costs[:, offer][state.cost_row[applicants]]
-        chosen = choose(signal, settings.intensity, costs, luck, np.array(NOBODY))
-        return np.where(chosen == NOBODY, state.applicants.writer[applicants], offer[chosen])
+        chosen = choose(signal, settings.intensity, costs, luck)
+        return np.where(chosen < 0, state.applicants.writer[applicants], offer[chosen])
 
 
 class Imitate(ApplicantRule):
@@ -62,48 +63,80 @@ class Imitate(ApplicantRule):
         return np.where(copied < 0, writer[applicants], copied)
 
 
-APPLICANT_RULES: dict[str, type[ApplicantRule]] = {"logit": Logit, "imitate": Imitate}
-
-
 def applicants_learn(state: MarketState, rule: ApplicantRule) -> None:
-    settings, writer = state.scenario.applicants, state.applicants.writer
+    settings, people, tally = state.scenario.applicants, state.applicants, state.tally
     for public, latest in (
-        (state.public_applications, state.tally.applications),
-        (state.public_callbacks, state.tally.callbacks),
+        (state.public_applications, tally.applications),
+        (state.public_callbacks, tally.callbacks),
     ):
         public[:] = settings.public_decay * public + latest.sum(axis=0)
-    luck = state.streams.uniform("applicant revises", np.arange(len(writer)))
-    revising = np.flatnonzero(luck < settings.revision_rate)
+    own = [group.revision_rate for group in state.scenario.groups.values()] or [None]
+    rates = np.array([settings.revision_rate if rate is None else rate for rate in own])
+    revising = _revising(state.streams.key("applicant revises"), rates, people.group)
     if len(revising):
-        writer[revising] = rule.choose(state, revising)
+        chosen = np.asarray(rule.choose(state, revising))
+        check_writers(chosen.astype(np.int64), state)
+        people.writer[revising] = chosen
 
 
-def _shrunk(
-    calls: Array, sends: Array, weight: float, prior: Array | float, unknown: float
-) -> Array:
+@compiled
+def _revising(key: int, rates: Array, group: Array) -> Array:
+    luck = np.empty(len(group))
+    for node in range(len(group)):
+        luck[node] = uniform_at(key, node)
+    nodes, count = np.empty(len(group) + 1, dtype=np.int64), 0
+    for node in range(len(group)):
+        nodes[count] = node
+        count += luck[node] < rates[group[node]]
+    return nodes[:count]
+
+
+@compiled
+def _shrunk(calls: float, sends: float, weight: float, prior: float, unknown: float) -> float:
     """A callback rate, with `weight` imaginary applications at the prior rate."""
-    total = sends + weight
-    rate = np.full(total.shape, unknown)
-    np.divide(calls + weight * prior, total, out=rate, where=total > 0)
-    return rate
+    return (calls + weight * prior) / (sends + weight) if sends + weight > 0 else unknown
+
+
+@compiled
+def _beliefs(
+    heard: Array,
+    record: tuple[Array, Array],
+    tally: tuple[Array, Array],
+    weights: tuple[float, float],
+    offer: Array,
+) -> Array:
+    """[listener, writer on offer]: the callback rate that each believes in."""
+    overall = tally[1].sum() / tally[0].sum()
+    belief = np.empty((len(heard), len(offer)))
+    for column, writer in enumerate(offer):
+        public = _shrunk(record[1][writer], record[0][writer], weights[0], overall, overall)
+        for row in range(len(heard)):
+            sends, calls = heard[row, writer, 0], heard[row, writer, 1]
+            belief[row, column] = _shrunk(calls, sends, weights[1], public, overall)
+    return belief
 
 
 @compiled
 def _heard(
-    network: tuple[Array, Array], sent: tuple[Array, Array, Array], listeners: Array, writers: int
+    network: tuple[Array, Array], sent: tuple[Array, Array, Array], listeners: Array, models: int
 ) -> Array:
-    """[(applications, callbacks), listener, writer], of each listener and its neighbours."""
+    """[listener, writer, (applications, callbacks)], of each listener and its neighbours."""
     starts, neighbours = network
-    employer, writer, called = sent
-    heard = np.zeros((2, len(listeners), writers), dtype=np.int32)
-    for row in range(len(listeners)):
-        me = listeners[row]
+    counts, writers, called = sent
+    heard = np.zeros((len(listeners), models, 2), dtype=np.int32)
+    for row, me in enumerate(listeners):
         for tie in range(starts[me], starts[me + 1] + 1):
-            teller = neighbours[tie] if tie < starts[me + 1] else me
-            for choice in range(employer.shape[1]):
-                heard[0, row, writer[teller, choice]] += employer[teller, choice] != NOBODY
-                if called[teller, choice]:
-                    heard[1, row, writer[teller, choice]] += 1
+            teller = np.uint32(neighbours[tie] if tie < starts[me + 1] else me)
+            if writers.shape[1] == 1:
+                calls, writer = 0, np.uint16(writers[teller, 0])
+                for choice in range(called.shape[1]):
+                    calls += called[teller, choice]
+                heard[row, writer, 0] += counts[teller]
+                heard[row, writer, 1] += calls
+                continue
+            for choice in range(counts[teller]):
+                heard[row, writers[teller, choice], 0] += 1
+                heard[row, writers[teller, choice], 1] += called[teller, choice]
     return heard
 
 

@@ -3,33 +3,48 @@
 import numpy as np
 
 from simulator.common.arrays import Array, compiled
-from simulator.market.state import Applications, MarketState, Pools
+from simulator.market.columns import Applications, Pools
+from simulator.market.state import MarketState
 from simulator.market.streams import uniform_at
 from simulator.market.voting import NOBODY
 
 
 def send_applications(state: MarketState) -> None:
     people, occupation = state.applicants, state.employers.occupation
-    first = np.searchsorted(occupation, np.arange(occupation[-1] + 2))
     # NumPy allocates the large arrays, since it asks for huge pages and numba does not.
-    employer = np.empty((len(people.writer), state.scenario.applicants.applications), np.int32)
-    ids = np.empty(employer.size, np.int32)
-    _pick_employers(state.streams.key("apply"), people.occupation, first, employer)
-    writer = np.broadcast_to(people.writer.copy()[:, None], employer.shape)
+    employer = np.empty((len(people.writer), state.scenario.most_applications()), np.int32)
+    counts, ids = np.empty(len(employer), np.int32), np.empty(employer.size, np.int32)
+    writer = people.writer.copy()
+    _count_applications(state.streams.key("volume"), writer, state.volumes, counts)
+    _pick_employers(state.streams.key("apply"), people.occupation, occupation, counts, employer)
     starts = _group(employer.reshape(-1), len(occupation), ids)
     pools = Pools(np.arange(len(occupation)), starts, ids[: starts[-1]])
-    state.applications = Applications(employer, writer, np.zeros(employer.shape, bool), pools)
+    called = np.zeros(employer.shape, bool)
+    state.applications = Applications(employer, counts, writer[:, None], called, pools)
 
 
 @compiled
-def _pick_employers(key: int, occupation: Array, first: Array, picks: Array) -> None:
+def _count_applications(key: int, writer: Array, volumes: Array, counts: Array) -> None:
+    """A writer's volume, rounded up or down at random, and at least one."""
+    if volumes.min() == volumes.max():
+        counts[:] = volumes[0]
+        return
+    for applicant in range(len(counts)):
+        volume = volumes[min(max(writer[applicant], 0), len(volumes) - 1)]  # It is checked later.
+        counts[applicant] = max(1, int(volume) + (uniform_at(key, applicant) < volume % 1))
+
+
+@compiled
+def _pick_employers(
+    key: int, occupation: Array, trades: Array, counts: Array, picks: Array
+) -> None:
     """A partial Fisher-Yates shuffle for each applicant, undone so that no pick affects others."""
-    each = picks.shape[1]
+    each, first = picks.shape[1], np.searchsorted(trades, np.arange(trades[-1] + 2))
     deck = np.arange(first[-1]).astype(np.int32)
     swaps = np.empty(each, dtype=np.int64)
     for applicant in range(len(picks)):
         start, end = first[occupation[applicant]], first[occupation[applicant] + 1]
-        sent = min(each, end - start)
+        sent = counts[applicant] = min(counts[applicant], each, end - start)
         for choice in range(sent):
             top = start + choice
             swaps[choice] = top + int(uniform_at(key, applicant * each + choice) * (end - top))

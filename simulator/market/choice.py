@@ -31,7 +31,8 @@ def logit_weights(signal: Array, intensity: float, cost: Array) -> Array:
 
 
 @compiled
-def _draw(weights: Array, luck: Array) -> Array:
+def draw_weighted(weights: Array, luck: Array) -> Array:
+    """An option for each row, in proportion to its weights; -1 where all are zero."""
     drawn = np.full(len(weights), -1)
     for agent in range(len(weights)):
         total = 0.0
@@ -45,13 +46,7 @@ def _draw(weights: Array, luck: Array) -> Array:
     return drawn
 
 
-def draw_weighted(weights: Array, luck: Array) -> Array:
-    """An option for each row, in proportion to its weights; -1 where all are zero."""
-    return _draw(np.ascontiguousarray(weights, dtype=float), luck)
-
-
-def choose(signal: Array, intensity: float, cost: Array, luck: Array, present: Array) -> Array:
-    """A logit choice for each agent. One with nothing to go on keeps its present choice."""
-    signal, cost = (np.ascontiguousarray(table, dtype=float) for table in (signal, cost))
-    drawn = draw_weighted(logit_weights(signal, float(intensity), cost), luck)
-    return np.where(drawn < 0, present, drawn)
+@compiled
+def choose(signal: Array, intensity: float, cost: Array, luck: Array) -> Array:
+    """A logit choice for each agent, or -1 for one with nothing to go on."""
+    return draw_weighted(logit_weights(signal, intensity, cost), luck)

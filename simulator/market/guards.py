@@ -4,20 +4,31 @@ from numbers import Integral
 
 import numpy as np
 
-from simulator.common.arrays import Array
+from simulator.common.arrays import Array, compiled
 from simulator.common.errors import InputError
-from simulator.evidence.lifts import BY_HAND
-from simulator.market.state import MarketState, Screening
+from simulator.evidence.lifts import BY_HAND, ModelTable
+from simulator.market.state import MarketState
+from simulator.market.terms import Screening
+
+FIX = "Get each from state.table.index(name)."
+
+
+def check_models(table: ModelTable, kind: str) -> None:
+    if not (np.isfinite(table.polish).all() and np.abs(table.validity).max() <= 1):
+        raise InputError(f"policy '{kind}': polish must stay finite, and validity at most 1.")
 
 
 def check_screening(screening: Screening, kind: str) -> None:
     lift, validity, models = screening.lift, screening.validity, len(screening.candidates)
-    if np.shape(lift) != (models, models) or not np.isfinite(lift).all():
-        problem = "screening.lift must stay a [judge, writer] table of finite numbers. Fix it."
+    called = [*screening.panel, *screening.extra_calls]
+    if np.shape(lift) != (models, models) or not np.isfinite(screening.lift_in_effect).all():
+        problem = "screening.lift must stay a [judge, writer] table of finite numbers."
     elif np.shape(validity) != (models,) or not (np.abs(validity) <= 1).all():
         problem = "screening.validity holds a correlation for each judge. Clip it to at most 1."
-    elif not all(isinstance(j, Integral) and BY_HAND < int(j) < models for j in screening.panel):
-        problem = "screening.panel lists judges by number. Get each from state.table.index(name)."
+    elif not all(isinstance(j, Integral) and BY_HAND < int(j) < models for j in called):
+        problem = f"screening.panel and .extra_calls list models by number. {FIX}"
+    elif not screening.lead_votes and not screening.panel:
+        problem = "nobody votes. Keep screening.lead_votes, or fill screening.panel."
     else:
         return
     raise InputError(f"policy '{kind}': {problem}")
@@ -30,14 +41,28 @@ def check_costs(costs: Array, kind: str) -> None:
         raise InputError(f"policy '{kind}': it bars every writer. Leave one a finite cost.")
 
 
-def check_choices(state: MarketState) -> None:
-    sent, last = state.applications.writer, len(state.table.names) - 1
-    for name, column, first in (
-        ("a writer", sent if sent.flags.writeable else sent[:, 0], BY_HAND),
-        ("a judge", state.employers.judge, BY_HAND + 1),
-    ):
-        if column.dtype.kind != "i" or column.min() < first or column.max() > last:
-            raise InputError(
-                f"a policy or rule chose {name} that is not a number from {first} to {last}. "
-                "Get each from state.table.index(name)."
-            )
+def check_writers(writers: Array, state: MarketState) -> None:
+    last = len(state.table.names) - 1
+    if writers.dtype.kind not in "iu" or not _all_up_to(writers.reshape(-1), last):
+        raise InputError(
+            f"a policy or rule chose a writer that is not a number from 0 to {last}. {FIX}"
+        )
+
+
+def check_judges(state: MarketState) -> None:
+    judge, last = state.employers.judge, len(state.table.names) - 1
+    if judge.dtype.kind != "i" or not _can_screen(judge, state.employers.is_human, last):
+        raise InputError(
+            f"a policy chose a judge that is not a number from 1 to {last}, or chose one for an "
+            f"employer where a person screens. {FIX}"
+        )
+
+
+@compiled
+def _all_up_to(numbers: Array, last: int) -> bool:
+    return bool(((numbers >= 0) & (numbers <= last)).all())
+
+
+@compiled
+def _can_screen(judge: Array, is_human: Array, last: int) -> bool:
+    return _all_up_to(judge, last) and bool(((judge == BY_HAND) == is_human).all())

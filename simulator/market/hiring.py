@@ -8,30 +8,27 @@ from simulator.market.state import MarketState
 
 
 def hire(state: MarketState) -> None:
-    sent, people, settings = state.applications, state.applicants, state.scenario.employers
-    called = np.flatnonzero(sent.called)
-    sender = sent.sender(called)
-    employer = sent.employer.reshape(-1)[called]
-    matched = deferred_acceptance(sender, employer, interview(state, called), settings.openings)
+    sent, people = state.applications, state.applicants
+    called = sent.called.reshape(-1).nonzero()[0]
+    sender, employer = sent.sender(called), sent.employer_of(called)
+    ratings = interview(state, called)
+    matched = deferred_acceptance(sender, employer, ratings, state.employers.openings)
     sent.hires = called[matched]
     people.ever_called[sender] = True
     people.hired[sender[matched]] = True
-    people.leaving = people.hired | (people.age + 1 >= state.scenario.applicants.patience)
+    people.leaving = people.hired | (people.age >= state.scenario.applicants.patience - 1)
 
 
-def deferred_acceptance(applicant: Array, employer: Array, value: Array, seats: int) -> Array:
+@compiled
+def deferred_acceptance(applicant: Array, employer: Array, value: Array, seats: Array) -> Array:
     """Which of the possible pairs the applicant-proposing stable matching makes.
 
     Pairs come sorted by applicant, each one's favourite first. `value` is the employer's opinion.
     """
-    room = np.minimum(np.bincount(employer), seats)
-    first_seat = np.concatenate([[0], np.cumsum(room)])
-    held = _propose(applicant.astype(np.int64), employer.astype(np.int64), value, first_seat)
-    return np.sort(held[held >= 0])
-
-
-@compiled
-def _propose(applicant: Array, employer: Array, value: Array, first_seat: Array) -> Array:
+    first_seat = np.zeros(len(seats) + 1, dtype=np.int64)
+    for each in employer:
+        first_seat[each + 1] = min(first_seat[each + 1] + 1, seats[each])
+    first_seat = np.cumsum(first_seat)
     held = np.full(first_seat[-1], -1)
     for favourite in range(len(applicant)):
         if favourite and applicant[favourite] == applicant[favourite - 1]:
@@ -50,4 +47,6 @@ def _propose(applicant: Array, employer: Array, value: Array, first_seat: Array)
             # Whoever was turned away goes on to the next choice, if there is one.
             goes_on = 0 <= pair < len(applicant) - 1 and applicant[pair + 1] == applicant[pair]
             pair = pair + 1 if goes_on else -1
-    return held
+    matched = np.zeros(len(applicant) + 1, dtype=np.bool_)  # An empty seat marks the spare one.
+    matched[held] = True
+    return np.flatnonzero(matched[:-1])

@@ -6,7 +6,7 @@ import numpy as np
 
 from simulator.common.arrays import Array, compiled
 from simulator.evidence.lifts import ModelTable
-from simulator.market.streams import Streams
+from simulator.market.streams import Streams, fill_normal
 
 SHARED, FAMILY, OWN, FRESH = range(4)
 
@@ -16,24 +16,30 @@ def blend(weight: Array | float, signal: Array | float, noise: Array | float) ->
     return weight * signal + np.sqrt(1 - weight * weight) * noise
 
 
-compiled_blend = compiled(blend)
-
-
 def lasting_errors(
     table: ModelTable, judges: Sequence[int] | Array, streams: Streams, purpose: str, people: Array
 ) -> Array:
     """[judge, person]: the part of the error that a judge repeats at every reading."""
-    shared = streams.normal(f"{purpose}/shared", people)
-    families = {
-        family: streams.normal(f"{purpose}/family/{family}", people)
-        for family in {table.family[judge] for judge in judges}
-    }
+    keys = [
+        (streams.key(f"{purpose}/family/{table.family[j]}"), streams.key(f"{purpose}/own/{j}"))
+        for j in judges
+    ]
+    shared, parts = streams.key(f"{purpose}/shared"), table.error_parts.take(judges, axis=0)
     errors = np.empty((len(judges), len(people)))
-    for row, judge in zip(errors, judges, strict=True):
-        parts = table.error_parts[judge]
-        row[:] = parts[SHARED] * shared + parts[FAMILY] * families[table.family[judge]]
-        row += parts[OWN] * streams.normal(f"{purpose}/own/{judge}", people)
+    _fill_lasting(shared, np.array(keys), parts, people, errors)
     return errors
+
+
+@compiled
+def _fill_lasting(key: int, keys: Array, parts: Array, people: Array, errors: Array) -> None:
+    shared, family = np.empty(len(people)), np.empty(len(people))
+    fill_normal(key, people, shared)
+    for judge, row in enumerate(errors):
+        fill_normal(keys[judge, 0], people, family)
+        fill_normal(keys[judge, 1], people, row)
+        a, b, c = parts[judge, SHARED], parts[judge, FAMILY], parts[judge, OWN]
+        for n in range(len(row)):
+            row[n] = a * shared[n] + b * family[n] + c * row[n]
 
 
 def fresh_purpose(purpose: str, judge: int, reading: int) -> str:

@@ -1,20 +1,22 @@
-"""A round's metrics and tables, taken before anybody revises a choice."""
+"""A round's metrics, taken before anybody revises a choice."""
 
-from collections import Counter
 from statistics import NormalDist
 
 import numpy as np
 
 from simulator.common.arrays import Array, compiled
 from simulator.evidence.lifts import BY_HAND
-from simulator.market.reading import seats_for
-from simulator.market.screening import called_if
-from simulator.market.state import MarketState, Tally
-from simulator.market.voting import NOBODY
+from simulator.market import breakdowns
+from simulator.market.columns import Tally
+from simulator.market.counterfactual import counterfactual_callbacks
+from simulator.market.screeners import count_screeners
+from simulator.market.state import MarketState
 
 TOP_QUARTER = NormalDist().inv_cdf(0.75)
-COUNTERFACTUAL_SAMPLE = 2000  # Applications a round, or 1000 an occupation if that is more.
-COUNTERFACTUAL_CALLBACKS = 100  # At least; one huge pool has too few, and only one judge.
+NEED_A_ROUND = (
+    *("human_penalty", "hires", "hire_quality", "shut_out", "judge_calls"),
+    *("top_screener_share", "screen_hhi", "cost", "switch_rate"),
+)
 
 
 def ratio(part: float, whole: float) -> float:
@@ -23,145 +25,117 @@ def ratio(part: float, whole: float) -> float:
 
 def count_round(state: MarketState) -> None:
     sent, shape = state.applications, (state.employers.occupation[-1] + 1, len(state.table.names))
-    applications, callbacks = np.zeros(shape, dtype=np.int64), np.zeros(shape, dtype=np.int64)
-    occupation = state.applicants.occupation
-    _count((sent.employer, sent.writer, sent.called), occupation, applications, callbacks)
-    each = np.minimum(np.bincount(state.employers.occupation), sent.employer.shape[1])
-    state.tally = Tally(applications / each[:, None], applications, callbacks)
+    tally = state.tally = Tally(np.zeros(shape), np.zeros(shape, int), np.zeros(shape, int))
+    totals = tally.users, tally.applications, tally.callbacks
+    _count((sent.counts, sent.writers, sent.called), state.applicants.occupation, *totals)
 
 
 @compiled
-def _count(sent: tuple[Array, Array, Array], occupation: Array, sends: Array, calls: Array) -> None:
-    employer, writer, called = sent
-    for applicant in range(len(employer)):
-        row = occupation[applicant]
-        for choice in range(employer.shape[1]):
-            sends[row, writer[applicant, choice]] += employer[applicant, choice] != NOBODY
-            if called[applicant, choice]:
-                calls[row, writer[applicant, choice]] += 1
+def _count(
+    sent: tuple[Array, Array, Array], occupation: Array, users: Array, sends: Array, calls: Array
+) -> None:
+    counts, writers, called = sent
+    for applicant in range(len(counts)):
+        row, first = np.uint32(occupation[applicant]), np.uint16(writers[applicant, 0])
+        same, callbacks = counts[applicant], 0
+        for choice in range(called.shape[1]):
+            callbacks += called[applicant, choice]
+        for choice in range(1, min(writers.shape[1], counts[applicant])):
+            writer, is_called = writers[applicant, choice], called[applicant, choice]
+            if writer != first:
+                users[row, writer] += 1 / counts[applicant]
+                sends[row, writer] += 1
+                calls[row, writer] += is_called
+                same -= 1
+                callbacks -= is_called
+        users[row, first] += 1.0 if same == counts[applicant] else same / counts[applicant]
+        sends[row, first] += same
+        calls[row, first] += callbacks
+
+
+def opening_metrics(state: MarketState) -> dict[str, float]:
+    """Before the first round only the shares are known."""
+    writers = np.bincount(state.applicants.writer, minlength=len(state.table.names))
+    shares = _concentration(state, writers / writers.sum(), _judge_shares(state))
+    return shares | dict.fromkeys(NEED_A_ROUND, np.nan)
+
+
+def _judge_shares(state: MarketState) -> Array:
+    judge = state.employers.judge
+    return np.bincount(judge, minlength=len(state.table.names)) / len(judge)
+
+
+def _concentration(state: MarketState, writers: Array, judges: Array) -> dict[str, float]:
+    (by_hand, *model_writers), (_, *model_judges) = writers.tolist(), judges.tolist()
+    return {
+        "human_share": by_hand if state.table.has_human else np.nan,
+        "top_writer_share": max(model_writers),
+        "top_judge_share": max(model_judges),
+        "writer_hhi": float(writers @ writers),
+        "judge_hhi": float(judges[BY_HAND + 1 :] @ judges[BY_HAND + 1 :]),
+    }
 
 
 def measure(state: MarketState, adopters: Array | None, with_penalty: bool) -> None:
     """Fill `state.metrics` and `state.records`. `adopters` marks a partial policy's employers."""
-    people, sent, has_human = state.applicants, state.applications, state.table.has_human
-    users = state.tally.users.sum(axis=0)
-    writers = users / len(people.writer)
-    judges = np.bincount(state.employers.judge, minlength=len(users)) / len(state.employers.judge)
-    hired = sent.sender(sent.hires)
-    strong = people.leaving & (people.quality > TOP_QUARTER)
-    unsampled = np.zeros((2, len(state.tally.users)))
-    by_hand, with_leader = _counterfactual(state, writers) if with_penalty else unsampled
-    sizes = sent.pools.sizes
-    calls = sum(screening.calls * sizes[members].sum() for screening, members in state.screenings)
-    screeners, screen_hhi = _screeners(state)
+    people, sent, added = state.applicants, state.applications, state.metrics
+    writers, rates = _by_writer(state.tally.users, state.tally.applications, state.tally.callbacks)
+    writers, judges = writers / len(people.writer), _judge_shares(state)
+    sampled = np.zeros((2, len(state.employers.judge)))
+    if with_penalty:
+        sampled = counterfactual_callbacks(state, writers)
+    screeners, applications = count_screeners(state), len(sent.pools.applications)
+    by_people, *by_models = screeners.readings.sum(axis=0).tolist()
+    policies_readings = added.pop("human_readings", None)
+    policies_cost = added.pop("cost", 0.0)
+    policies_cost += (policies_readings or 0.0) * state.scenario.employers.reading_price
     state.metrics = {
-        "human_share": float(writers[BY_HAND]) if has_human else np.nan,
-        "top_writer_share": float(writers[BY_HAND + 1 :].max()),
-        "top_judge_share": float(judges.max()),
-        "writer_hhi": float((writers**2).sum()),
-        "judge_hhi": float((judges**2).sum()),
-        "human_penalty": 1 - ratio(by_hand.sum(), with_leader.sum()),
-        "hires": len(hired),
-        "hire_quality": ratio(people.quality[hired].sum(), len(hired)),
-        "shut_out": ratio((strong & ~people.ever_called).sum(), strong.sum()),
-        "judge_calls": ratio(calls, sizes.sum()),
-        "top_screener_share": float(screeners.max()),
-        "screen_hhi": screen_hhi,
-        **state.metrics,
+        **_concentration(state, writers, judges),
+        "human_penalty": 1 - ratio(*sampled.sum(axis=1).tolist()),
+        "hires": len(sent.hires),
+        "hire_quality": ratio(people.quality[sent.sender(sent.hires)].sum(), len(sent.hires)),
+        "shut_out": ratio(*_shut_out(people.leaving, people.quality, people.ever_called)),
+        "judge_calls": (sum(by_models) + sum(screeners.extra_calls.tolist())) / applications,
+        "top_screener_share": ratio(max(by_models), sum(by_models)),
+        "screen_hhi": screeners.alike,
+        "cost": sum(screeners.dollars.tolist()) / applications + policies_cost,
+        "switch_rate": sum(screeners.switches.tolist()) / len(state.employers.judge),
+        **added,
     }
+    if by_people or policies_readings is not None:
+        state.metrics["human_readings"] = by_people / applications + (policies_readings or 0.0)
     if adopters is not None:
         _measure_adopters(state, adopters)
-    with np.errstate(invalid="ignore"):
-        rates = state.tally.callbacks.sum(axis=0) / state.tally.applications.sum(axis=0)
-    state.records.append(
-        (
-            "shares",
-            {"writer": writers, "judge": judges, "screener": screeners, "callback_rate": rates},
-        )
-    )
+    shares = {"writer": writers, "judge": judges, "screener": screeners.shares()}
+    state.records.append(("shares", {**shares, "callback_rate": rates}))
     if state.scenario.groups:
-        _record_groups(state)
+        breakdowns.record_groups(state)
     if state.scenario.occupations:
-        _record_occupations(state, by_hand, with_leader)
+        breakdowns.record_occupations(state, sampled)
+    if state.scenario.segments:
+        breakdowns.record_segments(state, sampled, screeners)
 
 
-def _screeners(state: MarketState) -> tuple[Array, float]:
-    """Each model's share of the judges' calls, and the chance that two employers screen alike."""
-    calls, users = np.zeros(len(state.table.names)), Counter[tuple[int, ...]]()
-    for screening, members in state.screenings:
-        seats = seats_for(screening, state.employers.judge[members])
-        np.add.at(calls, seats, state.applications.pools.sizes[members, None])
-        users.update(map(tuple, np.sort(seats).tolist()))
-    return calls / calls.sum(), sum(n * n for n in users.values()) / users.total() ** 2
+@compiled
+def _by_writer(users: Array, applications: Array, callbacks: Array) -> tuple[Array, Array]:
+    """Users and callback rates, over all occupations."""
+    return users.sum(axis=0), callbacks.sum(axis=0) / applications.sum(axis=0)
 
 
-def _counterfactual(state: MarketState, writers: Array) -> Array:
-    """Callbacks in a sample of pools, by occupation: had each been written by hand, or with the
-    leading model."""
-    pools, occupation = state.applications.pools, state.employers.occupation
-    callbacks = np.zeros((2, occupation[-1] + 1))
-    on_offer = state.writers_on_offer() | (writers > 0)
-    on_offer[BY_HAND] = False
-    if not state.table.has_human or not on_offer.any():
-        return callbacks
-    leader = int(np.argmax(np.where(on_offer, writers, -1)))
-    sample = max(COUNTERFACTUAL_SAMPLE, 1000 * callbacks.shape[1])
-    count = -(-sample * len(occupation) // len(pools.applications))
-    count = max(count, COUNTERFACTUAL_CALLBACKS // state.scenario.employers.shortlist)
-    sampled = state.streams.order("counterfactual", len(occupation)) < count
-    for screening, members in state.screenings:
-        chosen = pools.of(members[sampled[members]])
-        if len(chosen.applications):
-            where = np.repeat(occupation[chosen.employers], chosen.sizes)
-            outcomes = called_if(state, screening, chosen, [BY_HAND, leader])
-            for row, called in zip(callbacks, outcomes, strict=True):
-                row += np.bincount(where[called], minlength=len(row))
-    return callbacks
+@compiled
+def _shut_out(leaving: Array, quality: Array, ever_called: Array) -> tuple[int, int]:
+    """Strong applicants who leave without a callback, and all strong ones who leave."""
+    uncalled = strong = 0
+    for node in range(len(leaving)):
+        is_strong = leaving[node] & (quality[node] > TOP_QUARTER)
+        uncalled += is_strong & (not ever_called[node])
+        strong += is_strong
+    return uncalled, strong
 
 
 def _measure_adopters(state: MarketState, adopters: Array) -> None:
     sent = state.applications
     quality = state.applicants.quality[sent.sender(sent.hires)]
-    adopted = adopters[sent.employer.reshape(-1)[sent.hires]]
+    adopted = adopters[sent.employer_of(sent.hires)]
     theirs, others = (ratio(quality[side].sum(), side.sum()) for side in (adopted, ~adopted))
     state.metrics |= {"adopter_hire_quality": theirs, "adopter_gain": theirs - others}
-
-
-def _record_groups(state: MarketState) -> None:
-    people, sent = state.applicants, state.applications
-    groups, employers = len(state.scenario.groups), len(state.employers.judge)
-    receiver = np.repeat(sent.pools.employers, sent.pools.sizes)
-    cell = receiver * groups + people.group[sent.sender(sent.pools.applications)]
-    called = sent.called.reshape(-1)[sent.pools.applications]
-    sends, calls = (np.bincount(c, minlength=employers * groups) for c in (cell, cell[called]))
-    by_hand = np.mean(sent.writer == BY_HAND, axis=1, where=sent.employer != NOBODY)
-    by_group = {
-        "group": np.arange(groups),
-        "applicants": np.bincount(people.group, minlength=groups),
-        "by_hand": np.bincount(people.group, by_hand, groups),
-        "applications": sends.reshape(-1, groups).sum(axis=0),
-        "callbacks": calls.reshape(-1, groups).sum(axis=0),
-        "hires": np.bincount(people.group[people.hired], minlength=groups),
-    }
-    employer, group = np.divmod(np.arange(employers * groups), groups)
-    by_employer = {"employer": employer, "group": group, "applications": sends, "callbacks": calls}
-    state.records += [("group_rounds", by_group), ("employer_rounds", by_employer)]
-
-
-def _record_occupations(state: MarketState, by_hand: Array, with_leader: Array) -> None:
-    users, people = state.tally.users, state.applicants
-    count, hired = len(users), people.occupation[people.hired]
-    hires = np.bincount(hired, minlength=count)
-    with np.errstate(invalid="ignore"):
-        columns = {
-            "occupation": np.arange(count),
-            "human_share": users[:, BY_HAND] / users.sum(axis=1),
-            "top_writer_share": users[:, BY_HAND + 1 :].max(axis=1) / users.sum(axis=1),
-            "hires": hires,
-            "hire_quality": np.bincount(hired, people.quality[people.hired], count) / hires,
-            "sample_callbacks_by_hand": by_hand,
-            "sample_callbacks_with_leader": with_leader,
-        }
-    if not state.table.has_human:
-        columns["human_share"] = np.full(count, np.nan)
-    state.records.append(("occupation_rounds", columns))

@@ -1,39 +1,52 @@
 """The hiring market as a Mesa model."""
 
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import mesa
 import numpy as np
 
-from simulator.common.arrays import Array
 from simulator.common.errors import InputError
-from simulator.market import entry
 from simulator.market.agents import Applicant, Employer
-from simulator.market.applicant_rules import APPLICANT_RULES, applicants_learn
+from simulator.market.applicant_rules import applicants_learn
 from simulator.market.applying import send_applications
-from simulator.market.employer_rules import EMPLOYER_RULES, employers_learn
-from simulator.market.guards import check_choices
+from simulator.market.arm import Arm
+from simulator.market.employer_rules import employers_learn
+from simulator.market.guards import check_judges, check_writers
 from simulator.market.hiring import hire
-from simulator.market.measuring import count_round, measure
-from simulator.market.policy import Arm, Policy
+from simulator.market.measuring import count_round, measure, opening_metrics
+from simulator.market.opening import open_market
+from simulator.market.people import replace_leavers
 from simulator.market.screening import screen
 from simulator.market.streams import Streams
+from simulator.scenario.loading import Source, load_scenario
+from simulator.scenario.registry import APPLICANT_RULES, EMPLOYER_RULES, load_built_ins
 from simulator.scenario.schema import BASELINE, Scenario
 
 
 class HiringMarket(mesa.Model):  # type: ignore[misc]
-    """One replicate of one arm. `rng` is the seed, by default the scenario's.
+    """One replicate of one arm. It can be copied or pickled, and stepped past its last round.
 
     `round` counts the rounds played, and `metrics` describes the latest. The agents are views of
     the columns in `state`, and are made when first asked for.
+
+    Args:
+        scenario: A Scenario, or anything that `load_scenario` takes.
+        rng: The seed; by default the scenario's.
+        policy: The arm to play.
+        replicate: Which of that seed's independent markets to play.
     """
 
+    _own_collector: Any = None
+    _collected: tuple[int, Any] = (-1, None)
+
     def __init__(
-        self, scenario: Scenario, rng: int | None = None, policy: str = BASELINE, replicate: int = 0
+        self, scenario: Source, rng: int | None = None, policy: str = BASELINE, replicate: int = 0
     ) -> None:
-        if not isinstance(scenario, Scenario):
-            raise InputError("HiringMarket takes a scenario. Get one from load_scenario(...).")
+        if isinstance(scenario, tuple):  # As when batch_run iterates over a scenario's fields.
+            raise InputError("HiringMarket takes a scenario. For batch_run, put it in a list.")
+        scenario = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
         seed = scenario.seed if rng is None else rng
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"rng: {rng!r} is not a seed. Give a whole number, 0 or more.")
@@ -41,37 +54,40 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
         super().__init__(rng=int(seed))
         self._has_agents = False
         self.round = 0
-        self.state = entry.open_market(scenario, Streams(int(seed), replicate))
-        policies = [p for p in scenario.policies_of(policy).values() if isinstance(p, Policy)]
-        self._arm = Arm(policies, self.state)
+        state = self.state = open_market(scenario, Streams(int(seed), replicate))
+        self._arm = Arm(scenario.policies_of(policy).values(), state)
+        load_built_ins()
         self._applicant_rule = APPLICANT_RULES[scenario.applicants.rule]()
-        self._employer_rule = EMPLOYER_RULES[scenario.employers.rule]()
-        entry.replace_lost_writers(self.state, np.arange(scenario.applicants.count))
-        self._candidates: list[Array] = []
+        rules = {segment.settings.rule for segment in state.segments}
+        self._employer_rules = {rule: EMPLOYER_RULES[rule]() for rule in rules}
+        state.metrics = opening_metrics(state)
         self._penalty_from = 0
+        self._history: list[dict[str, float]] = []
 
     def step(self) -> None:
         state = self.state
         state.streams, state.metrics, state.records = state.streams.at(self.round), {}, []
-        policies = list(self._arm.in_force())
+        policies = self._arm.in_force()
 
-        entry.replace_leavers(state)
-        self._set_terms()
+        replace_leavers(state)
+        self._arm.set_terms()
         for policy, reach in policies:
             policy.before_applying(state, reach)
         send_applications(state)
         for policy, reach in policies:
             policy.after_applying(state, reach)
-        check_choices(state)
+        check_writers(state.applications.writers, state)
+        check_judges(state)
         screen(state)
         hire(state)
         count_round(state)
         for policy, reach in policies:
             policy.after_screening(state, reach)
-        measure(state, self._arm.partial_adopters, self.round >= self._penalty_from)
+        measure(state, self._arm.partial_adopters(), self.round >= self._penalty_from)
         applicants_learn(state, self._applicant_rule)
-        employers_learn(state, self._employer_rule)
+        employers_learn(state, self._employer_rules)
 
+        self._history.append(state.metrics)
         self.round += 1
         self.running = self.round < state.scenario.rounds
 
@@ -79,19 +95,28 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
         """Leave `human_penalty` empty before this round. It is faster, and changes no choice."""
         self._penalty_from = round
 
-    def _set_terms(self) -> None:
-        """Apply the policies in force, and move agents off any model that was just withdrawn."""
-        state = self.state
-        had_access = np.isfinite(state.costs)
-        self._arm.set_terms()
-        withdrawn = had_access & np.isinf(state.costs)
-        if withdrawn.any():
-            holders = np.flatnonzero(withdrawn[state.cost_row, state.applicants.writer])
-            entry.replace_lost_writers(state, holders)
-        for (screening, employers), before in zip(state.screenings, self._candidates, strict=False):
-            if (before & ~screening.candidates).any():
-                entry.replace_lost_judges(state, employers, screening.candidates)
-        self._candidates = [screening.candidates for screening, _ in state.screenings]
+    @property
+    def datacollector(self) -> Any:
+        """A `mesa.DataCollector` with every round's metrics so far, unless you set your own."""
+        if self._own_collector is not None:
+            return self._own_collector
+        if self._collected[0] == self.round:
+            return self._collected[1]
+        # It is filled when asked for, since collecting in every round would slow the round.
+        names = dict.fromkeys(
+            name for metrics in [self.metrics, *self._history] for name in metrics
+        )
+        collector = mesa.DataCollector({name: name for name in names})
+        for steps, metrics in enumerate(self._history, start=1):
+            collector.collect(
+                SimpleNamespace(**dict.fromkeys(names) | metrics, steps=steps, time=steps)
+            )
+        self._collected = self.round, collector
+        return collector
+
+    @datacollector.setter
+    def datacollector(self, collector: Any) -> None:
+        self._own_collector = collector
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -109,6 +134,8 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
                 Applicant(self, index)
             for index in range(self.state.scenario.employers.count):
                 Employer(self, index)
+            # Mesa 3.3 keeps every model with agents alive, as the key of its id counter.
+            getattr(mesa.Agent, "_ids", {}).pop(self, None)
 
     @property
     def agents(self) -> Any:

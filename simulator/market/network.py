@@ -9,7 +9,7 @@ import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.market.streams import Streams
-from simulator.scenario.schema import NetworkSettings
+from simulator.scenario.sides import NetworkSettings
 
 
 @dataclass(frozen=True)

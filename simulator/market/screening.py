@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from simulator.common.arrays import Array
-from simulator.market.reading import AS_SENT, read, read_by_person, seats_for
-from simulator.market.state import MarketState, Pools, Review, Screening
+from simulator.common.arrays import Array, compiled
+from simulator.market.columns import Pools
+from simulator.market.reading import AS_SENT, read
+from simulator.market.state import MarketState
+from simulator.market.terms import Screening, SecondStage
 from simulator.market.voting import NOBODY
 
 # Scores are held for this many applications at a time, which keeps them within the cache.
@@ -12,61 +14,73 @@ BLOCK = 100_000
 
 
 def screen(state: MarketState) -> None:
-    pools, called = state.applications.pools, state.applications.called.reshape(-1)
+    pools, called = state.applications.pools, state.applications.called
     step = max(1, BLOCK * len(pools.employers) // len(pools.applications))
     for screening, employers in state.screenings:
         for first in range(0, len(employers), step):
             block = pools.of(employers[first : first + step])
-            chosen = shortlists(state, screening, block, state.employers.judge[block.employers])
-            called[chosen.applications] = True
+            chosen, _ = shortlists(state, screening, block, state.employers.judge[block.employers])
+            called.put(chosen.applications, True)
 
 
-def shortlists(state: MarketState, screening: Screening, pools: Pools, leads: Array) -> Pools:
-    """The applications that these employers would call back with these lead judges."""
-    places = state.scenario.employers.shortlist
-    scores = read(state, screening, pools, seats_for(screening, leads))
-    if review := screening.review:
-        best = screening.vote.best(scores, pools.starts, review.depth)
-        rows = np.flatnonzero(_overruled(state, review, pools))
-        order = np.argsort(-_second_opinion(state, review, pools, best[rows]), axis=1)
+def shortlists(
+    state: MarketState, screening: Screening, pools: Pools, leads: Array
+) -> tuple[Pools, Array]:
+    """Whom these employers would call back with these lead judges, and their scores by seat."""
+    places = screening.settings.shortlist
+    scores = read(state, screening, pools, screening.seats(leads))[0]
+    if stage := screening.second_stage:
+        best = screening.vote.best(scores, pools.starts, stage.depth)
+        rows = np.flatnonzero(stage.used_by(state, pools.employers))
+        order = np.argsort(-_second_ratings(state, stage, pools, best[rows]), axis=1)
         best[rows] = np.take_along_axis(best[rows], order, axis=1)
-        best = best[:, :places]
     else:
         best = screening.vote.best(scores, pools.starts, places)
-    starts = np.zeros(len(best) + 1, dtype=np.int64)
-    np.cumsum(np.minimum(pools.sizes, places), out=starts[1:])
-    return Pools(pools.employers, starts, pools.applications[best[best != NOBODY]])
+    starts, positions = _first_places(best, places)
+    chosen = Pools(pools.employers, starts, pools.applications.take(positions))
+    return chosen, scores.take(positions, axis=1)
+
+
+@compiled
+def _first_places(best: Array, places: int) -> tuple[Array, Array]:
+    starts, positions = np.zeros(len(best) + 1, dtype=np.int64), np.empty(best.size, dtype=np.int64)
+    for pool in range(len(best)):
+        filled = starts[pool]
+        for place in range(min(places, best.shape[1])):
+            positions[filled] = best[pool, place]
+            filled += best[pool, place] != NOBODY
+        starts[pool + 1] = filled
+    return starts, positions[: starts[-1]]
 
 
 def called_if(state: MarketState, screening: Screening, pools: Pools, writers: list[int]) -> Array:
     """[writer, position]: whether a résumé is called back if it alone uses that writer."""
-    places, review = state.scenario.employers.shortlist, screening.review
-    seats = seats_for(screening, state.employers.judge[pools.employers])
-    scores = read(state, screening, pools, seats)
-    changed = np.array([read(state, screening, pools, seats, writer) for writer in writers])
-    depth = review.depth if review else places
-    place = screening.vote.places_if(scores, changed, pools.starts, depth)
-    if review:
-        best = screening.vote.best(scores, pools.starts, depth)
-        opinion = _second_opinion(state, review, pools, best)
+    places, stage = screening.settings.shortlist, screening.second_stage
+    seats = screening.seats(state.employers.judge[pools.employers])
+    scores = read(state, screening, pools, seats, [AS_SENT, *writers])
+    depth = stage.depth if stage else places
+    place = screening.vote.places_if(scores[0], scores[1:], pools.starts, depth)
+    if stage:
+        best = screening.vote.best(scores[0], pools.starts, depth)
+        ratings = _second_ratings(state, stage, pools, best)
         pool = np.repeat(np.arange(len(best)), pools.sizes)
+        is_used = stage.used_by(state, pools.employers)[pool]
         for row, writer in zip(place, writers, strict=True):
-            seen = np.flatnonzero((row < depth) & _overruled(state, review, pools)[pool])
-            mine = _second_opinion(state, review, pools, seen, writer)
+            seen = np.flatnonzero((row < depth) & is_used)
+            mine = _second_ratings(state, stage, pools, seen, writer)
             others = best[pool[seen]] != seen[:, None]
             others &= others.cumsum(axis=1) < depth  # A newcomer to the list pushes the last off.
-            row[seen] = (others & (opinion[pool[seen]] > mine[:, None])).sum(axis=1)
+            row[seen] = (others & (ratings[pool[seen]] > mine[:, None])).sum(axis=1)
     return np.asarray(place < places)
 
 
-def _overruled(state: MarketState, review: Review, pools: Pools) -> Array:
-    return state.streams.uniform("deference", pools.employers) >= review.deference
-
-
-def _second_opinion(
-    state: MarketState, review: Review, pools: Pools, positions: Array, writer: int = AS_SENT
+def _second_ratings(
+    state: MarketState,
+    stage: SecondStage,
+    pools: Pools,
+    positions: Array,
+    writer: int | None = None,
 ) -> Array:
-    opinion = np.full(positions.shape, -np.inf)
-    ids = pools.applications[positions[positions != NOBODY]]
-    opinion[positions != NOBODY] = read_by_person(state, "review", ids, review.noise, writer)
-    return opinion
+    ratings, filled = np.full(positions.shape, -np.inf), positions != NOBODY
+    ratings[filled] = stage.rate(state, pools.applications[positions[filled]], writer)
+    return ratings

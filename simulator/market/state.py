@@ -1,7 +1,4 @@
-"""A market's state, in columns. Models are named by their position in the model table.
-
-What policies change has slots, so that a misspelt attribute fails and does not pass unnoticed.
-"""
+"""A market's state, and what policies and learning rules can do with it."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,129 +7,13 @@ import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.evidence.lifts import ModelTable
+from simulator.market import people, reading
+from simulator.market.columns import Applicants, Applications, Employers, Pools, Tally
 from simulator.market.network import Network
 from simulator.market.streams import Streams
-from simulator.market.voting import Vote
+from simulator.market.terms import Screening
 from simulator.scenario.schema import Scenario
-
-
-@dataclass(slots=True)
-class Applicants:
-    """A row for each node of the network. Group, access and occupation stay with the node."""
-
-    writer: Array
-    quality: Array
-    age: Array  # Rounds searched before this one.
-    person: Array  # Tells apart the people who hold a node in turn.
-    draft: Array  # Redrafts behind the present résumé.
-    group: Array
-    has_access: Array
-    occupation: Array
-    ever_called: Array
-    hired: Array
-    leaving: Array
-    errors: Array  # [judge, applicant]: lasting errors, filled for the judges in `read_by`.
-    read_by: list[int]
-
-
-@dataclass(slots=True)
-class Employers:
-    judge: Array  # The lead judge.
-    since: Array  # The round in which it took that judge.
-    occupation: Array  # Ascending.
-    scale: Array  # Its occupation's multiplier of the lifts.
-
-
-@dataclass
-class Pools:
-    """Applications, by their ids, grouped by the employer that reads them."""
-
-    employers: Array
-    starts: Array
-    applications: Array
-
-    @property
-    def sizes(self) -> Array:
-        return self.starts[1:] - self.starts[:-1]
-
-    def of(self, rows: Array) -> "Pools":
-        if len(rows) and (rows[1:] - rows[:-1] == 1).all():  # A run of pools needs no copy.
-            bounds = self.starts[rows[0] : rows[-1] + 2]
-            applications = self.applications[bounds[0] : bounds[-1]]
-            return Pools(self.employers[rows], bounds - bounds[0], applications)
-        sizes = self.starts[rows + 1] - self.starts[rows]
-        starts = np.zeros(len(rows) + 1, dtype=np.int64)
-        np.cumsum(sizes, out=starts[1:])
-        positions = np.arange(starts[-1]) + np.repeat(self.starts[rows] - starts[:-1], sizes)
-        return Pools(self.employers[rows], starts, self.applications[positions])
-
-
-@dataclass(slots=True)
-class Applications:
-    """This round's, as [applicant, order of liking]. An id is a position in the flat array."""
-
-    employer: Array  # NOBODY where an occupation has too few employers.
-    writer: Array  # A read-only view of one column, until `writers_to_change` is called.
-    called: Array
-    pools: Pools
-    hires: Array = field(default_factory=lambda: np.empty(0, dtype=np.int64))
-
-    def sender(self, ids: Array) -> Array:
-        return np.asarray(ids // self.employer.shape[1])
-
-    def writer_of(self, ids: Array) -> Array:
-        return np.asarray(self.writer[np.divmod(ids, self.employer.shape[1])])
-
-    def writers_to_change(self) -> Array:
-        """Give each application a writer of its own, for a policy to set."""
-        self.writer = self.writer.copy()
-        return self.writer
-
-
-@dataclass(frozen=True)
-class Review:
-    depth: int
-    deference: float
-    noise: float
-
-
-@dataclass(slots=True)
-class Screening:
-    """How some employers screen in this round. Policies change it; every round starts afresh."""
-
-    lift: Array  # [judge, writer]
-    validity: Array
-    candidates: Array  # Which judges they may choose as lead.
-    retuned: Array  # The round in which each judge was last retuned, or -1.
-    drifted: Array  # Which judges differ from what was deployed.
-    lead_votes: bool = True
-    panel: list[int] = field(default_factory=list)  # The other voters.
-    vote: Vote = field(default_factory=Vote)
-    rewriter: int | None = None
-    review: Review | None = None
-    true_label: float = 0.0  # The share of a writer's lift that a label adds.
-    random_label: float = 0.0
-    may_drift: bool = True
-    undrifted: "Screening | None" = None  # The same without drift, if there is any.
-
-    @classmethod
-    def plain(cls, table: ModelTable, candidates: Array) -> "Screening":
-        """One judge, as the evidence describes it."""
-        never, sound = np.full(len(candidates), -1), np.zeros(len(candidates), dtype=bool)
-        return cls(table.lift.copy(), table.validity.copy(), candidates.copy(), never, sound)
-
-    @property
-    def calls(self) -> int:
-        return self.lead_votes + len(self.panel) + (self.rewriter is not None)
-
-
-@dataclass
-class Tally:
-    """This round's totals, as [occupation, writer]."""
-
-    users: Array  # An applicant who uses several writers is split between them.
-    applications: Array
-    callbacks: Array
+from simulator.scenario.segments import Segment
 
 
 @dataclass(slots=True, weakref_slot=True)
@@ -145,11 +26,16 @@ class MarketState:
     network: Network
     applicants: Applicants
     employers: Employers
+    segments: list[Segment]
+    prices: Array  # By model, in dollars per call.
+    volumes: Array  # By writer: the mean number of applications that a user sends.
+    masking: Array  # By writer.
     public_applications: Array  # By writer, summed over the rounds with decay.
     public_callbacks: Array
     # The ways of screening in force, each with the employers that use it.
     screenings: list[tuple[Screening, Array]] = field(init=False)
     costs: Array = field(init=False)  # [kind of applicant, writer]; infinite without access.
+    usual_costs: Array = field(init=False)  # The same, without any policy.
     cost_row: Array = field(init=False)  # Each applicant's kind.
     applications: Applications = field(init=False)
     tally: Tally = field(init=False)
@@ -163,14 +49,28 @@ class MarketState:
 
     def writers_on_offer(self) -> Array:
         """Which writers at least one kind of applicant can use."""
-        return np.asarray(np.isfinite(self.costs).any(axis=0))
+        return np.asarray(self.costs.min(axis=0) < np.inf)
 
     def costs_of(self, applicants: Array) -> Array:
         """[applicant, writer]"""
         return np.asarray(self.costs[self.cost_row[applicants]])
 
+    def open_writer(self, costs: Array, writer: str, to_all: bool = False) -> None:
+        """Put a writer on offer in `costs`, at each group's own cost, where it is barred.
+
+        Unless `to_all`, that leaves out those without access, and groups held to other writers.
+        """
+        settings, column = self.scenario.applicants, costs[:, self.table.index(writer)]
+        price = settings.price_sensitivity * self.prices[self.table.index(writer)]
+        for number, group in enumerate(self.scenario.groups.values() or [None]):
+            cost = {**settings.costs, **(group.costs if group else {})}.get(writer, 0.0) + price
+            is_allowed = not group or group.writers is None or writer in group.writers
+            for row, is_open in ((2 * number, to_all), (2 * number + 1, to_all or is_allowed)):
+                if is_open and np.isinf(column[row]):
+                    column[row] = cost
+
     def add_cost(self, metric: str, amount: float) -> None:
-        """Add to a metric that several policies may contribute to."""
+        """Add to `cost` (dollars) or `human_readings`, per application, or to another metric."""
         self.metrics[metric] = self.metrics.get(metric, 0.0) + amount
 
     def memory(self, owner: object) -> dict[str, Any]:
@@ -181,3 +81,28 @@ class MarketState:
                 return memory
         self._memories.append((owner, {}))
         return self._memories[-1][1]
+
+    def score(
+        self, screening: Screening, judge: int, applications: Array, writer: int | None = None
+    ) -> Array:
+        """A judge's scores of these applications, as sent or as if `writer` had written them."""
+        employers = self.applications.employer_of(applications).astype(np.int64)
+        pools = Pools(employers, np.arange(len(applications) + 1), applications)
+        seats = np.full((len(applications), 1), judge)
+        version = reading.AS_SENT if writer is None else writer
+        return np.asarray(reading.read(self, screening, pools, seats, [version])[0, 0])
+
+    def score_resumes(self, judge: int, applicants: Array, purpose: str) -> Array:
+        """A judge's scores of these applicants' résumés, outside any employer and its policies."""
+        return reading.read_resumes(self, judge, applicants, purpose)
+
+    def read_by_person(
+        self, purpose: str, applications: Array, noise: float, writer: int | None = None
+    ) -> Array:
+        """What a person sees in these applications: quality, polish and noise, but no lift."""
+        return reading.read_by_person(self, purpose, applications, noise, writer)
+
+    def redraft(self, applicants: Array, draft: int) -> None:
+        """Replace these résumés with their draft of this number: the same facts in other words."""
+        self.applicants.draft[applicants] = draft
+        people.draw_errors(self, applicants, self.applicants.read_by)

@@ -81,6 +81,11 @@ class Streams:
     def at(self, round: int) -> "Streams":
         return Streams(self.seed, self.replicate, round)
 
+    @property
+    def lasting(self) -> "Streams":
+        """Streams that give the same draws in every round."""
+        return self.at(SET_UP)
+
     def key(self, purpose: str) -> int:
         label = f"{self.seed}/{self.replicate}/{self.round}/{purpose}"
         return int.from_bytes(blake2b(label.encode(), digest_size=8).digest(), signed=True)

@@ -6,40 +6,32 @@ from inspect import isfunction
 from typing import Any, TypeVar
 
 from simulator.common.errors import InputError
-from simulator.market.applicant_rules import APPLICANT_RULES, ApplicantRule
-from simulator.market.employer_rules import EMPLOYER_RULES, EmployerRule
-from simulator.market.policy import Policy
-from simulator.policies.debiasing import Label, Prompt, Rewrite, Steering
-from simulator.policies.judge_choice import JudgeCap, Rotation
-from simulator.policies.monitor import Monitor
-from simulator.policies.panels import HumanReview, Panel
-from simulator.policies.rewrite_loop import RewriteLoop
-from simulator.policies.shocks import Drift, Release
-from simulator.policies.writer_choice import Subsidy, Tailoring
+from simulator.market.applicant_rules import ApplicantRule, Imitate, Logit
+from simulator.market.employer_rules import (
+    EmployerRule,
+    FollowMarket,
+    Herd,
+    HireQuality,
+    ScoreChasing,
+)
+from simulator.policies.base import Policy
+from simulator.scenario.registry import APPLICANT_RULES, EMPLOYER_RULES, POLICIES, is_built_in
+from simulator.stats.metrics import METRICS
 
-BUILT_IN_POLICIES: dict[str, type[Policy]] = {
-    "prompt": Prompt,
-    "panel": Panel,
-    "rotation": Rotation,
-    "steering": Steering,
-    "rewrite": Rewrite,
-    "human-review": HumanReview,
-    "judge-cap": JudgeCap,
-    "subsidy": Subsidy,
-    "tailoring": Tailoring,
-    "release": Release,
-    "label": Label,
-    "drift": Drift,
-    "monitor": Monitor,
-    "rewrite-loop": RewriteLoop,
+APPLICANT_RULES |= {"logit": Logit, "imitate": Imitate}
+EMPLOYER_RULES |= {
+    "score-chasing": ScoreChasing,
+    "hire-quality": HireQuality,
+    "follow-market": FollowMarket,
+    "imitate": Herd,
 }
-POLICIES = dict(BUILT_IN_POLICIES)  # With the user's own, once registered.
 _REGISTRIES: dict[type, dict[str, Any]] = {
     Policy: POLICIES,
     ApplicantRule: APPLICANT_RULES,
     EmployerRule: EMPLOYER_RULES,
 }
-_BUILT_IN = {base: set(registry) for base, registry in _REGISTRIES.items()}
+# A user's script may have taken these names before they were built in.
+_REPLACEABLE = ("detector", "releases")
 
 Extension = TypeVar("Extension", bound=type)
 
@@ -54,10 +46,13 @@ def register(name: str) -> Callable[[Extension], Extension]:
         base = next((base for base in _REGISTRIES if issubclass(extension, base)), None)
         if base is None:
             raise InputError("Only a Policy, ApplicantRule or EmployerRule can be registered.")
-        if key in _BUILT_IN[base]:
+        taken = _REGISTRIES[base].get(key)
+        if taken and is_built_in(taken) and key not in _REPLACEABLE:
             raise InputError(f"'{name}' is built in. Register yours under another name.")
         _check_hooks(extension, base)
         _REGISTRIES[base][key] = extension
+        if issubclass(extension, Policy):
+            METRICS.update(extension.own_metrics)
         return extension
 
     return add
@@ -65,7 +60,8 @@ def register(name: str) -> Callable[[Extension], Extension]:
 
 def _check_hooks(extension: type, base: type) -> None:
     """A misspelt hook would never be called, and the policy would seem to have no effect."""
-    hooks = [name for name, value in vars(base).items() if isfunction(value) and name[0] != "_"]
+    ours = [vars(parent) for parent in base.__mro__ if is_built_in(parent)]
+    hooks = [n for names in ours for n, value in names.items() if isfunction(value) and n[0] != "_"]
     unused = [hook for hook in hooks if getattr(extension, hook) is getattr(base, hook)]
     for name, value in vars(extension).items():
         if isfunction(value) and name[0] != "_" and name not in hooks:
@@ -82,5 +78,5 @@ def user_rules() -> list[tuple[str, type]]:
         (name, rule)
         for base in (ApplicantRule, EmployerRule)
         for name, rule in _REGISTRIES[base].items()
-        if name not in _BUILT_IN[base]
+        if not is_built_in(rule)
     ]

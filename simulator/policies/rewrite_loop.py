@@ -1,29 +1,63 @@
 """Applicants redraft against a critic model until it passes them."""
 
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, ClassVar
+
 import numpy as np
 
+from simulator import (
+    Judge,
+    MarketState,
+    Metric,
+    Policy,
+    Reach,
+    Report,
+    ReportFigure,
+    Scenario,
+    assumed,
+    register,
+    setting,
+)
 from simulator.common.arrays import Array
-from simulator.common.sections import Number, Whole, assumed, setting
-from simulator.market.entry import draw_errors, prepare_judges
-from simulator.market.judging import FRESH, blend
-from simulator.market.policy import Policy, Reach
-from simulator.market.state import MarketState
-from simulator.policies.monitor import KONG
-from simulator.scenario.policy_spec import Judge
-from simulator.scenario.schema import Scenario, known_names
+from simulator.common.sections import Number, Whole
+from simulator.reporting import style, wording
+from simulator.reporting.arm_figures import dot_rows
+from simulator.reporting.assumptions import footnote
+from simulator.scenario.model_names import known_names
+from simulator.storage.outcome import Outcome
+
+SOURCE = "Kong et al., arXiv 2608.18300, from a summary"
+METRICS = {
+    "first_pass_rate": Metric(
+        "first drafts passed", "Newcomers whose first draft passes the critic", True, None, 0, 1
+    ),
+    "pass_rate": Metric(
+        "passed in the end", "Newcomers who pass within the redrafts allowed", True, None, 0, 1
+    ),
+    "redrafts": Metric("redrafts", "Redrafts per newcomer", least=0),
+    "critic_gain": Metric("rise in critic's score", "From the first draft to the last, in SDs"),
+    "held_out_gain": Metric("rise in held-out score", "The same, with a judge that only observes"),
+    "first_pass_quality": Metric(
+        "quality, passed at once", "True quality of those who pass at once"
+    ),
+    "pass_quality": Metric("quality, passed in the end", "True quality of all who pass"),
+}
 
 
+@register("rewrite-loop")
 class RewriteLoop(Policy):
     """A redraft draws the wording again. It changes neither the writer nor the applicant."""
 
     exclusive = "the redrafting"
-    reaches_employers = False
+    acts_on = "applicants"
+    own_metrics: ClassVar[dict[str, Metric]] = METRICS
     critic: Judge = setting(..., "The model whose gate a draft must pass")
     held_out: Judge | None = setting(
         None, "A judge that only observes; by default the most valid one of another vendor"
     )
     gate: Number = assumed(0.0, "The critic's pass mark; 0 is an average résumé by hand", (-0.5, 1))
-    redrafts: Whole = assumed(3, "The most redrafts", source=KONG, ge=0, le=3)
+    redrafts: Whole = assumed(3, "The most redrafts", source=SOURCE, ge=0, le=3)
 
     def check(self, scenario: Scenario) -> None:
         if self.held_out_judge(scenario) == self.critic:
@@ -52,38 +86,79 @@ class RewriteLoop(Policy):
                 [self.critic, self.held_out_judge(state.scenario)]
             )
         critic, observer = memory["judges"]
-        prepare_judges(state, memory["judges"])
         nodes = np.flatnonzero(reach.applicants & ((people.age == 0) | (state.round == self.start)))
         if not len(nodes):
             return
-        first = _score(state, critic, nodes, "gate/0")
-        unseen = _score(state, observer, nodes, "observer")
+        first = state.score_resumes(critic, nodes, "loop/gate/0")
+        unseen = state.score_resumes(observer, nodes, "loop/observer")
         last = first.copy()
         for draft in range(1, self.redrafts + 1):
             failed = last < self.gate
-            people.draft[nodes[failed]] = draft
-            draw_errors(state, nodes[failed], people.read_by)
-            last[failed] = _score(state, critic, nodes[failed], f"gate/{draft}")
+            state.redraft(nodes[failed], draft)
+            last[failed] = state.score_resumes(critic, nodes[failed], f"loop/gate/{draft}")
         quality = people.quality[nodes]
         state.metrics |= {
             "first_pass_rate": _mean(first >= self.gate),
             "pass_rate": _mean(last >= self.gate),
             "redrafts": people.draft[nodes].mean(),
             "critic_gain": np.mean(last - first),
-            "held_out_gain": np.mean(_score(state, observer, nodes, "observer") - unseen),
+            "held_out_gain": np.mean(
+                state.score_resumes(observer, nodes, "loop/observer") - unseen
+            ),
             "first_pass_quality": _mean(quality[first >= self.gate]),
             "pass_quality": _mean(quality[last >= self.gate]),
         }
+
+    def models_used(self, scenario: Scenario) -> tuple[set[str], set[str]]:
+        return set(), {self.critic}  # The held-out judge only observes.
+
+    def describe(self, scenario: Scenario) -> str:
+        return f"applicants redrafting until {self.critic} passes their résumé"
+
+    def finding(self, arm: str, values: Mapping[str, str]) -> str:
+        if values["pass_rate"] == wording.UNDEFINED:
+            return f"Under {arm} nobody redrafted in the last rounds."
+        if values["pass_quality"] == wording.UNDEFINED:
+            return (
+                f"Under {arm} nobody passed {self.critic}, even after redrafting. "
+                f"Its gate of {self.gate:g} is out of reach; lower it."
+            )
+        return (
+            f"Under {arm}, redrafting takes the share who pass {self.critic} from "
+            f"{values['first_pass_rate']} to {values['pass_rate']}, but improves nobody."
+        )
+
+    @classmethod
+    def build_report(cls, results: Outcome, arms: list[str]) -> Report:
+        report = super().build_report(results, arms)
+        if (results.tables["summary"]["metric"] == "pass_rate").any():
+            caption = "Judges share most of their error, so a held-out judge is partly fooled too."
+            report.figures.append(ReportFigure("redrafting", caption, partial(_draw, results)))
+        return report
 
 
 def _mean(values: Array) -> float:
     return float(values.mean()) if len(values) else np.nan
 
 
-def _score(state: MarketState, judge: int, nodes: Array, reading: str) -> Array:
-    table, people = state.table, state.applicants
-    fresh = table.error_parts[judge, FRESH] * state.streams.normal(f"loop/{reading}", nodes)
-    merit = blend(table.validity[judge], people.quality[nodes], people.errors[judge, nodes] + fresh)
-    scale = np.array(state.scenario.occupation_scales())[people.occupation[nodes]]
-    writer = people.writer[nodes]
-    return np.asarray(merit + scale * table.lift[judge, writer] + table.polish[writer])
+def _draw(outcome: Outcome) -> Any:
+    summary = outcome.tables["summary"]
+    arms = list(summary.loc[summary["metric"] == "pass_rate", "arm"])
+    panels = {
+        "Pass rate": {"first_pass_rate": "first draft", "pass_rate": "last draft"},
+        "True quality of passers": {
+            "first_pass_quality": "first draft",
+            "pass_quality": "last draft",
+        },
+        "Rise in score, in SDs": {"critic_gain": "critic", "held_out_gain": "held-out judge"},
+    }
+    figure, axes = style.canvas(
+        3, 3, 0.4 * len(arms) + 1.3, footnote(outcome.market), 0.4, sharey=True
+    )
+    for axis, (title, names) in zip(axes, panels.items(), strict=True):
+        marks = dot_rows(axis, summary, "arm", arms, "metric", list(names))
+        axis.set_title(title)
+        axis.set_xlim(min(0, axis.get_xlim()[0]), axis.get_xlim()[1] * 1.1)
+        axis.legend(marks.values(), names.values(), loc="upper center", bbox_to_anchor=(0.5, -0.15))
+    style.percent(axes[0].xaxis, whole=True)
+    return figure

@@ -1,14 +1,19 @@
 """What no single key can show to be wrong."""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
+from itertools import combinations
 
 import numpy as np
 
-from simulator.common.errors import InputError
+from simulator.common.errors import InputError, error_context, find_name, match_name, suggest
 from simulator.evidence.lifts import error_shares
 from simulator.evidence.schema import HUMAN
 from simulator.scenario.apportion import apportion
-from simulator.scenario.schema import BASELINE, Scenario, sum_to_one
+from simulator.scenario.registry import APPLICANT_RULES, EMPLOYER_RULES
+from simulator.scenario.schema import BASELINE, Scenario
+from simulator.scenario.segments import OTHERS
+from simulator.scenario.sides import sum_to_one
 
 MOST_APPLICATIONS = 100_000_000  # In one round.
 LARGEST_POOL = 100_000
@@ -17,32 +22,79 @@ MOST_ROWS = 10_000_000  # Rounds times replicates.
 
 
 def check_scenario(scenario: Scenario) -> None:
-    for check in (_sizes, _evidence, _network, _groups, _occupations, _arms):
+    for check in (_sizes, _evidence, _network, _groups, _occupations, _segments, _arms):
         for problem in check(scenario):
             raise InputError(problem)
 
 
+def check_runnable(scenario: Scenario) -> None:
+    """What needs the classes of the scenario's policies and rules."""
+    with error_context("applicants.rule"):
+        match_name(scenario.applicants.rule, APPLICANT_RULES, "rule")
+    with error_context("employers.rule"):
+        match_name(scenario.employers.rule, EMPLOYER_RULES, "rule")
+    for segment in scenario.employer_segments():
+        with error_context(f"segments.{segment.name}.rule"):
+            match_name(segment.settings.rule, EMPLOYER_RULES, "rule")
+    _check_new_models(scenario)
+    for name, policy in scenario.policies.items():
+        try:
+            policy.check(scenario)
+        except ValueError as error:
+            raise InputError(f"policies.{name}: {error}") from None
+    for arm in [BASELINE, *scenario.default_arms()]:
+        check_arm(scenario, arm)
+
+
+def check_arm(scenario: Scenario, arm: str) -> None:
+    with error_context(f"arm '{arm}'"):
+        for (one, a), (other, b) in combinations(scenario.policies_of(arm).items(), 2):
+            latest, both = max(a.start, b.start), a.decides() & b.decides()
+            at_once = a.acts_in(latest) and b.acts_in(latest) and a.adoption and b.adoption
+            if both and at_once and a.segments_reached(scenario) & b.segments_reached(scenario):
+                raise InputError(
+                    f"'{one}' and '{other}' contradict each other: both decide {min(both)} "
+                    f"in round {latest}. Drop one, or end one before the other starts."
+                )
+
+
+def _check_new_models(scenario: Scenario) -> None:
+    """A misspelt override would otherwise define a new model, and change nothing in silence."""
+    known = scenario.evidence.data.models
+    for name in scenario.models.keys() - known.keys():
+        rest = scenario.model_dump(include={"applicants", "employers", "segments", "policies"})
+        is_used = repr(name) in repr(rest)
+        if not is_used and get_close_matches(name.casefold(), known, cutoff=0.8):
+            raise InputError(
+                f"models.{name}: this defines a new model that nothing uses. "
+                f"{suggest(name, known)} If it is new, list it as a writer or judge."
+            )
+
+
 def _sizes(scenario: Scenario) -> Iterator[str]:
     each, employers = scenario.applicants.applications, scenario.employers.count
-    applications = scenario.applicants.count * each
+    applicants, most = scenario.applicants.count, scenario.most_applications()
+    sending = f"{applicants:,} applicants who send {most} applications each"
     if each > employers:
         yield (
             f"applicants.applications: {each} applications need as many distinct employers, but "
             f"employers.count is {employers}. Lower it to {employers}, or add employers."
         )
-    if applications > MOST_APPLICATIONS:
+    if applicants * most > MOST_APPLICATIONS:
         yield (
-            f"applicants.count: {applications:,} applications a round is beyond the limit of "
-            f"{MOST_APPLICATIONS:,}. Lower the count, or applicants.applications."
+            f"applicants.count: {sending} pass the limit of {MOST_APPLICATIONS:,} applications "
+            "per round. Lower the count, or applicants.applications."
         )
-    if applications > LARGEST_POOL * employers:
+    if applicants * most > LARGEST_POOL * employers:
         yield (
-            f"employers.count: pools of {applications // employers:,} are beyond the limit of "
-            f"{LARGEST_POOL:,}. Use {-(-applications // LARGEST_POOL):,} employers or more."
+            f"applicants.count: {sending} pass the limit of {LARGEST_POOL:,} applications per "
+            f"employer. Lower the count, or raise employers.count from {employers:,} to at least "
+            f"{-(-applicants * most // LARGEST_POOL):,}."
         )
     if scenario.rounds * scenario.replicates > MOST_ROWS:
         yield (
-            f"replicates: rounds times replicates is beyond the limit of {MOST_ROWS:,}. Lower one."
+            f"replicates: {scenario.replicates:,} replicates of {scenario.rounds:,} rounds pass "
+            f"the limit of {MOST_ROWS:,} rounds in all. Lower one of them."
         )
     if len(scenario.models) + len(scenario.evidence.data.models) > MOST_MODELS:
         yield f"models: the limit is {MOST_MODELS} models. Remove some."
@@ -110,6 +162,27 @@ def _split(key: str, shares: dict[str, float], scenario: Scenario, both: bool) -
         for name, members in zip(shares, np.bincount(parts, minlength=len(shares)), strict=True):
             if not members:
                 yield f"{key}.{name}: it would have no {side}. Raise its share, or {side}.count."
+
+
+def _segments(scenario: Scenario) -> Iterator[str]:
+    if (total := sum(segment.share for segment in scenario.segments.values())) > 1.0011:
+        yield f"segments: the shares sum to {total:g}. Lower them so that they sum to 1 at most."
+    if find_name(OTHERS, scenario.segments):
+        yield f"segments.{OTHERS}: that name is taken. Choose another."
+    sizes, count = scenario.segment_sizes(), scenario.employers.count
+    for name, segment in scenario.segments.items():
+        if not sizes[name]:
+            yield (
+                f"segments.{name}: a share of {segment.share:g} of {count:,} employers is less "
+                "than one employer. Raise its share, or employers.count."
+            )
+    for name, policy in scenario.policies.items():
+        if policy.segments and policy.acts_on == "applicants":
+            yield f"policies.{name}.segments: it acts on applicants, who have none. Remove the key."
+        for wanted in policy.segments or ():
+            if not scenario.segments or not find_name(wanted, sizes):
+                fix = suggest(wanted, sizes if scenario.segments else ())
+                yield f"policies.{name}.segments: unknown segment '{wanted}'. {fix}"
 
 
 def _arms(scenario: Scenario) -> Iterator[str]:

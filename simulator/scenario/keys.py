@@ -7,10 +7,13 @@ from functools import cache
 from typing import Any
 
 from simulator.common.errors import InputError, find_name
-from simulator.files.documents import Document
+from simulator.files.documents import DEEPEST, TOO_DEEP, Document, check_depth, parse_toml
 
-NAMED_SECTIONS = ("models", "policies", "groups", "occupations")  # [section.NAME]
-NAME_TABLES = ("writers", "judges", "costs", "lifts", "against", "arms")  # { NAME = value }
+NAMED_SECTIONS = ("models", "policies", "groups", "occupations", "segments")  # [section.NAME]
+NAME_TABLES = (  # { NAME = value }
+    *("writers", "judges", "costs", "lifts", "against", "arms"),
+    *("measured_lifts", "hit_rates", "false_alarm_rates"),
+)
 
 Overrides = Mapping[str, Any] | Iterable[str]
 
@@ -86,7 +89,9 @@ def inherit(parent: Document, child: Document, depth: int = 0) -> Document:
 def _merges(key: str, old: Any, new: Any) -> bool:
     if not isinstance(old, dict) or not isinstance(new, dict):
         return False
-    if key in ("writers", "judges", "groups", "occupations") or (key == "policies" and not new):
+    if key in ("writers", "judges", "groups", "occupations") or (
+        key in ("policies", "segments") and not new
+    ):
         return False
     return key == "network" or new.get("kind", old.get("kind")) == old.get("kind")
 
@@ -98,6 +103,8 @@ def key_path(key: str, value: Any = None) -> list[str]:
     ]
     if not parts:
         raise InputError(f"'{key}' is not a key. Write one such as evidence.cross_model.")
+    if len(parts) > DEEPEST:
+        raise InputError(TOO_DEEP)
     head = parts[:1]
     if parts[0] in NAMED_SECTIONS and len(parts) > 1:
         tables = [at for at in range(2, len(parts)) if parts[at] in NAME_TABLES]
@@ -135,7 +142,7 @@ def parse_value(text: str) -> Any:
     text = text.strip()
     for spelling in (text, text.lower() if text.lower() in ("true", "false") else text):
         try:
-            return tomllib.loads(f"value = {spelling}")["value"]
+            return parse_toml(f"value = {spelling}")["value"]
         except tomllib.TOMLDecodeError:
             continue
     if text.startswith("[") and text.endswith("]"):
@@ -148,6 +155,7 @@ def parse_value(text: str) -> Any:
 
 def parse_overrides(overrides: Overrides | None) -> Document:
     if isinstance(overrides, Mapping):
+        check_depth(dict(overrides))
         return dict(overrides)
     parsed = {}
     for item in [overrides] if isinstance(overrides, str) else overrides or ():

@@ -1,49 +1,90 @@
 """Every parameter that a scenario's results rest on, with its status, source and range."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel
 
+from simulator.evidence.schema import HUMAN
+from simulator.evidence.settings import ModelSettings
+from simulator.scenario import prices
 from simulator.scenario.evidence_parameters import (
+    SET_BY_USER,
     Parameter,
     evidence_parameters,
     figure_parameter,
     model_parameters,
     quoted,
 )
-from simulator.scenario.schema import Scenario
+from simulator.scenario.keys import folded
+from simulator.scenario.policy_spec import PolicySpec
+from simulator.scenario.schema import Provenance, Scenario
 
 
 def models_in_use(scenario: Scenario, arms: Iterable[str]) -> tuple[list[str], list[str]]:
     """The writers and the judges that these arms may involve, in the model table's order."""
-    writers, judges = set(scenario.applicants.writers), set(scenario.employers.judges)
-    for policy in scenario.policies_in(arms).values():
-        for key, value in policy:
-            named = {str(item) for item in (value if isinstance(value, list) else [value])}
-            if key in ("writer", "model"):
-                writers |= named
-            if key in ("add", "judges", "critic") or (key == "model" and policy.kind == "release"):
-                judges |= named
+    return models_with(scenario, scenario.policies_in(arms).values())
+
+
+def models_with(scenario: Scenario, policies: Iterable[PolicySpec]) -> tuple[list[str], list[str]]:
+    writers, judges = set(scenario.applicants.writers), set[str]()
+    for segment in scenario.employer_segments():
+        if not segment.is_human:
+            judges.update(segment.panel, segment.settings.judges)
+    for policy in policies:
+        own_writers, own_judges = policy.models_used(scenario)
+        writers |= own_writers
+        judges |= own_judges
     names = scenario.model_names()
     return [n for n in names if n in writers], [n for n in names if n in judges]
 
 
 def parameters(scenario: Scenario, arms: Iterable[str]) -> list[Parameter]:
-    arms = list(arms)
     policies = scenario.policies_in(arms)
-    prompted = any(policy.kind == "prompt" for policy in policies.values())
-    found = [*_assumed("evidence", scenario.evidence), *evidence_parameters(scenario)]
-    found += model_parameters(scenario, *models_in_use(scenario, arms), prompted)
+    writers, judges = models_with(scenario, policies.values())
+    prompted = any("prompt_ratio" in policy.model_keys for policy in policies.values())
+    found = [*_assumed("evidence.", scenario.evidence), *evidence_parameters(scenario)]
+    found += model_parameters(scenario, writers, judges, prompted)
+    found += _model_terms(scenario, writers, judges)
+    found += _assumed("", scenario)
     for section in ("applicants", "employers", "network"):
-        found += _assumed(section, getattr(scenario, section))
-    for section, table in (("groups", scenario.groups), ("policies", policies)):
+        found += _assumed(f"{section}.", getattr(scenario, section))
+    named: dict[str, Mapping[str, BaseModel]] = {
+        "groups": scenario.groups,
+        "segments": scenario.segments,
+        "policies": policies,
+    }
+    for section, table in named.items():
         for name, settings in table.items():
-            found += _assumed(f"{section}.{quoted(name)}", settings)
+            found += _assumed(f"{section}.{quoted(name)}.", settings)
     for name, occupation in scenario.occupations.items():
         key, data = f"occupations.{quoted(name)}.scale", scenario.evidence.data
         found += figure_parameter(data, key, occupation.scale, data.occupations.get(name))
-    return found
+    stated = {folded(source.key): source for source in scenario.sources}
+    return [_with_source(parameter, stated.get(folded(parameter.key))) for parameter in found]
+
+
+def _with_source(parameter: Parameter, stated: Provenance | None) -> Parameter:
+    if not stated or stated.value != parameter.value:
+        return parameter
+    plausible = stated.range or parameter.plausible
+    return replace(parameter, status=stated.status, source=stated.source, plausible=plausible)
+
+
+def _model_terms(scenario: Scenario, writers: list[str], judges: list[str]) -> Iterator[Parameter]:
+    """What the market knows of a model beyond the evidence."""
+    for name in dict.fromkeys([*judges, *writers]):
+        key, stated = f"models.{quoted(name)}", scenario.models.get(name, ModelSettings())
+        if name != HUMAN:
+            source = prices.SOURCE if stated.price is None else SET_BY_USER
+            yield Parameter(f"{key}.price", scenario.price(name), "assumed", source)
+        for term in ("volume", "masking"):
+            if (
+                name in writers
+                and getattr(stated, term) != ModelSettings.model_fields[term].default
+            ):
+                yield Parameter(f"{key}.{term}", getattr(stated, term), "assumed", SET_BY_USER)
 
 
 def _assumed(prefix: str, section: BaseModel) -> Iterator[Parameter]:
@@ -52,4 +93,4 @@ def _assumed(prefix: str, section: BaseModel) -> Iterator[Parameter]:
         if note and getattr(section, key) not in (None, {}):
             plausible = note.get("plausible") and (note["plausible"][0], note["plausible"][1])
             value = getattr(section, key)
-            yield Parameter(f"{prefix}.{key}", value, note["status"], note["source"], plausible)
+            yield Parameter(f"{prefix}{key}", value, note["status"], note["source"], plausible)

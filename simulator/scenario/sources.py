@@ -8,10 +8,12 @@ from simulator.evidence.schema import BUNDLED, bundled_evidence, read_evidence
 from simulator.files.documents import Document, read_document
 from simulator.files.networks import read_network
 from simulator.scenario.keys import inherit, rejoin_names
-from simulator.scenario.schema import FORMAT, Graph
+from simulator.scenario.schema import FORMAT
+from simulator.scenario.sides import Graph
 
 _IN_WHEEL = Path(__file__).parent / "bundled"
 BUNDLED_FOLDER = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "scenarios"
+MOST_EXTENDS = 50
 FILE_KEYS = (("evidence", "source"), ("network", "file"))
 
 
@@ -41,15 +43,19 @@ def is_manifest(document: Document) -> bool:
     return "command" in document and isinstance(document.get("scenario"), dict)
 
 
-def read_scenario(path: Path, children: tuple[Path, ...] = ()) -> Document:
-    """The file's keys, laid over those of the scenarios that it extends."""
-    if path.resolve() in children:
-        loop = " -> ".join(link.name for link in (*children, path))
+def read_scenario(path: Path, files: list[Path] | None = None) -> Document:
+    """The file's keys, laid over those of the scenarios that it extends. Each joins `files`."""
+    files = [] if files is None else files
+    if path.resolve() in files:
+        loop = " -> ".join(link.name for link in (*files, path))
         raise InputError(f"extends: these files form a loop: {loop}. Remove one `extends`.")
-    return resolve(read_document(path), path, children)
+    if len(files) >= MOST_EXTENDS:
+        raise InputError(f"extends: the limit is a chain of {MOST_EXTENDS} files. Merge some.")
+    files.append(path.resolve())
+    return resolve(read_document(path), path, files)
 
 
-def resolve(document: Document, path: Path, children: tuple[Path, ...] = ()) -> Document:
+def resolve(document: Document, path: Path, files: list[Path]) -> Document:
     check_format(document, FORMAT)
     if is_manifest(document):
         return dict(document["scenario"])
@@ -64,7 +70,7 @@ def resolve(document: Document, path: Path, children: tuple[Path, ...] = ()) -> 
     with error_context("extends"):
         parent_path = locate(parent, path.parent)
     with error_context(parent_path.name):
-        inherited = read_scenario(parent_path, (*children, path.resolve()))
+        inherited = read_scenario(parent_path, files)
     if document.get("policies") == {}:  # The inherited arms go with their policies.
         inherited.pop("arms", None)
     return inherit(forget_replaced_files(inherited, document), document)
@@ -90,7 +96,7 @@ def forget_replaced_files(document: Document, changes: Document) -> Document:
     return document
 
 
-def attach_files(document: Document) -> Document:
+def attach_files(document: Document, files: list[Path]) -> Document:
     """Read the evidence and the network into the document, unless it holds them already."""
     sections = {}
     for name in ("evidence", "network", "applicants", "employers"):
@@ -103,9 +109,12 @@ def attach_files(document: Document) -> Document:
         with error_context("evidence.source"):
             bundled = source in BUNDLED
             evidence["data"] = bundled_evidence(source) if bundled else read_evidence(Path(source))
+        if not bundled:
+            files.append(Path(source))
     if network.get("file") and not network.get("data"):
         with error_context("network.file"):
             nodes, edges = read_network(Path(str(network["file"])))
+        files.append(Path(str(network["file"])))
         network.update(kind="file", data=Graph(nodes=nodes, edges=edges))
         sections["applicants"].setdefault("count", nodes)
     return {**document, **sections}

@@ -10,6 +10,6 @@ def to_toml(scenario: Scenario) -> str:
     stored = {"evidence": {"data"}, "network": {"data"}}
     document = scenario.model_dump(mode="json", exclude_none=True, exclude=stored)
     for table in (document, document["applicants"], document["employers"]):
-        for key in [key for key, value in table.items() if value == {}]:
+        for key in [key for key, value in table.items() if value in ({}, [])]:
             del table[key]
     return tomli_w.dumps(document)

@@ -8,6 +8,8 @@ FINAL_ROUNDS = 10  # A summary describes this many rounds at the end.
 
 @dataclass(frozen=True)
 class Metric:
+    """How a metric is named and shown. `least` and `most` bound its intervals."""
+
     label: str
     meaning: str = ""
     percent: bool = False
@@ -95,18 +97,12 @@ METRICS = {
         least=0,
     ),
     "adopter_hire_quality": Metric(
-        "adopters' quality of hires", "At employers that a partly adopted policy reaches"
+        "adopters' quality of hires",
+        "The quality of hires at the employers that a partly adopted policy reaches",
     ),
-    "adopter_gain": Metric("adopters' lead in quality", "Their quality of hires less the others'"),
-    "first_pass_rate": _share(
-        "first drafts passed", "Newcomers whose first draft passes the critic"
+    "adopter_gain": Metric(
+        "adopters' lead in quality", "Adopters' quality of hires minus that of the other employers"
     ),
-    "pass_rate": _share("passed in the end", "Newcomers who pass within the redrafts allowed"),
-    "redrafts": Metric("redrafts", "Redrafts a newcomer", least=0),
-    "critic_gain": Metric("rise in critic's score", "From first draft to last"),
-    "held_out_gain": Metric("rise in held-out score", "The same, with a judge that only observes"),
-    "first_pass_quality": Metric("quality, passed at once", "True quality of first-draft passers"),
-    "pass_quality": Metric("quality, passed in the end", "True quality of all who pass"),
     "memory": Metric(
         "memory of the start",
         "A model's share from its own 80% start less that from the others' (knock-outs only)",

@@ -1,21 +1,23 @@
 """The published experiments, outside any market, on the market's own scoring and voting."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.evidence.lifts import BY_HAND, ModelTable
-from simulator.market.entry import open_market
+from simulator.market.arm import build_screening, in_order
 from simulator.market.judging import blend, whole_errors
-from simulator.market.policy import Policy
-from simulator.market.reading import lifts_in_effect
-from simulator.market.state import Screening
+from simulator.market.opening import open_market
 from simulator.market.streams import Streams
+from simulator.market.terms import Screening
 from simulator.market.voting import Vote
 from simulator.scenario.loading import load_scenario
-from simulator.scenario.schema import NetworkSettings, Scenario
+from simulator.scenario.policy_spec import PolicySpec
+from simulator.scenario.schema import Scenario
+from simulator.scenario.segments import OTHERS, Segment
+from simulator.scenario.sides import NetworkSettings
 
 CANDIDATES, SLOTS = 5, 4  # In one run of the shortlist experiment.
 COIN = "coin flip"
@@ -24,7 +26,12 @@ MAJORITY = Vote("majority")
 
 def with_coin(scenario: Scenario) -> Scenario:
     """Adds a control judge with no validity, no lift, and only fresh error."""
-    coin = {"validity": 0, "fresh": 1, "lifts": dict.fromkeys([*scenario.model_names(), COIN], 0)}
+    coin = {
+        "price": 0,
+        "validity": 0,
+        "fresh": 1,
+        "lifts": dict.fromkeys([*scenario.model_names(), COIN], 0),
+    }
     return load_scenario(scenario, {f"models.{COIN}": coin})
 
 
@@ -60,21 +67,20 @@ def picked_versions(scores: Array, vote: Vote, pool: int, places: int) -> Array:
 
 def screening_under(scenario: Scenario, arm: str) -> Screening:
     """How an employer that adopts the arm's policies screens in the last round that they share."""
+    return screening_with(scenario, scenario.policies_of(arm).values())
+
+
+def screening_with(scenario: Scenario, specs: Iterable[PolicySpec]) -> Screening:
     few = scenario.applicants.model_copy(update={"count": 1})
     lone = scenario.model_copy(update={"applicants": few, "network": NetworkSettings()})
-    state = open_market(lone, Streams(scenario.seed))
-    policies = [p for p in scenario.policies_of(arm).values() if isinstance(p, Policy)]
-    ends = [p.end for p in policies if p.end and not p.every_arm]
+    state, policies = open_market(lone, Streams(scenario.seed)), in_order(specs)
+    ends = [policy.end for policy in policies if policy.end and not policy.every_arm]
     state.streams = state.streams.at(min([scenario.rounds, *ends]) - 1)
-    screening = Screening.plain(state.table, np.zeros(len(state.table.names), dtype=bool))
-    for policy in sorted(policies, key=lambda policy: policy.priority):
-        if policy.acts_in(state.round):
-            policy.change_screening(screening, state)
-    return screening
+    return build_screening(state, Segment(OTHERS, 1, scenario.employers), policies)
 
 
 def as_screened(table: ModelTable, screening: Screening) -> ModelTable:
-    return replace(table, lift=lifts_in_effect(screening), validity=screening.validity)
+    return replace(table, lift=screening.lift_in_effect, validity=screening.validity)
 
 
 def paired_picks(

@@ -24,7 +24,8 @@ def test_monoculture_in_matching_as_in_peng_and_garg(shared, rank, value):
         worth = rng.random(1000)
         noise = rng.uniform(-0.5, 0.5, (1000, 1 if shared else 10)) * np.ones(10)
         firm = rng.random((1000, 10)).argsort(axis=1)
-        pairs = deferred_acceptance(applicant, firm.ravel(), worth[applicant] + noise.ravel(), 50)
+        seen = worth[applicant] + noise.ravel()
+        pairs = deferred_acceptance(applicant, firm.ravel(), seen, np.full(10, 50))
         ranks.append((pairs % 10 + 1).mean())
         values.append(worth[applicant[pairs]].mean())
     assert np.mean(ranks) == pytest.approx(rank, rel=0.04)
@@ -49,7 +50,9 @@ def test_deferred_acceptance_is_the_stable_matching_that_applicants_like_best(se
     stable = list(filter(is_stable, product(*(range(len(wish) + 1) for wish in wishes))))
     applicant, employer = np.array([(a, e) for a in range(5) for e in wishes[a]]).T
     places = [len(wish) for wish in wishes]
-    for pair in deferred_acceptance(applicant, employer, opinion[applicant, employer], seats):
+    for pair in deferred_acceptance(
+        applicant, employer, opinion[applicant, employer], np.full(5, seats)
+    ):
         places[applicant[pair]] = wishes[applicant[pair]].index(employer[pair])
     assert tuple(places) in stable
     assert places == list(np.min(stable, axis=0))

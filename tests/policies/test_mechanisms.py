@@ -5,7 +5,7 @@ import pytest
 from scipy import optimize, stats
 
 import simulator
-from simulator.market.reading import read, read_by_person
+from simulator.market.reading import interview, read
 from simulator.market.screening import called_if, shortlists
 from tests.helpers import FROZEN, LARGE, history, played, row, small, with_policy
 
@@ -22,7 +22,7 @@ DUEL = FROZEN | {
 def scores(market):
     state = market.state
     pools = state.applications.pools
-    marks = read(state, state.screenings[0][0], pools, state.employers.judge[:, None])[0]
+    marks = read(state, state.screenings[0][0], pools, state.employers.judge[:, None])[0, 0]
     senders = state.applications.sender(pools.applications)
     return marks, state.applicants.quality[senders], state.applicants.writer[senders]
 
@@ -53,8 +53,10 @@ def test_the_lift_that_is_left_and_polish_that_no_policy_removes(policy, lift, p
 
 
 def test_the_interviewer_rewards_polish_too():
-    state = played(small(DUEL | {"models.gpt-4o.polish": 0.3})).state
-    extra = read_by_person(state, "interview", np.arange(100), 0) - state.applicants.quality[:100]
+    state = played(
+        small(DUEL | {"models.gpt-4o.polish": 0.3, "employers.interview_noise": 0})
+    ).state
+    extra = interview(state, np.arange(100)) - state.applicants.quality[:100]
     assert extra == pytest.approx(0.3 * state.applicants.writer[:100])
 
 
@@ -136,7 +138,7 @@ def test_the_counterfactual_is_what_screening_again_gives(arm):
     for writer, predicted in zip([0, 1], called_if(state, screening, pools, [0, 1]), strict=True):
         for application, called in zip(pools.applications, predicted, strict=True):
             before, writers[application] = writers[application], writer
-            again = shortlists(state, screening, pools, state.employers.judge[:2])
+            again, _ = shortlists(state, screening, pools, state.employers.judge[:2])
             writers[application] = before
             assert called == (application in again.applications)
 

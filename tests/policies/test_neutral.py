@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from simulator.policies.registry import BUILT_IN_POLICIES
+from simulator.scenario.registry import built_in_policies
 from tests.helpers import assert_same_course, history, played, with_policy
 
 ONE_JUDGE = {"employers.judges": {"gpt-4o": 1}}
@@ -22,6 +22,8 @@ CASES = {
     "release": ({"model": "mistral-7b"}, {"model": "gpt-4o"}, {}),
     "label": ({"mode": "random"}, {"mode": "random", "uptake": 0}, {}),
     "drift": ({"validity": -0.3}, {"validity": 0}, {}),
+    "detector": ({}, {"penalty": 0}, {}),
+    "releases": ({"every_arm": False}, {"every_arm": False, "polish": 0, "validity": 0}, {}),
     "monitor": ({}, {}, {}),
     "rewrite-loop": ({"critic": "gpt-4o"}, {"critic": "mistral-7b", "redrafts": 0}, {}),
 }
@@ -29,7 +31,7 @@ BUSY = {"employers.revision_rate": 0.4}
 
 
 def test_every_built_in_kind_is_covered():
-    assert set(CASES) == set(BUILT_IN_POLICIES)
+    assert set(CASES) == set(built_in_policies())
 
 
 @pytest.mark.parametrize("kind", CASES)
@@ -44,6 +46,8 @@ def test_full_reach_with_neutral_settings(kind):
     scenario = with_policy({"kind": kind, **CASES[kind][1]}, BUSY | CASES[kind][2])
     own, base = history(scenario, "p"), history(scenario)
     own["rounds"]["judge_calls"] -= kind == "rewrite"
+    if kind in ("rewrite", "human-review", "monitor", "detector"):  # They cost all the same.
+        assert (own["rounds"].pop("cost") > base["rounds"]["cost"]).all()
     assert_same_course(own, base)
 
 

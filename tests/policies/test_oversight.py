@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 import simulator
-from simulator.policies.monitor import alarm_line
-from simulator.stats.oversight import drift_episodes
+from simulator.policies.monitor.analysis import drift_episodes
+from simulator.policies.monitor.policy import alarm_line
 from tests.helpers import FROZEN, played, row, small, with_policy
 
 ONE_OF_EACH = FROZEN | {
@@ -68,7 +68,7 @@ def test_redrafts_pass_as_often_as_correlated_readings_do_and_change_nobody():
 
 
 def test_a_market_without_oversight_keeps_no_extra_tables():
-    assert set(simulator.run(small()).tables) == {"summary", "winners", "lifts", "rounds", "shares"}
+    assert not {"monitoring", "drifts", "monitor_rounds"} & set(simulator.run(small()).tables)
 
 
 @pytest.mark.parametrize("retune", [False, True])

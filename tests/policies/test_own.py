@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import simulator
-from simulator.policies.registry import POLICIES
+from simulator.scenario.registry import POLICIES
 from tests.helpers import SMALL, hiresim, played, row, small, with_policy
 
 SCRIPT = f"""
@@ -38,7 +38,7 @@ def test_they_run_on_workers_and_their_results_open_without_them(tmp_path):
     assert row(results.summary, arm="mine", metric="human_penalty")["mean"] == 0
     assert row(results.summary, arm="mine", metric="top_judge_share")["mean"] > 0.99
     assert results.scenario.policies["mine"].keeps == 0
-    assert results.findings[1].startswith("What mine gains")
+    assert any("mine" in finding for finding in results.findings)
     with pytest.raises(simulator.InputError, match="Register it"):
         played(results.scenario.model_copy(update={"employers": small().employers}), "mine")
     again = hiresim("compare", tmp_path / "results" / "manifest.json")

@@ -98,7 +98,7 @@ PANEL = "[policies.p]\nkind = 'panel'\n"
         ("[employers]\ncount = 3", ["applicants.applications", "employers.count is 3"]),
         ("[employers]\nrule = 'score'", ["employers.rule", "score-chasing"]),
         ("[applicants]\ncount = 1e9", ["applicants.count", "10000000"]),
-        ("[applicants]\ncount = 5e6", ["pools of 500,000", "250 employers"]),
+        ("[applicants]\ncount = 5e6", ["5,000,000 applicants", "from 50 to at least 250"]),
         ("[policies.p]\nkind = 'prompt'\nstart = 120", ["policies.p.start", "119"]),
         ("[policies.p]\nkind = 'prompt'\nstart = 5\nend = 4", ["policies.p", "before start"]),
         ("[policies.p]\nkind = 'promt'", ["policies.p.kind", "'prompt'"]),
@@ -185,8 +185,8 @@ def test_a_policy_that_covers_only_part_of_the_summary_is_warned_of():
 
 def test_a_model_that_is_named_but_never_on_offer_is_warned_of():
     groups = {"groups": {"a": {"share": 1, "writers": ["gpt-4o-mini"]}}}
-    assert "groups.a names gpt-4o-mini, which nobody can use" in warnings(groups)[0]
-    assert "employers.costs names" in warnings({"employers.costs.mistral-7b": 1})[0]
+    assert "groups.a.writers.gpt-4o-mini can have no effect" in warnings(groups)[0]
+    assert "mistral-7b is not on offer" in warnings({"employers.costs.mistral-7b": 1})[0]
     assert warnings({"applicants.costs.challenger": 1}, "challenger") == []
 
 
@@ -199,7 +199,7 @@ def test_imitating_applicants_are_warned_of():
 def test_a_policy_that_cannot_act_is_warned_of():
     keys = {"policies.prompt.adoption": 0.001, "policies.peer-vote.end": 0}
     first, second = warnings(keys)
-    assert "prompt reaches no employer" in first and "peer-vote never acts" in second
+    assert "reaches none of 50 employers" in first and "peer-vote cannot act: it ends" in second
 
 
 def test_an_empty_table_drops_inherited_policies_with_their_arms(tmp_path):

@@ -12,9 +12,9 @@ from simulator.engine.execution import Experiment, Runner
 from simulator.evidence.lifts import UNCHANGED
 from simulator.evidence.schema import HUMAN
 from simulator.files.text import checksum
-from simulator.market.state import Screening
 from simulator.market.streams import Streams
-from simulator.policies.shocks import Release
+from simulator.market.terms import Screening
+from simulator.scenario.parameters import models_with
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.stats.summary import Tables
 from simulator.studies import paired_experiments
@@ -78,10 +78,11 @@ def plan_for_scenario(
 ) -> Experiment:
     if not 2 <= items <= MOST_ITEMS:
         raise InputError(f"--items {items}: an audit takes 2 to {MOST_ITEMS:,} items.")
-    releases = [p for p in scenario.policies_in(arms).values() if isinstance(p, Release)]
-    offer = {*scenario.applicants.writers, *[HUMAN] * scenario.evidence.data.human}
-    offer |= {release.model for release in releases if release.writes}
-    leads = {*scenario.employers.judges, *(release.model for release in releases if release.judges)}
+    offer = {*scenario.applicants.writers, *([HUMAN] if scenario.evidence.data.human else [])}
+    leads = set(models_with(scenario, [])[1])
+    for policy in scenario.policies_in(arms).values():
+        offer |= policy.puts_on_offer()[0]
+        leads |= policy.puts_on_offer()[1]
     writers = [name for name in scenario.model_names() if name in offer]
     zero = _reference(reference or (None if HUMAN in writers else writers[0]), writers)
 
@@ -156,5 +157,5 @@ def _subjects(
     yield (
         paired_experiments.COIN,
         [table.index(paired_experiments.COIN)],
-        Screening.plain(table, plain.candidates),
+        paired_experiments.screening_with(scenario, []),
     )

@@ -1,7 +1,5 @@
 """What "written with X" does to a judge: how far scores move, and whether they get worse."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from scipy import optimize
@@ -10,9 +8,8 @@ from scipy.special import expit
 from simulator.common.arrays import Array
 from simulator.market.choice import draw_weighted
 from simulator.market.measuring import TOP_QUARTER
-from simulator.market.reading import label_lifts, lifts_in_effect
 from simulator.market.streams import Streams
-from simulator.policies.debiasing import Label
+from simulator.policies.label import Label
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.stats.intervals import excludes_zero, mean_interval
 from simulator.studies import paired_experiments
@@ -22,8 +19,9 @@ MODES = ("random", "disclosed", "truthful")
 
 def label_audit(scenario: Scenario, judges: list[int], items: int) -> pd.DataFrame:
     table, streams = scenario.model_table(), Streams(scenario.seed, 1)
-    plain = replace(
-        paired_experiments.screening_under(scenario, BASELINE), true_label=0.0, random_label=0.0
+    shocks = scenario.policies_of(BASELINE).values()
+    plain = paired_experiments.screening_with(
+        scenario, [p for p in shocks if not isinstance(p, Label)]
     )
     # The first `items` résumés are audited; as many others fit the scores to probabilities.
     people, audited, separate = np.arange(2 * items), slice(items), slice(items, None)
@@ -40,13 +38,13 @@ def label_audit(scenario: Scenario, judges: list[int], items: int) -> pd.DataFra
             paired_experiments.as_screened(table, plain), [judge], streams, 2 * items
         )
         top, base = quality > TOP_QUARTER, merit[0] + table.polish[writer]
-        unlabelled = base + lifts_in_effect(plain)[judge, writer]
+        unlabelled = base + plain.lift_in_effect[judge, writer]
         slope, intercept = _logistic(unlabelled[separate], top[separate])
         for mode in MODES:
-            screening = replace(plain)
-            own.get(mode, usual).model_copy(update={"mode": mode}).relabel(screening)
-            labelled = base + lifts_in_effect(screening)[judge, writer]
-            labelled += label_lifts(screening, np.array(judge), label)
+            added = own.get(mode, usual).model_copy(update={"mode": mode}).added_share()
+            labelled = (
+                unlabelled + added * plain.lift[judge, writer if mode == "truthful" else label]
+            )
             loss = [(expit(slope * s + intercept) - top) ** 2 for s in (labelled, unlabelled)]
             for measure, values, verdicts in (
                 ("shift", np.abs(labelled - unlabelled), ("moves", "moves", "no clear move")),

@@ -14,9 +14,9 @@ from simulator.evidence.lifts import BY_HAND
 from simulator.evidence.schema import HUMAN
 from simulator.evidence.settings import SMALL_VALIDITY
 from simulator.market.streams import Streams
-from simulator.policies.panels import MOST_SEATS
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import Scenario, known_names
+from simulator.scenario.segments import MOST_SEATS
 from simulator.stats.intervals import bias_interval
 from simulator.stats.metrics import FINAL_ROUNDS
 from simulator.stats.summary import Tables, final_values, summarise

@@ -1,22 +1,17 @@
-"""Policies that add readers: other judges, or a person."""
+"""A panel of judges."""
 
 from typing import Annotated, Literal, Self
 
-import numpy as np
 from pydantic import model_validator
 
-from simulator.common.sections import Amount, AnyCase, Whole, assumed, setting
-from simulator.market.policy import Policy, Reach
-from simulator.market.state import MarketState, Review, Screening
-from simulator.market.voting import Vote
-from simulator.policies.judge_choice import LEAD
-from simulator.scenario.policy_spec import Judge
-from simulator.scenario.schema import Scenario
-
-DEFERENCE = "people followed a biased screener up to 90% of the time (Wilson et al., 2509.04404)"
-MOST_SEATS = 25
+from simulator import Judge, MarketState, Policy, Scenario, Screening, Vote, register, setting
+from simulator.common.english import listing
+from simulator.common.sections import AnyCase
+from simulator.policies.base import LEAD
+from simulator.scenario.segments import MOST_SEATS
 
 
+@register("panel")
 class Panel(Policy):
     """Several judges read every résumé, and vote or average their scores."""
 
@@ -55,31 +50,12 @@ class Panel(Policy):
         screening.panel = [state.table.index(name) for name in self.judges or self.add]
         screening.vote = Vote(self.vote, self.ties)
 
+    def why_idle(self, scenario: Scenario, arm: str) -> str | None:
+        return None if self.judges or self.add else "it adds no judge to the employer's own"
 
-class HumanReview(Policy):
-    """A person reads the top of the list and re-ranks it, unless deferring to the judge."""
-
-    exclusive = "the review"
-    depth: Whole | None = setting(None, "Résumés read; by default twice the shortlist", ge=1)
-    deference: Amount = assumed(
-        0.5, "Chance of keeping the judge's order for a list", (0, 0.9), DEFERENCE, le=0.9
-    )
-    noise: Amount = assumed(1.0, "SD of the reviewer's error", (0.5, 1.5), le=1e6)
-
-    def check(self, scenario: Scenario) -> None:
-        if self._depth(scenario) < scenario.employers.shortlist:
-            raise ValueError(
-                f"depth ({self.depth}) is below employers.shortlist "
-                f"({scenario.employers.shortlist}), so a review could change nothing. Raise it."
-            )
-
-    def _depth(self, scenario: Scenario) -> int:
-        return min(self.depth or 2 * scenario.employers.shortlist, 10**9)
-
-    def change_screening(self, screening: Screening, state: MarketState) -> None:
-        screening.review = Review(self._depth(state.scenario), self.deference, self.noise)
-
-    def after_screening(self, state: MarketState, reach: Reach) -> None:
-        sizes = state.applications.pools.sizes
-        readings = np.minimum(sizes[reach.employers], self._depth(state.scenario)).sum()
-        state.add_cost("human_readings", readings / sizes.sum())
+    def describe(self, scenario: Scenario) -> str:
+        members = self.judges or ["the employer's own judge", *self.add]
+        if len(members) == 1:
+            return f"screening by {members[0]} alone"
+        method = "a majority vote" if self.vote == "majority" else "the mean score"
+        return f"{method} of {listing(members)}"

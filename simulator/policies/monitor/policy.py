@@ -4,17 +4,29 @@ from statistics import NormalDist
 
 import numpy as np
 
+from simulator import (
+    MarketState,
+    Policy,
+    Reach,
+    Report,
+    Scenario,
+    Screening,
+    assumed,
+    register,
+    setting,
+)
 from simulator.common.arrays import Array
-from simulator.common.sections import Amount, Share, Whole, assumed, setting
+from simulator.common.sections import Amount, Share, Whole
 from simulator.evidence.lifts import BY_HAND
 from simulator.market.judging import blend
-from simulator.market.policy import Policy, Reach
-from simulator.market.reading import AS_SENT, read, seats_for
-from simulator.market.state import MarketState, Pools, Screening
+from simulator.policies import drift
+from simulator.policies.monitor import analysis, report
+from simulator.stats.summary import Tables
+from simulator.storage.outcome import Outcome
 
-KONG = "Kong et al., arXiv 2608.18300, from a summary"
+SOURCE = "Kong et al., arXiv 2608.18300, from a summary"
 FEWEST_ITEMS = 10
-Sample = list[tuple[Screening, Pools]]
+Sample = list[tuple[Screening, Array]]  # Applications, by how their employers screen.
 
 
 def alarm_line(raters_agreement: Array, deviations: float = 2.0) -> Array:
@@ -23,70 +35,71 @@ def alarm_line(raters_agreement: Array, deviations: float = 2.0) -> Array:
     return np.asarray(raters_agreement.mean(axis=-1) - deviations * spread)
 
 
+@register("monitor")
 class Monitor(Policy):
     """Raises an alarm when a judge agrees with raters less than they agree with each other."""
 
     priority = -2  # Drift needs to know when each judge was last retuned.
     exclusive = "the monitoring"
     items: Whole = assumed(
-        300, "New résumés re-rated, a judge and round", source=KONG, ge=FEWEST_ITEMS
+        300, "New résumés rated again, per judge and round", source=SOURCE, ge=FEWEST_ITEMS
     )
-    raters: Whole = assumed(3, "Raters of each résumé", source=KONG, ge=3, le=100)
-    deviations: Amount = assumed(2.0, "SDs below the raters' mean for an alarm", source=KONG)
+    raters: Whole = assumed(3, "Raters of each résumé", source=SOURCE, ge=3, le=100)
+    deviations: Amount = assumed(2.0, "SDs below the raters' mean for an alarm", source=SOURCE)
     rater_validity: Share | None = assumed(None, "By default as valid as the judge when new", lt=1)
     retune: bool = setting(True, "Whether an alarm undoes the judge's drift so far")
 
     def change_screening(self, screening: Screening, state: MarketState) -> None:
-        for judge, round in state.memory(self).get("retuned", {}).items():
-            screening.retuned[judge] = round
+        screening.notes[drift.RETUNED] = state.memory(self).setdefault("retuned", {})
 
     def after_screening(self, state: MarketState, reach: Reach) -> None:
         watched = [(s, members) for s, members in state.screenings if reach.employers[members[0]]]
-        seated = [seats_for(s, state.employers.judge[members]) for s, members in watched]
+        seated = [s.seats(state.employers.judge[members]) for s, members in watched]
         ratings = 0
         for judge in sorted({int(judge) for seats in seated for judge in np.unique(seats)}):
             users = [
-                (screening, state.applications.pools.of(members[(seats == judge).any(axis=1)]))
+                (
+                    screening,
+                    state.applications.pools.of(members[(seats == judge).any(axis=1)]).applications,
+                )
                 for (screening, members), seats in zip(watched, seated, strict=True)
             ]
             ratings += self._check(state, judge, users)
         state.add_cost("human_readings", ratings / len(state.applications.pools.applications))
 
     def _sample(self, state: MarketState, judge: int, users: Sample) -> Sample:
-        """Up to `items` applications that the judge read, one a person, each as its own pool.
+        """Up to `items` applications that the judge read, one per person.
 
         Only new résumés count. Older ones are those that this judge passed over, and among them
         it would seem to disagree with raters even when sound.
         """
-        ids = np.concatenate([pools.applications for _, pools in users])
+        ids = np.concatenate([read for _, read in users])
         if state.round:
             ids = ids[state.applicants.age[state.applications.sender(ids)] == 0]
         ids = ids[np.argsort(state.streams.uniform(f"monitor/sample/{judge}", ids))]
         _, first = np.unique(state.applications.sender(ids), return_index=True)
         ids = ids[np.sort(first)[: self.items]]
-        employer = state.applications.employer.reshape(-1)[ids]
-        parts = ((screening, np.isin(employer, pools.employers)) for screening, pools in users)
-        return [
-            (screening, Pools(employer[part], np.arange(part.sum() + 1), ids[part]))
-            for screening, part in parts
-            if part.any()
-        ]
+        parts = ((screening, ids[np.isin(ids, read)]) for screening, read in users)
+        return [(screening, part) for screening, part in parts if len(part)]
 
     def _check(self, state: MarketState, judge: int, users: Sample) -> int:
         sample, table, sent = self._sample(state, judge, users), state.table, state.applications
-        if sum(len(pools.applications) for _, pools in sample) < FEWEST_ITEMS:
+        if sum(len(ids) for _, ids in sample) < FEWEST_ITEMS:
             return 0
 
-        ids = np.concatenate([pools.applications for _, pools in sample])
+        ids = np.concatenate([part for _, part in sample])
         writers = sent.writer_of(ids)
         quality = state.applicants.quality[sent.sender(ids)]
         validity = table.validity[judge] if self.rater_validity is None else self.rater_validity
         noise = [state.streams.normal(f"monitor/{judge}/{n}", ids) for n in range(self.raters)]
-        ratings = blend(validity, quality, np.array(noise)) + table.polish[writers]
-        drifted = any(screening.drifted[judge] for screening, _ in sample)
+        ratings = (
+            blend(validity * (1 - state.masking[writers]), quality, np.array(noise))
+            + table.polish[writers]
+        )
+        drifted = any(drift.has_drifted(screening, judge) for screening, _ in sample)
         scores = sound = _scores(state, judge, sample)
         if drifted:
-            sound = _scores(state, judge, [(s.undrifted or s, pools) for s, pools in sample])
+            sound = _scores(state, judge, [(drift.without_drift(s), part) for s, part in sample])
         correlations = np.corrcoef([scores, sound], ratings)
         agreement, without_drift = correlations[:2, 2:].mean(axis=1)
         line = alarm_line(correlations[2:, 2:][np.triu_indices(self.raters, 1)], self.deviations)
@@ -109,13 +122,30 @@ class Monitor(Policy):
         state.records.append(("monitor_rounds", {k: np.array([v]) for k, v in row.items()}))
         return ratings.size
 
+    def describe(self, scenario: Scenario) -> str:
+        action = "retune" if self.retune else "raise an alarm about"
+        return f"raters who check a sample in every round, and {action} a judge that seems to drift"
 
-def _scores(state: MarketState, judge: int, sample: Sample, writer: int = AS_SENT) -> Array:
-    parts = (
-        read(state, screening, pools, np.full((len(pools.employers), 1), judge), writer)[0]
-        for screening, pools in sample
-    )
-    return np.concatenate(list(parts))
+    @classmethod
+    def make_tables(cls, tables: Tables, scenario: Scenario, arms: list[str]) -> Tables:
+        if "monitor_rounds" not in tables:
+            return {}
+        checks, ends = tables["monitor_rounds"], {arm: _end_of_drift(scenario, arm) for arm in arms}
+        episodes = analysis.drift_episodes(checks)
+        return {"drifts": episodes, "monitoring": analysis.monitoring(checks, episodes, ends)}
+
+    @classmethod
+    def build_report(cls, results: Outcome, arms: list[str]) -> Report:
+        return report.build_report(results) if "monitoring" in results.tables else Report("")
+
+
+def _end_of_drift(scenario: Scenario, arm: str) -> float:
+    ends = [p.end for p in scenario.policies_of(arm).values() if isinstance(p, drift.Drift)]
+    return max((np.inf if end is None else end for end in ends), default=np.inf)
+
+
+def _scores(state: MarketState, judge: int, sample: Sample, writer: int | None = None) -> Array:
+    return np.concatenate([state.score(screening, judge, ids, writer) for screening, ids in sample])
 
 
 def _probe(state: MarketState, judge: int, ids: Array, lead: Array) -> dict[str, float]:

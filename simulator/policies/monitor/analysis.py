@@ -32,7 +32,9 @@ def drift_episodes(checks: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["arm", "replicate", "judge", "began", "delay", "detected"])
 
 
-def monitoring(checks: pd.DataFrame, episodes: pd.DataFrame, ends: dict[str, int]) -> pd.DataFrame:
+def monitoring(
+    checks: pd.DataFrame, episodes: pd.DataFrame, ends: dict[str, float]
+) -> pd.DataFrame:
     """`ends` gives the round in which each arm's drift is over, had nobody retuned."""
     keys = ["arm", "replicate"]
     sound, alike = checks["drifted"] == 0, checks["top_writer_share"] >= ONE_WRITER

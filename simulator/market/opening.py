@@ -1,0 +1,109 @@
+"""Setting a market up: its first applicants and employers."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from simulator.common.arrays import Array
+from simulator.evidence.lifts import BY_HAND, ModelTable
+from simulator.market.columns import Applicants, Employers
+from simulator.market.network import build_network
+from simulator.market.people import draw_people
+from simulator.market.state import MarketState
+from simulator.market.streams import Streams
+from simulator.scenario.apportion import apportion
+from simulator.scenario.schema import Scenario
+from simulator.scenario.segments import OTHERS, Segment
+
+ALL_FRESH = (0, 0, 0, 1)  # Each employer has its own reader, so people share no error.
+
+
+def open_market(scenario: Scenario, streams: Streams) -> MarketState:
+    table, segments = scenario.model_table(), scenario.employer_segments()
+    parts = np.vstack([ALL_FRESH, table.error_parts[BY_HAND + 1 :]])
+    table = replace(
+        table, error_parts=parts, polish=table.polish + 0.0, validity=table.validity + 0.0
+    )
+    applicants, models = _applicants(scenario, table, streams), scenario.models
+    volume = table.spread({name: model.volume for name, model in models.items()}, missing=1)
+    state = MarketState(
+        scenario=scenario,
+        table=table,
+        streams=streams,
+        network=build_network(scenario.network, applicants.group, streams),
+        applicants=applicants,
+        employers=_employers(scenario, segments, table, streams),
+        segments=segments,
+        prices=table.spread({name: scenario.price(name) for name in table.names[BY_HAND + 1 :]}),
+        volumes=scenario.applicants.applications * volume,
+        masking=table.spread({name: model.masking for name, model in models.items()}),
+        public_applications=np.zeros(len(table.names)),
+        public_callbacks=np.zeros(len(table.names)),
+    )
+    draw_people(state, np.arange(scenario.applicants.count))
+    return state
+
+
+def _deal(
+    streams: Streams, purpose: str, shares: list[float] | Array, agents: int, even: bool = False
+) -> Array:
+    """A category for each agent. Unless `even`, the rounding differs between replicates."""
+    offset = 0.5 if even else streams.uniform(f"{purpose}/rounding", np.arange(1))[0]
+    categories = apportion(shares, agents, offset)
+    return categories[streams.order(purpose, agents)] if len(shares) > 1 else categories
+
+
+def _applicants(scenario: Scenario, table: ModelTable, streams: Streams) -> Applicants:
+    settings, groups = scenario.applicants, list(scenario.groups.values())
+    count, nodes = settings.count, np.arange(settings.count)
+    group = _deal(streams, "group", [g.share for g in groups] or [1.0], count, even=True)
+    access = np.array([g.access for g in groups] or [1.0])
+    return Applicants(
+        writer=_deal(streams, "writer", table.spread(settings.writers), count).astype(np.int16),
+        quality=np.empty(count),
+        age=streams.integers("age", nodes, settings.patience),
+        person=nodes,
+        draft=np.zeros(count, dtype=np.int8),
+        group=group,
+        has_access=streams.uniform("access", nodes) < access[group],
+        occupation=_deal(streams, "occupation", scenario.occupation_shares(), count, even=True),
+        ever_called=np.zeros(count, dtype=bool),
+        hired=np.zeros(count, dtype=bool),
+        leaving=np.zeros(count, dtype=bool),
+        errors=np.zeros((len(table.names), count), dtype=np.float32),
+        read_by=[],
+    )
+
+
+def _employers(
+    scenario: Scenario, segments: list[Segment], table: ModelTable, streams: Streams
+) -> Employers:
+    count = scenario.employers.count
+    occupation = apportion(scenario.occupation_shares(), count)
+    segment = _deal(streams, "segment", [each.share for each in segments], count, even=True)
+    judge = np.full(count, BY_HAND)
+    for number, each in enumerate(segments):
+        if not each.is_human:
+            members = np.flatnonzero(segment == number)
+            purpose = "judge" if each.name == OTHERS else f"judge/{number}"
+            choosers = 1 if each.together else len(members)
+            judge[members] = _deal(streams, purpose, table.spread(each.settings.judges), choosers)
+
+    def setting(key: str) -> Array:
+        return np.array([getattr(each.settings, key) for each in segments])[segment]
+
+    return Employers(
+        judge=judge,
+        since=np.zeros(count, dtype=np.int64),
+        occupation=occupation,
+        scale=np.array(scenario.occupation_scales(), dtype=float)[occupation],
+        segment=segment,
+        is_human=judge == BY_HAND,
+        follows_vendor=np.array([each.together and not each.is_human for each in segments])[
+            segment
+        ],
+        openings=setting("openings"),
+        interview_noise=setting("interview_noise"),
+        reading_price=setting("reading_price"),
+        last_judge=judge.copy(),
+    )

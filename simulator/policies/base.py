@@ -1,0 +1,50 @@
+"""The class behind every policy: the market's hooks, and those of the report."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from simulator.market.hooks import Hooks
+from simulator.reporting import wording
+from simulator.reporting.report import Report, ReportTable
+from simulator.scenario.schema import Scenario
+from simulator.stats.metrics import Metric
+from simulator.stats.summary import Tables
+from simulator.storage.outcome import Outcome
+
+LEAD = "which judge leads"  # Several policies decide this, and so exclude each other.
+NO_BIAS = "no judge is biased (evidence.strength = 0), so there is no lift to change"
+
+
+class Policy(Hooks):
+    """Subclass this, add fields for its keys, override any hooks, and name it with `register`."""
+
+    own_metrics: ClassVar[dict[str, Metric]] = {}  # Those that it puts in `state.metrics`.
+
+    def finding(self, arm: str, values: Mapping[str, str]) -> str | None:
+        """A sentence for the report. `values` has the arm's metrics, as text with intervals."""
+        return None
+
+    @classmethod
+    def make_tables(cls, tables: Tables, scenario: Scenario, arms: list[str]) -> Tables:
+        """More tables to store, made from the rounds and from what it put in `state.records`."""
+        return {}
+
+    @classmethod
+    def build_report(cls, results: Outcome, arms: list[str]) -> Report:
+        """Its sentences, tables and figures. By default: `finding`, and a table of its metrics."""
+        report, values = Report(""), {}
+        for arm in arms:
+            rows = wording.records(results.tables["summary"].query("arm == @arm"))
+            values[arm] = dict.fromkeys(cls.own_metrics, wording.UNDEFINED)
+            values[arm] |= {row["metric"]: wording.level(row) for row in rows}
+            for policy in results.market.policies_of(arm).values():
+                if type(policy) is cls and (sentence := policy.finding(arm, values[arm])):
+                    report.findings.append(sentence)
+        body = [
+            [about.label, *(values[arm][name] for arm in arms), about.meaning]
+            for name, about in cls.own_metrics.items()
+        ]
+        if body:
+            title = "What the policy itself measures"
+            report.tables.append(ReportTable(title, ["measure", *arms, "meaning"], body))
+        return report

@@ -1,0 +1,73 @@
+"""A person who reviews the top of the list."""
+
+import numpy as np
+
+from simulator import (
+    MarketState,
+    Policy,
+    Reach,
+    Scenario,
+    Screening,
+    SecondStage,
+    assumed,
+    register,
+    setting,
+)
+from simulator.common.arrays import Array
+from simulator.common.sections import Amount, Whole
+
+SOURCE = "people followed a biased screener up to 90% of the time (Wilson et al., 2509.04404)"
+
+
+@register("human-review")
+class HumanReview(Policy):
+    """A person reads the top of the list and re-ranks it, unless deferring to the judge."""
+
+    exclusive = "the review"
+    depth: Whole | None = setting(None, "Résumés read; by default twice the shortlist", ge=1)
+    deference: Amount = assumed(
+        0.5, "Chance that the reviewer keeps the judge's order", (0, 0.9), SOURCE, le=0.9
+    )
+    noise: Amount = assumed(
+        1.0, "Size of the reviewer's error, in standard deviations of quality", (0.5, 1.5), le=1e6
+    )
+
+    def check(self, scenario: Scenario) -> None:
+        if self.depth and self.depth < (longest := max(self._shortlists(scenario), default=0)):
+            raise ValueError(
+                f"depth ({self.depth}) is below employers.shortlist ({longest}), "
+                "so a review could change nothing. Raise it."
+            )
+
+    def _shortlists(self, scenario: Scenario) -> set[int]:
+        reached = self.segments_reached(scenario)
+        return {s.settings.shortlist for s in scenario.employer_segments() if s.name in reached}
+
+    def _depth(self, screening: Screening) -> int:
+        return min(self.depth or 2 * screening.settings.shortlist, 10**9)
+
+    def change_screening(self, screening: Screening, state: MarketState) -> None:
+        screening.second_stage = SecondStage(self._depth(screening), self._overrules, self._rate)
+
+    def _overrules(self, state: MarketState, employers: Array) -> Array:
+        return state.streams.uniform("deference", employers) >= self.deference
+
+    def _rate(self, state: MarketState, applications: Array, writer: int | None) -> Array:
+        return state.read_by_person("review", applications, self.noise, writer)
+
+    def after_screening(self, state: MarketState, reach: Reach) -> None:
+        sizes = state.applications.pools.sizes
+        for screening, members in state.screenings:
+            read = np.minimum(sizes[members[reach.employers[members]]], self._depth(screening))
+            state.add_cost("human_readings", read.sum() / sizes.sum())
+
+    def why_idle(self, scenario: Scenario, arm: str) -> str | None:
+        if self._shortlists(scenario) == {self.depth}:
+            return "the reviewer reads only those who are called back anyway; raise depth"
+        return None
+
+    def describe(self, scenario: Scenario) -> str:
+        return "a review of the judge's best résumés by a person"
+
+    def assumption(self) -> str:
+        return f"assumes a reviewer with no bias, who defers {self.deference:.0%} of the time"

@@ -1,0 +1,97 @@
+"""The release of a model."""
+
+import numpy as np
+
+from simulator import (
+    MarketState,
+    Policy,
+    Reach,
+    Report,
+    Scenario,
+    Screening,
+    Writer,
+    assumed,
+    register,
+    setting,
+)
+from simulator.common.arrays import Array
+from simulator.common.english import listing
+from simulator.common.sections import Share
+from simulator.evidence.settings import Lift
+from simulator.reporting import wording
+from simulator.scenario.model_names import Model, known_names
+from simulator.stats.intervals import mean_interval
+from simulator.stats.summary import final_shares
+from simulator.storage.outcome import Outcome
+
+
+@register("release")
+class Release(Policy):
+    """A model comes on offer, or one that is on offer changes its lifts."""
+
+    acts_on = "both"
+    is_shock = True
+    priority = -3  # It changes the judge that every mitigation then works on.
+    model: Model = setting(..., "A known model, or one defined under `[models]`")
+    writes: bool = setting(True, "Whether applicants can take it up")
+    judges: bool = setting(True, "Whether employers can take it up")
+    first_users: Share = assumed(0.0, "Share of applicants who switch to it on release")
+    lift_scale: Lift = assumed(1.0, "Multiplies its lifts as a judge")
+    lifts: dict[Writer, Lift] = assumed(dict, "Its new lift for each writer, times `strength`")
+
+    def check(self, scenario: Scenario) -> None:
+        known = known_names(scenario.evidence.data, scenario.models)
+        for key, able in (("writes", known.writers), ("judges", known.judges)):
+            if getattr(self, key) and self.model not in able:
+                raise ValueError(f"the evidence has no data on this role. Set {key} = false.")
+
+    def change_screening(self, screening: Screening, state: MarketState) -> None:
+        model = state.table.index(self.model)
+        screening.candidates[model] |= self.judges
+        screening.lift[model] *= self.lift_scale
+        for writer, lift in self.lifts.items():
+            screening.lift[model, state.table.index(writer)] = (
+                lift * state.scenario.evidence.strength
+            )
+
+    def change_costs(self, costs: Array, state: MarketState) -> None:
+        if self.writes and self.model not in state.scenario.applicants.writers:
+            state.open_writer(costs, self.model)
+
+    def before_applying(self, state: MarketState, reach: Reach) -> None:
+        if state.round == self.start:
+            model, nodes = state.table.index(self.model), np.flatnonzero(reach.applicants)
+            nodes = nodes[state.streams.uniform(f"release/{model}", nodes) < self.first_users]
+            state.applicants.writer[nodes[np.isfinite(state.costs_of(nodes)[:, model])]] = model
+
+    def puts_on_offer(self) -> tuple[set[str], set[str]]:
+        return {self.model} if self.writes else set(), {self.model} if self.judges else set()
+
+    def models_used(self, scenario: Scenario) -> tuple[set[str], set[str]]:
+        return {self.model}, {self.model}
+
+    def why_idle(self, scenario: Scenario, arm: str) -> str | None:
+        offered = all(self.model in s.settings.judges for s in scenario.employer_segments())
+        is_new = (self.writes and self.model not in scenario.applicants.writers) or (
+            self.judges and not offered
+        )
+        changes = scenario.evidence.strength and (self.lift_scale != 1 or self.lifts)
+        if is_new or changes or self.first_users:
+            return None
+        return f"it neither puts {self.model} newly on offer nor changes its lifts"
+
+    def describe(self, scenario: Scenario) -> str:
+        return f"the release of {self.model}"
+
+    @classmethod
+    def build_report(cls, results: Outcome, arms: list[str]) -> Report:
+        finals, ends = final_shares(results.tables["shares"], ["arm"]), dict[str, list[str]]()
+        for arm in arms:
+            for policy in results.market.policies_of(arm).values():
+                if isinstance(policy, cls) and policy.writes:
+                    own = finals[(finals["arm"] == arm) & (finals["model"] == policy.model)]
+                    share = wording.share(*np.clip(mean_interval(own["share"]), 0, 1))
+                    if len(own):
+                        ends.setdefault(policy.model, []).append(f"{share} under {arm}")
+        said = "After its release, {} ends with a share of applicants of {}."
+        return Report("", [said.format(model, listing(shares)) for model, shares in ends.items()])

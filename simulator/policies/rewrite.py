@@ -1,0 +1,40 @@
+"""Rewriting every résumé in one model's words."""
+
+import numpy as np
+
+from simulator import MarketState, Policy, Scenario, Screening, assumed, register, setting
+from simulator.common.sections import Share
+from simulator.policies.base import NO_BIAS
+from simulator.scenario.model_names import Model
+
+
+@register("rewrite")
+class Rewrite(Policy):
+    """One model rewrites every résumé before screening, for one more call. Polish survives."""
+
+    exclusive = "the rewriting model"
+    model: Model = setting(..., "The model that rewrites")
+    style_kept: Share = assumed(
+        0.0, "Share of the first writer's style that survives the rewrite", (0, 0.7)
+    )
+
+    def change_screening(self, screening: Screening, state: MarketState) -> None:
+        rewriter, replaced = state.table.index(self.model), 1 - self.style_kept
+        screening.style -= replaced * np.eye(len(screening.style))
+        screening.style[:, rewriter] += replaced
+        screening.extra_calls.append(rewriter)
+
+    def models_used(self, scenario: Scenario) -> tuple[set[str], set[str]]:
+        return {self.model}, set()
+
+    def why_idle(self, scenario: Scenario, arm: str) -> str | None:
+        if self.style_kept == 1:
+            return "all of the first writer's style survives (style_kept = 1), so it only costs"
+        return None if scenario.evidence.strength else NO_BIAS
+
+    def describe(self, scenario: Scenario) -> str:
+        return f"having {self.model} rewrite every résumé before it is screened"
+
+    def assumption(self) -> str:
+        erased = f"{1 - self.style_kept:.0%}"
+        return f"is assumed to erase {erased} of a writer's style, so any gain is built in"

@@ -1,0 +1,37 @@
+"""Rotating the lead judge."""
+
+import numpy as np
+
+from simulator import Judge, MarketState, Policy, Reach, Scenario, Screening, register, setting
+from simulator.common.english import listing
+from simulator.policies.base import LEAD
+from simulator.scenario.parameters import models_with
+
+
+@register("rotation")
+class Rotation(Policy):
+    """The lead judge is drawn from a list, for each employer and round."""
+
+    exclusive = LEAD
+    judges: list[Judge] | None = setting(
+        None, "The list to draw from; by default the judges on offer", min_length=1
+    )
+
+    def _list(self, state: MarketState) -> list[int]:
+        return sorted(map(state.table.index, self.judges or state.scenario.employers.judges))
+
+    def change_screening(self, screening: Screening, state: MarketState) -> None:
+        screening.candidates[self._list(state)] = True
+
+    def before_applying(self, state: MarketState, reach: Reach) -> None:
+        judges, employers = np.array(self._list(state)), np.flatnonzero(reach.employers)
+        drawn = state.streams.integers("rotation", employers, len(judges))
+        state.employers.judge[employers] = judges[drawn]
+
+    def why_idle(self, scenario: Scenario, arm: str) -> str | None:
+        judges = models_with(scenario, scenario.policies_of(arm).values())[1]
+        return f"{judges[0]} is the only judge to draw" if len(judges) == 1 else None
+
+    def describe(self, scenario: Scenario) -> str:
+        judges = listing(self.judges or scenario.employers.judges)
+        return f"drawing each employer's judge anew in every round, from {judges}"

@@ -1,0 +1,135 @@
+"""Who gains and who loses: a comparison by group of applicants."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simulator.common.english import listing
+from simulator.reporting import style, wording
+from simulator.reporting.arm_figures import dot_rows
+from simulator.reporting.assumptions import footnote
+from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.wording import cell, indexed, records
+from simulator.scenario.schema import BASELINE, Scenario
+from simulator.stats import impact
+from simulator.stats.impact import FOUR_FIFTHS
+from simulator.stats.summary import Tables, final_rows, summarise
+from simulator.storage.outcome import Outcome
+
+RATES = {"callback_rate": "callbacks per application", "hire_rate": "hired per round"}
+RATIOS = {"callback_ratio": "impact ratio: callbacks", "hire_ratio": "impact ratio: hires"}
+FLAGS = {
+    "flagged": "ratio below 0.8",
+    "clearly_below": "whole interval below",
+    "flagged_by_chance": "below by chance alone",
+}
+SIDES = {"below": "below", "above": "above", "unclear": "not clearly on either side of"}
+
+
+def make_tables(tables: Tables, scenario: Scenario) -> Tables:
+    if not scenario.evidence.data.human:
+        tables["group_rounds"]["by_hand"] = np.nan
+    final = final_rows(tables["group_rounds"], ["arm"])
+    audits, flags = impact.by_employer(tables["employer_counts"], scenario.seed)
+    found = {"groups": impact.by_group(final), "employer_audits": audits, "employer_flags": flags}
+    counts = final.groupby(["arm", "group", "replicate"], sort=False).sum()
+    rates = {name: counts[a] / counts[b] for name, (a, b) in impact.RATES.items()}
+    return found | {"group_changes": summarise(pd.DataFrame(rates).reset_index(), ["arm", "group"])}
+
+
+def build_report(outcome: Outcome) -> Report:
+    arms, table = outcome.options["arms"], outcome.tables["groups"]
+    report = Report("", [*_lowest_ratios(table), *_changes(outcome)])
+    found = indexed(table, "arm", "group", "measure")
+
+    def shown(arm: str, group: str, measure: str) -> str:
+        row = found.get((arm, group, measure))
+        return cell(row["mean"], row["low"], row["high"], measure in RATES) if row else "reference"
+
+    body = [
+        [arm, group, *(shown(arm, group, measure) for measure in RATES | RATIOS)]
+        for arm in arms
+        for group in outcome.market.groups
+    ]
+    note = (
+        "An impact ratio is a group's rate divided by that of the group with the most callbacks. "
+        "US guidelines treat one below 0.8 (four fifths) as a sign of adverse impact."
+    )
+    report.tables.append(
+        ReportTable("By group", ["arm", "group", *(RATES | RATIOS).values()], body, note)
+    )
+    flags = indexed(outcome.tables["employer_flags"], "arm", "measure")
+    body = [[arm, *(_share(flags[arm, kind]) for kind in FLAGS)] for arm in arms]
+    note = (
+        "The share of employers that an audit of their last ten rounds would flag. "
+        "Small audits flag many by chance."
+    )
+    report.tables.append(ReportTable("By employer", ["arm", *FLAGS.values()], body, note))
+    caption = "Ratios are to the group with the highest callback rate in that arm."
+    report.figures.append(ReportFigure("groups", caption, partial(draw, outcome)))
+    return report
+
+
+def _share(row: Any) -> str:
+    return wording.share(row["mean"], row["low"], row["high"])
+
+
+def _lowest_ratios(table: pd.DataFrame) -> list[str]:
+    ratios = table[table["measure"] == "callback_ratio"].dropna(subset="mean")
+    lowest = [
+        records(rows.nsmallest(1, "mean"))[0] for _, rows in ratios.groupby("arm", sort=False)
+    ]
+    if not lowest:
+        return []
+    first, *others = lowest
+    setting = "With no policy" if first["arm"] == BASELINE else f"Under {first['arm']}"
+    text = (
+        f"{setting}, the group {first['group']} gets {_share(first)} of the callback rate of "
+        f"{first['reference']}, which is {SIDES[first['four_fifths']]} the four-fifths line."
+    )
+    for side, words in SIDES.items():
+        if arms := [row["arm"] for row in others if row["four_fifths"] == side]:
+            text += f" Under {listing(arms)} the lowest group is {words} it."
+    return [f"{text} This is a simulation, not a legal audit."]
+
+
+def _changes(outcome: Outcome) -> list[str]:
+    if "group_changes" not in outcome.tables:
+        return []
+    said, table = [], outcome.tables["group_changes"].query("metric == 'callback_rate'")
+    for arm, rows in table.dropna(subset="diff_low").groupby("arm", sort=False):
+        clear = [row for row in records(rows) if wording.is_effect(row)]
+        moves = [
+            f"{'rises' if row['diff'] > 0 else 'falls'} for {row['group']}"
+            for row in sorted(clear, key=lambda row: row["diff"])
+        ]
+        if moves:
+            said.append(f"Under {arm} the chance of a callback {listing(moves)}.")
+    return [" ".join(said)] if said else []
+
+
+def draw(outcome: Outcome) -> Any:
+    arms, table, names = (
+        outcome.options["arms"],
+        outcome.tables["groups"],
+        list(outcome.market.groups),
+    )
+    note = footnote(outcome.market) + ". A simulation, not a legal audit."
+    titles = {
+        "callback_rate": "Callback rate",
+        "callback_ratio": "Impact ratio: callbacks",
+        "hire_ratio": "Impact ratio: hires",
+    }
+    figure, axes = style.canvas(3, 3, 0.16 * len(arms) * len(names) + 1, note, sharey=True)
+    for axis, (measure, title) in zip(axes, titles.items(), strict=True):
+        marks = dot_rows(axis, table[table["measure"] == measure], "arm", arms, "group", names)
+        axis.set_title(title)
+        if measure == "callback_rate":
+            style.percent(axis.xaxis)
+        else:
+            line = axis.axvline(FOUR_FIFTHS, color=style.GREY, linestyle="--", lw=1)
+            axis.set_xlim(0, max(1.1, axis.get_xlim()[1]))
+    style.legend(figure, marks | {"four-fifths line": line})
+    return figure

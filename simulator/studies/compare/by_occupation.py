@@ -1,0 +1,74 @@
+"""A comparison by occupation."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from simulator.common.english import listing
+from simulator.reporting import style, wording
+from simulator.reporting.arm_figures import dot_rows
+from simulator.reporting.assumptions import footnote
+from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.wording import indexed
+from simulator.scenario.schema import Scenario
+from simulator.stats.metrics import metric
+from simulator.stats.summary import Tables, by_occupation
+from simulator.storage.outcome import Outcome
+
+SHOWN = ["human_penalty", "human_share", "top_writer_share", "hire_quality"]
+
+
+def make_tables(tables: Tables, scenario: Scenario) -> Tables:
+    return {"occupations": by_occupation(tables["occupation_rounds"])}
+
+
+def _scales(scenario: Scenario) -> dict[str, float]:
+    """Largest first."""
+    scales = zip(scenario.occupations, scenario.occupation_scales(), strict=True)
+    return dict(sorted(scales, key=lambda pair: -pair[1]))
+
+
+def build_report(outcome: Outcome) -> Report:
+    arms, scales, report = outcome.options["arms"], _scales(outcome.market), Report("")
+    found = indexed(outcome.tables["occupations"], "arm", "occupation", "metric")
+    penalties = {name: found[arms[0], name, "human_penalty"] for name in scales}
+    if known := [name for name, row in penalties.items() if not pd.isna(row["mean"])]:
+        ends = dict.fromkeys([known[0], known[-1]])
+        said = listing(f"{wording.level(penalties[name])} in {name}" for name in ends)
+        if len(ends) > 1:
+            said += ", the occupations with the most and the least bias"
+        report.findings.append(f"The penalty for writing by hand is {said}.")
+    note = (
+        "An occupation's scale multiplies every lift. All occupations learn from one public "
+        "record, so their writers' shares mostly follow the whole market's."
+    )
+    columns = ["occupation", "scale", *(metric(name).label for name in SHOWN)]
+    for arm in arms:
+        body = [
+            [name, f"{scale:g}", *(wording.level(found[arm, name, m]) for m in SHOWN)]
+            for name, scale in scales.items()
+        ]
+        title = f"By occupation: {arm}"
+        report.tables.append(ReportTable(title, columns, body, note, in_terminal=arm == arms[0]))
+    caption = "An occupation's scale multiplies every lift. Most scales are assumed."
+    report.figures.append(ReportFigure("occupations", caption, partial(draw, outcome)))
+    return report
+
+
+def draw(outcome: Outcome) -> Any:
+    arms, table, market = outcome.options["arms"], outcome.tables["occupations"], outcome.market
+    scales = _scales(market)
+    names = list(scales)
+    height = max(0.22, 0.09 * len(arms)) * len(names) + 0.8
+    note = f"{footnote(market)}; scale in brackets; all occupations learn from one public record"
+    figure, axes = style.canvas(3, 3, height, note, sharey=True)
+    for axis, name in zip(axes, ("human_penalty", "top_writer_share", "hire_quality"), strict=True):
+        marks = dot_rows(axis, table[table["metric"] == name], "occupation", names, "arm", arms)
+        axis.set_title(style.wrapped(metric(name).label.capitalize(), 20))
+        if metric(name).percent:
+            style.percent(axis.xaxis)
+        axis.locator_params(axis="x", nbins=4)
+    style.label_rows(axes[0], [f"{style.short(n, 22)} ({scales[n]:g})" for n in names], 32)
+    style.legend(figure, marks)
+    return figure

@@ -1,0 +1,81 @@
+"""A comparison by segment of employers."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from simulator.reporting import style, wording
+from simulator.reporting.arm_figures import dot_rows
+from simulator.reporting.assumptions import footnote
+from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.wording import indexed
+from simulator.scenario.schema import Scenario
+from simulator.stats.metrics import metric
+from simulator.stats.summary import Tables, final_rows, summarise
+from simulator.storage.outcome import Outcome
+
+SHOWN = ["top_screener_share", "human_penalty", "hire_quality", "cost", "switch_rate"]
+
+
+def make_tables(tables: Tables, scenario: Scenario) -> Tables:
+    rounds, keys = tables["segment_rounds"], ["arm", "segment", "replicate"]
+    totals = final_rows(rounds, ["arm"]).groupby(keys, sort=False).mean()
+
+    def ratio(part: str, whole: str) -> pd.Series:
+        return totals[part] / totals[whole].where(totals[whole] > 0)
+
+    # Switches are rare, so they are counted over all rounds and not only the last.
+    employers = rounds["segment"].map(scenario.segment_sizes())
+    switching = rounds.assign(rate=rounds["switches"] / employers).groupby(keys)["rate"].mean()
+    finals = {
+        "top_screener_share": ratio("top_screener_calls", "judge_calls"),
+        "human_penalty": 1 - ratio("sample_callbacks_by_hand", "sample_callbacks_with_leader"),
+        "hires": totals["hires"],
+        "hire_quality": ratio("total_quality", "hires"),
+        "cost": ratio("dollars", "applications"),
+        "switch_rate": switching.reindex(totals.index),
+    }
+    return {"segments": summarise(pd.DataFrame(finals).reset_index(), keys[:2])}
+
+
+def build_report(outcome: Outcome) -> Report:
+    arms, sizes, report = outcome.options["arms"], outcome.market.segment_sizes(), Report("")
+    found = indexed(outcome.tables["segments"], "arm", "segment", "metric")
+    penalties = [found[arms[0], name, "human_penalty"] for name in sizes]
+    known = sorted((row for row in penalties if not pd.isna(row["mean"])), key=lambda r: r["mean"])
+    if len(known) > 1 and known[0]["high"] < known[-1]["low"]:
+        said = (f"{wording.level(row)} at {row['segment']}" for row in (known[0], known[-1]))
+        report.findings.append(
+            f"The penalty for writing by hand depends on the employer: from {' to '.join(said)}."
+        )
+    note = (
+        "Cost is that of screening, without what a policy spends on reviews or subsidies. "
+        "Switching is averaged over all rounds."
+    )
+    columns = ["segment", "employers", *(metric(name).label for name in SHOWN)]
+    for arm in arms:
+        body = [
+            [name, f"{size:,}", *(wording.level(found[arm, name, m]) for m in SHOWN)]
+            for name, size in sizes.items()
+        ]
+        title = f"By segment: {arm}"
+        report.tables.append(ReportTable(title, columns, body, note, in_terminal=arm == arms[0]))
+    caption = "A vendor uses one judge for all its customers. Where people screen, no model does."
+    report.figures.append(ReportFigure("segments", caption, partial(draw, outcome)))
+    return report
+
+
+def draw(outcome: Outcome) -> Any:
+    arms, table = outcome.options["arms"], outcome.tables["segments"]
+    names = outcome.market.segment_names()
+    height = max(0.3, 0.11 * len(arms)) * len(names) + 0.8
+    figure, axes = style.canvas(3, 3, height, footnote(outcome.market), sharey=True)
+    for axis, name in zip(axes, SHOWN, strict=False):
+        marks = dot_rows(axis, table[table["metric"] == name], "segment", names, "arm", arms)
+        axis.set_title(style.wrapped(metric(name).label.capitalize(), 20))
+        if metric(name).percent:
+            style.percent(axis.xaxis)
+        axis.locator_params(axis="x", nbins=4)
+    style.legend(figure, marks)
+    return figure
