@@ -43,8 +43,15 @@ class VerdictCells:
             for run in verdict_runs(self.variants[point], [arm], {"point": point})
         ]
         message = f"Verdicts at {len({point for point, _ in cells}):,} points"
-        options = {"by": CELL, "together": ["point"], "separately": STARTS}
-        tables = play(self.runner, runs, self.long_run, message=message, **options).tables
+        tables = play(
+            self.runner,
+            runs,
+            self.long_run,
+            by=CELL,
+            together=["point"],
+            separately=STARTS,
+            message=message,
+        ).tables
         clear = self._clear(tables, most == EARLY_LOOKS[-1]) if most else set()
         for cell, starts in start_table(tables, CELL).groupby(CELL, sort=False):
             variant, count = self.variants[cell[0]], len(replicates[cell])

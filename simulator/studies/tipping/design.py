@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import count
-from math import isfinite, log2
+from math import isfinite
 
 import numpy as np
-import pandas as pd
 
 from simulator.common.errors import InputError
 from simulator.engine.execution import Experiment, Runner, check_size
@@ -21,7 +20,7 @@ from simulator.studies.tipping.events import LOCK_IN, Event, play_trials
 from simulator.studies.tipping.search import Search
 from simulator.studies.tipping.spans import Span
 from simulator.studies.tipping.subjects import INTENSITIES, Subject
-from simulator.studies.variants import arms_for
+from simulator.studies.variants import arms_for, value_of
 
 BUDGET = 5  # Times the scenario's replicates: the most to spend on one crossing.
 MOST_DOUBLINGS = 3  # A long run repeats the whole search, so its cap is lower than usual.
@@ -57,30 +56,23 @@ class Study:
 
     def make_tables(self, runner: Runner) -> Tables:
         scenario, cap = self.scenario, long_runs.cap(self.scenario, MOST_DOUBLINGS)
+        earlier: list[Subject] = []
         while True:
             searched = self._search_arms(runner, scenario)
-            horizons = long_runs.play(
-                runner,
-                [run for at, each in enumerate(searched) for run in each.deciding_runs(at)],
-                self.long_run,
-                by=["subject"],
-                separately=["start"],
-                message="Playing on",
-                most_doublings=round(log2(cap / scenario.rounds)),
-            ).horizons
-            if (rounds := int(horizons["rounds"].max())) == scenario.rounds or not self.long_run:
+            for subject in searched:
+                subject.assess(runner, earlier)
+            earlier += searched
+            if not self.long_run or scenario.rounds == cap or all(s.settled for s in searched):
                 break
-            scenario = load_scenario(scenario, {"rounds": rounds})
-        for subject, settled in zip(searched, horizons["settled"], strict=True):
-            subject.settled = None if pd.isna(settled) else bool(settled)
-            subject.is_idle = not subject.search.crossings() and subject.is_unmoved(runner)
+            scenario = load_scenario(scenario, {"rounds": 2 * scenario.rounds})
         span = searched[-1].span
         others = [
             self.subject(load_scenario(scenario, change), span, BASELINE, detailed=False)
             for change in self.intensities
         ]
         run_searches(runner, others, "Other intensities")
-        return tables.of_searches(searched, others) | {"edges": tables.edges(self.scenario)}
+        found = tables.of_searches(searched, others) | {"edges": tables.edges(self.scenario)}
+        return found | {"horizons": tables.thresholds(earlier)} if self.long_run else found
 
     def _search_arms(self, runner: Runner, scenario: Scenario) -> list[Subject]:
         """The baseline along each span that fails to tip it, and then every arm along the last."""
@@ -113,14 +105,13 @@ def run_searches(runner: Runner, subjects: list[Subject], message: str) -> None:
 
 def other_intensities(scenario: Scenario) -> list[dict[str, float]]:
     """Each intensity at both ends of its plausible range, alone and with the other."""
+    own = {key: value_of(scenario, key) for key in INTENSITIES}
+    rates = scenario.applicants.revision_rate, scenario.employers.revision_rate
     ranges = {
         key: ends
-        for key, side in zip(INTENSITIES, (scenario.applicants, scenario.employers), strict=True)
-        if side.revision_rate and (ends := spans.plausible_range(scenario, key))
+        for key, rate in zip(INTENSITIES, rates, strict=True)
+        if rate and (ends := spans.plausible_range(scenario, key))
     }
-    own = dict(
-        zip(INTENSITIES, (scenario.applicants.intensity, scenario.employers.intensity), strict=True)
-    )
     changes = [{key: end} for key, ends in ranges.items() for end in ends]
     changes += [{key: ends[at] for key, ends in ranges.items()} for at in (0, 1)]
     settings = [own | change for change in changes]

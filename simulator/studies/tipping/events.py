@@ -1,10 +1,9 @@
 """The events that `tipping` looks for, and the markets that decide each in one replicate."""
 
+from collections import defaultdict
 from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Self
-
-import pandas as pd
 
 from simulator.common.errors import InputError, error_context, match_name
 from simulator.engine.execution import Run, Runner
@@ -21,7 +20,7 @@ ONE_WINNER = "(one model wins every start)"
 ONE_HOLDER = "(fewer than two hold their start)"
 CONTROL_TOO = "(concentrated without bias too)"
 
-Shares = pd.Series  # Of the applicants at the end, by model.
+Shares = dict[str, float]  # Of the applicants at the end, by model.
 # Yields the markets that it needs next, by start, and is sent their shares.
 Steps = Generator[dict[str, Scenario], dict[str, Shares], str]
 
@@ -64,7 +63,7 @@ class Event:
 
 
 def _winner(shares: Shares) -> str:
-    return str(shares.idxmax()) if shares.max() > HALF else NO_MAJORITY
+    return next((model for model, share in shares.items() if share > HALF), NO_MAJORITY)
 
 
 def _lock_in(starts: dict[str, Scenario]) -> Steps:
@@ -86,7 +85,8 @@ def _lock_in(starts: dict[str, Scenario]) -> Steps:
         return NO_MAJORITY if winners[0] == NO_MAJORITY else ONE_WINNER
     controls = yield {model: load_scenario(starts[model], UNBIASED) for model in holders}
     limit = concentrated_above(starts[holders[0]])
-    return CONTROL_TOO if any(shares.max() > limit for shares in controls.values()) else LOCK_IN
+    largest = max(share for shares in controls.values() for share in shares.values())
+    return CONTROL_TOO if largest > limit else LOCK_IN
 
 
 @dataclass(frozen=True)
@@ -115,12 +115,12 @@ def play_trials(runner: Runner, event: Event, trials: list[Trial], message: str)
             for at, markets in wanted.items()
             for start, market in markets.items()
         ]
-        finals = final_shares(runner.simulate(runs, message)["shares"], ["trial", "start"])
-        finals.loc[finals["model"] == HUMAN, "share"] = 0.0  # Writing by hand wins nothing.
-        ends = {
-            key: rows.set_index("model")["share"]
-            for key, rows in finals.groupby(["trial", "start"])
-        }
+        finals = final_shares(
+            runner.simulate(runs, message, only=["shares"])["shares"], ["trial", "start"]
+        )
+        ends: dict[tuple[int, str], Shares] = defaultdict(dict)
+        for row in finals[finals["model"] != HUMAN].itertuples():
+            ends[row.trial, row.start][row.model] = row.share
         for at, markets in list(wanted.items()):
             try:
                 wanted[at] = steps[at].send({start: ends[at, start] for start in markets})

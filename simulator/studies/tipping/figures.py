@@ -16,9 +16,10 @@ from simulator.studies.tipping.view import View
 from simulator.studies.variants import scenario_keys
 
 MEASURED = "#0072B2"
-CURVES_HEIGHT, ROW_HEIGHT = 2.3, 0.19  # Inches.
+CURVES_HEIGHT, ROW_HEIGHT = 2.4, 0.18  # Inches.
+NARROW_LETTERS = 58  # Across a panel that is one column wide.
 NO_THRESHOLD = {
-    tables.NEVER: "below half throughout",
+    tables.NEVER: "no threshold up to {}",
     tables.ALWAYS: "above half throughout",
     tables.UNCLEAR: "no clear threshold",
 }
@@ -26,12 +27,13 @@ NO_THRESHOLD = {
 
 def tipping(view: View) -> Any:
     settings = view.rows("intensities")
+    row = ROW_HEIGHT * (1.5 if style.is_narrow() else 1)  # Labels may take two lines.
     panels = [(_chances, CURVES_HEIGHT)]
     if len(settings):
         count = len(settings.drop_duplicates(list(INTENSITIES)))
-        panels.append((_intensities, ROW_HEIGHT * count))
+        panels.append((_intensities, row * count))
     if view.on_edge:
-        panels.append((_measured, ROW_HEIGHT * len(view.outcome.tables["edges"])))
+        panels.append((_measured, row * len(view.outcome.tables["edges"])))
     heights = [height for _, height in panels]
     figure, axes = style.canvas(
         len(panels),
@@ -46,8 +48,6 @@ def tipping(view: View) -> Any:
     for letter, axis, (draw, _) in zip("abc", axes, panels, strict=False):
         title = draw(axis, view)
         axis.set_title(f"{letter}. {title}" if panels[1:] else title)
-        if view.own is not None and low <= view.own <= high:
-            axis.axvline(view.own, color=style.GREY, lw=0.9, linestyle=(0, (4, 2)), zorder=1)
     unit = " (standard deviations of a judge's scores)" if view.on_edge else ""
     axes[-1].set_xlabel(axis_label(view.key) + unit)
     if is_share(view.key):
@@ -57,16 +57,20 @@ def tipping(view: View) -> Any:
 
 def _footnote(view: View) -> str:
     market, varied = view.outcome.market, [*scenario_keys([view.searched]), "replicates"]
-    parts = [capitalised(footnote(market, varied))]
+    parts = [view.lifts_assumed, footnote(market, varied)]
     if view.key.casefold() != "rounds":
         parts.append(f"after {wording.duration(market, view.rows('threshold')['rounds'].iloc[0])}")
-    return "; ".join(parts)
+    return capitalised("; ".join(filter(None, parts)))
 
 
 def _limits(view: View) -> tuple[float, float]:
+    """On the scale of the edge, a far end where nothing more happens is left out."""
     low, high = view.ends
     if view.on_edge:
-        edges = view.outcome.tables["edges"][["edge", "least", "most"]]
+        edges = view.outcome.tables["edges"][["edge", "low", "high", "least", "most"]]
+        marks = pd.concat([view.rows("threshold"), view.rows("intensities")])["high"] * view.scale
+        if marks.notna().any() and not view.outcome.options["vary"]:
+            high = min(high, 1.45 * max(marks.max(), edges.max(axis=None)))
         low, high = min(low, edges.min(axis=None)), max(high, edges.max(axis=None))
     return low - (high - low) / 60, high + (high - low) / 60
 
@@ -81,7 +85,16 @@ def _chances(axis: Any, view: View) -> str:
         colour, line = look["color"], {key: look[key] for key in ("color", "linestyle")}
         points, curves = view.rows("chances", arm), view.rows("curves", arm)
         for _, curve in curves.groupby("curve"):
-            style.band(axis, curve["value"] * view.scale, curve, "chance", **line)
+            axis.plot(curve["value"] * view.scale, curve["chance"], **line)
+            near = curve[(curve["high"] > 0.12) & (curve["low"] < 0.88)]
+            axis.fill_between(
+                near["value"] * view.scale,
+                near["low"],
+                near["high"],
+                color=colour,
+                alpha=0.15,
+                lw=0,
+            )
         if len(points) == 1:  # The key is no part of this arm.
             style.band(axis, view.ends, pd.concat([points] * 2), "chance", **line)
         elif curves.empty:
@@ -106,7 +119,8 @@ def _chances(axis: Any, view: View) -> str:
         edges = view.outcome.tables["edges"]["edge"].iloc[1:]
         axis.axvspan(edges.min(), edges.max(), color=MEASURED, alpha=0.13, lw=0)
         _tag(axis, (edges.min() + edges.max()) / 2, "measured", MEASURED)
-    if view.own is not None:
+    if view.own is not None and axis.get_xlim()[0] <= view.own <= axis.get_xlim()[1]:
+        axis.axvline(view.own, color=style.GREY, lw=0.9, linestyle=(0, (4, 2)), zorder=1)
         _tag(axis, view.own, tables.OWN, "#555555")
     style.percent(axis.yaxis)
     axis.set(ylim=(-0.04, 1.13), yticks=np.linspace(0, 1, 5))
@@ -115,7 +129,7 @@ def _chances(axis: Any, view: View) -> str:
     return f"The chance of {view.event_name}"
 
 
-def _pooled(points: pd.DataFrame, bins: int = 32) -> pd.DataFrame:
+def _pooled(points: pd.DataFrame, bins: int = 48) -> pd.DataFrame:
     """Neighbouring values together, since most of those near a threshold have one replicate."""
     weighted = points.assign(value=points["value"] * points["replicates"])
     place = (points["value"] - points["value"].min()) / np.ptp(points["value"])
@@ -141,6 +155,10 @@ def _label(axis: Any, y: int, text: str, low: float, high: float, colour: str = 
     """Beside a row's marks, on the side that has more room."""
     left, right = axis.get_xlim()
     on_right = right - high >= low - left
+    if style.is_narrow():
+        text = style.wrapped(
+            text, max(int(NARROW_LETTERS * max(right - high, low - left) / (right - left)), 20)
+        )
     axis.annotate(
         text,
         (high if on_right else low, y),
@@ -149,6 +167,7 @@ def _label(axis: Any, y: int, text: str, low: float, high: float, colour: str = 
         ha="left" if on_right else "right",
         va="center",
         size=8,
+        linespacing=0.9,
         color=colour,
         bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.6},
     ).set_in_layout(False)
@@ -157,6 +176,7 @@ def _label(axis: Any, y: int, text: str, low: float, high: float, colour: str = 
 def _as_rows(axis: Any, count: int) -> None:
     axis.set(yticks=[], ylim=(count - 0.4, -0.6))
     axis.spines["left"].set_visible(False)
+    axis.grid(False)
 
 
 def _intensities(axis: Any, view: View) -> str:
@@ -169,7 +189,8 @@ def _intensities(axis: Any, view: View) -> str:
         middle, low, high = view.threshold(rows)
         if pd.isna(first["threshold"]):
             end = axis.get_xlim()[1]
-            _label(axis, y, f"{text}: {NO_THRESHOLD[first['crossing']]}", end, end, "#555555")
+            found = NO_THRESHOLD[first["crossing"]].format(view.value_text(view.ends[1]))
+            _label(axis, y, f"{text}: {found}", end, end, "#555555")
         else:
             style.dots(axis, [y] * len(rows), middle, low, high, rows["crossing"] == tables.RISES)
             _label(axis, y, text, np.min(low), np.max(high))

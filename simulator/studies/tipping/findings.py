@@ -115,16 +115,16 @@ def _instead(replicates: pd.DataFrame) -> str:
 def _measured(view: View) -> str:
     if not view.on_edge:
         return ""
-    edges = view.outcome.tables["edges"]["edge"].iloc[1:]
+    measured = view.outcome.tables["edges"].iloc[1:]
+    edges = measured["edge"]
     text = (
         "The own-text edge is how much more a judge scores its own model's text than a rival "
         f"model's, in standard deviations. In {len(edges)} estimates from real data it is "
         f"{edges.min():.2f} to {edges.max():.2f}"
     )
-    lows = view.rows("threshold", BASELINE)["low"] * view.scale
-    if lows.min() > edges.max():
-        return f"{text}, which is below the threshold."
-    return f"{text}."
+    if (view.rows("threshold", BASELINE)["low"] * view.scale).min() > edges.max():
+        text += ", which is below the threshold"
+    return f"{text}; a single pair of models reaches {measured['most'].max():.2f}."
 
 
 def _intensities(view: View) -> str:
@@ -140,10 +140,10 @@ def _intensities(view: View) -> str:
         f"{view.threshold_text(row)} ({view.setting(row)})"
         for row in ([found[0], found[-1]] if found[1:] else found)
     ]
-    text = f"{lead} Across {count} plausible settings, the threshold with no policy "
-    text += f"runs from {' to '.join(ends)}." if found[1:] else f"is {ends[0]} in one."
+    text = f"{lead} In {len(found)} of {count} plausible settings, the threshold with no policy "
+    text += f"runs from {' to '.join(ends)}." if found[1:] else f"is {ends[0]}."
     if len(found) < count:
-        text += f" There is no threshold in the range in {count - len(found)} of them."
+        text += f" In the other {count - len(found)}, the chance does not cross half in this range."
     return text
 
 
@@ -166,29 +166,29 @@ def _why_edge(view: View) -> str:
 
 
 def _horizon(view: View) -> str:
-    table, market = view.rows("threshold").drop_duplicates("arm"), view.outcome.market
     if view.key.casefold() == "rounds":
         return ""
-    text = f"These are results after {wording.duration(market, table['rounds'].max())}."
+    table, market = view.rows("threshold").drop_duplicates("arm"), view.outcome.market
+    table = table[table["key_acts"] | ~table["key_acts"].any()]
+    text = f"These are results after {wording.duration(market, table['rounds'].max())}"
     settled = table.set_index("arm")["settled"].astype("boolean")
-    moving, unknown = settled.index[~settled.fillna(True)], settled.index[settled.isna()]
-    if not (len(moving) or len(unknown)):
-        return f"{text} By then the markets that decide them have settled."
-    if len(moving):
-        text += f" The markets that decide them are still moving under {listing(moving)}."
-    if len(unknown):
-        text += f" It is unclear whether the markets have settled under {listing(unknown)}."
+    if settled.fillna(False).all():
+        return f"{text}, by when they have settled."
     if view.outcome.options["long_run"]:
-        return f"{text} A market near its threshold settles slowly, and the long run has a cap."
-    return f"{text} A threshold may therefore differ later; --long-run plays on."
+        unsettled = listing(settled.index[~settled.fillna(False)])
+        return f"{text}, the cap of the long run. They have not clearly settled under {unsettled}."
+    if len(moving := settled.index[~settled.fillna(True)]):
+        text += f", when markets are still moving under {listing(moving)}"
+    return f"{text}. A threshold can move with the horizon; --long-run follows it until it stops."
 
 
 def _limits(view: View) -> Iterator[str]:
     table = view.rows("threshold").dropna(subset="threshold")
-    if len(vague := table.loc[~table["precise"], "arm"].unique()):
+    vague = table.loc[~table["precise"], "arm"].unique()
+    if len(vague) and view.outcome.options["precision"]:
         yield (
             f"The search under {listing(vague)} used up its replicates before it reached the "
-            "precision that it aimed for. Raise --replicates for a narrower interval."
+            "precision asked for. Raise --replicates for a narrower interval."
         )
     margin = (table["range_high"] - table["range_low"]) / 100
     at_end = (table["low"] < table["range_low"] + margin) | (

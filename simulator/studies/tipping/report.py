@@ -43,8 +43,10 @@ def build_report(outcome: Outcome) -> Report:
     report = Report(f"Where does '{market.name}' tip?", findings(view))
     meaning = MEANINGS.get(view.event, WIN)
     rows = records(view.rows("threshold"))
-    names = ["arm", *_headings(view), "moved by"]
-    body = [[row["arm"], *_cells(view, row), _shift(view, row)] for row in rows]
+    names, body = ["arm", *_headings(view)], [[row["arm"], *_cells(view, row)] for row in rows]
+    if any(shifts := [_shift(view, row) for row in rows]):
+        names.append("moved by")
+        body = [[*cells, shift] for cells, shift in zip(body, shifts, strict=True)]
     note = f"{meaning} A threshold is where its chance is one half."
     report.tables.append(ReportTable("Thresholds", names, body, note))
     if rows := records(view.rows("intensities")):
@@ -52,18 +54,28 @@ def build_report(outcome: Outcome) -> Report:
         body = [[*(f"{row[key]:g}" for key in INTENSITIES), *_cells(view, row)] for row in rows]
         note = "With no policy. The first row has the scenario's own intensities."
         report.tables.append(ReportTable("With other intensities", names, body, note))
+    if rows := records(view.rows("horizons")):
+        body = [
+            [row["arm"], wording.duration(market, row["rounds"]), *_cells(view, row)]
+            for row in sorted(rows, key=lambda row: outcome.options["arms"].index(row["arm"]))
+        ]
+        note = "The search was repeated at each horizon."
+        report.tables.append(
+            ReportTable("By horizon", ["arm", "after", *_headings(view)], body, note)
+        )
     if view.on_edge:
         report.tables.append(_edges(outcome.tables["edges"]))
     caption = (
-        f"{meaning} Curves are fitted to the replicates, with 95% bands; points are the shares "
-        "observed, and are larger where there are more replicates."
+        f"{meaning} Curves are fitted to the replicates, with 95% bands around each threshold. "
+        "Points are the shares observed, and are larger where there are more replicates."
     )
     if view.on_edge:
         caption += " The table of own-text edges gives the source of each measurement."
     report.figures.append(ReportFigure("tipping", caption, partial(figures.tipping, view)))
     add_assumptions(report, market, outcome.options["arms"], scenario_keys([view.searched]))
-    report.assumptions.insert(
-        0,
+    if view.lifts_assumed:
+        report.assumptions.insert(0, f"{view.lifts_assumed}.")
+    report.assumptions.append(
         f"The search starts from {GRID} evenly spaced values, so it can miss two crossings that "
         "lie between neighbouring ones.",
     )

@@ -42,6 +42,16 @@ class Search:
         _, low, high = crossing.estimate()
         return (high - low) / 2 <= max(self.precision, 0.5 if self.whole else 0)
 
+    def agrees_with(self, other: "Search") -> bool:
+        """Whether both have the same crossings, to within the precision."""
+        ours, theirs = self.crossings(), other.crossings()
+        if len(ours) != len(theirs):
+            return False
+        return all(
+            one.rises == two.rises and abs(one.estimate()[0] - two.estimate()[0]) <= self.precision
+            for one, two in zip(ours, theirs, strict=True)
+        )
+
     def grid(self) -> list[float]:
         return sorted({self._rounded(value) for value in np.linspace(self.low, self.high, GRID)})
 
@@ -50,7 +60,7 @@ class Search:
         if not self.values:
             return self.grid() * self.first
         crossings = self.crossings()
-        wanted = []
+        wanted: list[float] = []
         if self._spent < self.budget * len(crossings):
             for crossing in crossings:
                 if not self.is_precise(crossing):

@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from simulator.engine.execution import Run, Runner
 from simulator.scenario.loading import choose_arms
 from simulator.scenario.schema import Scenario
+from simulator.studies.long_run import play
 from simulator.studies.tipping.events import Event, Trial
 from simulator.studies.tipping.search import Search
 from simulator.studies.tipping.spans import Span
@@ -56,7 +58,7 @@ class Subject:
         low, high = (run.jobs()[0].key for run in self._runs_at_ends())
         return low == high
 
-    def is_unmoved(self, runner: Runner) -> bool:
+    def _is_unmoved(self, runner: Runner) -> bool:
         """Whether both ends of the range give exactly the same market."""
         rounds = runner.simulate(self._runs_at_ends(), "Checking the key")["rounds"]
         low, high = (
@@ -64,15 +66,31 @@ class Subject:
         )
         return bool(low.equals(high))
 
-    def deciding_runs(self, label: int) -> list[Run]:
-        """Markets already played, those nearest a threshold, to tell whether it has settled."""
+    def assess(self, runner: Runner, earlier: list["Subject"]) -> None:
+        """Once the search is over: whether the key acts, and whether the answer has settled.
+
+        Near a threshold a market can stand still for long, and then tip. So a threshold has
+        settled only if a search at half the horizon found it in the same place.
+        """
+        has_threshold = bool(self.search.crossings())
+        self.is_idle = not has_threshold and self._is_unmoved(runner)
+        played = play(runner, self._deciding_runs(), False, separately=["start"])
+        is_still = played.horizons["settled"].iloc[0]
+        halves = [s.search for s in earlier if (s.arm, s.span) == (self.arm, self.span)]
+        if halves and (has_threshold or halves[-1].crossings()):
+            self.settled = self.search.agrees_with(halves[-1])
+        elif pd.notna(is_still) and not (is_still and has_threshold):
+            self.settled = bool(is_still)
+
+    def _deciding_runs(self) -> list[Run]:
+        """Markets already played: those nearest a threshold, or else all."""
         values = np.array(self.search.values)
         replicates = np.arange(len(values))
         if thresholds := [crossing.estimate()[0] for crossing in self.search.crossings()]:
             distances = np.abs(values[:, None] - thresholds).min(axis=1)
             replicates = np.argsort(distances, kind="stable")[: self.scenario.replicates]
         return [
-            Run({"subject": label, "start": start}, market, self.arm, "final", [replicate])
+            Run({"arm": self.arm, "start": start}, market, self.arm, "final", [replicate])
             for replicate in replicates.tolist()
             for start, market in list(self.starts(self.search.values[replicate]).items())[:2]
         ]

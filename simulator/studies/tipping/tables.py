@@ -18,14 +18,18 @@ from simulator.studies.tipping.subjects import INTENSITIES, Subject
 
 RISES, FALLS, NEVER, ALWAYS, UNCLEAR = "rises", "falls", "never", "always", "unclear"
 OWN = "this scenario"
-CURVE_POINTS = 61
+CURVE_POINTS = 101
 NO_INTERVAL = (np.nan, np.nan, np.nan)
 
 
+def thresholds(subjects: list[Subject]) -> pd.DataFrame:
+    rows = [row for subject in subjects for row in _threshold_rows(subject)]
+    return pd.DataFrame(rows).astype({"settled": "boolean"})
+
+
 def of_searches(arms: list[Subject], intensities: list[Subject]) -> Tables:
-    thresholds = pd.DataFrame([row for subject in arms for row in _threshold_rows(subject)])
     tables = {
-        "threshold": _with_shifts(thresholds).astype({"settled": "boolean"}),
+        "threshold": _with_shifts(thresholds(arms)),
         "chances": pd.concat(map(_chances, arms), ignore_index=True),
         "replicates": pd.concat(map(_replicates, arms), ignore_index=True),
     }

@@ -7,10 +7,12 @@ from typing import Any
 import pandas as pd
 
 from simulator.reporting import wording
+from simulator.reporting.assumptions import hypothesis
+from simulator.scenario.loading import load_scenario
 from simulator.storage.outcome import Outcome
 from simulator.studies.key_labels import is_share, value_text
 from simulator.studies.tipping.events import LOCK_IN, MAJORITY
-from simulator.studies.tipping.spans import edge_per_unit
+from simulator.studies.tipping.spans import STRENGTH, edge_per_unit
 from simulator.studies.tipping.subjects import INTENSITIES
 from simulator.studies.variants import EDGE, value_of
 
@@ -61,6 +63,16 @@ class View:
         """The scenario's own value."""
         value = value_of(self.outcome.market, self.key)
         return value if isinstance(value, int | float) and pd.notna(value) else None
+
+    @property
+    def lifts_assumed(self) -> str:
+        """How the lifts change along the search, where they are what it varies."""
+        market = self.outcome.market
+        if self.searched == STRENGTH:
+            return f"Lifts are scaled from {hypothesis(load_scenario(market, {STRENGTH: 1}))}"
+        if self.searched == EDGE:
+            return f"Own-text lifts are shifted from {hypothesis(market)}"
+        return ""
 
     def rows(self, table: str, arm: str | None = None) -> pd.DataFrame:
         """Those of the last search, or none if there is no such table."""
