@@ -208,7 +208,9 @@ def _column(scenario: Scenario, rows: Array, name: str) -> Array:
         return np.full(len(rows), np.nan)
     if name in ("model", "judge"):
         names = scenario.model_names()
-    elif name in ("group", "occupation", "segment"):
+    elif name == "segment":
+        names = scenario.segment_names()
+    elif name in ("group", "occupation"):
         names = list(getattr(scenario, f"{name}s"))
     elif name == "side":
         names = ["writer", "judge"]

@@ -35,7 +35,7 @@ class Job:
     def paused_bytes(self) -> int:
         """A rough guess at the size of the pickled market and its record."""
         applicants = self.scenario.applicants
-        per_round = 20 if self.keep == "final" else 1000
+        per_round = 250 if self.keep == "final" else 1000
         return 60 * applicants.count * applicants.applications + per_round * self.scenario.rounds
 
     def seconds(self) -> float:

@@ -57,7 +57,7 @@ class Recording:
         output = {
             "rounds": _records({n: [row.get(n, np.nan) for row in metrics] for n in names}),
             "shares": _shares(records["shares"], self._offered),
-            "screeners": _screeners(records.pop("shares")),
+            "screeners": _screeners(records.pop("shares"), self._offered[1]),
             "trends": _records({"rounds": [len(self._watched)], **changes}),
         }
         if by_employer := records.pop("employer_rounds", None):
@@ -111,6 +111,7 @@ def _shares(rows: Rows, offered: Array) -> Array:
     )
 
 
-def _screeners(rows: Rows) -> Array:
-    used = np.flatnonzero(np.any([columns["screener"] for _, columns in rows], axis=0))
+def _screeners(rows: Rows, offered: Array) -> Array:
+    """A judge on offer has rows even if unused, so that means over replicates count its zeros."""
+    used = np.flatnonzero(offered | np.any([columns["screener"] for _, columns in rows], axis=0))
     return _stack([(n, {"model": used, "share": columns["screener"][used]}) for n, columns in rows])

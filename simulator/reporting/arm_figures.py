@@ -34,9 +34,25 @@ def mark_policies(axis: Any, outcome: Outcome, arm: str) -> None:
                 axis.plot(round, 1, marker, clip_on=False, zorder=5, **look)
 
 
-def over_rounds(outcome: Outcome, rounds: pd.DataFrame, titles: dict[str, str]) -> Any:
-    """A panel for each of these columns of a table of rounds, with a line for each arm."""
-    arms, note = outcome.options["arms"], footnote(outcome.market) + "; ▶ a policy starts"
+def policy_footnote(outcome: Outcome) -> str:
+    if any(outcome.market.policies_of(arm) for arm in outcome.options["arms"]):
+        return f"{footnote(outcome.market)}; ▶ a policy starts"
+    return footnote(outcome.market)
+
+
+def over_rounds(
+    outcome: Outcome,
+    rounds: pd.DataFrame,
+    titles: dict[str, str],
+    labels: dict[str, str] | None = None,
+) -> Any:
+    """A panel for each of these columns of a table of rounds, with a line for each arm.
+
+    `labels` replace the arms' names in the legend, and are not shortened.
+    """
+    from simulator.reporting.layout import add_legend  # Matplotlib is slow to import.
+
+    arms, note = outcome.options["arms"], policy_footnote(outcome)
     figure, axes = style.canvas(len(titles), 2, 2.7 if len(titles) <= 2 else 2.1, note)
     lines = {}
     for axis, (name, title) in zip(axes, titles.items(), strict=True):
@@ -50,5 +66,6 @@ def over_rounds(outcome: Outcome, rounds: pd.DataFrame, titles: dict[str, str]) 
         style.time_axis(axis, outcome.market)
         if about.percent:
             style.percent(axis.yaxis, whole=about.least == 0)
-    style.legend(figure, lines)
+    names = [labels[arm] for arm in lines] if labels else style.distinct(lines)
+    add_legend(figure, list(lines.values()), names, across=5)
     return figure

@@ -10,7 +10,7 @@ from simulator.stats.intervals import t_margin
 
 WATCHED = ("top_writer_share", "top_screener_share")  # One for each side of the market.
 NEGLIGIBLE = 0.01  # A smaller change is not called movement, however clear it is.
-RESOLUTION = 0.05  # An interval wider than this on each side cannot show that a market is still.
+RESOLUTION = 0.05  # A market is called settled only if the interval rules out a larger change.
 FALSE_ALARMS = 0.05
 
 
@@ -20,6 +20,14 @@ def late_change(series: Array) -> Array:
     if not quarter:
         return np.full(series.shape[1], np.nan)
     return np.asarray(series[-quarter:].mean(axis=0) - series[-2 * quarter : -quarter].mean(axis=0))
+
+
+def trends_of(rounds: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    """The late changes, from a table of every round's metrics."""
+    keys, rows = [*by, "replicate"], []
+    for labels, own in rounds.groupby(keys, sort=False):
+        rows.append((*labels, len(own), *late_change(own.reindex(columns=WATCHED).to_numpy())))
+    return pd.DataFrame(rows, columns=[*keys, "rounds", *WATCHED])
 
 
 def settling(
@@ -46,7 +54,8 @@ def settling(
     change = table["change"]
     table["low"], table["high"] = (change - margin).clip(-1, 1), (change + margin).clip(-1, 1)
     is_moving = change.abs() > np.maximum(margin, NEGLIGIBLE)
-    table["settled"] = (~is_moving).astype("boolean").where(is_moving | (margin <= RESOLUTION))
+    is_decided = is_moving | (change.abs() + margin <= RESOLUTION)
+    table["settled"] = (~is_moving).astype("boolean").where(is_decided)
     return table
 
 

@@ -23,6 +23,11 @@ class Played:
     horizons: pd.DataFrame  # `by`, rounds, settled.
     settling: pd.DataFrame  # The changes behind `settled`.
 
+    @property
+    def rounds(self) -> int:
+        """The longest horizon."""
+        return int(self.horizons["rounds"].max())
+
 
 def cap(scenario: Scenario, most_doublings: int = MOST_DOUBLINGS) -> int:
     """The most rounds that a long run plays. A plain run of that length is always allowed."""
@@ -33,8 +38,13 @@ def cap(scenario: Scenario, most_doublings: int = MOST_DOUBLINGS) -> int:
     return rounds
 
 
+def with_rounds(scenario: Scenario, rounds: int) -> Scenario:
+    """Unchecked, since the limits are on what a user asks for."""
+    return scenario.model_copy(update={"rounds": rounds})
+
+
 def lengthened(run: Run, rounds: int) -> Run:
-    return replace(run, scenario=run.scenario.model_copy(update={"rounds": rounds}))
+    return replace(run, scenario=with_rounds(run.scenario, rounds))
 
 
 def play(

@@ -19,6 +19,7 @@ from simulator.stats.summary import Tables, final_shares, final_values
 
 HEAD_START = 0.8
 HALF = 0.5
+TIPPED = 0.8  # A market has tipped once one model has this share of applicants.
 STARTS = ["start", "part"]  # The labels that tell an arm's verdict runs apart.
 CONCENTRATED = "concentrated"
 ALSO_WITHOUT_BIAS = "concentrated without bias too"
@@ -45,8 +46,12 @@ def _head_start(model: str, offer: Collection[str]) -> dict[str, float]:
 
 def started_on(scenario: Scenario, model: str) -> Scenario:
     changes = {"applicants.writers": _head_start(model, scenario.applicants.writers)}
-    if model in scenario.employers.judges and len(scenario.employers.judges) > 1:
-        changes["employers.judges"] = _head_start(model, scenario.employers.judges)
+    offers = {"employers": scenario.employers.judges}
+    for name, segment in scenario.segments.items():
+        offers[f'segments."{name}"'] = segment.employer_keys().get("judges", {})
+    for section, judges in offers.items():
+        if model in judges and len(judges) > 1:
+            changes[f"{section}.judges"] = _head_start(model, judges)
     return load_scenario(scenario, changes)
 
 
@@ -104,7 +109,7 @@ def verdict(starts: pd.DataFrame, scenario: Scenario) -> dict[str, Any]:
     word, reason = _decide(starts, len(scenario.applicants.writers))
     screening = _screening(starts, len(scenario.employers.judges))
     if word == "plural" and screening == CONCENTRATED:
-        reason += " That is among applicants only: one model does most of the screening."
+        reason += " That is among applicants only: screening is concentrated."
     settled = starts["settled"].iloc[0]
     return {
         "verdict": word,

@@ -36,9 +36,9 @@ def test_an_interval_that_spans_zero_is_not_called_an_effect():
         )
         return results.findings[1]
 
-    assert "quality of hires" in sentence(-0.3, 0.01).partition("No clear change")[2]
-    costs = sentence(-0.3, -0.1).partition("costs:")[2].partition("No clear change")[0]
-    assert "quality of hires -0.20 [-0.30, -0.10]" in costs and "model calls +2.00" in costs
+    assert "quality of hires" not in sentence(-0.3, 0.01)
+    assert "lowers the quality of hires" in sentence(-0.3, -0.1)
+    assert "improves the quality of hires" in sentence(0.1, 0.3)
 
 
 @pytest.mark.parametrize(

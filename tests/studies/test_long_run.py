@@ -3,7 +3,7 @@ import pytest
 
 from simulator.engine import pausing
 from simulator.engine.execution import Run, Runner
-from simulator.market import entry
+from simulator.market import model
 from simulator.studies.long_run import cap, lengthened, play
 from tests.helpers import FROZEN, assert_same_tables, small
 
@@ -13,8 +13,8 @@ SHORT = {"rounds": 12, "replicates": 2}
 @pytest.fixture
 def opened(monkeypatch):
     """An entry for each market that starts from round 0."""
-    markets, open_market = [], entry.open_market
-    monkeypatch.setattr(entry, "open_market", lambda *how: markets.append(1) or open_market(*how))
+    markets, open_market = [], model.open_market
+    monkeypatch.setattr(model, "open_market", lambda *how: markets.append(1) or open_market(*how))
     return markets
 
 
@@ -37,6 +37,15 @@ def test_a_long_run_gives_the_tables_of_a_plain_run_of_that_length(name, keep):
     long = play(Runner(1), runs_of(scenario, keep, arms), True, most_doublings=2)
     assert long.horizons["rounds"].tolist() == [48] * len(arms)
     plain = Runner(1).simulate(runs_of(small(SHORT | {"rounds": 48}, name), keep, arms))
+    assert_same_tables(long.tables, plain)
+
+
+def test_releases_vendors_and_a_monitor_go_on_from_where_they_stopped():
+    keys = SHORT | {"segments": {"vendor": {"share": 0.4, "together": True}}}
+    keys["policies"] = {"versions": {"kind": "releases"}, "watch": {"kind": "monitor"}}
+    long = play(Runner(1), runs_of(small(keys), "all", ["watch"]), True, most_doublings=1)
+    plain = Runner(1).simulate(runs_of(small(keys | {"rounds": 24}), "all", ["watch"]))
+    assert {"releases", "monitor_rounds", "segment_rounds"} < set(plain)
     assert_same_tables(long.tables, plain)
 
 

@@ -14,13 +14,19 @@ def run(
     policy: Annotated[
         str | None, flag("--policy", "Run this arm, not the baseline; a+b combines.", "NAME")
     ] = None,
+    long_run: flags.LongRun = False,
     **shared: Any,
 ) -> None:
     """Where does this market go?"""
-    run_command("run", scenario, shared, policy=policy)
+    run_command("run", scenario, shared, policy=policy, long_run=long_run or None)
 
 
 @command(Purpose.MARKETS, FOR_MARKETS)
-def compare(scenario: flags.Scenario, policy: flags.Policies = None, **shared: Any) -> None:
+def compare(
+    scenario: flags.Scenario,
+    policy: flags.Policies = None,
+    long_run: flags.LongRun = False,
+    **shared: Any,
+) -> None:
     """What does each policy change?"""
-    run_command("compare", scenario, shared, policy=policy or None)
+    run_command("compare", scenario, shared, policy=policy or None, long_run=long_run or None)

@@ -16,6 +16,7 @@ def run(
     scenario: Source,
     policy: Arms = None,
     *,
+    long_run: bool | None = None,
     overrides: Overrides | None = None,
     seed: int | None = None,
     replicates: int | None = None,
@@ -32,14 +33,16 @@ def run(
     Args:
         scenario: A bundled name, a file, a manifest, a dictionary or a Scenario.
         policy: The arm to run in place of the baseline, or a list of arms.
+        long_run: Double the horizon until every arm has settled, up to 16 times `rounds`.
     """
     options = Options.among(locals())
     market = options.scenario(scenario)
-    arms = stored_options(scenario, "run", "compare", arms=None)["arms"] or [BASELINE]
+    own = stored_options(scenario, "run", "compare", arms=None, long_run=long_run)
+    arms = own["arms"] or [BASELINE]
     if policy:
         named = [policy] if isinstance(policy, str) else policy
         arms = list(dict.fromkeys(choose_arms(market, arm)[-1] for arm in named))
-    return run_experiment(design.plan("run", market, arms), options)
+    return run_experiment(design.plan("run", market, arms, bool(own["long_run"])), options)
 
 
 @public_command
@@ -47,6 +50,7 @@ def compare(
     scenario: Source,
     policy: Arms = None,
     *,
+    long_run: bool | None = None,
     overrides: Overrides | None = None,
     seed: int | None = None,
     replicates: int | None = None,
@@ -63,8 +67,10 @@ def compare(
     Args:
         scenario: A bundled name, a file, a manifest, a dictionary or a Scenario.
         policy: The arms to run beside the baseline; by default all. "a+b" combines two.
+        long_run: Double the horizon until every arm has settled, up to 16 times `rounds`.
     """
     options = Options.among(locals())
     market = options.scenario(scenario)
-    arms = choose_arms(market, stored_options(scenario, "run", "compare", arms=policy)["arms"])
-    return run_experiment(design.plan("compare", market, arms), options)
+    own = stored_options(scenario, "run", "compare", arms=policy, long_run=long_run)
+    arms = choose_arms(market, own["arms"])
+    return run_experiment(design.plan("compare", market, arms, bool(own["long_run"])), options)

@@ -4,116 +4,139 @@ from math import ceil
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from simulator.reporting import style
+from simulator.reporting.arm_figures import mark_policies, over_rounds, policy_footnote
 from simulator.reporting.assumptions import footnote, hypothesis
+from simulator.reporting.definitions import capitalised
 from simulator.scenario.schema import BASELINE
 from simulator.stats.intervals import means_by
 from simulator.stats.metrics import metric
+from simulator.stats.settling import all_settled
 from simulator.stats.summary import NO_MAJORITY
 from simulator.storage.outcome import Outcome
 
 OVERLAID = 5  # With more arms than this, each gets a panel of its own.
-SIDES = {"writer": "Share of applicants", "judge": "Share of employers"}
+MOST_LIFTS = 12  # Judges or writers, beyond which the table of lifts is cut down.
+TITLES = {
+    "top_writer_share": "Leading model's share of applicants",
+    "top_screener_share": "Leading model's share of screening",
+    "top_judge_share": "Leading lead judge's share of employers",
+}
 
 
-def colours(outcome: Outcome) -> dict[str, str]:
-    return style.model_colours(outcome.market.model_names())
+def leading_shares(outcome: Outcome) -> list[str]:
+    """A metric for each side. Older results have only the lead judge on the employers' side."""
+    has_screeners = "top_screener_share" in outcome.tables["rounds"]
+    return ["top_writer_share", "top_screener_share" if has_screeners else "top_judge_share"]
 
 
-def across(panels: int) -> int:
-    return panels if panels <= 4 else 3 if panels in (5, 6, 9) else 4
-
-
-def mark_policies(axis: Any, outcome: Outcome, arm: str) -> None:
-    colour = style.GREY
-    for policy in outcome.market.policies_of(arm).values():
-        for round, marker in ((policy.start, ">"), (policy.end, "<")):
-            if round is not None and round < outcome.market.rounds:
-                axis.axvline(round, color=colour, lw=0.8, linestyle=":")
-                place = axis.get_xaxis_transform()
-                axis.plot(round, 1, marker, color=colour, transform=place, clip_on=False, zorder=5)
-
-
-def _footnote(outcome: Outcome) -> str:
+def compared_arms(outcome: Outcome) -> list[str]:
+    """The arms that have a baseline to be compared with."""
     arms = outcome.options["arms"]
-    marked = any(outcome.market.policies_of(arm) for arm in arms)
-    return footnote(outcome.market) + "; ▶ a policy starts" * marked
+    return [arm for arm in arms if arm != BASELINE] if BASELINE in arms else []
 
 
-def over_rounds(outcome: Outcome, names: dict[str, str]) -> Any:
-    """Metrics by arm, side by side."""
-    arms, rounds = outcome.options["arms"], outcome.tables["rounds"]
-    figure, axes = style.canvas(len(names), 2, 2.7, _footnote(outcome))
-    lines = {}
-    for axis, (name, title) in zip(axes, names.items(), strict=True):
-        about = metric(name)
-        curves = means_by(rounds, ["arm", "round"], name, about.least, about.most)
-        for position, arm in enumerate(arms):
-            rows = curves[curves["arm"] == arm]
-            look = style.arm_style(position, len(rows))
-            lines[arm] = style.band(axis, rows["round"], rows, **look)
-            mark_policies(axis, outcome, arm)
-        axis.set(title=title, xlabel="Round")
-        if about.percent:
-            style.percent(axis.yaxis, whole=about.least == 0)
-    style.legend(figure, lines)
-    return figure
+def _leaders(outcome: Outcome) -> list[str]:
+    """The models that are named in figures. The rest are shown together."""
+    shares = [outcome.tables[name] for name in ("shares", "screeners") if name in outcome.tables]
+    return style.leading_models(pd.concat(table[["model", "share"]] for table in shares))
+
+
+def _colours(outcome: Outcome) -> dict[str, str]:
+    return style.model_colours(outcome.market.model_names(), _leaders(outcome))
+
+
+def _settling_labels(outcome: Outcome, gap: str) -> dict[str, str]:
+    settled = all_settled(outcome.tables["settling"], ["arm"])
+    words = settled.map({True: "settled", False: "still moving"}).fillna("undecided")
+    names = zip(words.index, style.distinct(words.index), strict=True)
+    return {arm: f"{name}{gap}({words[arm]})" for arm, name in names}
 
 
 def convergence(outcome: Outcome) -> Any:
-    arms = outcome.options["arms"]
+    names, arms = leading_shares(outcome), outcome.options["arms"]
     if len(arms) <= OVERLAID:
-        titles = ("Leading model's share of applicants", "Leading judge's share of employers")
+        labels = _settling_labels(outcome, " ")
         return over_rounds(
-            outcome, dict(zip(("top_writer_share", "top_judge_share"), titles, strict=True))
+            outcome, outcome.tables["rounds"], {name: TITLES[name] for name in names}, labels
         )
-    curves = means_by(outcome.tables["rounds"], ["arm", "round"], "top_writer_share", 0, 1)
-    figure, axes = _per_arm(outcome, arms[1:], "Leading model's share of applicants")
+    writers, screeners = (
+        means_by(outcome.tables["rounds"], ["arm", "round"], name, 0, 1) for name in names
+    )
+    figure, axes = _per_arm(outcome, arms, "Leading model's share")
     lines = {}
-    for axis, arm in zip(axes, arms[1:], strict=True):
-        for label, name, position in ((BASELINE, BASELINE, 0), ("with the policy", arm, 1)):
-            rows = curves[curves["arm"] == name]
+    for axis, (arm, title) in zip(axes, _settling_labels(outcome, "\n").items(), strict=True):
+        axis.set_title(title)
+        for label, curves, position in (
+            ("of applicants", writers, 0),
+            ("of screening", screeners, 1),
+        ):
+            rows = curves[curves["arm"] == arm]
             look = style.arm_style(position) | {"marker": ""}
             lines[label] = style.band(axis, rows["round"], rows, **look)
+        if arm in compared_arms(outcome):
+            rows = writers[writers["arm"] == BASELINE]
+            (lines["of applicants, baseline"],) = axis.plot(
+                rows["round"], rows["mean"], color=style.GREY, lw=0.8, zorder=1
+            )
     style.legend(figure, lines)
     return figure
 
 
 def _per_arm(outcome: Outcome, arms: list[str], label: str) -> tuple[Any, list[Any]]:
-    columns = across(len(arms))
+    columns = 3 if len(arms) in (5, 6, 9) else 4
     height = 2.5 if len(arms) <= 4 else 1.6
     figure, axes = style.canvas(
-        len(arms), columns, height, _footnote(outcome), sharex=True, sharey=True
+        len(arms), columns, height, policy_footnote(outcome), sharex=True, sharey=True
     )
+    last = max(1, outcome.market.rounds - 1)
     for axis, arm in zip(axes, arms, strict=True):
-        axis.set_title(style.short(arm, 80 // columns))
+        axis.set(title=style.short(arm), xlim=(-0.04 * last, 1.04 * last))
         style.percent(axis.yaxis, whole=True)
         mark_policies(axis, outcome, arm)
-    for axis in axes[-columns:]:
-        axis.set_xlabel("Round")
+    for axis in axes[-axes[0].get_gridspec().ncols :]:
+        style.time_axis(axis, outcome.market)
     figure.supylabel(label, fontsize=9)
     return figure, axes
 
 
-def shares(outcome: Outcome, side: str) -> Any:
-    arms, table, colour = outcome.options["arms"], outcome.tables["shares"], colours(outcome)
-    curves = means_by(table[table["side"] == side], ["arm", "model", "round"], "share", 0, 1)
-    models = list(table["model"].unique())  # Of both sides, so that a model keeps its dashes.
-    figure, axes = _per_arm(outcome, arms, SIDES[side])
+def writer_shares(outcome: Outcome) -> Any:
+    table = outcome.tables["shares"]
+    return _shares(outcome, table[table["side"] == "writer"], "Share of applicants")
+
+
+def judge_shares(outcome: Outcome) -> Any:
+    if "screeners" in outcome.tables:
+        table = outcome.tables["screeners"]
+        is_used = table.groupby(["arm", "model"])["share"].transform("max") > 0
+        return _shares(outcome, table[is_used], "Share of screening")
+    table = outcome.tables["shares"]
+    return _shares(outcome, table[table["side"] == "judge"], "Share of employers")
+
+
+def _shares(outcome: Outcome, table: pd.DataFrame, label: str) -> Any:
+    arms, leaders, colour = outcome.options["arms"], _leaders(outcome), _colours(outcome)
+    table = style.with_others(table, leaders, ["arm", "replicate", "round"])
+    curves = means_by(table, ["arm", "model", "round"], "share", 0, 1)
+    models = [*leaders, style.OTHER]  # Of both sides, so that a model keeps its dashes.
+    figure, axes = _per_arm(outcome, arms, label)
     lines = {}
     for axis, arm in zip(axes, arms, strict=True):
         for model, rows in curves[curves["arm"] == arm].groupby("model", sort=False):
             dashes = style.DASHES[models.index(model) % len(style.DASHES)]
             lines[model] = style.band(axis, rows["round"], rows, color=colour[model], ls=dashes)
-    style.legend(figure, lines)
+    if lines:
+        style.legend(figure, lines)
     return figure
 
 
 def winners(outcome: Outcome) -> Any:
     arms, table = outcome.options["arms"], outcome.tables["winners"]
+    table = style.with_others(table, [*_leaders(outcome), NO_MAJORITY], ["arm"], "winner", "wins")
     counts = table.pivot(index="arm", columns="winner", values="wins").reindex(arms).fillna(0)
-    colour = colours(outcome) | {NO_MAJORITY: "#dddddd"}
+    colour = _colours(outcome) | {NO_MAJORITY: "#dddddd"}
     note = footnote(outcome.market).removesuffix("; 95% intervals")
     figure, (axis,) = style.canvas(1, 1, 0.32 * len(arms) + 0.6, note)
     left, bars = np.zeros(len(arms)), {}
@@ -135,7 +158,7 @@ def winners(outcome: Outcome) -> Any:
 
 
 def effects(outcome: Outcome, names: list[str]) -> Any:
-    arms, summary = outcome.options["arms"][1:], outcome.tables["summary"]
+    arms, summary = compared_arms(outcome), outcome.tables["summary"]
     note = footnote(outcome.market) + "; hollow: the interval spans zero"
     columns = ceil(len(names) / ceil(len(names) / 4))
     figure, axes = style.canvas(
@@ -149,7 +172,7 @@ def effects(outcome: Outcome, names: list[str]) -> Any:
         )
         axis.axvline(0, color=style.GREY, lw=0.9)
         style.dots(axis, range(len(arms)), mean, low, high, (low > 0) | (high < 0))
-        axis.set_title(style.wrapped(about.label.capitalize(), 22 if columns < 4 else 17))
+        axis.set_title(capitalised(about.label))
         axis.set_xlabel("Change, in points" if about.percent else "Change")
         axis.locator_params(axis="x", nbins=3)
         style.label_rows(axis, arms, 22)
@@ -158,25 +181,36 @@ def effects(outcome: Outcome, names: list[str]) -> Any:
 
 def lifts(outcome: Outcome) -> Any:
     table = outcome.tables["lifts"]
-    judges, writers = list(table["judge"].unique()), list(table["writer"].unique())
     note = f"Assumes {hypothesis(outcome.market)}; ± is the 95% interval from the evidence's errors"
+    if max(table["judge"].nunique(), table["writer"].nunique()) > MOST_LIFTS:
+        leading = table[["judge", "writer"]].isin(_leaders(outcome)).all(axis=1)
+        if leading.any():
+            table, note = table[leading], f"{note}; the leading models only"
+    judges, writers = list(table["judge"].unique()), list(table["writer"].unique())
+    if style.is_narrow():
+        note += "; * assumed"
     figure, (axis,) = style.canvas(1, 1, 0.55 * len(judges) + 1, note, 0.5)
     limit = max(table["lift"].abs().max(), 0.1)
     grid = table["lift"].to_numpy().reshape(len(judges), -1)
     image = axis.imshow(grid, cmap="PuOr", vmin=-limit, vmax=limit, aspect="auto")
-    for position, row in enumerate(table.itertuples() if len(writers) <= 10 else ()):
-        gap = " " if len(writers) < 7 else "\n"
+    has_room = len(writers) <= (4 if style.is_narrow() else 10)
+    for position, row in enumerate(table.itertuples() if has_room else ()):
+        gap = " " if len(writers) < 7 and not style.is_narrow() else "\n"
         margin = "" if np.isnan(row.high) else f"{gap}±{row.high - row.lift:.2f}"
+        value = f"{round(row.lift, 2) + 0.0:.2f}"
+        text = f"{value}{margin}\n{row.status}"
+        if style.is_narrow():
+            text = f"{value}{'*' if row.status == 'assumed' else ''}{margin}"
         axis.text(
             *divmod(position, len(writers))[::-1],
-            f"{round(row.lift, 2) + 0.0:.2f}{margin}\n{row.status}",
+            text,
             ha="center",
             va="center",
             fontsize=7.5,
             color="white" if abs(row.lift) > 0.55 * limit else style.INK,
         )
     labels = style.distinct(writers)
-    is_crowded = len(labels) * max(map(len, labels)) > 65
+    is_crowded = len(labels) * max(map(len, labels)) > (30 if style.is_narrow() else 65)
     slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if is_crowded else {}
     axis.set_xticks(range(len(writers)), labels, **slant)
     axis.set_yticks(range(len(judges)), style.distinct(judges))

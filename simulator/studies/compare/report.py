@@ -1,172 +1,205 @@
 """The report of `run` and `compare`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from simulator.common.english import counted, listing
 from simulator.reporting import wording
-from simulator.reporting.assumptions import add_assumptions, hypothesis
+from simulator.reporting.assumptions import add_assumptions
+from simulator.reporting.definitions import define_metrics
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import Rows, indexed, is_effect, marked_change, records
+from simulator.reporting.wording import Rows, marked_change, records
 from simulator.scenario.schema import BASELINE
-from simulator.stats.intervals import wilson
 from simulator.stats.metrics import FINAL_ROUNDS, metric
-from simulator.stats.summary import NO_MAJORITY
+from simulator.stats.settling import settling, trends_of
 from simulator.storage.outcome import Outcome
-from simulator.studies.compare import breakdowns, figures
+from simulator.studies.arm_wording import cannot_act
+from simulator.studies.compare import breakdowns, concentration, figures, findings, policy_findings
+from simulator.studies.long_run import with_rounds
 
-HEADLINE = ["top_writer_share", "human_penalty", "hire_quality", "shut_out"]
-COSTS = ["judge_calls", "human_readings"]
+SIDE_EFFECTS = ["human_penalty", "hire_quality", "shut_out"]
 
 
-def build_report(outcome: Outcome) -> Report:
-    scenario, arms, summary = outcome.market, outcome.options["arms"], outcome.tables["summary"]
-    rows = indexed(summary, "arm", "metric")
-    present = [name for name in [*HEADLINE, "impact_ratio", *COSTS] if (arms[0], name) in rows]
-    measured = [name for name in present if summary.query("metric == @name")["mean"].notna().any()]
+def build_report(stored: Outcome) -> Report:
+    outcome = _at_the_end(stored)
+    scenario, arms, tables = outcome.market, outcome.options["arms"], outcome.tables
+    rows = findings.summary_rows(outcome)
+    measured = set(tables["summary"].dropna(subset="mean")["metric"])
+    # Results that were stored before the cost was measured have the model calls.
+    costs = ["cost"] if "cost" in measured else ["judge_calls", "human_readings"]
+    side_effects = [name for name in [*SIDE_EFFECTS, "impact_ratio", *costs] if name in measured]
+    headline = [*figures.leading_shares(outcome), *SIDE_EFFECTS, costs[0]]
+    headline = [name for name in headline if name in measured]
+
     report = Report(scenario.question or f"Where does the market '{scenario.name}' go?")
-    report.findings.append(_destination(outcome, rows, arms[0]))
-    if scenario.replicates == 1:
-        report.findings.append("One replicate gives no intervals, so nothing is called an effect.")
-    else:
-        report.findings += [_verdict(rows, arm, measured) for arm in arms[1:]]
-
-    window = f"last {counted(min(FINAL_ROUNDS, scenario.rounds), 'round')}"
-    main = [name for name in HEADLINE if name in measured] + COSTS[:1]
-    report.tables.append(_by_arm(f"Outcomes, {window}", rows, arms, main, wording.level))
-    if len(arms) > 1:
-        note = "Paired by replicate; shares in points. " + wording.SPANS_ZERO
-        report.tables.append(
-            _by_arm("Change from the baseline", rows, arms[1:], main, marked_change, note)
-        )
-    report.figures += _charts(outcome, measured)
+    report.findings += _findings(outcome, side_effects)
+    report.tables += _outcomes(outcome, rows, headline)
+    if "long_run" in tables and scenario.rounds > stored.market.rounds:
+        early = _outcomes(stored, findings.summary_rows(stored), headline)[0]
+        report.tables.append(replace(early, title=f"{early.title}, before the long run", note=""))
+    if "concentration" in tables and scenario.replicates > 1:
+        report.tables.append(_concentration(outcome))
+    report.figures += _figures(outcome, list(dict.fromkeys([*headline, *side_effects])))
     breakdowns.add(report, outcome, rows)
-    report.tables += [_winners(outcome.tables["winners"]), _everything(summary)]
-    add_assumptions(report, scenario, arms)
+    if "edges" in tables:
+        report.findings.append(findings.edge(outcome))
+    report.tables += [
+        _settling(outcome),
+        _winners(tables["winners"]),
+        _everything(tables["summary"]),
+    ]
+    add_assumptions(report, stored.market, arms)
     return report
 
 
-def _destination(outcome: Outcome, rows: Rows, arm: str) -> str:
-    winners = outcome.tables["winners"]
-    won = winners[
-        (winners["arm"] == arm) & (winners["winner"] != NO_MAJORITY) & (winners["wins"] > 0)
-    ]
-    won, total = won.sort_values("wins", ascending=False), outcome.market.replicates
-    setting = f"Under {arm}"
-    if arm == BASELINE:
-        shocks = listing(outcome.market.policies_of(arm))
-        setting = f"With {shocks} alone" if shocks else "With no policy"
-    tipped, runs = int(won["wins"].sum()), counted(total, "replicate")
-    chance = wording.share(*map(float, wilson(tipped, total)))
-    text = f"{setting}, and assuming {hypothesis(outcome.market)}, "
-    if tipped:
-        who = listing(f"{row['winner']} in {row['wins']}" for row in records(won))
-        text += f"one model wins most of the applicants in {tipped} of {runs} ({chance}): {who}. "
+def _at_the_end(stored: Outcome) -> Outcome:
+    """The outcome as of its last round, with the tables that older results lack."""
+    scenario, arms, tables = stored.market, stored.options["arms"], dict(stored.tables)
+    if "long_run" in tables:
+        scenario = with_rounds(scenario, int(tables["long_run"]["rounds"].max()))
+        tables["summary"] = tables["long_run"]
+    if "settling" not in tables:
+        tables["settling"] = settling(trends_of(tables["rounds"], ["arm"]), ["arm"])
+        if BASELINE in arms and len(arms) > 1:
+            tables["concentration"] = concentration.policy_effects(tables, scenario, arms)
+    tables["settling"] = tables["settling"].astype({"settled": "boolean"})
+    return replace(stored, scenario=scenario, tables=tables)
+
+
+def _findings(outcome: Outcome, side_effects: list[str]) -> list[str]:
+    arms = outcome.options["arms"]
+    if "concentration" not in outcome.tables:
+        paragraphs = [text for arm in arms for text in findings.on_its_own(outcome, arm)]
+        return [*paragraphs, findings.settledness(outcome)]
+    if outcome.market.replicates == 1:
+        overview = "One replicate gives no intervals, so nothing is called an effect."
+        policies = list(filter(None, (cannot_act(outcome.market, arm) for arm in arms)))
     else:
-        text += f"no model wins most of the applicants, in any of {runs} ({chance}). "
-    applicants, employers = (
-        wording.level(rows[arm, f"top_{s}_share"]) for s in ("writer", "judge")
+        overview = policy_findings.overview(outcome) if len(arms) > 2 else ""
+        policies = policy_findings.each_policy(outcome, side_effects)
+    answer, details = findings.on_its_own(outcome, BASELINE, overview)
+    return [answer, *policies, findings.settledness(outcome), details]
+
+
+def _outcomes(outcome: Outcome, rows: Rows, names: list[str]) -> list[ReportTable]:
+    scenario, arms = outcome.market, outcome.options["arms"]
+
+    def table(title: str, shown: list[str], show: Callable[[Any], str], note: str) -> ReportTable:
+        body = [[arm, *(show(rows[arm, name]) for name in names)] for arm in shown]
+        return ReportTable(title, ["arm", *(metric(name).label for name in names)], body, note)
+
+    title = f"Outcomes after {wording.duration(scenario, scenario.rounds)}"
+    window = wording.duration(scenario, min(FINAL_ROUNDS, scenario.rounds))
+    note = f"Means over the last {window}, with 95% intervals. {define_metrics(names)}"
+    tables = [table(title, arms, wording.level, note)]
+    if policies := figures.compared_arms(outcome):
+        note = f"Paired by replicate; shares are in percentage points. {wording.SPANS_ZERO}"
+        tables.append(table("Change from the baseline", policies, marked_change, note))
+    return tables
+
+
+def _concentration(outcome: Outcome) -> ReportTable:
+    rows, body = records(outcome.tables["concentration"]), []
+    for row in rows:
+        is_delayed = row["effect"] != concentration.PREVENTS and row["delay_low"] > 0
+        delay = policy_findings.delay(outcome.market, row) if is_delayed else ""
+        missed = f"{row['not_reached']} of {outcome.market.replicates}"
+        body.append([row["arm"], row["effect"], delay, missed, findings.yes_or_no(row["settled"])])
+    level = f"{rows[0]['level']:.0%}"
+    names = ["arm", "effect", f"clear delay in reaching {level}", f"never reach {level}", "settled"]
+    note = (
+        "A policy prevents concentration if the leading model ends clearly without a majority of "
+        "applicants, and only delays it if the leader gets there later but ends within ten points "
+        "of the baseline's share. Settled means that both this arm and the baseline have."
     )
-    text += (
-        f"The leading writer has {applicants} of applicants, the "
-        f"leading judge {employers} of employers."
+    return ReportTable("Effect on concentration among applicants", names, body, note)
+
+
+def _settling(outcome: Outcome) -> ReportTable:
+    body = [
+        [
+            row["arm"],
+            metric(row["metric"]).label,
+            wording.cell(row["change"], row["low"], row["high"], True, signed=True, unit=""),
+            findings.yes_or_no(row["settled"]),
+        ]
+        for row in records(outcome.tables["settling"])
+    ]
+    note = (
+        "The mean over the last quarter of the rounds, less that over the quarter before. A share "
+        "is moving if this change is clearly not zero and is over one point. An arm's intervals "
+        "hold together with 95% confidence."
     )
-    if not pd.isna(rows[arm, "human_share"]["mean"]):
-        text += f" {wording.level(rows[arm, 'human_share'])} write by hand."
-    return text + " Whether this is lock-in or dominance is for `hiresim lockin` to say." * bool(
-        tipped
-    )
-
-
-def _verdict(rows: Rows, arm: str, names: Iterable[str]) -> str:
-    gains: list[str] = []
-    costs: list[str] = []
-    unclear: list[str] = []
-    for name in names:
-        row, about = rows[arm, name], metric(name)
-        if not is_effect(row):
-            unclear += [about.label] * (name not in COSTS and not pd.isna(row["diff"]))
-            continue
-        if about.better == "zero":
-            improves = abs(row["mean"]) < abs(rows[BASELINE, name]["mean"])
-        else:
-            improves = (row["diff"] > 0) == (about.better == "higher")
-        unit = " an application" * (name in COSTS)
-        if about.better == "zero" and improves == (row["diff"] > 0):
-            unit = ", towards zero" if improves else ", away from zero"
-        (gains if improves else costs).append(
-            f"{about.label} {wording.change(row, ' points')}{unit}"
-        )
-    if not gains and not costs:
-        return f"{arm} brings no clear change in {listing(unclear)}."
-    good, bad = ("; ".join(side) or "nothing clear" for side in (gains, costs))
-    rest = f" No clear change in {listing(unclear)}." if unclear else ""
-    return f"What {arm} gains: {good}. What it costs: {bad}.{rest}"
-
-
-def _by_arm(
-    title: str, rows: Rows, arms: list[str], names: list[str], show: Any, note: str = ""
-) -> ReportTable:
-    body = [[arm, *(show(rows[arm, name]) for name in names)] for arm in arms]
-    return ReportTable(title, ["arm", *(metric(name).label for name in names)], body, note)
+    names = ["arm", "metric", "change, in points", "settled"]
+    return ReportTable("Has the market settled?", names, body, note, in_terminal=False)
 
 
 def _winners(table: pd.DataFrame) -> ReportTable:
     body = [
         [
-            r["arm"],
-            r["winner"],
-            f"{r['wins']} of {r['of']}",
-            wording.share(r["share"], r["low"], r["high"]),
+            row["arm"],
+            row["winner"],
+            f"{row['wins']} of {row['of']}",
+            wording.share(row["share"], row["low"], row["high"]),
         ]
-        for r in records(table[table["wins"] > 0])
+        for row in records(table[table["wins"] > 0])
     ]
     columns = ["arm", "ends with over half", "replicates", "share of replicates"]
     return ReportTable("Who won", columns, body, in_terminal=False)
 
 
 def _everything(summary: pd.DataFrame) -> ReportTable:
-    order = {name: at for at, name in enumerate(summary["metric"].unique())}
-    body, previous = [], None
-    for row in records(summary.sort_values("metric", key=lambda m: m.map(order), kind="stable")):
-        about, is_new = metric(row["metric"]), row["metric"] != previous
-        change = "" if pd.isna(row["diff"]) else marked_change(row)
-        body.append(
-            [row["metric"] * is_new, row["arm"], wording.level(row), change, about.meaning * is_new]
-        )
-        previous = row["metric"]
-    return ReportTable(
-        "Every metric", ["metric", "arm", "value", "change", "meaning"], body, in_terminal=False
-    )
+    body = []
+    for name, rows in summary.groupby("metric", sort=False):
+        heading, meaning = name, metric(name).meaning
+        for row in records(rows):
+            change = "" if pd.isna(row["diff"]) else marked_change(row)
+            body.append([heading, row["arm"], wording.level(row), change, meaning])
+            heading = meaning = ""
+    columns = ["metric", "arm", "value", "change", "meaning"]
+    return ReportTable("Every metric", columns, body, in_terminal=False)
 
 
-def _charts(outcome: Outcome, measured: list[str]) -> list[ReportFigure]:
-    captions = {
-        "convergence": "The leader is taken within each replicate, whichever model it is.",
-        "winners": (
-            "A mean over replicates hides a market that tips either way; these counts do not."
+def _figures(outcome: Outcome, metrics: list[str]) -> list[ReportFigure]:
+    def figure(name: str, draw: Callable[..., Any], caption: str, **options: Any) -> ReportFigure:
+        return ReportFigure(name, caption, partial(draw, outcome, **options))
+
+    leaders = "The leader is whichever model leads in that replicate and round. "
+    screening = "Employers' lead judges, averaged over replicates."
+    if "screeners" in outcome.tables:
+        screening = "Each model's share of the judges' calls, averaged over replicates."
+    shown = [
+        figure(
+            "convergence",
+            figures.convergence,
+            leaders + define_metrics(figures.leading_shares(outcome)),
         ),
-        "effects": "Each policy against the baseline, on the same random numbers.",
-        "writer_shares": "What applicants write with, averaged over replicates.",
-        "judge_shares": "Employers' lead judges, averaged over replicates.",
-        "lifts": "What each writer's style adds to each judge's score, before any policy. The "
+        figure(
+            "winners",
+            figures.winners,
+            "A mean over replicates hides a market that tips either way; these counts do not.",
+        ),
+    ]
+    if figures.compared_arms(outcome):
+        caption = "Each policy against the baseline, on the same random numbers. "
+        shown.append(
+            figure("effects", figures.effects, caption + define_metrics(metrics), names=metrics)
+        )
+    lifts = (
+        "A lift is what a writer's style adds to a judge's score, before any policy. The "
         "intervals leave out the fitted weight of wording, which scales the whole table, "
-        "and take published errors as independent.",
-    }
-    drawings: dict[str, Any] = {
-        "convergence": figures.convergence,
-        "winners": figures.winners,
-        "effects": partial(figures.effects, names=[measured[0], "top_judge_share", *measured[1:]]),
-        "writer_shares": partial(figures.shares, side="writer"),
-        "judge_shares": partial(figures.shares, side="judge"),
-        "lifts": figures.lifts,
-    }
-    if len(outcome.options["arms"]) == 1:
-        del drawings["effects"]
+        "and take published errors as independent."
+    )
     return [
-        ReportFigure(name, captions[name], partial(draw, outcome))
-        for name, draw in drawings.items()
+        *shown,
+        figure(
+            "writer_shares",
+            figures.writer_shares,
+            "What applicants write with, averaged over replicates.",
+        ),
+        figure("judge_shares", figures.judge_shares, screening),
+        figure("lifts", figures.lifts, lifts),
     ]

@@ -16,6 +16,8 @@ def lockin(
     policy: Arms = None,
     *,
     knockouts: bool | None = None,
+    repeal: bool | None = None,
+    long_run: bool | None = None,
     overrides: Overrides | None = None,
     seed: int | None = None,
     replicates: int | None = None,
@@ -33,9 +35,19 @@ def lockin(
         scenario: A bundled name, a file, a manifest, a dictionary or a Scenario.
         policy: The arms to run beside the baseline; by default all. "a+b" combines two.
         knockouts: False leaves out the table that cuts one link of the loop at a time.
+        repeal: Whether to see what follows when each policy is repealed. By default, this is
+            done if the knock-outs are.
+        long_run: Double the horizon until every arm has settled, up to 16 times `rounds`.
     """
     options = Options.among(locals())
     market = options.scenario(scenario)
-    own = stored_options(scenario, "lockin", arms=policy, knockouts=knockouts)
-    arms = choose_arms(market, own["arms"])
-    return run_experiment(design.plan(market, arms, own["knockouts"] is not False), options)
+    own = stored_options(
+        scenario, "lockin", arms=policy, knockouts=knockouts, repeal=repeal, long_run=long_run
+    )
+    arms, knockouts = choose_arms(market, own["arms"]), own["knockouts"] is not False
+    if (repeal := own["repeal"]) is None:
+        # A manifest that does not say comes from a version in which policies were always repealed.
+        is_stored = stored_options(scenario, "lockin", arms=None)["arms"] is not None
+        repeal = knockouts or is_stored
+    experiment = design.plan(market, arms, knockouts, repeal, bool(own["long_run"]))
+    return run_experiment(experiment, options)

@@ -8,32 +8,46 @@ import pandas as pd
 from simulator.evidence.schema import HUMAN
 from simulator.reporting import style
 from simulator.reporting.assumptions import footnote
+from simulator.reporting.definitions import capitalised
+from simulator.reporting.wording import records
 from simulator.scenario.schema import BASELINE
 from simulator.stats.metrics import metric
 from simulator.storage.outcome import Outcome
-from simulator.studies.compare.figures import colours
+from simulator.studies.verdicts import CONCENTRATED
 
 CORNERS = np.array([[0.5, np.sqrt(3) / 2], [0, 0], [1, 0]])
 MOST_PATHS = 20  # From each start.
+
+
+def _looks(outcome: Outcome) -> dict[str, dict[str, Any]]:
+    """The colour and marker of each model that is named in figures, and of the rest together."""
+    leaders = style.leading_models(outcome.tables["starts"])
+    looks = style.model_styles(outcome.market.model_names(), leaders)
+    return {model: looks[model] for model in [*leaders, style.OTHER]}
 
 
 def _arm_panels(outcome: Outcome, most_across: int, height: float, note: str, **shared: Any) -> Any:
     verdicts = outcome.tables["verdicts"]
     columns = most_across if len(verdicts) in (2, 4) else 3
     figure, axes = style.canvas(len(verdicts), columns, height, note, **shared)
-    for axis, row in zip(axes, verdicts.itertuples(), strict=True):
-        axis.set_title(style.wrapped(f"{style.short(row.arm)}: {row.verdict}", 84 // columns))
+    for axis, row in zip(axes, records(verdicts), strict=True):
+        title = f"{style.short(row['arm'])}: {row['verdict']}"
+        if row["verdict"] == "plural" and row.get("screening") == CONCENTRATED:
+            title += " among applicants only"
+        if row.get("settled") is False:
+            title += " (still moving)"
+        axis.set_title(title)
     return figure, zip(axes, verdicts["arm"], strict=True)
 
 
 def paths(outcome: Outcome) -> Any:
-    table, colour = outcome.tables["paths"], colours(outcome)
+    table, looks = outcome.tables["paths"], _looks(outcome)
     table = table[table["replicate"] < MOST_PATHS]
     starts = list(table["start"].unique())
     others = [model for model in table["model"].unique() if model not in (*starts, HUMAN)]
     simplex = len(starts) == 3 and not others  # A fourth model would have no corner.
     note = footnote(outcome.market).removesuffix("; 95% intervals")
-    note += "; a line a replicate, a mark where it ends; " + (
+    note += "; one line per replicate; " + (
         "shares among those who write with a model; in the grey middle none has half"
         if simplex
         else "each line is the share of the model that it started on"
@@ -42,9 +56,13 @@ def paths(outcome: Outcome) -> Any:
     lines = {}
     for axis, arm in panels:
         own = table[table["arm"] == arm]
-        for model, rows in own[own["model"].isin(others)].groupby("model", sort=False):
+        for model, rows in own[own["model"].isin(set(others) & set(looks))].groupby(
+            "model", sort=False
+        ):
             mean = rows.groupby("round")["share"].mean()
-            lines[f"{model}, mean"] = axis.plot(mean, "--", color=colour[model], zorder=3)[0]
+            lines[f"{model}, mean"] = axis.plot(mean, "--", color=looks[model]["color"], zorder=3)[
+                0
+            ]
         for (start, _), run in own.groupby(["start", "replicate"], sort=False):
             shares = run.pivot(index="round", columns="model", values="share")
             if simplex:
@@ -52,16 +70,17 @@ def paths(outcome: Outcome) -> Any:
                 x, y = (mix / mix.sum(axis=1, keepdims=True) @ CORNERS).T
             else:
                 x, y = shares.index.to_numpy(), shares[start].to_numpy()
-            axis.plot(x, y, color=colour[start], lw=0.6, alpha=0.3)
-            mark = style.MARKS[starts.index(start) % len(style.MARKS)]
-            ends = axis.plot(
-                x[-1], y[-1], mark, color=colour[start], mec="white", mew=0.5, ms=6, zorder=4
+            name = start if start in looks else style.OTHER
+            axis.plot(x, y, color=looks[name]["color"], lw=0.6, alpha=0.3)
+            (lines["start"],) = axis.plot(x[0], y[0], "+", color=style.INK, ms=7, zorder=5)
+            (lines[f"end, from {name}"],) = axis.plot(
+                x[-1], y[-1], ls="", mec="white", mew=0.5, ms=6, zorder=4, **looks[name]
             )
-            lines[f"start: {start}"] = ends[0]
         if simplex:
             _triangle(axis, starts)
         else:
-            axis.set(xlabel="Round", ylabel="Share of applicants")
+            axis.set_ylabel("Share of applicants")
+            style.time_axis(axis, outcome.market)
             style.percent(axis.yaxis, whole=True)
     style.legend(figure, lines)
     return figure
@@ -83,7 +102,12 @@ def _triangle(axis: Any, names: list[str]) -> None:
 
 
 def holds(outcome: Outcome) -> Any:
-    table, colour = outcome.tables["starts"], colours(outcome)
+    table, looks = outcome.tables["starts"], _looks(outcome)
+    # A model that is not named is shown only from its own start.
+    is_named = table["model"].isin(looks)
+    table = table.assign(model=table["model"].where(is_named, style.OTHER))[
+        is_named | (table["model"] == table["start"])
+    ]
     starts = list(table["start"].unique())
     figure, panels = _arm_panels(
         outcome, 2, 0.4 * len(starts) + 0.7, footnote(outcome.market), sharey=True
@@ -96,9 +120,8 @@ def holds(outcome: Outcome) -> Any:
         for position, model in enumerate(models):
             own = rows[rows["model"] == model].set_index("start").reindex(starts)
             y = np.arange(len(starts)) + style.dodge(position, len(models))
-            look = {"color": colour[model], "marker": style.MARKS[position % len(style.MARKS)]}
             marks[model] = style.dots(
-                axis, y, own["share"], own["share_low"], own["share_high"], **look
+                axis, y, own["share"], own["share_low"], own["share_high"], **looks[model]
             )
             marks["no-bias control"] = axis.plot(own["control_share"], y, "|", color=style.INK)[0]
         style.label_rows(axis, [f"start: {start}" for start in starts])
@@ -117,7 +140,8 @@ def _curves(outcome: Outcome, table: pd.DataFrame, value: str, label: str, **mor
         )
         for arm, rows in table.groupby("arm", sort=False)
     }
-    axis.set(xlabel="Round", ylabel=label)
+    axis.set_ylabel(label)
+    style.time_axis(axis, outcome.market)
     style.percent(axis.yaxis, whole=True)
     style.legend(figure, lines)
     return figure
@@ -133,26 +157,27 @@ def lifting(outcome: Outcome) -> Any:
     figure = _curves(outcome, outcome.tables["lifting_rounds"], "mean", label)
     for round in outcome.tables["lifting"]["lifted_at"].unique():
         figure.axes[0].axvline(round, color=style.GREY, linestyle=":")
-        figure.axes[0].text(round, 0.02, " policy lifted", color=style.INK, fontsize=8)
+        figure.axes[0].text(round, 0.02, " policy repealed", color=style.INK, fontsize=8)
     return figure
 
 
 def knockouts(outcome: Outcome) -> Any:
     table = outcome.tables["knockouts"]
-    names = ("top_writer_share", "memory", "hire_quality")
+    wanted = ("top_writer_share", "top_screener_share", "memory", "hire_quality")
+    names = [name for name in wanted if name in set(table["metric"])]
     cases = table[["arm", "knockout"]].drop_duplicates()
     labels = [
         cut if arm == BASELINE else f"{style.short(arm, 16)}, {cut}"
         for arm, cut in cases.to_numpy()
     ]
     note = footnote(outcome.market) + "; hollow: no clear change from that arm as it stands"
-    figure, axes = style.canvas(3, 3, 0.22 * len(labels) + 0.8, note, 0.4, sharey=True)
+    figure, axes = style.canvas(len(names), 4, 0.22 * len(labels) + 0.8, note, 0.4, sharey=True)
     for axis, name in zip(axes, names, strict=True):
         rows = cases.merge(table[table["metric"] == name], how="left")
         clear = (rows["diff_low"] > 0) | (rows["diff_high"] < 0)
         axis.axvline(rows["mean"].iloc[0], color=style.GREY, lw=0.9, linestyle="--")
         style.dots(axis, range(len(rows)), rows["mean"], rows["low"], rows["high"], clear)
-        axis.set_title(style.wrapped(metric(name).label.capitalize(), 18))
+        axis.set_title(capitalised(metric(name).label))
         if metric(name).percent:
             style.percent(axis.xaxis)
         axis.locator_params(axis="x", nbins=3)

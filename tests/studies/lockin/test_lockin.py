@@ -1,10 +1,14 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import simulator
+from simulator.studies.lockin.knockouts import knockout_runs
+from simulator.studies.lockin.timing import repealed
 from simulator.studies.verdicts import started_on, verdict
-from tests.helpers import FROZEN, row, small
+from tests.helpers import FROZEN, LARGE, SAMPLES, assert_same_tables, hiresim, row, small
 
 QUICK = {"applicants.count": 600, "employers.count": 20, "rounds": 40, "replicates": 6}
 QUICK["employers.revision_rate"] = 0.1
@@ -91,3 +95,102 @@ def test_a_writer_that_is_no_judge_can_dominate():
     )
     found = verdict(starts.assign(share_low=0.6, control_leader_low=0.3, **OPEN_SCREENING), small())
     assert (found["verdict"], found["reason"][:7]) == ("dominance", "c holds")
+
+
+@pytest.mark.slow
+def test_a_plural_verdict_says_when_one_model_does_the_screening():
+    rewrite = {"policies": {"p": {"kind": "rewrite", "model": "gpt-4o"}}, "replicates": 4}
+    results = simulator.lockin(small(QUICK | rewrite), knockouts=False, workers=1)
+    found = row(results.verdicts, arm="p")
+    assert (found["verdict"], found["screening"]) == ("plural", "concentrated")
+    assert "among applicants only" in found["reason"]
+    assert "of the screening, against" in results.findings[1]
+    assert "among applicants only" in results.plot("holds").axes[1].get_title("left")
+
+
+@pytest.mark.parametrize(
+    ("biased", "control", "expected"),
+    [
+        (0.95, 0.4, "concentrated"),
+        (0.95, 0.7, "concentrated"),  # More so than a large vendor alone makes it.
+        (0.72, 0.7, "concentrated without bias too"),
+        (0.35, 0.35, "plural"),
+        (0.52, 0.35, "unclear"),
+    ],
+)
+def test_screening_is_judged_against_the_control(biased, control, expected):
+    starts = pd.DataFrame({"start": ["a"], "share_low": np.nan, "rounds": 12, "settled": True})
+    starts = starts.assign(
+        screener_low=biased - 0.05,
+        screener_high=biased + 0.05,
+        control_screener=control,
+        control_screener_high=control + 0.05,
+    )
+    assert verdict(starts, small())["screening"] == expected
+
+
+def test_a_large_vendor_concentrates_the_control_too():
+    vendor = {"segments": {"platform": {"share": 1, "together": True}}}
+    results = simulator.lockin(small(vendor), "baseline", knockouts=False)
+    assert results.verdicts["screening"].tolist() == ["concentrated without bias too"]
+    assert "the bias is not clearly the cause" in results.findings[0]
+
+
+def test_starts_and_knock_outs_reach_those_with_settings_of_their_own():
+    own = {"share": 0.5, "revision_rate": 0.3, "judges": {"gpt-4o": 0.5, "deepseek-v3": 0.5}}
+    groups = {"all": {"share": 1, "revision_rate": 0.4}}
+    scenario = small({"segments": {"v1.2": own}, "groups": groups})
+    started = started_on(scenario, "deepseek-v3").employer_segments()[0]
+    assert started.settings.judges == pytest.approx({"gpt-4o": 0.2, "deepseek-v3": 0.8})
+    cuts = {run.labels["knockout"]: run.scenario for run in knockout_runs(scenario, ["baseline"])}
+    assert not any(s.settings.revision_rate for s in cuts["employers frozen"].employer_segments())
+    assert not cuts["applicants frozen"].groups["all"].revision_rate
+    assert not cuts["one unbiased judge for all"].segments
+
+
+def test_a_verdict_on_a_moving_market_may_be_premature():
+    results = simulator.lockin(small({"replicates": 8}, "no-bias"), "baseline", knockouts=False)
+    assert results.verdicts["settled"].tolist() == [False]
+    assert "may be premature" in results.findings[1] and "--long-run" in results.findings[1]
+
+
+@pytest.mark.slow
+def test_the_long_run_gives_the_tables_of_a_plain_run_of_that_length():
+    keys = {"rounds": 4, "replicates": 2, "applicants.count": 100}
+    long = simulator.lockin(small(keys), "prompt", knockouts=False, repeal=True, long_run=True)
+    horizon = long.verdicts["horizon"][0]
+    plain = simulator.lockin(
+        small(keys | {"rounds": horizon}), "prompt", knockouts=False, repeal=True
+    )
+    assert horizon > 4 and f"for {horizon} rounds" in long.findings[2]
+    assert_same_tables(long.tables, plain.tables)
+
+
+def test_policies_are_repealed_only_if_that_is_wanted(tmp_path):
+    def has_repeal(name, *flags):
+        out, tiny = tmp_path / name, ["--set", "rounds=2", "--replicates", 1, "--no-report"]
+        hiresim("lockin", "lock-in", "--policy", "prompt", *tiny, *flags, "--out", out)
+        assert (out / "verdicts.csv").exists()
+        return (out / "lifting.csv").exists()
+
+    assert not has_repeal("a", "--no-knockouts")
+    assert has_repeal("b", "--no-knockouts", "--repeal")
+    assert "lifting" not in simulator.lockin(tmp_path / "a" / "manifest.json").tables
+
+
+def test_a_manifest_from_before_the_choice_still_repeals(tmp_path):
+    manifest = json.loads((SAMPLES / "format-1/commands/lockin/manifest.json").read_text("utf-8"))
+    manifest["options"]["knockouts"] = False
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest), "utf-8")
+    assert "lifting" in simulator.lockin(tmp_path / "manifest.json").tables
+
+
+def test_the_rounds_after_a_repeal_do_not_count_against_the_limit():
+    scenario, at = repealed(small({"rounds": 60_000, "replicates": 100}), "prompt")
+    assert (at, scenario.rounds) == (60_000, 120_000)
+
+
+def test_the_ends_of_paths_are_not_called_starts():
+    figure = simulator.lockin(small({"replicates": 1}), "baseline", knockouts=False).plot("paths")
+    names = [text.get_text() for text in figure.legends[0].texts]
+    assert names == ["start", *(f"end, from {model}" for model in LARGE)]

@@ -1,0 +1,155 @@
+"""What `run` and `compare` found, in sentences."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from simulator.common.english import counted, listing
+from simulator.reporting import wording
+from simulator.reporting.assumptions import hypothesis
+from simulator.reporting.wording import indexed, records
+from simulator.stats.settling import all_settled
+from simulator.stats.summary import NO_MAJORITY
+from simulator.storage.outcome import Outcome
+from simulator.studies.arm_wording import arms_in_words, cannot_act, introduce
+
+SIDES = {"top_writer_share": "applicants", "top_screener_share": "the screening"}
+
+
+def on_its_own(outcome: Outcome, arm: str, overview: str = "") -> list[str]:
+    """The answer for one arm, followed by any overview of the others, and then its details."""
+    assumed = f"The hypothesis about the judges is: {hypothesis(outcome.market)}."
+    answer = " ".join(filter(None, [_where_it_goes(outcome, arm), overview, assumed]))
+    if warning := cannot_act(outcome.market, arm):
+        answer = f"{warning} {answer}"
+    return [answer, _details(outcome, arm)]
+
+
+def _where_it_goes(outcome: Outcome, arm: str) -> str:
+    """Whether this arm's market tips to one model."""
+    scenario, won = outcome.market, winners_of(outcome, arm)
+    tipped, total = sum(won.values()), scenario.replicates
+    runs = f"{tipped} of {counted(total, 'replicate')}"
+    leader = wording.level(summary_rows(outcome)[arm, "top_writer_share"])
+    if not tipped:
+        result = "the market has not tipped to one model"
+    elif total == 1:
+        result = "the market tips to one model"
+    else:
+        result = f"the market tips to one model in {runs}"
+    return (
+        f"With {introduce(scenario, arm)}, {result}: the leader has {leader} of applicants after "
+        f"{wording.duration(scenario, scenario.rounds)}."
+    )
+
+
+def _details(outcome: Outcome, arm: str) -> str:
+    """Who wins, the employers' side, and those who write by hand."""
+    rows, won = summary_rows(outcome), winners_of(outcome, arm)
+    sentences = []
+    if len(won) > 1:
+        who = listing((f"{model} in {wins}" for model, wins in won.items()), most=4)
+        sentences.append(f"The winner varies between replicates: {who}.")
+    elif won:
+        sentences.append(f"The winner is {listing(won)}.")
+    sentences.append(_screening(outcome, arm))
+    by_hand, penalty = rows[arm, "human_share"], rows[arm, "human_penalty"]
+    if not pd.isna(by_hand["mean"]):
+        sentence = f"Of the applicants, {wording.level(by_hand)} write by hand"
+        if penalty["low"] > 0:
+            sentence += f", which lowers their chance of a callback by {wording.level(penalty)}"
+        elif penalty["high"] < 0:
+            gain = wording.share(-penalty["mean"], -penalty["high"], -penalty["low"])
+            sentence += f", which raises their chance of a callback by {gain}"
+        sentences.append(sentence + ".")
+    if won:
+        sentences.append("`hiresim lockin` tells whether a winner owes this to its head start.")
+    text = " ".join(sentences)
+    if len(outcome.options["arms"]) == 1:
+        return text
+    return f"Under {arms_in_words([arm])}, {text[0].lower()}{text[1:]}"
+
+
+def _screening(outcome: Outcome, arm: str) -> str:
+    rows = summary_rows(outcome)
+    if (arm, "top_screener_share") not in rows:  # Results stored before it was measured.
+        share = wording.level(rows[arm, "top_judge_share"])
+        return f"Of the employers, {share} name the same lead judge, though a panel may replace it."
+    if pd.isna(rows[arm, "top_screener_share"]["mean"]):
+        return "No model does any of the screening."
+    share = wording.level(rows[arm, "top_screener_share"])
+    segments = outcome.market.employer_segments()
+    by_whom = " that models do" if any(segment.is_human for segment in segments) else ""
+    text = f"Among employers, the most used model does {share} of the screening{by_whom}."
+    if any(segment.together for segment in segments):
+        text += " Large vendors concentrate screening even with no bias."
+    return text
+
+
+def settledness(outcome: Outcome) -> str:
+    """Which arms have settled, and what to do about the others."""
+    table, scenario = outcome.tables["settling"], outcome.market
+    settled, when = all_settled(table, ["arm"]), wording.duration(scenario, scenario.rounds)
+    is_long, is_alone = "long_run" in outcome.tables, len(settled) == 1
+    if settled.fillna(False).all():
+        text = f"{'The market' if is_alone else 'Every arm'} has settled after {when}"
+        return f"{text}: the average leading shares no longer clearly change."
+    sentences = []
+    if moving := list(settled.index[~settled.fillna(True)]):
+        where = (
+            f": {listing(_movements(table, moving[0]))}"
+            if is_alone
+            else f" under {arms_in_words(moving)}"
+        )
+        sentences.append(f"After {when} the market is still moving{where}.")
+        if is_long:
+            sentences.append("That is the long run's cap; raise `rounds` to go further.")
+        else:
+            sentences.append(
+                "These results are a snapshot; `--long-run` plays on until it settles."
+            )
+    if unknown := list(settled.index[settled.isna()]):
+        where = "" if len(unknown) == len(settled) else f" under {arms_in_words(unknown)}"
+        scarce = "rounds" if table["change"].isna().all() else "replicates"
+        sentences.append(
+            f"There are too few {scarce} to tell whether the market has settled{where}."
+        )
+    if still := list(settled.index[settled.fillna(False)]):
+        sentences.append(f"It has settled under {arms_in_words(still)}.")
+    return " ".join(sentences)
+
+
+def _movements(table: pd.DataFrame, arm: str) -> Iterator[str]:
+    for row in records(table[(table["arm"] == arm) & table["settled"].eq(False).fillna(False)]):
+        direction = "rising" if row["change"] > 0 else "falling"
+        yield f"the leading model's share of {SIDES[row['metric']]} is {direction}"
+
+
+def edge(outcome: Outcome) -> str:
+    row = records(outcome.tables["edges"])[0]
+    if pd.isna(row["edge"]):
+        return "There is no own-text edge, since fewer than two models both write and judge."
+    return (
+        f"The own-text edge is {wording.cell(row['edge'], row['low'], row['high'])}: the average "
+        "amount by which a judge scores its own text above a rival model's, in standard "
+        "deviations of scores. `hiresim tipping` finds the edge at which a market locks in."
+    )
+
+
+def winners_of(outcome: Outcome, arm: str) -> dict[str, int]:
+    """The replicates that each model wins, most first."""
+    table = outcome.tables["winners"]
+    won = table[(table["arm"] == arm) & (table["winner"] != NO_MAJORITY) & (table["wins"] > 0)]
+    won = won.sort_values("wins", ascending=False, kind="stable")
+    return dict(zip(won["winner"], won["wins"], strict=True))
+
+
+def yes_or_no(settled: Any) -> str:
+    if pd.isna(settled):
+        return "undecided"
+    return "yes" if settled else "no"
+
+
+def summary_rows(outcome: Outcome) -> dict[tuple[Any, ...], Any]:
+    return indexed(outcome.tables["summary"], "arm", "metric")

@@ -1,0 +1,192 @@
+"""What each policy does, in sentences."""
+
+from typing import Any
+
+import pandas as pd
+
+from simulator.common.english import counted, listing
+from simulator.reporting import wording
+from simulator.reporting.definitions import capitalised
+from simulator.reporting.wording import columns, is_effect, records
+from simulator.scenario.schema import BASELINE, Scenario
+from simulator.stats.intervals import mean_interval
+from simulator.stats.metrics import metric
+from simulator.stats.summary import final_shares
+from simulator.storage.outcome import Outcome
+from simulator.studies.arm_wording import cannot_act, introduce
+from simulator.studies.compare import concentration as effects
+from simulator.studies.compare.findings import summary_rows, winners_of
+from simulator.studies.verdicts import concentrated_above, majority_among
+
+# How each effect reads in the overview, for one policy and for several.
+OVERVIEW = {
+    effects.PREVENTS: ("prevents concentration", "prevent concentration"),
+    effects.REDUCES: ("reduces concentration", "reduce concentration"),
+    effects.DELAYS: ("only delays concentration", "only delay concentration"),
+    effects.TOO_EARLY: ("at least slows concentration", "at least slow concentration"),
+    effects.INCREASES: ("increases concentration", "increase concentration"),
+}
+# How a clear change for the better reads, and one for the worse.
+SIDE_EFFECTS = {
+    "human_penalty": (
+        "lowers the penalty for writing by hand",
+        "raises the penalty for writing by hand",
+    ),
+    "hire_quality": ("improves the quality of hires", "lowers the quality of hires"),
+    "shut_out": ("shuts out fewer strong applicants", "shuts out more strong applicants"),
+    "impact_ratio": ("narrows the gap between groups", "widens the gap between groups"),
+    "cost": ("saves money", "costs more"),
+    "judge_calls": ("takes fewer model calls", "takes more model calls"),
+    "human_readings": ("takes fewer human readings", "takes more human readings"),
+}
+
+
+def overview(outcome: Outcome) -> str:
+    """One sentence for all the policies."""
+    table = outcome.tables["concentration"]
+    clauses: list[str] = []
+    for effect, phrases in OVERVIEW.items():
+        if arms := list(table.loc[table["effect"] == effect, "arm"]):
+            phrase = phrases[len(arms) > 1]
+            if clauses:
+                phrase = phrase.replace("concentration", "it")
+            clauses.append(f"{listing(arms)} {phrase}")
+    if idle := list(table.loc[table["effect"] == effects.IDLE, "arm"]):
+        clauses.append(f"{listing(idle)} cannot act")
+    if not clauses:
+        return "No policy clearly changes how concentrated applicants become."
+    return f"Of the policies, {'; '.join(clauses)}."
+
+
+def each_policy(outcome: Outcome, side_effects: list[str]) -> list[str]:
+    scenario, rows, paragraphs = outcome.market, summary_rows(outcome), []
+    for row in records(outcome.tables["concentration"]):
+        arm = row["arm"]
+        if warning := cannot_act(scenario, arm):
+            paragraphs.append(warning)
+            continue
+        sentences = [
+            f"{capitalised(introduce(scenario, arm))} {_concentration(outcome, row)}",
+            _new_winner(outcome, arm),
+            _screening(scenario, rows, arm, row["effect"]),
+            _side_effects(rows, arm, side_effects),
+        ]
+        paragraphs.append(" ".join(filter(None, sentences)))
+    return paragraphs
+
+
+def _concentration(outcome: Outcome, row: Any) -> str:
+    scenario, arm, effect = outcome.market, row["arm"], row["effect"]
+    end = summary_rows(outcome)[arm, effects.LEADER]
+    leader = f"the leading model ends with {wording.level(end)} of applicants"
+    if effect == effects.DELAYS:
+        return (
+            f"only delays concentration: a model takes {delay(scenario, row)} longer to reach "
+            f"{row['level']:.0%} of applicants, and ends with {wording.level(end)}."
+        )
+    if effect == effects.TOO_EARLY:
+        return _so_far(outcome, end)
+    if effect == effects.PREVENTS and _had_tipped(outcome, arm):
+        return f"reopens a market that had tipped: {leader}."
+    verb = {
+        effects.REDUCES: "reduces concentration",
+        effects.NO_EFFECT: "does not affect concentration",
+        effects.UNCLEAR: "has no clear effect on concentration",
+    }.get(effect, f"{effect} concentration")
+    return f"{verb}: {leader}."
+
+
+def _so_far(outcome: Outcome, end: Any) -> str:
+    scenario, trends = outcome.market, wording.indexed(outcome.tables["settling"], "arm", "metric")
+    trend, verb = trends[end["arm"], effects.LEADER], "slows concentration"
+    if end["low"] > concentrated_above(scenario):
+        verb += " but does not prevent it"
+    if trend["low"] > 0:
+        outlook = "is still gaining"
+    elif trend["change"] > 0:
+        outlook = "may still be gaining"
+    else:
+        verb, outlook = "has so far reduced concentration", "the baseline's may still be falling"
+    when = wording.duration(scenario, scenario.rounds)
+    share = wording.level(end)
+    return f"{verb}: the leading model has {share} of applicants after {when}, and {outlook}."
+
+
+def delay(scenario: Scenario, row: Any) -> str:
+    """With its interval, in the unit that `wording.duration` chooses."""
+    scale, unit = 1.0, "rounds"
+    if per_year := scenario.rounds_per_year:
+        scale, unit = (
+            (1 / per_year, "years") if row["delay"] >= 2 * per_year else (12 / per_year, "months")
+        )
+    middle, low, high = (
+        f"{round(scale * value, 1 if unit == 'years' else 0) + 0.0:,g}"
+        for value in columns(row, "delay")
+    )
+    interval = "" if pd.isna(row["delay_low"]) or low == high else f" [{low}, {high}]"
+    return f"{'at least ' if row['not_reached'] else ''}{middle}{interval} {unit}"
+
+
+def _had_tipped(outcome: Outcome, arm: str) -> bool:
+    """Whether a model had most applicants by the time that the arm's first policy started."""
+    scenario, rounds = outcome.market, outcome.tables["rounds"]
+    start = min(p.start for p in scenario.policies_of(arm).values() if not p.every_arm)
+    then = rounds.loc[(rounds["arm"] == arm) & (rounds["round"] == start), effects.LEADER]
+    return bool(then.mean() > concentrated_above(scenario))
+
+
+def _new_winner(outcome: Outcome, arm: str) -> str:
+    """Said if the commonest winner is another model, whose own share has clearly risen."""
+    before, after = winners_of(outcome, BASELINE), winners_of(outcome, arm)
+    if not before or not after or (old := next(iter(before))) == (new := next(iter(after))):
+        return ""
+    shares = outcome.tables["shares"]
+    own = final_shares(shares[shares["model"] == new], ["arm"])
+    ends = own.pivot(index="replicate", columns="arm", values="share")
+    if not mean_interval(ends[arm] - ends.get(BASELINE, 0))[1] > 0:
+        return ""
+    return (
+        f"It changes the usual winner from {old} to {new}, which wins {after[new]} of "
+        f"{counted(outcome.market.replicates, 'replicate')}, "
+        f"against {before.get(new, 0)} without it."
+    )
+
+
+def _screening(scenario: Scenario, rows: wording.Rows, arm: str, effect: str) -> str:
+    """The employers' side, where it differs from the applicants'."""
+    row, limit = (
+        rows.get((arm, "top_screener_share")),
+        majority_among(len(scenario.employers.judges)),
+    )
+    if row is None:
+        return ""
+    share = f"the most used model does {wording.level(row)} of it"
+    is_helping = effect in (effects.PREVENTS, effects.REDUCES, effects.TOO_EARLY)
+    has_changed = is_effect(row) and abs(row["diff"]) > effects.SAME_PLACE
+    if effect == effects.PREVENTS and row["low"] > limit:
+        return f"But screening is concentrated: {share}."
+    if has_changed and row["diff"] > 0 and effect != effects.INCREASES:
+        return f"It concentrates the screening: {share}."
+    if has_changed and row["diff"] < 0 and not is_helping:
+        return f"It does spread the screening: {share}."
+    return ""
+
+
+def _side_effects(rows: wording.Rows, arm: str, names: list[str]) -> str:
+    gains: list[str] = []
+    losses: list[str] = []
+    for name in names:
+        row, better = rows[arm, name], metric(name).better
+        if not is_effect(row):
+            continue
+        before = rows[BASELINE, name]["mean"]
+        if better == "zero":
+            improves = abs(row["mean"]) < abs(before)
+        else:
+            improves = (row["diff"] > 0) == (better == "higher")
+        phrase = SIDE_EFFECTS[name][not improves]
+        if better == "zero" and max(row["mean"], before, key=abs) < 0:
+            phrase = phrase.replace("penalty for", "advantage of")
+        (gains if improves else losses).append(phrase)
+    clauses = [listing(phrases) for phrases in (gains, losses) if phrases]
+    return f"It {', but '.join(clauses)}." if clauses else ""

@@ -1,0 +1,89 @@
+"""Knock-outs: the same market with one link of the feedback loop cut."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from math import ceil
+from typing import Any
+
+import pandas as pd
+
+from simulator.common.errors import InputError
+from simulator.engine.execution import Run
+from simulator.engine.jobs import Keep
+from simulator.scenario.loading import load_scenario
+from simulator.scenario.schema import BASELINE, Scenario
+from simulator.stats.settling import WATCHED
+from simulator.stats.summary import Tables, final_shares, final_values, summarise
+from simulator.studies.lockin.labels import INTACT, OWN, labels
+from simulator.studies.paired_experiments import screening_under
+from simulator.studies.verdicts import contenders, started_on
+
+
+def knockout_runs(scenario: Scenario, arms: list[str]) -> list[Run]:
+    starts, runs = contenders(scenario), []
+    # Memory averages over the starts, so fewer replicates of each give the same precision.
+    fewer = range(min(scenario.replicates, max(5, ceil(scenario.replicates / len(starts)))))
+    for arm, name, changes in _knockouts(scenario, arms):
+        variant = load_scenario(scenario, _for_everybody(scenario, changes))
+        keep: Keep = "paths" if variant == scenario else "final"  # Then it has been run already.
+        runs.append(Run(labels("knockout", arm, OWN, name), variant, arm, keep))
+        runs += [
+            Run(labels("knockout", arm, start, name), started_on(variant, start), arm, keep, fewer)
+            for start in starts
+        ]
+    return runs
+
+
+def _for_everybody(scenario: Scenario, changes: dict[str, Any]) -> dict[str, Any]:
+    """The changes, made also in the segments and groups that have values of their own."""
+    more = {}
+    for name, segment in scenario.segments.items() if "segments" not in changes else ():
+        for key in segment.employer_keys():
+            if f"employers.{key}" in changes:
+                more[f'segments."{name}".{key}'] = changes[f"employers.{key}"]
+    if "applicants.revision_rate" in changes:
+        more |= {f'groups."{name}".revision_rate': 0 for name in scenario.groups}
+    return changes | more
+
+
+def _knockouts(scenario: Scenario, arms: list[str]) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    employers = scenario.employers
+    cuts: dict[str, dict[str, Any]] = {
+        INTACT: {},
+        "bias off": {"evidence.strength": 0},
+        "applicants frozen": {"applicants.revision_rate": 0},
+        "employers frozen": {"employers.revision_rate": 0},
+    }
+    for rule in ("score-chasing", "hire-quality", "follow-market", "imitate"):
+        cuts[f"employers: {rule}"] = {"employers.rule": rule}
+        if (rule == "imitate") != (employers.rule == "imitate"):  # Herding has its own scale.
+            cuts[f"employers: {rule}"]["employers.intensity"] = 1 if rule == "imitate" else 10
+    trials = {f"trial score: {who}": {"employers.trial_score": who} for who in ("lead", "panel")}
+    cuts |= trials | {"word of mouth alone": {"applicants.public_weight": 0}}
+    one_judge = {
+        "evidence.strength": 0,
+        "employers.judges": {max(employers.judges, key=employers.judges.__getitem__): 1},
+        "employers.revision_rate": 0,
+        "policies": {name: p.model_dump() for name, p in scenario.policies_of(BASELINE).items()},
+        "arms": {},
+        "segments": {},
+    }
+    with suppress(InputError):  # A policy in every arm may need several judges.
+        load_scenario(scenario, one_judge)
+        cuts["one unbiased judge for all"] = one_judge
+    yield from ((BASELINE, name, changes) for name, changes in cuts.items())
+    for arm in arms[1:]:  # Whose score is seen matters only where there is a panel.
+        if screening_under(scenario, arm).panel:
+            yield from ((arm, name, changes) for name, changes in {INTACT: {}, **trials}.items())
+
+
+def knockout_table(tables: Tables) -> pd.DataFrame:
+    keys = ["arm", "knockout"]
+    finals = final_values(tables, [*keys, "start", "part"])
+    finals = finals[finals["start"] == OWN]
+    shares = final_shares(tables["shares"], [*keys, "start"])
+    shares = shares[(shares["start"] != OWN) & shares["model"].isin(shares["start"])]
+    means = shares.groupby([*keys, "replicate", shares["start"] == shares["model"]])["share"].mean()
+    memory = (means.xs(True, level=-1) - means.xs(False, level=-1)).rename("memory").reset_index()
+    columns = [*keys, "replicate", *WATCHED, "top_judge_share", "hire_quality"]
+    return summarise(finals[columns].merge(memory, how="left"), keys, ("knockout", INTACT))

@@ -1,0 +1,80 @@
+"""How soon a market tips, and what follows when a policy is repealed."""
+
+import numpy as np
+import pandas as pd
+
+from simulator.evidence.schema import HUMAN
+from simulator.scenario.loading import load_scenario
+from simulator.scenario.schema import Scenario
+from simulator.stats.intervals import mean_interval, means_by, wilson
+from simulator.stats.metrics import FINAL_ROUNDS
+from simulator.stats.summary import Tables
+from simulator.studies.long_run import with_rounds
+from simulator.studies.verdicts import HALF, TIPPED
+
+
+def _leading(shares: pd.DataFrame) -> pd.DataFrame:
+    """The leading model's row in each round."""
+    models = shares[(shares["side"] == "writer") & (shares["model"] != HUMAN)]
+    return models.loc[models.groupby(["arm", "replicate", "round"], sort=False)["share"].idxmax()]
+
+
+def tipping_times(shares: pd.DataFrame, horizon: int) -> pd.DataFrame:
+    leading, keys = _leading(shares), ["arm", "replicate"]
+    first = leading[leading["share"] >= TIPPED].drop_duplicates(keys)
+    times = leading[keys].drop_duplicates().merge(first[[*keys, "model", "round"]], how="left")
+    times["censored"] = times["round"].isna()
+    return times.assign(round=times["round"].fillna(horizon - 1).astype(int))
+
+
+def survival(tipping: pd.DataFrame, horizon: int) -> pd.DataFrame:
+    """Kaplan-Meier. Runs are censored only at the horizon, so it is a plain proportion."""
+    rounds, parts = np.arange(horizon), []
+    for arm, runs in tipping.groupby("arm", sort=False):
+        tipped = np.searchsorted(np.sort(runs.loc[~runs["censored"], "round"]), rounds, "right")
+        share, low, high = wilson(len(runs) - tipped, len(runs))
+        parts.append({"arm": arm, "round": rounds, "not_tipped": share, "low": low, "high": high})
+    return pd.concat(map(pd.DataFrame, parts))
+
+
+def repealed(scenario: Scenario, arm: str) -> tuple[Scenario, int] | None:
+    """The arm's policies end at their own `end`, or else at the horizon; as long again follows."""
+    ends = {
+        name: min(scenario.rounds if policy.end is None else policy.end, scenario.rounds)
+        for name, policy in scenario.policies_of(arm).items()
+        if not policy.every_arm and not policy.is_shock
+    }
+    if not ends or not (at := max(ends.values())):
+        return None
+    policies = {name: policy.model_dump() for name, policy in scenario.policies.items()}
+    for name, end in ends.items():
+        policies[name]["end"] = end
+    arms = {arm: scenario.arms[arm]} if arm in scenario.arms else {}
+    ended = load_scenario(scenario, {"policies": policies, "arms": arms})
+    return with_rounds(ended, at + scenario.rounds), at
+
+
+def repeal_tables(shares: pd.DataFrame, lifted_at: dict[str, int]) -> Tables:
+    leading, rows = _leading(shares), []
+    for arm, path in leading.groupby("arm", sort=False):
+        before, after = (
+            path[path["round"].between(end - FINAL_ROUNDS, end - 1)]
+            .groupby("replicate")["share"]
+            .mean()
+            for end in (lifted_at[arm], path["round"].max() + 1)
+        )
+        was, now = (np.clip(mean_interval(values), 0, 1) for values in (before, after))
+        outcome = "unclear"
+        if now[2] < HALF:
+            outcome = "stays free" if was[2] < HALF else "ends free"
+        elif now[1] > HALF:
+            outcome = "concentrates again" if was[2] < HALF else "was never clearly free"
+        change = np.clip(mean_interval(after - before), -1, 1)
+        rows.append((arm, lifted_at[arm], outcome, *was, *now, *change))
+    names = [
+        f"{when}{end}" for when in ("before", "after", "change") for end in ("", "_low", "_high")
+    ]
+    return {
+        "lifting": pd.DataFrame(rows, columns=["arm", "lifted_at", "outcome", *names]),
+        "lifting_rounds": means_by(leading, ["arm", "round"], "share", 0, 1),
+    }

@@ -1,0 +1,111 @@
+import pandas as pd
+import pytest
+
+import simulator
+from tests.helpers import FROZEN, LARGE, SAMPLES, SMALL_FLAGS, hiresim, row, small, with_policy
+
+QUICK = {"rounds": 40, "replicates": 6, "employers.revision_rate": 0.2}
+
+
+def legend(figure):
+    return [text.get_text() for text in figure.legends[0].texts]
+
+
+@pytest.mark.slow
+def test_a_long_run_keeps_the_summary_and_adds_that_of_a_plain_run_of_its_length(tmp_path):
+    keys = {"rounds": 8, "replicates": 2}
+    simulator.compare(small(keys), "prompt", long_run=True, out=tmp_path, report=False)
+    stored, long = simulator.load_results(tmp_path), simulator.compare(tmp_path / "manifest.json")
+    (horizon,) = long.long_run["rounds"].unique()
+    plain = simulator.compare(small(keys | {"rounds": horizon}), "prompt")
+    assert horizon > 8 and f"after {horizon} rounds" in long.findings[0]
+    assert stored.findings == long.findings
+    pd.testing.assert_frame_equal(long.summary, simulator.compare(small(keys), "prompt").summary)
+    pd.testing.assert_frame_equal(long.long_run.drop(columns=["rounds", "settled"]), plain.summary)
+    for table in ("rounds", "shares", "screeners", "winners", "settling"):
+        pd.testing.assert_frame_equal(long.tables[table], plain.tables[table])
+
+
+def test_the_flag_shows_progress_and_the_cap(tmp_path):
+    flags = [*SMALL_FLAGS, "--set", "rounds=4", "--long-run", "--no-report", "--out", tmp_path]
+    assert "to round 4, of at most 64" in hiresim("run", "lock-in", *flags).stderr
+    header = (tmp_path / "settling.csv").read_text("utf-8").splitlines()[0]
+    assert header == "arm,metric,change,low,high,settled" and (tmp_path / "long_run.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("keys", "words", "label"),
+    [
+        ({"replicates": 12}, "share of applicants is rising", "still moving"),
+        (FROZEN, "has settled after 12 rounds", "settled"),
+        ({"replicates": 1}, "too few replicates", "undecided"),
+        ({"rounds": 3}, "too few rounds", "undecided"),
+    ],
+)
+def test_settledness_is_in_the_sentences_and_on_the_figure(keys, words, label):
+    results = simulator.run(small(keys))
+    assert words in str(results) and legend(results.plot()) == [f"baseline ({label})"]
+
+
+def test_the_change_is_that_of_the_stored_rounds():
+    results = simulator.run(small())
+    share = results.rounds.groupby("round")["top_writer_share"].mean()
+    found = row(results.settling, metric="top_writer_share")
+    assert found["change"] == pytest.approx(share[9:].mean() - share[6:9].mean())
+
+
+def test_a_fixed_panel_is_shown_and_not_its_idle_lead_judges():
+    results = simulator.run(with_policy({"kind": "panel", "judges": ["mistral-7b"]}), "p")
+    assert "does 100% of the screening" in results.findings[1]
+    assert legend(results.plot("judge_shares")) == ["mistral-7b"]
+    assert set(results.plot().axes[1].lines[0].get_ydata()) == {1.0}
+
+
+@pytest.mark.slow
+def test_a_policy_that_frees_only_the_applicants_is_said_to():
+    results = simulator.compare(with_policy({"kind": "rewrite", "model": "gpt-4o"}, QUICK))
+    assert "But screening is concentrated" in results.findings[1]
+
+
+@pytest.mark.slow
+def test_a_change_of_winner_is_a_finding():
+    subsidy = {"kind": "subsidy", "writer": "llama-3.3-70b", "discount": 3}
+    results = simulator.compare(with_policy(subsidy, QUICK))
+    assert "winner from gpt-4o to llama-3.3-70b, which wins 6 of 6" in results.findings[1]
+
+
+def test_a_policy_that_cannot_act_is_not_said_to_have_no_effect():
+    scenario = with_policy({"kind": "subsidy", "writer": "gpt-4o"})
+    results = simulator.compare(scenario)
+    assert results.concentration["effect"].tolist() == ["cannot act"]
+    assert "cannot act" in results.findings[1] and "concentration" not in results.findings[1]
+    assert "cannot act" in simulator.lockin(scenario, knockouts=False).findings[1]
+
+
+def test_the_edge_is_the_mean_lift_for_own_text_when_a_rival_gets_none():
+    results = simulator.run(small({"rounds": 1}))
+    own = results.lifts.query("judge == writer")
+    assert list(own["judge"]) == LARGE
+    assert results.edges["edge"][0] == pytest.approx(own["lift"].mean())
+    assert f"own-text edge is {own['lift'].mean():.2f} [" in str(results)
+
+
+@pytest.mark.slow
+def test_many_models_are_drawn_as_the_leaders_and_the_rest():
+    names = [f"m{n}" for n in range(20)]
+    shares = dict.fromkeys(names, 0.05)
+    keys = {"models": {name: {"bias": 0.5} for name in names}, "rounds": 4, "replicates": 2}
+    results = simulator.run(
+        small(keys | {"applicants.writers": shares, "employers.judges": shares})
+    )
+    figure = results.plot("writer_shares")
+    assert len(legend(figure)) == 9 and legend(figure)[-1] == "other models"
+    assert len({line.get_color() for line in figure.axes[0].lines}) == 9
+    assert sum(line.get_ydata()[-1] for line in figure.axes[0].lines) == pytest.approx(1)
+    assert len(results.plot("lifts").axes[0].get_xticks()) == 8
+
+
+def test_older_results_say_whether_they_have_settled():
+    results = simulator.load_results(SAMPLES / "format-1" / "results")
+    assert "settling" not in results.tables and "settled" in str(results)
+    assert "lead judge" in results.plot().axes[1].get_title("left")
