@@ -1,7 +1,9 @@
 """One replicate of one arm: the unit of work, and its results as plain arrays."""
 
 import traceback
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pickle import PicklingError
 
 import cloudpickle
 import numpy as np
@@ -54,7 +56,8 @@ def play(job: Job) -> Output:
     recording.play(job.scenario)
     output = recording.tables()
     if job.will_go_on:
-        output[PAUSED] = np.frombuffer(cloudpickle.dumps(recording), dtype=np.uint8)
+        with suppress(TypeError, PicklingError):  # A user's rule may hold an open file, say.
+            output[PAUSED] = np.frombuffer(cloudpickle.dumps(recording), dtype=np.uint8)
     recording.close()
     return output
 

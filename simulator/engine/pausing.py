@@ -10,7 +10,7 @@ MOST_BYTES = 500_000_000
 class PausedMarkets:
     """A market that is not here starts again from round 0, which gives the same numbers.
 
-    That happens beyond the memory allowed, and after an interruption.
+    That happens beyond the memory allowed, if it cannot be pickled, and after an interruption.
     """
 
     def __init__(self) -> None:

@@ -149,14 +149,14 @@ def _decide(starts: pd.DataFrame, writers: int) -> tuple[str, str]:
         return "inconclusive", "One replicate gives no interval; run more."
     if (starts["control_leader_low"] > majority_among(writers)).any():
         return "inconclusive", (
-            "The control with no bias ends concentrated too, so this cannot be laid on the bias."
+            "The control with no bias ends concentrated too, so the bias may not be the cause."
         )
     held = starts[starts["holds"]]
     own = list(held.loc[held["start"] == held["model"], "model"])
     if len(own) > 1:
         return (
             "lock-in",
-            f"{listing(own)} each hold their own start: history picks the winner.",
+            f"{listing(own, most=6)} each hold their own start: history picks the winner.",
         )
     for model, count in held["model"].value_counts().items():
         if count == starts["start"].nunique():
@@ -165,7 +165,7 @@ def _decide(starts: pd.DataFrame, writers: int) -> tuple[str, str]:
         return "plural", "From every start, the leading model ends with less than half."
     leaders = starts.loc[starts.groupby("start", sort=False)["share"].idxmax()]
     if leaders["model"].nunique() == 1:
-        unheld = listing(leaders.loc[~leaders["holds"], "start"])
+        unheld = listing(leaders.loc[~leaders["holds"], "start"], most=6)
         return "inconclusive", (
             f"{leaders['model'].iloc[0]} leads from every start, but not clearly with more than "
             f"half from the start on {unheld}."

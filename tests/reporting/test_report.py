@@ -65,10 +65,12 @@ def test_arms_that_coincide_stay_distinguishable():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "edge",
     [
         {"employers.count": 1, "applicants.applications": 1, "replicates": 1, "rounds": 1},
+        {"segments": {"all": {"share": 1, "screener": "human"}}},
         {"applicants.count": 1, "applicants.writers": {"human": 1}},
         {
             "groups": {"all": {"share": 1}},

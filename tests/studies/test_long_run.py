@@ -1,3 +1,5 @@
+from threading import Lock
+
 import pandas as pd
 import pytest
 
@@ -61,6 +63,14 @@ def test_markets_that_do_not_fit_in_memory_start_again(opened, monkeypatch):
     again = play(Runner(1), runs_of(small(SHORT)), True, most_doublings=1)
     assert len(opened) == 4
     assert_same_tables(kept.tables, again.tables)
+
+
+def test_a_market_that_cannot_be_pickled_starts_again(opened, monkeypatch):
+    monkeypatch.setattr(
+        model.HiringMarket, "skip_penalty_until", lambda self, _: setattr(self, "lock", Lock())
+    )
+    played = play(Runner(1), runs_of(small(SHORT)), True, most_doublings=1)
+    assert played.rounds == 24 and len(opened) == 4
 
 
 @pytest.mark.slow

@@ -75,13 +75,13 @@ def _screening(outcome: Outcome, arm: str) -> str:
     rows = summary_rows(outcome)
     if (arm, "top_screener_share") not in rows:  # Results stored before it was measured.
         share = wording.level(rows[arm, "top_judge_share"])
-        return f"Of the employers, {share} name the same lead judge, though a panel may replace it."
+        return f"The leading judge is named by {share} of employers, though a panel may replace it."
     if pd.isna(rows[arm, "top_screener_share"]["mean"]):
         return "No model does any of the screening."
     share = wording.level(rows[arm, "top_screener_share"])
     segments = outcome.market.employer_segments()
-    by_whom = " that models do" if any(segment.is_human for segment in segments) else ""
-    text = f"Among employers, the most used model does {share} of the screening{by_whom}."
+    kind = "automated screening" if any(segment.is_human for segment in segments) else "screening"
+    text = f"The most used judge does {share} of the {kind}."
     if any(segment.together for segment in segments):
         text += " Large vendors concentrate screening even with no bias."
     return text

@@ -1,26 +1,28 @@
 """What each policy does, in sentences."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from simulator.common.english import counted, listing
 from simulator.reporting import wording
-from simulator.reporting.definitions import capitalised
 from simulator.reporting.wording import columns, is_effect, records
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.stats.intervals import mean_interval
 from simulator.stats.metrics import metric
 from simulator.stats.summary import final_shares
 from simulator.storage.outcome import Outcome
-from simulator.studies.arm_wording import cannot_act, introduce
+from simulator.studies.arm_wording import as_subject, cannot_act
 from simulator.studies.compare import concentration as effects
 from simulator.studies.compare.findings import summary_rows, winners_of
 from simulator.studies.verdicts import concentrated_above, majority_among
 
+UNDOES = "undoes"  # Prevention by a policy that started after the market had tipped.
 # How each effect reads in the overview, for one policy and for several.
 OVERVIEW = {
     effects.PREVENTS: ("prevents concentration", "prevent concentration"),
+    UNDOES: ("undoes concentration", "undo concentration"),
     effects.REDUCES: ("reduces concentration", "reduce concentration"),
     effects.DELAYS: ("only delays concentration", "only delay concentration"),
     effects.TOO_EARLY: ("at least slows concentration", "at least slow concentration"),
@@ -44,6 +46,10 @@ SIDE_EFFECTS = {
 def overview(outcome: Outcome) -> str:
     """One sentence for all the policies."""
     table = outcome.tables["concentration"]
+    is_late = (table["effect"] == effects.PREVENTS) & table["arm"].map(
+        partial(_had_tipped, outcome)
+    )
+    table = table.assign(effect=table["effect"].mask(is_late, UNDOES))
     clauses: list[str] = []
     for effect, phrases in OVERVIEW.items():
         if arms := list(table.loc[table["effect"] == effect, "arm"]):
@@ -66,7 +72,7 @@ def each_policy(outcome: Outcome, side_effects: list[str]) -> list[str]:
             paragraphs.append(warning)
             continue
         sentences = [
-            f"{capitalised(introduce(scenario, arm))} {_concentration(outcome, row)}",
+            f"{as_subject(scenario, arm)} {_concentration(outcome, row)}",
             _new_winner(outcome, arm),
             _screening(scenario, rows, arm, row["effect"]),
             _side_effects(rows, arm, side_effects),
@@ -130,7 +136,7 @@ def delay(scenario: Scenario, row: Any) -> str:
 def _had_tipped(outcome: Outcome, arm: str) -> bool:
     """Whether a model had most applicants by the time that the arm's first policy started."""
     scenario, rounds = outcome.market, outcome.tables["rounds"]
-    start = min(p.start for p in scenario.policies_of(arm).values() if not p.every_arm)
+    start = min((p.start for p in scenario.policies_of(arm).values() if not p.every_arm), default=0)
     then = rounds.loc[(rounds["arm"] == arm) & (rounds["round"] == start), effects.LEADER]
     return bool(then.mean() > concentrated_above(scenario))
 
@@ -140,6 +146,8 @@ def _new_winner(outcome: Outcome, arm: str) -> str:
     before, after = winners_of(outcome, BASELINE), winners_of(outcome, arm)
     if not before or not after or (old := next(iter(before))) == (new := next(iter(after))):
         return ""
+    if after[new] < outcome.market.replicates - sum(after.values()):
+        return ""  # More often, nobody wins.
     shares = outcome.tables["shares"]
     own = final_shares(shares[shares["model"] == new], ["arm"])
     ends = own.pivot(index="replicate", columns="arm", values="share")

@@ -193,13 +193,14 @@ def _figures(outcome: Outcome, metrics: list[str]) -> list[ReportFigure]:
         "intervals leave out the fitted weight of wording, which scales the whole table, "
         "and take published errors as independent."
     )
-    return [
-        *shown,
+    shown += [
         figure(
             "writer_shares",
             figures.writer_shares,
             "What applicants write with, averaged over replicates.",
         ),
         figure("judge_shares", figures.judge_shares, screening),
-        figure("lifts", figures.lifts, lifts),
     ]
+    if len(outcome.tables["lifts"]):  # There are none if only people screen.
+        shown.append(figure("lifts", figures.lifts, lifts))
+    return shown

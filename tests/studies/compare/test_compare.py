@@ -74,6 +74,14 @@ def test_a_change_of_winner_is_a_finding():
     assert "winner from gpt-4o to llama-3.3-70b, which wins 6 of 6" in results.findings[1]
 
 
+@pytest.mark.slow
+def test_a_late_policy_is_said_to_undo_concentration_and_when_it_starts():
+    late = {"policies.peer-vote.start": 30, "rounds": 80}
+    results = simulator.compare(small(QUICK | late), ["peer-vote", "prompt"], workers=1)
+    assert "peer-vote undoes concentration" in results.findings[0]
+    assert "(peer-vote, starting after 30 rounds) reopens a market" in results.findings[1]
+
+
 def test_a_policy_that_cannot_act_is_not_said_to_have_no_effect():
     scenario = with_policy({"kind": "subsidy", "writer": "gpt-4o"})
     results = simulator.compare(scenario)
