@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from simulator.common.arrays import Array, compiled
-from simulator.market.choice import choose, draw_weighted
+from simulator.market.choice import choose, chosen_or_present, draw_weighted
 from simulator.market.guards import check_writers
 from simulator.market.state import MarketState
-from simulator.market.streams import uniform_at
+from simulator.market.streams import fill_uniform_from
 
 
 class ApplicantRule(ABC):
@@ -24,26 +24,23 @@ class Logit(ApplicantRule):
 
     def choose(self, state: MarketState, applicants: Array) -> Array:
         settings, sent, network = state.scenario.applicants, state.applications, state.network
-        offer = state.writers_on_offer().nonzero()[0]
         heard = _heard(
             (network.starts, network.neighbours),
-            (sent.counts, sent.writers, sent.called),
+            (sent.counts, sent.callbacks, sent.writers, sent.called),
             applicants,
             len(state.table.names),
         )
-        belief = _beliefs(
+        signal, offer = _log_beliefs(
             heard,
             (state.public_applications, state.public_callbacks),
             (state.tally.applications, state.tally.callbacks),
             (settings.public_prior, settings.public_weight),
-            offer,
+            state.costs,
         )
-        with np.errstate(divide="ignore"):
-            signal = np.log(belief)
         costs = state.costs.take(offer, axis=1).take(state.cost_row[applicants], axis=0)
         luck = state.streams.uniform("writer", applicants)
         chosen = choose(signal, settings.intensity, costs, luck)
-        return np.where(chosen < 0, state.applicants.writer[applicants], offer[chosen])
+        return chosen_or_present(chosen, offer, state.applicants.writer[applicants])
 
 
 class Imitate(ApplicantRule):
@@ -53,7 +50,7 @@ class Imitate(ApplicantRule):
         network, writer = state.network, state.applicants.writer
         examples = _did_better(
             (network.starts, network.neighbours),
-            state.applications.called.sum(axis=1),
+            state.applications.callbacks,
             writer,
             applicants,
             len(state.table.names),
@@ -65,25 +62,27 @@ class Imitate(ApplicantRule):
 
 def applicants_learn(state: MarketState, rule: ApplicantRule) -> None:
     settings, people, tally = state.scenario.applicants, state.applicants, state.tally
-    for public, latest in (
-        (state.public_applications, tally.applications),
-        (state.public_callbacks, tally.callbacks),
-    ):
-        public[:] = settings.public_decay * public + latest.sum(axis=0)
+    _add_to_record(state.public_applications, tally.applications, settings.public_decay)
+    _add_to_record(state.public_callbacks, tally.callbacks, settings.public_decay)
     own = [group.revision_rate for group in state.scenario.groups.values()] or [None]
     rates = np.array([settings.revision_rate if rate is None else rate for rate in own])
     revising = _revising(state.streams.key("applicant revises"), rates, people.group)
     if len(revising):
         chosen = np.asarray(rule.choose(state, revising))
-        check_writers(chosen.astype(np.int64), state)
+        check_writers(chosen.astype(np.int64, copy=False), state)
         people.writer[revising] = chosen
+
+
+@compiled
+def _add_to_record(record: Array, latest: Array, decay: float) -> None:
+    for writer in range(len(record)):
+        record[writer] = decay * record[writer] + latest[:, writer].sum()
 
 
 @compiled
 def _revising(key: int, rates: Array, group: Array) -> Array:
     luck = np.empty(len(group))
-    for node in range(len(group)):
-        luck[node] = uniform_at(key, node)
+    fill_uniform_from(key, 0, luck)
     nodes, count = np.empty(len(group) + 1, dtype=np.int64), 0
     for node in range(len(group)):
         nodes[count] = node
@@ -98,41 +97,43 @@ def _shrunk(calls: float, sends: float, weight: float, prior: float, unknown: fl
 
 
 @compiled
-def _beliefs(
+def _log_beliefs(
     heard: Array,
     record: tuple[Array, Array],
     tally: tuple[Array, Array],
     weights: tuple[float, float],
-    offer: Array,
-) -> Array:
-    """[listener, writer on offer]: the callback rate that each believes in."""
+    costs: Array,
+) -> tuple[Array, Array]:
+    """[listener, writer on offer]: the log of the callback rate that it believes in; the offer."""
+    offer = np.flatnonzero((costs < np.inf).sum(axis=0))
     overall = tally[1].sum() / tally[0].sum()
-    belief = np.empty((len(heard), len(offer)))
+    signal = np.empty((len(heard), len(offer)))
     for column, writer in enumerate(offer):
         public = _shrunk(record[1][writer], record[0][writer], weights[0], overall, overall)
         for row in range(len(heard)):
             sends, calls = heard[row, writer, 0], heard[row, writer, 1]
-            belief[row, column] = _shrunk(calls, sends, weights[1], public, overall)
-    return belief
+            signal[row, column] = np.log(_shrunk(calls, sends, weights[1], public, overall))
+    return signal, offer
 
 
 @compiled
 def _heard(
-    network: tuple[Array, Array], sent: tuple[Array, Array, Array], listeners: Array, models: int
+    network: tuple[Array, Array],
+    sent: tuple[Array, Array, Array, Array],
+    listeners: Array,
+    models: int,
 ) -> Array:
     """[listener, writer, (applications, callbacks)], of each listener and its neighbours."""
     starts, neighbours = network
-    counts, writers, called = sent
+    counts, callbacks, writers, called = sent
     heard = np.zeros((len(listeners), models, 2), dtype=np.int32)
     for row, me in enumerate(listeners):
         for tie in range(starts[me], starts[me + 1] + 1):
-            teller = np.uint32(neighbours[tie] if tie < starts[me + 1] else me)
+            teller = np.uint32(neighbours[np.uint64(tie)] if tie < starts[me + 1] else me)
             if writers.shape[1] == 1:
-                calls, writer = 0, np.uint16(writers[teller, 0])
-                for choice in range(called.shape[1]):
-                    calls += called[teller, choice]
+                writer = np.uint16(writers[teller, 0])
                 heard[row, writer, 0] += counts[teller]
-                heard[row, writer, 1] += calls
+                heard[row, writer, 1] += callbacks[teller]
                 continue
             for choice in range(counts[teller]):
                 heard[row, writers[teller, choice], 0] += 1

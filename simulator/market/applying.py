@@ -5,8 +5,10 @@ import numpy as np
 from simulator.common.arrays import Array, compiled
 from simulator.market.columns import Applications, Pools
 from simulator.market.state import MarketState
-from simulator.market.streams import uniform_at
+from simulator.market.streams import fill_uniform_from, uniform_at
 from simulator.market.voting import NOBODY
+
+CHUNK = 128  # Applicants whose luck is drawn at once, which lets that loop run on vectors.
 
 
 def send_applications(state: MarketState) -> None:
@@ -17,10 +19,10 @@ def send_applications(state: MarketState) -> None:
     writer = people.writer.copy()
     _count_applications(state.streams.key("volume"), writer, state.volumes, counts)
     _pick_employers(state.streams.key("apply"), people.occupation, occupation, counts, employer)
-    starts = _group(employer.reshape(-1), len(occupation), ids)
+    starts = _group(employer.ravel(), len(occupation), ids)
     pools = Pools(np.arange(len(occupation)), starts, ids[: starts[-1]])
-    called = np.zeros(employer.shape, bool)
-    state.applications = Applications(employer, counts, writer[:, None], called, pools)
+    called, callbacks = np.zeros(employer.shape, bool), np.zeros(len(counts), np.int32)
+    state.applications = Applications(employer, counts, writer[:, None], called, callbacks, pools)
 
 
 @compiled
@@ -41,15 +43,20 @@ def _pick_employers(
     """A partial Fisher-Yates shuffle for each applicant, undone so that no pick affects others."""
     each, first = picks.shape[1], np.searchsorted(trades, np.arange(trades[-1] + 2))
     deck = np.arange(first[-1]).astype(np.int32)
-    swaps = np.empty(each, dtype=np.int64)
+    swaps = np.empty(each, dtype=np.uint64)
+    luck = np.empty(CHUNK * each)
     for applicant in range(len(picks)):
+        if applicant % CHUNK == 0:
+            fill_uniform_from(key, applicant * each, luck)
+        own_luck = np.uint64(applicant % CHUNK * each)
         start, end = first[occupation[applicant]], first[occupation[applicant] + 1]
         sent = counts[applicant] = min(counts[applicant], each, end - start)
         for choice in range(sent):
             top = start + choice
-            swaps[choice] = top + int(uniform_at(key, applicant * each + choice) * (end - top))
-            picks[applicant, choice] = deck[swaps[choice]]
-            deck[swaps[choice]] = deck[top]
+            swap = swaps[choice] = np.uint64(
+                top + int(luck[own_luck + np.uint64(choice)] * (end - top))
+            )
+            picks[applicant, choice], deck[swap] = deck[swap], deck[np.uint64(top)]
         for choice in range(sent):
             deck[swaps[choice]] = swaps[choice]
         for choice in range(sent, each):

@@ -50,3 +50,12 @@ def draw_weighted(weights: Array, luck: Array) -> Array:
 def choose(signal: Array, intensity: float, cost: Array, luck: Array) -> Array:
     """A logit choice for each agent, or -1 for one with nothing to go on."""
     return draw_weighted(logit_weights(signal, intensity, cost), luck)
+
+
+@compiled
+def chosen_or_present(chosen: Array, options: Array, present: Array) -> Array:
+    """An agent that chose nothing keeps what it has."""
+    taken = np.empty(len(chosen), dtype=np.int64)
+    for agent in range(len(chosen)):
+        taken[agent] = present[agent] if chosen[agent] < 0 else options[chosen[agent]]
+    return taken

@@ -84,6 +84,7 @@ class Applications:
     counts: Array  # How many each applicant sends.
     writers: Array  # One column, until `writers_to_change` is called.
     called: Array
+    callbacks: Array  # How many each applicant gets, once the round is counted.
     pools: Pools
     hires: Array = field(default_factory=lambda: np.empty(0, dtype=np.int64))
 

@@ -5,11 +5,12 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from simulator.common.arrays import Array, compiled
-from simulator.market.choice import choose
+from simulator.market.choice import choose, chosen_or_present
 from simulator.market.columns import Pools
 from simulator.market.reading import interview, read
 from simulator.market.screening import shortlists
 from simulator.market.state import MarketState
+from simulator.market.streams import uniform_at
 from simulator.market.terms import Screening
 from simulator.scenario.sides import EmployerSettings
 
@@ -97,26 +98,34 @@ class Herd(EmployerRule):
 
 
 def employers_learn(state: MarketState, rules: dict[str, EmployerRule]) -> None:
-    employers, streams = state.employers, state.streams
-    judge, segment = employers.judge, employers.segment
-    rates = np.array([0 if s.is_human else s.settings.revision_rate for s in state.segments])
-    luck = streams.uniform("employer revises", state.applications.pools.employers)
-    revises = (luck < rates[segment]) & ~employers.follows_vendor
-    chosen = judge.copy()  # All choose at once, on what this round showed.
+    employers, streams, judge = state.employers, state.streams, state.employers.judge
+    rates = np.array([0.0 if s.is_human else s.settings.revision_rate for s in state.segments])
+    key = streams.key("employer revises")
+    choices = []  # All choose at once, on what this round showed.
     for screening, members in state.screenings:
-        if len(revising := members[revises[members]]):
+        revising = _revising(key, members, rates, employers.segment, employers.follows_vendor)
+        if len(revising):
             candidates = screening.candidates.nonzero()[0]
             signal = _signal(state, rules, screening, revising, candidates)
-            luck = streams.uniform("judge", revising)
-            chosen[revising] = _choice(
-                state, screening.settings, candidates, signal, judge[revising], luck
+            present, luck = judge[revising], streams.uniform("judge", revising)
+            choices.append(
+                (revising, _choice(state, screening.settings, candidates, signal, present, luck))
             )
-    if vendors := [n for n, each in enumerate(state.segments) if each.together]:
-        luck = streams.uniform("vendor revises", np.array(vendors))
-        for vendor in np.array(vendors)[luck < rates[vendors]]:
-            chosen[segment == vendor] = _vendors_choice(state, rules, vendor)
-    employers.since[chosen != judge] = state.round + 1
-    judge[:] = chosen
+    for vendor, segment in enumerate(state.segments):
+        if segment.together and uniform_at(streams.key("vendor revises"), vendor) < rates[vendor]:
+            customers = np.flatnonzero(employers.segment == vendor)
+            choices.append((customers, _vendors_choice(state, rules, vendor)))
+    for choosers, chosen in choices:
+        employers.since[choosers[judge[choosers] != chosen]] = state.round + 1
+        judge[choosers] = chosen
+
+
+@compiled
+def _revising(key: int, members: Array, rates: Array, segment: Array, follows: Array) -> Array:
+    revises = np.empty(len(members), dtype=np.bool_)
+    for n, employer in enumerate(members):
+        revises[n] = uniform_at(key, employer) < rates[segment[employer]] and not follows[employer]
+    return members[revises]
 
 
 def _vendors_choice(state: MarketState, rules: dict[str, EmployerRule], vendor: int) -> Array:
@@ -152,7 +161,24 @@ def _choice(
     present: Array,
     luck: Array,
 ) -> Array:
-    cost = state.table.spread(settings.costs) + settings.price_sensitivity * state.prices
-    cost = cost[candidates] + settings.switching_cost * (candidates != present[:, None])
-    pick = choose(signal, float(settings.intensity), cost, luck)
-    return np.where(pick < 0, present, candidates[pick])
+    names, prices = state.table.names, settings.price_sensitivity * state.prices
+    cost = np.array([settings.costs.get(names[judge], 0.0) + prices[judge] for judge in candidates])
+    terms = float(settings.intensity), float(settings.switching_cost)
+    return _choose_judges(signal, cost, candidates, present, terms, luck)
+
+
+@compiled
+def _choose_judges(
+    signal: Array,
+    cost: Array,
+    candidates: Array,
+    present: Array,
+    terms: tuple[float, float],
+    luck: Array,
+) -> Array:
+    intensity, switching_cost = terms
+    costs = np.empty(signal.shape)
+    for row in range(len(costs)):
+        for column, judge in enumerate(candidates):
+            costs[row, column] = cost[column] + switching_cost * (judge != present[row])
+    return chosen_or_present(choose(signal, intensity, costs, luck), candidates, present)

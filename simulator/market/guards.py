@@ -1,7 +1,5 @@
 """What a policy or rule must leave intact. The compiled loops would run on with any of it wrong."""
 
-from numbers import Integral
-
 import numpy as np
 
 from simulator.common.arrays import Array, compiled
@@ -10,22 +8,23 @@ from simulator.evidence.lifts import BY_HAND, ModelTable
 from simulator.market.state import MarketState
 from simulator.market.terms import Screening
 
+LARGEST = float(np.finfo(np.float32).max)  # Scores are held in single precision.
 FIX = "Get each from state.table.index(name)."
 
 
 def check_models(table: ModelTable, kind: str) -> None:
-    if not (np.isfinite(table.polish).all() and np.abs(table.validity).max() <= 1):
+    if not (_all_within(table.polish, LARGEST) and _all_within(table.validity, 1.0)):
         raise InputError(f"policy '{kind}': polish must stay finite, and validity at most 1.")
 
 
 def check_screening(screening: Screening, kind: str) -> None:
     lift, validity, models = screening.lift, screening.validity, len(screening.candidates)
     called = [*screening.panel, *screening.extra_calls]
-    if np.shape(lift) != (models, models) or not np.isfinite(screening.lift_in_effect).all():
+    if np.shape(lift) != (models, models) or not _all_within(screening.lift_in_effect, LARGEST):
         problem = "screening.lift must stay a [judge, writer] table of finite numbers."
-    elif np.shape(validity) != (models,) or not (np.abs(validity) <= 1).all():
+    elif np.shape(validity) != (models,) or not _all_within(np.asarray(validity, float), 1.0):
         problem = "screening.validity holds a correlation for each judge. Clip it to at most 1."
-    elif not all(isinstance(j, Integral) and BY_HAND < int(j) < models for j in called):
+    elif not all(isinstance(j, int | np.integer) and BY_HAND < j < models for j in called):
         problem = f"screening.panel and .extra_calls list models by number. {FIX}"
     elif not screening.lead_votes and not screening.panel:
         problem = "nobody votes. Keep screening.lead_votes, or fill screening.panel."
@@ -43,7 +42,7 @@ def check_costs(costs: Array, kind: str) -> None:
 
 def check_writers(writers: Array, state: MarketState) -> None:
     last = len(state.table.names) - 1
-    if writers.dtype.kind not in "iu" or not _all_up_to(writers.reshape(-1), last):
+    if writers.dtype.kind not in "iu" or not _all_up_to(writers.ravel(), last):
         raise InputError(
             f"a policy or rule chose a writer that is not a number from 0 to {last}. {FIX}"
         )
@@ -56,6 +55,11 @@ def check_judges(state: MarketState) -> None:
             f"a policy chose a judge that is not a number from 1 to {last}, or chose one for an "
             f"employer where a person screens. {FIX}"
         )
+
+
+@compiled
+def _all_within(numbers: Array, size: float) -> bool:
+    return bool((np.abs(numbers) <= size).all())
 
 
 @compiled

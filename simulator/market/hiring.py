@@ -9,14 +9,24 @@ from simulator.market.state import MarketState
 
 def hire(state: MarketState) -> None:
     sent, people = state.applications, state.applicants
-    called = sent.called.reshape(-1).nonzero()[0]
-    sender, employer = sent.sender(called), sent.employer_of(called)
-    ratings = interview(state, called)
-    matched = deferred_acceptance(sender, employer, ratings, state.employers.openings)
-    sent.hires = called[matched]
-    people.ever_called[sender] = True
-    people.hired[sender[matched]] = True
+    called = sent.called.ravel().nonzero()[0]
+    offers = called, interview(state, called), sent.employer, state.employers.openings
+    sent.hires = _hire(offers, sent.callbacks, people.ever_called, people.hired)
     people.leaving = people.hired | (people.age >= state.scenario.applicants.patience - 1)
+
+
+@compiled
+def _hire(
+    offers: tuple[Array, Array, Array, Array], callbacks: Array, ever_called: Array, hired: Array
+) -> Array:
+    called, ratings, employer, seats = offers
+    sender = called // employer.shape[1]
+    matched = deferred_acceptance(sender, employer.reshape(-1)[called], ratings, seats)
+    for applicant in sender:
+        callbacks[applicant] += 1
+        ever_called[applicant] = True
+    hired[sender[matched]] = True
+    return np.asarray(called[matched])
 
 
 @compiled

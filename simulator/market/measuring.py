@@ -27,19 +27,25 @@ def count_round(state: MarketState) -> None:
     sent, shape = state.applications, (state.employers.occupation[-1] + 1, len(state.table.names))
     tally = state.tally = Tally(np.zeros(shape), np.zeros(shape, int), np.zeros(shape, int))
     totals = tally.users, tally.applications, tally.callbacks
-    _count((sent.counts, sent.writers, sent.called), state.applicants.occupation, *totals)
+    _count(
+        (sent.counts, sent.callbacks, sent.writers, sent.called),
+        state.applicants.occupation,
+        *totals,
+    )
 
 
 @compiled
 def _count(
-    sent: tuple[Array, Array, Array], occupation: Array, users: Array, sends: Array, calls: Array
+    sent: tuple[Array, Array, Array, Array],
+    occupation: Array,
+    users: Array,
+    sends: Array,
+    calls: Array,
 ) -> None:
-    counts, writers, called = sent
+    counts, all_callbacks, writers, called = sent
     for applicant in range(len(counts)):
         row, first = np.uint32(occupation[applicant]), np.uint16(writers[applicant, 0])
-        same, callbacks = counts[applicant], 0
-        for choice in range(called.shape[1]):
-            callbacks += called[applicant, choice]
+        same, callbacks = counts[applicant], all_callbacks[applicant]
         for choice in range(1, min(writers.shape[1], counts[applicant])):
             writer, is_called = writers[applicant, choice], called[applicant, choice]
             if writer != first:

@@ -56,9 +56,9 @@ def draw_errors(state: "MarketState", nodes: Array, judges: list[int]) -> None:
     if not judges or not len(nodes):
         return
     people, table, streams = state.applicants, state.table, state.streams.lasting
-    person, draft = people.person[nodes], people.draft[nodes]
+    person, draft = people.person.take(nodes), people.draft.take(nodes)
     errors = lasting_errors(table, judges, streams, "error", person)
-    for number in range(1, int(draft.max()) + 1):
+    for number in range(1, int(draft.max()) + 1 if np.count_nonzero(draft) else 0):
         # Wording is a part of the error. A redraft swaps the first draft's part for a new one.
         redrafted = np.flatnonzero(draft == number)
         noise = np.sqrt(1 - table.validity[judges] ** 2)[:, None]

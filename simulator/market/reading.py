@@ -28,7 +28,7 @@ def read(
 ) -> Array:
     """[version, seat, position]: the judges' scores. A version is a writer for all, or AS_SENT."""
     table, people, sent = state.table, state.applicants, state.applications
-    judges = set(seats.reshape(-1).tolist())
+    judges = set(seats.ravel().tolist())
     prepare_judges(state, judges)
     keys = np.zeros((len(table.names), seats.shape[1]), dtype=np.int64)
     for judge in judges:
@@ -86,6 +86,7 @@ def _score(
     merit, error = np.empty(largest), np.empty(largest)
     signal, noise, style = np.empty(len(polish)), np.empty(len(polish)), np.empty(len(polish))
     flat_writers, has_own_writer = writers.reshape(-1), writers.shape[1] > 1
+    has_masking = masking.any()
     for pool in range(len(seats)):
         start, end = starts[pool], starts[pool + 1]
         ids = applications[start:end]
@@ -93,7 +94,9 @@ def _score(
             sender[n] = np.int32((np.int32(ids[n]) + 0.5) * per_application)
         for n in range(len(ids)):
             merit[n] = quality[sender[n]]
-            writer[n] = flat_writers[np.uint32(ids[n]) if has_own_writer else sender[n]]
+        rows = ids.view(np.uint32) if has_own_writer else sender
+        for n in range(len(ids)):
+            writer[n] = flat_writers[rows[n]]
         for seat in range(seats.shape[1]):
             judge, reading = seats[pool, seat], 0
             for earlier in range(seat):
@@ -108,7 +111,11 @@ def _score(
                 style[w] = scale[pool] * lift[judge, w] + polish[w]
             for number, version in enumerate(versions):
                 out = scores[number, seat, start:end]
-                if version == AS_SENT:
+                if version == AS_SENT and not has_masking:
+                    a, b = signal[0], noise[0]
+                    for n in range(len(ids)):
+                        out[n] = a * merit[n] + b * error[n] + style[writer[n]]
+                elif version == AS_SENT:
                     for n in range(len(ids)):
                         w = writer[n]
                         out[n] = signal[w] * merit[n] + noise[w] * error[n] + style[w]
@@ -143,6 +150,19 @@ def read_by_person(
 def interview(state: "MarketState", ids: Array) -> Array:
     """The interviewer meets the applicant, so a résumé's masking hides nothing."""
     sent = state.applications
-    merit = state.applicants.quality[sent.sender(ids)] + state.table.polish[sent.writer_of(ids)]
-    noise = state.employers.interview_noise[sent.employer_of(ids)]
-    return np.asarray(merit + noise * state.streams.normal("interview", ids))
+    terms = state.applicants.quality, state.table.polish, state.employers.interview_noise
+    return _interview(state.streams.key("interview"), ids, sent.employer, sent.writers, terms)
+
+
+@compiled
+def _interview(
+    key: int, ids: Array, employer: Array, writers: Array, terms: tuple[Array, Array, Array]
+) -> Array:
+    quality, polish, noise = terms
+    ratings = np.empty(len(ids))
+    fill_normal(key, ids, ratings)
+    for n in range(len(ids)):
+        sender, choice = divmod(ids[n], employer.shape[1])
+        merit = quality[sender] + polish[writers[sender, min(choice, writers.shape[1] - 1)]]
+        ratings[n] = merit + noise[employer[sender, choice]] * ratings[n]
+    return ratings

@@ -87,7 +87,7 @@ class MarketState:
     ) -> Array:
         """A judge's scores of these applications, as sent or as if `writer` had written them."""
         employers = self.applications.employer_of(applications).astype(np.int64)
-        pools = Pools(employers, np.arange(len(applications) + 1), applications)
+        pools = Pools(employers, np.arange(len(applications) + 1), applications.astype(np.int32))
         seats = np.full((len(applications), 1), judge)
         version = reading.AS_SENT if writer is None else writer
         return np.asarray(reading.read(self, screening, pools, seats, [version])[0, 0])

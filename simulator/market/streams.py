@@ -5,6 +5,7 @@ so a policy that draws more or less shifts nobody else's luck, and only needed d
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import blake2b
 
 import numpy as np
@@ -59,15 +60,26 @@ def fill_normal(key: int, indexes: Array, out: Array) -> None:
     _fill_uniform(key, indexes, out)
     for n in range(len(indexes)):
         out[n] = _central_quantile(out[n])
-    # Then the 5% in the tails are fixed. In a plain `for`, the compiler takes every logarithm.
-    edge, n = _central_quantile(1.0 - TAIL), 0
-    while True:
-        while n < len(indexes) and abs(out[n]) <= edge:
-            n += 1
-        if n == len(indexes):
-            return
+    # The 5% in the tails need another formula. Listing them first avoids a branch for each draw.
+    edge, tails, count = _central_quantile(1.0 - TAIL), np.empty(len(indexes) + 1, np.uint32), 0
+    for n in range(len(indexes)):
+        tails[np.uint64(count)] = n
+        count += abs(out[n]) > edge
+    for n in tails[:count]:
         out[n] = _tail_quantile(uniform_at(key, indexes[n]))
-        n += 1
+
+
+@compiled
+def fill_uniform_from(key: int, first: int, out: Array) -> None:
+    """The draws of the indexes from `first` on."""
+    for n in range(len(out)):
+        out[n] = uniform_at(key, first + n)
+
+
+@lru_cache(maxsize=256)  # Most keys are needed several times in a round, or in every round.
+def _key(seed: int, replicate: int, round: int, purpose: str) -> int:
+    label = f"{seed}/{replicate}/{round}/{purpose}"
+    return int.from_bytes(blake2b(label.encode(), digest_size=8).digest(), signed=True)
 
 
 @dataclass(frozen=True)
@@ -87,17 +99,16 @@ class Streams:
         return self.at(SET_UP)
 
     def key(self, purpose: str) -> int:
-        label = f"{self.seed}/{self.replicate}/{self.round}/{purpose}"
-        return int.from_bytes(blake2b(label.encode(), digest_size=8).digest(), signed=True)
+        return _key(self.seed, self.replicate, self.round, purpose)
 
     def uniform(self, purpose: str, indexes: Array) -> Array:
         out = np.empty(indexes.shape)
-        _fill_uniform(self.key(purpose), _flat(indexes), out.reshape(-1))
+        _fill_uniform(self.key(purpose), _flat(indexes), out.ravel())
         return out
 
     def normal(self, purpose: str, indexes: Array) -> Array:
         out = np.empty(indexes.shape)
-        fill_normal(self.key(purpose), _flat(indexes), out.reshape(-1))
+        fill_normal(self.key(purpose), _flat(indexes), out.ravel())
         return out
 
     def integers(self, purpose: str, indexes: Array, below: int | Array) -> Array:
@@ -105,8 +116,10 @@ class Streams:
 
     def order(self, purpose: str, count: int) -> Array:
         """The numbers below `count`, shuffled."""
-        return np.argsort(self.uniform(purpose, np.arange(count)))
+        luck = np.empty(count)
+        fill_uniform_from(self.key(purpose), 0, luck)
+        return luck.argsort()
 
 
 def _flat(indexes: Array) -> Array:
-    return np.ascontiguousarray(indexes, dtype=np.int64).reshape(-1)
+    return indexes.astype(np.int64, copy=False).ravel()

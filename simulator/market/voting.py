@@ -9,51 +9,57 @@ from typing import Literal
 import numpy as np
 
 from simulator.common.arrays import Array, compiled
+from simulator.common.errors import InputError
+from simulator.market.contenders import (
+    TOP_LEVEL,
+    count_sure_losses,
+    find_levels,
+    level_of_best,
+    padded,
+    round_scores,
+)
 
 NOBODY = -1
+Workspace = tuple[Array, Array, Array, Array]
 
 
 @dataclass(frozen=True)
 class Vote:
-    """Under `majority`, résumés rank by how many others they beat, then by mean score."""
+    """How a panel decides.
+
+    Args:
+        rule: Under "majority", résumés rank by how many others they beat, then by mean score.
+            Under "mean", by mean score alone.
+        ties: What decides a pair that splits an even panel: the "mean" score or the "first" judge.
+    """
 
     rule: Literal["majority", "mean"] = "mean"
-    ties: Literal["mean", "first"] | None = None  # Who decides a pair that splits an even panel.
+    ties: Literal["mean", "first"] | None = None
+
+    def __post_init__(self) -> None:
+        if self.rule not in ("majority", "mean") or self.ties not in ("mean", "first", None):
+            raise InputError('a Vote is "majority" or "mean", and its ties "mean" or "first".')
 
     def best(self, scores: Array, starts: Array, count: int) -> Array:
         """[pool, place]: the positions of each pool's best, padded with NOBODY."""
-        return self._best(*self._ballots(scores), starts, count)[0]
+        return _best(*self._ballots(scores), starts, count)
 
     def places_if(self, scores: Array, changed: Array, starts: Array, count: int) -> Array:
-        """Each résumé's place, from 0 and at most `count`, had it alone got the changed scores."""
-        ballots, mean = self._ballots(scores)
-        best, wins = self._best(ballots, mean, starts, count + 1, exact=True)
-        places = np.empty((len(changed), len(mean)), dtype=np.int64)
-        for row, other in zip(places, changed, strict=True):
-            row[:] = _places_if(ballots, mean, wins, *self._ballots(other), starts, best, count)
-        return places
+        """[version, position]: each résumé's place, from 0 and at most `count`, had it alone got
+        the `changed` scores of that version."""
+        return _places_if(self._ballots(scores), self._ballots(changed), starts, count)
 
     def _ballots(self, scores: Array) -> tuple[Array, Array]:
         """An odd number of voters' scores (none, if only the mean counts), and the mean."""
         scores = np.ascontiguousarray(scores, dtype=np.float32)
-        if len(scores) == 1:
-            return scores[:0], scores[0]
-        mean = scores.sum(axis=0) / np.float32(len(scores))
-        if self.rule == "mean":
-            return scores[:0], mean
-        if len(scores) % 2 == 0:
-            scores = np.vstack([scores, scores[0] if self.ties == "first" else mean])
+        seats = scores.shape[-2]
+        mean = scores[..., 0, :] if seats == 1 else scores.sum(axis=-2) / np.float32(seats)
+        if seats == 1 or self.rule == "mean":
+            return scores[..., :0, :], mean
+        if seats % 2 == 0:
+            decider = scores[..., 0, :] if self.ties == "first" else mean
+            scores = np.concatenate([scores, decider[..., None, :]], axis=-2)
         return scores, mean
-
-    @staticmethod
-    def _best(
-        ballots: Array, mean: Array, starts: Array, count: int, exact: bool = False
-    ) -> tuple[Array, Array]:
-        width = min(count, int((starts[1:] - starts[:-1]).max(initial=1)))
-        best = np.full((len(starts) - 1, width), NOBODY, dtype=np.int64)
-        wins = np.zeros(len(mean), dtype=np.int32)
-        _rank(ballots, mean, starts, exact, wins, best)
-        return best, wins
 
 
 @compiled
@@ -70,99 +76,140 @@ def _beats(ballots: Array, position: int, rivals: Array, rival: int) -> int:
 
 
 @compiled
-def _count_wins(ballots: Array, position: int, rivals: Array, start: int, end: int) -> int:
+def _count_wins(ballots: Array, position: int, rivals: Array, size: int) -> int:
+    """Against a pool's scores, which are padded with infinity."""
     if len(ballots) != 3:
         wins = 0
-        for rival in range(start, end):
+        for rival in range(size):
             wins += _beats(ballots, position, rivals, rival)
         return wins
     # The usual panel, unrolled so that the loop runs on vectors.
     x, y, z = ballots[0, position], ballots[1, position], ballots[2, position]
     won = np.int32(0)
-    for other in range(np.uint64(start), np.uint64(end)):
+    for other in range(np.uint64(padded(size))):
         a, b, c = x > rivals[0, other], y > rivals[1, other], z > rivals[2, other]
         won = np.int32(won + np.int32((a & b) | (c & (a | b))))
     return int(won)
 
 
 @compiled
-def _select(wins: Array, mean: Array, first: int, best: Array, held: tuple[Array, Array]) -> None:
-    """An insertion sort that keeps only the best, with their wins and means beside them."""
-    held_wins, held_mean = held
-    held_wins[:], last = -1, len(best) - 1
-    for n in range(len(mean)):
-        won, score = wins[n], mean[n]
-        if not _ahead(won, score, held_wins[last], held_mean[last]):
-            continue
-        place = min(n, last)
-        while place and _ahead(won, score, held_wins[place - 1], held_mean[place - 1]):
-            here, above = np.uint64(place), np.uint64(place - 1)
-            best[here], held_wins[here] = best[above], held_wins[above]
-            held_mean[here] = held_mean[above]
-            place -= 1
-        best[place], held_wins[place], held_mean[place] = first + n, won, score
+def _largest_pool(starts: Array) -> int:
+    largest = 1
+    for pool in range(len(starts) - 1):
+        largest = max(largest, starts[pool + 1] - starts[pool])
+    return largest
 
 
 @compiled
-def _rank(
-    ballots: Array, mean: Array, starts: Array, exact: bool, wins: Array, best: Array
-) -> None:
-    floor = np.empty(len(ballots), dtype=np.float32)
-    held = np.empty(best.shape[1], dtype=np.int32), np.zeros(best.shape[1], dtype=np.float32)
-    for pool in range(len(starts) - 1):
-        start, end = starts[pool], starts[pool + 1]
-        _select(wins[start:end], mean[start:end], start, best[pool], held)
-        if len(ballots) == 0 or start == end:
-            continue
-        # A résumé that every judge puts below all the best by mean has fewer wins than each of
-        # them, so it cannot place, and its wins need no counting.
+def _workspace(seats: int, largest: int) -> Workspace:
+    """For one pool at a time: its scores, their levels, three rows of bytes, three of numbers."""
+    width = padded(largest)
+    return (
+        np.empty((seats, width), dtype=np.float32),
+        np.zeros((seats, width), dtype=np.uint8),
+        np.zeros((3, width), dtype=np.uint8),
+        np.empty((3, width + 1), dtype=np.int32),
+    )
+
+
+@compiled
+def _rank_pool(
+    ballots: Array, mean: Array, pool: tuple[int, int], count: int, slack: int, work: Workspace
+) -> tuple[Array, Array]:
+    """The positions in the pool of its best `count` and a few more, in order, and their wins.
+
+    Those with up to `slack` wins fewer than the last of the best are included too.
+    """
+    start, end = pool
+    scores, levels, bytes_, numbers = work
+    size, merit, tally = end - start, bytes_[0], numbers[2, : TOP_LEVEL + 1]
+    if len(ballots):
         for seat in range(len(ballots)):
-            floor[seat] = np.inf
-            for place in range(min(best.shape[1], end - start)):
-                floor[seat] = min(floor[seat], ballots[seat, best[pool, place]])
-        for position in range(start, end):
-            contender = exact
-            for seat in range(len(ballots)):
-                contender |= ballots[seat, position] >= floor[seat]
-            if contender:
-                wins[position] = _count_wins(ballots, position, ballots, start, end)
-        _select(wins[start:end], mean[start:end], start, best[pool], held)
+            own, copy = ballots[seat, start:end], scores[seat]
+            for n in range(size):
+                copy[n] = own[n]
+            copy[size : padded(size)] = np.inf
+            round_scores(own, own[0], levels[seat])
+        count_sure_losses(levels, levels, size, bytes_[1], merit)
+    else:
+        round_scores(mean[start:end], mean[start], merit)
+    order, wins = numbers[0], numbers[1]
+    cut, above, ranked = level_of_best(merit[:size], count, tally), TOP_LEVEL + 1, 0
+    while cut < above:
+        found = ranked + find_levels(merit[:size], cut, above, order[ranked:])
+        for n in range(ranked, found):  # An insertion sort.
+            me, place = order[n], n
+            won = _count_wins(scores, me, scores, size) if len(ballots) else 0
+            while place:
+                other = order[place - 1]
+                mine, theirs = mean[start + me], mean[start + other]
+                is_tie = (won == wins[place - 1]) & (mine == theirs) & (me < other)
+                if not (_ahead(won, mine, wins[place - 1], theirs) | is_tie):
+                    break
+                order[place], wins[place] = other, wins[place - 1]
+                place -= 1
+            order[place], wins[place] = me, won
+        ranked, above = found, cut
+        if len(ballots) and ranked < size:
+            # Only those with more sure losses than the last of the best has real ones are out.
+            cut = TOP_LEVEL - (size - 1 - wins[count - 1]) - slack
+    return order[:ranked], wins[:ranked]
+
+
+@compiled
+def _best(ballots: Array, mean: Array, starts: Array, count: int) -> Array:
+    largest = _largest_pool(starts)
+    best, work = (
+        np.full((len(starts) - 1, min(count, largest)), NOBODY),
+        _workspace(len(ballots), largest),
+    )
+    for pool in range(len(best)):
+        start, end = starts[pool], starts[pool + 1]
+        if start < end:
+            order, _ = _rank_pool(ballots, mean, (start, end), count, 0, work)
+            for place in range(min(len(order), count)):
+                best[pool, place] = start + order[place]
+    return best
 
 
 @compiled
 def _places_if(
-    ballots: Array,
-    mean: Array,
-    wins: Array,
-    new_ballots: Array,
-    new_mean: Array,
-    starts: Array,
-    best: Array,
-    count: int,
+    sent: tuple[Array, Array], changed: tuple[Array, Array], starts: Array, count: int
 ) -> Array:
-    places = np.full(len(mean), count)
-    voting = len(ballots) > 0
+    (ballots, mean), seats = sent, len(sent[0])
+    places, work = np.full(changed[1].shape, count), _workspace(seats, _largest_pool(starts))
+    scores, levels, bytes_, _ = work
+    new_levels, merit = np.zeros_like(levels), bytes_[2]
     for pool in range(len(starts) - 1):
         start, end = starts[pool], starts[pool + 1]
-        last = best[pool, count] if end - start > count else NOBODY
-        for me in range(start, end):
-            my_wins = 0
-            if voting:
-                my_wins = _count_wins(new_ballots, me, ballots, start, end)
-                my_wins -= _beats(new_ballots, me, ballots, me)
-            # My change costs any rival one win at most, so those far below the cut stay out.
-            if last != NOBODY and (
-                my_wins < wins[last] - 1 if voting else new_mean[me] < mean[last]
-            ):
-                continue
-            place = 0
-            for rival in range(start, end):
-                rival_wins = wins[rival]
-                if rival == me or rival_wins + 1 < my_wins:
+        size = end - start
+        if not size:
+            continue
+        # One résumé's change costs any rival one win at most, so those far below the cut stay out.
+        order, wins = _rank_pool(ballots, mean, (start, end), count + 1, 2, work)
+        fewest_wins = wins[count] - 1 if size > count else -1
+        lowest_mean = mean[start + order[count]] if size > count else -np.inf
+        for version in range(len(places)):
+            new_ballots, new_mean = changed[0][version], changed[1][version]
+            for seat in range(seats):
+                round_scores(new_ballots[seat, start:end], ballots[seat, start], new_levels[seat])
+            if seats:
+                count_sure_losses(new_levels, levels, size, bytes_[1], merit)
+            for me in range(start, end):
+                my_wins = 0
+                if seats:
+                    if size - (TOP_LEVEL - merit[me - start]) < fewest_wins:
+                        continue
+                    my_wins = _count_wins(new_ballots, me, scores, size)
+                    my_wins -= _beats(new_ballots, me, ballots, me)
+                if my_wins < fewest_wins if seats else new_mean[me] < lowest_mean:
                     continue
-                if voting:
-                    rival_wins += _beats(ballots, rival, new_ballots, me)
-                    rival_wins -= _beats(ballots, rival, ballots, me)
-                place += _ahead(rival_wins, mean[rival], my_wins, new_mean[me])
-            places[me] = min(place, count)
+                place = 0
+                for n in range(len(order)):
+                    rival, rival_wins = start + order[n], wins[n]
+                    if seats and abs(rival_wins - my_wins) <= 1:
+                        rival_wins += _beats(ballots, rival, new_ballots, me)
+                        rival_wins -= _beats(ballots, rival, ballots, me)
+                    place += (rival != me) & _ahead(rival_wins, mean[rival], my_wins, new_mean[me])
+                places[version, me] = min(place, count)
     return places

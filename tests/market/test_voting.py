@@ -43,3 +43,22 @@ def test_a_counterfactual_place_is_what_ranking_again_gives(seed, seats, size, p
 @pytest.mark.parametrize(("rule", "winner"), [("majority", 0), ("mean", 1)])
 def test_one_loud_judge_sways_a_mean_but_not_a_vote(rule, winner):
     assert Vote(rule).best(np.array([[1, 0], [1, 0], [0, 9]]), np.array([0, 2]), 1)[0, 0] == winner
+
+
+@pytest.mark.parametrize(
+    ("seats", "size", "spread"), [(1, 700, 1), (3, 300, 1), (3, 90, 0.01), (4, 60, 40)]
+)
+def test_narrowing_a_pool_loses_nobody_however_large_or_tight_it_is(seats, size, spread):
+    rng, vote = np.random.default_rng(size), Vote("majority", "mean")
+    scores, changed = (spread * rng.normal(size=(2, seats, size))).astype(np.float32)
+
+    def order(scores):
+        voters = scores if seats % 2 else np.vstack([scores, scores.mean(axis=0)])
+        beats = 2 * (voters[:, :, None] > voters[:, None, :]).sum(axis=0) > len(voters)
+        return list(np.lexsort([-scores.mean(axis=0), -beats.sum(axis=1)]))
+
+    assert list(vote.best(scores, np.array([0, size]), 12)[0]) == order(scores)[:12]
+    found = vote.places_if(scores, changed[None], np.array([0, size]), 12)[0]
+    for me in [*np.flatnonzero(found < 12), *order(changed)[:30]]:
+        altered = np.where(np.arange(size) == me, changed, scores)
+        assert found[me] == min(order(altered).index(me), 12)

@@ -1,0 +1,76 @@
+"""Narrowing a pool to the few résumés that could make its shortlist.
+
+Scores are rounded to one byte, so that the processor compares dozens at once. Rounding keeps their
+order, so it can only let in a few too many: the ranking itself uses the exact scores.
+"""
+
+import numpy as np
+
+from simulator.common.arrays import Array, compiled
+
+TOP_LEVEL = 255
+LEVELS_PER_SD = 16
+WIDTH = 256  # Buffers are padded to a multiple of this, so that loops have no slow remainder.
+
+
+@compiled
+def padded(size: int) -> int:
+    return (size + WIDTH - 1) // WIDTH * WIDTH
+
+
+@compiled
+def round_scores(scores: Array, centre: float, levels: Array) -> None:
+    offset, most = np.float32(TOP_LEVEL / 2 - LEVELS_PER_SD * centre), np.float32(TOP_LEVEL)
+    for n in range(len(scores)):
+        level = scores[n] * np.float32(LEVELS_PER_SD) + offset
+        level = level if level > np.float32(0) else np.float32(0)
+        levels[n] = np.int32(level if level < most else most)
+
+
+@compiled
+def count_sure_losses(levels: Array, rivals: Array, size: int, votes: Array, out: Array) -> None:
+    """TOP_LEVEL less the number of rivals that a majority surely prefers to each résumé.
+
+    `levels` and `rivals` are [seat, position]. The first TOP_LEVEL rivals are enough for a bound.
+    """
+    width, seats = padded(size), len(levels)
+    out[:width] = TOP_LEVEL
+    if seats == 3:  # The usual panel needs no tally.
+        first, second, third = levels[0], levels[1], levels[2]
+        for rival in range(min(size, TOP_LEVEL)):
+            x, y, z = rivals[0, rival], rivals[1, rival], rivals[2, rival]
+            for n in range(np.uint64(width)):
+                a, b, c = x > first[n], y > second[n], z > third[n]
+                out[n] -= np.uint8((a & b) | (c & (a | b)))
+        return
+    for rival in range(min(size, TOP_LEVEL)):
+        votes[:width] = 0
+        for seat in range(seats):
+            x = rivals[seat, rival]
+            for n in range(np.uint64(width)):
+                votes[n] += np.uint8(x > levels[seat, n])
+        for n in range(np.uint64(width)):
+            out[n] -= np.uint8(votes[n] > np.uint8(seats // 2))
+
+
+@compiled
+def level_of_best(levels: Array, count: int, tally: Array) -> int:
+    """The highest level that at least `count` résumés reach, or 0."""
+    tally[:] = 0
+    for level in levels:
+        tally[level] += 1
+    cut, reached = TOP_LEVEL, tally[TOP_LEVEL]
+    while cut and reached < count:
+        cut -= 1
+        reached += tally[cut]
+    return cut
+
+
+@compiled
+def find_levels(levels: Array, lowest: int, above: int, found: Array) -> int:
+    """Write to `found` the positions with a level from `lowest` to below `above`; count them."""
+    count = np.uint64(0)
+    for n in range(len(levels)):
+        found[count] = n
+        count += np.uint64((levels[n] >= lowest) & (levels[n] < above))
+    return np.int64(count)  # type: ignore[return-value]
