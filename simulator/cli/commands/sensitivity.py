@@ -25,6 +25,7 @@ def sensitivity(
     vary: Annotated[
         list[str] | None, flag("--vary", "Sample only this key. Repeatable.", "KEY[=LOW:HIGH]")
     ] = None,
+    long_run: flags.LongRun = False,
     **shared: Any,
 ) -> None:
     """Which unknown decides it?
@@ -33,4 +34,5 @@ def sensitivity(
     behind that policy's effect are ranked too.
     """
     own = {"method": method, "samples": samples, "markets": markets, "metric": metric}
-    run_command("sensitivity", scenario, shared, policy=policy or None, vary=vary or None, **own)
+    unless_stored = {"policy": policy or None, "vary": vary or None, "long_run": long_run or None}
+    run_command("sensitivity", scenario, shared, **own, **unless_stored)

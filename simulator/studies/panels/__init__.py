@@ -15,6 +15,7 @@ def panels(
     scenario: Source,
     size: int | None = None,
     *,
+    long_run: bool | None = None,
     overrides: Overrides | None = None,
     seed: int | None = None,
     replicates: int | None = None,
@@ -31,8 +32,10 @@ def panels(
     Args:
         scenario: A bundled name, a file, a manifest, a dictionary or a Scenario.
         size: The number of judges on a panel; by default 3.
+        long_run: Also let the market move under each unbeaten panel, until it has settled.
     """
     options = Options.among(locals())
     market = options.scenario(scenario)
-    size = stored_options(scenario, "panels", size=size)["size"]
-    return run_experiment(design.plan(market, 3 if size is None else size), options)
+    own = stored_options(scenario, "panels", size=size, long_run=long_run)
+    size = 3 if own["size"] is None else own["size"]
+    return run_experiment(design.plan(market, size, bool(own["long_run"])), options)

@@ -15,13 +15,15 @@ from simulator.evidence.schema import HUMAN
 from simulator.evidence.settings import SMALL_VALIDITY
 from simulator.market.streams import Streams
 from simulator.scenario.loading import load_scenario
-from simulator.scenario.schema import Scenario, known_names
+from simulator.scenario.model_names import known_names
+from simulator.scenario.schema import BASELINE, Scenario
 from simulator.scenario.segments import MOST_SEATS
 from simulator.stats.intervals import bias_interval
 from simulator.stats.metrics import FINAL_ROUNDS
 from simulator.stats.summary import Tables, final_values, summarise
 from simulator.studies import paired_experiments
 from simulator.studies.cautions import cautions
+from simulator.studies.long_run import play
 from simulator.studies.paired_experiments import COIN
 
 PAIRS = 40_000
@@ -38,7 +40,7 @@ class Entry:
     small_validity: float | None = None
 
 
-def plan(scenario: Scenario, size: int) -> Experiment:
+def plan(scenario: Scenario, size: int, long_run: bool = False) -> Experiment:
     judges = known_names(scenario.evidence.data, scenario.models).judges
     if not 1 <= size <= min(len(judges), MOST_SEATS):
         raise InputError(f"--size {size}: there are {len(judges)} judges. Use 1 to that many.")
@@ -47,7 +49,8 @@ def plan(scenario: Scenario, size: int) -> Experiment:
             f"--size {size}: {comb(len(judges), size):,} panels is beyond the limit of "
             f"{MOST_PANELS:,}. Use a smaller size."
         )
-    if len({*scenario.applicants.writers, *[HUMAN] * scenario.evidence.data.human}) < 2:
+    by_hand = [HUMAN] if scenario.evidence.data.human else []
+    if len({*scenario.applicants.writers, *by_hand}) < 2:
         raise InputError("applicants.writers: a bias needs two writers to compare. Offer a model.")
     # Both sides are frozen, so that a panel is judged on the scenario's own mix of writers.
     frozen = load_scenario(
@@ -69,28 +72,49 @@ def plan(scenario: Scenario, size: int) -> Experiment:
 
     def make_tables(runner: Runner) -> Tables:
         tables = runner.simulate(runs)
-        finals = final_values(tables, ["entry"])[["entry", "replicate", "hire_quality"]]
+        finals = final_values(tables, ["entry"])[["entry", "replicate", "hire_quality", "cost"]]
         alone: Any = entries.index(Entry((lead,), "mean", "one judge"))
-        quality = summarise(finals, ["entry"], ("entry", alone))
+        summary = summarise(finals, ["entry"], ("entry", alone)).set_index(["metric", "entry"])
         rows = pd.DataFrame(
             [_describe(e, market) for e, market in zip(entries, markets, strict=True)]
         )
-        for column, name in (("mean", "hire_quality"), ("diff", "quality_change")):
-            prefix = "diff_" * (column == "diff")
-            rows[[name, f"{name}_low", f"{name}_high"]] = quality[
-                [column, f"{prefix}low", f"{prefix}high"]
-            ]
+        for name, of, columns in (
+            ("hire_quality", "hire_quality", ["mean", "low", "high"]),
+            ("quality_change", "hire_quality", ["diff", "diff_low", "diff_high"]),
+            ("cost", "cost", ["mean", "low", "high"]),
+        ):
+            rows[[name, f"{name}_low", f"{name}_high"]] = summary.loc[of][columns]
         varied = rows["small_validity"].notna()
         panels = rows[~varied].drop(columns="small_validity")
-        panels["unbeaten"] = unbeaten(
-            np.column_stack([panels["bias"].abs(), -panels["hire_quality"], panels["judge_calls"]])
-        )
-        panels = panels.sort_values("bias", key=abs, kind="stable", ignore_index=True)
-        extra = {"small_validity": rows[varied].reset_index(drop=True)} if varied.any() else {}
-        return {"panels": panels, **extra}
+        faults = [panels["bias"].abs(), -panels["hire_quality"]]
+        panels["unbeaten"] = unbeaten(np.column_stack([*faults, panels["judge_calls"]]))
+        dollars = panels["cost"].round(9)  # Equal prices add up alike only to rounding.
+        panels["unbeaten_in_dollars"] = unbeaten(np.column_stack([*faults, dollars]))
+        panels = panels.sort_values("bias", key=abs, kind="stable")
+        derived = {"panels": panels.reset_index(drop=True)}
+        if varied.any():
+            derived["small_validity"] = rows[varied].reset_index(drop=True)
+        if long_run:
+            best = panels[panels["unbeaten_in_dollars"]]
+            derived["long_run"] = _long_run(runner, scenario, best, entries)
+        return derived
 
-    options = {"size": size, "lead": lead, "small": small}
+    options = {"size": size, "lead": lead, "small": small, "long_run": long_run}
     return Experiment("panels", scenario, options, make_tables, cautions(scenario, []))
+
+
+def _long_run(
+    runner: Runner, scenario: Scenario, best: pd.DataFrame, entries: list[Entry]
+) -> pd.DataFrame:
+    """Where the scenario's own market settles under each of these panels, and under none."""
+    policies = scenario.policies_of(BASELINE).items()
+    shocks = {f"shock {name}": policy.model_dump(exclude_unset=True) for name, policy in policies}
+    moving = load_scenario(paired_experiments.with_coin(scenario), {"arms": {}, "policies": shocks})
+    runs = [Run({"arm": BASELINE}, moving, BASELINE)]
+    for at, name, vote in zip(best.index, best["panel"], best["vote"], strict=True):
+        runs.append(Run({"arm": f"{name} ({vote})"}, _with_panel(moving, entries[at], []), "panel"))
+    played = play(runner, runs, long_run=True)
+    return summarise(final_values(played.tables, ["arm"]), ["arm"]).merge(played.horizons)
 
 
 def _entries(

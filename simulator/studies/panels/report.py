@@ -9,12 +9,14 @@ import pandas as pd
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.definitions import define_metrics
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import cell, columns, records, share
+from simulator.reporting.wording import cell, columns, duration, indexed, level, records, share
 from simulator.scenario.schema import BASELINE
+from simulator.stats.metrics import metric
 from simulator.storage.outcome import Outcome
 from simulator.studies.panels import figures
 
 CONTROLS = ("one judge repeated", "one family", "coin flips")
+LONG_RUN = ("top_writer_share", "top_screener_share", "human_penalty", "hire_quality")
 SIMILAR_BIAS = 0.05
 DEFINITIONS = (
     "Bias: how much more often the panel picks a model's version of a résumé than the other "
@@ -38,6 +40,8 @@ def build_report(outcome: Outcome) -> Report:
     caption = f"Up and to the left is better. {DEFINITIONS}"
     draw = partial(figures.frontier, outcome, unbeaten)
     report.figures.append(ReportFigure("frontier", caption, draw))
+    if "long_run" in outcome.tables:
+        _add_long_run(report, outcome)
     _add_controls(report, table[table["role"].isin(CONTROLS)])
     if "small_validity" in outcome.tables:
         _add_small_validity(report, outcome)
@@ -91,6 +95,25 @@ def _add_trade_off(report: Report, table: pd.DataFrame, unbeaten: pd.DataFrame, 
     chosen = table.loc[list(choices.values())]
     note = f"{DEFINITIONS} Each choice is the best of many, and so a little flattered."
     report.tables.append(_table("The trade-off", chosen, "if you want", choices, note=note))
+
+
+def _add_long_run(report: Report, outcome: Outcome) -> None:
+    table = outcome.tables["long_run"]
+    rows, arms = indexed(table, "arm", "metric"), list(table["arm"].unique())
+    plural = [arm for arm in arms[1:] if rows[arm, "top_writer_share"]["high"] < 0.5]
+    report.findings.append(
+        f"Once the market moves, {len(plural)} of the {len(arms) - 1} unbeaten ways to screen "
+        "clearly keep every model below half of the applicants after "
+        f"{duration(outcome.market, table['rounds'].max())}. With no panel the leading model has "
+        f"{level(rows[BASELINE, 'top_writer_share'])}."
+    )
+    body = []
+    for arm in arms:
+        settled = rows[arm, LONG_RUN[0]]["settled"]
+        state = "unclear" if pd.isna(settled) else "yes" if settled else "no"
+        body.append([arm, *(level(rows[arm, name]) for name in LONG_RUN), state])
+    names = ["panel", *(metric(name).label for name in LONG_RUN), "settled"]
+    report.tables.append(ReportTable("In the long run", names, body, define_metrics(LONG_RUN)))
 
 
 def _add_controls(report: Report, controls: pd.DataFrame) -> None:
@@ -152,5 +175,6 @@ def _table(
     if "cost" in table:
         names.append("$ per 1,000 applications")
         for line, row in zip(body, records(table), strict=True):
-            line.append(cell(*(1000 * dollars for dollars in columns(row, "cost"))))
+            cost, low, high = (1000 * dollars for dollars in columns(row, "cost"))
+            line.append(cell(cost, low, high))
     return ReportTable(title, names, body, **more)

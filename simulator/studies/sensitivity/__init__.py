@@ -22,6 +22,7 @@ def sensitivity(
     markets: int | None = None,
     metric: str | None = None,
     vary: Iterable[str] | None = None,
+    long_run: bool | None = None,
     overrides: Overrides | None = None,
     seed: int | None = None,
     replicates: int | None = None,
@@ -43,6 +44,7 @@ def sensitivity(
         markets: The number of plausible markets to try the policies in; by default 100.
         metric: The outcome to explain; by default "top_writer_share".
         vary: Sample only these keys, each as "KEY" or "KEY=LOW:HIGH".
+        long_run: Play on until the markets' average has settled.
     """
     options = Options.among(locals())
     market = options.scenario(scenario)
@@ -56,6 +58,7 @@ def sensitivity(
         markets=markets,
         metric=metric,
         vary=[vary] if isinstance(vary, str) else vary and list(vary),
+        long_run=long_run,
         replicates=market.replicates if replicates or "replicates" in changed else None,
     )
     stated = {key: value for key, value in own.items() if value is not None}

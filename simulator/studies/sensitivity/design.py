@@ -18,6 +18,7 @@ from simulator.stats.intervals import wilson
 from simulator.stats.metrics import METRICS, STANDARD_METRICS
 from simulator.stats.summary import Tables, final_values
 from simulator.studies.cautions import cautions
+from simulator.studies.long_run import play
 from simulator.studies.sampling import plausible_draws, sampled_market, unknowns, value_at
 
 CHANCE = "(chance)"  # A factor that changes only the random numbers: the noise to compare with.
@@ -37,6 +38,7 @@ def plan(
     vary: Sequence[str] = (),
     replicates: int = 1,
     held: Sequence[str] = (),
+    long_run: bool = False,
 ) -> Experiment:
     """Unknowns are ranked for the baseline, and for the effect of any arm that is named.
 
@@ -84,9 +86,9 @@ def plan(
             sampled.append({**labels, **values})
 
     def make_tables(runner: Runner) -> Tables:
-        tables = runner.simulate(runs)
+        played = play(runner, runs, long_run, by=["part", "arm"], together=["part"])
         keys = ["part", "point", "arm"]
-        finals = final_values(tables, keys).drop(columns=GROUPS_COMPARED, errors="ignore")
+        finals = final_values(played.tables, keys).drop(columns=GROUPS_COMPARED, errors="ignore")
         means = finals.drop(columns="replicate").groupby(keys, sort=False).mean()
         outcomes = means.loc["design", metric].unstack("arm")
         if outcomes.isna().any(axis=None):
@@ -104,7 +106,8 @@ def plan(
         }
         if len(arms) > 1:
             derived["robustness"] = _robustness(means.loc["market"], arms)
-        return derived | {"samples": pd.DataFrame(sampled).merge(means.reset_index())}
+        derived["samples"] = pd.DataFrame(sampled).merge(means.reset_index())
+        return derived | {"horizons": played.horizons}
 
     options = {
         "arms": None if wanted is None else arms,
@@ -115,6 +118,7 @@ def plan(
         "vary": list(vary),
         "replicates": replicates,
         "held": list(held),
+        "long_run": long_run,
     }
     return Experiment("sensitivity", scenario, options, make_tables, cautions(scenario, arms))
 

@@ -9,7 +9,7 @@ from simulator.common.english import counted, listing
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.definitions import define_metrics, describe_arm
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import cell, columns, plain, records, share
+from simulator.reporting.wording import cell, columns, duration, plain, records, share
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.stats.intervals import wilson
 from simulator.stats.metrics import metric
@@ -50,6 +50,8 @@ def build_report(outcome: Outcome) -> Report:
     if "robustness" in outcome.tables:
         arms += list(outcome.tables["robustness"]["arm"].unique())
         _add_robustness(report, outcome)
+    if "horizons" in outcome.tables:
+        report.findings += _horizon_findings(outcome)
     sampled = list(outcome.tables["samples"].columns)
     if "evidence.cross_model" in sampled:
         report.assumptions.append(
@@ -61,6 +63,22 @@ def build_report(outcome: Outcome) -> Report:
         "The ranges are assumed too. Rules and other choices by name are not sampled."
     )
     return report
+
+
+def _horizon_findings(outcome: Outcome) -> list[str]:
+    table, findings = outcome.tables["horizons"], []
+    spans = listing(duration(outcome.market, rounds) for rounds in sorted(set(table["rounds"])))
+    moving = table.loc[table["settled"].eq(False).fillna(False), "arm"].unique()
+    if outcome.options["long_run"]:
+        findings.append(f"The markets were played on, and measured after {spans}.")
+    if len(moving):
+        fix = "Raise rounds" if outcome.options["long_run"] else "Add --long-run"
+        findings.append(
+            f"On average the markets were still moving after {spans} under "
+            f"{listing(moving, 3)}, so a parameter may rank high for setting the pace alone. "
+            f"{fix} to see where they end."
+        )
+    return findings
 
 
 def _within_bounds(table: pd.DataFrame) -> pd.DataFrame:
@@ -160,7 +178,7 @@ def _add_robustness(report: Report, outcome: Outcome) -> None:
 def _policy_finding(scenario: Scenario, arm: str, rows: list[Any]) -> str:
     leader = next(row for row in rows if row["metric"] == "top_writer_share")
     finding = (
-        f"{arm}, {describe_arm(scenario, arm)}, lowers the leading writer's share in "
+        f"{arm} ({describe_arm(scenario, arm)}) lowers the leading writer's share in "
         f"{share(*columns(leader, 'better'))} of those markets."
     )
     if harms := [metric(row["metric"]).label for row in rows if row["worse_low"] > 0.5]:

@@ -40,3 +40,18 @@ def test_a_slightly_more_biased_panel_that_hires_better_is_shown_too():
     better = choices["the best hires, within 5 points of that bias"]
     assert better[0].startswith("24") and better[1].startswith("1.24")
     assert results.findings[0].startswith("No panel is best on every count.")
+
+
+@pytest.mark.slow
+def test_costs_are_in_dollars_and_a_long_run_follows_the_unbeaten(monkeypatch):
+    monkeypatch.setattr("simulator.studies.panels.design.PAIRS", 500)
+    prices = {"models.ada.price": 0.01, "models.bo.price": 0.002, "rounds": 4}
+    scenario = simulator.load_scenario(SAMPLES / "format-1" / "scenario.toml", prices)
+    results = simulator.panels(scenario, 2, long_run=True)
+    table = results.panels.query("vote != 'mean'").set_index("panel")
+    costs = table.loc[["ada", "bo", "ada + bo", "ada + coin flip"], "cost"]
+    assert costs.tolist() == pytest.approx([0.01, 0.002, 0.012, 0.01])
+    assert table.loc["bo", "unbeaten_in_dollars"]
+    assert results.long_run["arm"].nunique() == 1 + results.panels["unbeaten_in_dollars"].sum()
+    assert row(results.long_run, arm="bo (alone)", metric="top_screener_share")["mean"] == 1
+    assert "Once the market moves" in str(results)

@@ -97,3 +97,12 @@ def test_a_manifest_does_not_draw_a_key_that_its_release_did_not_know(tmp_path):
     again = simulator.sensitivity(tmp_path / "older.json")
     assert_same_tables(stored.tables, again.tables)
     assert again.options["held"] == [key] and "policies.steering.removes" in again.samples
+
+
+def test_a_long_run_gives_the_numbers_of_a_plain_run_of_its_length():
+    sizes = {"samples": 2, "vary": "applicants.intensity", "policy": "baseline"}
+    long = simulator.sensitivity(small({"rounds": 4}), long_run=True, **sizes)
+    (rounds,) = long.horizons["rounds"]
+    plain = simulator.sensitivity(small({"rounds": int(rounds)}), **sizes)
+    assert rounds > 4 and f"after {rounds} rounds" in str(long)
+    assert_same_tables(long.tables, plain.tables)
