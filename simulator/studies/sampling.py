@@ -76,9 +76,15 @@ def value_at(parameter: Parameter, unit: float) -> float:
     return float(low + unit * (high - low))
 
 
-def plausible_draws(scenario: Scenario, factors: list[Parameter], markets: int) -> Array:
-    """[market, factor], and last the luck: uniform, and correlated where the evidence says so."""
-    draws = np.random.default_rng(scenario.seed).random((markets, len(factors) + 1))
+def plausible_draws(
+    scenario: Scenario, factors: list[Parameter], markets: int, stream: Sequence[int] = ()
+) -> Array:
+    """[market, factor], and last the luck: uniform, and correlated where the evidence says so.
+
+    Each `stream` gives an independent sample.
+    """
+    seed = np.random.SeedSequence(scenario.seed, spawn_key=stream)
+    draws = np.random.default_rng(seed).random((markets, len(factors) + 1))
     matrix = correlations(scenario, factors)
     linked = np.flatnonzero(np.count_nonzero(matrix, axis=1) > 1)
     # Effects measured from their mean have a singular matrix, which Cholesky would refuse.

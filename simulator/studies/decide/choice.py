@@ -1,0 +1,59 @@
+"""From outcomes to a choice: which arms suffice, which is cheapest, and which comes closest."""
+
+from dataclasses import dataclass
+from math import ceil
+
+import pandas as pd
+
+from simulator.scenario.schema import BASELINE, Scenario
+
+SAME_COST = 0.02  # Arms within this share of the baseline's cost count as equally dear.
+ABOUT_AS_CLOSE = 0.05  # In the share of worlds, and in the mean number of targets met.
+
+
+@dataclass(frozen=True)
+class Standard:
+    """An arm suffices if, under each hypothesis, it meets every target in enough of the worlds."""
+
+    scenario: Scenario
+    draws: int
+    required: float
+
+    @property
+    def misses_allowed(self) -> int:
+        return self.draws - ceil(self.required * self.draws - 1e-9)
+
+    def not_failed(self, outcomes: pd.DataFrame) -> list[str]:
+        """The arms that suffice, or still could in the worlds that they have yet to play."""
+        misses = (~outcomes["meets"]).groupby([outcomes["arm"], outcomes["hypothesis"]], sort=False)
+        most = misses.sum().groupby("arm", sort=False).max()
+        return list(most.index[most <= self.misses_allowed])
+
+    def cheapest(self, outcomes: pd.DataFrame, arms: list[str]) -> str | None:
+        """No policy comes first. At equal cost, so does the simpler arm, and then the surer."""
+        if BASELINE in arms or not arms:
+            return BASELINE if arms else None
+        means = outcomes.groupby("arm")[["cost", "extra_cost", "meets"]].mean().loc[arms]
+        margin = SAME_COST * (means["cost"] - means["extra_cost"]).mean()
+        near = means["meets"][means["extra_cost"] <= means["extra_cost"].min() + margin]
+        return str(
+            min(near.index, key=lambda arm: (len(self.scenario.policies_of(arm)), -near[arm]))
+        )
+
+    def answer(self, outcomes: pd.DataFrame) -> str | None:
+        return self.cheapest(outcomes, self.not_failed(outcomes))
+
+    def closest(self, outcomes: pd.DataFrame) -> str:
+        """The cheapest of the arms that played every world and did about as well as the best."""
+        played = outcomes.groupby("arm")["draw"].nunique()
+        means = outcomes.groupby("arm")[["meets", "targets_met"]].mean()[played == self.draws]
+        best = means.loc[closest_first(outcomes)[0]]
+        is_near = (means >= best - ABOUT_AS_CLOSE).all(axis="columns")
+        return str(self.cheapest(outcomes, list(means.index[is_near])))
+
+
+def closest_first(outcomes: pd.DataFrame) -> list[str]:
+    """By the share of worlds with every target met, then by targets met, then by cost."""
+    means = outcomes.groupby("arm", sort=False)[["meets", "targets_met", "extra_cost"]].mean()
+    means.insert(2, "is_policy", means.index != BASELINE)
+    return list(means.sort_values(list(means), ascending=[False, False, True, True]).index)

@@ -1,0 +1,158 @@
+"""The parts of the memo that say when its advice would be wrong."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from simulator.common.english import listing
+from simulator.reporting.assumptions import EMPLOYERS
+from simulator.reporting.wording import columns, records, share
+from simulator.scenario.schema import BASELINE
+from simulator.stats.metrics import metric
+from simulator.studies.decide.answer import FRESH, SEARCH, Answer, name_of, share_met
+from simulator.studies.decide.efficacy import COMPLIANCE
+from simulator.studies.decide.targets import Target
+from simulator.studies.decide.worlds import RULE
+
+MOST_NAMED = 3
+
+
+def where_it_fails(answer: Answer) -> list[str]:
+    table = answer.rows("targets", FRESH, answer.chosen["arm"])
+    required, reliable, sentences = answer.outcome.options["require"], [], []
+    for number, target in enumerate(answer.targets, start=1):
+        rows = table[table["target"] == str(target)].sort_values("meets", kind="stable")
+        short = rows[rows["meets"] < required]
+        if short.empty:
+            reliable.append(str(number))
+        if len(short) or (answer.chosen["recommended"] and rows["meets"].min() < 1):
+            sentences.append(_miss(number, target, records(short if len(short) else rows.head(1))))
+    if answer.chosen["fresh"] == 1:
+        return ["It missed no target in any fresh market, though it may in rarer ones."]
+    if reliable and not answer.chosen["recommended"]:
+        noun = "targets" if len(reliable) > 1 else "target"
+        sentences.insert(0, f"It reliably meets {noun} {listing(reliable)}.")
+    return [" ".join(sentences)]
+
+
+def _miss(number: int, target: Target, rows: list[Any]) -> str:
+    counts = [
+        f"{round(row['worlds'] * (1 - row['meets']))} of {row['worlds']} under {row['hypothesis']}"
+        for row in rows
+    ]
+    counts[0] = counts[0].replace(" under ", " fresh markets under ", 1)
+    label, worst = metric(target.metric).label, rows[0]
+    sentence = f"It misses target {number} ({label}) in {listing(counts, MOST_NAMED)}."
+    if pd.isna(worst["worst"]):
+        return f"{sentence} The metric has no value there."
+    what = "change" if target.is_relative else "value"
+    where = f"Under {worst['hypothesis']}" if len(rows) > 1 else "There"
+    return (
+        f"{sentence} {where} the {what} is typically {target.show(worst['median'])}, and at worst "
+        f"{target.show(worst['worst'])}."
+    )
+
+
+def how_well(answer: Answer) -> Iterator[str]:
+    table = answer.outcome.tables["efficacy"]
+    if table["kept"].notna().any():
+        for lever, rows in table.groupby("lever", sort=False):
+            if lever == COMPLIANCE:
+                yield _compliance(records(rows))
+            else:
+                yield _lever(answer.meaning_of(str(lever)), records(rows))
+    if not answer.chosen["recommended"]:
+        levers = table[table["lever"] != COMPLIANCE]
+        if levers.empty:
+            yield "Even with full compliance it is not enough."
+            return
+        best = records(levers.nlargest(1, "meets"))[0]
+        yield (
+            f"At the best setting tried, with {best['lever'].split('.')[-1]} at {best['value']:g}, "
+            f"it meets every target in {share_met(best)} of markets."
+        )
+
+
+def _survives(row: Any) -> str:
+    return f"what it achieves survives in only {share(*columns(row, 'kept'))} of markets"
+
+
+def _compliance(rows: list[Any]) -> str:
+    failing = [row for row in rows if not row["holds"]]
+    if not failing:
+        return f"The advice holds even if only {rows[0]['value']:.0%} of those covered comply."
+    enough = [row["value"] for row in rows if row["value"] > failing[-1]["value"]]
+    need = f"about {enough[0]:.0%}" if enough else "nearly all"
+    return (
+        f"The advice needs {need} of those covered to comply. If {failing[-1]['value']:.0%} do, "
+        f"{_survives(failing[-1])}."
+    )
+
+
+def _lever(meaning: str, rows: list[Any]) -> str:
+    failing = [row for row in rows if not row["holds"]]
+    if not failing:
+        return (
+            f"It holds with {meaning} anywhere from {rows[0]['value']:g} to {rows[-1]['value']:g}."
+        )
+    worst = min(failing, key=lambda row: row["kept"])
+    values = listing(f"{row['value']:g}" for row in failing)
+    holding = listing(f"{row['value']:g}" for row in rows if row["holds"])
+    contrast = f", but holds at {holding}" if holding else ""
+    return (
+        f"It fails with {meaning} at {values}{contrast}. At {worst['value']:g}, {_survives(worst)}."
+    )
+
+
+def what_to_measure(answer: Answer) -> list[str]:
+    rows = answer.rows("hypotheses", SEARCH)
+    cheapest = rows[rows["cheapest"]].set_index("hypothesis")["arm"].to_dict()
+    advice = answer.chosen["arm"] if answer.chosen["recommended"] else None
+    answers = {name: cheapest.get(name) for name in answer.hypotheses}
+    paragraphs, is_first = [], True
+    if len(set(answers.values())) > 1:
+        cases = " ".join(_case(name, arm, advice) for name, arm in answers.items())
+        paragraphs.append(
+            "The measurement most likely to change it is which hypothesis is true: have real "
+            "judges score the same whole résumés, written by hand and by each "
+            f"model. {cases}"
+        )
+        is_first = False
+    elif len(answers) > 1 and set(answers.values()) == {advice}:
+        paragraphs.append("Knowing which hypothesis is true would not change it.")
+    table = answer.outcome.tables["measurements"]
+    others = records(table[table["unknown"] != "hypothesis"])
+    if others and others[0]["clear"]:
+        lead = "The measurement most likely to change it is" if is_first else "Next comes"
+        paragraphs.append(f"{lead} {_contrast(answer, others[0])}")
+    elif is_first:
+        sentence = "No single measurement stands out as likely to change it."
+        if others and others[0]["share"] > others[0]["elsewhere"]:
+            sentence += f" The best guess, which may be chance, is {_contrast(answer, others[0])}"
+        paragraphs.append(sentence)
+    return [" ".join(paragraphs)]
+
+
+def _case(hypothesis: str, arm: str | None, advice: str | None) -> str:
+    if arm is None:
+        return f"If {hypothesis} is true, no option is enough."
+    if arm == BASELINE:
+        return f"If {hypothesis} is true, no rule is needed."
+    if arm == advice:
+        return f"If {hypothesis} is true, the advice stands."
+    return f"If {hypothesis} is true, {arm} is the cheapest that is enough."
+
+
+def _contrast(answer: Answer, row: Any) -> str:
+    if row["unknown"] == RULE:
+        habit = EMPLOYERS.get(row["where"], f"follow the rule {row['where']}")
+        subject, where = "how employers choose a judge", f"they {habit}"
+    else:
+        subject, where = answer.meaning_of(row["unknown"]), f"it is {row['where']}"
+    events = {"fails": "misses a target", "cheaper": "is more than is needed"}
+    return (
+        f"{subject}. Where {where}, {name_of(answer.chosen['arm'])} {events[row['event']]} in "
+        f"{share(row['share'], row['low'], row['high'])} of markets, against "
+        f"{share(*columns(row, 'elsewhere'))} elsewhere."
+    )

@@ -1,0 +1,90 @@
+"""How well the chosen arm has to work: the same worlds again, with one of its levers set."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from simulator.scenario.evidence_parameters import Parameter, quoted
+from simulator.scenario.keys import key_path
+from simulator.scenario.parameters import parameters
+from simulator.scenario.schema import BASELINE, Scenario
+from simulator.stats.intervals import wilson
+from simulator.studies.decide.search import Search
+from simulator.studies.decide.trials import Trial
+from simulator.studies.decide.worlds import Sampler
+from simulator.studies.sampling import value_at
+
+COMPLIANCE = "compliance"
+COMPLIANCE_LEVELS = (0.5, 0.75, 0.9)
+LEVELS = 3
+PER_JUDGE = ("prompt_ratio", "validity")  # Keys of models that say how well a policy works.
+COLUMNS = ["lever", "value", "worlds", "meets", "low", "high", "kept", "kept_low", "kept_high"]
+
+
+@dataclass(frozen=True)
+class Setting:
+    lever: str
+    value: float
+
+
+def efficacy_table(search: Search, arm: str) -> pd.DataFrame:
+    """For each setting: the share of worlds that meet every target, and the share `kept`.
+
+    A world is kept if the arm goes on meeting the targets that it reliably meets under that
+    hypothesis. The setting `holds` if enough are kept under every hypothesis.
+    """
+    standard, met = search.standard, [target.met_column for target in search.targets]
+    before = search.outcomes[search.outcomes["arm"] == arm].set_index(["hypothesis", "draw"])
+    reliable = (~before[met]).groupby("hypothesis").sum() <= standard.misses_allowed
+    settings = {
+        sampler.hypothesis.name: dict(_settings(sampler, arm)) for sampler in search.samplers
+    }
+    worlds = [world for world in search.worlds if world.draw < standard.draws / 2]
+    rows = []
+    for setting in dict.fromkeys(each for its in settings.values() for each in its):
+        trials = [Trial(w, arm, settings[w.hypothesis].get(setting, {})) for w in worlds]
+        message = f"Trying {arm} with {setting.lever} at {setting.value:g}"
+        after = search.judge(trials, message).set_index(["hypothesis", "draw"])
+        excused = ~reliable.loc[after.index.get_level_values("hypothesis")].to_numpy()
+        held_before = (before.loc[after.index, met] | excused).all(axis=1) & ~excused.all(axis=1)
+        kept = (after[met] | excused).all(axis=1)[held_before]
+        holds = len(kept) > 0 and bool(
+            (kept.groupby("hypothesis").mean() >= standard.required).all()
+        )
+        shares = (*wilson(after["meets"].sum(), len(after)), *wilson(kept.sum(), len(kept)))
+        rows.append((setting.lever, setting.value, len(after), *map(float, shares), holds))
+    return pd.DataFrame(rows, columns=[*COLUMNS, "holds"])
+
+
+def _settings(sampler: Sampler, arm: str) -> Iterator[tuple[Setting, dict[str, float]]]:
+    """Each setting, with the keys that it changes."""
+    scenario = sampler.market
+    policies = {name: p for name, p in scenario.policies_of(arm).items() if not p.every_arm}
+    for level in COMPLIANCE_LEVELS:
+        changes = {
+            f"policies.{quoted(n)}.adoption": level * p.adoption for n, p in policies.items()
+        }
+        yield Setting(COMPLIANCE, level), changes
+    for lever, members in _levers(scenario, arm).items():
+        ends = [end for member in members for end in member.plausible or ()]
+        span = Parameter(lever, members[0].value, "assumed", "", (min(ends), max(ends)))
+        for unit in np.linspace(0, 1, LEVELS):
+            value = round(value_at(span, unit), 2)
+            yield Setting(lever, value), {member.key: value for member in members}
+
+
+def _levers(scenario: Scenario, arm: str) -> dict[str, list[Parameter]]:
+    """The uncertain keys that the arm adds to the baseline. Its judges' keys move together."""
+    shared = {parameter.key for parameter in parameters(scenario, [BASELINE])}
+    levers: dict[str, list[Parameter]] = {}
+    for parameter in parameters(scenario, [BASELINE, arm]):
+        section, *_, last = key_path(parameter.key)
+        if parameter.key in shared or not parameter.plausible:
+            continue
+        if section == "policies":
+            levers[parameter.key] = [parameter]
+        elif last in PER_JUDGE:
+            levers.setdefault(f"models.*.{last}", []).append(parameter)
+    return levers

@@ -1,0 +1,186 @@
+"""The memo: the answer and its limits, for a reader who will never run the tool."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from simulator.common.english import counted, listing
+from simulator.reporting.definitions import capitalised, describe_arm
+from simulator.reporting.report import MemoSection, ReportTable
+from simulator.reporting.wording import columns, duration, records, share
+from simulator.scenario.schema import BASELINE
+from simulator.stats.intervals import excludes_zero
+from simulator.stats.metrics import metric
+from simulator.studies.decide.answer import FRESH, PER, SEARCH, Answer, dollars, name_of, share_met
+from simulator.studies.decide.conditions import how_well, what_to_measure, where_it_fails
+from simulator.studies.decide.targets import Target
+
+MOST_OPTIONS = 4
+MOST_GAINS = 3
+
+
+def findings(answer: Answer) -> list[str]:
+    chosen, count = answer.chosen, len(answer.options)
+    arm, fresh = chosen["arm"], share(*columns(chosen, "fresh"))
+    record = f"met every target in {fresh} of {chosen['worlds']} fresh simulated markets"
+    rule = f"{arm}: {describe_arm(answer.outcome.market, arm)}"
+    under = " under each hypothesis" if len(answer.hypotheses) > 1 else ""
+    if arm == BASELINE and chosen["recommended"]:
+        return [f"Nothing needs to be mandated. With no rule, the market {record}."]
+    if chosen["recommended"]:
+        return [
+            f"Mandate {rule}. Of {count} options, it is the cheapest that reliably meets the "
+            f"targets{under}. It {record}.",
+            _cost(answer),
+        ]
+    verdict = (
+        f"Nothing is enough: no option of the {count} tried reliably meets the targets{under}."
+    )
+    if arm == BASELINE:
+        return [
+            f"{verdict} Mandate none of them, since none does clearly better than no rule, "
+            f"which {record}."
+        ]
+    return [
+        f"{verdict} If one rule must be chosen, mandate {rule}. It is the cheapest of those "
+        f"that come closest, and {record}.",
+        _cost(answer),
+    ]
+
+
+def _cost(answer: Answer) -> str:
+    chosen, baseline = answer.chosen, answer.baseline
+    change = "makes no clear difference to"
+    if excludes_zero(chosen["extra_cost_low"], chosen["extra_cost_high"]):
+        change = f"changes, by ${dollars(chosen, 'extra_cost')},"
+        if chosen["extra_cost"] > 0:
+            change = f"adds ${dollars(chosen, 'extra_cost')} to"
+    return (
+        f"With no rule, the targets are met in {share_met(baseline)} of markets, and {PER:,} "
+        f"applications cost ${dollars(baseline, 'cost')} to screen. The rule {change} that cost."
+    )
+
+
+def sections(answer: Answer) -> list[MemoSection]:
+    why = [text for text in (" ".join(_gains(answer)), " ".join(_unconfirmed(answer))) if text]
+    memo = [
+        MemoSection("What was asked", list(_question(answer))),
+        MemoSection("Why", why, _options(answer)),
+        MemoSection("Where it fails", where_it_fails(answer)),
+    ]
+    if "efficacy" in answer.outcome.tables:
+        memo.append(MemoSection("How well it must work", [" ".join(how_well(answer))]))
+    return [
+        *memo,
+        MemoSection("What would change the advice", what_to_measure(answer), figure="decision"),
+        MemoSection("Limits", [" ".join(_limits(answer))]),
+    ]
+
+
+def _question(answer: Answer) -> Iterator[str]:
+    options = answer.outcome.options
+    yield (
+        "Applicants can have AI models write their résumés, and employers have models, called "
+        "judges, screen them. In the long run, the market should meet these targets:"
+    )
+    for number, target in enumerate(answer.targets, start=1):
+        meaning = metric(target.metric).meaning.split(":")[0]
+        defined = f" ({meaning[0].lower()}{meaning[1:]})" if meaning else ""
+        yield f"{number}. {capitalised(target.describe())}{defined}."
+    named = " ".join(f"{capitalised(name)}: {said}." for name, said in answer.hypotheses.items())
+    lead = f"Only one hypothesis was tried. {named} Under it,"
+    if len(answer.hypotheses) > 1:
+        lead = (
+            f"How judges behave is not known, so {len(answer.hypotheses)} hypotheses "
+            f"were tried. {named} Under each,"
+        )
+    yield (
+        f"{lead} all options faced the same {options['draws']} simulated markets, which differ in "
+        f"their assumptions. “Reliably” means in at least {100 * options['require']:g}% of them. "
+        "The choice was then checked on as many fresh ones."
+    )
+
+
+def _gains(answer: Answer) -> Iterator[str]:
+    """For each target that needs a rule, the hypothesis under which the chosen one helps most."""
+    table = answer.rows("targets", SEARCH).set_index(["arm", "target", "hypothesis"]).sort_index()
+    sentences = []
+    for target in answer.targets:
+        before, after = (table.loc[(arm, str(target))] for arm in (BASELINE, answer.chosen["arm"]))
+        is_gain = after["meets"] > before["meets"]
+        is_needed = before["meets"] < answer.outcome.options["require"]
+        if len(gains := (after["meets"] - before["meets"])[is_gain & is_needed]):
+            name = gains.idxmax()
+            sentences.append(
+                f"Under {name}, the {metric(target.metric).label} goes from "
+                f"{_typical(target, before.loc[name])} to {_typical(target, after.loc[name])}."
+            )
+    if sentences:
+        yield "Its largest gains over no rule follow, for the typical market and their range."
+        yield from sentences[:MOST_GAINS]
+
+
+def _typical(target: Target, row: Any) -> str:
+    low, high = sorted([row["best"], row["worst"]])
+    return f"{target.show(row['median'])} ({target.show(low)} to {target.show(high)})"
+
+
+def _unconfirmed(answer: Answer) -> Iterator[str]:
+    if failed := [name_of(r["arm"]) for r in answer.options if r["status"] == "not confirmed"]:
+        yield f"{capitalised(listing(failed, 3))} passed at first, but not in fresh markets."
+
+
+def _options(answer: Answer) -> ReportTable:
+    finalists = [row for row in answer.options if row["status"] != "dropped early"]
+    rules = [row for row in finalists if row["arm"] != BASELINE] or answer.options[1:]
+    shown = [*rules[: MOST_OPTIONS - 1], answer.baseline]
+    body = [
+        [
+            name_of(row["arm"]),
+            _what_it_is(answer, row),
+            share_met(row),
+            share(*columns(row, "worst")),
+            dollars(row, "extra_cost", signed=True),
+        ]
+        for row in shown
+    ]
+    names = ["option", "what it is", "meets every target", "under its worst hypothesis"]
+    return ReportTable("The leading options", [*names, f"extra $ per {PER:,} applications"], body)
+
+
+def _what_it_is(answer: Answer, row: Any) -> str:
+    arm = row["arm"]
+    return (
+        "the market left as it is" if arm == BASELINE else describe_arm(answer.outcome.market, arm)
+    )
+
+
+def _limits(answer: Answer) -> Iterator[str]:
+    scenario, options = answer.outcome.market, answer.outcome.options
+    fresh = answer.rows("hypotheses", FRESH, answer.chosen["arm"])
+    rounds = pd.concat([fresh, answer.rows("hypotheses", SEARCH)])["rounds"]
+    spans = dict.fromkeys(duration(scenario, length) for length in (rounds.min(), rounds.max()))
+    yield (
+        f"This is a simulation of {counted(scenario.applicants.count, 'applicant')} and "
+        f"{counted(scenario.employers.count, 'employer')}, judged after {' to '.join(spans)} of "
+        "hiring."
+    )
+    settled = {row["hypothesis"]: row["settled"] for row in records(fresh)}
+    if moving := [name for name, flag in settled.items() if pd.notna(flag) and not flag]:
+        yield f"Under {listing(moving)}, the chosen option's markets were still changing."
+    if unknown := [name for name, flag in settled.items() if pd.isna(flag)]:
+        yield f"Under {listing(unknown)}, its markets vary too much to tell if they had settled."
+    low, high = (f"{100 * end:g}%" for end in options["polish"])
+    yield (
+        "Most behaviour, all prices and how well each rule works are assumed. So is the part of a "
+        f"model's advantage that is better writing, which no rule on bias removes: "
+        f"{low if low == high else f'{low} to {high}'}."
+    )
+    for name, replaced in options["replaced"].items():
+        pairs = (f"{new} stands for {old}" for old, new in replaced.items())
+        yield f"Under {name}, {listing(pairs, 3)}."
+    yield (
+        "Costs leave out enforcement. Shares of markets depend on the assumed ranges, and are not "
+        "probabilities. Brackets are 95% intervals for the luck of the draw."
+    )

@@ -1,0 +1,107 @@
+"""The report of `decide`: a memo, and the tables behind it."""
+
+from functools import partial
+
+from simulator.common.english import listing
+from simulator.reporting.assumptions import add_assumptions
+from simulator.reporting.definitions import define_metrics, describe_arm
+from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.wording import columns, records, share
+from simulator.storage.outcome import Outcome
+from simulator.studies.decide import figures, memo
+from simulator.studies.decide.answer import PER, SEARCH, Answer, dollars, name_of, share_met
+from simulator.studies.decide.hypotheses import DIALS
+
+MOST_UNKNOWNS = 10
+
+
+def build_report(outcome: Outcome) -> Report:
+    answer, options = Answer(outcome), outcome.options
+    report = Report(f"What is the cheapest rule that meets the targets in '{outcome.market.name}'?")
+    report.findings, report.memo = memo.findings(answer), memo.sections(answer)
+    caption = (
+        "Each option against each hypothesis and target. An option that had clearly failed was "
+        "dropped, and so faced fewer markets."
+    )
+    report.figures.append(ReportFigure("decision", caption, partial(figures.decision, answer)))
+    report.tables += [_every_option(answer), _every_target(answer), _unknowns(answer)]
+    if "efficacy" in outcome.tables:
+        report.tables.append(_efficacy(answer))
+    report.assumptions.append(
+        f"Employers follow {listing(options['rules'])}, in equal shares of the simulated markets."
+    )
+    if options["replaced"] or any("evidence" in each for each in options["hypotheses"]):
+        report.assumptions.append(
+            "A model that a policy names, and that a hypothesis's evidence lacks, keeps its "
+            "validity and has no bias of its own there."
+        )
+    is_given = [each["name"] for each in options["hypotheses"]] == ["as-given"]
+    drawn = [*outcome.tables["worlds"].columns, *(() if is_given else DIALS)]
+    add_assumptions(report, outcome.market, options["arms"], drawn, moving=False)
+    return report
+
+
+def _every_option(answer: Answer) -> ReportTable:
+    names = ["option", "what it is", "status", "markets", "meets every target", "in fresh markets"]
+    body = [
+        [
+            name_of(row["arm"]),
+            describe_arm(answer.outcome.market, row["arm"]),
+            row["status"],
+            str(row["worlds"]),
+            share_met(row),
+            share(*columns(row, "fresh")),
+            dollars(row, "extra_cost", signed=True),
+        ]
+        for row in answer.options
+    ]
+    names.append(f"extra $ per {PER:,} applications")
+    return ReportTable("Every option", names, body, in_terminal=False)
+
+
+def _every_target(answer: Answer) -> ReportTable:
+    targets, body = {str(target): target for target in answer.targets}, []
+    for option in answer.options:
+        for row in records(answer.rows("targets", SEARCH, option["arm"])):
+            target = targets[row["target"]]
+            values = [target.show(row[column]) for column in ("best", "median", "worst")]
+            labels = [name_of(row["arm"]), target.describe(), row["hypothesis"]]
+            body.append([*labels, share_met(row), *values])
+    names = ["option", "target", "hypothesis", "met in", "best", "median", "worst"]
+    note = define_metrics(target.metric for target in answer.targets)
+    return ReportTable("Each target, with its worst case", names, body, note, in_terminal=False)
+
+
+def _unknowns(answer: Answer) -> ReportTable:
+    events = {"fails": "it misses a target", "cheaper": "a cheaper option would do"}
+    body = [
+        [
+            row["unknown"],
+            row["where"],
+            events[row["event"]],
+            share(row["share"], row["low"], row["high"]),
+            share(*columns(row, "elsewhere")),
+            "yes" if row["clear"] else "no",
+        ]
+        for row in records(answer.outcome.tables["measurements"].head(MOST_UNKNOWNS))
+    ]
+    names = ["unknown", "where", "what goes wrong", "there", "elsewhere", "more than chance"]
+    note = "Each row is the largest of several contrasts. The last column allows for that."
+    return ReportTable("Where the advice is most often wrong", names, body, note, in_terminal=False)
+
+
+def _efficacy(answer: Answer) -> ReportTable:
+    body = [
+        [
+            row["lever"],
+            f"{row['value']:g}",
+            share_met(row),
+            share(*columns(row, "kept")),
+            "yes" if row["holds"] else "no",
+        ]
+        for row in records(answer.outcome.tables["efficacy"])
+    ]
+    names = ["setting", "value", "meets every target", "keeps what it achieved", "advice holds"]
+    note = "The first half of the markets are played again, with one setting fixed."
+    title = f"How well {answer.chosen['arm']} must work"
+    return ReportTable(title, names, body, note, in_terminal=False)

@@ -1,0 +1,110 @@
+"""Worlds: a hypothesis, an employer rule and a draw of everything else that is uncertain."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from simulator.common.errors import error_context
+from simulator.evidence.schema import HUMAN
+from simulator.evidence.settings import ModelSettings
+from simulator.scenario.evidence_parameters import Parameter
+from simulator.scenario.keys import folded
+from simulator.scenario.loading import load_scenario
+from simulator.scenario.parameters import models_in_use
+from simulator.scenario.schema import Scenario
+from simulator.scenario.sides import default_intensity
+from simulator.studies.decide.hypotheses import DIALS, Hypothesis
+from simulator.studies.sampling import plausible_draws, sampled_market, unknowns, value_at
+
+POLISH = "polish_share"
+POLISH_RANGE = (0.0, 0.5)
+RULE = "employers.rule"
+LUCKS = 100_000_000  # A world's replicate numbers start at one of this many places.
+
+
+@dataclass(frozen=True)
+class World:
+    hypothesis: str
+    draw: int
+    scenario: Scenario
+    replicates: range
+    values: dict[str, Any]  # What was drawn.
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """Draws the worlds of one hypothesis. The employer rules take turns."""
+
+    hypothesis: Hypothesis
+    market: Scenario  # Already under the hypothesis.
+    arms: list[str]
+    rules: Sequence[str]
+    vary: Sequence[str]
+    held: Sequence[str]
+    polish: tuple[float, float]
+    replicates: int
+
+    def worlds(self, block: int, count: int) -> list[World]:
+        """Blocks are independent of one another, and of the other hypotheses' blocks."""
+        markets = [self._with_rule(rule) for rule in self.rules]
+        factors = [self._factors(market) for market in markets]
+        stream = (crc32(self.hypothesis.name.encode()), block)
+        worlds = []
+        for at, row in enumerate(plausible_draws(self.market, factors[0], count, stream)):
+            market, drawn = markets[at % len(markets)], factors[at % len(markets)]
+            values = {p.key: value_at(p, unit) for p, unit in zip(drawn, row, strict=False)}
+            keys = {key: value for key, value in values.items() if key != POLISH}
+            with error_context(f"under {self.hypothesis.name}"):
+                scenario = with_polish(sampled_market(market, keys), values[POLISH], self.arms)
+            first = int(row[-1] * LUCKS) * self.replicates
+            replicates = range(first, first + self.replicates)
+            labelled = {RULE: market.employers.rule, **values}
+            worlds.append(
+                World(self.hypothesis.name, block * count + at, scenario, replicates, labelled)
+            )
+        return worlds
+
+    def _with_rule(self, rule: str) -> Scenario:
+        changes: dict[str, Any] = {RULE: rule}
+        is_held = folded("employers.intensity") in map(folded, self.held)
+        if is_held or default_intensity(rule) == default_intensity(self.market.employers.rule):
+            changes["employers.intensity"] = self.market.employers.intensity
+        else:
+            changes["employers.intensity"] = default_intensity(rule)
+        return load_scenario(self.market, changes)
+
+    def _factors(self, market: Scenario) -> list[Parameter]:
+        factors = unknowns(market, self.arms, self.vary, [*self.held, *DIALS])
+        if strengths := self.hypothesis.strength_range:
+            factors.append(Parameter("evidence.strength", 0.0, "assumed", "", strengths))
+        return [*factors, Parameter(POLISH, 0.0, "assumed", "", self.polish)]
+
+
+def with_polish(scenario: Scenario, share: float, arms: list[str]) -> Scenario:
+    """Count a share of each writer's advantage with other models' judges as better writing.
+
+    Every judge's scores stay as they were. But interviewers reward that part too, and no policy
+    that removes bias takes it away.
+    """
+    table, strength = scenario.model_table(), scenario.evidence.strength
+    writers, judges = models_in_use(scenario, arms)
+    polish = np.zeros(len(table.names))
+    for writer in writers:
+        others = table.indexes([name for name in scenario.employers.judges if name != writer])
+        if writer != HUMAN and len(others):
+            polish[table.index(writer)] = share * table.lift[others, table.index(writer)].mean()
+    if not polish.any():
+        return scenario
+    changes: dict[str, Any] = {}
+    for judge in judges:
+        # Lifts that are set outright are still multiplied by the strength.
+        lifts = (table.lift[table.index(judge)] - polish) / strength
+        changes[f'models."{judge}".lifts'] = {w: float(lifts[table.index(w)]) for w in writers}
+    for at in np.flatnonzero(polish):
+        name = table.names[at]
+        stated = scenario.models.get(name, ModelSettings()).polish
+        changes[f'models."{name}".polish'] = stated + float(polish[at])
+    return load_scenario(scenario, changes)
