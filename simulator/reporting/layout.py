@@ -106,7 +106,8 @@ def _fit_ticks(axis: Any) -> None:
     low, high = sorted(axis.get_xlim())
     labels = [label for label in axis.get_xticklabels() if low <= label.get_position()[0] <= high]
     if labels and not labels[0].get_rotation() and _collide(labels):
-        axis.tick_params(axis="x", labelrotation=45, labelrotation_mode="xtick")
+        for label in axis.get_xticklabels():
+            label.set(rotation=45, ha="right", rotation_mode="anchor")
 
 
 def _grow(figure: Any, pixels: float) -> None:
