@@ -86,8 +86,8 @@ def plan(
         "replicates": replicates,
         "long_run": long_run,
     }
-    first, *others = (cautions(market, arms) for market in markets)
-    notes = [note for note in first if all(note in its for its in others)]
+    everywhere = set.intersection(*(set(cautions(market, arms)) for market in markets))
+    notes = [note for note in cautions(scenario, arms) if note in everywhere]
     return Experiment("decide", scenario, options, make_tables, notes, inputs=inputs)
 
 
