@@ -49,6 +49,12 @@ class Answer:
         """What each one says, by name."""
         return {each["name"]: each["meaning"] for each in self.outcome.options["hypotheses"]}
 
+    @property
+    def is_borderline(self) -> bool:
+        """Whether the closest arm fell short in the search, and then sufficed in fresh worlds."""
+        fresh = self.rows("hypotheses", FRESH, self.chosen["arm"])["meets"]
+        return not self.chosen["recommended"] and fresh.min() >= self.outcome.options["require"]
+
     def rows(self, table: str, sample: str, arm: str | None = None) -> pd.DataFrame:
         rows = self.outcome.tables[table]
         rows = rows[rows["sample"] == sample]
@@ -66,8 +72,10 @@ class Answer:
         if key in MEANINGS or not field or not field.description:
             return MEANINGS.get(key, key)
         text = field.description.split(";")[0].removeprefix("Replaces ")
-        whose = "each judge" if sections[-1] == "*" else sections[-1]
-        return f"{name} for {whose} ({text[0].lower()}{text[1:]})"
+        meaning = f"{text[0].lower()}{text[1:]}"
+        if sections[0] == "policies":
+            return meaning
+        return f"each judge's {name} ({meaning})" if "*" in sections else f"{key} ({meaning})"
 
 
 def name_of(arm: str) -> str:

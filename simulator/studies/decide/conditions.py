@@ -7,6 +7,7 @@ import pandas as pd
 
 from simulator.common.english import listing
 from simulator.reporting.assumptions import EMPLOYERS
+from simulator.reporting.definitions import capitalised
 from simulator.reporting.wording import columns, records, share
 from simulator.scenario.schema import BASELINE
 from simulator.stats.metrics import metric
@@ -19,18 +20,25 @@ MOST_NAMED = 3
 
 
 def where_it_fails(answer: Answer) -> list[str]:
-    table = answer.rows("targets", FRESH, answer.chosen["arm"])
+    chosen, sample = answer.chosen, SEARCH if answer.is_borderline else FRESH
+    table = answer.rows("targets", sample, chosen["arm"])
+    if table["meets"].min() == 1:
+        return ["It missed no target in any fresh market, though it may in rarer ones."]
     required, reliable, sentences = answer.outcome.options["require"], [], []
     for number, target in enumerate(answer.targets, start=1):
         rows = table[table["target"] == str(target)].sort_values("meets", kind="stable")
         short = rows[rows["meets"] < required]
         if short.empty:
             reliable.append(str(number))
-        if len(short) or (answer.chosen["recommended"] and rows["meets"].min() < 1):
-            sentences.append(_miss(number, target, records(short if len(short) else rows.head(1))))
-    if answer.chosen["fresh"] == 1:
-        return ["It missed no target in any fresh market, though it may in rarer ones."]
-    if reliable and not answer.chosen["recommended"]:
+        if table["meets"].min() >= required:  # With no large failures, the small ones count.
+            short = rows[rows["meets"] < 1].head(1)
+        if len(short):
+            sentences.append(_miss(number, target, records(short)))
+    if chosen["recommended"]:
+        sentences.insert(0, "It seldom fails.")
+    elif len(reliable) == len(answer.targets):
+        sentences.insert(0, "It reliably meets each target, but not all of them at once.")
+    elif reliable:
         noun = "targets" if len(reliable) > 1 else "target"
         sentences.insert(0, f"It reliably meets {noun} {listing(reliable)}.")
     return [" ".join(sentences)]
@@ -41,7 +49,7 @@ def _miss(number: int, target: Target, rows: list[Any]) -> str:
         f"{round(row['worlds'] * (1 - row['meets']))} of {row['worlds']} under {row['hypothesis']}"
         for row in rows
     ]
-    counts[0] = counts[0].replace(" under ", " fresh markets under ", 1)
+    counts[0] = counts[0].replace(" under ", " markets under ", 1)
     label, worst = metric(target.metric).label, rows[0]
     sentence = f"It misses target {number} ({label}) in {listing(counts, MOST_NAMED)}."
     if pd.isna(worst["worst"]):
@@ -68,14 +76,18 @@ def how_well(answer: Answer) -> Iterator[str]:
             yield "Even with full compliance it is not enough."
             return
         best = records(levers.nlargest(1, "meets"))[0]
+        name = best["lever"].split(".")[-1]
         yield (
-            f"At the best setting tried, with {best['lever'].split('.')[-1]} at {best['value']:g}, "
-            f"it meets every target in {share_met(best)} of markets."
+            f"At the best setting tried ({name} = {best['value']:g}), it meets every target in "
+            f"{share_met(best)} of markets."
         )
 
 
 def _survives(row: Any) -> str:
-    return f"what it achieves survives in only {share(*columns(row, 'kept'))} of markets"
+    return (
+        f"its successes survive in {share(*columns(row, 'kept'))} of markets under "
+        f"{row['worst_hypothesis']}"
+    )
 
 
 def _compliance(rows: list[Any]) -> str:
@@ -91,18 +103,18 @@ def _compliance(rows: list[Any]) -> str:
 
 
 def _lever(meaning: str, rows: list[Any]) -> str:
-    failing = [row for row in rows if not row["holds"]]
+    lead, failing = f"{capitalised(meaning)}: the advice", [row for row in rows if not row["holds"]]
     if not failing:
-        return (
-            f"It holds with {meaning} anywhere from {rows[0]['value']:g} to {rows[-1]['value']:g}."
-        )
+        return f"{lead} holds anywhere from {rows[0]['value']:g} to {rows[-1]['value']:g}."
     worst = min(failing, key=lambda row: row["kept"])
-    values = listing(f"{row['value']:g}" for row in failing)
-    holding = listing(f"{row['value']:g}" for row in rows if row["holds"])
-    contrast = f", but holds at {holding}" if holding else ""
-    return (
-        f"It fails with {meaning} at {values}{contrast}. At {worst['value']:g}, {_survives(worst)}."
-    )
+    verdict = f"fails at {_values(failing)}"
+    if holding := [row for row in rows if row["holds"]]:
+        verdict = f"holds at {_values(holding)}, but {verdict}"
+    return f"{lead} {verdict}. At {worst['value']:g}, {_survives(worst)}."
+
+
+def _values(rows: list[Any]) -> str:
+    return listing(f"{row['value']:g}" for row in rows)
 
 
 def what_to_measure(answer: Answer) -> list[str]:

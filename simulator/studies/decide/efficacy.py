@@ -1,7 +1,7 @@
 """How well the chosen arm has to work: the same worlds again, with one of its levers set."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,11 @@ COMPLIANCE = "compliance"
 COMPLIANCE_LEVELS = (0.5, 0.75, 0.9)
 LEVELS = 3
 PER_JUDGE = ("prompt_ratio", "validity")  # Keys of models that say how well a policy works.
-COLUMNS = ["lever", "value", "worlds", "meets", "low", "high", "kept", "kept_low", "kept_high"]
+FEWEST_DRAWS = 8
+COLUMNS = [
+    *("lever", "value", "worlds", "meets", "low", "high"),
+    *("worst_hypothesis", "kept", "kept_low", "kept_high", "holds"),
+]
 
 
 @dataclass(frozen=True)
@@ -30,10 +34,10 @@ class Setting:
 
 
 def efficacy_table(search: Search, arm: str) -> pd.DataFrame:
-    """For each setting: the share of worlds that meet every target, and the share `kept`.
+    """For each setting: the share of worlds that meet every target, and whether the advice holds.
 
     A world is kept if the arm goes on meeting the targets that it reliably meets under that
-    hypothesis. The setting `holds` if enough are kept under every hypothesis.
+    hypothesis. The advice holds if enough are kept under every hypothesis.
     """
     standard, met = search.standard, [target.met_column for target in search.targets]
     before = search.outcomes[search.outcomes["arm"] == arm].set_index(["hypothesis", "draw"])
@@ -41,7 +45,8 @@ def efficacy_table(search: Search, arm: str) -> pd.DataFrame:
     settings = {
         sampler.hypothesis.name: dict(_settings(sampler, arm)) for sampler in search.samplers
     }
-    worlds = [world for world in search.worlds if world.draw < standard.draws / 2]
+    draws = min(standard.draws, max(FEWEST_DRAWS, standard.draws / 2))
+    worlds = [world for world in search.worlds if world.draw < draws]
     rows = []
     for setting in dict.fromkeys(each for its in settings.values() for each in its):
         trials = [Trial(w, arm, settings[w.hypothesis].get(setting, {})) for w in worlds]
@@ -50,12 +55,22 @@ def efficacy_table(search: Search, arm: str) -> pd.DataFrame:
         excused = ~reliable.loc[after.index.get_level_values("hypothesis")].to_numpy()
         held_before = (before.loc[after.index, met] | excused).all(axis=1) & ~excused.all(axis=1)
         kept = (after[met] | excused).all(axis=1)[held_before]
-        holds = len(kept) > 0 and bool(
-            (kept.groupby("hypothesis").mean() >= standard.required).all()
-        )
-        shares = (*wilson(after["meets"].sum(), len(after)), *wilson(kept.sum(), len(kept)))
-        rows.append((setting.lever, setting.value, len(after), *map(float, shares), holds))
-    return pd.DataFrame(rows, columns=[*COLUMNS, "holds"])
+        meets = map(float, wilson(after["meets"].sum(), len(after)))
+        rows.append((*astuple(setting), len(after), *meets, *_worst(kept, standard.required)))
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _worst(kept: "pd.Series[bool]", required: float) -> tuple[str, float, float, float, bool]:
+    """The hypothesis that keeps the fewest worlds, its share, and whether that is enough."""
+    if kept.empty:
+        return "", np.nan, np.nan, np.nan, False
+    counts = kept.groupby("hypothesis", sort=False).agg(["sum", "size", "mean"])
+    # One lost world among several is put down to noise.
+    is_noise = (counts["sum"] == counts["size"] - 1) & (counts["sum"] > 0)
+    is_enough = (counts["mean"] >= required) | is_noise
+    name = counts.assign(enough=is_enough).sort_values(["enough", "mean"]).index[0]
+    share, low, high = map(float, wilson(counts["sum"][name], counts["size"][name]))
+    return str(name), share, low, high, bool(is_enough.all())
 
 
 def _settings(sampler: Sampler, arm: str) -> Iterator[tuple[Setting, dict[str, float]]]:

@@ -34,8 +34,9 @@ def findings(answer: Answer) -> list[str]:
             f"targets{under}. It {record}.",
             _cost(answer),
         ]
+    enough = "clearly enough" if answer.is_borderline else "enough"
     verdict = (
-        f"Nothing is enough: no option of the {count} tried reliably meets the targets{under}."
+        f"Nothing is {enough}: no option of the {count} tried reliably meets the targets{under}."
     )
     if arm == BASELINE:
         return [
@@ -88,12 +89,12 @@ def _question(answer: Answer) -> Iterator[str]:
         meaning = metric(target.metric).meaning.split(":")[0]
         defined = f" ({meaning[0].lower()}{meaning[1:]})" if meaning else ""
         yield f"{number}. {capitalised(target.describe())}{defined}."
-    named = " ".join(f"{capitalised(name)}: {said}." for name, said in answer.hypotheses.items())
-    lead = f"Only one hypothesis was tried. {named} Under it,"
+    named = " ".join(f"Under {name}, {said}." for name, said in answer.hypotheses.items())
+    lead = f"Only one hypothesis was tried. {named} There,"
     if len(answer.hypotheses) > 1:
         lead = (
             f"How judges behave is not known, so {len(answer.hypotheses)} hypotheses "
-            f"were tried. {named} Under each,"
+            f"were tried. {named} Under each of them,"
         )
     yield (
         f"{lead} all options faced the same {options['draws']} simulated markets, which differ in "
@@ -117,7 +118,7 @@ def _gains(answer: Answer) -> Iterator[str]:
                 f"{_typical(target, before.loc[name])} to {_typical(target, after.loc[name])}."
             )
     if sentences:
-        yield "Its largest gains over no rule follow, for the typical market and their range."
+        yield "It gains most over no rule as follows (the typical market, then the range)."
         yield from sentences[:MOST_GAINS]
 
 
@@ -128,7 +129,12 @@ def _typical(target: Target, row: Any) -> str:
 
 def _unconfirmed(answer: Answer) -> Iterator[str]:
     if failed := [name_of(r["arm"]) for r in answer.options if r["status"] == "not confirmed"]:
-        yield f"{capitalised(listing(failed, 3))} passed at first, but not in fresh markets."
+        yield f"After passing at first, {listing(failed, 3)} failed in fresh markets."
+    if answer.is_borderline:
+        yield (
+            "The chosen option is on the border: it fell short in the first markets, and passed in "
+            "the fresh ones. More simulation would settle it."
+        )
 
 
 def _options(answer: Answer) -> ReportTable:
@@ -160,10 +166,12 @@ def _limits(answer: Answer) -> Iterator[str]:
     scenario, options = answer.outcome.market, answer.outcome.options
     fresh = answer.rows("hypotheses", FRESH, answer.chosen["arm"])
     rounds = pd.concat([fresh, answer.rows("hypotheses", SEARCH)])["rounds"]
-    spans = dict.fromkeys(duration(scenario, length) for length in (rounds.min(), rounds.max()))
+    span = duration(scenario, rounds.min())
+    if rounds.max() > rounds.min():
+        span = f"at least {span}"
     yield (
         f"This is a simulation of {counted(scenario.applicants.count, 'applicant')} and "
-        f"{counted(scenario.employers.count, 'employer')}, judged after {' to '.join(spans)} of "
+        f"{counted(scenario.employers.count, 'employer')}, judged after {span} of "
         "hiring."
     )
     settled = {row["hypothesis"]: row["settled"] for row in records(fresh)}

@@ -101,7 +101,10 @@ def _efficacy(answer: Answer) -> ReportTable:
         ]
         for row in records(answer.outcome.tables["efficacy"])
     ]
-    names = ["setting", "value", "meets every target", "keeps what it achieved", "advice holds"]
-    note = "The first half of the markets are played again, with one setting fixed."
+    names = ["setting", "value", "meets every target", "successes kept", "advice holds"]
+    note = (
+        "Some of the markets are played again, with one setting fixed. "
+        "The successes kept are those under the hypothesis that keeps the fewest."
+    )
     title = f"How well {answer.chosen['arm']} must work"
     return ReportTable(title, names, body, note, in_terminal=False)
