@@ -21,7 +21,7 @@ def read_document(path: Path) -> Document:
     # Spaces that do not break come with text copied from a web page.
     text = read_text(path).replace("\u00a0", " ")
     if not text.strip():
-        raise InputError("the file is empty. `hiresim show lock-in` prints a scenario to copy.")
+        raise InputError("the file is empty. Check the path, or save the file again.")
     try:
         if path.suffix.lower() != ".json" and not text.lstrip().startswith("{"):
             return parse_toml(text)

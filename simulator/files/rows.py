@@ -19,7 +19,7 @@ from simulator.common.arrays import Array
 from simulator.common.errors import InputError, error_context
 from simulator.files.cells import fold
 from simulator.files.documents import TOO_DEEP
-from simulator.files.text import check_size, read_bytes, read_text, text_and_encoding
+from simulator.files.text import check_size, decode, read_bytes, read_text
 
 Row = tuple[int, list[str]]  # The row's number in the file, from 1, and its cells.
 SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".xlsx", ".xls", ".parquet")
@@ -71,7 +71,7 @@ def sheets(path: Path, separators: str = SEPARATORS, rows: int | None = None) ->
     if is_binary_table(data):
         yield from [_parquet(data)] if data.startswith(b"PAR1") else _workbook(data, rows)
         return
-    text, encoding = text_and_encoding(data)
+    text, encoding = decode(data)
     del data
     if re.match(r'[\s\[]*\{\s*"', text):
         yield replace(_json_sheet(text), encoding=encoding)

@@ -29,14 +29,10 @@ def checksum(path: Path) -> str:
 
 
 def read_text(path: Path) -> str:
-    return decode(read_bytes(path))
+    return decode(read_bytes(path))[0]
 
 
-def decode(data: bytes) -> str:
-    return text_and_encoding(data)[0]
-
-
-def text_and_encoding(data: bytes) -> tuple[str, str]:
+def decode(data: bytes) -> tuple[str, str]:
     """Text with plain line ends and no byte-order mark or code fence, and its encoding."""
     # A few accents make a very short file look noisy, hence the threshold and the preference.
     matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=0.3)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from simulator import InputError
+from simulator import InputError, load_scenario
 from simulator.files.documents import DEEPEST, read_document
 from simulator.files.text import MOST_BYTES
 
@@ -23,6 +23,12 @@ def test_the_limit_on_nesting(tmp_path, form):
         (tmp_path / "d").write_text(NESTED[form](depth))
         with pytest.raises(InputError, match=f"over {DEEPEST} levels"):
             read_document(tmp_path / "d")
+
+
+@pytest.mark.parametrize("setting", ["rounds=" + "[" * 3000, "a." * 3000 + "b=1"], ids=len)
+def test_the_limit_holds_for_settings(setting):
+    with pytest.raises(InputError, match=f"over {DEEPEST} levels"):
+        load_scenario("lock-in", [setting])
 
 
 def test_sentences_are_no_nested_keys(tmp_path):
