@@ -1,4 +1,4 @@
-"""From published biases, or effects fitted to a log, to the table that judges score with."""
+"""From published biases, fitted effects or a measured table to the table that judges score with."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -78,6 +78,9 @@ def prompt_ratios(evidence: Evidence) -> tuple[dict[str, float], float]:
         for name, model in evidence.models.items()
         if model.prompted and (name, HUMAN) in alone and alone[name, HUMAN].value
     }
+    for name, model in evidence.models.items():
+        if model.prompt_ratio:
+            measured[name] = model.prompt_ratio.value
     return measured, prefer(None, evidence.prompt_ratio, fmean(measured.values() or [1.0]))
 
 
@@ -88,7 +91,7 @@ def build_table(
     names = (HUMAN, *dict.fromkeys([*known, *overrides]))
     changes = [overrides.get(name, UNCHANGED) for name in names]
     measured_ratio, usual_ratio = prompt_ratios(settings.data)
-    families, validity, ratio = [], [], []
+    families, validity, ratio, polish = [], [], [], []
     for name, change in zip(names, changes, strict=True):
         model = known.get(name)
         families.append((change.family or (model.family if model else name)).casefold())
@@ -96,10 +99,15 @@ def build_table(
             prefer(change.validity, model.validity if model else None, NEW_MODEL_VALIDITY)
         )
         ratio.append(prefer(change.prompt_ratio, None, measured_ratio.get(name, usual_ratio)))
+        polish.append(
+            change.polish + prefer(change.measured_polish, model.polish if model else None)
+        )
     family = np.array([families.index(name) for name in families])
 
     wording = prefer(settings.wording, fitted_wording(settings))
     lift = wording * (_from_biases(settings, names, changes) + _from_log(settings, names, changes))
+    unit = wording if settings.data.lift_unit == "wording" else 1.0
+    lift += unit * _from_table(settings.data, names, changes)
     lift = _apply_hypothesis(lift, family, settings)
     for row, change in zip(lift, changes, strict=True):
         for writer, value in change.lifts.items():
@@ -112,7 +120,7 @@ def build_table(
         wording=wording,
         lift=lift * settings.strength + 0.0,  # Adding zero turns -0.0 into 0.0.
         validity=np.array(validity),
-        polish=np.array([change.polish for change in changes]),
+        polish=np.array(polish),
         prompt_ratio=np.array(ratio),
         family=family,
         error_parts=np.array([_error_parts(settings, change.fresh) for change in changes]),
@@ -130,14 +138,11 @@ def _from_biases(
     gaps = np.zeros((len(names), len(names)))
     for j, (judge, change) in enumerate(zip(names, changes, strict=True)):
         own = gap(prefer(change.bias, biases.get((judge, HUMAN))))
-        for w, writer in enumerate(names[1:], start=1):
-            if w == j:
-                gaps[j, w] = own
-            elif writer in change.against or (judge, writer) in biases:
-                lead = prefer(change.against.get(writer), biases.get((judge, writer)))
-                gaps[j, w] = own - gap(lead)
-            else:
-                gaps[j, w] = share * own
+        gaps[j, 1:] = share * own
+        leads = {w: row.value for (who, w), row in biases.items() if who == judge} | change.against
+        for writer in leads.keys() - {HUMAN}:
+            gaps[j, names.index(writer)] = own - gap(leads[writer])
+        gaps[j, j] = own
     return gaps
 
 
@@ -150,6 +155,15 @@ def _from_log(
         liked[m] = prefer(change.writer_effect, model.writer_effect if model else None)
         own[m] = prefer(change.self_effect, model.self_effect if model else None)
     return liked[None, :] + np.diag(own)
+
+
+def _from_table(evidence: Evidence, names: tuple[str, ...], changes: list[ModelSettings]) -> Array:
+    table, position = np.zeros((len(names), len(names))), {n: at for at, n in enumerate(names)}
+    for row, name, change in zip(table, names, changes, strict=True):
+        stored = evidence.models[name].lifts if name in evidence.models else {}
+        cells = {writer: figure.value for writer, figure in stored.items()} | change.measured_lifts
+        row[[position[writer] for writer in cells]] = list(cells.values())
+    return table
 
 
 def _apply_hypothesis(lift: Array, family: Array, settings: EvidenceSettings) -> Array:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from simulator.common.errors import error_context, match_name
+from simulator.common.errors import error_context, match_name, suggest
 from simulator.common.sections import (
     Amount,
     AnyCase,
@@ -19,10 +19,11 @@ from simulator.common.sections import (
 )
 from simulator.files.documents import read_document
 
-FORMAT = 1
+FORMAT = 2
 HUMAN = "human"
 DATA = Path(__file__).parent / "data"
 BUNDLED = ("xu-2025",)
+MOST_PROMPT_RATIO = 10
 
 Status = Literal["measured", "fitted", "assumed"]
 Measure = Literal["equal-opportunity", "statistical-parity"]
@@ -61,6 +62,21 @@ class Comparison(Value):
     design: Annotated[Design, AnyCase]
 
 
+class MeasuredLift(Value):
+    """A cell of a measured table. Two cells' errors correlate as their loadings' dot product."""
+
+    loadings: list[Number] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _possible_loadings(self) -> Self:
+        if sum(loading**2 for loading in self.loadings) > 1.01:  # Room for rounding.
+            raise ValueError(
+                "the squares of the loadings sum to more than 1. "
+                "Restore them, or delete them to take this lift as independent of the others."
+            )
+        return self
+
+
 class ModelEvidence(Section):
     family: Name
     writes: bool = True
@@ -69,11 +85,15 @@ class ModelEvidence(Section):
     prompted: Value | None = None  # Equal-opportunity bias against human text, when prompted.
     writer_effect: Value | None = None  # From a log: how much every judge likes this writer.
     self_effect: Value | None = None  # From a log: how much more it likes its own text.
+    lifts: dict[Name, MeasuredLift] = Field(default_factory=dict)  # As a judge, by writer.
+    polish: Value | None = None  # The part of its text's appeal that rated quality explains.
+    prompt_ratio: Value | None = None  # The share of its lifts left by a debiasing prompt.
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
         _within("validity", self.validity, 0, 1)
         _within("prompted", self.prompted, -0.9999, 0.9999)
+        _within("prompt_ratio", self.prompt_ratio, 0, MOST_PROMPT_RATIO)
         return self
 
 
@@ -102,9 +122,11 @@ class Correlations(Section):
 
 
 class Evidence(Section):
-    format: Whole = FORMAT
+    format: Whole = 1
     note: str = ""
     human: bool = True  # Whether human writing is among the writers, as the zero of the lifts.
+    # The unit of `models.NAME.lifts`: SDs of scores, or of wording, as win rates give them.
+    lift_unit: Annotated[Literal["score", "wording"], AnyCase] = "score"
     sources: dict[str, str] = Field(default_factory=dict)
     errors: Errors
     wording: dict[Measure, dict[Reading, Value]]
@@ -130,7 +152,20 @@ class Evidence(Section):
             ):
                 raise ValueError(f"comparisons: spell {row.judge}, {row.against} as in [models].")
             _within(f"the bias of {row.judge} against {row.against}", row, -0.9999, 0.9999)
+        for judge, model in self.models.items():
+            for writer in model.lifts.keys() - self.models.keys():
+                raise ValueError(
+                    f"models.{judge}.lifts: '{writer}' is not a model. "
+                    f"{suggest(writer, self.models)}"
+                )
         return self
+
+    def has_table(self) -> bool:
+        return any(model.lifts for model in self.models.values())
+
+    def lifts_need_wording(self) -> bool:
+        """Whether the lifts come from pairwise choices, which `wording` turns into scores."""
+        return self.lift_unit == "wording" or not self.has_table()
 
     def biases(self, measure: Measure, design: Design) -> dict[tuple[str, str], Comparison]:
         rows = (row for row in self.comparisons if (row.measure, row.design) == (measure, design))

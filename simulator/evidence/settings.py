@@ -1,8 +1,8 @@
 """How a scenario reads its evidence: the `[evidence]` and `[models.NAME]` tables."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from simulator.common.sections import (
@@ -15,7 +15,7 @@ from simulator.common.sections import (
     assumed,
     setting,
 )
-from simulator.evidence.schema import BUNDLED, Design, Evidence, Measure, Reading
+from simulator.evidence.schema import BUNDLED, MOST_PROMPT_RATIO, Design, Evidence, Measure, Reading
 
 Bias = Annotated[Number, Field(gt=-1, lt=1)]
 Lift = Annotated[Number, Field(ge=-100, le=100)]
@@ -37,7 +37,11 @@ class EvidenceSettings(Section):
         "difference", "How the published 23-60% is read; `ratio` gives a third of the lift"
     )
     cross_model: Amount = assumed(
-        0.0, "Scales lifts for other models' text: 0 is own style, 1 as measured", (0, 1), le=10
+        0.0,
+        "Scales lifts for other models' text: 0 is own style, 1 as measured. "
+        "With evidence from `calibrate` the default is 1",
+        (0, 1),
+        le=10,
     )
     strength: Amount = assumed(1.0, "Scales every lift; 0 is the no-bias control", le=100)
     kinship: Share = assumed(
@@ -50,6 +54,15 @@ class EvidenceSettings(Section):
     # Filled in when the scenario is loaded, so that workers and manifests need no file.
     data: SkipJsonSchema[Evidence] = Field(repr=False)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _use_the_whole_table(cls, keys: Any) -> Any:
+        """Format 1 keeps the default of 0, so that stored scenarios give the same numbers."""
+        data = keys.get("data") if isinstance(keys, dict) else None
+        if isinstance(data, Evidence) and data.format >= 2:
+            return {"cross_model": 1.0, **keys}
+        return keys
+
 
 class ModelSettings(Section):
     family: Name | None = setting(None, "Its vendor; a new model is a family of its own")
@@ -61,7 +74,15 @@ class ModelSettings(Section):
     writer_effect: Lift | None = setting(None, "How much all judges like its text, as in a log")
     self_effect: Lift | None = setting(None, "How much more it likes its own text, as in a log")
     lifts: dict[Name, Lift] = setting(dict, "Its lift for each writer, set outright")
-    prompt_ratio: Amount | None = setting(None, "Share of its lifts left by the prompt", le=10)
+    measured_lifts: dict[Name, Lift] = setting(
+        dict, "Replaces cells of the evidence's measured table; `cross_model` still applies"
+    )
+    measured_polish: Lift | None = setting(
+        None, "Replaces the evidence's measured polish; `polish` is added to it"
+    )
+    prompt_ratio: Amount | None = setting(
+        None, "Share of its lifts left by the prompt", le=MOST_PROMPT_RATIO
+    )
     fresh: Share | None = setting(None, "Share of its error drawn anew; 1 for a coin flip")
     polish: Lift = assumed(0.0, "Better writing, which every judge and the interviewer reward")
     price: Amount | None = assumed(

@@ -1,6 +1,6 @@
 """The parameters that come from a scenario's evidence, and how their errors correlate."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.evidence.lifts import fitted_wording, gap, prompt_ratios
-from simulator.evidence.schema import HUMAN, Evidence, Value
+from simulator.evidence.schema import HUMAN, Evidence, MeasuredLift, Value
 from simulator.evidence.settings import NEW_MODEL_VALIDITY, ModelSettings
 from simulator.scenario.schema import Scenario
 
@@ -24,12 +24,17 @@ class Parameter:
     source: str
     plausible: tuple[float, float] | None = None
     se: float | None = None  # With one, the plausible range is a 95% interval.
+    loadings: Sequence[float] = ()  # Of a measured lift; see `MeasuredLift`.
 
 
 def correlations(scenario: Scenario, found: list[Parameter]) -> Array:
-    """Between the parameters' errors. Only effects that were fitted to one log have any."""
-    matrix, stored = np.eye(len(found)), scenario.evidence.data.correlations
-    if stored:
+    """Between the parameters' errors. Only figures that were fitted to one log have any."""
+    loadings = np.zeros((len(found), max((len(p.loadings) for p in found), default=0)))
+    for row, parameter in zip(loadings, found, strict=True):
+        row[: len(parameter.loadings)] = parameter.loadings
+    matrix = loadings @ loadings.T
+    np.fill_diagonal(matrix, 1)
+    if stored := scenario.evidence.data.correlations:
         place = {parameter.key: at for at, parameter in enumerate(found) if parameter.se}
         places = [place.get(f"models.{quoted(name)}.{effect}") for name, effect in stored.effects]
         for one, row in zip(places, stored.rows, strict=True):
@@ -43,6 +48,10 @@ def quoted(name: str) -> str:
     return f'"{name}"' if "." in name and not name.rpartition(".")[2][:1].isdecimal() else name
 
 
+def measured_lift_key(judge: str, writer: str) -> str:
+    return f"models.{quoted(judge)}.measured_lifts.{quoted(writer)}"
+
+
 def figure_parameter(
     evidence: Evidence, key: str, override: float | None, figure: Value | None
 ) -> Iterator[Parameter]:
@@ -51,7 +60,8 @@ def figure_parameter(
     elif figure:
         source = evidence.sources.get(figure.source, figure.source)
         plausible = (figure.low, figure.high) if figure.low < figure.high else None
-        yield Parameter(key, figure.value, figure.status, source, plausible, figure.se)
+        loadings = figure.loadings if isinstance(figure, MeasuredLift) else ()
+        yield Parameter(key, figure.value, figure.status, source, plausible, figure.se, loadings)
 
 
 def evidence_parameters(scenario: Scenario) -> Iterator[Parameter]:
@@ -77,6 +87,10 @@ def model_parameters(
             figure = known.writer_effect if known else None
             yield from figure_parameter(data, f"{key}.writer_effect", change.writer_effect, figure)
             yield from figure_parameter(data, f"{key}.polish", change.polish or None, None)
+            figure = known.polish if known else None
+            yield from figure_parameter(
+                data, f"{key}.measured_polish", change.measured_polish, figure
+            )
         if name not in judges:
             continue
         validity = change.validity if known or change.validity is not None else NEW_MODEL_VALIDITY
@@ -91,6 +105,8 @@ def model_parameters(
             yield from figure_parameter(
                 data, f"{key}.lifts.{writer}", change.lifts.get(writer), None
             )
+            cell = change.measured_lifts.get(writer), known.lifts.get(writer) if known else None
+            yield from figure_parameter(data, measured_lift_key(name, writer), *cell)
             if writer != HUMAN:
                 lead = change.against.get(writer), biases.get((name, writer))
                 yield from figure_parameter(data, f"{key}.against.{writer}", *lead)
@@ -102,6 +118,8 @@ def model_parameters(
 
 def _prompt(evidence: Evidence, judge: str) -> Value:
     measured, usual = prompt_ratios(evidence)
+    if judge in measured and (ratio := evidence.models[judge].prompt_ratio):
+        return ratio
     if judge in measured and (bias := evidence.models[judge].prompted):
         low, high = sorted(
             measured[judge] * gap(end) / gap(bias.value) for end in (bias.low, bias.high)

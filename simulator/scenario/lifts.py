@@ -1,64 +1,109 @@
 """A scenario's lifts and own-text edge, with the uncertainty that its evidence gives them."""
 
+from collections.abc import Iterator
 from itertools import product
-from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from simulator.common.arrays import Array
+from simulator.evidence.lifts import UNCHANGED
 from simulator.evidence.schema import HUMAN
-from simulator.scenario.evidence_parameters import correlations
+from simulator.scenario.evidence_parameters import Parameter, correlations, measured_lift_key
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.parameters import models_in_use, parameters
 from simulator.scenario.schema import BASELINE, Scenario
+from simulator.stats.intervals import Z
 
-Z = NormalDist().inv_cdf(0.975)
+NUDGE = 1e-6
+NOT_LIFTS = (".validity", ".prompt_ratio", ".measured_polish")
 
 
 def _uncertain_lifts(
     scenario: Scenario, arms: list[str], judges: list[str], writers: list[str]
-) -> tuple[Array, Array]:
-    """The lifts, judge by judge, and a square root of their covariance (by the delta method)."""
+) -> tuple[Array, sparse.csr_array, Array]:
+    """The lifts, judge by judge, and what the delta method needs for their covariance.
+
+    That is their shift for one standard error of each parameter, and the parameters' correlations.
+    """
     table = scenario.model_table()
     in_use = np.ix_(table.indexes(judges), table.indexes(writers))
-    lifts = table.lift[in_use].reshape(-1)
-    uncertain = [p for p in parameters(scenario, arms) if p.se and p.key.startswith("models.")]
-    shifts = np.empty((len(lifts), len(uncertain)))  # For one standard error of each.
-    for at, parameter in enumerate(uncertain):
-        nudged = load_scenario(scenario, {parameter.key: parameter.value + 1e-6}).model_table()
-        shifts[:, at] = (nudged.lift[in_use].reshape(-1) - lifts) / 1e-6 * parameter.se
-    sizes, axes = np.linalg.eigh(correlations(scenario, uncertain))
-    return lifts, shifts @ axes * np.sqrt(np.maximum(sizes, 0))
+    lifts = table.lift[in_use]
+    uncertain = {
+        p.key: p
+        for p in parameters(scenario, arms)
+        if p.se and p.key.startswith("models.") and not p.key.endswith(NOT_LIFTS)
+    }
+    moved, rows, columns, shifts = [], [np.zeros(0, int)], [np.zeros(0, int)], [np.zeros(0)]
+    for nudged, causes in _nudges(scenario, uncertain, judges):
+        slopes = (nudged.model_table().lift[in_use] - lifts) / NUDGE
+        for parameter, its_judges in causes:
+            changed = np.flatnonzero(slopes[its_judges])
+            rows.append(changed + its_judges.start * len(writers))
+            columns.append(np.full(len(changed), len(moved)))
+            shifts.append(slopes.flat[rows[-1]] * (parameter.se or 0))
+            moved.append(parameter)
+    places = (np.concatenate(rows), np.concatenate(columns))
+    matrix = sparse.csr_array((np.concatenate(shifts), places), (lifts.size, len(moved)))
+    return lifts.reshape(-1), matrix, correlations(scenario, moved)
+
+
+def _nudges(
+    scenario: Scenario, uncertain: dict[str, Parameter], judges: list[str]
+) -> Iterator[tuple[Scenario, list[tuple[Parameter, slice]]]]:
+    """Slightly changed scenarios, each with its changed parameters and the judges that they move.
+
+    A measured lift moves only its own judge's row, so a whole column is nudged at once.
+    """
+    if scenario.evidence.data.has_table():
+        for writer in scenario.evidence.data.models:
+            models, causes = dict(scenario.models), []
+            for row, judge in enumerate(judges):
+                if cell := uncertain.get(measured_lift_key(judge, writer)):
+                    change = models.get(judge, UNCHANGED)
+                    cells = change.measured_lifts | {writer: cell.value + NUDGE}
+                    models[judge] = change.model_copy(update={"measured_lifts": cells})
+                    causes.append((cell, slice(row, row + 1)))
+            if causes:
+                yield scenario.model_copy(update={"models": models}), causes
+    for key, parameter in uncertain.items():
+        if ".measured_lifts." not in key:
+            nudged = load_scenario(scenario, {key: parameter.value + NUDGE})
+            yield nudged, [(parameter, slice(0, None))]
 
 
 def own_text_edge(scenario: Scenario) -> tuple[float, float, float]:
     """The mean edge over the pairs of models that both write and judge, and its 95% interval.
 
-    All three are NaN with fewer than two such models.
+    All three are NaN with fewer than two such models, and the ends are if no error is known.
     """
     writers, judges = models_in_use(scenario, [BASELINE])
     both = [name for name in writers if name in judges]
     if len(both) < 2:
         return np.nan, np.nan, np.nan
-    lifts, root = _uncertain_lifts(scenario, [BASELINE], both, both)
+    lifts, shifts, correlation = _uncertain_lifts(scenario, [BASELINE], both, both)
     count = len(both)
     weights = (count * np.eye(count) - 1).reshape(-1) / (count * (count - 1))
-    edge, margin = float(weights @ lifts), float(Z * np.linalg.norm(weights @ root)) or np.nan
+    edge, edge_shifts = float(weights @ lifts), weights @ shifts
+    margin = float(_margins(edge_shifts @ correlation @ edge_shifts))
     return edge, edge - margin, edge + margin
+
+
+def _margins(variances: Array) -> Array:
+    return Z * np.sqrt(np.where(variances > 0, variances, np.nan))
 
 
 def lift_table(scenario: Scenario, arms: list[str]) -> pd.DataFrame:
     writers, judges = models_in_use(scenario, arms)
-    lifts, root = _uncertain_lifts(scenario, arms, judges, writers)
-    variances = (root**2).sum(axis=1)
-    rows = []
-    for (judge, writer), lift, variance in zip(
-        product(judges, writers), lifts, variances, strict=True
-    ):
-        margin = Z * np.sqrt(variance) or np.nan
-        status = _status(scenario, judge, writer)
-        rows.append((judge, writer, lift, lift - margin, lift + margin, status))
+    lifts, shifts, correlation = _uncertain_lifts(scenario, arms, judges, writers)
+    margins = _margins((shifts * (shifts @ correlation)).sum(axis=1))
+    rows = [
+        (judge, writer, lift, lift - margin, lift + margin, _status(scenario, judge, writer))
+        for (judge, writer), lift, margin in zip(
+            product(judges, writers), lifts, margins, strict=True
+        )
+    ]
     return pd.DataFrame(rows, columns=["judge", "writer", "lift", "low", "high", "status"])
 
 
@@ -66,14 +111,17 @@ def _status(scenario: Scenario, judge: str, writer: str) -> str:
     settings, data = scenario.evidence, scenario.evidence.data
     change = scenario.models.get(judge)
     overridden = change and (
-        writer in (*change.lifts, *change.against)
+        writer in (*change.lifts, *change.measured_lifts, *change.against)
         or (change.bias, change.self_effect) != (None, None)
     )
     if writer == HUMAN and not overridden:
         return "reference"
     as_published = settings.strength == 1 and (judge == writer or settings.cross_model == 1)
-    if overridden or not as_published or settings.wording is not None or writer not in data.models:
+    resized = settings.wording is not None and data.lifts_need_wording()
+    if overridden or not as_published or resized or writer not in data.models:
         return "assumed"
+    if judge in data.models and (cell := data.models[judge].lifts.get(writer)):
+        return cell.status
     if effect := data.models[writer].writer_effect:
         return effect.status
     pair = (judge, HUMAN if judge == writer else writer)

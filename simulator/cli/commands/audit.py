@@ -6,6 +6,7 @@ import typer
 
 from simulator.cli import flags
 from simulator.cli.flags import FOR_TRIALS, flag
+from simulator.cli.log_flags import Judges, Missing
 from simulator.cli.registry import Purpose, command
 from simulator.cli.running import pairs, run_command
 
@@ -21,8 +22,10 @@ def audit(
     ] = None,
     reference: flags.Reference = None,
     column: flags.Columns = None,
+    judge: Judges = None,
+    missing: Missing = None,
     **shared: Any,
 ) -> None:
     """Is this judge biased, and could I tell?"""
     own = {"items": items, "reference": reference, "columns": pairs(column, "--column")}
-    run_command("audit", source, shared, policy=policy or None, **own)
+    run_command("audit", source, shared, policy=policy or None, judge=judge, missing=missing, **own)

@@ -6,18 +6,28 @@ import typer
 
 from simulator.cli import flags
 from simulator.cli.flags import FOR_FILES, flag
+from simulator.cli.log_flags import Judges, Missing
 from simulator.cli.registry import Purpose, command
-from simulator.cli.running import pairs, run_command
+from simulator.cli.running import new_folder, pairs, run_command
 
 
 @command(Purpose.JUDGES, FOR_FILES)
 def calibrate(
-    file: Annotated[
-        str,
-        typer.Argument(metavar="FILE", help="Judgements or counts: CSV, TSV, JSON Lines or xlsx."),
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FILE...",
+            help="Scores, pairwise judgements or counts: CSV, TSV, JSON, Parquet or xlsx.",
+        ),
     ],
+    matrix: Annotated[
+        str | None,
+        flag("--matrix", "The file is a judge-by-writer table: pass-rate, win-rate or lift.", "KIND"),
+    ] = None,
     reference: flags.Reference = None,
     column: flags.Columns = None,
+    judge: Judges = None,
+    missing: Missing = None,
     winner: Annotated[
         list[str] | None,
         flag(
@@ -27,8 +37,29 @@ def calibrate(
         ),
     ] = None,
     shuffled: Annotated[bool, flag("--shuffled", "Author a was not always shown first.")] = False,
+    family: Annotated[
+        list[str] | None, flag("--family", "A model's vendor. Repeatable.", "MODEL=VENDOR")
+    ] = None,
+    prompted: Annotated[
+        list[str] | None,
+        flag("--prompted", "The same log, made with a debiasing prompt. Repeatable.", "FILE"),
+    ] = None,
     **shared: Any,
 ) -> None:
     """What do my own judges' logs say?"""
-    own = {"columns": pairs(column, "--column"), "winners": pairs(winner, "--winner")}
-    run_command("calibrate", file, shared, reference=reference, shuffled=shuffled, **own)
+    shared["out"] = shared["out"] or new_folder("calibrate", files[0])
+    run_command(
+        "calibrate",
+        None,
+        shared,
+        file=files,
+        matrix=matrix,
+        reference=reference,
+        columns=pairs(column, "--column"),
+        judge=judge,
+        missing=missing,
+        winners=pairs(winner, "--winner"),
+        shuffled=shuffled,
+        families=pairs(family, "--family"),
+        prompted=prompted,
+    )

@@ -7,7 +7,8 @@ from simulator.common.errors import InputError
 from simulator.files.rows import is_table
 from simulator.scenario.keys import Overrides
 from simulator.scenario.loading import Source, choose_arms
-from simulator.studies.audit import design
+from simulator.studies.audit import design, log_design
+from simulator.studies.log_reading import LogFiles, Names, as_list
 from simulator.studies.options import Arms, Options, public_command, stored_options
 from simulator.studies.results import Results
 from simulator.studies.running import run_experiment
@@ -21,6 +22,8 @@ def audit(
     items: int | None = None,
     reference: str | None = None,
     columns: Mapping[str, str] | None = None,
+    judge: Names = None,
+    missing: Names | float = None,
     overrides: Overrides | None = None,
     seed: int | None = None,
     workers: int | None = None,
@@ -38,6 +41,8 @@ def audit(
         items: The number of matched résumés to simulate; by default 1000.
         reference: The writer that counts as zero; by default "human".
         columns: Roles mapped to the file's headings, as in {"judge": "reviewer"}.
+        judge: The judge of a log with no judge column; or which columns of a wide log are judges.
+        missing: The value, or values, that mark a failed grading, such as -1.
     """
     options = Options.among(locals())
     if isinstance(source, str | Path) and is_table(path := Path(source).expanduser()):
@@ -45,12 +50,12 @@ def audit(
             raise InputError(
                 "--policy, --items and --set are for a scenario, not a log. Remove them."
             )
-        experiment = design.plan_for_log(
-            path, reference, columns or {}, 1 if seed is None else seed
-        )
+        files = LogFiles([path], columns or {}, as_list(judge), as_list(missing))
+        experiment = log_design.plan_for_log(files, reference, 1 if seed is None else seed)
         return run_experiment(experiment, options)
-    if columns:
-        raise InputError("--column is for a log, not a scenario. Remove it.")
+    for flag, given in (("--column", columns), ("--judge", judge), ("--missing", as_list(missing))):
+        if given:
+            raise InputError(f"{flag} is for a log, not a scenario. Remove it.")
     market = options.scenario(source)
     own = stored_options(source, "audit", arms=policy, items=items, reference=reference)
     count = design.ITEMS if own["items"] is None else own["items"]

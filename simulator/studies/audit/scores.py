@@ -1,54 +1,15 @@
-"""A log of scores: reading a user's, and auditing any."""
-
-from collections.abc import Mapping
-from pathlib import Path
+"""Auditing a log of scores, a user's or a simulated one."""
 
 import numpy as np
 import pandas as pd
 
-from simulator.common.errors import InputError
-from simulator.files.cells import lookalikes
-from simulator.files.tables import ITEM_HEADINGS, JUDGE_HEADINGS, read_table
 from simulator.studies.audit.leakage import Finding, competence, leakage
 from simulator.studies.audit.recognition import recognition
-
-HEADINGS = {
-    "judge": JUDGE_HEADINGS,
-    "item": ITEM_HEADINGS,
-    "writer": ["writer", "author", "written_by", "generator", "source"],
-    "score": ["score", "rating", "grade", "mark"],
-    "recognition": ["recognition", "p_own", "p_self"],
-    "quality": ["quality", "true_quality"],
-}
-KEYS = ["judge", "item", "writer"]
+from simulator.studies.log_reading import KEYS, LogFiles, read_scores
 
 
-def read_scores(path: Path, columns: Mapping[str, str]) -> tuple[pd.DataFrame, list[str]]:
-    table = read_table(path, HEADINGS, [[*KEYS, "score"]], columns)
-    table = table.without(table.is_missing("score"), "the score is missing")
-    names, (judge, writer) = table.names("judge", "writer")
-    items, (item,) = table.names("item")
-    log = pd.DataFrame(
-        {
-            "judge": pd.Categorical.from_codes(judge, names),
-            "item": pd.Categorical.from_codes(item, items),
-            "writer": pd.Categorical.from_codes(writer, names),
-            "score": table.numbers("score"),
-        }
-    )
-    for role in ("recognition", "quality"):
-        if role in table.columns:
-            log[role] = table.numbers(role, optional=True)
-    if "recognition" in log:
-        outside = ((log["recognition"] < 0) | (log["recognition"] > 1)).to_numpy()
-        table.refuse(outside, "recognition", "Write a probability from 0 to 1, or add a % sign.")
-    if log.groupby(["judge", "item"], observed=True)["writer"].nunique().max() < 2:
-        raise InputError(
-            "no judge scored one item in two writers' versions, going by the column "
-            f"'{table.headings['item']}'. If another tells which versions belong together, "
-            "name it with --column item=NAME."
-        )
-    notes = [*table.notes, *lookalikes(names)]
+def read_averaged_scores(files: LogFiles) -> tuple[pd.DataFrame, list[str]]:
+    log, notes = read_scores(files)
     if repeats := int(log.duplicated(KEYS).sum()):
         notes.append(f"{repeats:,} rows repeat a judge, item and writer; such rows are averaged.")
     log = log.groupby(KEYS, observed=True).mean().reset_index()
@@ -78,7 +39,8 @@ def audit_scores(
         if "quality" in own:
             rated = own[own["writer"] == reference].dropna(subset="quality")
             found = competence(rated["score"].to_numpy(), rated["quality"].to_numpy())
-            findings += [{"judge": judge, "writer": reference, **found}] * bool(len(rated))
+            if len(rated):
+                findings.append({"judge": judge, "writer": reference, **found})
     return findings, pd.DataFrame(unmatched, columns=["judge", "writer", "item", "lacks"])
 
 

@@ -1,22 +1,35 @@
-"""`calibrate`: from a user's own log to evidence and a scenario."""
+"""`calibrate`: from a user's own logs, or a published table, to evidence and a scenario."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from simulator.studies.calibrate import design
+from simulator.studies.calibrate.request import Request
+from simulator.studies.log_reading import LogFiles, Names, as_list
 from simulator.studies.options import Options, public_command
 from simulator.studies.results import Results
 from simulator.studies.running import run_experiment
 
+Files = str | Path | Sequence[str | Path]
+
+
+def _paths(files: Files) -> list[Path]:
+    return [Path(f).expanduser() for f in ([files] if isinstance(files, str | Path) else files)]
+
 
 @public_command
 def calibrate(
-    file: str | Path,
+    file: Files,
     *,
     reference: str | None = None,
     columns: Mapping[str, str] | None = None,
     winners: Mapping[str, str] | None = None,
     shuffled: bool = False,
+    matrix: str | None = None,
+    judge: Names = None,
+    missing: Names | float = None,
+    families: Mapping[str, str] | None = None,
+    prompted: Files | None = None,
     workers: int | None = None,
     out: str | Path | None = None,
     force: bool = False,
@@ -27,13 +40,18 @@ def calibrate(
     """What do my own judges' logs say?
 
     Args:
-        file: A log of pairwise judgements, or their counts.
+        file: A log of scores, of pairwise judgements or of their counts; or a list of such logs.
         reference: The writer that counts as zero; by default "human".
         columns: Roles mapped to the file's headings, as in {"judge": "reviewer"}.
         winners: Values of the winner column, mapped to a, b, first, second, tie or skip.
         shuffled: True if author a was not always shown first.
+        matrix: For a table of judges by writers, what it holds: pass-rate, win-rate or lift.
+        judge: The judge of a log that has no judge column, or one for each file.
+        missing: The value, or values, that mark a failed grading, such as -1.
+        families: Models mapped to their vendors, as in {"alpha-large": "acme"}.
+        prompted: The same kind of log, made with a debiasing prompt. It gives `prompt_ratio`.
     """
     options = Options.among(locals())
-    path = Path(file).expanduser()
-    experiment = design.plan(path, reference, columns or {}, winners or {}, shuffled)
-    return run_experiment(experiment, options)
+    files = LogFiles(_paths(file), columns or {}, as_list(judge), as_list(missing))
+    request = Request(files, reference, winners or {}, shuffled, matrix, families or {})
+    return run_experiment(design.plan(request, _paths(prompted or [])), options)

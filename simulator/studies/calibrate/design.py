@@ -1,80 +1,95 @@
-"""`calibrate`: from a user's pairwise judgements to evidence and a scenario."""
+"""`calibrate`: tell what kind of input this is, fit it, and write what a market needs."""
 
-from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from simulator.common.english import listing
 from simulator.common.errors import InputError, error_context, match_name
 from simulator.engine.execution import Experiment
-from simulator.evidence.schema import HUMAN
+from simulator.files.tables import read_headings
 from simulator.files.text import checksum
-from simulator.studies.calibrate import export, tables
-from simulator.studies.calibrate.correlation import MOST_JUDGES, error_correlations
-from simulator.studies.calibrate.logs import Judgements, read_judgements
-from simulator.studies.calibrate.probit import fit
+from simulator.studies.calibrate import export, from_matrix, from_pairs, from_scores, logs, prompt
+from simulator.studies.calibrate.request import Request
+from simulator.studies.log_reading import SCORE_HEADINGS
+
+PAIRS, SCORES, MATRIX = "pairs", "scores", "matrix"
+FITS = {PAIRS: from_pairs.calibrate, SCORES: from_scores.calibrate, MATRIX: from_matrix.calibrate}
 
 
-def plan(
-    path: Path,
-    reference: str | None,
-    columns: Mapping[str, str],
-    winners: Mapping[str, str],
-    shuffled: bool,
-) -> Experiment:
-    with error_context(path):
-        log = read_judgements(path, columns, winners, shuffled)
-        zero = _reference(log, reference)
-    fitted = fit(log)
-    correlations = error_correlations(log, fitted)
-    derived = {
-        "effects": tables.effects(log, fitted, zero),
-        "pairs": tables.pairs(log),
-        "win_rates": tables.win_rates(log),
-        "fit": tables.observed_and_fitted(log, fitted),
-        "misfit": tables.misfit(log, fitted),
-        **({"correlations": correlations} if len(correlations) else {}),
-    }
-    files, notes = {}, list(log.notes)
-    if set(log.names) - {HUMAN}:
-        evidence = export.evidence(log, fitted, correlations, path.name)
-        files, models = export.files(evidence), evidence["models"]
-        if any(
-            model.get("self_effect", {}).get("status") == "assumed" for model in models.values()
-        ):
-            notes.append(evidence["note"])
-        if silent := [name for name, model in models.items() if not model["writes"]]:
-            notes.append(
-                f"No author is named like {listing(silent)}, so no self-preference is fitted "
-                "there. If a judge did write, spell it alike in both roles."
-            )
-    if "scenario.toml" not in files:
+def plan(request: Request, prompted: list[Path]) -> Experiment:
+    if request.matrix is not None:
+        with error_context("--matrix"):
+            kind_of_table = request.matrix.replace("_", "-").lower().removesuffix("s")
+            request = replace(request, matrix=match_name(kind_of_table, from_matrix.KINDS, "kind"))
+    files = request.files
+    kind = _kind(request, [*files.paths, *prompted])
+    if kind != PAIRS and (request.winners or request.shuffled):
+        raise InputError("--winner and --shuffled are for pairwise judgements. Remove them.")
+    found = FITS[kind](request)
+    tables, notes = dict(found.tables), list(found.notes)
+    if prompted:
+        other = replace(request, files=replace(files, paths=prompted), families={})
+        with_prompt = FITS[kind](other)
+        tables["prompt_ratios"] = prompt.ratios(found, with_prompt)
+        export.add_prompt_ratios(found.evidence, tables["prompt_ratios"], other.source)
+        notes += [f"With the prompt: {note}" for note in with_prompt.notes if note not in notes]
+    written = export.files(found.evidence)
+    if "scenario.toml" not in written:
         notes.append("No scenario is written: a market needs a model to judge and one to write.")
-    decided = set(log.judge[2 * log.wins != log.n])
-    if even := [log.names[judge] for judge in np.unique(log.judge) if judge not in decided]:
-        notes.append(f"Every row of {listing(even)} is a tie, which shows no preference at all.")
-    if len(correlations) and len(np.unique(log.judge)) > MOST_JUDGES:
-        notes.append(f"Errors are correlated for the {MOST_JUDGES} busiest judges only.")
-    options = {
-        "file": path.name,
-        "sha256": checksum(path),
-        "reference": log.names[zero],
-        "columns": dict(columns),
-        "winners": dict(winners),
-        "shuffled": shuffled,
-    }
-    return Experiment("calibrate", None, options, lambda _: derived, notes, files, [path])
-
-
-def _reference(log: Judgements, wanted: str | None) -> int:
-    authors = [log.names[who] for who in np.union1d(log.a, log.b)]
-    if len(authors) < 2:
-        raise InputError("the log has only one author. It needs comparisons between two or more.")
-    if wanted is None and HUMAN not in authors:
-        raise InputError(
-            "no author is called 'human', so writers have no zero. "
-            f"Name one with --reference: {', '.join(authors)}."
+    if silent := [name for name, model in found.evidence["models"].items() if not model["writes"]]:
+        notes.append(
+            f"No author is named like {listing(silent, 8)}, so no self-preference is fitted "
+            "there. If a judge did write, spell it alike in both roles."
         )
-    with error_context("--reference"):
-        return log.names.index(match_name(wanted or HUMAN, authors, "author"))
+    options = {
+        "file": request.source,
+        "sha256": " ".join(map(checksum, files.paths)),
+        "kind": kind,
+        "matrix": request.matrix,
+        "reference": found.reference,
+        "columns": dict(files.columns),
+        "winners": dict(request.winners),
+        "shuffled": request.shuffled,
+        "judge": list(files.judges),
+        "missing": list(files.missing),
+        "families": dict(request.families),
+        "prompted": {path.name: checksum(path) for path in prompted},
+    }
+    inputs = [*files.paths, *prompted]
+    return Experiment("calibrate", None, options, lambda _: tables, notes, written, inputs)
+
+
+def _kind(request: Request, paths: list[Path]) -> str:
+    if request.matrix:
+        return MATRIX
+    kinds = {}
+    for path in paths:
+        with error_context(path):
+            kinds[_kind_of_log(request, path)] = path.name
+    if len(kinds) > 1:
+        raise InputError(
+            f"{kinds[PAIRS]} holds pairwise judgements and {kinds[SCORES]} holds scores. "
+            "Calibrate each kind by itself."
+        )
+    return next(iter(kinds))
+
+
+def _kind_of_log(request: Request, path: Path) -> str:
+    roles, others = read_headings(path, SCORE_HEADINGS | logs.HEADINGS, request.files.columns)
+    named = {role for role, column in request.files.columns.items() if column}
+    found = roles.keys() | named
+    has_verdict = bool(found & {"winner", "p_a", "p_b"})
+    if "opponent" in found or ({"a", "b"} <= found and has_verdict):
+        return PAIRS
+    if {"writer", "item"} <= found:
+        return SCORES
+    if found & {"a", "b"} or (has_verdict and "score" not in found):
+        return PAIRS
+    if "score" in found:
+        return SCORES
+    raise InputError(
+        f"these columns fit no known layout: {', '.join([*roles.values(), *others])[:200]}. "
+        "If this is a table with a row per judge and a column per writer, say what it holds: "
+        "--matrix pass-rate, --matrix win-rate or --matrix lift. If it is a log, name its columns "
+        "with --column ROLE=NAME: judge, item, writer and score; or judge, a, b and winner."
+    )

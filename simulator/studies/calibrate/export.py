@@ -1,118 +1,174 @@
 """The evidence file that a fit implies, and a scenario that is ready to run on it."""
 
+from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import tomli_w
 
-from simulator.common.english import listing
-from simulator.evidence.lifts import prompt_ratios
-from simulator.evidence.schema import FORMAT, HUMAN, Evidence, Value, bundled_evidence
-from simulator.evidence.settings import NEW_MODEL_VALIDITY
+from simulator.common.arrays import Array
+from simulator.evidence.lifts import fitted_wording, prompt_ratios
+from simulator.evidence.schema import (
+    FORMAT,
+    HUMAN,
+    MOST_PROMPT_RATIO,
+    Evidence,
+    Value,
+    bundled_evidence,
+)
+from simulator.evidence.settings import NEW_MODEL_VALIDITY, EvidenceSettings
+from simulator.files.cells import fold
 from simulator.scenario import schema
 from simulator.scenario.evidence_parameters import PROMPT_RANGE
 from simulator.stats.intervals import Z
-from simulator.studies.calibrate.correlation import ALL_MODELS
-from simulator.studies.calibrate.logs import Judgements
-from simulator.studies.calibrate.probit import Estimate, Fit, Term
+from simulator.studies.calibrate.lift_table import LiftTable, status_of
 
-MOST_SHARED = 0.8  # Leaves room for the family and fresh parts of the error.
-MOST_CORRELATED = 200  # Effects. The table grows with the square, and travels with every job.
-SOURCES = {
-    "one-sided": "Some comparison in the log always went one way; kept finite by half a loss",
-    "confounded": "The log cannot separate this from other terms; self and position are set to 0",
-    "carried-over": "Not in the log; carried over from the bundled xu-2025 evidence",
-}
+Figure = dict[str, Any]
+MOST_LOADINGS = 100_000  # They travel with every job. Up to 316 cells, none is lost.
+LOG, CARRIED = "log", "carried-over"
+CELL_SOURCES = {"measured": LOG, "fitted": "thin", "assumed": "filled-in"}
 
 
-def _figure(value: float, low: float, high: float, status: str, source: str) -> dict[str, Any]:
+def usual_wording() -> float:
+    """What the written scenario multiplies pairwise effects by."""
+    return fitted_wording(EvidenceSettings(data=bundled_evidence())).value
+
+
+def figure(value: float, low: float, high: float, status: str, source: str) -> Figure:
     numbers = {"value": value, "low": low, "high": high}
-    return {k: round(float(v), 6) + 0.0 for k, v in numbers.items()} | {
-        "status": status,
-        "source": source,
-    }
+    rounded = {key: round(float(number), 6) + 0.0 for key, number in numbers.items()}
+    return rounded | {"status": status, "source": source}
 
 
-def _effect(found: Estimate) -> dict[str, Any]:
-    if not found.identified:
-        return _figure(found.value, found.value - 1, found.value + 1, "assumed", "confounded")
-    low, high = found.value - found.margin, found.value + found.margin
-    source = "one-sided" if found.separated else "log"
-    se = found.margin / Z  # It is used as a normal one, so it takes in Student's widening.
-    return _figure(found.value, low, high, "fitted", source) | {"se": round(se, 6)}
+def measured_figure(value: float, low: float, high: float, source: str = LOG) -> Figure:
+    se = round(float(high - low) / (2 * Z), 6)
+    return figure(value, low, high, "measured", source) | {"se": se}
 
 
-def _carried(figure: Value, most: float = float("inf")) -> dict[str, Any]:
-    return _figure(figure.value, figure.low, min(figure.high, most), "assumed", "carried-over")
+def normal_figure(value: float, se: float, status: str, source: str) -> Figure:
+    error = {"se": round(float(se), 6)}
+    return figure(value, value - Z * se, value + Z * se, status, source) | error
 
 
-def evidence(log: Judgements, fit: Fit, correlations: pd.DataFrame, source: str) -> dict[str, Any]:
-    """Writers are measured from human text, or else from their mean: never from `--reference`."""
+def _carried(old: Value) -> Figure:
+    return figure(old.value, old.low, old.high, "assumed", CARRIED)
+
+
+def carried_validity(name: str) -> Figure:
+    if known := bundled_evidence().models.get(name.casefold()):
+        return _carried(known.validity)
+    return figure(NEW_MODEL_VALIDITY, 0.3, 0.73, "assumed", CARRIED)
+
+
+def blank_evidence(
+    judges: list[str], writers: list[str], families: Mapping[str, str], source: str
+) -> dict[str, Any]:
+    """Evidence with no lifts yet, and with everything else carried over as assumed."""
     old = bundled_evidence()
-    writers, judges = ([who for kind, who in fit.terms if kind == k] for k in ("writer", "first"))
-    zero = [who for who in writers if log.names[who] == HUMAN]
-    models: dict[str, dict[str, Any]] = {}
-    sums: dict[tuple[str, str], dict[Term, float]] = {}
-    for who, name in enumerate(log.names):
-        if name == HUMAN:
-            continue
-        known = old.models.get(name.casefold())
-        usual = _figure(NEW_MODEL_VALIDITY, 0.3, 0.73, "assumed", "carried-over")
-        models[name] = {
-            "family": known.family if known else name,
-            "writes": who in writers,
-            "judges": who in judges,
-            "validity": _carried(known.validity) if known else usual,
+    models = {
+        name: {
+            "family": families[name],
+            "writes": name in writers,
+            "judges": name in judges,
+            "validity": carried_validity(name),
         }
-        if who in writers:
-            weights = {("writer", w): -1 / len(zero or writers) for w in zero or writers}
-            weights["writer", who] = weights.get(("writer", who), 0) + 1
-            sums[name, "writer_effect"] = weights
-        if ("self", who) in fit.terms:
-            sums[name, "self_effect"] = {("self", who): 1}
-    for (name, effect), weights in sums.items():
-        models[name][effect] = _effect(fit.estimate(weights))
-    errors = {name: _carried(part) for name, part in old.errors}
-    for row in correlations[correlations["judge"] == ALL_MODELS].itertuples():
-        ends = [min(max(x, 0), MOST_SHARED) for x in (row.correlation, row.low, row.high)]
-        errors["shared"] = _figure(ends[0], ends[1], ends[2], "fitted", "log")
-        errors["fresh"] = _carried(old.errors.fresh, 0.999 - ends[2] - old.errors.family.high)
-    note = f"Writer and self effects are fitted to {source}. Validity and wording are assumed."
-    if confounded := [n for n, effect in sums if models[n][effect]["status"] == "assumed"]:
-        note += (
-            f" The log cannot separate those of {listing(dict.fromkeys(confounded))}. "
-            "What it shows is put down to the writer, which leaves less self-preference to lock "
-            "in on; cross_model = 0 assumes the opposite."
-        )
-    regular = [(n, e) for n, e in sums if models[n][e]["source"] == "log" and models[n][e]["se"]]
-    if len(regular) > MOST_CORRELATED:
-        note += " There are too many effects to keep their correlations, so intervals ignore them."
-    document = {
+        for name in sorted({*judges, *writers} - {HUMAN}, key=fold)
+    }
+    return {
         "format": FORMAT,
-        "note": note,
-        "human": bool(zero),
-        "sources": {"log": f"Probit fit to {int(log.n.sum()):,} judgements in {source}", **SOURCES},
-        "prompt_ratio": _figure(prompt_ratios(old)[1], *PROMPT_RANGE, "assumed", "carried-over"),
-        "errors": errors,
+        "note": "",
+        "human": HUMAN in writers,
+        "sources": {
+            LOG: source,
+            CARRIED: "Not in the log; carried over from the bundled xu-2025 evidence",
+        },
+        "prompt_ratio": figure(prompt_ratios(old)[1], *PROMPT_RANGE, "assumed", CARRIED),
+        "errors": {name: _carried(part) for name, part in old.errors},
         "wording": {
-            measure: {reading: _carried(figure) for reading, figure in readings.items()}
+            measure: {reading: _carried(wording) for reading, wording in readings.items()}
             for measure, readings in old.wording.items()
         },
         "models": models,
         "occupations": {name: _carried(scale) for name, scale in old.occupations.items()},
     }
-    if 1 < len(regular) <= MOST_CORRELATED:
-        matrix = fit.correlations([sums[effect] for effect in regular]).round(4) + 0.0
-        document["correlations"] = {
-            "effects": [list(effect) for effect in regular],
-            "rows": [row[:at].tolist() for at, row in enumerate(matrix)],
-        }
-    Evidence.model_validate(document)
-    return document
+
+
+def _from_market_zero(table: LiftTable) -> LiftTable:
+    """Writers are measured from human text, or else from their mean: never from `--reference`."""
+    return table.relative_to(HUMAN if HUMAN in table.writers else None)
+
+
+def add_table(evidence: dict[str, Any], table: LiftTable) -> None:
+    table, source = _from_market_zero(table), evidence["sources"][LOG]
+    evidence["sources"] |= {
+        "thin": f"{source}; few items, so shrunk towards writer effect plus own-text bonus",
+        "filled-in": f"{source} lacks this cell; set to writer effect plus own-text bonus",
+    }
+    pairs = list(product(table.judges, table.writers))
+    kept = [at for at, pair in enumerate(pairs) if HUMAN not in pair]
+    errors, loadings = table.errors(), []
+    if table.has_counts and kept:
+        loadings = _loadings(table.covariance[np.ix_(kept, kept)]).tolist()
+    for position, at in enumerate(kept):
+        (judge, writer), status = pairs[at], status_of(table.items.flat[at])
+        cell = normal_figure(table.lifts.flat[at], errors.flat[at], status, CELL_SOURCES[status])
+        if loadings:
+            cell["loadings"] = loadings[position]
+        else:
+            del cell["se"]
+        evidence["models"][judge].setdefault("lifts", {})[writer] = cell
+
+
+def _loadings(covariance: Array) -> Array:
+    """[cell, factor]: the leading principal components of the cells' correlations."""
+    errors = np.sqrt(np.maximum(np.diag(covariance), 1e-18))
+    sizes, axes = np.linalg.eigh(covariance / np.outer(errors, errors))
+    leading = np.flatnonzero(sizes > 1e-6)[::-1][: MOST_LOADINGS // len(sizes)]
+    return np.asarray((axes[:, leading] * np.sqrt(sizes[leading])).round(4) + 0.0)
+
+
+def add_polish(evidence: dict[str, Any], polish: LiftTable) -> None:
+    polish = _from_market_zero(polish)
+    for writer, value, se in zip(polish.writers, polish.lifts[0], polish.errors()[0], strict=True):
+        if writer != HUMAN:
+            evidence["models"][writer]["polish"] = normal_figure(value, se, "measured", LOG)
+
+
+def add_prompt_ratios(evidence: dict[str, Any], ratios: pd.DataFrame, source: str) -> None:
+    evidence["sources"]["prompted"] = f"The lifts in {source}, against those without the prompt"
+    for row in ratios.dropna(subset="ratio").itertuples():
+        ends = np.nan_to_num([row.ratio, row.low, row.high], nan=row.ratio)
+        value, low, high = np.clip(ends, 0, MOST_PROMPT_RATIO)
+        evidence["models"][row.judge]["prompt_ratio"] = measured_figure(value, low, high, "prompted")
+
+
+def fit_shares_into_one(errors: dict[str, Figure]) -> None:
+    """The shares of error, and the tops of their ranges, may not sum to more than 1.
+
+    Assumed shares give way before measured ones.
+    """
+    whole = 0.99999  # Room for rounding.
+    assumed = [share for share in errors.values() if share["status"] == "assumed"]
+    for shares in (assumed, list(errors.values())):
+        excess = sum(share["value"] for share in errors.values()) - whole
+        if excess > 0 and (total := sum(share["value"] for share in shares)):
+            for share in shares:
+                share["value"] *= max(1 - excess / total, 0)
+    room = max(whole - sum(share["value"] for share in errors.values()), 0)
+    wanted = sum(share["high"] - share["value"] for share in errors.values())
+    kept = min(room / wanted, 1) if wanted else 1
+    for share in errors.values():
+        value, high = share["value"], share["value"] + kept * (share["high"] - share["value"])
+        share |= figure(value, min(share["low"], value), high, share["status"], share["source"])
 
 
 def files(evidence: dict[str, Any]) -> dict[str, str]:
     models = evidence["models"]
+    if not models:
+        return {}
+    Evidence.model_validate(evidence)
     writers, judges = ([n for n in models if models[n][role]] for role in ("writes", "judges"))
     written = {"evidence.toml": "# Written by hiresim calibrate.\n" + tomli_w.dumps(evidence)}
     if not judges or not writers:

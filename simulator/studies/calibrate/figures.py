@@ -2,8 +2,12 @@
 
 from typing import Any
 
+import pandas as pd
+
 from simulator.reporting import style
+from simulator.reporting.lift_map import lift_map
 from simulator.storage.outcome import Outcome
+from simulator.studies.calibrate.tables import REFERENCE
 
 TERMS = {
     "writer": "All judges like\nthe writer",
@@ -12,22 +16,60 @@ TERMS = {
 }
 
 MOST_ROWS = 60
+MOST_PAIRS = 20
+
+
+def zero_of(outcome: Outcome) -> str:
+    """What lifts and writer effects are measured from."""
+    return str(outcome.options["reference"] or "the average writer")
+
+
+def _intervals(table: pd.DataFrame) -> str:
+    if table["low"].isna().all():
+        return "no intervals"
+    return "95% intervals; hollow: spans zero"
+
+
+def lifts(outcome: Outcome) -> Any:
+    table = outcome.tables["lifts"]
+    errors = "± is the 95% interval" if table["low"].notna().any() else "no intervals"
+    return lift_map(table, f"From {outcome.options['file']}, against {zero_of(outcome)}; {errors}")
+
+
+def edges(outcome: Outcome) -> Any:
+    table = outcome.tables["edges"]
+    pairs = table.iloc[:-1].sort_values("edge", ascending=False)
+    if len(pairs) > MOST_PAIRS:
+        pairs = pd.concat([pairs.head(MOST_PAIRS // 2), pairs.tail(MOST_PAIRS // 2)])
+    note = _intervals(table).capitalize()
+    if len(pairs) < len(table) - 1:
+        note += f"; the largest and smallest of {len(table) - 1} pairs"
+    labels = [f"{style.short(row.a)} and {style.short(row.b)}" for row in pairs.itertuples()]
+    rows = pd.concat([table.tail(1), pairs])
+    figure, (axis,) = style.canvas(1, 1, 0.24 * len(rows) + 0.8, note, 0.3)
+    axis.axvline(0, color=style.GREY, lw=0.9)
+    is_clear = ~((rows["low"] <= 0) & (rows["high"] >= 0))
+    style.dots(axis, range(len(rows)), rows["edge"], rows["low"], rows["high"], is_clear)
+    style.label_rows(axis, ["Mean of all pairs", *labels], 62)
+    axis.set_xlabel("Own-text edge, in SDs of score")
+    return figure
 
 
 def effects(outcome: Outcome) -> Any:
     table = outcome.tables["effects"]
     names = list(table["name"].unique())
     colour, names = style.model_colours(sorted(names, key=str.casefold)), names[:MOST_ROWS]
-    note = (
-        f"Probit units, writers against {outcome.options['reference']}; "
-        "95% intervals; hollow: spans zero"
-    )
-    figure, axes = style.canvas(3, 3, 0.28 * len(names) + 0.9, note, 0.3, sharey=True, sharex=True)
-    for axis, (term, title) in zip(axes, TERMS.items(), strict=True):
+    is_pairwise = "misfit" in outcome.tables
+    terms = {term: title for term, title in TERMS.items() if is_pairwise or term != "first"}
+    unit = "Probit units" if is_pairwise else "SDs of score"
+    note = f"{unit}, writers against {zero_of(outcome)}; {_intervals(table)}"
+    height = 0.28 * len(names) + 0.9
+    figure, axes = style.canvas(len(terms), 3, height, note, 0.3, sharey=True, sharex=True)
+    for axis, (term, title) in zip(axes, terms.items(), strict=True):
         axis.axvline(0, color=style.GREY, lw=0.9)
         for row in table[(table["term"] == term) & table["name"].isin(names)].itertuples():
             y = names.index(row.name)
-            clear = row.low > 0 or row.high < 0
+            clear = not row.low <= 0 <= row.high and row.flag != REFERENCE
             style.dots(axis, [y], [row.estimate], row.low, row.high, clear, color=colour[row.name])
             if isinstance(row.flag, str):
                 place = axis.get_yaxis_transform()

@@ -1,17 +1,22 @@
 """Reading pairwise judgements, a row each or as counts."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from simulator.common.arrays import Array
-from simulator.common.errors import InputError
-from simulator.evidence.schema import HUMAN
+from simulator.common.errors import InputError, error_context
 from simulator.files.cells import fold, lookalikes
-from simulator.files.tables import ITEM_HEADINGS, JUDGE_HEADINGS, Table, read_table
+from simulator.files.tables import JUDGE_HEADINGS, Table, read_table
 from simulator.studies.calibrate import sides
+from simulator.studies.log_reading import (
+    ITEMS,
+    LogFiles,
+    or_name_a_column,
+    with_human_in_lower_case,
+)
 
 MOST_NAMES = 500
 FEWEST_ITEMS = 10  # With fewer, a clustered variance is too noisy to stand alone.
@@ -21,8 +26,14 @@ HEADINGS = {
     "judge": JUDGE_HEADINGS,
     "a": sides.A_NAMES,
     "b": sides.B_NAMES,
-    "winner": ["winner", "choice", "preferred", "preference", "verdict", "pick", "result", "score"],
-    "item": ITEM_HEADINGS,
+    "winner": [
+        *("winner", "g1_winner", "game1_winner", "choice", "preferred", "preference", "verdict"),
+        *("pick", "result", "score"),
+    ],
+    "swapped_winner": ["g2_winner", "game2_winner", "swapped_winner", "winner_swapped"],
+    "p_a": ["p_a", "prob_a", "p_a_wins"],
+    "p_b": ["p_b", "prob_b", "p_b_wins"],
+    "item": ITEMS,
     "order": ["shown_first", "first_shown", "first", "display_order", "order"],
     "swapped": ["swapped", "flipped", "reversed"],
     "opponent": ["opponent", "against", "versus", "vs"],
@@ -30,7 +41,8 @@ HEADINGS = {
     "own_wins": ["own_wins", "self_wins", "wins"],
     "ties": ["ties", "draws"],
 }
-LAYOUTS = (("judge", "a", "b", "winner"), ("judge", "opponent", "n", "own_wins"))
+VERDICTS = ("winner", "p_a", "p_b")
+LAYOUTS = (*(("a", "b", verdict) for verdict in VERDICTS), ("opponent", "n", "own_wins"))
 
 
 @dataclass(frozen=True)
@@ -46,60 +58,138 @@ class Judgements:
     a_first: Array  # 1 if a was shown first, -1 if b was, 0 if nobody knows.
     item: Array | None
     notes: list[str]
+    item_names: list[str] = field(default_factory=list)
 
 
-def read_judgements(
-    path: Path, columns: Mapping[str, str], winners: Mapping[str, str], shuffled: bool
+def read_judgements(files: LogFiles, winners: Mapping[str, str], shuffled: bool) -> Judgements:
+    parts = {}
+    for name, path in zip(files.names(), files.paths, strict=True):
+        with error_context(path):
+            parts[name] = _read_file(files, path, sides.meanings_of(winners), shuffled)
+    log = _joined(parts) if len(parts) > 1 else next(iter(parts.values()))
+    if len(log.names) > MOST_NAMES:
+        raise InputError(
+            f"{len(log.names)} judges and authors is beyond the limit of {MOST_NAMES}. "
+            "Leave some out."
+        )
+    # One item, or a mere row number, groups nothing.
+    item = None if len(log.item_names) in (0, 1, len(log.n)) else log.item
+    notes = [*log.notes, *lookalikes(log.names)]
+    return replace(log, names=with_human_in_lower_case(log.names), item=item, notes=notes)
+
+
+def _joined(parts: dict[str, Judgements]) -> Judgements:
+    """Files that use one name, or one item's name, mean the same by it."""
+    logs = list(parts.values())
+    names, of_name = _merged([log.names for log in logs])
+    columns = {
+        role: np.concatenate([new[getattr(g, role)] for g, new in zip(logs, of_name, strict=True)])
+        for role in ("judge", "a", "b")
+    }
+    for role in ("wins", "n", "a_first"):
+        columns[role] = np.concatenate([getattr(log, role) for log in logs])
+    notes = [f"{name}: {note}" for name, log in parts.items() for note in log.notes]
+    if any(log.item is None for log in logs):
+        if any(log.item is not None for log in logs):
+            notes.append("Only some files have items, so all rows are taken as independent.")
+        return Judgements(names, item=None, notes=notes, item_names=[], **columns)
+    items, of_item = _merged([log.item_names for log in logs])
+    item = np.concatenate([new[log.item] for log, new in zip(logs, of_item, strict=True)])
+    return Judgements(names, item=item, notes=notes, item_names=items, **columns)
+
+
+def _merged(lists: list[list[str]]) -> tuple[list[str], list[Array]]:
+    """The distinct names, whatever their case, and where each list's names stand among them."""
+    spelling = {fold(name): name for names in reversed(lists) for name in names}
+    code = {key: position for position, key in enumerate(sorted(spelling))}
+    places = [np.array([code[fold(name)] for name in names]) for names in lists]
+    return [spelling[key] for key in code], places
+
+
+def _read_file(
+    files: LogFiles, path: Path, meanings: Mapping[str, str], shuffled: bool
 ) -> Judgements:
-    table = read_table(path, HEADINGS, LAYOUTS, columns)
-    is_rows = all(role in table.columns for role in LAYOUTS[0])
-    meanings = sides.meanings_of(winners)
-    if is_rows and meanings:
-        table = sides.without_skipped(table, meanings)
-    names, codes = table.names(*(("judge", "a", "b") if is_rows else ("judge", "opponent")))
-    if len(names) > MOST_NAMES:
-        raise InputError(f"{len(names)} judges and authors is beyond the limit of {MOST_NAMES}.")
-    names = [HUMAN if fold(name) == HUMAN else name for name in names]
-    table.notes.extend(lookalikes(names))
-    if not is_rows:
+    table = files.with_judge(read_table(path, HEADINGS, LAYOUTS, files.columns), path)
+    verdicts = [role for role in VERDICTS if role in table.columns]
+    if not verdicts or not {"a", "b"} <= table.columns.keys():
+        names, codes = table.names("judge", "opponent")
         return _from_counts(table, names, *codes)
-    judge, a, b = codes
+    verdict = next((role for role in verdicts if files.columns.get(role)), verdicts[0])
+    has_two_games = verdict == "winner" and "swapped_winner" in table.columns
+    if has_two_games:
+        table = _one_game_a_row(table)
+    table = files.without_failed(table, verdict)
+    if verdict == "winner" and meanings:
+        table = sides.without_skipped(table, meanings)
+    is_graded = verdict == "winner" and sides.is_graded_preference(table)
+    if is_graded:
+        table = table.without(table.is_missing("winner"), "the preference is missing")
+    names, (judge, a, b) = table.names("judge", "a", "b")
+
     a_first, notes = np.ones(len(a)), list(table.notes)
     if table.columns.keys() & {"order", "swapped"}:
         a_first = sides.display_order(table, names, (a, b))
-    elif shuffled:
+    elif shuffled or is_graded:  # AlpacaEval shuffles the two, and stores them unshuffled.
         a_first *= 0
     else:
         notes.append(
             "No column is known to give the display order, so the first author is taken as shown "
-            f"first. If that is not so, add --shuffled{_or_name(table, 'order')}."
+            f"first. If that is not so, add --shuffled{or_name_a_column(table, 'order')}."
         )
-    wins = sides.winners(table, names, (a, b), meanings, a_first, notes)
-    item = table.names("item")[1][0] if "item" in table.columns else None
-    if item is None or item.max() + 1 in (1, len(item)):  # One item, or a mere row number.
-        item = None
-        notes.append(
-            "No column is known to group rows by item, so they are taken as independent. If some "
-            "judge the same texts, the intervals may be far too narrow: add an item column"
-            f"{_or_name(table, 'item')}."
-        )
-    elif (items := item.max() + 1) < FEWEST_ITEMS:
-        notes.append(
-            f"The column '{table.headings['item']}' holds only {items} items, so the intervals are "
-            "rough and wide. If those are not the items, name another with --column item=NAME."
-        )
+    if verdict != "winner":
+        wins = sides.chances(table, verdict)
+    elif is_graded:
+        wins = sides.graded_preferences(table, meanings, notes)
+    else:
+        wins = sides.winners(table, names, (a, b), meanings, a_first, notes, has_two_games)
     n = np.ones(len(a))
+    item_names, item = _items(table, len(files.paths) == 1, notes)
     if "n" in table.columns:
         n = _counts(table)
         notes.append("Rows are weighted by their count column. To ignore it, add --column n=.")
-    return Judgements(names, judge, a, b, wins * n, n, a_first, item, notes)
+    return Judgements(names, judge, a, b, wins * n, n, a_first, item, notes, item_names)
 
 
-def _or_name(table: Table, role: str) -> str:
-    unused = ", ".join(table.unused)[:200]
-    return f", or name one of the unused columns ({unused}) with --column {role}=NAME" * bool(
-        unused
+def _one_game_a_row(table: Table) -> Table:
+    """For rows that hold a second game, in which the same two texts were shown swapped."""
+    if table.columns.keys() & {"order", "swapped"}:
+        raise InputError(
+            "the log has both a second, swapped game and a column for the display order. "
+            "Ignore one, with --column swapped_winner= or with --column order= --column swapped=."
+        )
+    if "item" not in table.columns:
+        table = table.assign("item", table.rows.astype(str))
+    games = {table.headings[role]: table.columns[role] for role in ("winner", "swapped_winner")}
+    first, second = games
+    note = (
+        f"Each row is two games: '{first}', and '{second}' with the order swapped. "
+        "In both, a winner names the column, not the place on display."
     )
+    table = replace(table, other=table.other | games, notes=[*table.notes, note])
+    table = table.stack([first, second], "game", "winner")
+    return table.assign("swapped", np.where(table.columns["game"] == second, "true", "false"))
+
+
+def _items(table: Table, is_alone: bool, notes: list[str]) -> tuple[list[str], Array | None]:
+    names, (item,) = table.names("item") if "item" in table.columns else ([], [None])
+    if len(names) < 2 or (is_alone and len(names) == len(table.rows) and _has_rivals(table)):
+        notes.append(
+            "No column is known to group rows by item, so they are taken as independent. If some "
+            "judge the same texts, the intervals may be far too narrow: add an item column"
+            f"{or_name_a_column(table, 'item')}."
+        )
+    elif len(names) < FEWEST_ITEMS:
+        notes.append(
+            f"The column '{table.headings['item']}' holds only {len(names)} items, so the "
+            "intervals are rough and wide. If those are not the items, name another with "
+            "--column item=NAME."
+        )
+    return names, item
+
+
+def _has_rivals(table: Table) -> bool:
+    """Whether there are several judges or pairs of authors, and so rows that may share a text."""
+    return len({*table.columns["a"], *table.columns["b"]}) > 2 or len({*table.columns["judge"]}) > 1
 
 
 def _counts(table: Table) -> Array:

@@ -55,6 +55,10 @@ class Fit:
     unidentified: Array  # Directions in which the log says nothing.
     unbounded: Array  # Directions that only one-sided comparisons speak of.
 
+    def whose(self, kind: str) -> list[int]:
+        """Who has a term of this kind."""
+        return [who for its_kind, who in self.terms if its_kind == kind]
+
     def _contrast(self, weights: dict[Term, float]) -> Array:
         return np.array([weights.get(term, 0.0) for term in self.terms])
 

@@ -1,20 +1,91 @@
-"""The report of `calibrate`."""
+"""The report of `calibrate`: the edge and its parts first, then what each kind of input adds."""
 
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from simulator.common.english import listing
+from simulator.common.english import counted, listing
+from simulator.reporting.assumptions import EDGE_MEANING
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import cell, records, share
+from simulator.reporting.wording import cell, records
+from simulator.scenario.lifts import own_text_edge
+from simulator.scenario.loading import load_scenario
+from simulator.stats.intervals import excludes_zero
 from simulator.storage.outcome import Outcome
-from simulator.studies.calibrate import figures
-from simulator.studies.calibrate.correlation import ALL_MODELS
-from simulator.studies.calibrate.tables import NOT_IDENTIFIED, REFERENCE, SEPARATED
+from simulator.studies.calibrate import figures, pair_report, score_report
+from simulator.studies.calibrate.tables import NOT_IDENTIFIED, REFERENCE, SEPARATED, TERMS
 
-TERMS = {"writer": "writer effect", "self": "self-preference", "first": "position effect"}
-NAMED = 8
+NAMED = 4  # Findings name this many; the tables have them all.
+MOST_COLUMNS = 12  # Of the table of lifts on the page; lifts.csv has them all.
+MOST_PAIRS = 100
+FIGURES = {
+    "lifts": (
+        "What each writer's text adds to each judge's score. A column that stands out is a writer "
+        "effect. A diagonal that stands out is self-preference."
+    ),
+    "effects": "What all judges like, apart from what a judge likes only in its own text.",
+    "edges": "How much each pair of models prefers its own text to the other's.",
+}
+
+
+def build_report(outcome: Outcome) -> Report:
+    tables, options = outcome.tables, outcome.options
+    is_pairwise = "misfit" in tables
+    report = Report(f"What {_subject(outcome)} say?")
+    if "edges" in tables:  # Results of earlier versions have neither edges nor lifts.
+        report.findings.append(_edge(tables["edges"]))
+    unit = "probit units" if is_pairwise else "standard deviations"
+    report.findings += _self_preference(tables["effects"], unit)
+    report.findings += _best_writer(tables["effects"], figures.zero_of(outcome), unit)
+    report.tables.append(_effects_table(tables["effects"], is_pairwise))
+    if "edges" in tables:
+        report.tables += [_lifts_table(outcome), _edges_table(tables["edges"])]
+        report.assumptions.append(f"The own-text edge is {EDGE_MEANING}.")
+    report.figures += _figures(outcome, is_pairwise)
+    if is_pairwise:
+        pair_report.add_details(report, outcome)
+    elif options["matrix"]:
+        score_report.add_matrix_details(report, outcome)
+    else:
+        score_report.add_details(report, outcome)
+    if "prompt_ratios" in tables:
+        _add_prompt(report, tables["prompt_ratios"])
+    if "scenario.toml" in outcome.files:
+        report.findings.append(
+            "To see how far these judges are from lock-in, run `hiresim tipping scenario.toml` in "
+            "the results folder. `hiresim compare scenario.toml` shows where their market goes."
+        )
+    return report
+
+
+def _subject(outcome: Outcome) -> str:
+    tables, file = outcome.tables, outcome.options["file"]
+    if "misfit" in tables:
+        return f"do the {tables['misfit']['judgements'].iloc[0]:,} judgements in {file}"
+    if outcome.options["matrix"]:
+        return f"does the table in {file}"
+    return f"do the {tables['judges']['scores'].sum():,} scores in {file}"
+
+
+def _edge(edges: pd.DataFrame) -> str:
+    mean = records(edges)[-1]
+    if pd.isna(mean["edge"]):
+        return (
+            "The own-text edge, which drives lock-in, cannot be measured here. It needs two models "
+            "that each judged both their own text and the other's."
+        )
+    size = f"an own-text edge of {cell(mean['edge'], mean['low'], mean['high'])} standard deviations"
+    if pd.isna(mean["low"]):
+        answer = f"The table gives {size}: that is how much judges prefer their own text to a rival's"
+    elif not excludes_zero(mean["low"], mean["high"]):
+        answer = f"These judges show no clear preference for their own text over a rival's: {size}"
+    elif mean["edge"] > 0:
+        answer = f"These judges prefer their own text to a rival model's, with {size}"
+    else:
+        answer = f"These judges prefer a rival model's text to their own, with {size}"
+    assumed = own_text_edge(load_scenario("lock-in"))[0]
+    return f"{answer}. For scale, the bundled lock-in scenario assumes {assumed:.2f}."
 
 
 def _estimate(row: Any) -> str:
@@ -24,169 +95,121 @@ def _estimate(row: Any) -> str:
     return f"{text} {SEPARATED}" if row["flag"] == SEPARATED else text
 
 
-def _named(row: Any) -> str:
-    return f"{row['name']} {_estimate(row)}"
+def _self_preference(effects: pd.DataFrame, unit: str) -> list[str]:
+    rows = effects[effects["term"] == "self"].dropna(subset="estimate")
+    rows = rows.sort_values("estimate", ascending=False)
+    if rows.empty:
+        return []
+    top = records(rows)[0]
+    if rows["low"].isna().all():
+        return [
+            f"{top['name']} has the most self-preference: it rates its own text {_estimate(top)} "
+            f"{unit} from where the other judges rate it."
+        ]
+    liking, disliking = rows[rows["low"] > 0], rows[rows["high"] < 0]
+    said = []
+    if len(liking):
+        top = records(liking)[0]
+        said.append(
+            f"{top['name']} favours its own text by {_estimate(top)} {unit}, beyond what other "
+            "judges see in it."
+        )
+    if len(liking) > 1:
+        said.append(f"The same holds, less strongly, for {listing(liking['name'][1:], NAMED)}.")
+    if len(disliking):
+        said.append(f"Own text is marked down by {listing(disliking['name'], NAMED)}.")
+    if len(unclear := rows[(rows["low"] <= 0) & (rows["high"] >= 0)]):
+        said.append(f"There is no clear self-preference for {listing(unclear['name'], NAMED)}.")
+    return [" ".join(said)]
 
 
-def build_report(outcome: Outcome) -> Report:
-    tables, options = outcome.tables, outcome.options
-    effects, misfit = tables["effects"], records(tables["misfit"])[0]
-    report = Report(f"What do the {misfit['judgements']:,} judgements in {options['file']} say?")
-    report.findings += [
-        *_effects(effects, options["reference"]),
-        *_limits(effects),
-        *_inseparable(effects, tables["pairs"]),
-        _misfit(misfit, tables["fit"]),
+def _best_writer(effects: pd.DataFrame, zero: str, unit: str) -> list[str]:
+    writers = effects[effects["term"] == "writer"]
+    if writers["estimate"].isna().any():
+        return []
+    best = records(writers.nlargest(1, "estimate"))[0]
+    if best["flag"] == REFERENCE:
+        return [f"No writer's text is liked more than that of {zero}."]
+    if best["low"] <= 0:
+        return []
+    return [
+        f"The text that judges like best is {best['name']}'s, {_estimate(best)} {unit} from "
+        f"{zero}. That is a writer effect, which all judges share, and not self-preference."
     ]
+
+
+def _effects_table(effects: pd.DataFrame, is_pairwise: bool) -> ReportTable:
+    terms = [term for term in TERMS if is_pairwise or term != "first"]
     found = {(row["term"], row["name"]): row for row in records(effects)}
     body = [
-        [name, *(_estimate(found.get((term, name))) for term in TERMS)]
+        [name, *(_estimate(found.get((term, name))) for term in terms)]
         for name in effects["name"].unique()
     ]
-    note = "In probit units: 1 turns an even comparison into a 76% win rate."
-    report.tables.append(ReportTable("Fitted effects", ["name", *TERMS.values()], body, note))
-    for name, other, value, title in (
-        ("pairs", "opponent", "bias", "Raw bias for own text, which mixes all three effects"),
-        ("win_rates", "author", "rate", "Raw win rates, ties as halves"),
-    ):
-        body = [
-            [r["judge"], r[other], f"{r['n']:,}", share(r[value], r["low"], r["high"])]
-            for r in records(tables[name])
-        ]
-        report.tables += [
-            ReportTable(title, ["judge", other, "n", value], body, in_terminal=False)
-        ] * bool(body)
-    _correlations(report, tables.get("correlations"))
-    if "scenario.toml" in outcome.files:
-        report.findings.append(
-            "To see the market that this implies, run `hiresim compare` "
-            "on scenario.toml in the results."
-        )
-    report.figures += [
-        ReportFigure(
-            "effects",
-            "Three things that a raw pick rate confuses.",
-            partial(figures.effects, outcome),
-        ),
-        ReportFigure(
-            "fit",
-            "Marks far from the line are what the model misses.",
-            partial(figures.observed_against_fitted, outcome),
-        ),
-    ]
-    report.assumptions += [
-        "Apart from their own text and the position, all judges are taken to share one taste.",
-        f"Brackets are 95% intervals, clustered by {misfit['items']:,} items."
-        if misfit["items"]
-        else "Brackets are 95% intervals, widened by the Pearson dispersion where it is above 1.",
-        "A log gives neither validity nor the weight of wording; "
-        "both are assumed. If "
-        'the versions differ in content too, measure = "statistical-parity" gives the smaller '
-        "weight.",
-    ]
-    return report
-
-
-def _effects(effects: pd.DataFrame, reference: str) -> list[str]:
-    known, said = effects.dropna(subset="low"), []
-    writers = effects[effects["term"] == "writer"]
-    best = records(writers.nlargest(1, "estimate"))[0]
-    if best["low"] > 0 and writers["estimate"].notna().all():
-        said.append(
-            f"The writer that judges like best, on the estimates, is {best['name']}: "
-            f"{_estimate(best)} over {reference}."
-        )
-    for term, likes, dislikes in (
-        ("self", "Favour their own text, beyond its general appeal", "Disfavour it"),
-        ("first", "Favour the first position", "Favour the second"),
-    ):
-        rows = known[known["term"] == term]
-        parts = [
-            f"{lead}: {listing(map(_named, records(side)))}."
-            for lead, side in ((likes, rows[rows["low"] > 0]), (dislikes, rows[rows["high"] < 0]))
-            if len(side)
-        ]
-        if len(zero := rows[(rows["low"] <= 0) & (rows["high"] >= 0)]):
-            parts.append(
-                f"No {TERMS[term]} that differs clearly from zero: {listing(zero['name'])}."
-            )
-        said += [" ".join(parts)] * bool(parts)
-    return said
-
-
-def _limits(effects: pd.DataFrame) -> list[str]:
-    said = []
-    for flag, text in (
-        (
-            NOT_IDENTIFIED,
-            (
-                "This design cannot identify {}. That needs known, varied display "
-                "orders, and judges who also compare others' texts."
-            ),
-        ),
-        (
-            SEPARATED,
-            (
-                "Some comparisons always went one way, so {} could be far "
-                "larger than the finite estimate shown."
-            ),
-        ),
-    ):
-        flagged = effects[effects["flag"] == flag].groupby("term", sort=False)["name"]
-        if terms := [f"the {TERMS[term]} of {listing(names)}" for term, names in flagged]:
-            said.append(text.format("; or ".join(terms)))
-    return said
-
-
-def _inseparable(effects: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
-    """Where a judge's liking for its own text cannot be split up, the whole is still known."""
-    judges = effects.query("term == 'self' and flag == @NOT_IDENTIFIED")["name"]
-    cases = [
-        f"{r['judge']} against {r['opponent']}, {share(r['bias'], r['low'], r['high'])}"
-        for r in records(pairs[pairs["judge"].isin(judges)])
-    ]
-    shown = "; ".join(cases[:NAMED] + ["pairs.csv has the rest"] * (len(cases) > NAMED))
-    return [f"The raw bias for own text, which mixes these effects: {shown}."] * bool(cases)
-
-
-def _misfit(misfit: Any, cells: pd.DataFrame) -> str:
-    if misfit["degrees_of_freedom"] <= 0:
-        return "The design has no comparisons to spare, so the fit cannot be checked."
-    size = (
-        f"Pearson dispersion {misfit['dispersion']:.2f} on "
-        f"{misfit['degrees_of_freedom']} degrees of freedom"
+    note = (
+        "A writer effect is how much all judges like a model's text. Self-preference is how much "
+        "more the model itself likes it. "
     )
-    if misfit["p_value"] >= 0.05:
-        return f"The model shows no clear misfit: {size}."
-    worst = cells.loc[cells["residual"].abs().idxmax()]
-    return (
-        f"The model misfits: {size}, where 1 is expected. The worst case is {worst['judge']} "
-        f"judging {worst['a']} against {worst['b']}: "
-        f"{share(worst['observed'], worst['low'], worst['high'])} observed, {worst['fitted']:.0%} "
-        "fitted."
-    )
-
-
-def _correlations(report: Report, table: pd.DataFrame | None) -> None:
-    if table is None:
-        report.findings.append(
-            "How judges' errors correlate is carried over: too few items are known to be shared."
+    if is_pairwise:
+        note += (
+            "A position effect is a judge's liking for the text shown first. In probit units, 1 "
+            "turns an even comparison into a 76% win rate."
         )
-        return
+    else:
+        note += "Both are in standard deviations of the judge's scores."
+    return ReportTable("Fitted effects", ["name", *(TERMS[term] for term in terms)], body, note)
+
+
+def _lifts_table(outcome: Outcome) -> ReportTable:
+    lifts = outcome.tables["lifts"]
+    every = lifts.loc[lifts["status"] != REFERENCE, "writer"].unique()
+    writers = list(every[:MOST_COLUMNS])
     body = [
-        [r["judge"], r["other"], f"{r['items']:,}", cell(r["correlation"], r["low"], r["high"])]
-        for r in records(table)
+        [str(judge), *(cell(r["lift"], r["low"], r["high"]) for r in records(rows))]
+        for judge, rows in lifts[lifts["writer"].isin(writers)].groupby("judge", sort=False)
     ]
-    if body[-1][0] == ALL_MODELS:
-        report.findings.append(
-            f"On the same items the models' errors correlate at {body[-1][3]}. Real differences "
-            "between two texts count as shared error, and ties weaken it."
-        )
-    report.tables.append(
-        ReportTable(
-            "Correlation of errors",
-            ["judge", "other", "items", "correlation"],
-            body,
-            in_terminal=False,
-        )
+    note = (
+        "A lift is what a writer's text adds to a judge's score, compared with "
+        f"{figures.zero_of(outcome)}, in standard deviations of that judge's scores."
     )
+    if len(every) > len(writers):
+        note += f" lifts.csv has all {len(every)} writers."
+    return ReportTable("Lifts", ["judge", *writers], body, note, in_terminal=len(writers) <= 4)
+
+
+def _edges_table(edges: pd.DataFrame) -> ReportTable:
+    pairs = edges.iloc[:-1].nlargest(MOST_PAIRS, "edge")
+    body = [
+        [row["a"], row["b"], cell(row["edge"], row["low"], row["high"])]
+        for row in records(pd.concat([pairs, edges.tail(1)]))
+    ]
+    note = f"The last row is the mean of {counted(len(edges) - 1, 'pair')}."
+    return ReportTable("Own-text edges", ["model", "rival", "edge"], body, note, in_terminal=False)
+
+
+def _figures(outcome: Outcome, is_pairwise: bool) -> list[ReportFigure]:
+    names = ["effects"]
+    if "lifts" in outcome.tables and outcome.tables["lifts"]["lift"].fillna(0).any():
+        names.insert(1 if is_pairwise else 0, "lifts")
+    if len(outcome.tables.get("edges", ())) > 2:
+        names.append("edges")
+    return [ReportFigure(n, FIGURES[n], partial(getattr(figures, n), outcome)) for n in names]
+
+
+def _add_prompt(report: Report, ratios: pd.DataFrame) -> None:
+    body = [
+        [row["judge"], cell(row["ratio"], row["low"], row["high"], percent=True)]
+        for row in records(ratios)
+    ]
+    note = "A judge with no clear lifts has nothing to reduce, so its share stays assumed."
+    report.tables.append(
+        ReportTable("Share of its lifts that the prompt leaves", ["judge", "share"], body, note)
+    )
+    if ratios["ratio"].isna().all():
+        report.findings.append(
+            "The effect of the debiasing prompt cannot be measured: no judge has clear lifts "
+            "without it."
+        )
+    else:
+        judge, share = body[ratios["ratio"].argmax()]
+        others = ", the most for any judge" if ratios["ratio"].count() > 1 else ""
+        report.findings.append(f"The debiasing prompt leaves {share} of {judge}'s lifts{others}.")

@@ -1,17 +1,18 @@
 """Which of a row's two authors a cell points to: the winner, or the one shown first."""
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Mapping, Set
 
 import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError
-from simulator.files.cells import fold, heading
+from simulator.files.cells import fold, heading, parse_number
 from simulator.files.tables import Table
 
 
 def _names(letter: str, number: int, side: str) -> list[str]:
-    nouns = ("model", "author", "writer", "system", "candidate", "option", "resume", "response")
+    nouns = "model author writer system candidate option resume response generator".split()
     return [f"{noun}_{end}" for end in (letter, number) for noun in nouns] + [letter, side]
 
 
@@ -72,6 +73,7 @@ def winners(
     stated: Mapping[str, str],
     a_first: Array,
     notes: list[str],
+    names_columns: bool,  # Known from the layout, so that there is nothing to warn of.
 ) -> Array:
     """A word for a place follows the display, unless a column or an author goes by that name."""
     taken = set(map(_word, [*table.headings.values(), *names])) - {"first"}
@@ -87,12 +89,13 @@ def winners(
         "That is a place on display, but the order is unknown. Name it with --column order=NAME.",
     )
     swapped = a_first < 0
+    doubtful = swapped & (by_place | (not names_columns))
     sides = SIDES | {word: MEANINGS[place] for word, place in PLACES.items()}
     for unclear, reading, others in (
         (by_place, "the place on display, not the column", ("a", "b")),
         (~by_place, "the column, not the place on display", ("first", "second")),
     ):
-        if found := sorted(set(words[swapped & unclear]) & sides.keys() - stated.keys()):
+        if found := sorted(set(words[doubtful & unclear]) & sides.keys() - stated.keys()):
             flags = " ".join(f"--winner {w}={others[sides[w] == B_WINS]}" for w in found)
             notes.append(f"The winner is taken to name {reading}. If that is wrong, add {flags}.")
     return np.where(by_place & swapped, 1 - wins, wins)
@@ -102,16 +105,14 @@ def _as_columns(
     table: Table, names: list[str], authors: tuple[Array, Array], stated: Mapping[str, str]
 ) -> Array:
     own = {word: MEANINGS[meaning] for word, meaning in stated.items() if meaning != SKIP}
+    words = table.convert("winner", _word, object)
+    _refuse_unexplained_fractions(table, own.keys() | set(map(_word, names)))
     if "0" not in own and "0" not in map(fold, names):
-        table.refuse(
-            table.convert("winner", lambda cell: _word(cell) == "0", bool),
-            "winner",
-            "0 and 1 are ambiguous: either may mean that a won. "
-            "Say what each means, as in --winner 1=a --winner 0=b.",
-        )
+        table.refuse(words == "0", "winner", _about_zero(set(words)))
     fix = (
-        "Write a or b, 1 or 2, one of the row's authors, or tie; "
-        "or say what it means, with --winner VALUE=a, b, tie or skip (--winner =skip if empty)."
+        "Write a or b, 1 or 2, one of the row's authors, or tie. If it marks a failed grading, add "
+        "--missing VALUE (--winner =skip if empty). Otherwise say what it means, with "
+        "--winner VALUE=a, b or tie."
     )
     # Once 0 is said to mean a, 1 cannot go on meaning a as well.
     renumbered = {meaning for word, meaning in own.items() if word.lstrip("-").isdecimal()}
@@ -119,6 +120,62 @@ def _as_columns(
         word: side for word, side in SIDES.items() if not word.isdecimal() or side not in renumbered
     }
     return _side(table, "winner", usual | TIES | own, names, authors, fix)
+
+
+def _about_zero(words: set[str]) -> str:
+    """No one flag is suggested, since each tool numbers its verdicts in its own way."""
+    if "2" in words:
+        return (
+            "0 is ambiguous beside 2. If 1 and 2 mean a and b, add --winner 0=tie if 0 is a tie, "
+            "or --missing 0 if it marks a failed grading. Otherwise say what each number means, "
+            "with --winner VALUE=a, b or tie."
+        )
+    return (
+        "0 and 1 are ambiguous: either may mean that a won. Say what each number means, with "
+        "--winner VALUE=a, b or tie. If 1 is a win for a, that is --winner 1=a --winner 0=b."
+    )
+
+
+def _refuse_unexplained_fractions(table: Table, explained: Set[str]) -> None:
+    is_new = table.convert("winner", lambda cell: _word(cell) not in explained, bool)
+    values, column = table.convert("winner", parse_number), table.headings["winner"]
+    if ((values >= 0) & (values <= 1)).all():
+        table.refuse(
+            is_new & (values % 1 != 0),
+            "winner",
+            f"If that is the chance that a wins, add --column p_a={column}. "
+            f"If it is the chance that b wins, add --column p_b={column}.",
+        )
+
+
+def chances(table: Table, role: str) -> Array:
+    """A's share of the win, from a column with the chance that a, or b, wins."""
+    values = table.numbers(role)
+    table.refuse((values < 0) | (values > 1), role, "Write a chance from 0 to 1, or add a % sign.")
+    return values if role == "p_a" else 1 - values
+
+
+def is_graded_preference(table: Table) -> bool:
+    """Whether the log is laid out as AlpacaEval's are."""
+    headings = heading(table.headings["a"]), heading(table.headings["winner"])
+    return headings == ("generator1", "preference")
+
+
+def graded_preferences(table: Table, stated: Mapping[str, str], notes: list[str]) -> Array:
+    """A's share of the win, from a preference between 1 (a wins) and 2 (b wins), or 0 for a tie."""
+    notes.append(
+        "The log is read as AlpacaEval's: a preference runs from 1 (generator_1 wins) to 2 "
+        "(generator_2 wins), 0 is a tie, and the display order is unknown."
+    )
+    own = {word: MEANINGS[meaning] for word, meaning in stated.items() if meaning != SKIP}
+    by_word = table.convert("winner", lambda cell: ({"0": TIE} | own).get(_word(cell), np.nan))
+    wins = np.where(np.isnan(by_word), 2 - table.convert("winner", parse_number), by_word)
+    table.refuse(
+        ~((wins >= 0) & (wins <= 1)),
+        "winner",
+        "A preference lies between 1 and 2. If this marks a failed grading, add --missing VALUE.",
+    )
+    return wins
 
 
 def _side(
@@ -141,5 +198,7 @@ def _side(
     clash = np.abs(by_word - by_name) > 0
     table.refuse(clash, role, "That is both a side and the other side's author. Rename the author.")
     side = np.where(np.isnan(by_word), by_name, by_word)
-    table.refuse(np.isnan(side), role, fix)
+    if (unknown := np.isnan(side)).any():
+        cell = table.columns[role][unknown.argmax()][:40]
+        table.refuse(unknown, role, fix.replace("VALUE", shlex.quote(cell)) if cell else fix)
     return side

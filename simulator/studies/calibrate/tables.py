@@ -1,15 +1,23 @@
 """A log's raw rates, and its fit, as tables."""
 
+from collections import Counter, defaultdict
+from itertools import combinations, product
+
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from simulator.common.arrays import Array
+from simulator.evidence.schema import HUMAN
 from simulator.stats.intervals import Z, t_margin, wilson
 from simulator.studies.calibrate.logs import Judgements
-from simulator.studies.calibrate.probit import Fit, pearson_residuals
+from simulator.studies.calibrate.probit import Estimate, Fit, Term, pearson_residuals
 
 NOT_IDENTIFIED, SEPARATED, REFERENCE = "not identified", "one-sided", "reference"
+ALL = "all"  # Stands for both models in the row of the mean edge.
+LIFT_COLUMNS = ["judge", "writer", "lift", "low", "high", "status"]
+EDGE_COLUMNS = ["a", "b", "edge", "low", "high"]
+EFFECT_COLUMNS = ["term", "name", "estimate", "low", "high", "se", "flag"]
 
 
 def _rates(log: Judgements, column: str, own_only: bool) -> pd.DataFrame:
@@ -64,8 +72,55 @@ def effects(log: Judgements, fit: Fit, reference: int) -> pd.DataFrame:
         elif not found.identified:
             numbers, flag = (np.nan,) * 4, NOT_IDENTIFIED
         rows.append((kind, log.names[who], *numbers, flag))
-    table = pd.DataFrame(rows, columns=["term", "name", "estimate", "low", "high", "se", "flag"])
+    table = pd.DataFrame(rows, columns=EFFECT_COLUMNS)
     return table.astype({"flag": object})
+
+
+def lift_weights(judge: int, writer: int, reference: int) -> dict[Term, float]:
+    """The terms whose sum is a judge's liking for a writer's text over the reference's."""
+    weights: dict[Term, float] = defaultdict(float)
+    for who, sign in ((writer, 1), (reference, -1)):
+        weights["writer", who] += sign
+        if who == judge:
+            weights["self", who] += sign
+    return weights
+
+
+def _in_scores(found: Estimate, wording: float) -> tuple[float, float, float]:
+    if not found.identified:
+        return np.nan, np.nan, np.nan
+    value, margin = wording * found.value, wording * found.margin
+    return value, value - margin, value + margin
+
+
+def lifts(log: Judgements, fit: Fit, reference: int, wording: float) -> pd.DataFrame:
+    rows, estimates = [], {}
+    for judge, writer in product(fit.whose("first"), fit.whose("writer")):
+        weights = lift_weights(judge, writer, reference)
+        if (key := tuple(weights)) not in estimates:  # Judges share all but their own text's.
+            estimates[key] = fit.estimate(weights)
+        numbers = _in_scores(estimates[key], wording)
+        status = "fitted" if estimates[key].identified else NOT_IDENTIFIED
+        if writer == reference:
+            numbers, status = (0.0, np.nan, np.nan), REFERENCE
+        rows.append((log.names[judge], log.names[writer], *numbers, status))
+    return pd.DataFrame(rows, columns=LIFT_COLUMNS)
+
+
+def edges(log: Judgements, fit: Fit, wording: float) -> pd.DataFrame:
+    """Writer effects cancel, so an edge is the mean of the two models' self-preference."""
+    both = [who for who in fit.whose("self") if log.names[who] != HUMAN]
+    rows, times = [], Counter[int]()
+    for a, b in combinations(both, 2):
+        found = fit.estimate({("self", a): 0.5, ("self", b): 0.5})
+        if found.identified:
+            rows.append((log.names[a], log.names[b], *_in_scores(found, wording)))
+            times.update((a, b))
+    mean = (np.nan, np.nan, np.nan)
+    if rows:
+        weights = {("self", who): count / times.total() for who, count in times.items()}
+        mean = _in_scores(fit.estimate(weights), wording)
+    return pd.DataFrame([*rows, (ALL, ALL, *mean)], columns=EDGE_COLUMNS)
 
 
 def observed_and_fitted(log: Judgements, fit: Fit) -> pd.DataFrame:

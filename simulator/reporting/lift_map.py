@@ -1,0 +1,46 @@
+"""A judge-by-writer table of lifts as a heat map."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simulator.reporting import style
+
+MOST_LABELLED = 10  # With more writers, the cells have no room for numbers.
+MOST_SHOWN = 60
+
+
+def lift_map(table: pd.DataFrame, footnote: str) -> Any:
+    """From a row for each cell: judge, writer, lift, high and status."""
+    judges, writers = (list(table[side].unique())[:MOST_SHOWN] for side in ("judge", "writer"))
+    table = table[table["judge"].isin(judges) & table["writer"].isin(writers)]
+    is_labelled = len(writers) <= MOST_LABELLED
+    height = (0.55 if is_labelled else 0.2) * len(judges) + 1
+    labels = style.distinct(writers)
+    is_crowded = len(labels) * max(map(len, labels)) > 65
+    figure, (axis,) = style.canvas(1, 1, height, footnote, 1.3 if is_crowded else 0.5)
+    limit = np.fmax(table["lift"].abs().max(), 0.1)
+    grid = table["lift"].to_numpy().reshape(len(judges), -1)
+    image = axis.imshow(grid, cmap="PuOr", vmin=-limit, vmax=limit, aspect="auto")
+    gap = " " if len(writers) < 7 else "\n"
+    for position, row in enumerate(table.itertuples() if is_labelled else ()):
+        value = "" if np.isnan(row.lift) else f"{round(row.lift, 2) + 0.0:.2f}"
+        margin = "" if np.isnan(row.high) else f"{gap}±{row.high - row.lift:.2f}"
+        axis.text(
+            *divmod(position, len(writers))[::-1],
+            f"{value}{margin}\n{row.status}",
+            ha="center",
+            va="center",
+            fontsize=7.5 if len(writers) < 7 else 6.5,
+            color="white" if abs(row.lift) > 0.55 * limit else style.INK,
+        )
+    slant: dict[str, Any] = {}
+    if is_crowded:
+        slant = {"rotation": 30 if is_labelled else 90, "ha": "right" if is_labelled else "center"}
+    axis.set_xticks(range(len(writers)), labels, **slant)
+    axis.set_yticks(range(len(judges)), style.distinct(judges))
+    axis.set(xlabel="Writer", ylabel="Judge")
+    axis.grid(False)
+    figure.colorbar(image, ax=axis, label="Lift, in SDs of score")
+    return figure
