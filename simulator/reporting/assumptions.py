@@ -1,22 +1,28 @@
 """What a result rests on, in sentences and as a table of parameters."""
 
 from collections.abc import Collection, Iterator
+from math import isnan
 
 from simulator.common.english import counted, listing
 from simulator.evidence.settings import SMALL_VALIDITY, EvidenceSettings
 from simulator.reporting.report import Report, ReportTable
-from simulator.reporting.wording import plain
+from simulator.reporting.wording import cell, plain
 from simulator.scenario.evidence_parameters import SET_BY_USER, Parameter
 from simulator.scenario.keys import folded
+from simulator.scenario.lifts import own_text_edge
 from simulator.scenario.parameters import models_in_use, parameters
 from simulator.scenario.schema import Scenario
 
 EMPLOYERS = {
-    "score-chasing": "move to the judge that scores its own shortlist highest",
+    "score-chasing": "move to the judge that gives their shortlist the highest scores",
     "hire-quality": "move to the judge whose shortlist interviews best",
     "follow-market": "move to the model that most applicants use",
     "imitate": "move to the judge that most employers use",
 }
+EDGE_MEANING = (
+    "how much more a judge likes its own model's text than a rival model's, in standard deviations "
+    "of its scores, averaged over the pairs of models that both write and judge"
+)
 NAMED = 6  # The table of parameters has the rest.
 
 
@@ -34,12 +40,14 @@ def hypothesis(scenario: Scenario, varied: Collection[str] = ()) -> str:
     other = "between hypotheses" if evidence.cross_model < 1 else "beyond what was measured"
     name = {0.0: "own style", 1.0: "as measured"}.get(evidence.cross_model, other)
     dials = [f"cross_model = {evidence.cross_model:g}"]
-    dials += [f"strength = {evidence.strength:g}"] * (evidence.strength != 1)
+    if evidence.strength != 1:
+        dials.append(f"strength = {evidence.strength:g}")
     if _is_varied("evidence.kinship", varied):
         dials.append("kinship varied")
     elif evidence.kinship:
         dials.append(f"kinship = {evidence.kinship:g}")
-    dials += ["some lifts set outright"] * _has_set_lifts(scenario, varied)
+    if _has_set_lifts(scenario, varied):
+        dials.append("some lifts set outright")
     return f"{name} ({', '.join(dials)})"
 
 
@@ -68,18 +76,73 @@ def _bias(scenario: Scenario, varied: Collection[str]) -> str:
     evidence = scenario.evidence
     if evidence.strength == 0:
         return "This is the control with no bias: no judge favours any writer (strength = 0)."
-    meaning = {
-        0.0: "each judge reacts only to its own text. This is a hypothesis; the measurements, "
-        "cross_model = 1, show judges treating other models' text much like their own",
-        1.0: "judges treat other models' text as the evidence says, not only their own",
-    }.get(evidence.cross_model, "judges give other models' text that many times its measured lift")
-    if (
-        evidence.kinship
-        or _has_set_lifts(scenario, varied)
-        or _is_varied("evidence.kinship", varied)
-    ):
+    if evidence.cross_model == 1:
+        meaning = "judges treat every model's text as the evidence says, not only their own."
+    elif evidence.cross_model:
+        meaning = (
+            f"judges give other models' text {evidence.cross_model:g} times its measured lift."
+        )
+    elif evidence.data.comparisons:
+        meaning = (
+            "each judge favours only its own text. This is a hypothesis: in the measurements "
+            "(cross_model = 1), judges treat other models' text much like their own."
+        )
+    else:
+        meaning = (
+            "each judge favours only its own text. What your evidence says of other models' text "
+            "is set to zero; to use the whole table, set evidence.cross_model = 1."
+        )
+    has_kinship = evidence.kinship or _is_varied("evidence.kinship", varied)
+    if has_kinship or _has_set_lifts(scenario, varied):
         meaning = f"apart from what the scenario adds, {meaning}"
-    return f"Bias is {hypothesis(scenario, varied)}: {meaning}."
+    return f"Bias is {hypothesis(scenario, varied)}: {meaning}"
+
+
+def _edge(scenario: Scenario, varied: Collection[str]) -> str:
+    edge, low, high = own_text_edge(scenario)
+    if isnan(edge):
+        return f"This market has no own-text edge. That is {EDGE_MEANING}, and it has no such pair."
+    moves = any(folded(key)[0] in ("evidence", "models") for key in varied)
+    when = "Before anything is varied, the" if moves else "The"
+    said = f"{when} own-text edge is {cell(edge, low, high)}. That is {EDGE_MEANING}."
+    if isnan(low) and edge:
+        said += " It has no interval, because the lifts come with no standard errors."
+    elif not isnan(low):
+        said += " Its interval covers only the sampling error of the evidence."
+    return said
+
+
+def _switching(scenario: Scenario, varied: Collection[str]) -> Iterator[str]:
+    employers = scenario.employers
+    if not any(key.startswith("employers.r") for key in varied):
+        rule = EMPLOYERS.get(employers.rule, "follow a rule of the user's own")
+        how = f"{rule} ({employers.rule})" if employers.revision_rate else "keep their judges"
+        yield f"Employers {how}."
+    if scenario.rounds_per_year:
+        yield (
+            f"Dates assume {scenario.rounds_per_year:g} rounds per year. How fast applicants "
+            "switch models has not been measured, so they are rough."
+        )
+    else:
+        yield "How fast either side switches models is assumed, so rounds are not dates."
+
+
+def _size_of_lifts(scenario: Scenario) -> Iterator[str]:
+    """Where the scale of the lifts comes from, if it is not the user's own scores."""
+    evidence = scenario.evidence
+    if not evidence.strength or evidence.wording is not None:
+        return
+    if not evidence.data.lifts_need_wording():
+        return
+    other = {
+        "difference": "Read as a ratio, it would give lifts a third as large",
+        "ratio": "Read as a difference, it would give lifts three times as large",
+    }
+    yield (
+        "Pairwise choices are turned into score lifts by one fitted number, wording. It reads the "
+        f"23-60% shortlist advantage of Xu et al. as a {evidence.shortlist_reading}. "
+        f"{other[evidence.shortlist_reading]}."
+    )
 
 
 def _departures(found: list[Parameter], varied: Collection[str]) -> list[str]:
@@ -93,7 +156,7 @@ def _departures(found: list[Parameter], varied: Collection[str]) -> list[str]:
         if not _is_varied(p.key, varied)
         and (p.source == SET_BY_USER or usual.get(p.key, p.value) != p.value)
     ]
-    return [f"The scenario itself sets {listing(own, NAMED)}."] * bool(own)
+    return [f"The scenario itself sets {listing(own, NAMED)}."] if own else []
 
 
 def _policies(scenario: Scenario, arms: list[str], varied: Collection[str]) -> Iterator[str]:
@@ -110,17 +173,13 @@ def add_assumptions(
     varied: Collection[str] = (),
     moving: bool = True,
 ) -> None:
-    employers, table = scenario.employers, scenario.model_table()
+    table = scenario.model_table()
     said = report.assumptions
     if not any(_is_varied(f"evidence.{dial}", varied) for dial in ("cross_model", "strength")):
         said.append(_bias(scenario, varied))
+    said.append(_edge(scenario, varied))
     if moving:
-        rule = EMPLOYERS.get(employers.rule, "follow a rule of the user's own")
-        how = f"{rule} ({employers.rule})" if employers.revision_rate else "keep their judges"
-        lead = "" if any(key.startswith("employers.r") for key in varied) else f"Employers {how}. "
-        said.append(
-            f"{lead}No data exist on how fast either side switches, so rounds are not dates."
-        )
+        said.append(" ".join(_switching(scenario, varied)))
     found = parameters(scenario, arms)
     said += [*_departures(found, varied), *_policies(scenario, arms, varied)]
     if network := scenario.network.data:
@@ -135,20 +194,16 @@ def add_assumptions(
         and any(p.key.endswith(f"{judge}.validity") and p.status == "assumed" for p in found)
     ]
     if weak:
-        said.append(f"Quality under a panel rests on the assumed validity of {listing(weak)}.")
-    if scenario.evidence.strength and scenario.evidence.wording is None:
-        other = {
-            "difference": "Read as a ratio it gives a third of the lift",
-            "ratio": "Read as a difference it gives three times the lift",
-        }
-        reading = scenario.evidence.shortlist_reading
         said.append(
-            f"Lifts are sized by reading the published 23-60% as a {reading}. {other[reading]}."
+            f"The quality of hires depends on how well the small judges follow quality, and that "
+            f"validity is assumed for {listing(weak)}."
         )
+    said += _size_of_lifts(scenario)
     if scenario.evidence.data.note:
         said.append(scenario.evidence.data.note)
     said.append(
-        "Brackets are 95% intervals for chance alone, each by itself; not for the assumptions."
+        "Brackets are 95% intervals for chance alone, each taken by itself. They do not cover "
+        "these assumptions."
     )
     report.parameters = ReportTable(
         "Parameters",

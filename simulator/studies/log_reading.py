@@ -65,7 +65,9 @@ class LogFiles:
     def with_judge(self, table: Table, path: Path) -> Table:
         if "judge" in table.columns:
             if self.judges:
-                note = f"--judge is not used, since the column '{table.headings['judge']}' is there."
+                note = (
+                    f"--judge is not used, since the column '{table.headings['judge']}' is there."
+                )
                 table = replace(table, notes=[*table.notes, note])
             return table.first_of_lists("judge")
         if not self.judges:

@@ -22,7 +22,9 @@ def calibrate(
     ],
     matrix: Annotated[
         str | None,
-        flag("--matrix", "The file is a judge-by-writer table: pass-rate, win-rate or lift.", "KIND"),
+        flag(
+            "--matrix", "The file is a judge-by-writer table: pass-rate, win-rate or lift.", "KIND"
+        ),
     ] = None,
     reference: flags.Reference = None,
     column: flags.Columns = None,

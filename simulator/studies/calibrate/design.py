@@ -33,10 +33,11 @@ def plan(request: Request, prompted: list[Path]) -> Experiment:
         tables["prompt_ratios"] = prompt.ratios(found, with_prompt)
         export.add_prompt_ratios(found.evidence, tables["prompt_ratios"], other.source)
         notes += [f"With the prompt: {note}" for note in with_prompt.notes if note not in notes]
-    written = export.files(found.evidence)
+    written = export.files(found.evidence, found.set_aside)
     if "scenario.toml" not in written:
         notes.append("No scenario is written: a market needs a model to judge and one to write.")
-    if silent := [name for name, model in found.evidence["models"].items() if not model["writes"]]:
+    models = found.evidence["models"]
+    if silent := [n for n in models if not models[n]["writes"] and n not in found.set_aside]:
         notes.append(
             f"No author is named like {listing(silent, 8)}, so no self-preference is fitted "
             "there. If a judge did write, spell it alike in both roles."

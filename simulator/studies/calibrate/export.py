@@ -1,6 +1,6 @@
 """The evidence file that a fit implies, and a scenario that is ready to run on it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
@@ -141,7 +141,9 @@ def add_prompt_ratios(evidence: dict[str, Any], ratios: pd.DataFrame, source: st
     for row in ratios.dropna(subset="ratio").itertuples():
         ends = np.nan_to_num([row.ratio, row.low, row.high], nan=row.ratio)
         value, low, high = np.clip(ends, 0, MOST_PROMPT_RATIO)
-        evidence["models"][row.judge]["prompt_ratio"] = measured_figure(value, low, high, "prompted")
+        evidence["models"][row.judge]["prompt_ratio"] = measured_figure(
+            value, low, high, "prompted"
+        )
 
 
 def fit_shares_into_one(errors: dict[str, Figure]) -> None:
@@ -164,12 +166,13 @@ def fit_shares_into_one(errors: dict[str, Figure]) -> None:
         share |= figure(value, min(share["low"], value), high, share["status"], share["source"])
 
 
-def files(evidence: dict[str, Any]) -> dict[str, str]:
+def files(evidence: dict[str, Any], set_aside: Sequence[str]) -> dict[str, str]:
     models = evidence["models"]
     if not models:
         return {}
     Evidence.model_validate(evidence)
     writers, judges = ([n for n in models if models[n][role]] for role in ("writes", "judges"))
+    judges = [judge for judge in judges if judge not in set_aside]
     written = {"evidence.toml": "# Written by hiresim calibrate.\n" + tomli_w.dumps(evidence)}
     if not judges or not writers:
         return written

@@ -8,7 +8,6 @@ from scipy import special, stats
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError, error_context, find_name
-from simulator.evidence.schema import HUMAN
 from simulator.files.cells import heading, lookalikes
 from simulator.files.tables import Table, read_matrix
 from simulator.studies.calibrate import export, lift_table
@@ -29,7 +28,11 @@ def calibrate(request: Request) -> Calibration:
         raise InputError("--matrix takes one file, and neither --column nor --judge. Remove them.")
     with error_context(files.paths[0]):
         table, notes = _read(request, kind)
-        if kind != PASS_RATE and request.reference and not find_name(request.reference, table.writers):
+        if (
+            kind != PASS_RATE
+            and request.reference
+            and not find_name(request.reference, table.writers)
+        ):
             table = _with_baseline(table, request.reference, notes)
         reference = request.reference_among(table.writers)
         unit = export.usual_wording() if kind == WIN_RATE else 1.0
@@ -49,7 +52,9 @@ def calibrate(request: Request) -> Calibration:
     if not table.has_counts:
         evidence["note"] += " The table has no counts, so the lifts have no intervals."
     tables = lift_table.result_tables(shown, reference)
-    return Calibration(reference, tables, evidence, notes + lift_table.cautions(table), table.lifts_of)
+    return Calibration(
+        reference, tables, evidence, notes + lift_table.cautions(table), table.lifts_of
+    )
 
 
 def _read(request: Request, kind: str) -> tuple[LiftTable, list[str]]:
@@ -73,7 +78,9 @@ def _read(request: Request, kind: str) -> tuple[LiftTable, list[str]]:
     repeated[np.unique(judge * len(names) + writer, return_index=True)[1]] = False
     cells.refuse(repeated, "judge", "This judge and writer have two cells. Keep one.")
     alone = np.bincount(judge)[judge] < 2
-    cells.refuse(alone, "judge", "A judge needs values for two writers. Add one, or delete the row.")
+    cells.refuse(
+        alone, "judge", "A judge needs values for two writers. Add one, or delete the row."
+    )
 
     n = np.full(len(judge), np.inf)
     if len(counts.rows):

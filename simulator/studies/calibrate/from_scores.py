@@ -46,7 +46,7 @@ def calibrate(request: Request) -> Calibration:
         uncorrected -= uncorrected[:, [table.writers.index(reference)]]
     with error_context(request.source):
         smooth = lift_table.smoothed(table)
-    tables = lift_table.result_tables(smooth.relative_to(reference), reference)
+    tables = lift_table.result_tables(smooth.relative_to(reference), reference, errors.set_aside)
     tables["lifts"]["uncorrected"] = uncorrected.reshape(-1)
     tables |= _error_tables(errors, judges)
     if polish:
@@ -63,7 +63,7 @@ def calibrate(request: Request) -> Calibration:
         export.add_polish(evidence, polish)
     evidence["note"] = _note(evidence, request.source)
     notes += lift_table.cautions(table) + _cautions(errors, items)
-    return Calibration(reference, tables, evidence, notes, table.lifts_of)
+    return Calibration(reference, tables, evidence, notes, table.lifts_of, errors.set_aside)
 
 
 def _read(request: Request) -> tuple[pd.DataFrame, list[str]]:
@@ -129,7 +129,11 @@ def _table(
         return LiftTable(list(rows), writers, lifts, covariance, counts), None
     validity, last = rated[0], slice(-len(writers), None)
     polish = LiftTable(
-        ["polish"], writers, validity * lifts[-1:], validity**2 * covariance[last, last], counts[-1:]
+        ["polish"],
+        writers,
+        validity * lifts[-1:],
+        validity**2 * covariance[last, last],
+        counts[-1:],
     )
     by_judge = np.hstack([np.eye(len(rows)), np.full((len(rows), 1), -validity)])
     by_cell = np.kron(by_judge, np.eye(len(writers)))
@@ -153,7 +157,9 @@ def _error_tables(errors: ErrorFit, judges: dict[str, Readings]) -> Tables:
                 *_share(errors.wording.get(name)),
             )
         )
-    figures = [f"{n}{end}" for n in ("validity", "fresh", "wording") for end in ("", "_low", "_high")]
+    figures = [
+        f"{n}{end}" for n in ("validity", "fresh", "wording") for end in ("", "_low", "_high")
+    ]
     tables = {
         "judges": pd.DataFrame(rows, columns=["judge", "scores", "items", "coarse", *figures])
     }
@@ -202,11 +208,21 @@ def _note(evidence: dict[str, Any], source: str) -> str:
     if any(model["validity"]["status"] == "assumed" for model in judges):
         assumed.insert(0, "validity")
     note = f"The lifts are measured from the scores in {source}."
-    return f"{note} That log does not give {listing(assumed)}, so those are assumed." if assumed else note
+    return (
+        f"{note} That log does not give {listing(assumed)}, so those are assumed."
+        if assumed
+        else note
+    )
 
 
 def _cautions(errors: ErrorFit, items: int) -> list[str]:
     notes = []
+    if errors.set_aside:
+        notes.append(
+            "Left out of the edges, the effects, the shares of error and the scenario, as a judge "
+            "that ignores quality or as another judge under a policy: "
+            f"{'; '.join(errors.set_aside)}."
+        )
     if items < FEWEST_ITEMS:
         notes.append(
             f"The log has only {items} items, so the intervals are rough and wide. "

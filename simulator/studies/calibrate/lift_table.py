@@ -1,5 +1,6 @@
 """A measured judge-by-writer table with its uncertainty, and what follows from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, product
 
@@ -98,7 +99,10 @@ def smoothed(table: LiftTable) -> LiftTable:
         return table
     of_judge, of_writer, of_own = table.terms()
     measured, is_own = items > 0, of_own.sum(axis=1)
-    simple, design = np.hstack([of_judge, of_writer]), np.column_stack([of_judge, of_writer, is_own])
+    simple, design = (
+        np.hstack([of_judge, of_writer]),
+        np.column_stack([of_judge, of_writer, is_own]),
+    )
     rank = np.linalg.matrix_rank(simple[measured])
     if rank < simple.shape[1] - 1:
         raise InputError(
@@ -147,12 +151,14 @@ def cautions(table: LiftTable) -> list[str]:
     return notes
 
 
-def result_tables(table: LiftTable, reference: str | None) -> Tables:
-    """Of a table that already has the reference as its zero."""
+def result_tables(table: LiftTable, reference: str | None, set_aside: Sequence[str] = ()) -> Tables:
+    """Of a table that already has the reference as its zero. Judges set aside get only lifts."""
+    is_kept = ~np.isin(table.judges, set_aside)
+    kept = replace(table, items=np.where(is_kept[:, None], table.items, 0))
     return {
         "lifts": lifts(table, reference),
-        "edges": edges(table),
-        "effects": effects(table, reference),
+        "edges": edges(kept),
+        "effects": effects(kept, reference),
     }
 
 

@@ -21,7 +21,6 @@ def add_details(report: Report, outcome: Outcome) -> None:
     tables = outcome.tables
     effects, misfit = tables["effects"], records(tables["misfit"])[0]
     report.findings += [
-        *_win_rate(tables["win_rates"], outcome.options["reference"]),
         *_position(effects),
         *_limits(effects),
         *_inseparable(effects, tables["pairs"]),
@@ -60,7 +59,7 @@ def add_details(report: Report, outcome: Outcome) -> None:
     ]
 
 
-def _win_rate(rates: pd.DataFrame, reference: str) -> list[str]:
+def win_rate(rates: pd.DataFrame, reference: str) -> list[str]:
     """With one judge there is nobody to compare it with, and the win rate is the answer."""
     others = rates[rates["author"] != reference]
     if rates["judge"].nunique() > 1 or others.empty:

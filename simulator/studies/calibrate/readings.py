@@ -9,7 +9,7 @@ from simulator.common.arrays import Array
 from simulator.common.english import listing
 from simulator.studies.calibrate import latent
 
-CEILING = 0.3  # The share of scores at one end of the scale that earns a warning.
+CEILING = 0.15  # So large a share at one end earns a warning, if it is well above an even share.
 NAMED = 6
 
 
@@ -54,8 +54,9 @@ def by_judge(log: pd.DataFrame, notes: list[str]) -> dict[str, Readings]:
             constant.append(str(judge))
             continue
         judges[str(judge)], scores = readings, rows["score"]
+        most = max(CEILING, 1.5 / scores.nunique())
         for end, score in (("highest", scores.max()), ("lowest", scores.min())):
-            if (share := (scores == score).mean()) > CEILING and len(scores) > 10:
+            if (share := (scores == score).mean()) > most:
                 crowded.append(f"{judge} gives {share:.0%} of texts its {end} score")
     if constant:
         notes.append(

@@ -33,15 +33,21 @@ def build_report(outcome: Outcome) -> Report:
     tables, options = outcome.tables, outcome.options
     is_pairwise = "misfit" in tables
     report = Report(f"What {_subject(outcome)} say?")
-    if "edges" in tables:  # Results of earlier versions have neither edges nor lifts.
+    # Results of earlier versions have neither edges nor lifts.
+    has_edge = "edges" in tables and tables["edges"]["edge"].notna().any()
+    if has_edge:
         report.findings.append(_edge(tables["edges"]))
+    if is_pairwise:
+        report.findings += pair_report.win_rate(tables["win_rates"], options["reference"])
     unit = "probit units" if is_pairwise else "standard deviations"
     report.findings += _self_preference(tables["effects"], unit)
     report.findings += _best_writer(tables["effects"], figures.zero_of(outcome), unit)
     report.tables.append(_effects_table(tables["effects"], is_pairwise))
     if "edges" in tables:
-        report.tables += [_lifts_table(outcome), _edges_table(tables["edges"])]
+        report.tables.append(_lifts_table(outcome))
         report.assumptions.append(f"The own-text edge is {EDGE_MEANING}.")
+    if has_edge:
+        report.tables.append(_edges_table(tables["edges"]))
     report.figures += _figures(outcome, is_pairwise)
     if is_pairwise:
         pair_report.add_details(report, outcome)
@@ -51,6 +57,11 @@ def build_report(outcome: Outcome) -> Report:
         score_report.add_details(report, outcome)
     if "prompt_ratios" in tables:
         _add_prompt(report, tables["prompt_ratios"])
+    if "edges" in tables and not has_edge:
+        report.findings.append(
+            "The own-text edge, which drives lock-in, cannot be measured here. It needs two models "
+            "that each judged both their own text and the other's."
+        )
     if "scenario.toml" in outcome.files:
         report.findings.append(
             "To see how far these judges are from lock-in, run `hiresim tipping scenario.toml` in "
@@ -70,14 +81,13 @@ def _subject(outcome: Outcome) -> str:
 
 def _edge(edges: pd.DataFrame) -> str:
     mean = records(edges)[-1]
-    if pd.isna(mean["edge"]):
-        return (
-            "The own-text edge, which drives lock-in, cannot be measured here. It needs two models "
-            "that each judged both their own text and the other's."
-        )
-    size = f"an own-text edge of {cell(mean['edge'], mean['low'], mean['high'])} standard deviations"
+    size = (
+        f"an own-text edge of {cell(mean['edge'], mean['low'], mean['high'])} standard deviations"
+    )
     if pd.isna(mean["low"]):
-        answer = f"The table gives {size}: that is how much judges prefer their own text to a rival's"
+        answer = (
+            f"The table gives {size}: that is how much judges prefer their own text to a rival's"
+        )
     elif not excludes_zero(mean["low"], mean["high"]):
         answer = f"These judges show no clear preference for their own text over a rival's: {size}"
     elif mean["edge"] > 0:
@@ -103,8 +113,8 @@ def _self_preference(effects: pd.DataFrame, unit: str) -> list[str]:
     top = records(rows)[0]
     if rows["low"].isna().all():
         return [
-            f"{top['name']} has the most self-preference: it rates its own text {_estimate(top)} "
-            f"{unit} from where the other judges rate it."
+            f"Self-preference is highest for {top['name']}, at {_estimate(top)} {unit} beyond "
+            "what other judges see in its text."
         ]
     liking, disliking = rows[rows["low"] > 0], rows[rows["high"] < 0]
     said = []
@@ -115,7 +125,9 @@ def _self_preference(effects: pd.DataFrame, unit: str) -> list[str]:
             "judges see in it."
         )
     if len(liking) > 1:
-        said.append(f"The same holds, less strongly, for {listing(liking['name'][1:], NAMED)}.")
+        said.append(
+            f"There is also clear self-preference for {listing(liking['name'][1:], NAMED)}."
+        )
     if len(disliking):
         said.append(f"Own text is marked down by {listing(disliking['name'], NAMED)}.")
     if len(unclear := rows[(rows["low"] <= 0) & (rows["high"] >= 0)]):
@@ -133,7 +145,7 @@ def _best_writer(effects: pd.DataFrame, zero: str, unit: str) -> list[str]:
     if best["low"] <= 0:
         return []
     return [
-        f"The text that judges like best is {best['name']}'s, {_estimate(best)} {unit} from "
+        f"The text that judges like best is {best['name']}'s, {_estimate(best)} {unit} above "
         f"{zero}. That is a writer effect, which all judges share, and not self-preference."
     ]
 

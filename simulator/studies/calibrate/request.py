@@ -58,3 +58,4 @@ class Calibration:
     evidence: dict[str, Any]
     notes: list[str]
     lifts_of: Callable[[str], JudgeLifts | None]
+    set_aside: Sequence[str] = ()  # Judges that the scenario does not offer.

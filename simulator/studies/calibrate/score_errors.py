@@ -1,6 +1,6 @@
 """What a log of scores says of validity, of how errors are shared, and of wording."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from math import sqrt
@@ -14,6 +14,9 @@ from simulator.studies.calibrate.correlation import MOST_JUDGES
 from simulator.studies.calibrate.latent import LIMIT, correlate
 from simulator.studies.calibrate.logs import FEWEST_ITEMS
 from simulator.studies.calibrate.readings import Readings
+from simulator.studies.paired_experiments import COIN
+
+NEAR_CHANCE = 0.15  # A validity whose whole interval is nearer to zero than this.
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ class ErrorFit:
     wording: dict[str, Statistic]
     between: dict[tuple[str, str], Statistic]  # The correlation of two judges' errors.
     overall: dict[str, Statistic]  # Over the models: shared, family, fresh and wording.
+    set_aside: list[str]  # Controls, and variants of another judge. `overall` leaves them out.
 
 
 def fit_errors(
@@ -92,20 +96,31 @@ def fit_errors(
         if found := _on_same_texts(judges[one], judges[other], items):
             between[one, other] = _of_errors(found, used[one], used[other])
 
-    overall = _shared_and_family(between, families, assumed_family_share)
+    set_aside = [name for name in judges if _is_no_screener(name, judges, validity.get(name))]
+    if not judges.keys() - {HUMAN, *set_aside}:
+        set_aside = []
+    models = judges.keys() - {HUMAN, *set_aside}
+    of_models = {pair: found for pair, found in between.items() if models.issuperset(pair)}
+    overall = _shared_and_family(of_models, families, assumed_family_share)
     for part, table in (("fresh", fresh), ("wording", wording)):
-        if mean := _mean([found for name, found in table.items() if name != HUMAN]):
+        if mean := _mean([found for name, found in table.items() if name in models]):
             overall[part] = mean
-    return ErrorFit(validity, fresh, wording, between, overall)
+    return ErrorFit(validity, fresh, wording, between, overall, set_aside)
+
+
+def _is_no_screener(name: str, judges: Collection[str], validity: Statistic | None) -> bool:
+    """A control that ignores quality, or a judge under a policy, as `audit` names one."""
+    if name == COIN or name.rpartition(", ")[0] in judges:
+        return True
+    return validity is not None and max(map(abs, validity.correlation_interval())) < NEAR_CHANCE
 
 
 def _shared_and_family(
     between: dict[tuple[str, str], Statistic], families: Mapping[str, str], assumed_family: float
 ) -> dict[str, Statistic]:
     """Judges of two vendors have only the shared part in common; those of one have both parts."""
-    models = {pair: found for pair, found in between.items() if HUMAN not in pair}
-    apart = _mean([found for (a, b), found in models.items() if families[a] != families[b]])
-    kin = _mean([found for (a, b), found in models.items() if families[a] == families[b]])
+    apart = _mean([found for (a, b), found in between.items() if families[a] != families[b]])
+    kin = _mean([found for (a, b), found in between.items() if families[a] == families[b]])
     if apart and kin:
         return {"shared": apart, "family": weighted_sum([(1, kin), (-1, apart)])}
     if kin:

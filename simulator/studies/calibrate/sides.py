@@ -10,10 +10,14 @@ from simulator.common.errors import InputError
 from simulator.files.cells import fold, heading, parse_number
 from simulator.files.tables import Table
 
+NOUNS = (
+    *("model", "author", "writer", "system", "candidate", "option", "resume", "response"),
+    "generator",
+)
+
 
 def _names(letter: str, number: int, side: str) -> list[str]:
-    nouns = "model author writer system candidate option resume response generator".split()
-    return [f"{noun}_{end}" for end in (letter, number) for noun in nouns] + [letter, side]
+    return [f"{noun}_{end}" for end in (letter, number) for noun in NOUNS] + [letter, side]
 
 
 A_NAMES, B_NAMES = _names("a", 1, "left"), _names("b", 2, "right")

@@ -14,6 +14,7 @@ from simulator.studies.calibrate.logs import Judgements
 from simulator.studies.calibrate.probit import Estimate, Fit, Term, pearson_residuals
 
 NOT_IDENTIFIED, SEPARATED, REFERENCE = "not identified", "one-sided", "reference"
+TERMS = {"writer": "writer effect", "self": "self-preference", "first": "position effect"}
 ALL = "all"  # Stands for both models in the row of the mean edge.
 LIFT_COLUMNS = ["judge", "writer", "lift", "low", "high", "status"]
 EDGE_COLUMNS = ["a", "b", "edge", "low", "high"]

@@ -49,7 +49,7 @@ def test_planted_effects_and_the_errors_correlation_are_recovered(fit):
     found = results.effects.set_index(["term", "name"])["estimate"].drop(("writer", "human"))
     assert found.to_dict() == pytest.approx(TRUTH, abs=0.1)  # The critic has no self term.
     assert results.correlations.iloc[-1]["correlation"] == pytest.approx(0.653, abs=0.03)
-    assert "No self-preference that differs clearly from zero: bo." in str(results)
+    assert "There is no clear self-preference for bo." in str(results)
     assert "no clear misfit" in str(results) and "No author is named like critic" in str(results)
 
 
@@ -284,7 +284,7 @@ def test_a_judge_that_always_ties_prefers_no_position(fit):
 
 def test_no_writer_is_called_best_while_one_is_unknown(fit):
     said = str(fit(planted().query("judge == 'bo'")))
-    assert "like best" not in said and "mixes these effects: bo against ada" in said
+    assert "like best" not in said and "mixes these effects, is largest for bo against" in said
 
 
 def test_a_winner_that_could_be_a_place_gets_the_flags_that_say_so(fit):
