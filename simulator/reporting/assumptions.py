@@ -84,12 +84,12 @@ def _bias(scenario: Scenario, varied: Collection[str]) -> str:
         )
     elif evidence.data.comparisons:
         meaning = (
-            "each judge favours only its own text. This is a hypothesis: in the measurements "
+            "each judge reacts only to its own text. This is a hypothesis: in the measurements "
             "(cross_model = 1), judges treat other models' text much like their own."
         )
     else:
         meaning = (
-            "each judge favours only its own text. What your evidence says of other models' text "
+            "each judge reacts only to its own text. What your evidence says of other models' text "
             "is set to zero; to use the whole table, set evidence.cross_model = 1."
         )
     has_kinship = evidence.kinship or _is_varied("evidence.kinship", varied)

@@ -7,7 +7,7 @@ from simulator.common.errors import InputError
 from simulator.files.rows import is_table
 from simulator.scenario.keys import Overrides
 from simulator.scenario.loading import Source, choose_arms
-from simulator.studies.audit import design, log_design
+from simulator.studies.audit import design
 from simulator.studies.log_reading import LogFiles, Names, as_list
 from simulator.studies.options import Arms, Options, public_command, stored_options
 from simulator.studies.results import Results
@@ -51,7 +51,7 @@ def audit(
                 "--policy, --items and --set are for a scenario, not a log. Remove them."
             )
         files = LogFiles([path], columns or {}, as_list(judge), as_list(missing))
-        experiment = log_design.plan_for_log(files, reference, 1 if seed is None else seed)
+        experiment = design.plan_for_log(files, reference, 1 if seed is None else seed)
         return run_experiment(experiment, options)
     for flag, given in (("--column", columns), ("--judge", judge), ("--missing", as_list(missing))):
         if given:

@@ -1,7 +1,6 @@
 """`audit`: a matched-pair audit of a scenario's judges and panels, or of a user's own scores."""
 
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -21,7 +20,8 @@ from simulator.studies import paired_experiments
 from simulator.studies.audit import simulated
 from simulator.studies.audit.labels import label_audit
 from simulator.studies.audit.leakage import Finding, competence, pick_rate_bias
-from simulator.studies.audit.scores import audit_scores, gaps, read_scores
+from simulator.studies.audit.scores import audit_scores, gaps, read_averaged_scores
+from simulator.studies.log_reading import LogFiles
 
 ITEMS, MOST_ITEMS = 1000, 100_000
 COLUMNS = [
@@ -50,11 +50,10 @@ def _reference(wanted: str | None, writers: list[str]) -> str:
         return match_name(wanted or HUMAN, writers, "writer")
 
 
-def plan_for_log(
-    path: Path, reference: str | None, columns: Mapping[str, str], seed: int
-) -> Experiment:
+def plan_for_log(files: LogFiles, reference: str | None, seed: int) -> Experiment:
+    (path,) = files.paths
+    log, notes = read_averaged_scores(files)
     with error_context(path):
-        log, notes = read_scores(path, columns)
         zero = _reference(reference, list(log["writer"].unique()))
     findings, unmatched = audit_scores(log, zero, seed)
     notes += gaps(log, zero)
@@ -67,10 +66,16 @@ def plan_for_log(
             f"lists them. The first: {first['judge']} has no {first['lacks']} score for item "
             f"{first['item']}."
         )
-    options = {"file": path.name, "sha256": checksum(path), "reference": zero, "seed": seed}
-    return Experiment(
-        "audit", None, options | {"columns": dict(columns)}, lambda _: tables, notes, inputs=[path]
-    )
+    options = {
+        "file": path.name,
+        "sha256": checksum(path),
+        "reference": zero,
+        "seed": seed,
+        "columns": dict(files.columns),
+        "judge": list(files.judges),
+        "missing": list(files.missing),
+    }
+    return Experiment("audit", None, options, lambda _: tables, notes, inputs=[path])
 
 
 def plan_for_scenario(
