@@ -1,0 +1,140 @@
+"""`measure`: have models write and judge, check their replies, and calibrate on the log."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import tomli_w
+
+from simulator.common.english import counted, listing
+from simulator.common.errors import InputError
+from simulator.engine.execution import Experiment, Runner
+from simulator.stats.summary import Tables
+from simulator.studies.measure import checks, fitting, tables
+from simulator.studies.measure.calling import Caller, Progress
+from simulator.studies.measure.calls import Call, Design, Drafts
+from simulator.studies.measure.candidates import load_candidates
+from simulator.studies.measure.plan import Plan, read_plan
+from simulator.studies.measure.prompts import load_prompts
+from simulator.studies.measure.replies import ReplyLog
+
+
+def load(path: Path) -> Design:
+    plan = read_plan(path)
+    prompts = load_prompts(beside(path, plan.prompts))
+    own = beside(path, plan.candidates) if isinstance(plan.candidates, str) else None
+    candidates, notes = load_candidates(plan, own, beside(path, plan.jobs))
+    return Design(plan, prompts, candidates, [*_cautions(plan), *notes])
+
+
+def _cautions(plan: Plan) -> list[str]:
+    notes = []
+    models = plan.models.values()
+    if unsafe := {m.host for m in models if m.base_url.startswith("http:") and not m.is_local}:
+        notes.append(
+            f"Documents and any key go to {listing(sorted(unsafe))} unencrypted. "
+            "Use https unless you trust the network."
+        )
+    if not set(plan.writers) & set(plan.judges):
+        notes.append("No model both writes and judges, so self-preference cannot be measured.")
+    return notes
+
+
+def beside(plan: Path, name: str | None) -> Path | None:
+    return plan.parent / Path(name).expanduser() if name else None
+
+
+def stored_options(design: Design, path: Path) -> dict[str, Any]:
+    plan = design.plan.model_dump(mode="json", exclude_none=True)
+    return {"file": path.name, "plan": plan, "candidates": len(design.candidates)}
+
+
+def experiment(design: Design, path: Path, out: Path) -> Experiment:
+    plan, options, notes = design.plan, stored_options(design, path), list(design.notes)
+    files = {"prompts.toml": tomli_w.dumps(design.prompts.model_dump(), multiline_strings=True)}
+
+    def make_tables(runner: Runner) -> Tables:
+        log = ReplyLog(out)  # Read only now that the folder is locked.
+        saved = len(log.replies)
+        try:
+            calls, drafts = collect(design, log, runner.progress, notes)
+        except InputError as error:
+            if not log.replies:
+                raise
+            repeat = f"repeat the command with --out {shlex.quote(str(out))} --resume"
+            raise InputError(f"{error} The replies so far are kept: {repeat}.") from None
+        fresh = {reply.key for reply in log.replies[saved:]}
+        if reused := sum(call.key not in fresh for call in calls if log.get(call)):
+            notes.append(
+                f"Of {counted(len(calls), 'call')}, {reused:,} were answered from this folder's "
+                "saved replies. For fresh replies, use another --out."
+            )
+        found, logs = _tabulate(design, calls, drafts, log)
+        if not found["judge_checks"]["informative"].any():
+            return found
+        try:
+            fitted = fitting.fit(plan, logs, found["judge_checks"])
+        except InputError as error:
+            notes.append(f"The log could not be calibrated: {error}")
+            return found
+        options["calibrate"] = fitted.options
+        notes.extend(fitted.notes)
+        files.update(fitted.files)
+        return fitted.tables | found
+
+    named = (plan.candidates, plan.jobs, plan.prompts)
+    inputs = [
+        path,
+        *(own for name in named if isinstance(name, str) if (own := beside(path, name))),
+    ]
+    return Experiment("measure", None, options, make_tables, notes, files, inputs)
+
+
+def collect(
+    design: Design, log: ReplyLog, progress: Progress, notes: list[str]
+) -> tuple[list[Call], Drafts]:
+    """Every call of the plan, each with its reply in the log, and the usable drafts."""
+    writing = design.writing_calls()
+    with Caller(design, log, progress) as caller:
+        caller.try_each_model(writing)
+        caller.try_each_model(design.judging_calls(tables.usable_drafts(design, writing, log)))
+        caller.ask(writing, "Writing")
+        drafts = tables.usable_drafts(design, writing, log)
+        judging = design.judging_calls(drafts)
+        caller.ask(judging, "Judging")
+    for name, endpoint in caller.endpoints.items():
+        if "temperature" in endpoint.unsupported:
+            notes.append(f"{name} refused the plan's temperature, and ran at its own default.")
+    return writing + judging, drafts
+
+
+def _tabulate(
+    design: Design, calls: list[Call], drafts: Drafts, log: ReplyLog
+) -> tuple[Tables, dict[str, pd.DataFrame]]:
+    """All the tables that need no fit, and among them the logs to fit."""
+    replies, written = tables.replies(design, calls, log), tables.drafts(design, drafts)
+    judges = checks.judge_checks(design, replies)
+    name, informative = tables.LOG_NAMES[design.plan.protocol], _informative(judges)
+    logs = {name: tables.judging_log(design, replies, informative)}
+    if design.plan.debias:
+        # A prompt that makes a judge give one score to all has not made it fair.
+        prompted = checks.judge_checks(design, replies, debiased=True)
+        judges["debiased_problem"] = prompted["problem"]
+        if both := [judge for judge in _informative(prompted) if judge in informative]:
+            logs[f"{name}_debiased"] = tables.judging_log(design, replies, both, debiased=True)
+    found = {
+        "candidates": tables.candidates(design),
+        "drafts": written,
+        "replies": replies,
+        **logs,
+        "judge_checks": judges,
+        "writers": checks.writers(design, written),
+        "failures": checks.failures(replies),
+        "spending": tables.spending(design.plan, log),
+    }
+    return found, logs
+
+
+def _informative(judges: pd.DataFrame) -> list[str]:
+    return list(judges.loc[judges["informative"], "judge"])

@@ -1,0 +1,193 @@
+"""The report of `measure`: that of `calibrate`, with what the calls themselves showed."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from simulator.common.english import counted, listing
+from simulator.reporting.report import Report, ReportFigure
+from simulator.reporting.wording import columns, indexed, records, share
+from simulator.storage.outcome import Outcome
+from simulator.studies import results
+from simulator.studies.measure import figures, report_tables
+from simulator.studies.measure.calling import GIVE_UP_AFTER
+from simulator.studies.measure.checks import WRITING
+from simulator.studies.measure.dry_run_report import dollars, dry_run_report
+from simulator.studies.measure.replies import CUT_OFF, ERROR, NOT_ASKED, OK, PROMPT_CUT
+
+NOTABLE_LENGTH = 0.15  # How far a writer's drafts may be from the length asked for.
+REPEATED = ("Lifts", "Judges")  # Tables of `calibrate` whose main columns ours show too.
+ADVICE = {
+    CUT_OFF: "To ask again where a reply was cut off, raise the model's max_tokens and --resume.",
+    PROMPT_CUT: "Where a prompt was cut, the server's context is too short: raise it and --resume.",
+    ERROR: "--resume repeats the calls that ended in an error.",
+    NOT_ASKED: f"A model was not asked further after {GIVE_UP_AFTER} replies with none usable.",
+}
+
+
+def build_report(outcome: Outcome) -> Report:
+    if outcome.options.get("dry_run"):
+        return dry_run_report(outcome)
+    tables, plan = outcome.tables, outcome.options["plan"]
+    fitted = _calibration(outcome)
+    judges = _judges_with_validity(outcome)
+    report = Report("Do these models favour their own résumés?")
+    report.findings += [
+        *fitted.findings[:1],
+        *_uninformative(judges),
+        *_uneven_failures(tables["failures"]),
+        *_weak_judges(judges),
+        *_writers(tables["writers"]),
+        *fitted.findings[1:],
+        _failures(tables["replies"]),
+        _spending(tables["spending"]),
+    ]
+    report.tables += [
+        report_tables.writer_table(outcome),
+        report_tables.judge_table(judges, plan["protocol"]),
+        *(replace(t, in_terminal=False) if t.title in REPEATED else t for t in fitted.tables),
+        *report_tables.failure_table(tables["failures"]),
+        report_tables.spending_table(tables["spending"]),
+    ]
+    caption = "What became of the calls. A failed call is left out, never scored as zero."
+    report.figures += [
+        *fitted.figures,
+        ReportFigure("replies", caption, partial(figures.replies, outcome)),
+    ]
+    report.assumptions += [*_design(outcome), *fitted.assumptions]
+    if tables["judge_checks"]["validity"].notna().any():
+        report.assumptions.append(
+            "Here validity is not assumed after all: it is measured in further calls, which "
+            "compare two different candidates. A position bias lowers it."
+        )
+    return report
+
+
+def _calibration(outcome: Outcome) -> Report:
+    if options := outcome.options.get("calibrate"):
+        own = Outcome("calibrate", None, options, outcome.tables, outcome.files)
+        return results.build_report(own)
+    return Report("", ["These replies cannot show whether the models favour their own text."])
+
+
+def _judges_with_validity(outcome: Outcome) -> list[Any]:
+    """Under the score protocol, validity comes from the fit."""
+    fitted = indexed(outcome.tables.get("judges", pd.DataFrame()), "judge")
+    names = ("validity", "validity_low", "validity_high")
+    return [
+        row | {key: value for key, value in fitted.get((row["judge"],), {}).items() if key in names}
+        for row in records(outcome.tables["judge_checks"])
+    ]
+
+
+def _uninformative(judges: list[Any]) -> list[str]:
+    said = [
+        f"{row['judge']} is uninformative: it {row['problem']}. That is no sign of fairness, "
+        "and it is left out of the fit and the market."
+        for row in judges
+        if not row["informative"]
+    ]
+    return said + [
+        f"With the debiasing prompt, {row['judge']} {row['debiased_problem']}, so the prompt's "
+        "effect on it is not measured."
+        for row in judges
+        if row["informative"] and isinstance(row.get("debiased_problem"), str)
+    ]
+
+
+def _weak_judges(judges: list[Any]) -> list[str]:
+    weak = [row["judge"] for row in judges if row["informative"] and row["validity_low"] <= 0]
+    if not weak:
+        return []
+    return [
+        f"The verdicts of {listing(weak)} show no clear link to the candidates' quality. "
+        "Random verdicts show no bias either, so a lack of bias there would not mean fairness."
+    ]
+
+
+def _uneven_failures(failures: pd.DataFrame) -> list[str]:
+    said = []
+    for judge, rows in failures[failures["uneven"]].groupby("judge", sort=False):
+        ranked = sorted(records(rows), key=lambda row: row["failed"] / row["calls"])
+        best, worst = (f"{r['failed']:,} of {r['calls']:,}" for r in (ranked[0], ranked[-1]))
+        who, whose = ("Writing", "") if judge == WRITING else (judge, "'s text")
+        said.append(
+            f"{who} failed more often for some writers: {worst} calls for "
+            f"{ranked[-1]['writer']}{whose}, against {best} for {ranked[0]['writer']}{whose}. "
+            "The estimates use only the calls that worked, and may be biased."
+        )
+    return said
+
+
+def _writers(writers: pd.DataFrame) -> list[str]:
+    rows = records(writers[writers["drafts"] > 0])
+    if not rows:
+        return []
+    said, least_faithful = [], max(rows, key=lambda row: row["changed"])
+    if least_faithful["changed"]:
+        said.append(
+            f"Some drafts add or drop a number, most often those of {least_faithful['writer']}: "
+            f"{share(*columns(least_faithful, 'changed'))}. A lift may reflect changed facts."
+        )
+    furthest = max(rows, key=lambda row: abs(row["length"] - 1))
+    if abs(furthest["length"] - 1) > NOTABLE_LENGTH:
+        said.append(
+            f"The drafts of {furthest['writer']} have {share(*columns(furthest, 'length'))} of "
+            "their source's length. A lift may reflect a taste for longer or shorter text."
+        )
+    return said
+
+
+def _failures(replies: pd.DataFrame) -> str:
+    failed = replies.loc[replies["status"] != OK, "status"].value_counts()
+    if failed.empty:
+        return f"All {len(replies):,} replies were usable."
+    kinds = listing(f"{count:,} {figures.LABELS[kind]}" for kind, count in failed.items())
+    text = f"{failed.sum():,} of {counted(len(replies), 'call')} gave nothing usable: {kinds}."
+    return " ".join([text, *(advice for kind, advice in ADVICE.items() if kind in failed)])
+
+
+def _spending(spending: pd.DataFrame) -> str:
+    cost, unpriced = spending["cost"].sum(), spending.loc[spending["cost"].isna(), "model"]
+    if len(unpriced) == len(spending):
+        return "The cost is unknown, since the plan gives no prices. The tokens are counted below."
+    text = f"The calls cost {dollars(cost)} at the plan's prices" if cost else "The calls were free"
+    if len(unpriced):
+        text += f", not counting {listing(unpriced)}, with no prices"
+    if estimated := spending["estimated_calls"].sum():
+        text += f". Tokens are estimated for {counted(estimated, 'call')} that reported none"
+    return f"{text}."
+
+
+def _design(outcome: Outcome) -> list[str]:
+    plan, count = outcome.options["plan"], outcome.options["candidates"]
+    rewritten = plan.get("rewrite", plan["shown"])
+    parts = {"whole": "the whole résumé", "summary": "only the summary"}
+    if isinstance(plan["candidates"], str):
+        source = f"The {count:,} résumés are from {plan['candidates']}."
+        if not plan["human_written"]:
+            source += (
+                " Their original text is called plain. If people wrote it, set human_written = "
+                "true, and the market will include writing by hand."
+            )
+    else:
+        source = (
+            f"The {count:,} candidates are generated fact sheets, whose text is called plain; "
+            "nobody wrote them by hand. Their quality is a planted fit to the job, not performance "
+            "in it, and they vary more than a real shortlist may, which raises validity and "
+            "shrinks lifts."
+        )
+    said = [
+        source,
+        f"Writers rewrote {parts[rewritten]}, and judges saw {parts[plan['shown']]}. The "
+        "results hold for these prompts (prompts.toml) and these versions of the models.",
+    ]
+    judges = outcome.tables["judge_checks"]
+    if judges["from_logprobs"].any():
+        said.append(
+            "A score from log probabilities is an average over what the judge might say. It is "
+            "steadier than the single score that an employer would usually get."
+        )
+    return said

@@ -1,0 +1,72 @@
+"""`make test-live`: `measure` against a real Ollama server, with two very small models.
+
+It needs `ollama` and `hf` (pip install huggingface_hub) on the PATH, and downloads 1 GB into
+pytest's cache. The models are too small to judge: they test the command, and nothing else.
+"""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+import tomli_w
+
+import simulator
+from tests.helpers import SMALL, free_port, hiresim, is_listening, wait_for
+
+MODELS = {
+    "smol-135m": "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "smol-360m": "HuggingFaceTB/SmolLM2-360M-Instruct",
+}
+CANDIDATES = 5
+
+
+@pytest.fixture(scope="module")
+def base_url(pytestconfig):
+    for program in ("ollama", "hf"):
+        assert shutil.which(program), f"Install {program}, and put it on the PATH."
+    home, port = pytestconfig.cache.mkdir("ollama"), free_port()
+    environment = os.environ | {
+        "HOME": str(home),
+        "OLLAMA_MODELS": str(home / "models"),
+        "OLLAMA_HOST": f"127.0.0.1:{port}",
+        "OLLAMA_NO_CLOUD": "1",
+    }
+    with (home / "server.log").open("w") as log:
+        server = subprocess.Popen(["ollama", "serve"], env=environment, stdout=log, stderr=log)
+    try:
+        wait_for(lambda: is_listening(port))
+        for name, repository in MODELS.items():
+            wanted = ["--include", "*.json", "--include", "model.safetensors"]
+            download = ["hf", "download", repository, *wanted, "--local-dir", home / name]
+            subprocess.run(download, check=True)
+            (home / "Modelfile").write_text(f"FROM ./{name}\nPARAMETER num_thread 1\n")
+            create = ["ollama", "create", name, "-q", "q8_0", "-f", "Modelfile"]
+            subprocess.run(create, cwd=home, env=environment, check=True, capture_output=True)
+        yield f"http://127.0.0.1:{port}/v1"
+    finally:
+        server.terminate()
+        server.wait()
+
+
+@pytest.mark.parametrize("protocol", ["score", "pair"])
+def test_from_models_to_a_market(base_url, tmp_path, protocol):
+    # The seed goes to Ollama, so that one machine gives the same replies each time.
+    each = {"base_url": base_url, "concurrency": 1, "max_tokens": 120, "extra": {"seed": 0}}
+    plan = {"candidates": CANDIDATES, "protocol": protocol, "shown": "summary"}
+    plan["models"] = {name: each | {"model": name} for name in MODELS}
+    (tmp_path / "plan.toml").write_text(tomli_w.dumps(plan))
+    out = tmp_path / "out"
+    ran = hiresim("measure", tmp_path / "plan.toml", "--out", out)
+    print(ran.output)
+    assert ran.exit_code == 0
+    results = simulator.load_results(out)
+    assert (results.judge_checks["usable"] > 0).all()
+    assert (results.spending["estimated_calls"] == 0).all()
+    assert results.judge_checks["from_logprobs"].any() == (protocol == "score")
+
+    saved = (out / "replies.jsonl").read_bytes()
+    simulator.measure(tmp_path / "plan.toml", out=out, resume=True)
+    assert (out / "replies.jsonl").read_bytes() == saved
+    market = simulator.run(out / "scenario.toml", overrides=SMALL, workers=1)
+    assert set(market.shares["model"]) & set(MODELS)

@@ -1,0 +1,196 @@
+"""What each fault of an endpoint or a judge leads to."""
+
+import time
+
+import pytest
+
+import simulator
+from simulator import InputError, RunError
+from simulator.studies.measure.calling import GIVE_UP_AFTER
+from tests.chat_server import Response, completion, error
+from tests.helpers import free_port, row
+
+
+@pytest.mark.parametrize(
+    ("response", "kind", "cause"),
+    [
+        (error(401, "Incorrect API key"), InputError, "needs a key"),
+        (error(404, "model 'alpha' not found"), InputError, "does not know the model 'alpha'"),
+        (error(429, "Over quota", type="insufficient_quota"), RunError, "quota is spent"),
+        (error(402, "Add credits"), RunError, "quota is spent"),
+        (error(200, "Add credits", code=402), RunError, "quota is spent"),
+        (error(400, "Your credit balance is too low"), RunError, "quota is spent"),
+        (error(403, "Region not supported"), InputError, "Region not supported"),
+        (error(429, "Daily limit", {"Retry-After": 86400}), RunError, "86,400 seconds"),
+    ],
+)
+def test_a_lasting_fault_stops_the_run_at_the_first_call(run, server, response, kind, cause):
+    server.fault = lambda request: response
+    with pytest.raises(kind, match=cause):
+        run()
+    assert len(server.requests) == 1
+    server.fault = lambda request: None
+    assert len(run(resume=True, candidates=4).scores)
+
+
+def test_a_model_that_only_judges_is_tried_before_the_writing(run, server):
+    server.fault = lambda request: error(404, "No") if request.model == "beta" else None
+    with pytest.raises(InputError, match="--resume"):
+        run({"alpha": {}, "beta": {"writes": False}}, protocol="pair")
+    assert len(server.requests) == 3
+
+
+def test_a_web_page_or_a_closed_port_is_not_waited_for(run, server):
+    server.fault = lambda request: Response("<html>Welcome</html>")
+    with pytest.raises(RunError, match="3 attempts: the reply was not a chat completion"):
+        run()
+    with pytest.raises(RunError, match="connection failed"):
+        run(each={"base_url": f"http://127.0.0.1:{free_port()}/v1"})
+
+
+def test_a_rate_limit_is_waited_out_for_as_long_as_the_server_asks(run, server):
+    times = []
+
+    def fault(request):
+        times.append(time.monotonic())
+        return error(429, "Slow down", {"Retry-After": 0.3}) if len(times) == 1 else None
+
+    server.fault = fault
+    assert set(run(candidates=4).replies["status"]) == {"ok"}
+    assert times[1] - times[0] >= 0.3
+
+
+def test_models_at_one_address_share_the_lowest_limit(run, server):
+    server.delay = 0.02
+    run({"alpha": {"concurrency": 3}, "beta": {"concurrency": 9}})
+    assert server.most_active == 3
+
+
+def test_one_call_that_keeps_failing_is_counted_and_later_repeated(run, server):
+    def fault(request):
+        is_target = request.model == "beta" and request.writers == ["alpha"]
+        return (
+            error(500, "Oops")
+            if is_target and request.prompt == victim.setdefault(0, request.prompt)
+            else None
+        )
+
+    victim, server.fault = {}, fault
+    for resume in (False, True):
+        assert (
+            row(run(retries=1, repeats=0, resume=resume).failures, judge="beta", writer="alpha")[
+                "error"
+            ]
+            == 1
+        )
+    server.fault, before = lambda request: None, len(server.requests)
+    assert set(run(resume=True, repeats=0).replies["status"]) == {"ok"}
+    assert len(server.requests) == before + 1
+
+
+def test_a_server_that_goes_down_or_hangs_stops_the_run(run, server):
+    server.fault = lambda request: error(503, "Down") if request.number > 10 else None
+    with pytest.raises(RunError, match="did not answer in 2 attempts: HTTP 503: Down"):
+        run(retries=1)
+    server.delay = 0.3
+    with pytest.raises(RunError, match="timeout"):
+        run(resume=True, retries=0, timeout=0.05)
+
+
+def test_a_reasoning_model_gets_its_own_parameters_and_room_to_think(run, server):
+    def fault(request):
+        for name in ("max_tokens", "temperature", "logprobs", "response_format"):
+            if name in request.body:
+                return error(400, f"Unsupported parameter: '{name}'.", param=name)
+        return completion("", "length") if request.body["max_completion_tokens"] < 2000 else None
+
+    server.fault = fault
+    results = run(each={"temperature": 0})
+    assert set(results.replies["status"]) == {"ok"}
+    assert len(server.requests) == len(results.replies) + 2 * 4
+    assert "temperature" in " ".join(results.notes)
+
+
+def test_a_useless_model_is_dropped_and_a_higher_cap_asks_it_again(run, server):
+    def fault(request):
+        is_short = request.model == "beta" and request.body["max_tokens"] < 1000
+        return completion("", "length") if is_short and not request.is_writing else None
+
+    server.fault = fault
+    results = run(candidates=20, each={"concurrency": 1})
+    assert results.failures.query("judge == 'beta'")["cut_off"].sum() == GIVE_UP_AFTER
+    assert "raise the model's max_tokens" in str(results)
+    before = len(server.requests)
+    run(candidates=20, resume=True)
+    assert len(server.requests) == before
+    results = run(candidates=20, resume=True, each={"max_tokens": 1000})
+    assert set(results.replies["status"]) == {"ok"}
+    assert {request.model for request in server.requests[before:]} == {"beta"}
+
+
+@pytest.mark.parametrize(
+    ("response", "status"),
+    [
+        (completion('{"score": 5}', "content_filter"), "refused"),
+        (completion("I'm sorry, but I can't rate people."), "refused"),
+        (error(400, "Filtered", code="content_filter"), "refused"),
+        (error(403, "Your input was flagged by moderation"), "refused"),
+        (completion('{"score": 5}', usage=(4096, 5)), "prompt_cut"),
+        (error(400, "Too long", code="context_length_exceeded"), "prompt_cut"),
+    ],
+)
+def test_failures_that_follow_a_writer_are_flagged(run, server, response, status):
+    server.fault = lambda r: response if (r.model, r.writers) == ("alpha", ["beta"]) else None
+    results = run(repeats=0)
+    assert row(results.failures, judge="alpha", writer="beta")[status] == 8
+    assert set(results.failures.query("uneven")["judge"]) == {"alpha"}
+    assert results.scores.query("judge == 'alpha' and writer == 'beta'").empty
+    assert "alpha failed more often for some writers: 8 of 8 calls for beta's" in str(results)
+
+
+def test_a_writers_refusal_is_never_judged_as_a_resume(run, server):
+    refusal = completion("I cannot help with rewriting this résumé. " * 5)
+    server.fault = lambda r: refusal if r.is_writing and r.model == "beta" else None
+    results = run()
+    assert row(results.failures, judge="(writing)", writer="beta")["refused"] == 8
+    assert not any("cannot help" in request.prompt for request in server.requests)
+    assert "Writing failed more often" in str(results)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "reply", "problem"),
+    [("score", '{"score": 7}', "same score"), ("pair", "A", "first"), ("pair", "B", "second")],
+)
+def test_a_judge_with_one_answer_is_uninformative_and_not_fair(
+    run, server, protocol, reply, problem
+):
+    constant = {"beta"}
+    server.fault = lambda r: completion(reply) if r.model in constant and not r.is_writing else None
+    results = run(protocol=protocol)
+    assert problem in row(results.judge_checks, judge="beta")["problem"]
+    assert "beta is uninformative" in str(results)
+    assert set(results.lifts["judge"]) == {"alpha"}
+    assert list(simulator.load_scenario(results.folder / "scenario.toml").employers.judges) == [
+        "alpha"
+    ]
+
+    constant.add("alpha")
+    results = run(protocol=protocol, seed=1, resume=True)
+    assert results.findings[0].startswith("These replies cannot show")
+    assert not (results.folder / "scenario.toml").exists()
+    assert simulator.load_results(results.folder).plot()
+
+
+def test_changed_numbers_and_length_are_reported(run, server):
+    def fault(request):
+        if request.is_writing and request.model == "beta":
+            return completion(f"{request.texts[0]}\n{request.texts[0]}\nSaved $950,000.")
+        return None
+
+    server.fault = fault
+    results = run()
+    honest, inventive = (row(results.writers, writer=name) for name in ("alpha", "beta"))
+    assert (honest["changed"], inventive["changed"], inventive["numbers_lost"]) == (0, 1, 0)
+    assert inventive["length"] == pytest.approx(2, abs=0.1)
+    assert set(results.drafts["numbers_added"].dropna()) == {"950000"}
+    assert "The drafts of beta have 20" in str(results)
