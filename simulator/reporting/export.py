@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from simulator.reporting.report import ReportTable
-from simulator.reporting.wording import UNDEFINED, cell, plain, records
+from simulator.reporting.wording import IN_DOLLARS, UNDEFINED, cell, dollars, plain, records
 from simulator.stats.metrics import metric
 
 HEADINGS = {"diff": "change from baseline"}
@@ -42,6 +42,8 @@ def _text(row: dict[str, Any], name: str, ends: tuple[str, str] | None) -> str:
         return UNDEFINED if ends else ""
     if ends:
         low, high = (row[end] for end in ends)
+        if name in IN_DOLLARS or (name in (*LEVELS, *CHANGES) and row.get("metric") in IN_DOLLARS):
+            return dollars(value, low, high, signed=name in CHANGES)
         percent = name in (*LEVELS, *CHANGES) and metric(str(row.get("metric"))).percent
         if not percent and not high - low > 1e-9:
             return plain(value)
@@ -67,13 +69,13 @@ def with_intervals(title: str, table: pd.DataFrame) -> ReportTable:
 
 
 def _are_numbers(sheet: ReportTable) -> list[bool]:
-    number = re.compile(rf"[-+]?\d[\d,.]*(%| |e[-+]|$)|{UNDEFINED}$|$")
+    number = re.compile(rf"[-+]?\$?\d[\d,.]*(%| |e[-+]|$)|{UNDEFINED}$|$")
     return [all(number.match(row[at]) for row in sheet.rows) for at in range(len(sheet.columns))]
 
 
 def _latex_text(text: str) -> str:
     text = " ".join(text.split()).translate(str.maketrans(LATEX))
-    text = re.sub(r"(?<![^\s\[])-(?=\d)", "$-$", text)  # A minus sign, not a hyphen.
+    text = re.sub(r"(?<![^\s\[])-(?=\d|\\\$\d)", "$-$", text)  # A minus sign, not a hyphen.
     text = re.sub(r"-(?=-)", "-{}", text)
     # At the start of a row, these would be read as arguments of the line break before it.
     return f"{{}}{text}" if text.startswith(("[", "*", "(")) else text

@@ -20,7 +20,7 @@ TRUETYPE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}  # Publishers refuse the
 class Panel(Axes):
     def set_title(
         self, label: str, fontdict: Any = None, loc: Any = None, *more: Any, **style: Any
-    ) -> Text:  # type: ignore[override]
+    ) -> Text:
         """A new title replaces ours, which matplotlib would keep as a separate, left-hand one."""
         ours: Text = self._left_title  # type: ignore[attr-defined]
         if loc == "center":
@@ -118,7 +118,7 @@ def fit(figure: Any) -> None:
     """Wrap every text that overflows, and make the figure taller by what that takes."""
     width = figure.bbox.width
     if getattr(figure, "footnote", None):
-        _grow(figure, wrap(figure.footnote, 0.97 * width))
+        _grow(figure, wrap(figure.footnote, 0.93 * width))
     for axis in figure.axes:
         _fit_row_names(axis, LABEL_SHARE * width)
     if not figure.get_layout_engine():
@@ -145,7 +145,7 @@ def add_legend(figure: Any, handles: list[Any], names: list[str], across: int) -
     for columns in [len(names), *range(min(across, len(names) - 1), 0, -1)]:
         legend = figure.legend(handles, names, loc="outside upper center", ncols=max(1, columns))
         box = legend.get_window_extent()
-        if box.width <= 0.99 * figure.bbox.width or columns <= 1:
+        if box.width <= 0.96 * figure.bbox.width or columns <= 1:
             break
         legend.remove()
     rows = ceil(len(names) / max(1, columns))

@@ -47,6 +47,7 @@ SETTINGS: Any = {
     "lines.linewidth": 1.6,
     "lines.markersize": 4.5,
     "text.parse_math": False,
+    "text.hinting": "no_hinting",  # So that text measures the same at every resolution.
     "svg.fonttype": "none",
     "svg.hashsalt": "hiresim",
 }

@@ -1,6 +1,7 @@
 """Numbers and their intervals as text."""
 
-from math import isnan
+import re
+from math import floor, isnan, log10, nan
 from typing import Any
 
 from simulator.common.english import counted
@@ -9,6 +10,7 @@ from simulator.stats.intervals import excludes_zero
 from simulator.stats.metrics import metric
 
 UNDEFINED = "n/a"
+IN_DOLLARS = ("cost",)
 SPANS_ZERO = "† marks an interval that includes zero: no clear change."
 Rows = dict[tuple[Any, ...], Any]  # A table's rows, by the values of some of its columns.
 
@@ -32,14 +34,19 @@ def cell(
     percent: bool = False,
     signed: bool = False,
     unit: str = "%",
+    decimals: int | None = None,
 ) -> str:
     """`98% [96, 99]`. A value that does not vary stands alone."""
     if isnan(value):
         return UNDEFINED
     scale = 100 if percent else 1
-    digits = _digits(scale, low, high, 0 if percent or abs(value) >= 50 else 2)
+    if decimals is None:
+        decimals = 0 if percent or abs(value) >= 50 else 2
+    digits = _digits(scale, low, high, decimals)
 
     def text(number: float, sign: str = "") -> str:
+        if isnan(number):
+            return UNDEFINED
         return f"{round(number * scale, digits) + 0.0:{sign},.{digits}f}"
 
     middle = text(value, "+" if signed and round(value * scale, digits) else "") + (
@@ -52,12 +59,25 @@ def share(value: float, low: float, high: float) -> str:
     return cell(value, low, high, percent=True)
 
 
+def dollars(value: float, low: float = nan, high: float = nan, signed: bool = False) -> str:
+    """`$0.0040 [0.0038, 0.0042]`: in cents, or to two significant digits if that is finer."""
+    is_small = 1e-7 < abs(value) < 0.1
+    decimals = 1 - floor(log10(abs(value))) if is_small else 2
+    return re.sub(
+        r"^([-+]?)(?=\d)", r"\1$", cell(value, low, high, signed=signed, decimals=decimals)
+    )
+
+
 def level(row: Any) -> str:
     """Of a summary's row."""
+    if row["metric"] in IN_DOLLARS:
+        return dollars(row["mean"], row["low"], row["high"])
     return cell(row["mean"], row["low"], row["high"], metric(row["metric"]).percent)
 
 
 def change(row: Any, unit: str = "") -> str:
+    if row["metric"] in IN_DOLLARS:
+        return dollars(row["diff"], row["diff_low"], row["diff_high"], signed=True)
     percent = metric(row["metric"]).percent
     return cell(row["diff"], row["diff_low"], row["diff_high"], percent, signed=True, unit=unit)
 

@@ -10,12 +10,6 @@ from simulator.files.atomic import writing
 # A spreadsheet would run a cell that starts like this, so it gets a leading apostrophe.
 RISKY = re.compile(r"^(?=[=+\-@\t\r'])")
 DTYPES = {"text": str, "integer": "int64", "number": "float64", "boolean": "boolean"}
-# Before 3.1, pandas reads the last digit of a float exactly only when asked to.
-EXACT = (
-    {}
-    if tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
-    else {"float_precision": "round_trip"}
-)
 
 
 def column_types(table: pd.DataFrame) -> dict[str, str]:
@@ -40,7 +34,6 @@ def read_csv(path: Path, types: dict[str, str]) -> pd.DataFrame:
         dtype={RISKY.sub("'", name): DTYPES[kind] for name, kind in types.items()},
         keep_default_na=False,  # A model may be called NA.
         na_values=[""],
-        **EXACT,
     )
     table = table.rename(columns=lambda name: name.removeprefix("'"))[list(types)]
     for name, kind in types.items():

@@ -43,7 +43,7 @@ def run_experiment(experiment: Experiment, settings: Options) -> Results:
 
 
 def _inputs(experiment: Experiment) -> list[Path]:
-    of_scenario = getattr(experiment.scenario, "files", ())
+    of_scenario = experiment.scenario.files if experiment.scenario else ()
     return [Path(path).expanduser().absolute() for path in (*experiment.inputs, *of_scenario)]
 
 

@@ -14,7 +14,7 @@ import pytest
 import simulator
 from simulator import InputError, RunError
 from simulator.engine import jobs, journal
-from simulator.market import entry
+from simulator.market import model
 from simulator.storage import folder
 from tests.helpers import (
     SMALL_FLAGS,
@@ -61,6 +61,7 @@ def plays(monkeypatch):
 
 @posix
 @pytest.mark.parametrize(("how", "code"), [("SIGKILL", -9), ("SIGINT", 130)])
+@pytest.mark.slow
 def test_a_killed_run_resumes_with_only_what_is_missing(tmp_path, plays, how, code):
     command = [
         "compare",
@@ -109,6 +110,7 @@ def test_a_killed_run_resumes_with_only_what_is_missing(tmp_path, plays, how, co
 @pytest.mark.parametrize(
     ("module", "writer", "after"), [(journal, "record", 3), (folder, "write_csv", 2)]
 )
+@pytest.mark.slow
 def test_a_full_disk_loses_neither_the_old_results_nor_the_new_work(
     tmp_path, plays, module, writer, after
 ):
@@ -143,6 +145,7 @@ def test_a_failed_replicate_is_reported_with_its_seed_and_no_mean_is_taken(tmp_p
     assert not (tmp_path / "summary.csv").exists() and batches(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_dead_local_worker_is_replaced(tmp_path):
     scenario = with_policy({"kind": "dies-once", "flag": str(tmp_path / "died")})
     survived = simulator.compare(scenario, workers=2)
@@ -150,11 +153,22 @@ def test_a_dead_local_worker_is_replaced(tmp_path):
     assert_same_tables(survived.tables, simulator.compare(scenario, workers=1).tables)
 
 
+def test_running_out_of_memory_is_not_met_with_advice_to_resume(tmp_path, monkeypatch):
+    def exhausted(job):
+        raise MemoryError
+
+    monkeypatch.setattr(jobs, "play", exhausted)
+    failed = hiresim("run", "lock-in", *SMALL_FLAGS, "--out", tmp_path)
+    assert failed.exit_code == 1 and "out of memory. Use fewer --workers" in failed.stderr
+    assert "--resume" not in failed.stderr
+
+
 def test_small_jobs_stay_in_process(plays):
     simulator.compare(small())
     assert len(plays) == 12
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_tables_though_a_worker_is_killed(tmp_path):
     import distributed
 
@@ -193,7 +207,7 @@ def test_a_scheduler_that_is_no_address_is_bad_input():
 
 
 def test_a_finished_market_is_freed_without_waiting_for_a_collection(monkeypatch):
-    states, open_market = [], entry.open_market
+    states, open_market = [], model.open_market
 
     def remembering(*arguments):
         state = open_market(*arguments)
@@ -201,7 +215,7 @@ def test_a_finished_market_is_freed_without_waiting_for_a_collection(monkeypatch
         return state
 
     jobs.play(job := jobs.Job("", small(), "peer-vote", 0, "all"))  # Compiling holds on to frames.
-    monkeypatch.setattr(entry, "open_market", remembering)
+    monkeypatch.setattr(model, "open_market", remembering)
     gc.disable()
     try:
         jobs.play(job)

@@ -1,11 +1,14 @@
 import json
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import simulator
 from simulator import InputError
+from simulator.storage.csv_files import read_csv, write_csv
+from simulator.storage.outcome import package_versions
 from tests.helpers import SAMPLES, assert_same_tables, hiresim, small
 
 NAMES = [
@@ -18,6 +21,16 @@ NAMES = [
     "'x",
     'é,"日本',
 ]
+
+
+def test_numbers_are_read_back_to_the_last_digit(tmp_path):
+    table = pd.DataFrame({"x": np.random.default_rng(0).lognormal(0, 8, 2000)})
+    write_csv(table, tmp_path / "x.csv")
+    assert read_csv(tmp_path / "x.csv", {"x": "number"}).equals(table)
+
+
+def test_the_manifest_names_salib_where_rankings_depend_on_it():
+    assert "SALib" in package_versions("sensitivity") and "SALib" not in package_versions("run")
 
 
 def test_the_files_have_the_promised_columns_and_read_back_whole(tmp_path):
@@ -48,6 +61,7 @@ def test_the_files_have_the_promised_columns_and_read_back_whole(tmp_path):
     assert stored.scenario == results.scenario and stored.findings == results.findings
 
 
+@pytest.mark.slow
 def test_users_names_stay_text(tmp_path):
     offer = dict.fromkeys(NAMES, 1 / len(NAMES))
     keys = {"models": {name: {"bias": 0.5} for name in NAMES}, "name": NAMES[5]}
@@ -68,6 +82,7 @@ def test_users_names_stay_text(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_folder_with_files_is_replaced_only_by_force_and_the_users_own_stay(tmp_path):
     simulator.compare(small(), "prompt").save(tmp_path)
     for own in ("notes.txt", "figures/mine.png"):
@@ -75,9 +90,16 @@ def test_a_folder_with_files_is_replaced_only_by_force_and_the_users_own_stay(tm
     with pytest.raises(InputError, match="--force"):
         simulator.run(small(), out=tmp_path)
     assert (tmp_path / "figures" / "effects.png").exists()
-    simulator.sweep(small(), "rounds=1,2", "baseline", out=tmp_path, force=True, report=False)
+    swept = simulator.sweep(
+        small(), "rounds=1,2", "baseline", out=tmp_path, force=True, report=False
+    )
     left = {path.name for path in tmp_path.rglob("*") if path.is_file()}
-    assert left == {"manifest.json", "sweep.csv", "writers.csv", "notes.txt", "mine.png"}
+    assert left == {
+        "manifest.json",
+        "notes.txt",
+        "mine.png",
+        *(f"{name}.csv" for name in swept.tables),
+    }
 
 
 def test_tables_are_saved_before_any_plotting(tmp_path, monkeypatch):
@@ -97,6 +119,7 @@ def test_a_manifest_alone_repeats_the_run(tmp_path):
     assert_same_tables(simulator.run(manifest).tables, first.tables)
 
 
+@pytest.mark.slow
 def test_the_samples_of_format_1_open_whole(tmp_path):
     stored = simulator.report(
         shutil.copytree(SAMPLES / "format-1" / "results", tmp_path / "results")
@@ -114,6 +137,7 @@ def test_the_samples_of_format_1_open_whole(tmp_path):
 @pytest.mark.parametrize(
     "command", ["run", "lockin", "panels", "sweep", "sensitivity", "calibrate", "audit"]
 )
+@pytest.mark.slow
 def test_each_commands_folder_of_format_1_opens_and_is_told_and_drawn(command):
     folder = SAMPLES / "format-1" / "commands" / command
     results = simulator.load_results(folder)

@@ -108,6 +108,12 @@ def test_a_report_replaces_only_its_own_page_and_figures(tmp_path):
     assert sorted(os.listdir(tmp_path / "figures")) == [".drawn", "a.png", "c.png"]  # noqa: PTH208
 
 
+def test_the_checksums_of_a_stored_folder_are_still_recognised(tmp_path):
+    out = shutil.copytree(SAMPLES / "checksums", tmp_path / "out")
+    write(study(2), out, force=True)
+    assert len(list(out.iterdir())) == 4 and (out / "scenario.toml").read_text() == "seed = 2\n"
+
+
 @pytest.fixture
 def released(tmp_path):
     """A folder without checksums, its files all of one age."""
