@@ -29,7 +29,7 @@ class Releases(Policy):
         ge=1,
     )
     polish: Amount = assumed(
-        0.07, "SD of a new version's change in polish", (0.03, 0.12), "as in mixed-market", le=10
+        0.1, "SD of a new version's change in polish", (0.05, 0.15), "as in mixed-market", le=10
     )
     validity: Amount = assumed(0.02, "SD of a new version's change in validity", (0, 0.04), le=1)
     persistence: Share = assumed(

@@ -1,3 +1,8 @@
+import copy
+import gc
+import pickle
+import weakref
+
 import mesa
 import networkx as nx
 import numpy as np
@@ -7,7 +12,7 @@ from scipy import stats
 import simulator
 from benchmarks.object_market import ObjectMarket
 from simulator import Applicant, Employer, HiringMarket, InputError
-from tests.helpers import FROZEN, played, small
+from tests.helpers import FROZEN, played, small, with_policy
 
 
 def test_it_is_a_mesa_model_with_agents_and_a_data_collector():
@@ -81,3 +86,47 @@ def test_an_object_an_agent_gives_the_same_market(arm, panel):
     ours = [late_metrics(HiringMarket(scenario, rng=seed, policy=arm)) for seed in range(40)]
     theirs = [late_metrics(ObjectMarket(scenario, seed, panel)) for seed in range(40)]
     assert stats.ttest_ind(ours, theirs, equal_var=False).pvalue.min() > 0.001
+
+
+@pytest.mark.parametrize(
+    "duplicate", [copy.deepcopy, lambda market: pickle.loads(pickle.dumps(market))]
+)
+def test_a_copy_goes_on_as_the_original_does_with_its_policies_memory(duplicate):
+    drift = {"kind": "drift", "validity": -0.6, "start": 2, "every_arm": True}
+    market = played(with_policy({"kind": "monitor"}, {"policies.decay": drift}), "p", 6)
+    assert market.applicants
+    twin = duplicate(market)
+    for _ in range(3):
+        market.step(), twin.step()
+        assert twin.metrics == market.metrics
+    assert twin.state.screenings[0][0].validity[1] == pytest.approx(0.68)
+    assert twin.applicants.get("writer") == market.applicants.get("writer")
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_batch_run_gives_the_replicates_of_a_run():
+    parameters = {"scenario": [small()], "policy": "prompt", "replicate": range(3)}
+    rows = mesa.batch_run(HiringMarket, parameters, display_progress=False)
+    last = simulator.run(small(), "prompt").rounds.query("round == 11")
+    assert [row["hire_quality"] for row in rows] == list(last["hire_quality"])
+    with pytest.raises(InputError, match="put it in a list"):
+        mesa.batch_run(HiringMarket, {"scenario": small()}, display_progress=False)
+
+
+def test_metrics_are_there_before_the_first_step_and_a_collector_can_be_replaced():
+    market = HiringMarket(small())
+    before = dict(market.metrics)
+    market.step()
+    assert list(before) == list(market.metrics) and before["top_writer_share"] == 0.25
+    assert len(market.datacollector.get_model_vars_dataframe()) == 1
+    market.datacollector = own = mesa.DataCollector()
+    assert market.datacollector is own
+
+
+def test_a_market_whose_agents_were_read_is_freed():
+    market = played(small())
+    assert market.agents
+    reference = weakref.ref(market)
+    del market
+    gc.collect()
+    assert reference() is None

@@ -1,6 +1,7 @@
 """`validate`: the published experiments, run through the production scoring and voting."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from simulator.common.errors import InputError
 from simulator.engine.execution import Experiment, Runner
-from simulator.evidence.schema import BUNDLED, DATA, HUMAN, Measure
+from simulator.evidence.schema import BUNDLED, HUMAN, Measure
 from simulator.files.documents import Document, read_document
 from simulator.market.streams import Streams
 from simulator.scenario.loading import load_scenario
@@ -16,9 +17,11 @@ from simulator.scenario.schema import Scenario
 from simulator.stats.intervals import bias_interval, mean_interval, wilson
 from simulator.stats.summary import Tables
 from simulator.studies import paired_experiments
+from simulator.studies.validate.market_checks import market_rows
 
 PAIRS = 200_000
 SHORTLIST_RUNS = 20_000
+DIRECTION = "direction"  # Such a row holds if its whole interval has the published sign.
 INPUT_TOLERANCE = 0.015
 # experiment, check, role, published, tolerance, simulated, low, high
 Row = tuple[Any, ...]
@@ -28,13 +31,15 @@ def plan(scenario: Scenario) -> Experiment:
     if scenario.evidence.source != BUNDLED[0]:
         raise InputError(f"evidence.source: validate checks {BUNDLED[0]} only. Leave it unset.")
 
-    def make_tables(_: Runner) -> Tables:
-        published = read_document(DATA / "published.toml")
+    def make_tables(runner: Runner) -> Tables:
+        published = read_document(Path(__file__).with_name("published.toml"))
         rows = [
             *_paired(scenario),
             *_shortlists(scenario, published["shortlist"]),
             *_votes(scenario, published["votes"], ""),
             *_rejection(scenario, published["rejection"]),
+            *_one_vendor(scenario, published["one_vendor"]),
+            *market_rows(runner, scenario.seed, published["market"]),
         ]
         return {
             "validation": _table(rows),
@@ -49,6 +54,10 @@ def _table(rows: list[Row]) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=["experiment", *main[0], "tolerance", *main[1]])
     within = (table["simulated"] - table["published"]).abs() <= table["tolerance"]
     table["holds"] = within.astype("boolean").where(table["tolerance"].notna())
+    same_way = table["low"].mul(table["published"]).gt(0) & table["high"].mul(
+        table["published"]
+    ).gt(0)
+    table["holds"] = table["holds"].mask(table["experiment"] == DIRECTION, same_way)
     return table[[*main[0], *main[1], "holds", "tolerance", "experiment"]]
 
 
@@ -124,6 +133,24 @@ def _rejection(scenario: Scenario, published: Document) -> Iterator[Row]:
         simulated = map(float, wilson(rejected.sum(), PAIRS))
         check = f"rejected everywhere, {name}"
         yield ("rejection", check, "held-out", published[key], allowed, *simulated)
+
+
+def _one_vendor(scenario: Scenario, published: Document) -> Iterator[Row]:
+    table, streams = scenario.model_table(), Streams(scenario.seed)
+    for count, target in published["rejected"].items():
+        firms = [table.index("gpt-4o")] * int(count)
+        rejected = paired_experiments.rejected_everywhere(
+            table, firms, published["takes"], streams, PAIRS
+        )
+        check = f"rejected everywhere, {count} applications to one vendor (a known miss)"
+        yield (
+            "rejection",
+            check,
+            "held-out",
+            target,
+            np.nan,
+            *map(float, wilson(rejected.sum(), PAIRS)),
+        )
 
 
 def _controls(scenario: Scenario, published: Document) -> Iterator[Row]:

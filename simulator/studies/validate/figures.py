@@ -6,15 +6,18 @@ import numpy as np
 
 from simulator.reporting import style
 from simulator.storage.outcome import Outcome
+from simulator.studies.validate.design import DIRECTION
 
 ROLES = {"input": "#0072B2", "fitted": "#009E73", "held-out": "#D55E00"}
 
 
 def validation(outcome: Outcome) -> Any:
     table = outcome.tables["validation"]
-    inputs, others = table[table["role"] == "input"], table[table["role"] != "input"]
+    table = table[table["experiment"] != DIRECTION]
+    is_bias = (table["role"] == "input") & (table["experiment"] != "masking")
+    inputs, others = table[is_bias], table[~is_bias]
     note = "Bars are 95% intervals of the simulation, mostly narrower than the marks"
-    figure, (top, bottom) = style.canvas(2, 1, 2.9, note, height_ratios=[1, 2])
+    figure, (top, bottom) = style.canvas(2, 1, 3.8, note, height_ratios=[1, 3.5])
     marks = {}
     top.axhline(0, color=style.GREY, lw=0.9)
     allowed = 100 * inputs["tolerance"].max()
@@ -25,7 +28,7 @@ def validation(outcome: Outcome) -> Any:
     top.vlines(inputs["published"], low, high, color=ROLES["input"], lw=1)
     marks["input"] = top.plot(inputs["published"], miss, "o", color=ROLES["input"])[0]
     top.set(
-        title="Inputs",
+        title="Biases that are inputs",
         ylim=(min(-1.3 * allowed, low.min()), max(1.3 * allowed, high.max())),
         xlabel="Published bias",
         ylabel="Simulated less\npublished, points",
@@ -42,7 +45,7 @@ def validation(outcome: Outcome) -> Any:
     marks["published"] = bottom.plot(others["published"], y, "|", color=style.INK, ms=11, mew=1.5)[
         0
     ]
-    for (role, rows), mark in zip(others.groupby("role"), "s^", strict=False):
+    for (role, rows), mark in zip(others.groupby("role"), "s^o", strict=False):
         marks[role] = style.dots(
             bottom,
             rows.index,
@@ -53,7 +56,7 @@ def validation(outcome: Outcome) -> Any:
             marker=mark,
         )
     style.label_rows(bottom, [style.wrapped(check, 36) for check in others["check"]], 80)
-    bottom.set_title("Fitted and held out")
+    bottom.set_title("Other checks")
     bottom.use_sticky_edges = False
     bottom.autoscale(axis="x")
     style.percent(bottom.xaxis)

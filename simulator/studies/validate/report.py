@@ -1,6 +1,7 @@
 """The report of `validate`."""
 
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -10,15 +11,16 @@ from simulator.reporting.wording import records
 from simulator.storage.outcome import Outcome
 from simulator.studies.validate import figures
 
-ROLES = {
-    "input": "inputs are reproduced, which tests the arithmetic and no more",
-    "fitted": "fitted figures are met, which is no evidence either",
-    "held-out": "held-out figures are within tolerance; only these test the model",
-}
-
 
 def failures(table: pd.DataFrame) -> list[str]:
     return list(table.loc[~table["holds"].astype("boolean").fillna(True), "check"])
+
+
+def _result(row: Any) -> str:
+    if pd.isna(row["holds"]):
+        return "not tested"
+    allowed = "direction only" if pd.isna(row["tolerance"]) else f"±{100 * row['tolerance']:g}"
+    return f"{'yes' if row['holds'] else 'NO'} ({allowed})"
 
 
 def _table(title: str, table: pd.DataFrame, note: str = "") -> ReportTable:
@@ -28,9 +30,7 @@ def _table(title: str, table: pd.DataFrame, note: str = "") -> ReportTable:
             row["role"],
             f"{100 * row['published']:.1f}",
             f"{100 * row['simulated']:.1f} [{100 * row['low']:.1f}, {100 * row['high']:.1f}]",
-            "limit"
-            if pd.isna(row["holds"])
-            else f"{'yes' if row['holds'] else 'NO'} (±{100 * row['tolerance']:g})",
+            _result(row),
         ]
         for row in records(table)
     ]
@@ -39,51 +39,44 @@ def _table(title: str, table: pd.DataFrame, note: str = "") -> ReportTable:
 
 def build_report(outcome: Outcome) -> Report:
     table, controls = outcome.tables["validation"], outcome.tables["controls"]
-    report, tested = (
-        Report("Does the model reproduce what was published?"),
-        table.dropna(subset="holds"),
+    report = Report("Does the model reproduce what was published?", _findings(table, controls))
+    roles = (
+        "An input goes straight into the model, and a fitted figure was used to set a parameter. "
+        "Only held-out figures test the model."
     )
-    failed = failures(table)
-    report.findings.append(
-        f"{len(failed)} of {len(tested)} checks fail: {'; '.join(failed)}."
-        if failed
-        else f"All {len(tested)} checks with a tolerance hold."
-    )
-    counts = (
-        f"{rows['holds'].sum()} of {len(rows)} {ROLES[role]}."
-        for role, rows in tested.groupby("role", sort=False)
-    )
-    report.findings.append(" ".join(counts))
-    passes = controls.groupby("experiment", sort=False)["holds"].all()
-    report.findings.append(
-        "The votes are modest evidence. Their tolerance was set after a first sketch; they also "
-        f"hold under {listing(passes.index[passes]) or 'none of the controls'}, and fail under "
-        f"{listing(passes.index[~passes]) or 'none'}."
-    )
-    misses = (
-        f"{row['check'].removeprefix('rejected everywhere, ').removesuffix(' (a known miss)')}, "
-        f"{row['simulated']:.0%} against {row['published']:.0%}"
-        for row in records(table[table["holds"].isna()])
-    )
-    report.findings.append(f"Known misses in the share rejected everywhere: {'; '.join(misses)}.")
     report.tables += [
-        _table("Published and simulated, in percent", table),
+        _table("Published and simulated, in percent", table, roles),
         _table("The votes under other assumptions", controls, "These do not decide the exit code."),
     ]
-    report.figures.append(
-        ReportFigure(
-            "validation", "Published beside simulated.", partial(figures.validation, outcome)
-        )
-    )
+    caption = "Published figures beside simulated ones. Checks of direction alone are in the table."
+    report.figures.append(ReportFigure("validation", caption, partial(figures.validation, outcome)))
     report.assumptions += [
-        (
-            "Nothing about learning is validated: no data exist on "
-            "how fast either side switches models."
-        ),
+        "How applicants and employers learn is not validated. One survey gives the employers' "
+        "rate of switching, and no data exist on the applicants'.",
+        "The checks of the market use the bundled mixed-market, whatever --set changes.",
         outcome.market.evidence.data.note,
-        (
-            "Brackets are 95% intervals of the simulation; the published "
-            "figures have errors of their own."
-        ),
+        "Brackets are 95% intervals of the simulation. The published figures have errors too.",
     ]
     return report
+
+
+def _findings(table: pd.DataFrame, controls: pd.DataFrame) -> list[str]:
+    tested, failed = table.dropna(subset="holds"), failures(table)
+    answer = f"All {len(tested)} checks hold"
+    if failed:
+        answer = f"{len(failed)} of {len(tested)} checks fail ({'; '.join(failed)})"
+    held_out = (tested["role"] == "held-out").sum()
+    passes = controls.groupby("experiment", sort=False)["holds"].all()
+    untested = table[table["holds"].isna()]
+    worst = records(untested.loc[[(untested["simulated"] - untested["published"]).abs().idxmax()]])[
+        0
+    ]
+    return [
+        f"{answer}. Only {held_out} of them test the model, since the rest were put in or fitted.",
+        "The majority votes are modest evidence, because their tolerance was set after a first "
+        f"sketch. They also hold under {listing(passes.index[passes]) or 'none of the controls'}, "
+        f"and fail under {listing(passes.index[~passes]) or 'none'}.",
+        f"Another {len(untested)} figures are shown without a test. The model misses most on "
+        f'"{worst["check"].removesuffix(" (a known miss)")}": {worst["simulated"]:.0%} against '
+        f"a published {worst['published']:.0%}.",
+    ]
