@@ -11,8 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from matplotlib.ticker import MaxNLocator
 
-TALLEST = 8.5  # Inches: a page's column, with room for a caption.
+TALLEST = 9.0  # Inches: a page's column, with room for a caption.
 LABEL_SHARE = 0.42  # The most of a figure's width that the names of rows may take.
 TRUETYPE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}  # Publishers refuse the default, Type 3.
 
@@ -97,15 +98,21 @@ def _fit_row_names(axis: Any, room: float) -> None:
         axis.set_yticks(axis.get_yticks(), names, fontsize=smallest, linespacing=0.95)
 
 
-def _collide(labels: list[Text]) -> bool:
-    boxes = [label.get_window_extent().padded(1.5) for label in labels if label.get_text()]
+def _ticks_collide(axis: Any) -> bool:
+    low, high = sorted(axis.get_xlim())
+    labels = [label for label in axis.get_xticklabels() if low <= label.get_position()[0] <= high]
+    boxes = [label.get_window_extent().padded(1.5) for label in labels if not label.get_rotation()]
     return any(one.overlaps(other) for one, other in pairwise(boxes))
 
 
 def _fit_ticks(axis: Any) -> None:
-    low, high = sorted(axis.get_xlim())
-    labels = [label for label in axis.get_xticklabels() if low <= label.get_position()[0] <= high]
-    if labels and not labels[0].get_rotation() and _collide(labels):
+    """Fewer ticks on a scale; slanted ones where each is a name."""
+    if isinstance(axis.xaxis.get_major_locator(), MaxNLocator):
+        for bins in (4, 3, 2, 1):
+            if not _ticks_collide(axis):
+                return
+            axis.locator_params(axis="x", nbins=bins)
+    if _ticks_collide(axis):
         for label in axis.get_xticklabels():
             label.set(rotation=45, ha="right", rotation_mode="anchor")
 
@@ -121,23 +128,28 @@ def fit(figure: Any) -> None:
         _grow(figure, wrap(figure.footnote, 0.93 * width))
     for axis in figure.axes:
         _fit_row_names(axis, LABEL_SHARE * width)
-    if not figure.get_layout_engine():
-        return
-    figure.get_layout_engine().execute(figure)
-    gained: dict[int, float] = {}  # By row of panels.
+    for _ in range(3 if figure.get_layout_engine() else 0):  # Wrapping moves the panels a little.
+        figure.get_layout_engine().execute(figure)
+        gained = _fit_panel_texts(figure)
+        _grow(figure, gained)
+        if not gained:
+            break
+    for axis in figure.axes:
+        _fit_ticks(axis)
+
+
+def _fit_panel_texts(figure: Any) -> float:
+    gained: dict[int, float] = {}  # Pixels of height, by row of panels.
     for axis in figure.axes:
         box = axis.get_position(original=True).transformed(figure.transFigure)
         beside = [other.bbox.x0 for other in figure.axes if other.bbox.x0 > box.x1]
-        right = min(beside, default=width) - 5
+        right = min(beside, default=figure.bbox.width) - 5
         extra = wrap(axis._left_title, right - axis.bbox.x0)
-        extra += wrap(axis.xaxis.label, box.width + 2 * (right - box.x1) / (1 + len(beside[:1])))
+        # A label is centred, and shares the gap beside it with its neighbour's.
+        extra += wrap(axis.xaxis.label, box.width + (right - box.x1) * (1 if beside else 2))
         wrap(axis.yaxis.label, 1.1 * box.height, upright=True)
         gained[round(box.y0)] = max(gained.get(round(box.y0), 0), extra)
-    _grow(figure, sum(gained.values()))
-    if any(gained.values()):
-        figure.get_layout_engine().execute(figure)
-    for axis in figure.axes:
-        _fit_ticks(axis)
+    return sum(gained.values())
 
 
 def add_legend(figure: Any, handles: list[Any], names: list[str], across: int) -> None:

@@ -27,6 +27,11 @@ def _digits(scale: float, low: float, high: float, usual: int) -> int:
     return usual + 2
 
 
+def _decimals(value: float) -> int:
+    """Two, or enough for two significant digits."""
+    return 1 - floor(log10(abs(value))) if 1e-7 < abs(value) < 0.1 else 2
+
+
 def cell(
     value: float,
     low: float,
@@ -40,9 +45,10 @@ def cell(
     if isnan(value):
         return UNDEFINED
     scale = 100 if percent else 1
-    if decimals is None:
-        decimals = 0 if percent or abs(value) >= 50 else 2
-    digits = _digits(scale, low, high, decimals)
+    usual = 0 if percent or abs(value) >= 50 else 2
+    if usual and not high - low >= 1e-9:  # No interval says how many digits are needed.
+        usual = _decimals(value)
+    digits = _digits(scale, low, high, usual if decimals is None else decimals)
 
     def text(number: float, sign: str = "") -> str:
         if isnan(number):
@@ -61,11 +67,8 @@ def share(value: float, low: float, high: float) -> str:
 
 def dollars(value: float, low: float = nan, high: float = nan, signed: bool = False) -> str:
     """`$0.0040 [0.0038, 0.0042]`: in cents, or to two significant digits if that is finer."""
-    is_small = 1e-7 < abs(value) < 0.1
-    decimals = 1 - floor(log10(abs(value))) if is_small else 2
-    return re.sub(
-        r"^([-+]?)(?=\d)", r"\1$", cell(value, low, high, signed=signed, decimals=decimals)
-    )
+    text = cell(value, low, high, signed=signed, decimals=_decimals(value))
+    return re.sub(r"^([-+]?)(?=\d)", r"\1$", text)
 
 
 def level(row: Any) -> str:
