@@ -49,15 +49,21 @@ def base_url(pytestconfig):
         server.wait()
 
 
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """The protocols share a folder, so the second one reuses the drafts."""
+    return tmp_path_factory.mktemp("live")
+
+
 @pytest.mark.parametrize("protocol", ["score", "pair"])
-def test_from_models_to_a_market(base_url, tmp_path, protocol):
-    # The seed goes to Ollama, so that one machine gives the same replies each time.
-    each = {"base_url": base_url, "concurrency": 1, "max_tokens": 120, "extra": {"seed": 0}}
+def test_from_models_to_a_market(base_url, folder, protocol):
+    # The seed makes one machine repeat its replies. Without the stop, these models write on and on.
+    each = {"base_url": base_url, "concurrency": 1, "extra": {"seed": 0, "stop": ["\n\n"]}}
     plan = {"candidates": CANDIDATES, "protocol": protocol, "shown": "summary"}
     plan["models"] = {name: each | {"model": name} for name in MODELS}
-    (tmp_path / "plan.toml").write_text(tomli_w.dumps(plan))
-    out = tmp_path / "out"
-    ran = hiresim("measure", tmp_path / "plan.toml", "--out", out)
+    (folder / "plan.toml").write_text(tomli_w.dumps(plan))
+    out = folder / "out"
+    ran = hiresim("measure", folder / "plan.toml", "--out", out, "--resume", "--quiet")
     print(ran.output)
     assert ran.exit_code == 0
     results = simulator.load_results(out)
@@ -66,7 +72,7 @@ def test_from_models_to_a_market(base_url, tmp_path, protocol):
     assert results.judge_checks["from_logprobs"].any() == (protocol == "score")
 
     saved = (out / "replies.jsonl").read_bytes()
-    simulator.measure(tmp_path / "plan.toml", out=out, resume=True)
+    simulator.measure(folder / "plan.toml", out=out, resume=True)
     assert (out / "replies.jsonl").read_bytes() == saved
     market = simulator.run(out / "scenario.toml", overrides=SMALL, workers=1)
     assert set(market.shares["model"]) & set(MODELS)

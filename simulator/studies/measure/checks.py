@@ -123,7 +123,7 @@ def writers(design: Design, drafts: pd.DataFrame) -> pd.DataFrame:
             {
                 "writer": writer,
                 "drafts": len(own),
-                **_with_interval("length", mean_interval(own["length"].to_numpy())),
+                **_with_interval("length", np.maximum(mean_interval(own["length"].to_numpy()), 0)),
                 "numbers_added": int(added.sum()),
                 "numbers_lost": int(lost.sum()),
                 **_with_interval("changed", wilson((added | lost).sum(), len(own))),

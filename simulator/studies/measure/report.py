@@ -123,9 +123,13 @@ def _uneven_failures(failures: pd.DataFrame) -> list[str]:
 
 def _writers(writers: pd.DataFrame) -> list[str]:
     rows = records(writers[writers["drafts"] > 0])
+    said = [
+        f"{writer} wrote no usable draft, so its self-preference is unknown."
+        for writer in writers.loc[writers["drafts"] == 0, "writer"]
+    ]
     if not rows:
-        return []
-    said, least_faithful = [], max(rows, key=lambda row: row["changed"])
+        return said
+    least_faithful = max(rows, key=lambda row: row["changed"])
     if least_faithful["changed"]:
         said.append(
             f"Some drafts add or drop a number, most often those of {least_faithful['writer']}: "

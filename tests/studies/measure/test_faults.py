@@ -155,6 +155,8 @@ def test_a_writers_refusal_is_never_judged_as_a_resume(run, server):
     assert row(results.failures, judge="(writing)", writer="beta")["refused"] == 8
     assert not any("cannot help" in request.prompt for request in server.requests)
     assert "Writing failed more often" in str(results)
+    assert "beta wrote no usable draft" in str(results)
+    assert "--column" not in str(results) and "spell" not in str(results)
 
 
 @pytest.mark.parametrize(
