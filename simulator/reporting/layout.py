@@ -69,7 +69,7 @@ def panels_across(panels: int, across: int, height: float, narrowing: float) -> 
     return next(fitting, across)
 
 
-def wrap(text: Text, room: float, upright: bool = False) -> float:
+def wrap(text: Text, room: float, upright: bool = False, may_shrink: bool = True) -> float:
     """Break a text into even lines, at most `room` pixels long. Returns the height gained."""
     if not text.get_text() or not text.get_visible():
         return 0.0
@@ -82,7 +82,7 @@ def wrap(text: Text, room: float, upright: bool = False) -> float:
         text.set_text("\n".join(next(parts for parts in breaks if len(parts) <= lines)))
         box = text.get_window_extent()
     length = box.height if upright else box.width
-    if length > room:  # One long word.
+    if length > room and may_shrink:  # One long word.
         text.set_fontsize(max(5.0, float(text.get_fontsize()) * room / length))
     return 0.0 if upright else box.height - before.height
 
@@ -128,9 +128,11 @@ def fit(figure: Any) -> None:
         _grow(figure, wrap(figure.footnote, 0.93 * width))
     for axis in figure.axes:
         _fit_row_names(axis, LABEL_SHARE * width)
-    for _ in range(3 if figure.get_layout_engine() else 0):  # Wrapping moves the panels a little.
+    for attempt in range(
+        3 if figure.get_layout_engine() else 0
+    ):  # Wrapping moves the panels a little.
         figure.get_layout_engine().execute(figure)
-        gained = _fit_panel_texts(figure)
+        gained = _fit_panel_texts(figure, may_shrink=attempt > 0)
         _grow(figure, gained)
         if not gained:
             break
@@ -138,16 +140,17 @@ def fit(figure: Any) -> None:
         _fit_ticks(axis)
 
 
-def _fit_panel_texts(figure: Any) -> float:
+def _fit_panel_texts(figure: Any, may_shrink: bool) -> float:
     gained: dict[int, float] = {}  # Pixels of height, by row of panels.
     for axis in figure.axes:
         box = axis.get_position(original=True).transformed(figure.transFigure)
         beside = [other.bbox.x0 for other in figure.axes if other.bbox.x0 > box.x1]
         right = min(beside, default=figure.bbox.width) - 5
-        extra = wrap(axis._left_title, right - axis.bbox.x0)
+        extra = wrap(axis._left_title, right - axis.bbox.x0, may_shrink=may_shrink)
         # A label is centred, and shares the gap beside it with its neighbour's.
-        extra += wrap(axis.xaxis.label, box.width + (right - box.x1) * (1 if beside else 2))
-        wrap(axis.yaxis.label, 1.1 * box.height, upright=True)
+        room = box.width + (right - box.x1) * (1 if beside else 2)
+        extra += wrap(axis.xaxis.label, room, may_shrink=may_shrink)
+        wrap(axis.yaxis.label, 1.1 * box.height, upright=True, may_shrink=may_shrink)
         gained[round(box.y0)] = max(gained.get(round(box.y0), 0), extra)
     return sum(gained.values())
 
