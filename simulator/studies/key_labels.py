@@ -79,4 +79,6 @@ def is_share(key: str) -> bool:
 
 def value_text(key: str, value: Any) -> str:
     is_number = isinstance(value, int | float)
-    return f"{plain(100.0 * value)}%" if is_number and is_share(key) else plain(value)
+    if is_number and is_share(key):
+        return f"{plain(100.0 * value)}%"
+    return f"{value:,.0f}" if is_number and abs(value) >= 1000 else plain(value)

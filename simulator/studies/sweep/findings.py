@@ -1,5 +1,6 @@
 """What a sweep found, in sentences."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import Any
@@ -93,8 +94,9 @@ def _regions(rows: list[Any], keys: list[str], kinds: list[str]) -> str:
     if len(stretches) == 1:
         return f"{kinds[0]} at every point"
     if len(keys) > 1 or len(stretches) > MOST_SPANS:
+        (first, count), *rest = Counter(kinds).most_common()
         return listing(
-            f"{kind} at {kinds.count(kind)} of {len(kinds)} points" for kind in dict.fromkeys(kinds)
+            [f"{first} at {count} of {len(kinds)} points", *(f"{k} at {n}" for k, n in rest)]
         )
     parts: list[str] = []
     for kind, values in stretches:

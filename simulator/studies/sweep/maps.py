@@ -18,6 +18,7 @@ from simulator.studies.sweep.findings import shown_metric
 from simulator.studies.sweep.grid import are_numbers, as_column
 from simulator.studies.sweep.leaders import NO_LEADER, leaders
 
+MOST_TICKS = 11  # A longer side does not name each of its values.
 UNDECIDED = "#e2e2e2"
 VERDICTS = {  # Each one's letter and colour.
     "lock-in": ("L", "#D55E00"),
@@ -88,13 +89,20 @@ class Map:
 
 
 def _ticks(side: Any, key: str, values: list[Any], step: int) -> None:
-    if are_numbers(values):
-        shown = range(0, len(values), step)
-        rounded = [float(f"{v:.3g}") if isinstance(v, float) else v for v in values]
-        values = rounded if len(set(rounded)) == len(values) else values
-        side.set_ticks(shown, [value_text(key, values[at]) for at in shown])
-    else:
+    """Round numbers along an even grid, and otherwise the values themselves."""
+    from matplotlib.ticker import MaxNLocator
+
+    if not are_numbers(values):
         side.set_ticks(range(len(values)), style.distinct(values, 22))
+        return
+    shown = values[::step]
+    is_even = np.allclose(values, np.linspace(values[0], values[-1], len(values)))
+    if is_even and len(values) > MOST_TICKS:
+        locator = MaxNLocator(min(len(shown), 6), steps=[1, 2, 2.5, 5, 10])
+        round_values = locator.tick_values(values[0], values[-1]).round(12).tolist()
+        shown = [value for value in round_values if values[0] <= value <= values[-1]]
+    places = np.interp(shown, values, range(len(values)))
+    side.set_ticks(places, [value_text(key, value) for value in shown])
 
 
 def phase_map(outcome: Outcome) -> Any:

@@ -1,21 +1,23 @@
 """The verdict for a point and an arm, from all its replicates or from as few as settle it."""
 
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
 
-from simulator.engine.execution import Runner
+from simulator.common.english import counted
+from simulator.engine.execution import Run, Runner
 from simulator.scenario.schema import Scenario
 from simulator.stats.summary import Tables
 from simulator.studies.long_run import play
-from simulator.studies.verdicts import STARTS, start_table, verdict, verdict_runs
+from simulator.studies.verdicts import HALF, STARTS, start_table, verdict, verdict_runs
 
 Cell = tuple[int, str]
 CELL = ["point", "arm"]
-EARLY_LOOKS = (3, 8)  # The numbers of replicates after which a clear verdict may stand.
+EARLY_LOOKS = (4, 7, 12)  # The numbers of replicates after which a clear verdict may stand.
 FIRST_LOOK = EARLY_LOOKS[0]
-EARLY_LEVEL = 1 - 0.05 / len(EARLY_LOOKS)  # Bonferroni's allowance for looking more than once.
+EARLY_LEVEL = 1 - 0.0221  # Pocock's level for three looks, which keeps their error to about 5%.
 INFERRED = "Inferred: the simulated points around it all have this verdict."
 
 
@@ -29,53 +31,56 @@ class VerdictCells:
     starts: dict[Cell, pd.DataFrame] = field(default_factory=dict)
 
     def decide(self, cells: list[Cell]) -> list[str]:
-        for look in (*EARLY_LOOKS, None) if self.stop_early else (None,):
-            if waiting := [cell for cell in cells if cell not in self.rows]:
-                self._look(waiting, look)
-        return [self.rows[cell]["verdict"] for cell in cells]
-
-    def _look(self, cells: list[Cell], most: int | None) -> None:
-        """Play up to `most` replicates of each, and keep the verdicts that need no more."""
-        replicates = {cell: range(self.variants[cell[0]].replicates)[:most] for cell in cells}
-        runs = [
-            replace(run, replicates=replicates[point, arm])
+        runs = {
+            (point, arm): verdict_runs(self.variants[point], [arm], {"point": point})
             for point, arm in cells
-            for run in verdict_runs(self.variants[point], [arm], {"point": point})
-        ]
-        message = f"Verdicts at {len({point for point, _ in cells}):,} points"
-        tables = play(
-            self.runner,
-            runs,
-            self.long_run,
-            by=CELL,
-            together=["point"],
-            separately=STARTS,
-            message=message,
-        ).tables
-        clear = self._clear(tables, most == EARLY_LOOKS[-1]) if most else set()
-        for cell, starts in start_table(tables, CELL).groupby(CELL, sort=False):
-            variant, count = self.variants[cell[0]], len(replicates[cell])
-            if cell in clear or count == variant.replicates:
+            if (point, arm) not in self.rows
+        }
+        if runs:
+            runs = self._as_few_as_needed(runs) if self.stop_early else runs
+            played = play(
+                self.runner,
+                [run for its_runs in runs.values() for run in its_runs],
+                self.long_run,
+                by=CELL,
+                together=["point"],
+                separately=STARTS,
+                message=f"Playing for {counted(len(runs), 'verdict')}",
+            )
+            for cell, starts in _by_cell(played.tables).items():
+                variant = self.variants[cell[0]]
+                count = max(len(run.replicates or range(variant.replicates)) for run in runs[cell])
                 self.rows[cell] = verdict(starts, variant) | {"simulated": True, "n": count}
                 self.starts[cell] = starts
+        return [self.rows[cell]["verdict"] for cell in cells]
 
-    def _clear(self, tables: Tables, may_give_up: bool) -> set[Cell]:
-        """Cells whose verdict is the same from the bare means as from widened intervals.
-
-        If the bare means give no verdict either, more replicates are unlikely to find one.
-        """
-        bare, strict = (
-            {
-                cell: verdict(starts, self.variants[cell[0]])["verdict"]
-                for cell, starts in start_table(tables, CELL, level).groupby(CELL, sort=False)
-            }
-            for level in (0.0, EARLY_LEVEL)
-        )
-        return {
-            cell
-            for cell, word in strict.items()
-            if word == bare[cell] and (may_give_up or word != "inconclusive")
-        }
+    def _as_few_as_needed(self, runs: dict[Cell, list[Run]]) -> dict[Cell, list[Run]]:
+        """After each look, only the starts that leave a verdict in doubt get more replicates."""
+        runs = {cell: [_up_to(run, FIRST_LOOK) for run in its] for cell, its in runs.items()}
+        doubted = list(runs)
+        for count, more in pairwise((*EARLY_LOOKS, None)):
+            doubted = [cell for cell in doubted if self.variants[cell[0]].replicates > count]
+            if not doubted:
+                break
+            tables = self.runner.simulate(
+                [run for cell in doubted for run in runs[cell]],
+                f"Looking at {counted(len(doubted), 'verdict')}",
+            )
+            bare, widened = _by_cell(tables, 0.0), _by_cell(tables, EARLY_LEVEL)
+            doubted = [
+                cell
+                for cell in doubted
+                if not _is_clear(
+                    bare[cell], widened[cell], self.variants[cell[0]], count > FIRST_LOOK
+                )
+            ]
+            for cell in doubted:
+                starts = _doubted_starts(bare[cell], widened[cell])
+                runs[cell] = [
+                    _up_to(run, more) if run.labels["start"] in starts else run
+                    for run in runs[cell]
+                ]
+        return runs
 
     def tables(self, cells: list[Cell], inferred: dict[Cell, Cell]) -> Tables:
         rows = [
@@ -102,3 +107,30 @@ class VerdictCells:
             "simulated": False,
             "n": 0,
         }
+
+
+def _by_cell(tables: Tables, level: float = 0.95) -> dict[Cell, pd.DataFrame]:
+    return dict(iter(start_table(tables, CELL, level).groupby(CELL, sort=False)))
+
+
+def _up_to(run: Run, most: int | None) -> Run:
+    return replace(run, replicates=range(run.scenario.replicates)[:most])
+
+
+def _is_clear(
+    bare: pd.DataFrame, widened: pd.DataFrame, scenario: Scenario, may_give_up: bool
+) -> bool:
+    """Whether the verdict is the same from the bare means as from widened intervals.
+
+    If even the bare means give no verdict, more replicates are unlikely to find one.
+    """
+    word = verdict(widened, scenario)["verdict"]
+    return (may_give_up or word != "inconclusive") and word == verdict(bare, scenario)["verdict"]
+
+
+def _doubted_starts(bare: pd.DataFrame, widened: pd.DataFrame) -> set[str]:
+    """Those whose outcome depends on the width of the intervals; failing that, all."""
+    differs = (bare["holds"] != widened["holds"]) | (
+        (bare["leader_high"] < HALF) != (widened["leader_high"] < HALF)
+    )
+    return set(bare.loc[differs, "start"]) or set(bare["start"])

@@ -111,3 +111,64 @@ def test_a_sweep_states_no_value_that_it_varied_and_sums_up_its_notes():
     said = " ".join(results.assumptions)
     assert "-0.5" not in said and "kinship = 0.3" not in said and "kinship varied" in said
     assert [note[:17] for note in results.notes] == ["At 2 of 3 points:"]
+
+
+def test_a_sweep_keeps_each_replicate_and_says_when_the_winner_changes():
+    key = "applicants.writers.deepseek-v3"
+    results = simulator.sweep(small(FROZEN), f"{key}=0.1,0.7", "baseline")
+    assert list(results.replicates["winner"]) == ["(no majority)"] * 3 + ["deepseek-v3"] * 3
+    means = results.replicates.groupby(key)["hire_quality"].mean()
+    assert list(means) == pytest.approx(
+        list(results.sweep.query("metric == 'hire_quality'")["mean"])
+    )
+    assert "changes from gpt-4o to deepseek-v3 between 10% and 70%" in results.findings[0]
+    assert results.plot().axes[0].get_xlabel() == "deepseek-v3's starting share of applicants"
+    assert "winner changes" not in str(simulator.sweep(small(FROZEN), f"{key}=0.6,0.7", "baseline"))
+
+
+def test_a_fixed_panel_is_not_shown_as_one_screener():
+    results = simulator.sweep(small({"rounds": 2}), "evidence.strength=0,1", "peer-vote")
+    panel = next(a for a in results.plot().axes if "screener" in a.get_title("left"))
+    assert list(panel.lines[1].get_ydata()) == pytest.approx([1 / 3] * 2)
+
+
+def test_another_metric_leads_the_findings_and_the_map():
+    vary = ["employers.shortlist=2,20", "applicants.applications=2,5"]
+    results = simulator.sweep(small({"rounds": 3}), vary, "baseline", metric="Hire_quality")
+    assert results.findings[0].startswith("With no policy, the quality of hires")
+    cells = results.plot("phase_map").axes[0].collections[0].get_array()
+    point = {"employers.shortlist": 20, "applicants.applications": 2}
+    assert cells[0, 1] == row(results.sweep, metric="hire_quality", **point)["mean"]
+    with pytest.raises(InputError, match="hire_quality"):
+        simulator.sweep(small(), vary, metric="hire_qualty")
+    absent = simulator.sweep(small({"rounds": 1}), vary[0], "baseline", metric="impact_ratio")
+    assert "do not report impact_ratio" in absent.findings[0]
+
+
+def test_a_key_with_no_effect_is_warned_of():
+    vary = ["network.homophily=0,1", "evidence.strength=0,1"]
+    found = simulator.sweep(small({"rounds": 3}), vary, "baseline").findings
+    assert found[0].startswith("Warning: network.homophily has no effect")
+    assert not found[1].startswith("Warning")
+
+
+@pytest.mark.slow
+def test_a_long_run_gives_each_point_the_result_of_a_plain_run_of_its_length():
+    market = small({"rounds": 4})
+    results = simulator.sweep(market, "applicants.revision_rate=0.3", "baseline", long_run=True)
+    (horizon,) = results.horizons["horizon"]
+    plain = simulator.sweep(small({"rounds": horizon}), "applicants.revision_rate=0.3", "baseline")
+    assert horizon > 4 and results.replicates.equals(plain.replicates)
+
+
+def test_rounds_can_be_varied_with_verdicts():
+    results = simulator.sweep(small({"replicates": 2}), "rounds=2,4", "baseline", verdict=True)
+    assert list(results.verdicts["horizon"]) == list(results.verdicts["rounds"]) == [2, 4]
+    assert all(table.columns.is_unique for table in results.tables.values())
+
+
+def test_a_segment_takes_whole_numbers_where_employers_do():
+    market = small({"segments.big": {"share": 0.5}})
+    assert parse_vary("segments.big.shortlist=1:10:3", market) == {
+        "segments.big.shortlist": [1, 6, 10]
+    }
