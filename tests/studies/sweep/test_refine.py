@@ -51,8 +51,10 @@ def test_nothing_is_inferred_across_names():
 @pytest.mark.slow
 def test_a_refined_sweep_agrees_with_the_full_one_and_marks_what_it_inferred(tmp_path):
     market, vary = small(QUICK | {"replicates": 8}), "evidence.strength=0:3:9"
-    full = simulator.sweep(market, vary, "baseline", verdict=True).verdicts
-    results = simulator.sweep(market, vary, "baseline", refine=True, out=tmp_path)
+    full = simulator.sweep(market, vary, "baseline", verdict=True, workers=1).verdicts
+    results = simulator.sweep(
+        market, vary, "baseline", refine=True, out=tmp_path, report=False, workers=1
+    )
     refined = results.verdicts
     assert {"plural", "lock-in"} <= set(full["verdict"]) and full["simulated"].all()
     assert (refined["verdict"] == full["verdict"]).sum() >= 8

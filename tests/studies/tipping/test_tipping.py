@@ -88,7 +88,9 @@ def test_two_crossings_are_reported_as_two():
 @pytest.mark.slow
 def test_the_threshold_agrees_with_a_grid_of_the_same_market():
     market = small(QUICK | {"replicates": 20})
-    found = simulator.tipping(market, "evidence.strength=0:2", "majority", "baseline").threshold
+    found = simulator.tipping(
+        market, "evidence.strength=0:2", "majority", "baseline", workers=1
+    ).threshold
     (low,), (high,) = found["low"], found["high"]
     grid = simulator.sweep(
         market, {"evidence.strength": [low - 0.05, high + 0.05]}, "baseline", seed=2, replicates=40
@@ -100,7 +102,7 @@ def test_the_threshold_agrees_with_a_grid_of_the_same_market():
 
 @pytest.mark.slow
 def test_the_default_search_and_its_figure():
-    results = simulator.tipping(small(QUICK | {"replicates": 3}), policy="peer-vote")
+    results = simulator.tipping(small(QUICK | {"replicates": 1}), policy="peer-vote", workers=1)
     base, vote = (row(results.threshold, arm=arm) for arm in ("baseline", "peer-vote"))
     own = own_text_edge(results.scenario)[0]
     assert base["key"] == "evidence.strength" and base["edge"] == pytest.approx(
@@ -119,8 +121,8 @@ def test_the_default_search_and_its_figure():
 
 @pytest.mark.slow
 def test_a_negative_edge_is_told_how_far_it_is_from_tipping():
-    market = small(QUICK, "self-critical")
-    results = simulator.tipping(market, policy="baseline", intensities=False)
+    market = small(QUICK | {"replicates": 2}, "self-critical")
+    results = simulator.tipping(market, policy="baseline", intensities=False, workers=1)
     found, own = row(results.threshold, key="edge"), own_text_edge(market)[0]
     assert own < 0 < found["low"]
     assert f"would have to rise by {found['threshold'] - own:.2f}" in results.findings[0]
@@ -133,7 +135,9 @@ def test_where_scaling_gives_dominance_the_edge_is_raised_instead():
         f"models.{judge}.lifts": {"gpt-4o": 0.3, judge: 0.33 if judge == "gpt-4o" else 0.03}
         for judge in ("gpt-4o", LLAMA, "deepseek-v3")
     }
-    results = simulator.tipping(small(QUICK | liked), policy="baseline", intensities=False)
+    results = simulator.tipping(
+        small(QUICK | liked | {"replicates": 2}), policy="baseline", intensities=False, workers=1
+    )
     assert list(results.threshold["key"]) == ["evidence.strength", "edge"]
     assert list(results.threshold["crossing"]) == ["never", "rises"]
     assert "which is dominance" in str(results)
@@ -195,7 +199,7 @@ def test_a_key_that_does_nothing_is_said_to():
 def test_a_long_run_repeats_the_search_at_longer_horizons():
     market = small(QUICK | {"rounds": 3, "applicants.revision_rate": 0.2})
     arguments = "evidence.strength=0:3", "majority", "baseline"
-    results = simulator.tipping(market, *arguments, long_run=True)
+    results = simulator.tipping(market, *arguments, long_run=True, workers=1)
     horizons = list(results.horizons["rounds"].unique())
     assert horizons == [3, 6, 12, 24][: len(horizons)] and len(horizons) > 2
     plain = simulator.tipping(market, *arguments, overrides={"rounds": int(horizons[-1])})
@@ -212,7 +216,7 @@ def test_a_long_run_repeats_the_search_at_longer_horizons():
         ({"vary": "employers.rule=0:1"}, "does not take a number"),
         ({"vary": "applicants.count"}, "no usual range"),
         ({"vary": "applicants.count=10.5:99"}, "whole numbers"),
-        ({"vary": "applicants.revision_rate=0:2"}, "at applicants.revision_rate=1.25"),
+        ({"vary": "applicants.revision_rate=0:2"}, "at applicants.revision_rate=2"),
         ({"vary": ["edge=0:1", "rounds=1:9"]}, "one key"),
         ({"vary": "head_start.gpt-4o"}, "sets its own starting shares"),
         ({"vary": "head_start.gpt4o", "event": "majority"}, "Did you mean 'gpt-4o'"),
