@@ -11,7 +11,7 @@ from simulator.reporting.definitions import capitalised
 from simulator.reporting.wording import columns, records, share
 from simulator.scenario.schema import BASELINE
 from simulator.stats.metrics import metric
-from simulator.studies.decide.answer import FRESH, SEARCH, Answer, name_of, share_met
+from simulator.studies.decide.answer import FRESH, SEARCH, Answer, share_met
 from simulator.studies.decide.efficacy import COMPLIANCE
 from simulator.studies.decide.targets import Target
 from simulator.studies.decide.worlds import RULE
@@ -34,6 +34,8 @@ def where_it_fails(answer: Answer) -> list[str]:
             short = rows[rows["meets"] < 1].head(1)
         if len(short):
             sentences.append(_miss(number, target, records(short)))
+            if _is_worse_than_no_rule(answer, records(short)[0]):
+                sentences.append("On this, it is worse than having no rule.")
     if chosen["recommended"]:
         sentences.insert(0, "It seldom fails.")
     elif len(reliable) == len(answer.targets):
@@ -42,6 +44,14 @@ def where_it_fails(answer: Answer) -> list[str]:
         noun = "targets" if len(reliable) > 1 else "target"
         sentences.insert(0, f"It reliably meets {noun} {listing(reliable)}.")
     return [" ".join(sentences)]
+
+
+def _is_worse_than_no_rule(answer: Answer, row: Any) -> bool:
+    baseline = answer.rows("targets", SEARCH, BASELINE).set_index(["target", "hypothesis"])
+    without = baseline["meets"][row["target"], row["hypothesis"]]
+    return bool(
+        row["arm"] != BASELINE and row["high"] < answer.outcome.options["require"] <= without
+    )
 
 
 def _miss(number: int, target: Target, rows: list[Any]) -> str:
@@ -132,7 +142,8 @@ def what_to_measure(answer: Answer) -> list[str]:
         )
         is_first = False
     elif len(answers) > 1 and set(answers.values()) == {advice}:
-        paragraphs.append("Knowing which hypothesis is true would not change it.")
+        effect = "change it" if advice else "make any option enough"
+        paragraphs.append(f"Knowing which hypothesis is true would not {effect}.")
     table = answer.outcome.tables["measurements"]
     others = records(table[table["unknown"] != "hypothesis"])
     if others and others[0]["clear"]:
@@ -162,9 +173,11 @@ def _contrast(answer: Answer, row: Any) -> str:
         subject, where = "how employers choose a judge", f"they {habit}"
     else:
         subject, where = answer.meaning_of(row["unknown"]), f"it is {row['where']}"
+    arm = answer.chosen["arm"]
+    who = "the market" if arm == BASELINE else arm
     events = {"fails": "misses a target", "cheaper": "is more than is needed"}
     return (
-        f"{subject}. Where {where}, {name_of(answer.chosen['arm'])} {events[row['event']]} in "
+        f"{subject}. Where {where}, {who} {events[row['event']]} in "
         f"{share(row['share'], row['low'], row['high'])} of markets, against "
         f"{share(*columns(row, 'elsewhere'))} elsewhere."
     )

@@ -51,8 +51,9 @@ def plan(
     hypotheses = hypotheses or default_hypotheses(scenario, fixed)
     if draws is None:
         draws = max(FEWEST_DRAWS, STAGES * ceil(WORLDS / len(hypotheses) / STAGES))
-    if draws < 2 or pairs < 0:
-        raise InputError("--draws must be 2 or more, and --pairs 0 or more.")
+    if draws < 2 or pairs < 0 or draws % 1 or pairs % 1:
+        raise InputError("--draws must be a whole number of 2 or more, and --pairs of 0 or more.")
+    draws, pairs = int(draws), int(pairs)
     if not 0 < require <= 1:
         raise InputError(f"--require {require:g}: give a share above 0 and up to 1, such as 0.8.")
     arms, rules = _candidates(scenario, arms), _rules(scenario, rules, held)

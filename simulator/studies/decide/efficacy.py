@@ -41,7 +41,10 @@ def efficacy_table(search: Search, arm: str) -> pd.DataFrame:
     """
     standard, met = search.standard, [target.met_column for target in search.targets]
     before = search.outcomes[search.outcomes["arm"] == arm].set_index(["hypothesis", "draw"])
-    reliable = (~before[met]).groupby("hypothesis").sum() <= standard.misses_allowed
+    misses = (~search.outcomes.set_index(["arm", "hypothesis"])[met]).groupby(level=[0, 1]).sum()
+    reliable, without = (misses.loc[name] <= standard.misses_allowed for name in (arm, BASELINE))
+    if not (reliable & ~without).any(axis=None) and not reliable.all(axis=None):
+        reliable &= False  # It secures nothing that would not be so anyway.
     settings = {
         sampler.hypothesis.name: dict(_settings(sampler, arm)) for sampler in search.samplers
     }

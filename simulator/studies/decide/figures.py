@@ -26,7 +26,7 @@ def decision(answer: Answer) -> Any:
         "Simulated markets in which the target was met. "
         f"The darkest cells reach {100 * answer.outcome.options['require']:g}%."
     )
-    height = 0.17 * len(arms) + 1.2
+    height = 0.17 * len(arms) + 1.45
     figure, axes = style.canvas(len(panels), across, height, note, extra=0.25, sharey=True)
     letters = 13 if style.is_narrow() else 80 // min(across, len(panels))
     for axis, (title, rows) in zip(axes, panels.items(), strict=True):

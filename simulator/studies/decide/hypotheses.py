@@ -86,6 +86,8 @@ def _read(source: Source, files: list[Path]) -> Hypothesis:
     if name := find_name(spelling, BUILT_IN):
         return BUILT_IN[name]
     path = _locate(source)
+    if path.suffix.lower() not in (".toml", ".json"):
+        raise InputError("for a log, run `hiresim calibrate` on it, then name its results folder.")
     files.append(path)
     # Every folder that `calibrate` writes has the same file names.
     is_anonymous = path.stem in ("evidence", "scenario", "manifest")

@@ -34,6 +34,8 @@ def findings(answer: Answer) -> list[str]:
             f"targets{under}. It {record}.",
             _cost(answer),
         ]
+    if count == 1:
+        return [f"A rule is needed, but there was none to try. With no rule, the market {record}."]
     enough = "clearly enough" if answer.is_borderline else "enough"
     verdict = (
         f"Nothing is {enough}: no option of the {count} tried reliably meets the targets{under}."

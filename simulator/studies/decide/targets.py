@@ -69,7 +69,7 @@ class Target:
 def parse_target(text: str, metrics: Collection[str] | None = None) -> Target:
     """`metrics` are the names that are allowed. A user's own policy may report any."""
     with error_context(f"--target {text}"):
-        form = FORM.fullmatch(text.replace("≤", "<=").replace("≥", ">="))
+        form = FORM.fullmatch(str(text).replace("≤", "<=").replace("≥", ">="))
         if not form:
             raise InputError(
                 "write METRIC<=VALUE or METRIC>=VALUE, in quotes, as in 'top_writer_share<=0.5'."

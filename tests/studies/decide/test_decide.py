@@ -146,6 +146,18 @@ def test_an_interrupted_search_resumes_without_playing_anything_twice(tmp_path, 
     assert_same_tables(whole.tables, resumed.tables)
 
 
+def test_a_users_policy_is_judged_on_a_metric_of_its_own():
+    @simulator.register("counting")
+    class Counting(simulator.Policy):
+        def after_screening(self, state, reach):
+            state.metrics["audits"] = float(reach.employers.sum())
+
+    results = decide({"mine": {"kind": "counting"}}, "audits>=8")
+    assert recommended(results) == ["mine"]
+    assert results.efficacy["holds"].tolist() == [False, True, True]  # 5, 8 and 9 of 10 employers.
+    assert "needs about 75% of those covered" in memo(results, "How well it must work")
+
+
 def test_the_defaults_from_the_command_line(tmp_path):
     flags = [*SMALL_FLAGS[:4], "--set", "rounds=1", "--draws", 4, "--workers", 1]
     done = hiresim("decide", "mitigations", *flags, "--out", tmp_path, "--no-report")
@@ -176,6 +188,7 @@ def test_a_stored_folder_opens_with_its_memo_and_figure():
         ({"rule": "imitat"}, "imitate"),
         ({"require": 80}, "such as 0.8"),
         ({"polish": "0.5:0.2"}, "range"),
+        ({"world": SAMPLES / "format-1" / "ties.csv"}, "hiresim calibrate"),
         ({"draws": 1}, "2 or more"),
     ],
 )
