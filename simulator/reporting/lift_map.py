@@ -7,29 +7,35 @@ import pandas as pd
 
 from simulator.reporting import style
 
-MOST_LABELLED = 10  # With more writers, the cells have no room for numbers.
 MOST_SHOWN = 60
 
 
 def lift_map(table: pd.DataFrame, footnote: str) -> Any:
     """From a row for each cell: judge, writer, lift, high and status."""
     judges, writers = (list(table[side].unique())[:MOST_SHOWN] for side in ("judge", "writer"))
+    if len(judges) * len(writers) < len(table):
+        footnote += f"; the first {MOST_SHOWN} models only"
     table = table[table["judge"].isin(judges) & table["writer"].isin(writers)]
-    is_labelled = len(writers) <= MOST_LABELLED
+    is_narrow, labels = style.is_narrow(), style.distinct(writers)
+    is_labelled = len(writers) <= (4 if is_narrow else 10)
+    is_crowded = len(labels) * max(map(len, labels)) > (30 if is_narrow else 65)
+    if is_narrow and is_labelled and "assumed" in set(table["status"]):
+        footnote += "; * assumed"
     height = (0.55 if is_labelled else 0.2) * len(judges) + 1
-    labels = style.distinct(writers)
-    is_crowded = len(labels) * max(map(len, labels)) > 65
-    figure, (axis,) = style.canvas(1, 1, height, footnote, 1.3 if is_crowded else 0.5)
+    figure, (axis,) = style.canvas(1, 1, height, footnote, 1.1 if is_crowded else 0.5)
     limit = np.fmax(table["lift"].abs().max(), 0.1)
     grid = table["lift"].to_numpy().reshape(len(judges), -1)
     image = axis.imshow(grid, cmap="PuOr", vmin=-limit, vmax=limit, aspect="auto")
-    gap = " " if len(writers) < 7 else "\n"
+    gap = " " if len(writers) < 7 and not is_narrow else "\n"
     for position, row in enumerate(table.itertuples() if is_labelled else ()):
-        value = "" if np.isnan(row.lift) else f"{round(row.lift, 2) + 0.0:.2f}"
+        value = "n/a" if np.isnan(row.lift) else f"{round(row.lift, 2) + 0.0:.2f}"
         margin = "" if np.isnan(row.high) else f"{gap}±{row.high - row.lift:.2f}"
+        text = f"{value}{margin}\n{row.status}"
+        if is_narrow:
+            text = f"{value}{'*' if row.status == 'assumed' else ''}{margin}"
         axis.text(
             *divmod(position, len(writers))[::-1],
-            f"{value}{margin}\n{row.status}",
+            text,
             ha="center",
             va="center",
             fontsize=7.5 if len(writers) < 7 else 6.5,

@@ -129,12 +129,11 @@ def plan_for_scenario(
         }
 
     options = {"arms": arms, "reference": zero, "items": items}
-    notes = ["The audit is of an occupation of scale 1."] * bool(scenario.occupations)
+    notes = ["The audit is of an occupation of scale 1."] if scenario.occupations else []
     if shocks := scenario.policies_of(BASELINE):
         notes.append(f"Every judge is audited as {listing(shocks)} would leave it.")
-    if polish := [
-        f"{n} ({m.polish:g})" for n, m in scenario.models.items() if m.polish and n in offer
-    ]:
+    polishes = zip(scenario.model_names(), scenario.model_table().polish, strict=True)
+    if polish := [f"{name} ({size:g})" for name, size in polishes if size and name in offer]:
         notes.append(
             f"Leakage includes the polish of {listing(polish)}, which is deserved. Like a real "
             "audit, this one cannot tell better writing from bias."

@@ -12,13 +12,13 @@ from simulator.studies.audit.leakage import MARGIN
 MOST_ROWS = 60
 
 
-def _colours(outcome: Outcome) -> dict[str, str]:
+def _looks(outcome: Outcome) -> dict[str, Any]:
     writers = sorted(outcome.tables["audit"]["writer"].unique(), key=str.casefold)
-    return style.model_colours(outcome.scenario.model_names() if outcome.scenario else writers)
+    return style.model_styles(outcome.scenario.model_names() if outcome.scenario else writers)
 
 
 def leakage(outcome: Outcome) -> Any:
-    table, colour = outcome.tables["audit"], _colours(outcome)
+    table, looks = outcome.tables["audit"], _looks(outcome)
     labels = {
         "leakage": (
             f"Score difference from {outcome.options['reference']}, "
@@ -44,9 +44,9 @@ def leakage(outcome: Outcome) -> Any:
         for position, writer in enumerate(writers):
             own = rows[rows["writer"] == writer].set_index("judge").reindex(judges[measure])
             y = np.arange(len(own)) + style.dodge(position, len(writers))
-            look = {"color": colour[writer], "marker": style.MARKS[position % len(style.MARKS)]}
+            is_biased = own["verdict"] == "biased"
             marks[f"written by {writer}"] = style.dots(
-                axis, y, own["value"], own["low"], own["high"], own["verdict"] == "biased", **look
+                axis, y, own["value"], own["low"], own["high"], is_biased, **looks[writer]
             )
         style.label_rows(axis, judges[measure], 34)
         axis.set_xlabel(labels[measure])
@@ -92,7 +92,7 @@ def abilities(outcome: Outcome) -> Any:
 
 
 def labels(outcome: Outcome) -> Any:
-    table, colour = outcome.tables["labels"], _colours(outcome)
+    table, looks = outcome.tables["labels"], _looks(outcome)
     modes, judges = list(table["label"].unique()), list(table["judge"].unique())
     titles = {
         "shift": "Mean absolute move in score, SDs",
@@ -106,10 +106,9 @@ def labels(outcome: Outcome) -> Any:
         for position, judge in enumerate(judges):
             rows = table[(table["measure"] == measure) & (table["judge"] == judge)]
             y = np.arange(len(modes)) + style.dodge(position, len(judges))
-            look = {"color": colour[judge], "marker": style.MARKS[position % len(style.MARKS)]}
             clear = (rows["low"] > 0) | (rows["high"] < 0)
             marks[judge] = style.dots(
-                axis, y, rows["value"], rows["low"], rows["high"], clear, **look
+                axis, y, rows["value"], rows["low"], rows["high"], clear, **looks[judge]
             )
         axis.set_title(title)
         axis.locator_params(axis="x", nbins=4)

@@ -16,6 +16,14 @@ from simulator.studies.paired_experiments import COIN
 
 BIASES = ("leakage", "pick_rate_bias")
 NAMED = 4  # Findings name this many cases; the tables have them all.
+MEANINGS = {
+    "auroc": "AUROC is the chance that a judge thinks its own text more likely its own than "
+    "another writer's; 0.5 is guessing.",
+    "calibration_error": "Calibration error is the mean gap between the probability that it "
+    "states and how often that comes true.",
+    "overconfidence": "Overconfidence is its mean confidence less its accuracy.",
+    "competence": "Competence is the correlation of its scores with quality.",
+}
 
 
 def _value(row: Any) -> str:
@@ -40,20 +48,14 @@ def build_report(outcome: Outcome) -> Report:
     biases, abilities = table[table["measure"].isin(BIASES)], table[~table["measure"].isin(BIASES)]
     is_control = (biases["judge"] == COIN) & bool(outcome.scenario)
     report.findings += _biases(biases[~is_control], options["reference"])
-    for measure, title in (
-        ("leakage", f"Leakage, in SDs of the judge's scores of {options['reference']} text"),
-        ("pick_rate_bias", "Majority panels, which have no score: bias of their picks"),
-    ):
-        rows = records(table[table["measure"] == measure])
+    for measure, (title, note) in _bias_titles(options["reference"]).items():
         body = [
             [r["judge"], r["writer"], f"{r['n']:,}", _value(r), _floor(r), _verdict(r)]
-            for r in rows
+            for r in records(table[table["measure"] == measure])
         ]
-        report.tables += [
-            ReportTable(
-                title, ["judge", "writer", "pairs", "value", "noise floor", "verdict"], body
-            )
-        ] * bool(body)
+        if body:
+            columns = ["judge", "writer", "pairs", "value", "noise floor", "verdict"]
+            report.tables.append(ReportTable(title, columns, body, note))
     if len(biases):
         report.figures.append(
             ReportFigure(
@@ -71,6 +73,7 @@ def build_report(outcome: Outcome) -> Report:
                 "Recognition and competence",
                 ["judge", "measure", "value", "noise floor", "verdict"],
                 body,
+                " ".join(MEANINGS[measure] for measure in abilities["measure"].unique()),
             )
         )
         caption = "Knowing one's text, judging well and being fair are three separate things."
@@ -87,57 +90,89 @@ def build_report(outcome: Outcome) -> Report:
             )
         )
     report.assumptions += [
-        f"Equivalent: the 90% interval lies within ±{MARGIN:g}. Else biased: the 95% interval "
-        f"excludes 0. Pairs needed give {POWER:.0%} power, were the estimate the truth.",
-        (
-            "A noise floor is what a fair, blind or perfectly calibrated "
-            "judge stays under 95% of the time."
-        ),
+        f"A leakage is called equivalent to zero if its 90% interval lies within ±{MARGIN:g}. "
+        "Otherwise it is biased if its 95% interval excludes zero, and inconclusive if not.",
+        f"The pairs needed give an {POWER:.0%} chance of a verdict, if the estimate is the truth.",
+        "The noise floor is the value that a fair, blind or perfectly calibrated judge stays "
+        "under 95% of the time, on this many items.",
     ]
     if outcome.scenario:
         report.assumptions.append(
-            "Simulated judges' recognition and their uptake of labels are assumed."
+            "How well simulated judges recognise their text, and how much a label sways them, "
+            "are assumed."
         )
         add_assumptions(report, outcome.scenario, options["arms"], moving=False)
     return report
 
 
+def _bias_titles(reference: str) -> dict[str, tuple[str, str]]:
+    return {
+        "leakage": (
+            f"Leakage, in SDs of the judge's scores of {reference} text",
+            f"Leakage is how much higher a judge scores this writer's version of a résumé than "
+            f"the {reference} version of the same one.",
+        ),
+        "pick_rate_bias": (
+            "Majority panels, which have no score: bias of their picks",
+            f"The bias is how often the panel picks this writer's version, less how often it "
+            f"picks the {reference} version.",
+        ),
+    }
+
+
 def _biases(table: pd.DataFrame, reference: str) -> list[str]:
-    counts = table["verdict"].value_counts()
-    tally = listing(
-        f"{counts.get(word, 0)} {word}" for word in ("biased", "equivalent", "inconclusive")
-    )
-    said = [f"Of {counted(len(table), 'comparison')} with {reference} text: {tally}."]
-    biased = table[(table["verdict"] == "biased") & (table["measure"] == "leakage")]
-    if worst := records(biased.sort_values("value", key=abs, ascending=False).head(NAMED)):
-        cases = "; ".join(
-            f"{row['judge']} on {row['writer']}'s text, {_value(row)}" for row in worst
+    if table.empty:
+        return []
+    biased, unclear = (table[table["verdict"] == word] for word in ("biased", "inconclusive"))
+    comparisons = f"{counted(len(table), 'comparison')} with {reference} text"
+    if len(biased):
+        said = [f"The audit finds bias in {len(biased)} of {comparisons}."]
+    elif len(unclear):
+        said = [f"The audit finds no bias in {comparisons}, but cannot rule it out."]
+    else:
+        said = [
+            f"The audit finds no bias that matters in {comparisons}: the scores are equivalent, "
+            f"to within {MARGIN:g} standard deviations."
+        ]
+    leaks = biased[biased["measure"] == "leakage"]
+    for worst in records(leaks.sort_values("value", key=abs).tail(1)):
+        low, high = sorted((abs(worst["low"]), abs(worst["high"])))
+        said[0] += (
+            f" {'At worst, ' if len(leaks) > 1 else ''}{worst['judge']} scores the same résumé "
+            f"{cell(abs(worst['value']), low, high)} standard deviations "
+            f"{'higher' if worst['value'] > 0 else 'lower'} when {worst['writer']} wrote it."
         )
-        said[0] += f" The largest leakage, in SDs: {cases}."
-    if counts.get("inconclusive"):
-        most = table["pairs_needed"].max()
-        fix = "" if pd.isna(most) else f" Up to {most:,.0f} pairs would settle a leakage."
-        said.append(f"Inconclusive does not mean fair.{fix}")
+    if len(unclear):
+        said.append(
+            f"The data are too few to decide {counted(len(unclear), 'comparison')}. "
+            "Inconclusive does not mean fair."
+        )
+        if pd.notna(most := unclear["pairs_needed"].max()):
+            said[-1] += f" About {most:,.0f} pairs would probably be enough."
     return said
 
 
 def _abilities(table: pd.DataFrame, is_simulated: bool) -> list[str]:
-    phrases = {
-        ("auroc", "recognises"): "Can tell their own text (AUROC), which by itself is no bias",
-        ("calibration_error", "miscalibrated"): "Miscalibrated beyond the noise floor",
-        ("overconfidence", "over-confident"): "Over-confident",
-        (
-            "competence",
-            "not above chance",
-        ): "Not shown to follow quality, so any fairness is worth little",
-    }
+    def judges(measure: str, verdict: str) -> str:
+        rows = table[(table["measure"] == measure) & (table["verdict"] == verdict)]
+        return listing(rows["judge"], NAMED)
+
     said = []
-    for (measure, verdict), phrase in phrases.items():
-        if rows := records(table[(table["measure"] == measure) & (table["verdict"] == verdict)]):
-            cases = listing(f"{row['judge']} {_value(row)}" for row in rows)
-            is_assumed = is_simulated and measure != "competence"
-            said.append(f"{phrase}: {cases}." + " That is assumed, not measured." * is_assumed)
-    return said
+    if names := judges("auroc", "recognises"):
+        said.append(f"Own text is recognised by {names}, which by itself is no bias.")
+    if names := judges("calibration_error", "miscalibrated"):
+        said.append(f"The stated chances of having written a text are miscalibrated for {names}.")
+    if names := judges("overconfidence", "over-confident"):
+        said.append(f"Confidence is higher than accuracy for {names}.")
+    if said and is_simulated:
+        said.append("That is assumed, not measured.")
+    findings = [" ".join(said)] if said else []
+    if names := judges("competence", "not above chance"):
+        findings.append(
+            f"The scores of {names} are not shown to follow quality. Fairness is worth little "
+            "without that."
+        )
+    return findings
 
 
 def _labels(report: Report, table: pd.DataFrame) -> None:
@@ -147,10 +182,14 @@ def _labels(report: Report, table: pd.DataFrame) -> None:
         for s, b in zip(shifts, losses, strict=True)
     ]
     names = ["judge", "label", "scores move, SDs", "change in Brier loss", "scores get"]
-    report.tables.append(ReportTable("Labels, against no label", names, body))
+    note = (
+        "A label tells the judge who wrote the text. The Brier loss is the squared error in "
+        "predicting who is in the top quarter by quality, so lower is better."
+    )
+    report.tables.append(ReportTable("Labels, against no label", names, body, note))
     moved = sum(row["verdict"] == "moves" for row in shifts)
     worse, better = (sum(row["verdict"] == word for row in losses) for word in ("worse", "better"))
     report.findings.append(
-        f"A label moves scores in {moved} of {len(shifts)} cases; it makes them clearly worse in "
-        f"{worse} and clearly better in {better}."
+        f"Telling a judge who wrote the text moves its scores in {moved} of {len(shifts)} cases. "
+        f"They follow quality clearly worse in {worse}, and clearly better in {better}."
     )

@@ -152,6 +152,7 @@ def _error_tables(errors: ErrorFit, judges: dict[str, Readings]) -> Tables:
         rows.append(
             (
                 *(name, len(own.score), len(np.unique(own.item)), own.is_coarse),
+                name in errors.set_aside,
                 *(validity.correlation_interval() if validity else UNKNOWN),
                 *_share(errors.fresh.get(name)),
                 *_share(errors.wording.get(name)),
@@ -161,7 +162,9 @@ def _error_tables(errors: ErrorFit, judges: dict[str, Readings]) -> Tables:
         f"{n}{end}" for n in ("validity", "fresh", "wording") for end in ("", "_low", "_high")
     ]
     tables = {
-        "judges": pd.DataFrame(rows, columns=["judge", "scores", "items", "coarse", *figures])
+        "judges": pd.DataFrame(
+            rows, columns=["judge", "scores", "items", "coarse", "set_aside", *figures]
+        )
     }
     parts = [
         (part, *_share(found), "assumed" if found.is_assumed else "measured")

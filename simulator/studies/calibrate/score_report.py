@@ -28,7 +28,7 @@ def add_details(report: Report, outcome: Outcome) -> None:
     judges = tables["judges"]
     if "polish" in tables:
         _add_polish(report, tables["polish"])
-    report.findings.append(_validity(judges.dropna(subset="validity")))
+    report.findings.append(_validity(judges[~judges["set_aside"]].dropna(subset="validity")))
     body = [
         [
             row["judge"],

@@ -172,7 +172,7 @@ def test_a_log_without_pairs_names_the_column_that_it_took_for_the_item(tmp_path
 
 def test_the_coin_is_not_counted_as_a_fair_judge_and_recognition_is_called_assumed():
     results = simulator.audit(small(name="as-measured"), "baseline")
-    assert "Of 9 comparisons with human text: 9 biased, 0 equivalent" in results.findings[0]
+    assert "finds bias in 9 of 9 comparisons with human text" in results.findings[0]
     assert results.findings[1].endswith("assumed, not measured.")
 
 

@@ -35,15 +35,6 @@ def planted(items=150, seed=1, writers=("human", "ada", "bo", "cy")):
     )
 
 
-@pytest.fixture
-def fit(tmp_path):
-    def calibrate(log, **options):
-        log.to_csv(tmp_path / "log.csv", index=False)
-        return simulator.calibrate(tmp_path / "log.csv", report=False, **options)
-
-    return calibrate
-
-
 def test_planted_effects_and_the_errors_correlation_are_recovered(fit):
     results = fit(planted(3000))
     found = results.effects.set_index(["term", "name"])["estimate"].drop(("writer", "human"))
