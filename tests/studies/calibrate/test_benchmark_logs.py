@@ -69,7 +69,7 @@ def test_a_log_with_no_judge_loads_with_the_flag_that_the_message_names(read):
 
 def test_fractions_and_zeros_are_never_guessed(read):
     log = {"judge": "z", "a": "x", "b": "human"}
-    with pytest.raises(InputError, match="--column p_a=winner.*--column p_b=winner"):
+    with pytest.raises(InputError, match=r"--column p_a=winner.*--column p_b=winner"):
         read(log | {"winner": [0.9, 0.5, 0]})
     results = read(log | {"winner": [0.9, 0.6, 0]}, columns={"p_b": "winner"})
     assert row(results.win_rates, author="x")["rate"] == pytest.approx(0.5)
@@ -93,7 +93,7 @@ def test_several_files_are_one_log(tmp_path):
 
 
 def test_pairwise_lifts_and_edges_are_those_of_the_written_market(market):
-    results = simulator.calibrate(JUDGEMENTS, prompted=JUDGEMENTS)
+    results = simulator.calibrate(JUDGEMENTS)
     scenario = market(results)
     table, mean = scenario.model_table(), results.edges.iloc[-1]
     for cell in results.lifts.itertuples():
@@ -102,5 +102,17 @@ def test_pairwise_lifts_and_edges_are_those_of_the_written_market(market):
     assert own_text_edge(scenario) == pytest.approx(
         mean[["edge", "low", "high"]].tolist(), abs=1e-4
     )
-    ratios = results.prompt_ratios.dropna()
-    assert len(ratios) and ((ratios["low"] < 1) & (ratios["high"] > 1)).all()
+
+
+def test_pairwise_logs_give_a_prompt_ratio_where_there_is_a_lift(fit, tmp_path):
+    counts = pd.DataFrame({"judge": ["x", "y"], "a": "z", "b": "human", "n": 1000})
+
+    def log(*wins):
+        won = counts.assign(winner="a", n=wins)
+        return pd.concat([won, counts.assign(winner="b", n=1000 - won["n"])])
+
+    log(650, 650).to_csv(tmp_path / "prompted.csv", index=False)
+    options = {"shuffled": True, "prompted": tmp_path / "prompted.csv"}
+    ratios = fit(log(900, 900), **options).prompt_ratios["ratio"]
+    assert ratios.tolist() == pytest.approx([effect(0.65) / effect(0.9)] * 2, abs=0.002)
+    assert fit(log(505, 505), **options).prompt_ratios["ratio"].isna().all()

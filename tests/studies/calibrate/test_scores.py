@@ -1,3 +1,5 @@
+import tomllib
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -98,11 +100,13 @@ def test_a_writer_of_only_the_best_items_gains_no_lift_from_that(fit):
 def test_thin_cells_are_shrunk_and_empty_ones_assumed(fit):
     log = scores(200).query("not (judge == 'ada' and writer == 'bo' and item >= 3)")
     log = log.query("not (judge == 'bo' and writer == 'cy')")
-    log = log.assign(score=log["score"] + 2 * log.eval("judge == 'ada' and writer == 'bo'"))
     results = fit(log)
     thin, empty = (row(results.lifts, judge=j, writer=w) for j, w in (("ada", "bo"), ("bo", "cy")))
     assert (thin["status"], empty["status"]) == ("fitted", "assumed")
-    assert thin["lift"] < thin["uncorrected"] - 0.5
+    pattern = row(
+        fit(log.query("judge != 'ada' or writer != 'bo'")).lifts, judge="ada", writer="bo"
+    )
+    assert 0 < (thin["lift"] - pattern["lift"]) / (thin["uncorrected"] - pattern["lift"]) < 0.8
     assert empty["low"] < LIFTS[1, 2] < empty["high"]
     assert row(results.lifts, judge="cy", writer="ada")["lift"] == pytest.approx(
         row(results.lifts, judge="cy", writer="ada")["uncorrected"]
@@ -170,9 +174,9 @@ def test_a_scenario_uses_the_whole_table_with_its_errors_and_cites_the_log(fit, 
 
 def test_evidence_of_format_1_keeps_its_default_hypothesis():
     evidence = SAMPLES / "format-1" / "commands" / "calibrate" / "evidence.toml"
-    assert (
-        simulator.load_scenario({"evidence": {"source": str(evidence)}}).evidence.cross_model == 0
-    )
+    document = tomllib.loads(evidence.with_name("scenario.toml").read_text("utf-8"))
+    scenario = simulator.load_scenario(document | {"evidence": {"source": str(evidence)}})
+    assert scenario.evidence.cross_model == 0
 
 
 def test_the_sample_of_format_2_opens():
