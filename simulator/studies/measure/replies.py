@@ -70,12 +70,13 @@ class ReplyLog:
     def add(self, reply: Reply) -> None:
         assert self.path
         line = json.dumps(asdict(reply), ensure_ascii=False).encode() + b"\n"
-        with self._lock, self.path.open("ab") as file:
-            file.write(b"\n" + line if self._is_torn else line)
-            file.flush()
-            os.fsync(file.fileno())
-            self._is_torn = False
-            self._remember(reply)
+        with self.path.open("ab") as file:
+            with self._lock:
+                file.write(b"\n" + line if self._is_torn else line)
+                file.flush()
+                self._is_torn = False
+                self._remember(reply)
+            os.fsync(file.fileno())  # Outside the lock, so that a slow disk holds up no other call.
 
     def get(self, call: Call) -> Reply | None:
         return self._latest.get(call.key)
