@@ -23,8 +23,8 @@ def decision(answer: Answer) -> Any:
         panels["Every target at once"] = answer.rows("hypotheses", SEARCH)
     across = min(5, max(1, MOST_CELLS_ACROSS // len(answer.hypotheses)))
     note = (
-        "Simulated markets in which the target was met. "
-        f"The darkest cells reach {100 * answer.outcome.options['require']:g}%."
+        "Darker cells met the target in more of the simulated markets. "
+        f"The darkest reach {100 * answer.outcome.options['require']:g}%."
     )
     height = 0.17 * len(arms) + 1.45
     figure, axes = style.canvas(len(panels), across, height, note, extra=0.25, sharey=True)
@@ -52,13 +52,13 @@ def _draw_cells(axis: Any, rows: pd.DataFrame, arms: list[str], answer: Answer) 
     edges = np.arange(len(names) + 1) - 0.5, np.arange(len(arms) + 1) - 0.5
     axis.grid(False)
     axis.pcolormesh(*edges, colours, edgecolors="white", linewidth=0.8)
-    for (y, x), count in np.ndenumerate(worlds):
-        text = f"{round(meets[y, x] * count)}/{count}"
-        colour = "white" if is_enough[y, x] else style.INK
-        axis.text(
-            x, y, text, ha="center", va="center", size=4.5 if style.is_narrow() else 7, color=colour
-        )
-    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
-    axis.set_xticks(range(len(names)), style.distinct(names, 18), **slant)
+    labels = style.distinct(names, 18)
+    if not style.is_narrow():
+        labels = [style.wrapped(label, 10) for label in labels]
+        for (y, x), count in np.ndenumerate(worlds):
+            text = f"{round(meets[y, x] * count)}/{count}"
+            colour = "white" if is_enough[y, x] else style.INK
+            axis.text(x, y, text, ha="center", va="center", size=7, color=colour)
+    axis.set_xticks(range(len(names)), labels, rotation=90)
     axis.tick_params(length=0)
     axis.spines[:].set_visible(False)

@@ -78,8 +78,8 @@ def _add_trade_off(report: Report, table: pd.DataFrame, unbeaten: pd.DataFrame, 
         choices[f"the best hires, {margin}"] = similar["hire_quality"].idxmax()
         if "cost" in table:
             choices[f"the lowest cost, {margin}"] = similar["cost"].idxmin()
-        if len(similar) > 1:
-            ranked = records(similar.sort_values("hire_quality"))
+        ranked = records(similar.sort_values("hire_quality"))
+        if ranked[0]["hire_quality_high"] < ranked[-1]["hire_quality_low"]:
             report.findings.append(
                 f"Do not choose on bias alone. Of the panels that hire no clearly worse than "
                 f"{lead} alone, the {len(similar)} least biased are within "

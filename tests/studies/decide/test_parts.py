@@ -93,8 +93,9 @@ def test_calibrated_models_take_the_places_of_those_that_policies_name(file):
 
 
 @pytest.mark.parametrize("name", simulator.list("scenarios")["name"])
-def test_every_bundled_scenario_can_be_put_under_calibrated_evidence(name):
-    (hypothesis,), _ = read_hypotheses([CALIBRATED])
+@pytest.mark.parametrize("world", [CALIBRATED, SAMPLES / "measure"], ids=["pairs", "scores"])
+def test_every_bundled_scenario_can_be_put_under_calibrated_evidence(name, world):
+    (hypothesis,), _ = read_hypotheses([world])
     scenario = simulator.load_scenario(name)
     market, _ = under(hypothesis, scenario, [])
     assert list(market.policies) == list(scenario.policies)
