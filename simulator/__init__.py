@@ -32,11 +32,14 @@ if _TYPE_CHECKING:
     from simulator.studies.calibrate import calibrate
     from simulator.studies.catalogue import show
     from simulator.studies.compare import compare, run
+    from simulator.studies.decide import decide
     from simulator.studies.lockin import lockin
+    from simulator.studies.measure import measure
     from simulator.studies.panels import panels
     from simulator.studies.results import Results, load_results, report
     from simulator.studies.sensitivity import sensitivity
     from simulator.studies.sweep import sweep
+    from simulator.studies.tipping import tipping
     from simulator.studies.validate import validate
 
 # `simulator.list` is public too; it is left out so that `import *` does not hide the built-in.
@@ -68,10 +71,12 @@ __all__ = [
     "audit",
     "calibrate",
     "compare",
+    "decide",
     "explore",
     "load_results",
     "load_scenario",
     "lockin",
+    "measure",
     "panels",
     "register",
     "report",
@@ -80,6 +85,7 @@ __all__ = [
     "setting",
     "show",
     "sweep",
+    "tipping",
     "validate",
 ]
 

@@ -95,7 +95,9 @@ class Detector(Policy):
         return None if self.penalty else "a flag costs a résumé nothing (penalty = 0)"
 
     def describe(self, scenario: Scenario) -> str:
-        return "a detector that marks down résumés which look as if a model wrote them"
+        if self.hit_rates or self.false_alarm_rates:
+            return "a detector of model-written text whose errors differ by group"
+        return "a detector of model-written text"
 
     def assumption(self) -> str:
         return f"assumes that {self.hit_rate:.0%} of model text is flagged, and that nobody evades"

@@ -57,7 +57,7 @@ class Drift(Policy):
         return None
 
     def describe(self, scenario: Scenario) -> str:
-        return f"a drift in how {listing(self.judges or ['all judges'])} score"
+        return f"a drift in the scores of {listing(self.judges or ['all judges'])}"
 
 
 def _drifting_values(screening: Screening) -> Array:

@@ -5,9 +5,12 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from simulator import MarketState, Policy, Scenario, assumed, register, setting
+from simulator import MarketState, Policy, Report, Scenario, assumed, register, setting
+from simulator.common.english import counted
 from simulator.common.sections import Amount, Share
+from simulator.evidence.schema import HUMAN
 from simulator.reporting import wording
+from simulator.storage.outcome import Outcome
 
 INTERVALS = "median gaps of 98, 124 and 183 days in three product lines (models.dev, July 2026)"
 MONTHS = 4
@@ -70,3 +73,19 @@ class Releases(Policy):
 
     def assumption(self) -> str:
         return "assumes that a new version keeps its model's style, and its users"
+
+    @classmethod
+    def build_report(cls, results: Outcome, arms: list[str]) -> Report:
+        """A majority at the end may be the latest good version, so say how often it moves."""
+        shares = results.tables["shares"]
+        own = shares[(shares["arm"] == arms[0]) & (shares["side"] == "writer")]
+        holders = own[(own["share"] > 0.5) & (own["model"] != HUMAN)]
+        passed = (holders.groupby("replicate")["model"].nunique() > 1).sum()
+        if not passed:
+            return Report("")
+        text = (
+            "New versions move shares even with no bias, so a leader need not be locked in. The "
+            f"majority of applicants passes from one model to another in {passed} of "
+            f"{counted(results.market.replicates, 'replicate')} of the {arms[0]} arm."
+        )
+        return Report("", [text])

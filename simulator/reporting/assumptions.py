@@ -163,7 +163,7 @@ def _policies(scenario: Scenario, arms: list[str], varied: Collection[str]) -> I
     for name, policy in scenario.policies_in(arms).items():
         is_varied = _is_varied(f'policies."{name}"', varied)
         if (assumption := policy.assumption()) and policy.adoption and not is_varied:
-            yield f"{name} {assumption}."
+            yield f"The policy {name} {assumption}."
 
 
 def add_assumptions(

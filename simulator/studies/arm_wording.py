@@ -9,25 +9,35 @@ from simulator.scenario.policy_spec import PolicySpec
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.cautions import why_idle
 
+REACH = {"adoption", "segments", "start", "end"}
 
-def introduce(scenario: Scenario, arm: str) -> str:
+
+def introduce(scenario: Scenario, arm: str, previous: str = BASELINE) -> str:
     """What the arm is, with its name and any limits on when and where it applies."""
     if arm != BASELINE:
         limits = [_limits(scenario, policy) for policy in _own_policies(scenario, arm)]
         shared = limits[0] if limits and all(each == limits[0] for each in limits) else []
-        return f"{describe_arm(scenario, arm)} ({', '.join([arm, *shared])})"
+        is_repeated = _settings(scenario, arm) == _settings(scenario, previous)
+        what = "the same policy" if is_repeated else describe_arm(scenario, arm)
+        if is_repeated and not any(limits):
+            what = "the same policy in full"
+        return f"{what} ({', '.join([arm, *shared])})"
     shocks = [policy.describe(scenario) for policy in scenario.policies_of(arm).values()]
     return f"{listing(shocks)} and no other policy" if shocks else "no policy"
 
 
-def as_subject(scenario: Scenario, arm: str) -> str:
+def as_subject(scenario: Scenario, arm: str, previous: str = BASELINE) -> str:
     """To open a sentence. A comma closes the aside that names a second policy."""
     comma = "," if len(_own_policies(scenario, arm)) > 1 else ""
-    return capitalised(introduce(scenario, arm)) + comma
+    return capitalised(introduce(scenario, arm, previous)) + comma
 
 
 def _own_policies(scenario: Scenario, arm: str) -> list[PolicySpec]:
     return [policy for policy in scenario.policies_of(arm).values() if not policy.every_arm]
+
+
+def _settings(scenario: Scenario, arm: str) -> list[dict[str, object]]:
+    return [policy.model_dump(exclude=REACH) for policy in _own_policies(scenario, arm)]
 
 
 def _limits(scenario: Scenario, policy: PolicySpec) -> list[str]:

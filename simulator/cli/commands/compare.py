@@ -7,6 +7,10 @@ from simulator.cli.flags import FOR_MARKETS, flag
 from simulator.cli.registry import Purpose, command
 from simulator.cli.running import run_command
 
+Trace = Annotated[
+    int | None, flag("--trace", "Store the histories of N sampled applicants and employers.", "N")
+]
+
 
 @command(Purpose.MARKETS, FOR_MARKETS)
 def run(
@@ -15,10 +19,11 @@ def run(
         str | None, flag("--policy", "Run this arm, not the baseline; a+b combines.", "NAME")
     ] = None,
     long_run: flags.LongRun = False,
+    trace: Trace = None,
     **shared: Any,
 ) -> None:
     """Where does this market go?"""
-    run_command("run", scenario, shared, policy=policy, long_run=long_run or None)
+    run_command("run", scenario, shared, policy=policy, long_run=long_run or None, trace=trace)
 
 
 @command(Purpose.MARKETS, FOR_MARKETS)
@@ -26,7 +31,10 @@ def compare(
     scenario: flags.Scenario,
     policy: flags.Policies = None,
     long_run: flags.LongRun = False,
+    trace: Trace = None,
     **shared: Any,
 ) -> None:
     """What does each policy change?"""
-    run_command("compare", scenario, shared, policy=policy or None, long_run=long_run or None)
+    run_command(
+        "compare", scenario, shared, policy=policy or None, long_run=long_run or None, trace=trace
+    )

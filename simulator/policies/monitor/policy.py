@@ -123,8 +123,8 @@ class Monitor(Policy):
         return ratings.size
 
     def describe(self, scenario: Scenario) -> str:
-        action = "retune" if self.retune else "raise an alarm about"
-        return f"raters who check a sample in every round, and {action} a judge that seems to drift"
+        action = "retunes" if self.retune else "raises an alarm about"
+        return f"a regular check by human raters that {action} any judge that seems to drift"
 
     @classmethod
     def make_tables(cls, tables: Tables, scenario: Scenario, arms: list[str]) -> Tables:

@@ -37,7 +37,13 @@ def build_report(outcome: Outcome) -> Report:
     shown: dict[str, dict[str, str]] = {arm: {} for arm in table["arm"].unique()}
     for row in records(table[table["n"] > 0]):
         is_share = row["measure"] not in NOT_SHARES
-        shown[row["arm"]][row["measure"]] = cell(row["mean"], row["low"], row["high"], is_share)
+        shown[row["arm"]][row["measure"]] = cell(
+            row["mean"],
+            row["low"],
+            row["high"],
+            is_share,
+            decimals=1 if "delay" in row["measure"] else None,
+        )
     body = [
         [label, *(values.get(measure, wording.UNDEFINED) for values in shown.values())]
         for measure, label in MEASURES.items()

@@ -17,6 +17,7 @@ def run(
     policy: Arms = None,
     *,
     long_run: bool | None = None,
+    trace: int | None = None,
     overrides: Overrides | None = None,
     seed: int | None = None,
     replicates: int | None = None,
@@ -34,15 +35,17 @@ def run(
         scenario: A bundled name, a file, a manifest, a dictionary or a Scenario.
         policy: The arm to run in place of the baseline, or a list of arms.
         long_run: Double the horizon until every arm has settled, up to 16 times `rounds`.
+        trace: Store the histories of this many sampled applicants and employers.
     """
     options = Options.among(locals())
     market = options.scenario(scenario)
-    own = stored_options(scenario, "run", "compare", arms=None, long_run=long_run)
+    own = stored_options(scenario, "run", "compare", arms=None, long_run=long_run, trace=trace)
     arms = own["arms"] or [BASELINE]
     if policy:
         named = [policy] if isinstance(policy, str) else policy
         arms = list(dict.fromkeys(choose_arms(market, arm)[-1] for arm in named))
-    return run_experiment(design.plan("run", market, arms, bool(own["long_run"])), options)
+    experiment = design.plan("run", market, arms, bool(own["long_run"]), own["trace"])
+    return run_experiment(experiment, options)
 
 
 @public_command
@@ -51,6 +54,7 @@ def compare(
     policy: Arms = None,
     *,
     long_run: bool | None = None,
+    trace: int | None = None,
     overrides: Overrides | None = None,
     seed: int | None = None,
     replicates: int | None = None,
@@ -68,9 +72,11 @@ def compare(
         scenario: A bundled name, a file, a manifest, a dictionary or a Scenario.
         policy: The arms to run beside the baseline; by default all. "a+b" combines two.
         long_run: Double the horizon until every arm has settled, up to 16 times `rounds`.
+        trace: Store the histories of this many sampled applicants and employers.
     """
     options = Options.among(locals())
     market = options.scenario(scenario)
-    own = stored_options(scenario, "run", "compare", arms=policy, long_run=long_run)
+    own = stored_options(scenario, "run", "compare", arms=policy, long_run=long_run, trace=trace)
     arms = choose_arms(market, own["arms"])
-    return run_experiment(design.plan("compare", market, arms, bool(own["long_run"])), options)
+    experiment = design.plan("compare", market, arms, bool(own["long_run"]), own["trace"])
+    return run_experiment(experiment, options)

@@ -63,12 +63,19 @@ def _adopters(rows: Rows, arms: list[str]) -> Report:
         row = rows[arm, "adopter_gain"]
         side = "better" if row["mean"] > 0 else "worse"
         if not excludes_zero(row["low"], row["high"]):
-            side = "not clearly better or worse"
+            side = "unclear"
         sides.setdefault(side, []).append(arm)
         lead = cell(row["mean"], row["low"], row["high"], signed=True)
         body.append([arm, wording.level(rows[arm, "adopter_hire_quality"]), lead])
-    said = "; and ".join(f"{side} under {listing(its_arms)}" for side, its_arms in sides.items())
-    finding = f"Compared with the other employers in their market, adopters hire {said}."
+    unclear, said = sides.pop("unclear", []), []
+    if clear := [f"{side} hires under {listing(its_arms)}" for side, its_arms in sides.items()]:
+        said.append(f"Compared with other employers, adopters make {', but '.join(clear)}.")
+    if unclear:
+        said.append(
+            f"Under {listing(unclear)}, the quality of adopters' hires is not clearly different "
+            "from that of other employers."
+        )
     columns = ["arm", "adopters' quality of hires", "minus the others'"]
     note = f"Quality of hires: {metric('hire_quality').meaning.lower()}."
-    return Report("", [finding], [ReportTable("Does an adopter gain?", columns, body, note)])
+    table = ReportTable("Does an adopter gain?", columns, body, note)
+    return Report("", [" ".join(said)], [table])

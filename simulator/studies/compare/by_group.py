@@ -41,7 +41,8 @@ def make_tables(tables: Tables, scenario: Scenario) -> Tables:
 
 def build_report(outcome: Outcome) -> Report:
     arms, table = outcome.options["arms"], outcome.tables["groups"]
-    report = Report("", [*_lowest_ratios(table), *_changes(outcome)])
+    report = _changes(outcome)
+    report.findings += _lowest_ratios(table)
     found = indexed(table, "arm", "group", "measure")
 
     def shown(arm: str, group: str, measure: str) -> str:
@@ -91,23 +92,33 @@ def _lowest_ratios(table: pd.DataFrame) -> list[str]:
     )
     for side, words in SIDES.items():
         if arms := [row["arm"] for row in others if row["four_fifths"] == side]:
-            text += f" Under {listing(arms)} the lowest group is {words} it."
+            text += f" Under {listing(arms)} the lowest group is {words} that line."
     return [f"{text} This is a simulation, not a legal audit."]
 
 
-def _changes(outcome: Outcome) -> list[str]:
+def _changes(outcome: Outcome) -> Report:
+    """Who gains and who loses callbacks under each policy."""
     if "group_changes" not in outcome.tables:
-        return []
-    said, table = [], outcome.tables["group_changes"].query("metric == 'callback_rate'")
-    for arm, rows in table.dropna(subset="diff_low").groupby("arm", sort=False):
+        return Report("")
+    table = outcome.tables["group_changes"].query("metric == 'callback_rate'")
+    moves, body = dict[str, list[str]](), []
+    for arm, rows in table.dropna(subset="diff").groupby("arm", sort=False):
+        body.append([arm, *(wording.marked_change(row) for row in records(rows))])
         clear = [row for row in records(rows) if wording.is_effect(row)]
-        moves = [
-            f"{'rises' if row['diff'] > 0 else 'falls'} for {row['group']}"
-            for row in sorted(clear, key=lambda row: row["diff"])
-        ]
-        if moves:
-            said.append(f"Under {arm} the chance of a callback {listing(moves)}.")
-    return [" ".join(said)] if said else []
+        sides = {
+            "rises": [row["group"] for row in clear if row["diff"] > 0],
+            "falls": [row["group"] for row in clear if row["diff"] < 0],
+        }
+        if said := [f"{verb} for {listing(groups)}" for verb, groups in sides.items() if groups]:
+            moves.setdefault(", and ".join(said), []).append(arm)
+    if not body:
+        return Report("")
+    text = " ".join(
+        f"Under {listing(arms)}, the chance of a callback {move}." for move, arms in moves.items()
+    )
+    title, note = "Change in callbacks per application", f"In points. {wording.SPANS_ZERO}"
+    columns = ["arm", *table["group"].unique()]
+    return Report("", [text] if text else [], [ReportTable(title, columns, body, note)])
 
 
 def draw(outcome: Outcome) -> Any:

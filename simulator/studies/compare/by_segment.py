@@ -11,6 +11,7 @@ from simulator.reporting.assumptions import footnote
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import indexed
 from simulator.scenario.schema import Scenario
+from simulator.scenario.segments import OTHERS
 from simulator.stats.metrics import metric
 from simulator.stats.summary import Tables, final_rows, summarise
 from simulator.storage.outcome import Outcome
@@ -45,7 +46,7 @@ def build_report(outcome: Outcome) -> Report:
     penalties = [found[arms[0], name, "human_penalty"] for name in sizes]
     known = sorted((row for row in penalties if not pd.isna(row["mean"])), key=lambda r: r["mean"])
     if len(known) > 1 and known[0]["high"] < known[-1]["low"]:
-        said = (f"{wording.level(row)} at {row['segment']}" for row in (known[0], known[-1]))
+        said = (f"{wording.level(row)} at {_place(row)}" for row in (known[0], known[-1]))
         report.findings.append(
             f"The penalty for writing by hand depends on the employer: from {' to '.join(said)}."
         )
@@ -64,6 +65,10 @@ def build_report(outcome: Outcome) -> Report:
     caption = "A vendor uses one judge for all its customers. Where people screen, no model does."
     report.figures.append(ReportFigure("segments", caption, partial(draw, outcome)))
     return report
+
+
+def _place(row: Any) -> str:
+    return "employers in no segment" if row["segment"] == OTHERS else str(row["segment"])
 
 
 def draw(outcome: Outcome) -> Any:

@@ -9,6 +9,7 @@ from simulator.stats.summary import Tables, final_values, summarise, winners
 from simulator.studies.cautions import cautions
 from simulator.studies.compare import breakdowns
 from simulator.studies.compare.concentration import policy_effects
+from simulator.studies.compare.trace import check_trace, histories
 from simulator.studies.long_run import play, with_rounds
 
 
@@ -16,7 +17,15 @@ def arm_runs(scenario: Scenario, arms: list[str]) -> list[Run]:
     return [Run({"arm": arm}, scenario, arm, "all") for arm in arms]
 
 
-def plan(command: str, scenario: Scenario, arms: list[str], long_run: bool = False) -> Experiment:
+def plan(
+    command: str,
+    scenario: Scenario,
+    arms: list[str],
+    long_run: bool = False,
+    trace: int | None = None,
+) -> Experiment:
+    if trace is not None:
+        check_trace(trace, scenario, arms, long_run)
     runs = arm_runs(scenario, arms)
     lifts = lift_table(scenario, arms)
     edges = pd.DataFrame(
@@ -39,9 +48,11 @@ def plan(command: str, scenario: Scenario, arms: list[str], long_run: bool = Fal
         if long_run:
             derived["long_run"] = derived["summary"].merge(played.horizons, on="arm")
             derived["summary"] = _summary(runner.simulate(runs))  # The first stage, done already.
+        if trace:
+            derived |= histories(market, arms, trace)
         return derived | breakdowns.make_tables(tables, market, arms) | tables
 
-    options = {"arms": arms, "long_run": long_run}
+    options = {"arms": arms, "long_run": long_run, "trace": trace}
     return Experiment(command, scenario, options, make_tables, cautions(scenario, arms))
 
 

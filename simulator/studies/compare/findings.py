@@ -19,7 +19,7 @@ SIDES = {"top_writer_share": "applicants", "top_screener_share": "the screening"
 
 def on_its_own(outcome: Outcome, arm: str, overview: str = "") -> list[str]:
     """The answer for one arm, followed by any overview of the others, and then its details."""
-    assumed = f"The hypothesis about the judges is: {hypothesis(outcome.market)}."
+    assumed = f"Hypothesis about the judges: {hypothesis(outcome.market)}."
     answer = " ".join(filter(None, [_where_it_goes(outcome, arm), overview, assumed]))
     if warning := cannot_act(outcome.market, arm):
         answer = f"{warning} {answer}"
@@ -27,17 +27,17 @@ def on_its_own(outcome: Outcome, arm: str, overview: str = "") -> list[str]:
 
 
 def _where_it_goes(outcome: Outcome, arm: str) -> str:
-    """Whether this arm's market tips to one model."""
+    """Whether one model takes this arm's market. Why it does is for `lockin` to say."""
     scenario, won = outcome.market, winners_of(outcome, arm)
     tipped, total = sum(won.values()), scenario.replicates
     runs = f"{tipped} of {counted(total, 'replicate')}"
     leader = wording.level(summary_rows(outcome)[arm, "top_writer_share"])
     if not tipped:
-        result = "the market has not tipped to one model"
+        result = "no model has a majority"
     elif total == 1:
-        result = "the market tips to one model"
+        result = "one model takes a majority"
     else:
-        result = f"the market tips to one model in {runs}"
+        result = f"one model takes a majority in {runs}"
     return (
         f"With {introduce(scenario, arm)}, {result}: the leader has {leader} of applicants after "
         f"{wording.duration(scenario, scenario.rounds)}."
@@ -111,10 +111,12 @@ def settledness(outcome: Outcome) -> str:
             )
     if unknown := list(settled.index[settled.isna()]):
         where = "" if len(unknown) == len(settled) else f" under {arms_in_words(unknown)}"
-        scarce = "rounds" if table["change"].isna().all() else "replicates"
-        sentences.append(
-            f"There are too few {scarce} to tell whether the market has settled{where}."
-        )
+        cause = "The replicates are too few, or vary too much,"
+        if table["change"].isna().all():
+            cause = "There are too few rounds"
+        elif scenario.replicates == 1:
+            cause = "There are too few replicates"
+        sentences.append(f"{cause} to tell whether the market has settled{where}.")
     if still := list(settled.index[settled.fillna(False)]):
         sentences.append(f"It has settled under {arms_in_words(still)}.")
     return " ".join(sentences)

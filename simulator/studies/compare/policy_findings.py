@@ -66,13 +66,14 @@ def overview(outcome: Outcome) -> str:
 
 def each_policy(outcome: Outcome, side_effects: list[str]) -> list[str]:
     scenario, rows, paragraphs = outcome.market, summary_rows(outcome), []
-    for row in records(outcome.tables["concentration"]):
+    table = outcome.tables["concentration"]
+    for row, previous in zip(records(table), [BASELINE, *table["arm"]], strict=False):
         arm = row["arm"]
         if warning := cannot_act(scenario, arm):
             paragraphs.append(warning)
             continue
         sentences = [
-            f"{as_subject(scenario, arm)} {_concentration(outcome, row)}",
+            f"{as_subject(scenario, arm, previous)} {_concentration(outcome, row)}",
             _new_winner(outcome, arm),
             _screening(scenario, rows, arm, row["effect"]),
             _side_effects(rows, arm, side_effects),

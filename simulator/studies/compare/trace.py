@@ -13,21 +13,23 @@ from simulator.market.streams import Streams
 from simulator.market.voting import NOBODY
 from simulator.scenario.schema import Scenario
 from simulator.stats.summary import Tables
+from simulator.studies.long_run import cap
 
 MOST_ROWS = 2_000_000
 
 
-def check_trace(count: int, scenario: Scenario, arms: list[str]) -> None:
+def check_trace(count: int, scenario: Scenario, arms: list[str], long_run: bool) -> None:
     if isinstance(count, bool) or not isinstance(count, int) or count < 1:
         raise InputError(f"--trace {count}: give the number of applicants to follow, 1 or more.")
-    if min(count, scenario.applicants.count) * scenario.rounds * len(arms) > MOST_ROWS:
+    rounds = cap(scenario) if long_run else scenario.rounds
+    if min(count, scenario.applicants.count) * rounds * len(arms) > MOST_ROWS:
         raise InputError(
-            f"--trace {count}: over {scenario.rounds:,} rounds that passes the limit of "
+            f"--trace {count}: over {rounds:,} rounds that passes the limit of "
             f"{MOST_ROWS:,} rows. Follow fewer, or play fewer rounds."
         )
 
 
-def histories(scenario: Scenario, arms: list[str], count: int, rounds: int) -> Tables:
+def histories(scenario: Scenario, arms: list[str], count: int) -> Tables:
     """The same nodes and employers are followed in every arm."""
     from simulator.market.model import HiringMarket  # Mesa is slow to import.
 
@@ -37,8 +39,8 @@ def histories(scenario: Scenario, arms: list[str], count: int, rounds: int) -> T
     applicants, employers = [], []
     for arm in arms:
         market = HiringMarket(scenario, policy=arm)
-        market.skip_penalty_until(rounds)
-        for round in range(rounds):
+        market.skip_penalty_until(scenario.rounds)
+        for round in range(scenario.rounds):
             market.step()
             where = {"arm": arm, "replicate": 0, "round": round}
             applicants.append(pd.DataFrame(where | _applicants(market.state, nodes)))

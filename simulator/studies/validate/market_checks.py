@@ -8,6 +8,7 @@ import pandas as pd
 
 from simulator.common.arrays import Array
 from simulator.engine.execution import Run, Runner
+from simulator.evidence.schema import HUMAN
 from simulator.files.documents import Document
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import BASELINE, Scenario
@@ -20,7 +21,8 @@ Interval = tuple[float, float, float]
 def market_rows(runner: Runner, seed: int, published: Document) -> Iterator[tuple[Any, ...]]:
     scenario = load_scenario("mixed-market", {"seed": seed, "replicates": REPLICATES})
     tables = runner.simulate([Run({}, scenario, BASELINE, "all")])
-    writers = tables["shares"].query("side == 'writer' and model != @HUMAN")
+    shares = tables["shares"]
+    writers = shares[(shares["side"] == "writer") & (shares["model"] != HUMAN)]
     accuracy, top_fifth, bottom_fifth = masking_effects(seed, scenario.models["gpt-4o"].masking)
     simulated = {
         "switching": yearly_switching(tables["rounds"], scenario),

@@ -68,9 +68,8 @@ def _findings(table: pd.DataFrame, controls: pd.DataFrame) -> list[str]:
     held_out = (tested["role"] == "held-out").sum()
     passes = controls.groupby("experiment", sort=False)["holds"].all()
     untested = table[table["holds"].isna()]
-    worst = records(untested.loc[[(untested["simulated"] - untested["published"]).abs().idxmax()]])[
-        0
-    ]
+    misses = (untested["simulated"] - untested["published"]).abs()
+    worst = untested.loc[misses.idxmax()]
     return [
         f"{answer}. Only {held_out} of them test the model, since the rest were put in or fitted.",
         "The majority votes are modest evidence, because their tolerance was set after a first "
@@ -79,4 +78,16 @@ def _findings(table: pd.DataFrame, controls: pd.DataFrame) -> list[str]:
         f"Another {len(untested)} figures are shown without a test. The model misses most on "
         f'"{worst["check"].removesuffix(" (a known miss)")}": {worst["simulated"]:.0%} against '
         f"a published {worst['published']:.0%}.",
+        *_overshoots(tested),
+    ]
+
+
+def _overshoots(tested: pd.DataFrame) -> list[str]:
+    """A check of direction holds however far off the size is, so say when it is far off."""
+    directions = tested[tested["tolerance"].isna()]
+    if not (large := (directions["simulated"] / directions["published"] > 2).sum()):
+        return []
+    return [
+        f"In {large} of the {len(directions)} checks of direction alone, the simulated effect is "
+        "more than twice the published one."
     ]
