@@ -6,23 +6,26 @@ from docs.tools.blocks import DOCS, filled, table
 from simulator import load_scenario
 from simulator.evidence.settings import EvidenceSettings, ModelSettings
 from simulator.reporting.wording import plain
-from simulator.scenario import schema
+from simulator.scenario import schema, sides
 from simulator.scenario.json_schema import json_schema
 from simulator.scenario.parameters import parameters
 from simulator.scenario.policy_spec import PolicySpec
-from simulator.scenario.registry import built_in_policies
+from simulator.scenario.registry import built_in_policies, load_built_ins
+from simulator.scenario.segments import SegmentSettings
 from simulator.stats.metrics import METRICS
 
 SECTIONS = {
     "Top level": schema.Scenario,
     "`[evidence]`": EvidenceSettings,
     "`[models.NAME]`": ModelSettings,
-    "`[applicants]`": schema.ApplicantSettings,
-    "`[employers]`": schema.EmployerSettings,
-    "`[network]`": schema.NetworkSettings,
-    "`[groups.NAME]`": schema.GroupSettings,
-    "`[occupations.NAME]`": schema.OccupationSettings,
+    "`[applicants]`": sides.ApplicantSettings,
+    "`[employers]`": sides.EmployerSettings,
+    "`[segments.NAME]`": SegmentSettings,
+    "`[network]`": sides.NetworkSettings,
+    "`[groups.NAME]`": sides.GroupSettings,
+    "`[occupations.NAME]`": sides.OccupationSettings,
     "`[policies.NAME]`": PolicySpec,
+    "`[[sources]]`": schema.Provenance,
 }
 
 
@@ -32,7 +35,8 @@ def keys(section, leave_out=()):
         if field.description and name not in leave_out:
             default = field.get_default(call_default_factory=True, validated_data={})
             shown = "" if default in (None, {}, [], "") else f"`{plain(default)}`"
-            shown = "required" if field.is_required() or name == "kind" else shown
+            if field.is_required() or (section is PolicySpec and name == "kind"):
+                shown = "required"
             status = (field.json_schema_extra or {}).get("status", "")
             rows.append(
                 [
@@ -92,9 +96,9 @@ def parameter_table():
 
 def pages():
     sections = "\n\n".join(f"### {title}\n\n{keys(section)}" for title, section in SECTIONS.items())
-    metrics = table(
-        ["Metric", "Meaning"], [[f"`{name}`", m.meaning] for name, m in METRICS.items()]
-    )
+    load_built_ins()  # Policies bring metrics of their own.
+    rows = [[f"`{name}`", about.label, about.meaning] for name, about in METRICS.items()]
+    metrics = table(["Metric", "Name in reports", "Meaning"], rows)
     blocks = {
         "scenarios.md": {"keys": sections},
         "policies.md": {"policies": policies()},

@@ -32,9 +32,9 @@ class Policy(Hooks):
     @classmethod
     def build_report(cls, results: Outcome, arms: list[str]) -> Report:
         """Its sentences, tables and figures. By default: `finding`, and a table of its metrics."""
-        report, values = Report(""), {}
+        report, values, summary = Report(""), {}, results.tables["summary"]
         for arm in arms:
-            rows = wording.records(results.tables["summary"].query("arm == @arm"))
+            rows = wording.records(summary[summary["arm"] == arm])
             values[arm] = dict.fromkeys(cls.own_metrics, wording.UNDEFINED)
             values[arm] |= {row["metric"]: wording.level(row) for row in rows}
             for policy in results.market.policies_of(arm).values():

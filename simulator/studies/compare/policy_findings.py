@@ -7,6 +7,8 @@ import pandas as pd
 
 from simulator.common.english import counted, listing
 from simulator.reporting import wording
+from simulator.reporting.definitions import capitalised, describe_arm
+from simulator.reporting.report import ReportTable
 from simulator.reporting.wording import columns, is_effect, records
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.stats.intervals import mean_interval
@@ -80,6 +82,24 @@ def each_policy(outcome: Outcome, side_effects: list[str]) -> list[str]:
         ]
         paragraphs.append(" ".join(filter(None, sentences)))
     return paragraphs
+
+
+def in_brief(outcome: Outcome, side_effects: list[str]) -> tuple[list[str], ReportTable]:
+    """For many policies: a table of them all, and sentences only for what it would hide."""
+    scenario, rows = outcome.market, summary_rows(outcome)
+    said, body = [], []
+    for row in records(outcome.tables["concentration"]):
+        arm = row["arm"]
+        what = capitalised(describe_arm(scenario, arm))
+        body.append([arm, what, row["effect"], _side_effects(rows, arm, side_effects)])
+        surprises = [_new_winner(outcome, arm), _screening(scenario, rows, arm, row["effect"])]
+        if warning := cannot_act(scenario, arm):
+            said.append(warning)
+        elif any(surprises):
+            opening = f"{as_subject(scenario, arm)} {_concentration(outcome, row)}"
+            said.append(" ".join(filter(None, [opening, *surprises])))
+    names = ["arm", "what it is", "effect on concentration", "other clear effects"]
+    return said, ReportTable("What each policy does", names, body)
 
 
 def _concentration(outcome: Outcome, row: Any) -> str:

@@ -21,6 +21,7 @@ from simulator.studies.compare import breakdowns, concentration, figures, findin
 from simulator.studies.long_run import with_rounds
 
 SIDE_EFFECTS = ["human_penalty", "hire_quality", "shut_out"]
+MOST_PARAGRAPHS = 5  # More policies than this are described in a table.
 
 
 def build_report(stored: Outcome) -> Report:
@@ -35,8 +36,8 @@ def build_report(stored: Outcome) -> Report:
     headline = [name for name in headline if name in measured]
 
     report = Report(scenario.question or f"Where does the market '{scenario.name}' go?")
-    report.findings += _findings(outcome, side_effects)
     report.tables += _outcomes(outcome, rows, headline)
+    _add_findings(report, outcome, side_effects)
     if "long_run" in tables and scenario.rounds > stored.market.rounds:
         early = _outcomes(stored, findings.summary_rows(stored), headline)[0]
         report.tables.append(replace(early, title=f"{early.title}, before the long run", note=""))
@@ -69,19 +70,23 @@ def _at_the_end(stored: Outcome) -> Outcome:
     return replace(stored, scenario=scenario, tables=tables)
 
 
-def _findings(outcome: Outcome, side_effects: list[str]) -> list[str]:
+def _add_findings(report: Report, outcome: Outcome, side_effects: list[str]) -> None:
     arms = outcome.options["arms"]
     if "concentration" not in outcome.tables:
-        paragraphs = [text for arm in arms for text in findings.on_its_own(outcome, arm)]
-        return [*paragraphs, findings.settledness(outcome)]
+        report.findings += [text for arm in arms for text in findings.on_its_own(outcome, arm)]
+        report.findings.append(findings.settledness(outcome))
+        return
+    overview = policy_findings.overview(outcome) if len(arms) > 2 else ""
     if outcome.market.replicates == 1:
         overview = "One replicate gives no intervals, so nothing is called an effect."
         policies = list(filter(None, (cannot_act(outcome.market, arm) for arm in arms)))
+    elif len(arms) - 1 > MOST_PARAGRAPHS:
+        policies, table = policy_findings.in_brief(outcome, side_effects)
+        report.tables.append(table)
     else:
-        overview = policy_findings.overview(outcome) if len(arms) > 2 else ""
         policies = policy_findings.each_policy(outcome, side_effects)
     answer, details = findings.on_its_own(outcome, BASELINE, overview)
-    return [answer, *policies, findings.settledness(outcome), details]
+    report.findings += [answer, *policies, findings.settledness(outcome), details]
 
 
 def _outcomes(outcome: Outcome, rows: Rows, names: list[str]) -> list[ReportTable]:
