@@ -1,4 +1,8 @@
-"""What `tipping` and `sweep --refine` save, against even grids that give the same answer."""
+"""What `tipping` and `sweep --refine` save, against even grids that give the same answer.
+
+Run as `python -m benchmarks.searches`. Each measure is a function that returns its figures, and a
+generator that words them for `make bench`.
+"""
 
 import time
 
@@ -6,7 +10,7 @@ import numpy as np
 
 import simulator
 from simulator.engine.execution import Runner
-from simulator.studies.tipping.events import Event, play_trials
+from simulator.studies.tipping.events import MAJORITY, Event, play_trials
 from simulator.studies.tipping.search import Search
 from simulator.studies.tipping.spans import STRENGTH, Span
 from simulator.studies.tipping.subjects import Subject
@@ -14,21 +18,22 @@ from simulator.studies.tipping.subjects import Subject
 PRECISION = 0.03
 SPACING = 0.05  # Of the even grid: a little less than the width of the interval that it must give.
 SEEDS = (1, 2, 3)
-# Small, with both sides revising faster than usual, so that it gets somewhere in 30 rounds.
+AMPLE = 200  # Replicates: a budget so large that only the precision ends a search.
+# The full map plays 32,000 markets, so each is small and short. Both sides revise faster than
+# usual, so that it gets somewhere. It keeps the scenario's 20 replicates.
 MAP_MARKET = {
     "applicants.count": 600,
     "employers.count": 30,
-    "rounds": 30,
-    "applicants.revision_rate": 0.3,
-    "employers.revision_rate": 0.15,
+    "rounds": 20,
+    "applicants.revision_rate": 0.4,
+    "employers.revision_rate": 0.2,
 }
-MAP = ["evidence.strength=0:2:20", "evidence.cross_model=0:1:20"]
 
 
-def even_grid(scenario, span, event):
+def even_grid(scenario, span):
     """Add a replicate at every value until the same fit is as precise. Returns its Search."""
     values = np.arange(span.low, span.high + SPACING / 2, SPACING).round(6).tolist()
-    search = Search(span.low, span.high, PRECISION, budget=0)
+    search, event = Search(span.low, span.high, PRECISION, budget=0), Event(MAJORITY)
     subject = Subject(scenario, span, "baseline", event, search)
     with Runner() as runner:
         while not (search.values and any(map(search.is_precise, search.crossings()))):
@@ -38,49 +43,72 @@ def even_grid(scenario, span, event):
     return search
 
 
-def tipping_search():
-    """The `lock-in` scenario's baseline over the default range. A majority takes one run each."""
-    searched, gridded, thresholds = [], [], []
-    for seed in SEEDS:
-        results = simulator.tipping(
-            "lock-in", None, "majority", "baseline", precision=PRECISION, seed=seed
+def search_against_grid(seeds=SEEDS, market=None):
+    """For each seed: the runs that each needed, and the threshold that it found.
+
+    Both look for a majority in the baseline of `lock-in`, over the command's default range.
+    """
+    rows = []
+    for seed in seeds:
+        scenario = simulator.load_scenario("lock-in", (market or {}) | {"seed": seed})
+        (found,) = simulator.tipping(
+            scenario, None, MAJORITY, "baseline", precision=PRECISION, replicates=AMPLE
+        ).threshold.itertuples()
+        other_numbers = simulator.load_scenario(scenario, {"seed": seed + max(seeds)})
+        grid = even_grid(other_numbers, Span(STRENGTH, found.range_low, found.range_high))
+        rows.append(
+            (found.replicates, len(grid.values), found.threshold, grid.crossings()[0].estimate()[0])
         )
-        row = results.threshold.iloc[0]
-        other_numbers = simulator.load_scenario("lock-in", {"seed": seed + len(SEEDS)})
-        span = Span(STRENGTH, float(row["range_low"]), float(row["range_high"]))
-        grid = even_grid(other_numbers, span, Event("majority"))
-        searched.append(row["replicates"])
-        gridded.append(len(grid.values))
-        thresholds.append((row["threshold"], grid.crossings()[0].estimate()[0]))
-    ratios = np.divide(searched, gridded)
-    ours, theirs = np.mean(thresholds, axis=0)
-    yield (
-        f"Runs of `tipping` over those of an even grid, to ±{PRECISION} in strength",
-        (
-            f"{sum(searched) / sum(gridded):.2f} ({ratios.min():.2f}-{ratios.max():.2f}); "
-            f"{np.mean(searched):.0f} against {np.mean(gridded):.0f}; "
-            f"thresholds {ours:.2f} and {theirs:.2f}"
-        ),
-    )
+    names = "runs", "grid_runs", "threshold", "grid_threshold"
+    return dict(zip(names, np.transpose(rows), strict=True))
 
 
-def refined_map():
-    scenario = simulator.load_scenario("lock-in", MAP_MARKET)
+def refined_against_full(side=20, market=MAP_MARKET):
+    """A verdict map over strength and cross_model, with `--refine` and without."""
+    scenario = simulator.load_scenario("lock-in", market)
+    vary = [f"{STRENGTH}=0:2:{side}", f"evidence.cross_model=0:1:{side}"]
     simulator.run(scenario, "baseline", replicates=1)  # Compiles the market.
     seconds, maps = [], []
     for refine in (True, False):
         start = time.perf_counter()
-        maps.append(
-            simulator.sweep(scenario, MAP, "baseline", verdict=True, refine=refine).verdicts
-        )
+        maps.append(simulator.sweep(scenario, vary, "baseline", verdict=True, refine=refine))
         seconds.append(time.perf_counter() - start)
-    refined, full = maps
+    refined, full = (results.verdicts for results in maps)
+    return {
+        "seconds": seconds[0],
+        "full_seconds": seconds[1],
+        "agreeing": (refined["verdict"] == full["verdict"]).mean(),
+        "simulated": refined["simulated"].mean(),
+    }
+
+
+def tipping_search(**size):
+    found = search_against_grid(**size)
+    runs, grid_runs = found["runs"], found["grid_runs"]
+    ratios = runs / grid_runs
     yield (
-        "Time of a 20 by 20 verdict map with `--refine` over that of the full grid",
+        f"Runs of `tipping` over those of an even grid, to ±{PRECISION} in strength",
         (
-            f"{seconds[0] / seconds[1]:.2f}; {seconds[0]:.0f} s against {seconds[1]:.0f} s; "
-            f"{(refined['verdict'] == full['verdict']).mean():.1%} of cells agree; "
-            f"{refined['simulated'].sum()} simulated, with "
-            f"{refined['n'].sum() / full['n'].sum():.0%} of the replicates"
+            f"{runs.sum() / grid_runs.sum():.2f} ({ratios.min():.2f}-{ratios.max():.2f}); "
+            f"{runs.mean():.0f} against {grid_runs.mean():.0f}; "
+            f"thresholds {found['threshold'].mean():.2f} and {found['grid_threshold'].mean():.2f}"
         ),
     )
+
+
+def refined_map(side=20, market=MAP_MARKET):
+    found = refined_against_full(side, market)
+    seconds, full_seconds = found["seconds"], found["full_seconds"]
+    yield (
+        f"Time of a {side} by {side} verdict map with `--refine` over that of the full grid",
+        (
+            f"{seconds / full_seconds:.2f}; {seconds:.0f} s against {full_seconds:.0f} s; "
+            f"{found['agreeing']:.1%} of cells agree; {found['simulated']:.0%} were simulated"
+        ),
+    )
+
+
+if __name__ == "__main__":
+    for measure in (tipping_search, refined_map):
+        for label, result in measure():
+            print(f"{label}: {result}", flush=True)
