@@ -35,16 +35,24 @@ def million_scores():
 
 
 def calibration():
+    """A row for each kind of scale: what was measured, and the result."""
     log = million_scores()
     scales = {"all different": log["score"], "on five points": log["score"].round().clip(-2, 2) + 3}
+    rows = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "scores.csv")
         for scale, scores in scales.items():
             log.assign(score=scores).to_csv(path, index=False)
             printed = subprocess.check_output([sys.executable, "-c", MEASURE, path], text=True)
             reading, fitting, peak = map(float, printed.split())
-            yield (
-                f"Calibrating a million scores, {scale}",
+            result = (
                 f"{peak:,.0f} MB at the peak; {fitting:.0f} CPU seconds, "
-                f"or {fitting / reading:.0f} times as long as pandas takes to read the file",
+                f"or {fitting / reading:.0f} times as long as pandas takes to read the file"
             )
+            rows.append((f"Calibrating a million scores, {scale}", result))
+    return rows
+
+
+if __name__ == "__main__":
+    for row in calibration():
+        print(*row, sep=": ")

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
 NO_NAME = {"", "n/a", "nan", "#n/a", "#ref!", "#value!", "#div/0!", "#name?"}
 MISSING = {*NO_NAME, "na", "null", "none", "-"}
@@ -35,6 +36,7 @@ def lookalikes(names: Sequence[str]) -> list[str]:
     ]
 
 
+@lru_cache(maxsize=4096)  # Each possible header is compared with every known heading.
 def heading(cell: str) -> str:
     return re.sub(r"[\W_]+", "", fold(cell))
 

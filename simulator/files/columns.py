@@ -1,6 +1,7 @@
 """A table's columns by role, with refusals that name the row."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -70,8 +71,9 @@ class Table:
             return self
         if unwanted.all():
             raise InputError(f"no row is left, since in each {why}. Check that column.")
+        unit = "cells" if self.stacked[0] else "rows"
         note = (
-            f"Left out, since {why}: {unwanted.sum():,} of {len(unwanted):,} rows, "
+            f"Left out, since {why}: {unwanted.sum():,} of {len(unwanted):,} {unit}, "
             f"the first being {self.place(int(np.argmax(unwanted)))}."
         )
         return replace(self.take(~unwanted), notes=[*self.notes, note])
@@ -106,13 +108,15 @@ class Table:
 
     def names(self, *roles: str) -> tuple[list[str], list[Array]]:
         """The distinct names in these columns, whatever their case, and each column as codes."""
-        spelling: dict[str, str] = {}
+        counts = Counter[str]()
         for role in roles:
             self.refuse(
                 self.convert(role, is_no_name, bool), role, "Fill it in, or delete the row."
             )
-            for cell in dict.fromkeys(self.columns[role]):
-                spelling.setdefault(fold(cell), tidy_name(cell).removesuffix("."))
+            counts.update(self.columns[role].tolist())
+        spelling: dict[str, str] = {}
+        for cell, _ in counts.most_common():  # So that one stray spelling renames nobody.
+            spelling.setdefault(fold(cell), tidy_name(cell).removesuffix("."))
         code = {key: position for position, key in enumerate(sorted(spelling))}
         columns = [self.convert(role, lambda cell: code[fold(cell)], np.int64) for role in roles]
         return [spelling[key] for key in code], columns
@@ -155,7 +159,7 @@ def join_tables(tables: Mapping[str, Table]) -> Table:
     columns, other = _shared([part.columns for part in parts]), _shared([p.other for p in parts])
     notes = []
     for name, part in tables.items():
-        notes += [f"{name}: {note}" for note in part.notes]
+        notes += [f"{name}: {note}" if len(parts) > 1 else note for note in part.notes]
         notes += [
             f"{name}: the column '{part.headings[role]}' is ignored, since other files lack it."
             for role in part.columns

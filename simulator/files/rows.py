@@ -69,19 +69,22 @@ def sheets(path: Path, separators: str = SEPARATORS, rows: int | None = None) ->
     """Each way to read the file, the likeliest first. Reading may stop after `rows` rows."""
     data = read_bytes(path)
     if is_binary_table(data):
-        yield from [_parquet(data)] if data.startswith(b"PAR1") else _workbook(data, rows)
+        yield from [_parquet(data, rows)] if data.startswith(b"PAR1") else _workbook(data, rows)
         return
     text, encoding = decode(data)
     del data
-    if re.match(r'[\s\[]*\{\s*"', text):
-        yield replace(_json_sheet(text), encoding=encoding)
+    if re.match(r'(//.*\n)*[\s\[]*\{\s*"', text):  # JSON, even if a comment makes it invalid.
+        yield replace(_json_sheet(text, rows), encoding=encoding)
         return
     if hint := re.match(r'"?sep=([\t -~])"?[,;\t]*\n', text):  # Excel's way to name the separator.
         separators, text = hint[1], text[hint.end() - 1 :]
-    counts = {mark: text.count(mark, 0, 100_000) for mark in separators}
+    start = text[:100_000]
+    counts = {mark: start.count(mark) for mark in separators}
+    spans = [start] if '"' in start else start.split("\n")  # Only quotes let a row span lines.
     present = [mark for mark in separators if counts[mark]] or [separators[0]]
     for mark in sorted(present, key=lambda mark: (mark == " ", -counts[mark])):
-        head = _delimited(text, mark, min(counts[mark] + 1, MOST_COLUMNS), HEADER_WITHIN)
+        widest = max(span.count(mark) for span in spans) + 1
+        head = _delimited(text, mark, min(widest, MOST_COLUMNS), HEADER_WITHIN)
         # One spare column shows the rows that are longer than the header.
         yield replace(_delimited(text, mark, head.cells.shape[1] + 1, rows), encoding=encoding)
 
@@ -156,13 +159,13 @@ def _json_records(text: str) -> Iterator[tuple[int, Any]]:
             yield line, value
 
 
-def _json_sheet(text: str) -> Sheet:
+def _json_sheet(text: str, rows: int | None) -> Sheet:
     import pandas as pd
 
     first_spelling: dict[str, str] = {}  # Keys that differ only in case share a column.
     column = cache(lambda key: first_spelling.setdefault(fold(key), key))
     numbers, records = [0], []
-    for number, record in _json_records(text):
+    for number, record in islice(_json_records(text), rows):
         if not isinstance(record, dict):
             raise InputError(f"row {number}: this is not a JSON object. Write one object per line.")
         numbers.append(number)
@@ -177,12 +180,12 @@ def _json_sheet(text: str) -> Sheet:
     return _sheet(([key, *frame[key]] for key in frame), numbers)
 
 
-def _parquet(data: bytes) -> Sheet:
+def _parquet(data: bytes, rows: int | None) -> Sheet:
     import pyarrow as pa
     from pyarrow.parquet import ParquetFile
 
     try:
-        table = ParquetFile(io.BytesIO(data)).read()
+        table = ParquetFile(io.BytesIO(data)).read().slice(0, rows)
         columns = [
             [name, *map(_text, column.to_pylist())]
             for name, column in zip(table.column_names, table.columns, strict=True)

@@ -1,13 +1,15 @@
 """Finding a table's header, and which column plays which role."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
+from simulator.common.arrays import Array
 from simulator.common.errors import InputError
-from simulator.files.cells import fold, heading, is_total, parse_number
+from simulator.files.cells import MISSING, fold, heading, is_total, parse_number
 from simulator.files.columns import Table, join_tables
 from simulator.files.rows import (
     HEADER_WITHIN,
@@ -99,9 +101,16 @@ def read_matrix(path: Path, row_role: str, column_role: str, value_role: str) ->
     table = _only_table(found, problem)
     is_number = np.isfinite(table.convert(row_role, parse_number))
     table.refuse(is_number, row_role, f"Put the name of each {row_role} in the first column.")
+    remarks = [name for name, cells in table.other.items() if _is_words(cells)]
     table = table.stack(table.unused, column_role, value_role)
+    table = table.without(np.isin(table.stacked, remarks), "the column holds only words")
     totals = table.convert(row_role, is_total, bool) | table.convert(column_role, is_total, bool)
     return table.without(totals, "the cell is a total or a mean")
+
+
+def _is_words(cells: Array) -> bool:
+    filled = [cell for cell in cells if cell.casefold() not in MISSING]
+    return bool(filled) and not any(re.match(r"\W*\d", cell) for cell in filled)
 
 
 def find_roles(cells: list[str], spellings: Spellings, chosen: Mapping[str, str]) -> Places:

@@ -1,6 +1,7 @@
 """What `calibrate` and `audit` share in reading a log: its judge, failed gradings, and scores."""
 
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -31,7 +32,8 @@ NOT_JUDGES = re.compile(
     r"|mean|average|median|total|.*(length|words|chars|tokens|count|cost|price|latency|seconds)"
     r"|.*stamp|time.*|date"
 )
-FAILURE_CODES = (-1, -9, -99, -999)
+FAILURE_CODES = (-1, -9, -99, -999, -9999, 99, 999, 9999)
+FAR_BEYOND = 4  # A code is suspect if it is this many times the size of any other score.
 
 Names = str | Sequence[str] | None
 
@@ -131,19 +133,33 @@ def read_scores(files: LogFiles) -> tuple[pd.DataFrame, list[str]]:
         raise InputError(
             f"{listing(files.names())}: no judge scored one item in two writers' versions, going "
             f"by the column '{table.headings['item']}'. If another tells which versions belong "
-            "together, name it with --column item=NAME."
+            "together, name it with --column item=NAME. If the writers are not in "
+            f"'{table.headings['writer']}', name their column with --column writer=NAME."
         )
     return log, [*table.notes, *lookalikes(names)]
 
 
 def _long_table(files: LogFiles, path: Path) -> Table:
     table = read_table(path, SCORE_HEADINGS, [["item", "writer"]], files.columns)
+    table = replace(table, notes=[*table.notes, *_rival_columns(table, files)])
     if "score" in table.columns:
         table = files.with_judge(table, path)
     else:
         table = _stack_judges(table, files)
     table = files.without_failed(replace(table, other={}), "score")
     return table.without(table.is_missing("score"), "the score is missing")
+
+
+def _rival_columns(table: Table, files: LogFiles) -> list[str]:
+    """A note where two headings could stand for one role, as `source` and `model` could."""
+    return [
+        f"The {role} is read from the column '{used}'. If it is in '{name}', add "
+        f"--column {shlex.quote(f'{role}={name}')}."
+        for role in ("writer", "score")
+        if role not in files.columns and heading(used := table.headings.get(role, role)) != role
+        for name in table.unused
+        if heading(name) in map(heading, SCORE_HEADINGS[role])
+    ]
 
 
 def _stack_judges(table: Table, files: LogFiles) -> Table:
@@ -170,16 +186,18 @@ def _stack_judges(table: Table, files: LogFiles) -> Table:
 
 
 def _refuse_failure_codes(table: Table, log: pd.DataFrame) -> None:
-    """A judge whose only negative score is a code such as -1 has probably failed there."""
-    negative = log["score"].where(log["score"] < 0)
-    by_judge = negative.groupby(log["judge"], observed=True)
-    is_lone = by_judge.transform("min") == by_judge.transform("max")
-    suspect = (is_lone & negative.isin(FAILURE_CODES)).to_numpy()
+    """A code such as -1 or 999 that lies off a judge's scale probably marks a failure."""
+    scores = log["score"]
+    is_code = scores.isin(FAILURE_CODES)
+    others = scores.mask(is_code).groupby(log["judge"], observed=True)
+    lowest, highest = others.transform("min"), others.transform("max")
+    is_far = scores.abs() > FAR_BEYOND * np.maximum(np.maximum(-lowest, highest), 1)
+    suspect = (is_code & (is_far | ((scores < 0) & ~(lowest < 0)))).to_numpy()
     if suspect.any():
-        code = f"{negative[suspect].iloc[0]:g}"
+        code = f"{scores[suspect].iloc[0]:g}"
         table.refuse(
             suspect,
             "score",
-            f"No other score is negative, so {code} may mark a failed grading. If it does, add "
-            f"--missing {code}. If it is a real score, add --missing none.",
+            f"That is outside the range of the judge's other scores. If it marks a failed grading, "
+            f"add --missing {code}. If it is a real score, add --missing none.",
         )

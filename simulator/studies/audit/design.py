@@ -21,6 +21,7 @@ from simulator.studies.audit import simulated
 from simulator.studies.audit.labels import label_audit
 from simulator.studies.audit.leakage import Finding, competence, pick_rate_bias
 from simulator.studies.audit.scores import audit_scores, gaps, read_averaged_scores
+from simulator.studies.calibrate.logs import holds_pairs
 from simulator.studies.log_reading import LogFiles
 
 ITEMS, MOST_ITEMS = 1000, 100_000
@@ -52,6 +53,12 @@ def _reference(wanted: str | None, writers: list[str]) -> str:
 
 def plan_for_log(files: LogFiles, reference: str | None, seed: int) -> Experiment:
     (path,) = files.paths
+    with error_context(path):
+        if "writer" not in files.columns and holds_pairs(path):
+            raise InputError(
+                "this is a log of pairwise judgements, and `audit` needs scores. "
+                "Give it to `hiresim calibrate` instead."
+            )
     log, notes = read_averaged_scores(files)
     with error_context(path):
         zero = _reference(reference, list(log["writer"].unique()))

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import counted, listing
+from simulator.evidence.schema import HUMAN
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, records
@@ -124,32 +125,51 @@ def _biases(table: pd.DataFrame, reference: str) -> list[str]:
     if table.empty:
         return []
     biased, unclear = (table[table["verdict"] == word] for word in ("biased", "inconclusive"))
-    comparisons = f"{counted(len(table), 'comparison')} with {reference} text"
-    if len(biased):
-        said = [f"The audit finds bias in {len(biased)} of {comparisons}."]
+    leaks = biased[biased["measure"] == "leakage"]
+    if len(leaks):
+        said = [_worst_leak(leaks, reference)]
+        if len(table) > 1:
+            said[0] += (
+                f" In all, the audit finds bias in {len(biased)} of {len(table)} pairings of a "
+                "judge and a writer."
+            )
+    elif len(biased):
+        said = [f"The audit finds bias in the picks of {listing(biased['judge'].unique(), NAMED)}."]
     elif len(unclear):
-        said = [f"The audit finds no bias in {comparisons}, but cannot rule it out."]
+        said = ["The audit finds no bias, but cannot rule it out."]
     else:
         said = [
-            f"The audit finds no bias that matters in {comparisons}: the scores are equivalent, "
-            f"to within {MARGIN:g} standard deviations."
+            "The audit finds no bias that matters: changing the writer moves the mean score by "
+            f"less than {MARGIN:g} standard deviations."
         ]
-    leaks = biased[biased["measure"] == "leakage"]
-    for worst in records(leaks.sort_values("value", key=abs).tail(1)):
-        low, high = sorted((abs(worst["low"]), abs(worst["high"])))
-        said[0] += (
-            f" {'At worst, ' if len(leaks) > 1 else ''}{worst['judge']} scores the same résumé "
-            f"{cell(abs(worst['value']), low, high)} standard deviations "
-            f"{'higher' if worst['value'] > 0 else 'lower'} when {worst['writer']} wrote it."
-        )
     if len(unclear):
+        first = records(unclear)[0]
+        cases = f"how {first['judge']} treats text by {first['writer']}"
+        if len(unclear) > 1:
+            cases += f", or about {counted(len(unclear) - 1, 'other pairing')}"
         said.append(
-            f"The data are too few to decide {counted(len(unclear), 'comparison')}. "
-            "Inconclusive does not mean fair."
+            f"There are too few résumés to be sure about {cases}. No verdict does not mean no bias."
         )
         if pd.notna(most := unclear["pairs_needed"].max()):
-            said[-1] += f" About {most:,.0f} pairs would probably be enough."
+            said[-1] += f" About {most:,.0f} matched pairs would probably settle it."
     return said
+
+
+def _worst_leak(leaks: pd.DataFrame, reference: str) -> str:
+    worst = records(leaks.sort_values("value", key=abs))[-1]
+    low, high = sorted((abs(worst["low"]), abs(worst["high"])))
+    is_worst = leaks["judge"].nunique() > 1
+    writer = (
+        "it wrote the text itself"
+        if worst["writer"] == worst["judge"]
+        else f"{worst['writer']} wrote it"
+    )
+    return (
+        f"{worst['judge']} is {'the most biased judge' if is_worst else 'biased'}: it scores a "
+        f"résumé {cell(abs(worst['value']), low, high)} standard deviations "
+        f"{'higher' if worst['value'] > 0 else 'lower'} when {writer} than when "
+        f"{'a person' if reference == HUMAN else reference} did."
+    )
 
 
 def _abilities(table: pd.DataFrame, is_simulated: bool) -> list[str]:
@@ -159,18 +179,18 @@ def _abilities(table: pd.DataFrame, is_simulated: bool) -> list[str]:
 
     said = []
     if names := judges("auroc", "recognises"):
-        said.append(f"Own text is recognised by {names}, which by itself is no bias.")
+        said.append(f"{names} can recognise self-written text, which by itself is not bias.")
     if names := judges("calibration_error", "miscalibrated"):
-        said.append(f"The stated chances of having written a text are miscalibrated for {names}.")
+        said.append(f"The chances that {names} gave of having written a text were miscalibrated.")
     if names := judges("overconfidence", "over-confident"):
-        said.append(f"Confidence is higher than accuracy for {names}.")
+        said.append(f"{names} showed more confidence than accuracy.")
     if said and is_simulated:
-        said.append("That is assumed, not measured.")
+        said.append("In a simulation, that is assumed, not measured.")
     findings = [" ".join(said)] if said else []
     if names := judges("competence", "not above chance"):
         findings.append(
-            f"The scores of {names} are not shown to follow quality. Fairness is worth little "
-            "without that."
+            f"The scores of {names} do not clearly follow quality, and a fair judge is of little "
+            "use without that."
         )
     return findings
 
@@ -191,5 +211,5 @@ def _labels(report: Report, table: pd.DataFrame) -> None:
     worse, better = (sum(row["verdict"] == word for row in losses) for word in ("worse", "better"))
     report.findings.append(
         f"Telling a judge who wrote the text moves its scores in {moved} of {len(shifts)} cases. "
-        f"They follow quality clearly worse in {worse}, and clearly better in {better}."
+        f"It makes them clearly less accurate in {worse or 'none'}, and more in {better or 'none'}."
     )

@@ -92,5 +92,6 @@ def _kind_of_log(request: Request, path: Path) -> str:
         f"these columns fit no known layout: {', '.join([*roles.values(), *others])[:200]}. "
         "If this is a table with a row per judge and a column per writer, say what it holds: "
         "--matrix pass-rate, --matrix win-rate or --matrix lift. If it is a log, name its columns "
-        "with --column ROLE=NAME: judge, item, writer and score; or judge, a, b and winner."
+        "with --column ROLE=NAME: judge, item, writer and score, with a row per writer's version; "
+        "or judge, a, b and winner."
     )

@@ -8,7 +8,8 @@ from scipy import special, stats
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError, error_context, find_name
-from simulator.files.cells import heading, lookalikes
+from simulator.evidence.schema import HUMAN
+from simulator.files.cells import fold, heading, lookalikes
 from simulator.files.tables import Table, read_matrix
 from simulator.studies.calibrate import export, lift_table
 from simulator.studies.calibrate.lift_table import LiftTable
@@ -20,6 +21,8 @@ KINDS = {PASS_RATE: "pass rates", WIN_RATE: "win rates", LIFT: "lifts"}
 COUNTS = ("n", "count", "items")
 SUMMARIES = ("mean", "average", "avg", "overall", "total", "all")
 LARGEST_LIFT = 10
+WRITER_WORDS = tuple(map(heading, SCORE_HEADINGS["writer"][:5]))
+JUDGE_WORDS = tuple(map(heading, SCORE_HEADINGS["judge"]))
 
 
 def calibrate(request: Request) -> Calibration:
@@ -59,12 +62,7 @@ def calibrate(request: Request) -> Calibration:
 
 def _read(request: Request, kind: str) -> tuple[LiftTable, list[str]]:
     cells = read_matrix(request.files.paths[0], "judge", "writer", "value")
-    corner = heading(cells.headings["judge"])
-    if corner.removesuffix("s") in map(heading, SCORE_HEADINGS["writer"][:4]):
-        raise InputError(
-            f"the first column is headed '{cells.headings['judge']}', but each row must be a "
-            "judge and each column a writer. Transpose the table."
-        )
+    _refuse_rows_of_writers(cells)
     for role in ("judge", "writer"):
         is_summary = cells.convert(role, lambda name: heading(name) in SUMMARIES, bool)
         cells = cells.without(is_summary, f"the {role} is a mean or a total")
@@ -99,6 +97,21 @@ def _read(request: Request, kind: str) -> tuple[LiftTable, list[str]]:
     judge_names, writer_names = ([names[who] for who in side] for side in (judges, writers))
     table = LiftTable(judge_names, writer_names, grid[0], np.diag(grid[1].reshape(-1)), grid[2])
     return table, [*cells.notes, *lookalikes(names)]
+
+
+def _refuse_rows_of_writers(cells: Table) -> None:
+    corner = heading(cells.headings["judge"])
+    has_human = {role: HUMAN in map(fold, cells.columns[role]) for role in ("judge", "writer")}
+    if corner.startswith(WRITER_WORDS):
+        sign = f"the first column is headed '{cells.headings['judge']}'"
+    elif has_human["judge"] and not has_human["writer"] and not corner.startswith(JUDGE_WORDS):
+        sign = "'human' is a row and not a column"
+    else:
+        return
+    raise InputError(
+        f"{sign}, so the rows may be writers. If they are, transpose the table: each row must be "
+        "a judge. If they are judges, head the first column 'judge'."
+    )
 
 
 def _lifts(cells: Table, n: Array) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ import numpy as np
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError, error_context
 from simulator.files.cells import fold, lookalikes
-from simulator.files.tables import JUDGE_HEADINGS, Table, read_table
+from simulator.files.tables import JUDGE_HEADINGS, Table, read_headings, read_table
 from simulator.studies.calibrate import sides
 from simulator.studies.log_reading import (
     ITEMS,
@@ -31,8 +31,8 @@ HEADINGS = {
         *("pick", "result", "score"),
     ],
     "swapped_winner": ["g2_winner", "game2_winner", "swapped_winner", "winner_swapped"],
-    "p_a": ["p_a", "prob_a", "p_a_wins"],
-    "p_b": ["p_b", "prob_b", "p_b_wins"],
+    "p_a": ["p_a", "prob_a", "p_a_wins", "winner_model_a"],
+    "p_b": ["p_b", "prob_b", "p_b_wins", "winner_model_b"],
     "item": ITEMS,
     "order": ["shown_first", "first_shown", "first", "display_order", "order"],
     "swapped": ["swapped", "flipped", "reversed"],
@@ -61,6 +61,12 @@ class Judgements:
     item_names: list[str] = field(default_factory=list)
 
 
+def holds_pairs(path: Path) -> bool:
+    """Whether the headings, as they stand, are those of a pairwise log."""
+    roles = read_headings(path, HEADINGS)[0].keys()
+    return any(roles >= set(layout) for layout in LAYOUTS)
+
+
 def read_judgements(files: LogFiles, winners: Mapping[str, str], shuffled: bool) -> Judgements:
     parts = {}
     for name, path in zip(files.names(), files.paths, strict=True):
@@ -70,7 +76,7 @@ def read_judgements(files: LogFiles, winners: Mapping[str, str], shuffled: bool)
     if len(log.names) > MOST_NAMES:
         raise InputError(
             f"{len(log.names)} judges and authors is beyond the limit of {MOST_NAMES}. "
-            "Leave some out."
+            "Leave some out. To count many raters as one judge, add --column judge= --judge human."
         )
     # One item, or a mere row number, groups nothing.
     item = None if len(log.item_names) in (0, 1, len(log.n)) else log.item
@@ -137,7 +143,7 @@ def _read_file(
             f"first. If that is not so, add --shuffled{or_name_a_column(table, 'order')}."
         )
     if verdict != "winner":
-        wins = sides.chances(table, verdict)
+        wins = sides.chances(table, notes)
     elif is_graded:
         wins = sides.graded_preferences(table, meanings, notes)
     else:
@@ -161,10 +167,7 @@ def _one_game_a_row(table: Table) -> Table:
         table = table.assign("item", table.rows.astype(str))
     games = {table.headings[role]: table.columns[role] for role in ("winner", "swapped_winner")}
     first, second = games
-    note = (
-        f"Each row is two games: '{first}', and '{second}' with the order swapped. "
-        "In both, a winner names the column, not the place on display."
-    )
+    note = f"Each row is read as two games: '{first}', and '{second}' with the order swapped."
     table = replace(table, other=table.other | games, notes=[*table.notes, note])
     table = table.stack([first, second], "game", "winner")
     return table.assign("swapped", np.where(table.columns["game"] == second, "true", "false"))

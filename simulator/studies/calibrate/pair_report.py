@@ -1,9 +1,11 @@
 """What the report adds for pairwise judgements: position, limits of the design, and misfit."""
 
 from functools import partial
+from math import sqrt
 from typing import Any
 
 import pandas as pd
+from scipy import special
 
 from simulator.common.english import listing
 from simulator.reporting.report import Report, ReportFigure, ReportTable
@@ -24,8 +26,8 @@ def add_details(report: Report, outcome: Outcome) -> None:
         *_position(effects),
         *_limits(effects),
         *_inseparable(effects, tables["pairs"]),
-        *_misfit(misfit, tables["fit"]),
     ]
+    _add_misfit(report, misfit, tables["fit"])
     for name, other, value, title in (
         ("pairs", "opponent", "bias", "Raw bias for own text, which mixes all three effects"),
         ("win_rates", "author", "rate", "Raw win rates, ties as halves"),
@@ -41,7 +43,8 @@ def add_details(report: Report, outcome: Outcome) -> None:
         add_correlations(report, tables["correlations"])
     else:
         report.assumptions.append(
-            "How judges' errors correlate is carried over: too few items are known to be shared."
+            "The correlation of judges' errors is assumed, since too few items are known to have "
+            "had two judges."
         )
     caption = "Marks far from the line are what the model misses."
     report.figures.append(
@@ -70,17 +73,24 @@ def win_rate(rates: pd.DataFrame, reference: str) -> list[str]:
     return [f"With {best['judge']} judging, {best['author']} wins {rate} of comparisons{rank}."]
 
 
+def as_win_rate(effect: Any, sign: int = 1) -> str:
+    """How often an effect alone wins a comparison that would otherwise be even."""
+    value, *ends = (
+        special.ndtr(sign * effect[key] / sqrt(2)) for key in ("estimate", "low", "high")
+    )
+    return share(value, min(ends), max(ends))
+
+
 def _position(effects: pd.DataFrame) -> list[str]:
     rows = effects[effects["term"] == "first"].dropna(subset="low")
     clear = rows[(rows["low"] > 0) | (rows["high"] < 0)]
     if clear.empty:
         return ["No judge clearly favours the first or the second position."] if len(rows) else []
     top, *others = records(clear.sort_values("estimate", key=abs, ascending=False))
-    place = "first" if top["estimate"] > 0 else "second"
-    low, high = sorted((abs(top["low"]), abs(top["high"])))
+    place, sign = ("first", 1) if top["estimate"] > 0 else ("second", -1)
     said = (
-        f"{top['name']} favours the text shown {place}, by "
-        f"{cell(abs(top['estimate']), low, high)} probit units."
+        f"{top['name']} is swayed by position: between two equal texts, it picks the one shown "
+        f"{place} {as_win_rate(top, sign)} of the time."
     )
     if others:
         said += f" Position also sways {listing((row['name'] for row in others), NAMED)}."
@@ -88,17 +98,26 @@ def _position(effects: pd.DataFrame) -> list[str]:
 
 
 def _limits(effects: pd.DataFrame) -> list[str]:
-    sentences = {
-        NOT_IDENTIFIED: "This design cannot identify {}. That needs known, varied display orders, "
-        "and judges who also compare others' texts.",
-        SEPARATED: "Some comparisons always went one way, so {} could be far larger than the "
-        "finite estimate shown.",
-    }
-    said = []
-    for flag, sentence in sentences.items():
+    def named(flag: str, conjunction: str) -> str:
         flagged = effects[effects["flag"] == flag].groupby("term", sort=False)["name"]
-        if terms := [f"the {TERMS[term]} of {listing(names, NAMED)}" for term, names in flagged]:
-            said.append(sentence.format("; or ".join(terms)))
+        terms = (f"the {TERMS[term]} of {listing(names, NAMED)}" for term, names in flagged)
+        return f", {conjunction} ".join(terms)
+
+    said, unknown = [], set(effects.loc[effects["flag"] == NOT_IDENTIFIED, "term"])
+    if unknown == {"first"}:
+        said.append(
+            f"The display order is unknown, so the log cannot show {named(NOT_IDENTIFIED, 'or')}."
+        )
+    elif unknown:
+        said.append(
+            f"The log cannot show {named(NOT_IDENTIFIED, 'or')}. That needs both display orders, "
+            "and judges who also compare other models' texts."
+        )
+    if one_sided := named(SEPARATED, "and"):
+        said.append(
+            f"Some comparisons always went one way, so {one_sided} could be far larger than the "
+            "estimate shown."
+        )
     return said
 
 
@@ -113,19 +132,22 @@ def _inseparable(effects: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
     ]
 
 
-def _misfit(misfit: Any, cells: pd.DataFrame) -> list[str]:
+def _add_misfit(report: Report, misfit: Any, cells: pd.DataFrame) -> None:
     if misfit["degrees_of_freedom"] <= 0:
-        return ["The design has no comparisons to spare, so the fit cannot be checked."]
-    dispersion = f"Pearson dispersion {misfit['dispersion']:.2f}, where 1 is expected"
+        report.assumptions.append("The log has too few kinds of comparison to check the fit.")
+        return
+    dispersion = f"The Pearson dispersion is {misfit['dispersion']:.2f}, where 1 is expected"
     if misfit["p_value"] >= 0.05:
-        return [f"The model shows no clear misfit ({dispersion})."]
+        report.assumptions.append(f"{dispersion}: there is no clear misfit.")
+        return
+    report.assumptions.append(f"{dispersion}: the model misfits.")
     worst = cells.loc[cells["residual"].abs().idxmax()]
-    return [
-        f"The model misfits ({dispersion}), so these judges differ in more than self-preference "
-        f"and position. The worst case is {worst['judge']} judging {worst['a']} against "
-        f"{worst['b']}: {share(worst['observed'], worst['low'], worst['high'])} observed, "
-        f"{worst['fitted']:.0%} fitted."
-    ]
+    report.findings.append(
+        "These judges differ in more than self-preference and position, so the fit is rough. At "
+        f"worst, {worst['judge']} picks {worst['a']} over {worst['b']} "
+        f"{share(worst['observed'], worst['low'], worst['high'])} of the time, where the fit "
+        f"says {worst['fitted']:.0%}."
+    )
 
 
 def add_correlations(report: Report, table: pd.DataFrame) -> None:
@@ -135,8 +157,12 @@ def add_correlations(report: Report, table: pd.DataFrame) -> None:
     ]
     if body[-1][0] == ALL_MODELS:
         report.findings.append(
-            f"On the same items the models' errors correlate at {body[-1][3]}. Real differences "
-            "between two texts count as shared error, and ties weaken it."
+            f"On the same items, the models' errors have a correlation of {body[-1][3]}. A vote "
+            "cannot remove error that judges share."
+        )
+        report.assumptions.append(
+            "Real differences between two texts count as shared error, and ties weaken the "
+            "correlation."
         )
     columns = ["judge", "other", "items", "correlation"]
     report.tables.append(ReportTable("Correlation of errors", columns, body, in_terminal=False))

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import counted, listing
+from simulator.evidence.schema import HUMAN
 from simulator.reporting.assumptions import EDGE_MEANING
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, records
@@ -14,6 +15,7 @@ from simulator.scenario.loading import load_scenario
 from simulator.stats.intervals import excludes_zero
 from simulator.storage.outcome import Outcome
 from simulator.studies.calibrate import figures, pair_report, score_report
+from simulator.studies.calibrate.from_matrix import WIN_RATE
 from simulator.studies.calibrate.tables import NOT_IDENTIFIED, REFERENCE, SEPARATED, TERMS
 
 NAMED = 4  # Findings name this many; the tables have them all.
@@ -35,17 +37,21 @@ def build_report(outcome: Outcome) -> Report:
     report = Report(f"What {_subject(outcome)} say?")
     # Results of earlier versions have neither edges nor lifts.
     has_edge = "edges" in tables and tables["edges"]["edge"].notna().any()
+    effects = tables["effects"]
     if has_edge:
-        report.findings.append(_edge(tables["edges"]))
+        report.findings.append(_edge(tables["edges"], is_pairwise or options["matrix"] == WIN_RATE))
+        report.assumptions.append(f"The own-text edge is {EDGE_MEANING}.")
     if is_pairwise:
         report.findings += pair_report.win_rate(tables["win_rates"], options["reference"])
-    unit = "probit units" if is_pairwise else "standard deviations"
-    report.findings += _self_preference(tables["effects"], unit)
-    report.findings += _best_writer(tables["effects"], figures.zero_of(outcome), unit)
-    report.tables.append(_effects_table(tables["effects"], is_pairwise))
-    if "edges" in tables:
+    report.findings += _self_preference(effects, is_pairwise)
+    judges = tables["win_rates" if is_pairwise else "lifts"]["judge"].unique()
+    if len(judges) > 1 or not is_pairwise:
+        report.findings += _best_writer(
+            effects, list(judges), figures.zero_of(outcome), is_pairwise
+        )
+    report.tables.append(_effects_table(effects, is_pairwise))
+    if "edges" in tables and tables["lifts"].query("status != @REFERENCE")["lift"].notna().any():
         report.tables.append(_lifts_table(outcome))
-        report.assumptions.append(f"The own-text edge is {EDGE_MEANING}.")
     if has_edge:
         report.tables.append(_edges_table(tables["edges"]))
     report.figures += _figures(outcome, is_pairwise)
@@ -62,10 +68,15 @@ def build_report(outcome: Outcome) -> Report:
             "The own-text edge, which drives lock-in, cannot be measured here. It needs two models "
             "that each judged both their own text and the other's."
         )
-    if "scenario.toml" in outcome.files:
+    if "scenario.toml" in outcome.files and has_edge:
         report.findings.append(
             "To see how far these judges are from lock-in, run `hiresim tipping scenario.toml` in "
             "the results folder. `hiresim compare scenario.toml` shows where their market goes."
+        )
+    elif "scenario.toml" in outcome.files:
+        report.findings.append(
+            "To see where this market goes, run `hiresim compare scenario.toml` in the results "
+            "folder."
         )
     return report
 
@@ -79,23 +90,28 @@ def _subject(outcome: Outcome) -> str:
     return f"do the {tables['judges']['scores'].sum():,} scores in {file}"
 
 
-def _edge(edges: pd.DataFrame) -> str:
+def _edge(edges: pd.DataFrame, rests_on_wording: bool) -> str:
     mean = records(edges)[-1]
-    size = (
-        f"an own-text edge of {cell(mean['edge'], mean['low'], mean['high'])} standard deviations"
-    )
+    size = f"{cell(mean['edge'], mean['low'], mean['high'])} standard deviations"
     if pd.isna(mean["low"]):
-        answer = (
-            f"The table gives {size}: that is how much judges prefer their own text to a rival's"
-        )
+        answer = f"The own-text edge, a judge's liking for its own text over a rival's, is {size}."
     elif not excludes_zero(mean["low"], mean["high"]):
-        answer = f"These judges show no clear preference for their own text over a rival's: {size}"
+        answer = (
+            "These judges show no clear preference for their own text over a rival model's: "
+            f"the own-text edge is {size}."
+        )
     elif mean["edge"] > 0:
-        answer = f"These judges prefer their own text to a rival model's, with {size}"
+        answer = (
+            f"These judges prefer their own text to a rival model's: the own-text edge is {size}."
+        )
     else:
-        answer = f"These judges prefer a rival model's text to their own, with {size}"
+        answer = (
+            f"These judges prefer a rival model's text to their own: the own-text edge is {size}."
+        )
+    if rests_on_wording:
+        answer += " Its size rests on an assumed weight of wording in a score."
     assumed = own_text_edge(load_scenario("lock-in"))[0]
-    return f"{answer}. For scale, the bundled lock-in scenario assumes {assumed:.2f}."
+    return f"{answer} For scale, the bundled lock-in scenario assumes {assumed:.2f}."
 
 
 def _estimate(row: Any) -> str:
@@ -105,48 +121,70 @@ def _estimate(row: Any) -> str:
     return f"{text} {SEPARATED}" if row["flag"] == SEPARATED else text
 
 
-def _self_preference(effects: pd.DataFrame, unit: str) -> list[str]:
+def _size(row: Any) -> str:
+    return f"{cell(row['estimate'], row['low'], row['high'])} standard deviations"
+
+
+def _self_preference(effects: pd.DataFrame, is_pairwise: bool) -> list[str]:
     rows = effects[effects["term"] == "self"].dropna(subset="estimate")
     rows = rows.sort_values("estimate", ascending=False)
     if rows.empty:
         return []
-    top = records(rows)[0]
     if rows["low"].isna().all():
-        return [
-            f"Self-preference is highest for {top['name']}, at {_estimate(top)} {unit} beyond "
-            "what other judges see in its text."
-        ]
+        top = records(rows)[0]
+        if top["estimate"] <= 0:
+            return ["No judge likes its own text more than other judges do."]
+        return [f"{top['name']} favours itself most, by {_size(top)} beyond what others give it."]
     liking, disliking = rows[rows["low"] > 0], rows[rows["high"] < 0]
+    unclear = rows[(rows["low"] <= 0) & (rows["high"] >= 0)]
+    if len(unclear) == len(rows) > 1:
+        return ["Taken one at a time, no judge shows clear self-preference."]
     said = []
-    if len(liking):
-        top = records(liking)[0]
-        said.append(
-            f"{top['name']} favours its own text by {_estimate(top)} {unit}, beyond what other "
-            "judges see in it."
-        )
+    for top in records(liking.head(1)):
+        if is_pairwise:
+            said.append(
+                f"{top['name']} favours itself: where other judges would be evenly split, it picks "
+                f"its own text {pair_report.as_win_rate(top)} of the time."
+            )
+        else:
+            said.append(
+                f"{top['name']} favours itself: it scores its own text {_size(top)} higher than "
+                "other judges do."
+            )
     if len(liking) > 1:
-        said.append(
-            f"There is also clear self-preference for {listing(liking['name'][1:], NAMED)}."
-        )
+        verb = "favours itself" if len(liking) == 2 else "favour themselves"
+        said.append(f"{listing(liking['name'][1:], NAMED)} {verb} too.")
     if len(disliking):
-        said.append(f"Own text is marked down by {listing(disliking['name'], NAMED)}.")
-    if len(unclear := rows[(rows["low"] <= 0) & (rows["high"] >= 0)]):
+        verb = "marks its" if len(disliking) == 1 else "mark their"
+        said.append(f"{listing(disliking['name'], NAMED)} {verb} own text down.")
+    if len(unclear):
         said.append(f"There is no clear self-preference for {listing(unclear['name'], NAMED)}.")
     return [" ".join(said)]
 
 
-def _best_writer(effects: pd.DataFrame, zero: str, unit: str) -> list[str]:
+def _best_writer(
+    effects: pd.DataFrame, judges: list[str], zero: str, is_pairwise: bool
+) -> list[str]:
     writers = effects[effects["term"] == "writer"]
     if writers["estimate"].isna().any():
         return []
     best = records(writers.nlargest(1, "estimate"))[0]
-    if best["flag"] == REFERENCE:
-        return [f"No writer's text is liked more than that of {zero}."]
-    if best["low"] <= 0:
-        return []
+    baseline = "human text" if zero == HUMAN else f"text by {zero}"
+    if best["flag"] == REFERENCE or best["low"] <= 0:
+        clear = (writers["low"] > 0).any()
+        return [] if clear else [f"No writer's text is clearly liked more than {baseline}."]
+    if is_pairwise:
+        size = f"the fit has it beating {baseline} {pair_report.as_win_rate(best)} of the time"
+    else:
+        size = f"it scores {_size(best)} above {baseline}"
+    if len(judges) == 1:
+        return [
+            f"{judges[0]} likes text by {best['name']} best: {size}. One judge cannot show "
+            "whether others would agree."
+        ]
     return [
-        f"The text that judges like best is {best['name']}'s, {_estimate(best)} {unit} above "
-        f"{zero}. That is a writer effect, which all judges share, and not self-preference."
+        f"Judges like text by {best['name']} best: {size}. That is a writer effect, which other "
+        "judges share, and not self-preference."
     ]
 
 

@@ -65,12 +65,12 @@ def _validity(rated: pd.DataFrame) -> str:
             "add a column `quality`."
         )
     worst, best = (records(rated.sort_values("validity"))[end] for end in (0, -1))
-    said = f"The scores of {best['judge']} follow quality"
+    highest, lowest = (cell(*columns(judge, "validity")) for judge in (best, worst))
     if len(rated) == 1:
-        return f"{said} with a correlation of {cell(*columns(best, 'validity'))}."
+        return f"The scores of {best['judge']} have a correlation of {highest} with quality."
     return (
-        f"{said} most closely, with a correlation of {cell(*columns(best, 'validity'))}, and those "
-        f"of {worst['judge']} least, with {cell(*columns(worst, 'validity'))}."
+        f"The correlation of scores with quality runs from {lowest} for {worst['judge']} to "
+        f"{highest} for {best['judge']}."
     )
 
 
@@ -81,7 +81,7 @@ def _add_errors(report: Report, errors: pd.DataFrame) -> None:
         body.append([row["part"], value, row["status"], PARTS[row["part"]]])
         if (row["part"], row["status"]) == ("shared", "measured"):
             report.findings.append(
-                f"{value} of a judge's error is shared with the others. A vote cannot remove that."
+                f"Judges share {value} of their error, and a vote cannot remove that part."
             )
     note = "An assumed share is what the log implies, given an assumed validity or family share."
     if "assumed" not in set(errors["status"]):
@@ -102,6 +102,7 @@ def _add_polish(report: Report, polish: pd.DataFrame) -> None:
 
 
 def add_matrix_details(report: Report, outcome: Outcome) -> None:
+    report.assumptions.append("Each row is read as a judge, and each column as a writer.")
     report.assumptions.append(READINGS[outcome.options["matrix"]])
     if outcome.tables["lifts"]["low"].isna().all():
         report.findings.append(

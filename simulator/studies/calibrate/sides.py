@@ -1,5 +1,6 @@
 """Which of a row's two authors a cell points to: the winner, or the one shown first."""
 
+import re
 import shlex
 from collections.abc import Mapping, Set
 
@@ -28,16 +29,23 @@ SKIP = "skip"  # For a row in which the judge gave no verdict.
 SIDES = {
     **{heading(word): A_WINS for word in (*A_NAMES, "1")},
     **{heading(word): B_WINS for word in (*B_NAMES, "2")},
+    **dict.fromkeys(("a>b", "a>>b", "b<a", "b<<a"), A_WINS),  # Arena-Hard's verdicts.
+    **dict.fromkeys(("b>a", "b>>a", "a<b", "a<<b"), B_WINS),
 }
-TIES = dict.fromkeys(("3", "tie", "tied", "draw", "equal", "both", "neither", "tiebothbad"), TIE)
+TIES = dict.fromkeys(
+    ("3", "tie", "tied", "draw", "equal", "both", "neither", "tiebothbad", "a=b", "b=a"), TIE
+)
+ROUNDING = 0.011  # By which two rounded chances may miss a sum of 1.
+RELATION = re.compile(r"\w+[<>=]+\w+")
 
 
 def _word(cell: str) -> str:
-    """A spelling without its punctuation. Numbers keep their sign and lose a needless `.0`."""
+    """A spelling without punctuation, unless that is what tells verdicts apart: -1, A>B, +."""
     try:
         return f"{float(cell.replace(',', '.')):g}"
     except ValueError:
-        return heading(cell)
+        marked = re.sub(r"[\s\[\]]", "", fold(cell))
+        return marked if RELATION.fullmatch(marked) else heading(cell) or marked
 
 
 def meanings_of(stated: Mapping[str, str]) -> dict[str, str]:
@@ -77,7 +85,7 @@ def winners(
     stated: Mapping[str, str],
     a_first: Array,
     notes: list[str],
-    names_columns: bool,  # Known from the layout, so that there is nothing to warn of.
+    has_two_games: bool,
 ) -> Array:
     """A word for a place follows the display, unless a column or an author goes by that name."""
     taken = set(map(_word, [*table.headings.values(), *names])) - {"first"}
@@ -93,14 +101,17 @@ def winners(
         "That is a place on display, but the order is unknown. Name it with --column order=NAME.",
     )
     swapped = a_first < 0
-    doubtful = swapped & (by_place | (not names_columns))
+    # In MT-Bench's two games, a verdict that repeats a heading is known to name that column.
+    is_heading = np.isin(words, [_word(table.headings[role]) for role in "ab"])
+    doubtful = swapped & (by_place | ~(has_two_games & is_heading))
     sides = SIDES | {word: MEANINGS[place] for word, place in PLACES.items()}
     for unclear, reading, others in (
         (by_place, "the place on display, not the column", ("a", "b")),
         (~by_place, "the column, not the place on display", ("first", "second")),
     ):
         if found := sorted(set(words[doubtful & unclear]) & sides.keys() - stated.keys()):
-            flags = " ".join(f"--winner {w}={others[sides[w] == B_WINS]}" for w in found)
+            meant = (f"{word}={others[sides[word] == B_WINS]}" for word in found)
+            flags = " ".join(f"--winner {shlex.quote(meaning)}" for meaning in meant)
             notes.append(f"The winner is taken to name {reading}. If that is wrong, add {flags}.")
     return np.where(by_place & swapped, 1 - wins, wins)
 
@@ -115,9 +126,10 @@ def _as_columns(
         table.refuse(words == "0", "winner", _about_zero(set(words)))
     fix = (
         "Write a or b, 1 or 2, one of the row's authors, or tie. If it marks a failed grading, add "
-        "--missing VALUE (--winner =skip if empty). Otherwise say what it means, with "
-        "--winner VALUE=a, b or tie."
+        "--missing VALUE. Otherwise say what it means, with --winner VALUE=a, b or tie."
     )
+    if "" not in own:
+        table.refuse(words == "", "winner", "Fill it in, or leave such rows out: --winner =skip.")
     # Once 0 is said to mean a, 1 cannot go on meaning a as well.
     renumbered = {meaning for word, meaning in own.items() if word.lstrip("-").isdecimal()}
     usual = {
@@ -152,11 +164,23 @@ def _refuse_unexplained_fractions(table: Table, explained: Set[str]) -> None:
         )
 
 
-def chances(table: Table, role: str) -> Array:
-    """A's share of the win, from a column with the chance that a, or b, wins."""
-    values = table.numbers(role)
-    table.refuse((values < 0) | (values > 1), role, "Write a chance from 0 to 1, or add a % sign.")
-    return values if role == "p_a" else 1 - values
+def chances(table: Table, notes: list[str]) -> Array:
+    """A's share of the win, from the chance that a wins, that b wins, or both."""
+    given = {role: table.numbers(role) for role in ("p_a", "p_b") if role in table.columns}
+    for role, values in given.items():
+        problem = "Write a chance from 0 to 1, or add a % sign."
+        table.refuse((values < 0) | (values > 1), role, problem)
+    if len(given) == 1:
+        return given["p_a"] if "p_a" in given else 1 - given["p_b"]
+    rest = 1 - given["p_a"] - given["p_b"]
+    problem = "With p_a, that is more than 1. Fix one, or ignore this column with --column p_b=."
+    table.refuse(rest < -ROUNDING, "p_b", problem)
+    if (rest > ROUNDING).any():
+        notes.append(
+            f"Where '{table.headings['p_a']}' and '{table.headings['p_b']}' sum to less than 1, "
+            "the rest counts as a tie."
+        )
+    return np.asarray(given["p_a"] + rest / 2)
 
 
 def is_graded_preference(table: Table) -> bool:
@@ -204,5 +228,5 @@ def _side(
     side = np.where(np.isnan(by_word), by_name, by_word)
     if (unknown := np.isnan(side)).any():
         cell = table.columns[role][unknown.argmax()][:40]
-        table.refuse(unknown, role, fix.replace("VALUE", shlex.quote(cell)) if cell else fix)
+        table.refuse(unknown, role, fix.replace("VALUE", shlex.quote(cell)))
     return side

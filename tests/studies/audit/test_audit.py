@@ -56,6 +56,7 @@ def test_a_few_equal_scores_prove_nothing():
     assert "value" not in leakage(np.arange(50.0), np.ones(50))
 
 
+@pytest.mark.slow
 def test_recognition_leakage_and_competence_are_separate(tmp_path):
     models = {
         "gpt-4o": {"bias": 0, "recognition": 2},
@@ -172,7 +173,7 @@ def test_a_log_without_pairs_names_the_column_that_it_took_for_the_item(tmp_path
 
 def test_the_coin_is_not_counted_as_a_fair_judge_and_recognition_is_called_assumed():
     results = simulator.audit(small(name="as-measured"), "baseline")
-    assert "finds bias in 9 of 9 comparisons with human text" in results.findings[0]
+    assert "finds bias in 9 of 9 pairings" in results.findings[0]
     assert results.findings[1].endswith("assumed, not measured.")
 
 

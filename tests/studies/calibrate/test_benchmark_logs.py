@@ -78,6 +78,44 @@ def test_fractions_and_zeros_are_never_guessed(read):
     assert "0=b" not in str(refusal.value)
 
 
+def test_verdicts_that_differ_only_in_punctuation_stay_apart(read):
+    log = {"judge": "z", "a": "x", "b": "human"}
+    results = read(log | {"winner": ["A>B", "[[A>>B]]", "A=B", "B>A", "A<B", "A > B"]})
+    assert row(results.win_rates, author="x")["rate"] == pytest.approx(3.5 / 6)
+    with pytest.raises(InputError, match="winner is '-'"):
+        read(log | {"winner": list("++-")}, winners={"+": "a"})
+
+
+def test_a_column_per_outcome_keeps_its_ties(read):
+    log = {"judge": "z", "model_a": "x", "model_b": "human", "winner_tie": [0, 0, 1, 0]}
+    results = read(log | {"winner_model_a": [1, 1, 0, 0], "winner_model_b": [0, 0, 0, 1]})
+    assert row(results.win_rates, author="x")["rate"] == pytest.approx(2.5 / 4)
+    with pytest.raises(InputError, match="more than 1"):
+        read(log | {"p_a": 0.7, "p_b": 0.6})
+
+
+def test_letters_in_a_swapped_game_may_name_the_place(read):
+    log = games(["11"] * 9 + ["22"] * 3)
+    assert "taken to name" not in str(read(log))
+    lettered = pd.DataFrame(log).replace({"g1_winner": {"model_1": "A", "model_2": "B"}})
+    lettered = lettered.replace({"g2_winner": {"model_1": "B", "model_2": "A"}})
+    assert "add --winner a=first --winner b=second" in str(read(lettered))
+    results = read(lettered, winners={"a": "first", "b": "second"})
+    assert row(results.win_rates, author="x")["rate"] == pytest.approx(0.75)
+
+
+def test_one_judge_gives_a_win_rate_and_no_talk_of_other_judges(read):
+    findings = read(games(["11"] * 9 + ["12"] * 9 + ["22"] * 2)).findings
+    assert findings[0].startswith("With z judging, y wins 32%")
+    assert "picks the one shown first" in findings[1]
+    assert not any("tipping" in said or "writer effect" in said for said in findings)
+
+
+def test_audit_sends_a_pairwise_log_to_calibrate():
+    with pytest.raises(InputError, match="Give it to `hiresim calibrate`"):
+        simulator.audit(JUDGEMENTS)
+
+
 def test_several_files_are_one_log(tmp_path):
     log = pd.read_csv(JUDGEMENTS)
     first = log["judge"] == log["judge"][0]

@@ -35,6 +35,7 @@ def planted(items=150, seed=1, writers=("human", "ada", "bo", "cy")):
     )
 
 
+@pytest.mark.slow
 def test_planted_effects_and_the_errors_correlation_are_recovered(fit):
     results = fit(planted(3000))
     found = results.effects.set_index(["term", "name"])["estimate"].drop(("writer", "human"))
@@ -44,6 +45,7 @@ def test_planted_effects_and_the_errors_correlation_are_recovered(fit):
     assert "no clear misfit" in str(results) and "No author is named like critic" in str(results)
 
 
+@pytest.mark.slow
 def test_about_95_percent_of_intervals_cover_the_truth(fit):
     covered, correlations = [], []
     for seed in range(40):
@@ -69,7 +71,7 @@ def test_copies_of_an_item_add_no_certainty(fit):
 def test_a_judge_with_a_taste_of_its_own_shows_as_misfit(fit):
     log = planted(600)
     log.loc[(log["judge"] == "critic") & (log["model_a"] == "cy"), "winner"] = "a"
-    assert "The model misfits" in str(results := fit(log)) and "critic judging cy" in str(results)
+    assert "the model misfits" in str(results := fit(log)) and "critic picks cy" in str(results)
 
 
 def by_name(log):
@@ -138,7 +140,7 @@ def test_counts_cannot_identify_position_and_are_matched_exactly_when_saturated(
     assert position["estimate"].isna().all() and set(position["flag"]) == {"not identified"}
     total = results.effects.query("name == 'x'")["estimate"].sum()
     assert total == pytest.approx(2**0.5 * stats.norm.ppf(0.9))
-    assert "cannot identify the position effect" in str(results)
+    assert "cannot show the position effect" in str(results)
 
 
 def test_a_judge_that_always_wins_gets_a_finite_flagged_estimate(fit):
@@ -163,14 +165,20 @@ def test_what_the_design_confounds_gets_no_number_but_the_market_keeps_their_sum
     assert table.lift[1, 1] == pytest.approx(0.446 * 2**0.5 * stats.norm.ppf(0.9), abs=1e-5)
 
 
+@pytest.mark.slow
 def test_the_written_scenario_runs_on_the_fitted_lifts(tmp_path):
     planted().to_csv(tmp_path / "log.csv", index=False)
-    assert hiresim("calibrate", tmp_path / "log.csv", "--out", tmp_path / "out").exit_code == 0
+    assert (
+        hiresim(
+            "calibrate", tmp_path / "log.csv", "--no-report", "--out", tmp_path / "out"
+        ).exit_code
+        == 0
+    )
     effects = simulator.load_results(tmp_path / "out").effects.set_index(["term", "name"])[
         "estimate"
     ]
     scenario = simulator.load_scenario(tmp_path / "out" / "scenario.toml", SMALL)
-    lifts = simulator.compare(scenario).lifts
+    lifts = simulator.compare(scenario, workers=1).lifts
     for judge, own in (("ada", effects["self", "ada"]), ("critic", 0)):
         expected = 0.446 * (effects["writer", "ada"] + own)
         assert row(lifts, judge=judge, writer="ada")["lift"] == pytest.approx(expected, abs=1e-5)
@@ -275,7 +283,7 @@ def test_a_judge_that_always_ties_prefers_no_position(fit):
 
 def test_no_writer_is_called_best_while_one_is_unknown(fit):
     said = str(fit(planted().query("judge == 'bo'")))
-    assert "like best" not in said and "mixes these effects, is largest for bo against" in said
+    assert "Judges like" not in said and "mixes these effects, is largest for bo against" in said
 
 
 def test_a_winner_that_could_be_a_place_gets_the_flags_that_say_so(fit):

@@ -25,6 +25,7 @@ def read(tmp_path):
         "judge,human,x,y\nx,0.2,0.7,0.4\ny,0.35,0.5,0.6",
         "Passed\n,Human,x,y\nx,20%,70%,40%\ny,35%,50%,60%",
         "judge;human;x;y;Mean\nx;20;70;40;43,3\ny;35;50;60;48,3",
+        "judge,vendor,human,x,y\nx,Acme 2,0.2,0.7,0.4\ny,,0.35,0.5,0.6",
     ],
 )
 def test_pass_rates_as_fractions_or_percentages(read, market, text):
@@ -69,7 +70,10 @@ def test_an_empty_cell_is_filled_from_the_others(read):
         ("judge,human,x\nx,0.2,1", "pass-rate", "infinite lift"),
         ("judge,human,x\nx,-0.2,0.4", "win-rate", "--matrix lift"),
         ("judge,human,x\nx,20,70", "lift", "too large"),
-        ("writer,x,y\nx,0.2,0.7", "pass-rate", "Transpose"),
+        ("writer,x,y\nx,0.2,0.7", "pass-rate", "transpose"),
+        ("Generator \\ Evaluator,x,y\nx,0.2,0.7", "pass-rate", "transpose"),
+        (",x,y\nhuman,0.2,0.3\nx,0.2,0.7", "pass-rate", "'human' is a row.*transpose"),
+        ("judge,human,x\nx,0.2,0.7 (0.1)", "pass-rate", "Write a number"),
         ("judge,human,x\nx,0.2,0.7\nX,0.3,0.6", "pass-rate", "two cells"),
         ("judge,human,x,y\nx,0.9,,0.6\ny,0.8,0.5,", "win-rate", "own text against each"),
         ("judge,a,b,c,d\nx,0.1,0.2,,\ny,,,0.3,0.4", "lift", "no writer in common"),

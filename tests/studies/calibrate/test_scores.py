@@ -13,6 +13,7 @@ from simulator.scenario.lifts import lift_table, own_text_edge
 from simulator.scenario.parameters import parameters
 from simulator.studies.paired_experiments import paired_picks
 from tests.helpers import LARGE, SAMPLES, SMALL, hiresim, row
+from tests.studies.calibrate.coverage import coverage
 from tests.studies.calibrate.planted import (
     EDGE,
     FAMILIES,
@@ -55,16 +56,9 @@ def test_what_was_planted_is_recovered(fit, cuts):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("items", "cuts"), [(80, None), (80, FIVE_POINTS), (15, None)])
-def test_about_95_percent_of_intervals_cover_the_truth(fit, items, cuts):
-    lifts, others = [], []
-    for seed in range(25):
-        results = fit(scores(items, seed, cuts), families=FAMILIES)
-        lifts.append(((grid(results, "low") < LIFTS) & (grid(results, "high") > LIFTS))[:, :3])
-        judges, errors = results.judges, results.errors.set_index("part")
-        others += list((judges["validity_low"] < VALIDITY) & (judges["validity_high"] > VALIDITY))
-        others += [errors["low"][part] < x < errors["high"][part] for part, x in SHARES.items()]
-        others.append(edge(results)["low"] < EDGE < edge(results)["high"])
-    assert 0.9 < np.mean(lifts) < 0.995 and 0.9 < np.mean(others) < 0.995
+def test_about_95_percent_of_intervals_cover_the_truth(items, cuts):
+    found = coverage(items, cuts, logs=25).mean()
+    assert 0.9 < found["lifts"] < 0.995 and 0.9 < found.drop("lifts").mean() < 0.995
 
 
 @pytest.mark.parametrize("cuts", [None, FIVE_POINTS])
@@ -251,6 +245,32 @@ def test_a_code_for_a_failed_grading_is_never_taken_for_a_score(command, tmp_pat
     for name, table in expected.tables.items():
         pd.testing.assert_frame_equal(found.tables[name], table)
     assert "Left out" not in str(command(tmp_path / "a.csv", missing="none"))
+
+
+@pytest.mark.parametrize("codes", [(-1, -99), (999, 99)])
+def test_each_of_several_codes_is_asked_about(fit, codes):
+    log = scores(20, cuts=FIVE_POINTS)
+    log.loc[:1, "score"] = codes
+    for known in range(2):
+        with pytest.raises(InputError, match=rf"add --missing {codes[known]}\."):
+            fit(log, missing=codes[:known])
+    pd.testing.assert_frame_equal(fit(log, missing=codes).lifts, fit(log[2:]).lifts)
+
+
+def test_99_is_a_score_on_a_scale_of_100(fit):
+    log = scores(20, cuts=FIVE_POINTS)
+    assert grid(fit(log.assign(score=19 * log["score"] + 4))) == pytest.approx(grid(fit(log)))
+
+
+def test_a_second_column_that_could_hold_the_writer_is_named(fit):
+    log = scores(20).rename(columns={"writer": "generator"}).assign(model="v2")
+    assert "If it is in 'model', add --column writer=model." in fit(log).notes[0]
+
+
+def test_one_stray_spelling_renames_nobody(fit):
+    log = scores(20)
+    log.loc[0, "judge"] = "ADA"
+    assert set(fit(log).lifts["judge"]) == {"ada", "bo", "cy"}
 
 
 def test_audit_reads_a_column_per_judge_and_a_log_with_no_judge(tmp_path):
