@@ -10,9 +10,9 @@ from simulator.scenario import schema, sides
 from simulator.scenario.json_schema import json_schema
 from simulator.scenario.parameters import parameters
 from simulator.scenario.policy_spec import PolicySpec
-from simulator.scenario.registry import built_in_policies, load_built_ins
+from simulator.scenario.registry import built_in_policies
 from simulator.scenario.segments import SegmentSettings
-from simulator.stats.metrics import METRICS
+from simulator.stats.metrics import METRICS, SHARED_METRICS
 
 SECTIONS = {
     "Top level": schema.Scenario,
@@ -94,16 +94,21 @@ def parameter_table():
     return table(["Key", "Value", "Status", "Plausible range", "Source"], rows) + "\n\n" + sources
 
 
+def metric_table():
+    """Without the metrics of any policy that a user has registered."""
+    own = [name for policy in built_in_policies().values() for name in policy.own_metrics]
+    shown = {name: METRICS[name] for name in [*SHARED_METRICS, *own]}
+    rows = [[f"`{name}`", about.label, about.meaning] for name, about in shown.items()]
+    return table(["Metric", "Name in reports", "Meaning"], rows)
+
+
 def pages():
     sections = "\n\n".join(f"### {title}\n\n{keys(section)}" for title, section in SECTIONS.items())
-    load_built_ins()  # Policies bring metrics of their own.
-    rows = [[f"`{name}`", about.label, about.meaning] for name, about in METRICS.items()]
-    metrics = table(["Metric", "Name in reports", "Meaning"], rows)
     blocks = {
         "scenarios.md": {"keys": sections},
         "policies.md": {"policies": policies()},
         "model.md": {"parameters": parameter_table()},
-        "results.md": {"metrics": metrics},
+        "results.md": {"metrics": metric_table()},
     }
     texts = {DOCS / name: filled(DOCS / name, parts) for name, parts in blocks.items()}
     return texts | {DOCS / "scenario.schema.json": json.dumps(json_schema(), indent=1) + "\n"}

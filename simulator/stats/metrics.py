@@ -22,7 +22,7 @@ def _share(label: str, meaning: str, better: Literal["lower"] | None = None) -> 
     return Metric(label, meaning, True, better, 0, 1)
 
 
-METRICS = {
+SHARED_METRICS = {
     "human_share": _share("writing by hand", "The share of applicants who write their own résumé"),
     "top_writer_share": _share(
         "leading writer's share",
@@ -111,7 +111,8 @@ METRICS = {
         most=1,
     ),
 }
-STANDARD_METRICS = list(METRICS)[:14]  # Those that every market reports.
+STANDARD_METRICS = list(SHARED_METRICS)[:14]  # Those that every market reports.
+METRICS = dict(SHARED_METRICS)  # Each policy adds its own when it is registered.
 
 
 def metric(name: str) -> Metric:
