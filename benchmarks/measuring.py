@@ -21,7 +21,7 @@ def _serve(path, pipe):
 
 
 def measuring():
-    """From the call of `measure` to its saved tables, with the server in a process of its own."""
+    """Labels and figures. The time runs from calling `measure` to its saved tables."""
     ours, theirs = multiprocessing.Pipe()
     with tempfile.TemporaryDirectory() as folder:
         server = multiprocessing.Process(
@@ -29,14 +29,12 @@ def measuring():
         )
         server.start()
         plan, measure = ours.recv(), simulator.measure
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         measure(plan, out=Path(folder, "out"), report=False)
-        took = time.perf_counter() - start
+        took, cpu = time.perf_counter() - start, time.process_time() - cpu_start
         ours.send("stop")
         calls, most_active = ours.recv()
         server.join()
     ideal = calls * DELAY / AT_A_TIME
-    yield (
-        f"`measure` over the ideal, {calls:,} calls of {DELAY} s, {most_active} at a time",
-        f"{took / ideal:.2f}; {took:.1f} s against {ideal:.1f} s",
-    )
+    label = f"`measure` over the ideal, {calls:,} calls of {DELAY} s, {most_active} at a time"
+    return [(label, f"{took / ideal:.2f}; {took:.1f} s against {ideal:.1f} s; {cpu:.1f} s of CPU")]

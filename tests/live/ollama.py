@@ -37,6 +37,8 @@ def base_url(pytestconfig):
     try:
         wait_for(lambda: is_listening(port))
         for name, repository in MODELS.items():
+            if (home / "models/manifests/registry.ollama.ai/library" / name).exists():
+                continue
             wanted = ["--include", "*.json", "--include", "model.safetensors"]
             download = ["hf", "download", repository, *wanted, "--local-dir", home / name]
             subprocess.run(download, check=True)
@@ -57,8 +59,8 @@ def folder(tmp_path_factory):
 
 @pytest.mark.parametrize("protocol", ["score", "pair"])
 def test_from_models_to_a_market(base_url, folder, protocol):
-    # The seed makes one machine repeat its replies. Without the stop, these models write on and on.
-    each = {"base_url": base_url, "concurrency": 1, "extra": {"seed": 0, "stop": ["\n\n"]}}
+    # Without the stop, these models write on and on. A seed would give all calls the same draw.
+    each = {"base_url": base_url, "concurrency": 1, "extra": {"stop": ["\n\n"]}}
     plan = {"candidates": CANDIDATES, "protocol": protocol, "shown": "summary"}
     plan["models"] = {name: each | {"model": name} for name in MODELS}
     (folder / "plan.toml").write_text(tomli_w.dumps(plan))
@@ -74,5 +76,11 @@ def test_from_models_to_a_market(base_url, folder, protocol):
     saved = (out / "replies.jsonl").read_bytes()
     simulator.measure(folder / "plan.toml", out=out, resume=True)
     assert (out / "replies.jsonl").read_bytes() == saved
-    market = simulator.run(out / "scenario.toml", overrides=SMALL, workers=1)
-    assert set(market.shares["model"]) & set(MODELS)
+    # Such models may always pick the first of two, and then there must be no market.
+    has_market = results.judge_checks["informative"].any()
+    assert has_market or protocol == "pair"
+    assert (out / "scenario.toml").exists() == has_market
+    if has_market:
+        market = simulator.run(out / "scenario.toml", overrides=SMALL, workers=1)
+        print(market.findings[0])
+        assert set(market.shares["model"]) & set(MODELS)
