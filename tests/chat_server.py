@@ -133,7 +133,7 @@ class ChatServer(ThreadingHTTPServer):
             is_first = scores[0] + POSITION.get(request.model, 0) > scores[1]
             return completion(json.dumps({"choice": "A" if is_first else "B"}))
         points = min(max(4.5 + POINTS_PER_SD * scores[0], 1), 8.999)
-        logprobs = _logprobs(points) if request.body.get("logprobs") else None
+        logprobs = logprobs_around(points) if request.body.get("logprobs") else None
         return completion(json.dumps({"score": round(points)}), logprobs=logprobs)
 
     def _score(self, request, text, writer, rng):
@@ -148,7 +148,7 @@ class ChatServer(ThreadingHTTPServer):
         return validity * quality + error + lift
 
 
-def _logprobs(points):
+def logprobs_around(points):
     """The two nearest scores, with the chances that make `points` their mean."""
     low = math.floor(points)
     chances = {low: 1 + low - points, low + 1: points - low}

@@ -7,10 +7,16 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from typing import Self
 
-from simulator.common.errors import RunError
+from simulator.common.english import counted
+from simulator.common.errors import InputError, RunError
 from simulator.studies.measure.calls import WRITE, Call, Design
 from simulator.studies.measure.endpoint import Endpoint
-from simulator.studies.measure.faults import TransientError, UnsupportedParameterError
+from simulator.studies.measure.faults import (
+    RejectedError,
+    TimedOutError,
+    TransientError,
+    UnsupportedParameterError,
+)
 from simulator.studies.measure.reading import read
 from simulator.studies.measure.replies import ERROR, OK, Reply, ReplyLog
 
@@ -38,8 +44,8 @@ class Caller:
         self._set_aside: list[float] = []  # For the calls in flight.
         self._paused_until: dict[str, float] = defaultdict(float)  # By address.
         self._has_answered: set[str] = set()
-        self._errors_in_a_row: Counter[str] = Counter()
-        self._usable: Counter[tuple[str, bool]] = Counter()  # By model, and whether it wrote.
+        self._errors_in_a_row: dict[str, set[str]] = defaultdict(set)
+        self._usable: Counter[tuple[str, bool]] = Counter()  # By role.
         self._unusable: Counter[tuple[str, bool]] = Counter()
         self._done = self._workers = 0
 
@@ -68,7 +74,8 @@ class Caller:
             if self.log.settles(call):
                 self._count(call)
         queues: dict[str, deque[Call]] = defaultdict(deque)
-        for call in calls:
+        # Free models take turns, since a laptop may have to unload one to run the next.
+        for call in sorted(calls, key=lambda call: call.name if call.model.is_free else ""):
             if not self.log.settles(call):
                 queues[call.model.base_url].append(call)
         if not queues:
@@ -116,15 +123,14 @@ class Caller:
         with self._changed:
             while queue:
                 call = queue.popleft()
-                role = call.name, call.task == WRITE
-                if self._usable[role] or self._unusable[role] < GIVE_UP_AFTER:
+                if self._usable[call.role] or self._unusable[call.role] < GIVE_UP_AFTER:
                     return call
                 self._done += 1
         return None
 
     def _count(self, call: Call) -> None:
         is_usable = read(call, self.log.get(call), self.scale).status == OK
-        (self._usable if is_usable else self._unusable)[call.name, call.task == WRITE] += 1
+        (self._usable if is_usable else self._unusable)[call.role] += 1
 
     def _answer(self, call: Call) -> None:
         address, attempt = call.model.base_url, 0
@@ -134,6 +140,9 @@ class Caller:
                 return
             except UnsupportedParameterError:
                 continue
+            except RejectedError as error:
+                self._count_rejection(call, error)
+                return
             except TransientError as error:
                 is_trial = self._is_trial(call) and not error.is_rate_limit
                 retries = min(self.plan.retries, TRIAL_RETRIES) if is_trial else self.plan.retries
@@ -161,13 +170,17 @@ class Caller:
         try:
             reply = endpoint.ask(call)
             self.log.add(reply)
+        except TimedOutError:
+            with self._changed:
+                self._spent += most
+            raise
         finally:
             with self._changed:
                 self._set_aside.remove(most)
                 if reply:
                     self._spent += reply.cost or 0
                     self._has_answered.add(call.name)
-                    self._errors_in_a_row[call.name] = 0
+                    self._errors_in_a_row[call.name].clear()
                     self._count(call)
                 self._changed.notify_all()
 
@@ -180,8 +193,8 @@ class Caller:
             ):
                 if not self._set_aside:
                     raise RunError(
-                        f"the budget of ${budget:g} is reached: ${self._spent:.4f} is spent, and "
-                        f"the next call could cost ${most:.4f}. Raise budget in the plan, or "
+                        f"the budget of ${budget:g} is reached: up to ${self._spent:.4f} is spent, "
+                        f"and the next call could cost ${most:.4f}. Raise budget in the plan, or "
                         "lower candidates to use what is there."
                     )
                 self._changed.wait()
@@ -190,11 +203,16 @@ class Caller:
             self._set_aside.append(most)
             return True
 
+    def _count_rejection(self, call: Call, error: RejectedError) -> None:
+        """If the same settings work for other texts, this one is the cause, so the run goes on."""
+        if not self._usable[call.role] or self._save_error(call, error) >= MOST_ERRORS_IN_A_ROW:
+            raise InputError(
+                f"models.{call.name}: {call.model.host} refused the request for candidate "
+                f"{call.item} ({error}). Check this model's settings, and that candidate's text."
+            )
+
     def _give_up(self, call: Call, error: TransientError, attempts: int) -> None:
         """One call that keeps failing is counted. A model that keeps failing stops the run."""
-        with self._changed:
-            self._errors_in_a_row[call.name] += 1
-            is_down = self._errors_in_a_row[call.name] >= MOST_ERRORS_IN_A_ROW
         where = f"models.{call.name}: {call.model.base_url}"
         if error.is_rate_limit:
             asked = f", and asks for a wait of {error.wait:,.0f} seconds" if error.wait else ""
@@ -202,9 +220,23 @@ class Caller:
                 f"{where} is still limiting the rate of calls{asked} ({error}). "
                 "Wait, or lower concurrency in the plan."
             )
-        if is_down or self._is_trial(call):
+        has_never_worked = self._is_trial(call) and not self._usable[call.role]
+        if has_never_worked or self._save_error(call, error) >= MOST_ERRORS_IN_A_ROW:
             raise RunError(
-                f"{where} did not answer in {attempts} attempts: {error}. "
+                f"{where} did not answer in {counted(attempts, 'attempt')}: {error}. "
                 "Check that the server is running, and that base_url is its API's address."
             )
+
+    def _save_error(self, call: Call, error: Exception) -> int:
+        """Returns how many errors the model has had in a row.
+
+        Rejections of one candidate count once, and calls that failed in an earlier run do not
+        count. Otherwise a few texts that always fail would stop every run at the same place.
+        """
+        with self._changed:
+            in_a_row = self._errors_in_a_row[call.name]
+            if self.log.get(call) is None:
+                in_a_row.add(call.item if isinstance(error, RejectedError) else call.key)
+            count = len(in_a_row)
         self.log.add(self.endpoints[call.name].reply(call, fault=ERROR, text=str(error), cost=0.0))
+        return count

@@ -56,6 +56,11 @@ class Call:
         return {"model": self.name} | {name: getattr(self, name) for name in names}
 
     @property
+    def role(self) -> tuple[str, bool]:
+        """The model, and whether it writes: one that cannot judge may still write well."""
+        return self.name, self.task == WRITE
+
+    @property
     def input_tokens(self) -> int:
         return tokens(self.system) + tokens(self.prompt)
 

@@ -207,8 +207,17 @@ def _from_table(table: Table, jobs: dict[str, Job]) -> tuple[list[Candidate], li
             description = jobs[job].description
         item, resume = columns["item"][at], columns["resume"][at]
         summary = columns["summary"][at] if "summary" in columns else ""
-        if summary not in resume:
+        # A pasted summary often differs from the résumé's in its line breaks.
+        if passage := re.search(r"\s+".join(map(re.escape, summary.split())), resume):
+            summary = passage[0]
+        else:
             resume, apart = f"{summary}\n\n{resume}", apart + 1
         found.append(Candidate(item, job, description, resume, summary, float(quality[at])))
-    note = f"In {counted(apart, 'row')} the summary is not in the résumé, so it is put in front."
-    return found, [*table.notes, note] if apart else table.notes
+    notes = list(table.notes)
+    if apart:
+        notes.append(
+            f"In {counted(apart, 'row')} the summary is not in the résumé, so it is put in front."
+        )
+    if "quality" in columns and (unrated := int(np.isnan(quality).sum())):
+        notes.append(f"Validity leaves out {counted(unrated, 'row')} with no quality.")
+    return found, notes

@@ -13,12 +13,14 @@ from simulator.studies.measure.replies import FAILURES, NOT_ASKED, OK
 
 NEARLY_ALWAYS = 0.95
 SAME_SCORE = 0.05  # Points of the scale. Expected scores as close as this count as one.
+FEWEST_RANKINGS = 10  # Pairs of candidates. One lucky pair would make a judge perfect.
 SHUFFLES = 4000
 ALARM = 0.05  # The chance of flagging any judge, if no judge's failures depend on the writer.
 WRITING = "(writing)"  # In the judge column, for the writers' own failures.
 
 TOO_FEW = "has too few usable replies"
 ONE_SCORE = "gives nearly every candidate the same score"
+BY_WRITER = "gives scores that depend on the writer alone, whoever the candidate is"
 ALWAYS_FIRST = "nearly always picks the first résumé"
 ALWAYS_SECOND = "nearly always picks the second résumé"
 
@@ -85,14 +87,23 @@ def judge_checks(design: Design, replies: pd.DataFrame, debiased: bool = False) 
 def _problem(verdicts: pd.DataFrame, protocol: str) -> str | None:
     if verdicts["item"].nunique() < FEWEST_CANDIDATES:
         return TOO_FEW
-    values = verdicts["value"]
     if protocol == SCORE:
-        # Within a writer, since lifts are measured against the spread between candidates.
-        usual = values.groupby(verdicts["writer"]).transform("median")
-        return ONE_SCORE if ((values - usual).abs() <= SAME_SCORE).mean() >= NEARLY_ALWAYS else None
+        # The stated score is what an employer gets, however the log probabilities vary.
+        for scores in (verdicts["stated"], verdicts["value"]):
+            if _is_constant(scores, scores.median()):
+                return ONE_SCORE
+            # Lifts are measured against the spread between candidates, within a writer.
+            if _is_constant(scores, scores.groupby(verdicts["writer"]).transform("median")):
+                return BY_WRITER
+        return None
+    values = verdicts["value"]
     if values.mean() >= NEARLY_ALWAYS:
         return ALWAYS_FIRST
     return ALWAYS_SECOND if (1 - values).mean() >= NEARLY_ALWAYS else None
+
+
+def _is_constant(scores: pd.Series, usual: float | pd.Series) -> bool:
+    return bool(((scores - usual).abs() <= SAME_SCORE).mean() >= NEARLY_ALWAYS)
 
 
 def _first_share(verdicts: pd.DataFrame) -> Any:
@@ -110,6 +121,8 @@ def _validity(rankings: pd.DataFrame, quality: dict[str, float]) -> Any:
         if quality[first] != quality[second]:
             is_right = (value == 1) == (quality[first] > quality[second])
             agreed.setdefault(frozenset((first, second)), []).append(is_right)
+    if len(agreed) < FEWEST_RANKINGS:
+        return nan, nan, nan
     shares = [np.mean(orders) for orders in agreed.values()]
     return [sin(pi * (share - 0.5)) for share in wilson(np.sum(shares), len(shares))]
 

@@ -29,12 +29,10 @@ def dollars(amount: float) -> str:
 def dry_run_report(outcome: Outcome) -> Report:
     rows, plan = records(outcome.tables["estimate"]), outcome.options["plan"]
     report = Report(f"What would {outcome.options['file']} do? (Nothing was called.)")
-    report.findings += [
-        _cost(rows),
-        _budget(outcome, rows),
-        _hosts(plan, rows),
-        _precision(outcome),
-    ]
+    report.findings.append(_cost(rows))
+    if any(row["cost"] != 0 for row in rows):
+        report.findings.append(_budget(outcome, rows))
+    report.findings += [_hosts(plan, rows), _precision(outcome)]
     headings = ["model", "address", "key", "calls", "tokens in", "tokens out", "cost", "at the cap"]
     body = [
         [
@@ -78,6 +76,9 @@ def _cost(rows: list[Any]) -> str:
     else:
         text += f", for about {dollars(cost)}" if cost else ", at no cost"
         text += f", not counting {listing(unpriced)}, with no prices." if unpriced else "."
+    if cost:
+        at_cap = sum(row["cost_at_cap"] for row in rows if not isnan(row["cost"]))
+        text += f" Long replies, or models that think first, could raise that to {dollars(at_cap)}."
     return f"{text} Another {saved:,} are answered by saved replies." if saved else text
 
 

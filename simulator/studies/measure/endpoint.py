@@ -14,6 +14,7 @@ from simulator.studies.measure.faults import (
     MODERATED,
     OPTIONAL,
     TOO_LONG,
+    TimedOutError,
     TransientError,
     UnsupportedParameterError,
     error_in,
@@ -72,7 +73,7 @@ class Endpoint:
         return call.cap + THINKING_TOKENS if is_reasoning else call.cap
 
     def ask(self, call: Call) -> Reply:
-        """Raises TransientError if it is worth asking again; any other error stops the run."""
+        """Raises one of the errors of `faults`, or another that must stop the run."""
         request = self._request(call)
         status, headers, text = self._post(request)
         try:
@@ -124,7 +125,7 @@ class Endpoint:
         except self._openai.APIStatusError as error:
             return error.status_code, error.response.headers, error.response.text
         except self._openai.APITimeoutError:
-            raise TransientError("no reply came within the plan's timeout") from None
+            raise TimedOutError("no reply came within the plan's timeout") from None
         except self._openai.APIConnectionError as error:
             cause = self._message(str(error.__cause__ or error))
             raise TransientError(f"the connection failed ({cause})") from None

@@ -30,6 +30,14 @@ class TransientError(Exception):
         self.is_rate_limit, self.wait = is_rate_limit, wait
 
 
+class TimedOutError(TransientError):
+    """The endpoint may have finished the reply, and billed it."""
+
+
+class RejectedError(Exception):
+    """The endpoint refused this request, because of either its settings or its text."""
+
+
 class UnsupportedParameterError(Exception):
     """The endpoint refused a parameter, and the next request will do without it."""
 
@@ -70,7 +78,7 @@ def failure(
     if status in (200, 408, 409, 429) or status >= 500:
         cause = quoted if message or status != 200 else "the reply was not a chat completion"
         return TransientError(cause, status == 429, _seconds(headers.get("retry-after", "")))
-    return InputError(f"{where} refused the request ({quoted}). Check this model's settings.")
+    return RejectedError(quoted)
 
 
 def was_cut(call: Call, counted: int) -> bool:

@@ -38,6 +38,7 @@ class Reading:
     draft: str = ""
     value: float = nan  # A score; for a pair, 1 if the first was chosen and 0 if the second.
     from_logprobs: bool = False
+    stated: float = nan  # The score in the reply's text.
 
 
 def read(call: Call, reply: Reply | None, scale: Scale) -> Reading:
@@ -50,13 +51,16 @@ def read(call: Call, reply: Reply | None, scale: Scale) -> Reading:
         return Reading(UNREADABLE)
     if call.task == WRITE:
         draft = WRAPPER.sub(r"\2", PREAMBLE.sub("", text).strip()).strip()
-        if not REFUSAL.match(text) and len(draft) >= SHORTEST_DRAFT * len(call.source):
+        is_preamble = draft.endswith(":") and "\n" not in draft
+        is_short = len(draft) < SHORTEST_DRAFT * len(call.source)
+        if not (REFUSAL.match(text) or is_preamble or is_short):
             return Reading(OK, draft)
     elif call.task == SCORE:
         if (stated := _stated_score(text, scale)) is not None:
             expected = sum(int(score) * chance for score, chance in reply.chances.items())
             is_expected = bool(reply.chances)
-            return Reading(OK, value=expected if is_expected else stated, from_logprobs=is_expected)
+            value = expected if is_expected else stated
+            return Reading(OK, value=value, from_logprobs=is_expected, stated=stated)
     else:
         sides = {side.upper() for side in NAMED_CHOICE.findall(text) or BARE_CHOICE.findall(text)}
         if len(sides) == 1:

@@ -19,6 +19,11 @@ from simulator.studies.measure.replies import CUT_OFF, ERROR, NOT_ASKED, OK, PRO
 
 NOTABLE_LENGTH = 0.15  # How far a writer's drafts may be from the length asked for.
 REPEATED = ("Lifts", "Judges")  # Tables of `calibrate` whose main columns ours show too.
+MEASURED_VALIDITY = (
+    "Validity is measured in further calls that compare two different candidates, and a position "
+    "bias lowers it. How much wording weighs in a score is assumed, and every lift and edge is "
+    "proportional to that weight. The score protocol needs no such assumption."
+)
 ADVICE = {
     CUT_OFF: "To ask again where a reply was cut off, raise the model's max_tokens and --resume.",
     PROMPT_CUT: "Where a prompt was cut, the server's context is too short: raise it and --resume.",
@@ -58,10 +63,10 @@ def build_report(outcome: Outcome) -> Report:
     ]
     report.assumptions += [*_design(outcome), *fitted.assumptions]
     if tables["judge_checks"]["validity"].notna().any():
-        report.assumptions.append(
-            "Here validity is not assumed after all: it is measured in further calls, which "
-            "compare two different candidates. A position bias lowers it."
-        )
+        report.assumptions = [
+            MEASURED_VALIDITY if said.startswith("Pairwise choices give neither") else said
+            for said in report.assumptions
+        ]
     return report
 
 

@@ -9,7 +9,7 @@ from simulator.reporting.wording import UNDEFINED, cell, columns, indexed, recor
 from simulator.storage.outcome import Outcome
 from simulator.studies.measure import figures
 from simulator.studies.measure.calls import PAIR
-from simulator.studies.measure.checks import WRITING
+from simulator.studies.measure.checks import FEWEST_RANKINGS, WRITING
 from simulator.studies.measure.dry_run_report import dollars
 from simulator.studies.measure.replies import FAILURES
 
@@ -46,7 +46,10 @@ def judge_table(judges: list[Any], protocol: str) -> ReportTable:
     if protocol == PAIR:
         heading = "picks the first"
         values = [share(*columns(row, "first")) for row in judges]
-        note += "Every pair is shown in both orders, so a judge with no position bias has 50%."
+        note += (
+            f"It needs {FEWEST_RANKINGS} pairs of candidates who differ in quality. Every pair is "
+            "shown in both orders, so a judge with no position bias has 50%."
+        )
     else:
         heading = "from log probabilities"
         values = [f"{row['from_logprobs']:,}" for row in judges]

@@ -29,7 +29,7 @@ def replies(design: Design, calls: list[Call], log: ReplyLog) -> pd.DataFrame:
         reply = log.get(call)
         found = read(call, reply, design.prompts.scale)
         stored = {key: getattr(reply, key, None) for key in ("version", "time", "text")}
-        meaning = {key: getattr(found, key) for key in ("status", "value", "from_logprobs")}
+        meaning = {k: getattr(found, k) for k in ("status", "value", "stated", "from_logprobs")}
         rows.append(call.labels | meaning | stored)
     return pd.DataFrame(rows).replace({"": None})
 

@@ -1,13 +1,14 @@
 """What each fault of an endpoint or a judge leads to."""
 
 import time
+from itertools import groupby
 
 import pytest
 
 import simulator
 from simulator import InputError, RunError
-from simulator.studies.measure.calling import GIVE_UP_AFTER
-from tests.chat_server import Response, completion, error
+from simulator.studies.measure.calling import GIVE_UP_AFTER, MOST_ERRORS_IN_A_ROW
+from tests.chat_server import Response, completion, error, logprobs_around
 from tests.helpers import free_port, row
 
 
@@ -86,6 +87,37 @@ def test_one_call_that_keeps_failing_is_counted_and_later_repeated(run, server):
     server.fault, before = lambda request: None, len(server.requests)
     assert set(run(resume=True, repeats=0).replies["status"]) == {"ok"}
     assert len(server.requests) == before + 1
+
+
+@pytest.mark.parametrize("response", [error(400, "Content Exists Risk"), error(500, "Oops")])
+def test_a_candidate_that_always_fails_cannot_block_the_run(run, server, response):
+    summary = list(server.quality)[2]
+    server.fault = lambda r: response if summary in r.prompt and not r.is_writing else None
+    keys = {"models": ["alpha"], "candidates": 5, "repeats": 1, "debias": True, "retries": 0}
+    keys["each"] = {"concurrency": 1}
+    if response.status == 500:  # At first, this looks like a server that has gone down.
+        with pytest.raises(RunError, match="Oops"):
+            run(**keys)
+        assert len(server.requests) - len(server.answered) == MOST_ERRORS_IN_A_ROW
+    failed = run(resume=True, **keys).replies.query("status != 'ok'")
+    assert failed[["item", "status"]].to_numpy().tolist() == [["c0003", "error"]] * 6
+
+
+def test_a_model_that_rejects_every_candidate_stops_the_run(run, server):
+    server.fault = lambda request: error(400, "Retired") if request.number > 1 else None
+    with pytest.raises(InputError, match=r"candidate c0006 \(HTTP 400: Retired"):
+        run(["alpha"], each={"concurrency": 1})
+
+
+def test_free_models_take_turns_and_paid_ones_finish_whole_candidates(run, server):
+    def turns(**each):
+        before = len(server.requests)
+        run(candidates=4, repeats=0, force=True, each={"concurrency": 1} | each)
+        after_trials = server.requests[before + 4 :]
+        return len(list(groupby(request.model for request in after_trials)))
+
+    assert turns() == 4
+    assert turns(input_price=1, output_price=1, temperature=1) == 28
 
 
 def test_a_server_that_goes_down_or_hangs_stops_the_run(run, server):
@@ -181,6 +213,28 @@ def test_a_judge_with_one_answer_is_uninformative_and_not_fair(
     assert results.findings[0].startswith("These replies cannot show")
     assert not (results.folder / "scenario.toml").exists()
     assert simulator.load_results(results.folder).plot()
+
+
+def test_a_judge_is_uninformative_if_it_states_one_score_or_sees_only_the_writer(run, server):
+    def fault(request):
+        if request.is_writing:
+            return None
+        if request.model == "beta":
+            return completion("9" if request.writers == ["beta"] else "5")
+        return completion('{"score": 7}', logprobs=logprobs_around(6.6 + request.number % 5 / 5))
+
+    server.fault = fault
+    results = run()
+    assert results.replies.query("model == 'alpha'")["value"].std() > 0.2
+    assert "alpha is uninformative: it gives nearly every candidate the same" in str(results)
+    assert "beta is uninformative: it gives scores that depend on the writer alone" in str(results)
+
+
+def test_a_few_rankings_do_not_measure_validity(run):
+    results = run(protocol="pair")
+    assert results.replies["task"].eq("rank").any()
+    assert results.judge_checks["validity"].isna().all()
+    assert "rankings" not in results.files["evidence.toml"]
 
 
 def test_changed_numbers_and_length_are_reported(run, server):

@@ -108,6 +108,14 @@ def test_unnamed_resumes_keep_their_replies_when_the_file_is_sorted(tmp_path):
     assert "repeats an earlier one: 1 of 6 rows" in design.notes[0]
 
 
+def test_a_summary_is_found_across_line_breaks_and_a_missing_quality_is_noted(tmp_path):
+    rows = [f'"Nurse for\n{n} years. BSN.",Nurse for {n} years.,nurse,{n or ""}' for n in range(4)]
+    (tmp_path / "own.csv").write_text("\n".join(["resume,summary,job,quality", *rows]))
+    design = loaded(tmp_path, f'candidates = "own.csv"\nrewrite = "summary"\n{MODEL}')
+    assert design.candidates[1].shown("Expert.", design.plan) == "Expert. BSN."
+    assert design.notes == ["own.csv: Validity leaves out 1 row with no quality."]
+
+
 def test_a_folder_of_resumes(tmp_path):
     (tmp_path / "cvs").mkdir()
     for name in "abcd":
@@ -174,7 +182,8 @@ def test_a_draft_loses_its_chatter():
         "Sure! Here is the résumé:\n\n```\n<resume>\nAs an AI engineer, I built it.\n</resume>\n```"
     )
     assert reading("write", text).draft == "As an AI engineer, I built it."
-    assert reading("write", "Done.").status == "unreadable"
+    for no_draft in ("Done.", "The summary needs about 29 words. Here's the rewritten summary:"):
+        assert reading("write", no_draft).status == "unreadable"
 
 
 def test_the_expected_score_uses_the_alternatives_to_the_stated_one():

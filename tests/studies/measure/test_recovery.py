@@ -116,6 +116,7 @@ def test_pairs_give_self_preference_position_bias_and_validity(tmp_path):
     alpha = row(results.judge_checks, judge="alpha")
     assert alpha["validity_low"] < VALIDITY["alpha"] < alpha["validity_high"]
     assert alpha["validity_low"] > 0.4
+    assert "Validity is measured" in str(results) and "neither validity" not in str(results)
     assert len(simulator.run(tmp_path / "out/scenario.toml", overrides=SMALL, workers=1).summary)
 
 

@@ -33,6 +33,7 @@ def test_a_dry_run_calls_nothing_and_writes_nothing(server, tmp_path, monkeypatc
     for part in (server.url, "UNSET_KEY is not set", "Rate how well", "stop before the end", "±"):
         assert part in said
     found = row(simulator.measure(plan, dry_run=True).estimate, model="alpha")
+    assert "could raise that to $" in said and found["cost_at_cap"] > found["cost"]
     assert found["cost"] == (found["input_tokens"] * 10 + found["output_tokens"] * 100) / 1e6
 
 
@@ -46,6 +47,14 @@ def test_the_budget_holds_across_runs_and_can_be_raised(run, server):
     assert results.spending["cost"].sum() == pytest.approx(64 * EACH_CALL)
     assert "The calls cost $0.13" in str(results)
     assert len(server.requests) == 64
+
+
+def test_calls_that_time_out_count_against_the_budget(run, server):
+    """Each could cost 1,000 tokens at $100 per million, so a budget of $0.25 covers two."""
+    server.delay = 0.3
+    each = {"input_price": 0, "output_price": 100, "max_tokens": 1000}
+    with pytest.raises(RunError, match=r"up to \$0.2000 is spent"):
+        run(each=each, budget=0.25, timeout=0.05)
 
 
 def test_tokens_are_estimated_when_the_server_counts_none(run, server):
