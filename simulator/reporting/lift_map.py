@@ -19,19 +19,26 @@ def lift_map(table: pd.DataFrame, footnote: str) -> Any:
     is_narrow, labels = style.is_narrow(), style.distinct(writers)
     is_labelled = len(writers) <= (4 if is_narrow else 10)
     is_crowded = len(labels) * max(map(len, labels)) > (30 if is_narrow else 65)
-    if is_narrow and is_labelled and "assumed" in set(table["status"]):
+    is_tight = is_narrow or len(writers) >= 7  # A cell has no room for its status in words.
+    if is_tight and is_labelled and "assumed" in set(table["status"]):
         footnote += "; * assumed"
+    if own := [(writers.index(j), at) for at, j in enumerate(judges) if j in writers]:
+        footnote += "; boxed: own text"
     height = (0.55 if is_labelled else 0.2) * len(judges) + 1
-    figure, (axis,) = style.canvas(1, 1, height, footnote, 1.1 if is_crowded else 0.5)
+    below = 0.5 + (0.05 * max(map(len, labels)) if is_crowded else 0)
+    figure, (axis,) = style.canvas(1, 1, height, footnote, below)
     limit = np.fmax(table["lift"].abs().max(), 0.1)
     grid = table["lift"].to_numpy().reshape(len(judges), -1)
     image = axis.imshow(grid, cmap="PuOr", vmin=-limit, vmax=limit, aspect="auto")
-    gap = " " if len(writers) < 7 and not is_narrow else "\n"
+    for x, y in own:
+        corners = x + 0.48 * np.array([-1, 1, 1, -1]), y + 0.48 * np.array([-1, -1, 1, 1])
+        axis.fill(*corners, fill=False, edgecolor=style.INK, lw=0.9)
+    gap = "\n" if is_tight else " "
     for position, row in enumerate(table.itertuples() if is_labelled else ()):
         value = "n/a" if np.isnan(row.lift) else f"{round(row.lift, 2) + 0.0:.2f}"
         margin = "" if np.isnan(row.high) else f"{gap}±{row.high - row.lift:.2f}"
         text = f"{value}{margin}\n{row.status}"
-        if is_narrow:
+        if is_tight:
             text = f"{value}{'*' if row.status == 'assumed' else ''}{margin}"
         axis.text(
             *divmod(position, len(writers))[::-1],

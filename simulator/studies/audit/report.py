@@ -64,7 +64,8 @@ def build_report(outcome: Outcome) -> Report:
             )
         )
     if len(abilities):
-        report.findings += _abilities(abilities, bool(outcome.scenario))
+        judged = abilities[abilities["judge"] != COIN] if outcome.scenario else abilities
+        report.findings += _abilities(judged, bool(outcome.scenario))
         body = [
             [r["judge"], r["measure"].replace("_", " "), _value(r), _floor(r), r["verdict"]]
             for r in records(abilities)
@@ -165,7 +166,7 @@ def _worst_leak(leaks: pd.DataFrame, reference: str) -> str:
         else f"{worst['writer']} wrote it"
     )
     return (
-        f"{worst['judge']} is {'the most biased judge' if is_worst else 'biased'}: it scores a "
+        f"{worst['judge']} {'shows the largest bias' if is_worst else 'is biased'}: it scores a "
         f"résumé {cell(abs(worst['value']), low, high)} standard deviations "
         f"{'higher' if worst['value'] > 0 else 'lower'} when {writer} than when "
         f"{'a person' if reference == HUMAN else reference} did."
@@ -185,7 +186,7 @@ def _abilities(table: pd.DataFrame, is_simulated: bool) -> list[str]:
     if names := judges("overconfidence", "over-confident"):
         said.append(f"{names} showed more confidence than accuracy.")
     if said and is_simulated:
-        said.append("In a simulation, that is assumed, not measured.")
+        said.append("In this simulation, that is assumed, not measured.")
     findings = [" ".join(said)] if said else []
     if names := judges("competence", "not above chance"):
         findings.append(

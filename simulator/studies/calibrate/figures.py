@@ -12,16 +12,17 @@ from simulator.studies.calibrate.tables import REFERENCE
 TERMS = {
     "writer": "All judges like\nthe writer",
     "self": "Judge likes\nits own text",
-    "first": "Judge likes\nthe first place",
+    "first": "Judge likes\nthe first shown",
 }
 
 MOST_ROWS = 60
 MOST_PAIRS = 20
+AVERAGE = "the average writer"
 
 
 def zero_of(outcome: Outcome) -> str:
     """What lifts and writer effects are measured from."""
-    return str(outcome.options["reference"] or "the average writer")
+    return str(outcome.options["reference"] or AVERAGE)
 
 
 def _intervals(table: pd.DataFrame) -> str:
@@ -39,14 +40,20 @@ def lifts(outcome: Outcome) -> Any:
 def edges(outcome: Outcome) -> Any:
     table = outcome.tables["edges"]
     pairs = table.iloc[:-1].sort_values("edge", ascending=False)
-    if len(pairs) > MOST_PAIRS:
-        pairs = pd.concat([pairs.head(MOST_PAIRS // 2), pairs.tail(MOST_PAIRS // 2)])
+    most = MOST_PAIRS // 2 if style.is_narrow() else MOST_PAIRS
+    if len(pairs) > most:
+        pairs = pd.concat([pairs.head(most // 2), pairs.tail(most // 2)])
     note = _intervals(table).capitalize()
     if len(pairs) < len(table) - 1:
         note += f"; the largest and smallest of {len(table) - 1} pairs"
-    labels = [f"{style.short(row.a)} and {style.short(row.b)}" for row in pairs.itertuples()]
+    models = list(dict.fromkeys([*pairs["a"], *pairs["b"]]))
+    short = dict(zip(models, style.distinct(models), strict=True))
+    has_two_lines = max(map(len, short.values())) > (10 if style.is_narrow() else 18)
+    joint = ",\n" if has_two_lines else " and "
+    labels = [short[row.a] + joint + short[row.b] for row in pairs.itertuples()]
     rows = pd.concat([table.tail(1), pairs])
-    figure, (axis,) = style.canvas(1, 1, 0.24 * len(rows) + 0.8, note, 0.3)
+    height = (0.42 if has_two_lines else 0.24) * len(rows) + 0.8
+    figure, (axis,) = style.canvas(1, 1, height, note, 0.3)
     axis.axvline(0, color=style.GREY, lw=0.9)
     is_clear = ~((rows["low"] <= 0) & (rows["high"] >= 0))
     style.dots(axis, range(len(rows)), rows["edge"], rows["low"], rows["high"], is_clear)

@@ -169,7 +169,7 @@ def _best_writer(
     if writers["estimate"].isna().any():
         return []
     best = records(writers.nlargest(1, "estimate"))[0]
-    baseline = "human text" if zero == HUMAN else f"text by {zero}"
+    baseline = {HUMAN: "human text", figures.AVERAGE: zero}.get(zero, f"text by {zero}")
     if best["flag"] == REFERENCE or best["low"] <= 0:
         clear = (writers["low"] > 0).any()
         return [] if clear else [f"No writer's text is clearly liked more than {baseline}."]

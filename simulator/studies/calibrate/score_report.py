@@ -6,6 +6,7 @@ from simulator.reporting.report import Report, ReportTable
 from simulator.reporting.wording import cell, columns, records, share
 from simulator.storage.outcome import Outcome
 from simulator.studies.calibrate.from_matrix import LIFT, PASS_RATE, WIN_RATE
+from simulator.studies.calibrate.logs import FEWEST_ITEMS
 from simulator.studies.calibrate.pair_report import add_correlations
 
 PARTS = {
@@ -61,8 +62,8 @@ def add_details(report: Report, outcome: Outcome) -> None:
 def _validity(rated: pd.DataFrame) -> str:
     if rated.empty:
         return (
-            "How well the scores follow quality is unknown, so it is assumed. To measure it, "
-            "add a column `quality`."
+            "How well the scores follow quality is unknown, so it is assumed. Measuring it takes "
+            f"a column `quality` that varies, on at least {FEWEST_ITEMS} items."
         )
     worst, best = (records(rated.sort_values("validity"))[end] for end in (0, -1))
     highest, lowest = (cell(*columns(judge, "validity")) for judge in (best, worst))
