@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 
 TALLEST = 9.0  # Inches: a page's column, with room for a caption.
 LABEL_SHARE = 0.42  # The most of a figure's width that the names of rows may take.
@@ -90,12 +90,33 @@ def wrap(text: Text, room: float, upright: bool = False, may_shrink: bool = True
 def _fit_row_names(axis: Any, room: float) -> None:
     labels = axis.get_yticklabels()
     if any(label.get_window_extent().width > room for label in labels):
-        size = labels[0].get_fontsize()
+        size = min(labels[0].get_fontsize(), max(6, labels[0].get_fontsize() - 1))
         for label in labels:
+            label.set_fontsize(size)
             wrap(label, room)
         smallest = min(size, *(label.get_fontsize() for label in labels))
         names = [label.get_text() for label in labels]
         axis.set_yticks(axis.get_yticks(), names, fontsize=smallest, linespacing=0.95)
+
+
+def _row_crowding(axis: Any) -> float:
+    """How many times taller a panel must be for the names of its rows to stand apart."""
+    if not axis.axison or not isinstance(axis.yaxis.get_major_locator(), FixedLocator):
+        return 1.0
+    boxes = [label.get_window_extent() for label in axis.get_yticklabels() if label.get_text()]
+    gap = 2 * axis.figure.dpi / 72
+    needs = (
+        (one.height + other.height + 2 * gap) / apart
+        for one, other in pairwise(boxes)
+        if (apart := abs(one.y0 + one.y1 - other.y0 - other.y1))
+    )
+    return float(max([1.0, *needs]))
+
+
+def _make_room_for_rows(figure: Any) -> None:
+    crowding = max(map(_row_crowding, figure.axes), default=1.0)
+    heights = {round(axis.bbox.y0): axis.bbox.height for axis in figure.axes}
+    _grow(figure, (min(crowding, 2) - 1) * sum(heights.values()))
 
 
 def _ticks_collide(axis: Any) -> bool:
@@ -128,14 +149,15 @@ def fit(figure: Any) -> None:
         _grow(figure, wrap(figure.footnote, 0.93 * width))
     for axis in figure.axes:
         _fit_row_names(axis, LABEL_SHARE * width)
-    for attempt in range(
-        3 if figure.get_layout_engine() else 0
-    ):  # Wrapping moves the panels a little.
-        figure.get_layout_engine().execute(figure)
-        gained = _fit_panel_texts(figure, may_shrink=attempt > 0)
-        _grow(figure, gained)
-        if not gained:
-            break
+    if engine := figure.get_layout_engine():
+        for attempt in range(3):  # Wrapping moves the panels a little.
+            engine.execute(figure)
+            gained = _fit_panel_texts(figure, may_shrink=attempt > 0)
+            if not gained or attempt == 2:
+                _make_room_for_rows(figure)
+            _grow(figure, gained)
+            if not gained:
+                break
     for axis in figure.axes:
         _fit_ticks(axis)
 

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
+from matplotlib.ticker import FixedLocator
 
 import simulator
 from simulator import InputError
@@ -77,10 +78,26 @@ def test_at_column_width_text_neither_collides_nor_is_cut_off(command):
         texts = [*figure.legends, *figure.texts]
         for axis in (axis for axis in figure.axes if axis.axison):
             texts += [t for t in (axis._left_title, axis.xaxis.label) if t.get_text()]
+            if isinstance(axis.yaxis.get_major_locator(), FixedLocator):
+                texts += axis.get_yticklabels()
         boxes = [text.get_window_extent() for text in texts]
         assert figure.get_figwidth() == 3.3
         assert all(box.x0 >= 0 and box.x1 <= figure.bbox.x1 for box in boxes), name
         assert not any(one.overlaps(other) for one, other in combinations(boxes, 2)), name
+
+
+def test_long_row_names_get_the_height_that_they_need():
+    def draw():
+        figure, (_, axis) = style.canvas(2, 1, 1.5)
+        style.label_rows(
+            axis, [f"rejected everywhere, at {n} firms (a miss)" for n in range(9)], 80
+        )
+        return figure
+
+    figure = style.drawn(draw, 3.3)
+    figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in figure.axes[1].get_yticklabels()]
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
 
 
 def test_pdfs_embed_truetype_however_they_are_saved(results):

@@ -10,6 +10,7 @@ from simulator.reporting import style
 from simulator.reporting.arm_figures import mark_policies, over_rounds, policy_footnote
 from simulator.reporting.assumptions import footnote, hypothesis
 from simulator.reporting.definitions import capitalised
+from simulator.reporting.wording import IN_DOLLARS
 from simulator.scenario.schema import BASELINE
 from simulator.stats.intervals import means_by
 from simulator.stats.metrics import metric
@@ -173,7 +174,8 @@ def effects(outcome: Outcome, names: list[str]) -> Any:
         axis.axvline(0, color=style.GREY, lw=0.9)
         style.dots(axis, range(len(arms)), mean, low, high, (low > 0) | (high < 0))
         axis.set_title(capitalised(about.label))
-        axis.set_xlabel("Change, in points" if about.percent else "Change")
+        unit = ", in points" if about.percent else ", in dollars" if name in IN_DOLLARS else ""
+        axis.set_xlabel(f"Change{unit}")
         axis.locator_params(axis="x", nbins=3)
         style.label_rows(axis, arms, 22)
     return figure
@@ -181,19 +183,21 @@ def effects(outcome: Outcome, names: list[str]) -> Any:
 
 def lifts(outcome: Outcome) -> Any:
     table = outcome.tables["lifts"]
-    note = f"Assumes {hypothesis(outcome.market)}; ± is the 95% interval from the evidence's errors"
+    note = f"Assumes {hypothesis(outcome.market)}"
     if max(table["judge"].nunique(), table["writer"].nunique()) > MOST_LIFTS:
         leading = table[["judge", "writer"]].isin(_leaders(outcome)).all(axis=1)
         if leading.any():
             table, note = table[leading], f"{note}; the leading models only"
     judges, writers = list(table["judge"].unique()), list(table["writer"].unique())
-    if style.is_narrow():
+    has_room = len(writers) <= (6 if style.is_narrow() else 10)
+    if has_room:
+        note += "; ± is the 95% interval from the evidence's errors"
+    if has_room and style.is_narrow():
         note += "; * assumed"
     figure, (axis,) = style.canvas(1, 1, 0.55 * len(judges) + 1, note, 0.5)
     limit = max(table["lift"].abs().max(), 0.1)
     grid = table["lift"].to_numpy().reshape(len(judges), -1)
     image = axis.imshow(grid, cmap="PuOr", vmin=-limit, vmax=limit, aspect="auto")
-    has_room = len(writers) <= (4 if style.is_narrow() else 10)
     for position, row in enumerate(table.itertuples() if has_room else ()):
         gap = " " if len(writers) < 7 and not style.is_narrow() else "\n"
         margin = "" if np.isnan(row.high) else f"{gap}±{row.high - row.lift:.2f}"
@@ -206,7 +210,7 @@ def lifts(outcome: Outcome) -> Any:
             text,
             ha="center",
             va="center",
-            fontsize=7.5,
+            fontsize=5 if style.is_narrow() and len(writers) > 4 else 7.5,
             color="white" if abs(row.lift) > 0.55 * limit else style.INK,
         )
     labels = style.distinct(writers)

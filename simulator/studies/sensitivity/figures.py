@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from simulator.reporting import style
+from simulator.reporting.definitions import capitalised
 from simulator.stats.metrics import metric
 from simulator.storage.outcome import Outcome
 
@@ -33,7 +34,7 @@ def ranking(table: pd.DataFrame, options: dict[str, Any]) -> Any:
             )
         style.label_rows(axis, list(rows["parameter"]), 44)
         axis.set_title(
-            label.capitalize() if arm == arms[0] else f"Effect of {style.short(arm)} on it"
+            capitalised(label) if arm == arms[0] else f"Effect of {style.short(arm)} on the {label}"
         )
         size = (
             "Mean absolute effect over the range (mu*)"

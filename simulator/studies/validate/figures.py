@@ -17,7 +17,7 @@ def validation(outcome: Outcome) -> Any:
     is_bias = (table["role"] == "input") & (table["experiment"] != "masking")
     inputs, others = table[is_bias], table[~is_bias]
     note = "Bars are 95% intervals of the simulation, mostly narrower than the marks"
-    figure, (top, bottom) = style.canvas(2, 1, 3.8, note, height_ratios=[1, 3.5])
+    figure, (top, bottom) = style.canvas(2, 1, 3.8, note, height_ratios=[1, 4])
     marks = {}
     top.axhline(0, color=style.GREY, lw=0.9)
     allowed = 100 * inputs["tolerance"].max()
@@ -31,7 +31,7 @@ def validation(outcome: Outcome) -> Any:
         title="Biases that are inputs",
         ylim=(min(-1.3 * allowed, low.min()), max(1.3 * allowed, high.max())),
         xlabel="Published bias",
-        ylabel="Simulated less\npublished, points",
+        ylabel="Simulated minus\npublished, points",
     )
     style.percent(top.xaxis)
     y, others = np.arange(len(others)), others.reset_index(drop=True)
