@@ -9,7 +9,6 @@ from simulator.reporting.report import ReportTable
 from simulator.reporting.wording import IN_DOLLARS, UNDEFINED, cell, dollars, plain, records
 from simulator.stats.metrics import metric
 
-HEADINGS = {"diff": "change from baseline"}
 # In a table with a `metric` column, these are in that metric's unit.
 LEVELS, CHANGES = ("mean",), ("diff", "change")
 LATEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
@@ -30,6 +29,7 @@ def _intervals(table: pd.DataFrame) -> dict[str, tuple[str, str]]:
     """The columns of each estimate's ends: NAME_low and NAME_high, or the low and high after it."""
     names = list(table.columns)
     ends = {name: (f"{name}_low", f"{name}_high") for name in names}
+    ends["first_order"] = "first_low", "first_high"
     if "low" in names[1:]:
         ends[names[names.index("low") - 1]] = "low", "high"
     numbers = set(table.select_dtypes("number").columns)
@@ -62,7 +62,9 @@ def with_intervals(title: str, table: pd.DataFrame) -> ReportTable:
     merged = {end for ends in intervals.values() for end in ends}
     names = [name for name in table.columns if name not in merged]
     rows = [[_text(row, name, intervals.get(name)) for name in names] for row in records(table)]
-    headings = [HEADINGS.get(name, str(name)) for name in names]
+    # A knock-out is compared with its own arm, not with the baseline.
+    change = "change" if "knockout" in names else "change from baseline"
+    headings = [change if name == "diff" else str(name) for name in names]
     # A dotted heading is a scenario's key, which readers may want to type.
     headings = [name if "." in name else name.replace("_", " ") for name in headings]
     return ReportTable(title, headings, rows, "Brackets hold 95% intervals." if intervals else "")

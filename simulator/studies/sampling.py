@@ -37,9 +37,12 @@ def unknowns(
         key, _, span = (part.strip() for part in item.partition("="))
         with error_context(f"--vary {item}"):
             if not span:
-                key = match_name(
-                    key, (k for k, p in known.items() if p.plausible), "key with a range"
-                )
+                if key in known and not known[key].plausible:
+                    raise InputError(
+                        f"this key has no range of its own. For a number, write {key}=LOW:HIGH."
+                    )
+                ranged = (name for name, parameter in known.items() if parameter.plausible)
+                key = match_name(key, ranged, "key with a range")
                 chosen[key] = known[key]
                 continue
             try:

@@ -68,6 +68,11 @@ def test_every_stored_table_exports_with_its_intervals_merged(command):
         stored.to_latex("nothing")
 
 
+def test_a_first_order_index_is_exported_with_its_interval(results):
+    indices = pd.DataFrame({"first_order": [0.3], "first_low": 0.2, "first_high": 0.4})
+    assert results.to_markdown(indices).splitlines()[2] == "| 0.30 [0.20, 0.40] |"
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("command", sorted(path.name for path in COMMANDS.iterdir()))
 def test_at_column_width_text_neither_collides_nor_is_cut_off(command):

@@ -14,18 +14,27 @@ from simulator.studies.arm_wording import arms_in_words, cannot_act, introduce
 from simulator.studies.verdicts import ALSO_WITHOUT_BIAS, CONCENTRATED, HALF
 
 FORGOTTEN = 0.2  # A memory of the start below this counts as none.
-VERDICTS = {
-    "lock-in": "the market locks in",
-    "dominance": "the market ends in dominance, not lock-in",
-    "plural": "applicants stay spread over several models (plural)",
-    "inconclusive": "the verdict is inconclusive",
+# What each knock-out supposes, to follow "if".
+CUTS = {
+    "bias off": "judges have no bias",
+    "applicants frozen": "applicants never switch",
+    "employers frozen": "employers never switch",
+    "employers: score-chasing": "employers pick the judge that gives the highest scores",
+    "employers: hire-quality": "employers pick the judge that hires best",
+    "employers: follow-market": "employers follow what applicants write with",
+    "employers: imitate": "employers copy one another",
+    "trial score: lead": "employers see the lead judge's scores",
+    "trial score: panel": "employers see the panel's scores",
+    "word of mouth alone": "applicants learn only from people they know",
+    "one unbiased judge for all": "all employers share one unbiased judge",
 }
 AFTER_REPEAL = {
-    "stays free": "the market stays open",
-    "ends free": "the market ends open",
-    "concentrates again": "the market concentrates again",
-    "was never clearly free": "the market is concentrated, and it was never clearly open",
-    "unclear": "it is not clear whether the market concentrates",
+    "stays free": "The market stays open after {} is repealed",
+    "ends free": "The market ends open after {} is repealed",
+    "concentrates again": "The market concentrates again once {} is repealed",
+    "was never clearly free": "The market is not clearly open under {}, and is concentrated after "
+    "its repeal",
+    "unclear": "It is not clear whether the market concentrates once {} is repealed",
 }
 
 
@@ -36,10 +45,41 @@ def verdicts(outcome: Outcome) -> Iterator[str]:
         if warning := cannot_act(scenario, arm):
             yield warning
             continue
-        sentences = [f"With {introduce(scenario, arm)}, {VERDICTS[row['verdict']]}.", row["reason"]]
+        own = starts[starts["arm"] == arm]
+        sentences = [f"With {introduce(scenario, arm)}, {_among_applicants(row, own)}"]
         if "screening" in row:  # Older results lack the employers' side.
-            sentences += _screening(row, starts[starts["arm"] == arm])
+            sentences += _screening(row, own)
         yield " ".join(sentences)
+
+
+def _among_applicants(verdict: Any, starts: pd.DataFrame) -> str:
+    held = starts[starts["holds"]]
+    keepers = held[held["start"] == held["model"]]
+    if verdict["verdict"] == "plural":
+        most = share(*columns(records(starts.nlargest(1, "leader"))[0], "leader"))
+        return (
+            "applicants stay spread over several models (plural). Whichever model starts ahead, "
+            f"the leader ends with at most {most} of them."
+        )
+    if verdict["verdict"] == "lock-in":
+        return (
+            f"the market locks in: {listing(keepers['model'], most=6)} each keep it if they start "
+            f"ahead, with at least {_least(keepers)} of applicants."
+        )
+    if verdict["verdict"] == "dominance":
+        return (
+            f"{held['model'].iloc[0]} wins whichever model starts ahead, with at least "
+            f"{_least(held)} of applicants. That is dominance, not lock-in."
+        )
+    why = verdict["reason"]
+    if "own start" in why:
+        who = f"Only {keepers['model'].iloc[0]}" if len(keepers) else "No model"
+        why = f"{who} clearly keeps a head start, but the leader is not clearly below half either."
+    return f"it is not clear whether the market locks in (inconclusive). {why}"
+
+
+def _least(starts: pd.DataFrame) -> str:
+    return share(*columns(records(starts.nsmallest(1, "share"))[0], "share"))
 
 
 def _screening(verdict: Any, starts: pd.DataFrame) -> Iterator[str]:
@@ -48,7 +88,10 @@ def _screening(verdict: Any, starts: pd.DataFrame) -> Iterator[str]:
     row = records(starts.nlargest(1, "screener"))[0]
     most, control = (share(*columns(row, name)) for name in ("screener", "control_screener"))
     if verdict["screening"] == CONCENTRATED:
-        yield f"One model does up to {most} of the screening, against {control} with no bias."
+        yield (
+            f"Screening is concentrated: one model does up to {most} of the screening, against "
+            f"{control} with no bias."
+        )
     elif verdict["screening"] == ALSO_WITHOUT_BIAS:
         yield (
             f"One model does up to {most} of the screening, but the bias is not clearly the "
@@ -67,8 +110,8 @@ def conditions(outcome: Outcome) -> str:
         f"These verdicts are for {duration(scenario, scenario.rounds)}, "
         f"{counted(scenario.applicants.count, 'applicant')} and {scenario.employers.count:,} "
         f"{employers_kind(scenario)} employers. "
-        f"The hypothesis about the judges is: {hypothesis(scenario)}. "
-        "A market of finite size can always tip again by chance."
+        f"They rest on one hypothesis about the judges, {hypothesis(scenario)}, "
+        "and a market of this size can still tip again by chance."
     )
     if "settled" not in table:
         return text
@@ -95,22 +138,23 @@ def knockouts(table: pd.DataFrame) -> Iterator[str]:
     rows = indexed(table[table["arm"] == BASELINE], "knockout", "metric")
 
     def falling_below(name: str, limit: float) -> str:
-        return listing(
-            f"'{cut}'"
+        *others, last = [
+            f"if {CUTS.get(cut, cut)}"
             for (cut, metric), row in rows.items()
             if metric == name and is_effect(row) and row["diff"] < 0 and row["high"] < limit
-        )
+        ] or [""]
+        return f"{', '.join(others)}, or {last}" if others else last
 
     if cuts := falling_below("top_writer_share", HALF):
-        yield f"Each of these changes alone keeps the leader below half of the applicants: {cuts}."
+        yield f"With no policy, the leader stays below half of the applicants {cuts}."
     if cuts := falling_below("memory", FORGOTTEN):
-        yield f"With each of these, a head start is worth under 20 points in the end: {cuts}."
+        yield f"A head start fades, to under {100 * FORGOTTEN:.0f} points of final share, {cuts}."
 
 
 def repeals(outcome: Outcome) -> str:
     scenario = outcome.market
     sentences = [
-        f"After {row['arm']} is repealed, {AFTER_REPEAL[row['outcome']]}: the leader goes from "
+        f"{AFTER_REPEAL[row['outcome']].format(row['arm'])}: the leader goes from "
         f"{share(*columns(row, 'before'))} to {share(*columns(row, 'after'))} of applicants in "
         f"{duration(scenario, scenario.rounds)}."
         for row in records(outcome.tables["lifting"])

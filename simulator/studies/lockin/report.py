@@ -26,14 +26,17 @@ FIGURES = {
     ),
     "holds": (
         "starts",
-        "A model holds a start if its interval is above one half and above the control's.",
+        "A model holds a start if it ends clearly above half, and above its share with no bias.",
     ),
     "survival": (
         "survival",
-        "From the scenario's own start. Runs that never tip are censored at the horizon.",
+        "The share of replicates that have not yet tipped, from the scenario's own start.",
     ),
     "knockouts": ("knockouts", "The same market with one link of the loop cut at a time."),
-    "lifting": ("lifting", "Does the effect outlast the policy?"),
+    "lifting": (
+        "lifting",
+        "The leading model's share while each policy is in force, and afterwards.",
+    ),
 }
 
 
@@ -106,7 +109,7 @@ def _tipping(times: pd.DataFrame, survival: pd.DataFrame, scenario: Scenario) ->
         elif low != high:
             median += f" [{low}, {high}]"
         body.append([arm, tipped, f"{own['censored'].sum()} of {len(own)}", median])
-    names = ["arm", "get there", "never do", "median time"]
+    names = ["arm", "replicates that get there", "never do", "median time"]
     return ReportTable(
         "Time until a model has 80% of applicants, from the scenario's start", names, body
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from simulator.common.english import listing
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.definitions import define_metrics
 from simulator.reporting.report import Report, ReportFigure, ReportTable
@@ -48,7 +49,8 @@ def build_report(outcome: Outcome) -> Report:
     report.tables.append(_table("Every panel", table, "role", table["role"], in_terminal=False))
     report.assumptions += [
         "Both sides are frozen at their starting shares; --long-run shows where a panel leads.",
-        "Under own style that flatters the hires of a judge that nobody writes with yet.",
+        "If judges favour only their own text, that makes the hires of a judge look better while "
+        "nobody writes with it yet.",
     ]
     add_assumptions(report, outcome.market, [BASELINE], moving=False)
     return report
@@ -62,13 +64,14 @@ def _add_trade_off(report: Report, table: pd.DataFrame, unbeaten: pd.DataFrame, 
     one, other = table.loc[fairest], table.loc[ablest]
     if fairest == ablest:
         report.findings.append(
-            f"{_name(one)} has both the least bias, {_bias(one)}, and the best hires, "
-            f"{_quality(one)}. As the best of many, it is a little flattered."
+            f"The best panel is {_name(one)}. It has both the least bias, {_bias(one)}, and the "
+            f"best hires, of quality {_quality(one)}. As the best of many, it may do a little "
+            "worse when tried again."
         )
     else:
         report.findings.append(
-            f"No panel is best on every count. The least biased, {_name(one)}, has {_both(one)}. "
-            f"The one that hires best, {_name(other)}, has {_both(other)}."
+            f"No panel is best on every count. The least biased is {_name(one)}, with "
+            f"{_both(one)}. The best hires come from {_name(other)}, with {_both(other)}."
         )
     sound = panels[panels["quality_change_high"] >= 0]
     if len(sound):
@@ -89,11 +92,12 @@ def _add_trade_off(report: Report, table: pd.DataFrame, unbeaten: pd.DataFrame, 
     alone = table.index[table["panel"] == lead][0]
     choices["no panel, for comparison"] = alone
     report.findings.append(
-        f"Alone, {lead} has {_both(table.loc[alone])}. Of {len(table)} ways to screen, "
-        f"{len(unbeaten)} are unbeaten on bias, quality and cost together."
+        f"For comparison, {lead} alone has {_both(table.loc[alone])}. Of {len(table)} ways to "
+        f"screen, {len(unbeaten)} are worth considering: each of the rest is beaten on bias, "
+        "quality or cost by one that is no worse on the other two."
     )
     chosen = table.loc[list(choices.values())]
-    note = f"{DEFINITIONS} Each choice is the best of many, and so a little flattered."
+    note = f"{DEFINITIONS} Each choice is the best of many, so its figures are a little optimistic."
     report.tables.append(_table("The trade-off", chosen, "if you want", choices, note=note))
 
 
@@ -121,12 +125,13 @@ def _add_controls(report: Report, controls: pd.DataFrame) -> None:
         return
     (coins,) = records(controls.query("role == 'coin flips' and vote == 'majority'"))
     finding = (
-        f"Low bias alone proves no merit: filling the other seats with coin flips gives a bias of "
-        f"{_bias(coins)}."
+        "A lower bias does not show that the added judges are any good: filling the other seats "
+        f"with coin flips gives a bias of {_bias(coins)}."
     )
     if coins["quality_change_high"] >= 0:
         finding += (
-            " It costs no clear quality here, since noise spreads callbacks over more people."
+            " Here that does not clearly lower the quality of hires, since noise spreads "
+            "callbacks over more people."
         )
     report.findings.append(finding)
     report.tables.append(_table("Controls", controls, "control", controls["role"]))
@@ -136,9 +141,9 @@ def _add_small_validity(report: Report, outcome: Outcome) -> None:
     table = outcome.tables["small_validity"]
     worst, *_, best = records(table[table["vote"] == "majority"])
     report.findings.append(
-        "The small judges' validity, the correlation of their scores with quality, is assumed. "
-        f"As it goes from {worst['small_validity']:g} to {best['small_validity']:g}, the quality "
-        f"of hires under {_name(best)} goes from {_quality(worst)} to {_quality(best)}."
+        "How well the small judges recognise a good applicant (their validity) is assumed. Under "
+        f"{_name(best)}, hires have a quality of {_quality(worst)} at a validity of "
+        f"{worst['small_validity']:g}, and {_quality(best)} at {best['small_validity']:g}."
     )
     title, labels = "By the small judges' validity", table["small_validity"]
     report.tables.append(_table(title, table, "validity", labels, in_terminal=False))
@@ -148,8 +153,12 @@ def _add_small_validity(report: Report, outcome: Outcome) -> None:
 
 
 def _name(row: Any) -> str:
-    votes = {"alone": "alone", "majority": "by majority", "mean": "by mean score"}
-    return f"{row['panel']} {votes[row['vote']]}"
+    forms = {
+        "alone": "{} alone",
+        "majority": "a majority vote of {}",
+        "mean": "the mean score of {}",
+    }
+    return forms[row["vote"]].format(listing(row["panel"].split(" + ")))
 
 
 def _bias(row: Any) -> str:

@@ -35,6 +35,9 @@ def test_verdicts(name, changes, expected, reason):
     results = simulator.lockin(small(QUICK | changes, name), "baseline", knockouts=False, workers=1)
     found = row(results.verdicts, arm="baseline")
     assert (found["verdict"], found["horizon"]) == (expected, 40) and reason in found["reason"]
+    opening = {"lock-in": "the market locks in: ", "dominance": "deepseek-v3 wins whichever"}
+    opening |= {"plural": "applicants stay spread", "inconclusive": "it is not clear"}
+    assert results.findings[0].startswith(f"With no policy, {opening[expected]}")
 
 
 def test_one_leader_near_the_line_is_inconclusive_and_says_who():

@@ -50,6 +50,11 @@ def test_sensitivity_finds_the_key_that_matters_and_not_one_that_cannot(tmp_path
     assert row(results.robustness, arm="majority-vote", metric="hire_quality")["worse"] > 0.5
 
 
+def test_a_key_without_a_range_is_not_called_unknown():
+    with pytest.raises(simulator.InputError, match=r"write evidence\.strength=LOW:HIGH"):
+        simulator.sensitivity(small(), vary="evidence.strength")
+
+
 def test_a_small_sample_is_warned_of():
     results = simulator.sensitivity(small({"rounds": 3}), "baseline", samples=2)
     assert "too small" in str(results) and len(results.sensitivity) > 25
