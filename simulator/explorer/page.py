@@ -1,90 +1,81 @@
 """The explorer's page. Streamlit runs this script again at every change."""
 
 import sys
-from functools import partial
-from typing import Any
+from pathlib import Path
 
 import streamlit as st
 
 from simulator.common.errors import InputError, RunError
-from simulator.explorer.controls import as_text, sidebar
-from simulator.explorer.previews import compare_gradually, network_figure, zipped
-from simulator.reporting.page import image
-from simulator.scenario.schema import BASELINE, Scenario
-from simulator.scenario.writing import to_toml
-from simulator.studies.results import Results, build_report
+from simulator.explorer import address, answer_view, data_view, display, network_view, tipping_view
+from simulator.explorer.controls import side_panel
+from simulator.explorer.settings import Setting
+from simulator.explorer.wording import ANSWER, NETWORK, OWN_DATA, TERMS, TIPPING
+from simulator.scenario.loading import load_scenario
+from simulator.scenario.schema import Scenario
+from simulator.scenario.sources import BUNDLED_FOLDER, bundled_names, locate
+
+OWN = "own"  # In the address, the file that the server was started with.
+UNKNOWN = (
+    "The address names a scenario that is not here, so another is shown. "
+    "If it was an upload, load it again, and its settings will come back."
+)
+VIEWS = {"answer": ANSWER, "tipping": TIPPING, "network": NETWORK, "data": OWN_DATA}
+OF_MARKETS = {"answer": answer_view, "tipping": tipping_view, "network": network_view}
 
 
-def picture(place: Any, figure: Any) -> None:
-    place.image(image(figure, dpi=150), width="stretch")
+def choose_scenario(first: str) -> tuple[str, Scenario]:
+    """The address picks from this menu, and so never gives a path."""
+    files = {name: BUNDLED_FOLDER / f"{name}.toml" for name in bundled_names()}
+    labels, path = {name: name for name in files}, locate(first)
+    default = next((name for name, file in files.items() if file == path), OWN)
+    if default == OWN:
+        files[OWN], labels = path, {OWN: f"{Path(first).name} (your file)"} | labels
+    # A visitor is offered only the uploads that they have opened.
+    wanted, uploaded = address.held().get("scenario", [""])[-1], data_view.UPLOADED.items()
+    opened = st.session_state.setdefault("opened uploads", {})
+    if wanted in uploaded:
+        opened[wanted] = uploaded[wanted]
+    labels |= {key: f"{it.name} (upload {n})" for n, (key, it) in enumerate(opened.items(), 1)}
+    with st.container():
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            name = address.widget(Setting("scenario", "Scenario", "", default, options=labels))
+            data_view.load_scenario_control()
+        if wanted and wanted not in labels:
+            st.warning(UNKNOWN)
+    return name, opened[name] if name in opened else load_scenario(files[name])
 
 
-def show_network(scenario: Scenario) -> None:
-    st.subheader("Who writes with what")
-    last = scenario.rounds - 1
-    round = st.slider("Round", 0, last, last) if last else 0
-    arms = [BASELINE, *scenario.default_arms()]
-    other = st.selectbox("Beside the baseline", arms[1:]) if len(arms) > 2 else arms[-1]
-    shown = list(dict.fromkeys([BASELINE, other]))
-    for column, arm in zip(st.columns(len(shown)), shown, strict=True):
-        column.caption(as_text(arm))
-        picture(column, network_figure(scenario, arm, round))
-
-
-def show_details(results: Results) -> None:
-    report = build_report(results)
-    st.download_button(
-        "Download the results", partial(zipped, results), "results.zip", on_click="ignore"
-    )
-    sheet = report.tables[0]
-    st.subheader(sheet.title)
-    st.table(
-        [dict(zip(sheet.columns, map(as_text, row), strict=True)) for row in sheet.rows],
-        hide_index=True,
-    )
-    st.subheader("What this rests on")
-    st.markdown("\n".join(f"- {as_text(line)}" for line in [*results.notes, *report.assumptions]))
-    charts = {
-        chart.name.replace("_", " "): chart
-        for chart in report.figures
-        if chart.name != "convergence"
-    }
-    chart = charts[st.selectbox("More figures", list(charts))]
-    picture(st, results.plot(chart.name))
-    st.caption(chart.caption)
-
-
-def main() -> None:
+def main(first: str) -> None:
     st.set_page_config("hiresim", layout="wide")
-    st.html("<style>.block-container { max-width: 70rem; padding-top: 3rem }</style>")
-    with st.sidebar:
-        scenario = sidebar(sys.argv[1])
-    if scenario is None:
-        st.info("A setting needs fixing; its message is beside it, in the side panel.")
-        return
-    st.subheader(as_text(scenario.question or f"Where does '{scenario.name}' go?"))
-    curves, status, findings, network = st.empty(), st.empty(), st.empty(), st.container()
-    st.download_button(
-        "Download the scenario", to_toml(scenario), "scenario.toml", on_click="ignore"
+    display.style()
+    address.read()
+    name, base = choose_scenario(first)
+    view = address.widget(
+        Setting("view", "View", "", "answer", options=VIEWS),
+        kind=st.radio,
+        horizontal=True,
+        label_visibility="collapsed",
     )
-    st.caption("`hiresim compare scenario.toml` gives the same numbers.")
+    with st.container():
+        if view in OF_MARKETS:
+            show_market(name, base, view)
+        else:
+            data_view.show()
+    with st.expander("Terms on this page"):
+        display.definitions(TERMS)
 
-    def progress(done: int, total: int, _: str) -> None:
-        status.progress(done / total, "Sharpening as replicates come in")
 
-    memory = st.session_state.setdefault("finished jobs", {})
-    for step, results in enumerate(compare_gradually(scenario, memory, progress)):
-        picture(curves, results.plot("convergence"))
-        findings.markdown("\n\n".join(map(as_text, results.findings)).replace("\\`", ""))
-        if step == 0:
-            with network:
-                show_network(scenario)
-    status.caption(f"All {scenario.replicates} replicates are in.")
-    show_details(results)
+def show_market(name: str, base: Scenario, view: str) -> None:
+    display.heading(base.question or f"Where does the market '{base.name}' go?", 1)
+    with st.container():
+        st.html('<p class="note phone-only">The settings open with » at the top left.</p>')
+        chosen = side_panel(base, f"{name}.", is_own=name == OWN)
+    if chosen:
+        OF_MARKETS[view].show(chosen)
 
 
 if __name__ == "__main__":
     try:
-        main()
+        main(sys.argv[1])
     except (InputError, RunError) as error:
-        st.error(as_text(str(error)))
+        display.error(error)

@@ -6,12 +6,20 @@ import webbrowser
 from pathlib import Path
 
 from simulator.common.errors import InputError, import_extra
+from simulator.explorer.limits import UPLOAD_MEGABYTES
 from simulator.scenario.loading import load_scenario
 
 HOST, FIRST_PORT = "127.0.0.1", 8501
+HOST_NAMES = (HOST, "localhost")  # Any other name may be a web site's, pointed at this computer.
 SETTINGS = {
     "server.address": HOST,
     "browser.serverAddress": HOST,
+    "server.enableCORS": "true",
+    "server.enableXsrfProtection": "true",
+    "server.enableStaticServing": "false",
+    "server.maxUploadSize": UPLOAD_MEGABYTES,
+    "client.showErrorDetails": "type",  # The terminal has the rest.
+    "client.showErrorLinks": "false",
     "browser.gatherUsageStats": "false",
     "server.headless": "true",  # Otherwise the first start asks for an e-mail address.
     "server.fileWatcherType": "none",
@@ -37,6 +45,7 @@ def explore(
         opener.daemon = True
         opener.start()
     flags = [f"--{key}={value}" for key, value in (SETTINGS | {"server.port": port}).items()]
+    flags += [f"--server.allowedHosts={name}" for name in HOST_NAMES]
     page = str(Path(__file__).with_name("page.py"))
     cli.main(["run", page, *flags, "--", str(scenario)], standalone_mode=False)
 

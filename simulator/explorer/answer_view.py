@@ -1,0 +1,108 @@
+"""The comparison: the answer to the scenario's question, and what lies behind it."""
+
+from dataclasses import replace
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from simulator.explorer import address, display, uploads
+from simulator.explorer.controls import Chosen
+from simulator.explorer.layout import arrange
+from simulator.explorer.memory import remembering
+from simulator.explorer.previews import compare_gradually
+from simulator.explorer.shown import FINISHED, JOBS, Shown, results_button
+from simulator.reporting.definitions import capitalised
+from simulator.reporting.style import WIDTH
+from simulator.scenario.schema import BASELINE, Scenario
+from simulator.stats.settling import all_settled
+from simulator.storage.outcome import fingerprint
+from simulator.studies.arm_wording import introduce
+from simulator.studies.compare.findings import settledness
+from simulator.studies.long_run import with_rounds
+
+
+def show(chosen: Chosen) -> None:
+    scenario = chosen.scenario
+    options = {"long": chosen.is_long, "name": scenario.name, "question": scenario.question}
+    key = fingerprint("compare", scenario, options)
+    # Every place is emptied before the run, so that nothing of the last settings stays in view.
+    with st.container(horizontal=True, vertical_alignment="center"):
+        text = uploads.scenario_file(scenario)
+        st.download_button("Download the scenario", text, "scenario.toml", on_click="ignore")
+        download = st.empty()
+        with download:
+            results_button(None)
+    status, body = st.empty(), st.empty()
+    if not (shown := FINISHED.items().get(key)):
+        body.html('<p class="note">The first results will appear here.</p>')
+        status.progress(0.0, "Simulating")
+
+        def progress(done: int, total: int, message: str) -> None:
+            if not chosen.is_long:
+                total = scenario.replicates * (1 + len(scenario.default_arms()))
+            status.progress(min(1.0, done / total), f"{message}: {done:,} of {total:,} markets")
+
+        with remembering(JOBS, progress) as runner:
+            for results in compare_gradually(scenario, chosen.is_long, runner):
+                shown = Shown(results)
+                if results.market.replicates < scenario.replicates:
+                    _provisional(shown, scenario, body)
+        assert shown
+        FINISHED.add({key: shown})
+    status.progress(1.0, "Drawing")
+    with body.container():
+        _final(shown, chosen)
+    with download:
+        results_button(shown)
+    count = scenario.replicates
+    status.caption(f"All {count} replicates are in." if count > 1 else "The one replicate is in.")
+
+
+def _provisional(shown: Shown, scenario: Scenario, place: DeltaGenerator) -> None:
+    picture = display.figure_html(arrange(shown.report, shown.results).figures[0], [WIDTH])
+    done = shown.results.market.replicates
+    with place.container():
+        said = f"Provisional: from {done} of {scenario.replicates} replicates."
+        display.paragraphs([said, *shown.results.notes], "caution")
+        display.paragraphs(shown.report.findings[:1], "answer")
+        st.html(picture)
+
+
+def _final(shown: Shown, chosen: Chosen) -> None:
+    results, report = shown.results, shown.report
+    layout = arrange(report, results)
+    rounds = int(results.tables["rounds"]["round"].max()) + 1
+    settled = settledness(replace(results, scenario=with_rounds(chosen.scenario, rounds)))
+    shown.opening()
+    for chart in layout.figures:
+        shown.figure(chart)
+    if len(results.options["arms"]) > 1:
+        display.heading("What is compared")
+        display.definitions(
+            {arm: _meaning(chosen.scenario, arm) for arm in results.options["arms"]}
+        )
+    display.heading("Has the market settled?")
+    display.paragraphs([settled])
+    has_settled = all_settled(results.tables["settling"], ["arm"]).fillna(False).all()
+    if not has_settled and not chosen.is_long:
+        change = {f"{chosen.prefix}long-run": ["yes"]}
+        st.button("Play on until it settles", on_click=address.change, args=[change])
+    display.heading("Findings")
+    display.paragraphs(text for text in report.findings[1:] if text != settled)
+    for sheet in layout.tables:
+        display.table(sheet)
+    if layout.market_figures:
+        display.heading("Vendors and releases")
+    for chart in layout.market_figures:
+        shown.figure(chart)
+    for sheet in layout.market_tables:
+        display.table(sheet)
+    shown.more(layout.more_figures, layout.more_tables, f"{chosen.prefix}figure")
+
+
+def _meaning(scenario: Scenario, arm: str) -> str:
+    """The term is beside it already, so the arm's name is left out."""
+    text = introduce(scenario, arm)
+    if arm != BASELINE:
+        text = text.replace(f" ({arm})", "").replace(f" ({arm}, ", " (")
+    return f"{capitalised(text)}."

@@ -1,0 +1,91 @@
+"""A report's text, tables and figures on the page. A user's names always stay text."""
+
+import base64
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import streamlit as st
+
+from simulator import reporting
+from simulator.explorer.wording import in_words
+from simulator.reporting.definitions import capitalised
+from simulator.reporting.page import image
+from simulator.reporting.report import ReportFigure, ReportTable
+from simulator.reporting.style import COLUMN, WIDTH, drawn
+from simulator.stats.metrics import METRICS
+
+
+def as_text(text: str) -> str:
+    """For the elements that read Markdown."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
+
+
+def style() -> None:
+    st.html(Path(__file__).with_name("page.css"))
+
+
+def heading(text: str, level: int = 2) -> None:
+    st.html(f'<h{level} class="heading">{escape(text)}</h{level}>')
+
+
+def paragraphs(texts: Iterable[str], kind: str = "") -> None:
+    if said := [f"<p>{escape(text)}</p>" for text in map(in_words, texts) if text]:
+        st.html(f'<div class="prose {kind}">{"".join(said)}</div>')
+
+
+def note(text: str) -> None:
+    paragraphs([text], "note")
+
+
+def definitions(meanings: dict[str, str]) -> None:
+    items = (f"<dt>{escape(term)}</dt><dd>{escape(text)}</dd>" for term, text in meanings.items())
+    st.html(f'<dl class="terms">{"".join(items)}</dl>')
+
+
+def error(problem: Exception, place: str = "", of_file: bool = False) -> None:
+    """A message about a scenario's file keeps the keys, since the reader must find them there."""
+    lines = str(problem).splitlines()
+    st.error(as_text(place + " ".join(lines if of_file else map(in_words, lines))))
+
+
+@cache
+def _macros() -> Any:
+    loader = jinja2.FileSystemLoader(reporting.__path__)
+    return jinja2.Environment(loader=loader, autoescape=True).get_template("macros.html").module
+
+
+def table(sheet: ReportTable) -> None:
+    if sheet.columns[0] == "metric":
+        rows = [[METRICS[a].label if a in METRICS else a, *rest] for a, *rest in sheet.rows]
+        sheet = replace(sheet, rows=rows)
+    sheet = replace(sheet, columns=list(map(in_words, sheet.columns)), note=in_words(sheet.note))
+    title = f'<h3 class="heading">{escape(sheet.title)}</h3>'
+    st.html(f'<div class="sheet">{title}{_macros().table(sheet)}</div>')
+
+
+def figure_title(chart: ReportFigure) -> str:
+    return capitalised(chart.name.replace("_", " "))
+
+
+def figure_html(chart: ReportFigure, widths: Iterable[float] = (WIDTH, COLUMN)) -> str:
+    """It is drawn for a wide page and for a phone, and the style sheet shows one."""
+
+    def draw() -> Any:
+        figure = chart.draw()
+        if footnote := getattr(figure, "footnote", None):
+            footnote.set_text(in_words(footnote.get_text()))
+        return figure
+
+    caption, pictures = escape(in_words(chart.caption)), []
+    for width in widths:
+        kind, dpi = ("narrow", 240) if width == COLUMN else ("wide", 170)
+        png = base64.b64encode(image(drawn(draw, width), dpi=dpi)).decode()
+        source = f"data:image/png;base64,{png}"
+        pictures.append(f'<img class="{kind}" alt="{escape(figure_title(chart))}" src="{source}">')
+    return f'<figure class="chart">{"".join(pictures)}<figcaption>{caption}</figcaption></figure>'

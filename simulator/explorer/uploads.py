@@ -1,0 +1,182 @@
+"""Files from the browser, and for it. An upload can never name a file on the server."""
+
+import io
+import re
+import tempfile
+import tomllib
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import pyarrow
+import pyarrow.parquet
+import tomli_w
+
+from simulator.common.errors import InputError, error_context, find_name, match_name
+from simulator.common.sections import check_format
+from simulator.evidence.schema import BUNDLED, bundled_evidence, read_evidence
+from simulator.explorer import limits
+from simulator.files.documents import Document, read_document
+from simulator.scenario import sources
+from simulator.scenario.keys import NAMED_SECTIONS, inherit, rejoin_names
+from simulator.scenario.schema import FORMAT, Scenario
+from simulator.scenario.validating import validate
+from simulator.scenario.writing import to_toml
+from simulator.studies.calibrate import calibrate
+from simulator.studies.results import Results
+
+Files = list[tuple[str, bytes]]  # Names, as the browser gave them, and contents.
+
+
+def read_scenario(files: Files) -> Scenario:
+    """A scenario or a manifest, which may come with the evidence file that it names."""
+    with _saved(files) as paths:
+        documents = {}
+        for path in paths:
+            with error_context(path.name):
+                documents[path] = read_document(path)
+        scenarios = [path for path in paths if "wording" not in documents[path]]
+        if len(scenarios) != 1:
+            raise InputError("Upload one scenario, together with any evidence file that it names.")
+        (path,) = scenarios
+        with error_context(path.name):
+            document = _resolved(documents[path], path.stem)
+            _attach_evidence(document["evidence"], [p for p in paths if p != path])
+            _check_network(document["network"])
+            _check_entries(document)
+            scenario = validate(document)  # Unlike `load_scenario`, this opens no file.
+            limits.check_sizes(scenario)
+    return scenario
+
+
+def _resolved(document: Document, name: str) -> Document:
+    check_format(document, FORMAT)
+    if sources.is_manifest(document):
+        document = document["scenario"]
+    elif "command" in document:
+        raise InputError("this manifest holds no scenario. Upload a scenario.toml instead.")
+    document = {"name": name, "question": "", **rejoin_names(document)}
+    document.pop("$schema", None)
+    if (parent := document.pop("extends", None)) is not None:
+        with error_context("an upload can extend only a bundled scenario"):
+            parent = match_name(str(parent), sources.bundled_names(), "scenario")
+        inherited = sources.read_scenario(sources.BUNDLED_FOLDER / f"{parent}.toml")
+        if document.get("policies") == {}:
+            inherited.pop("arms", None)
+        document = inherit(inherited, document)
+    for section in ("evidence", "network", "applicants", "employers"):
+        if not isinstance(document.setdefault(section, {}), dict):
+            raise InputError(f"{section}: this must be a table. Write it as [{section}].")
+    return document
+
+
+def _attach_evidence(evidence: Document, others: list[Path]) -> None:
+    source = str(evidence.get("source", BUNDLED[0]))
+    bundled = find_name(source, BUNDLED)
+    evidence["source"] = name = bundled or _last_part(source)
+    if "data" in evidence:
+        return
+    if bundled:
+        evidence["data"] = bundled_evidence(bundled)
+    elif uploaded := [path for path in others if path.name == name]:
+        evidence["data"] = read_evidence(uploaded[0])
+    else:
+        raise InputError(f"it needs the evidence in '{name}'. Upload that file too.")
+
+
+def _check_network(network: Document) -> None:
+    if network.get("file") and not network.get("data"):
+        raise InputError(
+            "it names a network file, which an upload cannot open. Upload the manifest.json of "
+            "a run of this scenario instead, since that holds the network."
+        )
+
+
+def _check_entries(document: Document) -> None:
+    """Ahead of validation, whose time grows with the square of these."""
+    data = document["evidence"]["data"]
+    tables = {name: document.get(name) for name in (*NAMED_SECTIONS, "arms")}
+    tables["models in its evidence"] = (
+        data.get("models") if isinstance(data, dict) else getattr(data, "models", None)
+    )
+    for name, table in tables.items():
+        if isinstance(table, dict | list) and len(table) > limits.MOST_ENTRIES:
+            raise InputError(
+                f"it has {len(table):,} {name}, and the explorer's limit is "
+                f"{limits.MOST_ENTRIES}. Remove some."
+            )
+
+
+def scenario_file(scenario: Scenario) -> str:
+    """TOML that holds any evidence and network of the user's own, and so needs no other file."""
+    document = tomllib.loads(to_toml(scenario))
+    for section, key in sources.FILE_KEYS:
+        table, data = document[section], getattr(scenario, section).data
+        if data is not None and data != bundled_evidence():
+            table["data"] = data.model_dump(mode="json", exclude_none=True)
+        if key in table:
+            is_bundled = section == "evidence" and "data" not in table
+            table[key] = BUNDLED[0] if is_bundled else _last_part(table[key])
+    return tomli_w.dumps(document)
+
+
+def calibrated(files: Files, options: Mapping[str, Any]) -> Results:
+    with _saved(files) as paths:
+        for path in paths:
+            _check_unpacked_size(path)
+        return calibrate(paths, workers=1, **options)
+
+
+def implied_market(calibration: Results) -> Scenario:
+    return read_scenario([(name, text.encode()) for name, text in calibration.files.items()])
+
+
+def zipped(results: Results) -> bytes:
+    """The results folder, with its page and figures."""
+    buffer = io.BytesIO()
+    with (
+        tempfile.TemporaryDirectory() as place,
+        zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive,
+    ):
+        for path in sorted(results.save(Path(place, "results")).rglob("*")):
+            archive.write(path, path.relative_to(place))
+    return buffer.getvalue()
+
+
+def _check_unpacked_size(path: Path) -> None:
+    """A file that is neither kind, or is broken, is left to the reader and its messages."""
+    is_large = False
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as workbook:
+        is_large = sum(part.file_size for part in workbook.infolist()) > limits.MOST_UNPACKED_BYTES
+    with suppress(pyarrow.ArrowException, OSError):
+        about = pyarrow.parquet.read_metadata(path)
+        is_large |= about.num_rows * about.num_columns > limits.MOST_CELLS
+    if is_large:
+        raise InputError(f"{path.name} is too large once unpacked. Keep only the needed columns.")
+
+
+def _last_part(name: str) -> str:
+    """A file's name without its folders, in characters that any system can store."""
+    name = re.sub(r'[\0-\x1f<>:"|?*]', "_", PureWindowsPath(name).name)
+    return name.encode()[-200:].decode(errors="ignore").strip(". ") or "upload"
+
+
+@contextmanager
+def _saved(files: Files) -> Iterator[list[Path]]:
+    """The uploads, in a folder that lasts only while they are read and that no message names."""
+    if sum(len(data) for _, data in files) > limits.UPLOAD_MEGABYTES * 2**20:
+        raise InputError(
+            f"The limit is {limits.UPLOAD_MEGABYTES} MB for all files together. Upload less."
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, _last_part(name)) for name, _ in files]
+        for path, (_, data) in zip(paths, files, strict=True):
+            if path.exists():
+                raise InputError(f"Two files are called {path.name}. Remove or rename one.")
+            path.write_bytes(data)
+        try:
+            yield paths
+        except InputError as error:
+            raise InputError(re.sub(f"{re.escape(folder)}.", "", str(error))) from None
