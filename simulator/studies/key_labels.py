@@ -81,4 +81,8 @@ def value_text(key: str, value: Any) -> str:
     is_number = isinstance(value, int | float)
     if is_number and is_share(key):
         return f"{plain(100.0 * value)}%"
-    return f"{value:,.0f}" if is_number and abs(value) >= 1000 else plain(value)
+    if is_number and abs(value) >= 1000:
+        return f"{value:,.0f}"
+    # A third is 0.333, but a value that was typed with four digits keeps them.
+    is_long = isinstance(value, float) and abs(value) < 1 and float(plain(value)) != value
+    return f"{value:.3g}" if is_long else plain(value)

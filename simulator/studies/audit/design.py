@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from simulator.common.english import listing
-from simulator.common.errors import InputError, error_context, match_name
+from simulator.common.errors import InputError, error_context, find_name, match_name
 from simulator.engine.execution import Experiment, Runner
 from simulator.evidence.lifts import UNCHANGED
 from simulator.evidence.schema import HUMAN
@@ -47,7 +47,12 @@ def _table(findings: list[Finding]) -> pd.DataFrame:
 def _reference(wanted: str | None, writers: list[str]) -> str:
     if len(writers) < 2:
         raise InputError("there is only one writer. An audit needs two versions of each item.")
-    with error_context("--reference (the writer that the others are compared with)"):
+    if not wanted and not find_name(HUMAN, writers):
+        raise InputError(
+            "no writer is called 'human'. Name the one that the others are compared with, "
+            f"with --reference: {listing(writers, 20)}."
+        )
+    with error_context("--reference"):
         return match_name(wanted or HUMAN, writers, "writer")
 
 

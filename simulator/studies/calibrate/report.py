@@ -44,6 +44,8 @@ def build_report(outcome: Outcome) -> Report:
     if is_pairwise:
         report.findings += pair_report.win_rate(tables["win_rates"], options["reference"])
     report.findings += _self_preference(effects, is_pairwise)
+    if not is_pairwise:
+        report.findings += _own_lift(tables["lifts"], effects, figures.zero_of(outcome))
     judges = tables["win_rates" if is_pairwise else "lifts"]["judge"].unique()
     if len(judges) > 1 or not is_pairwise:
         report.findings += _best_writer(
@@ -162,6 +164,22 @@ def _self_preference(effects: pd.DataFrame, is_pairwise: bool) -> list[str]:
     return [" ".join(said)]
 
 
+def _text_by(writer: str) -> str:
+    return {HUMAN: "human text", figures.AVERAGE: writer}.get(writer, f"text by {writer}")
+
+
+def _own_lift(lifts: pd.DataFrame, effects: pd.DataFrame, zero: str) -> list[str]:
+    """Where no other judge read a model's text, its own lift is known but cannot be split."""
+    alone = effects.query("term == 'self' and flag == @NOT_IDENTIFIED")["name"]
+    own = lifts[(lifts["judge"] == lifts["writer"]) & lifts["judge"].isin(alone)]
+    return [
+        f"{row['judge']} gives its own text a lift of {cell(row['lift'], row['low'], row['high'])} "
+        f"standard deviations over {_text_by(zero)}. It takes another judge of the same writers "
+        "to tell self-preference from a writer that every judge likes."
+        for row in records(own.query("status not in (@REFERENCE, 'assumed')").nlargest(1, "lift"))
+    ]
+
+
 def _best_writer(
     effects: pd.DataFrame, judges: list[str], zero: str, is_pairwise: bool
 ) -> list[str]:
@@ -169,7 +187,7 @@ def _best_writer(
     if writers["estimate"].isna().any():
         return []
     best = records(writers.nlargest(1, "estimate"))[0]
-    baseline = {HUMAN: "human text", figures.AVERAGE: zero}.get(zero, f"text by {zero}")
+    baseline = _text_by(zero)
     if best["flag"] == REFERENCE or best["low"] <= 0:
         clear = (writers["low"] > 0).any()
         return [] if clear else [f"No writer's text is clearly liked more than {baseline}."]

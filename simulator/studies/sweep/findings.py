@@ -10,22 +10,27 @@ import pandas as pd
 from simulator.common.english import listing
 from simulator.reporting import wording
 from simulator.reporting.definitions import capitalised, describe_arm
-from simulator.reporting.wording import is_effect, records
+from simulator.reporting.wording import indexed, is_effect, records
 from simulator.scenario.schema import BASELINE
 from simulator.stats.metrics import metric
 from simulator.storage.outcome import Outcome
 from simulator.studies.key_labels import key_phrase, value_text
 from simulator.studies.sweep.design import DEFAULT_METRIC
 from simulator.studies.sweep.leaders import NO_LEADER, arms_that_change_leader, leaders
+from simulator.studies.verdicts import HALF
 
 SCREENER = "top_screener_share"
 MOST_SPANS = 5  # Beyond this, a list of stretches is harder to read than a count.
 VERDICTS = {
-    "lock-in": "locks in (history picks the winner)",
-    "dominance": "is dominated (one model wins from any start)",
-    "plural": "stays plural (no model has half)",
+    "lock-in": "locks in",
+    "dominance": "is dominated by one model",
+    "plural": "stays plural",
     "inconclusive": "has no clear verdict",
 }
+VERDICTS_MEAN = (
+    "Lock-in means that history picks the winner. A dominant model wins from any start, and in a "
+    "plural market no model has half of the applicants."
+)
 
 
 def is_measured(outcome: Outcome, name: str) -> bool:
@@ -39,33 +44,50 @@ def shown_metric(outcome: Outcome) -> str:
 
 
 def findings(outcome: Outcome) -> list[str]:
-    keys, name, table = (
-        list(outcome.options["vary"]),
-        shown_metric(outcome),
-        outcome.tables["sweep"],
-    )
-    found, leading = list(_warnings(outcome)), leaders(outcome)
-    verdicts = outcome.tables.get("verdicts")
-    # An arm that no key moves answers no question, so it comes last.
+    """The first arm that the keys move is described in full, and the others against no policy."""
+    name, table = shown_metric(outcome), outcome.tables["sweep"]
     spread = table[table["metric"] == name].groupby("arm")["mean"].nunique()
-    for arm in sorted(outcome.options["arms"], key=lambda arm: spread.get(arm, 0) <= 1):
-        parts = []
-        if verdicts is not None:
-            rows = records(verdicts[verdicts["arm"] == arm])
-            parts.append(
-                f"the market {_regions(rows, keys, [VERDICTS[r['verdict']] for r in rows])}."
-            )
-        own = table[table["arm"] == arm].dropna(subset="mean")
-        parts += _course(records(own[own["metric"] == name]), keys, name)
-        if arm in arms_that_change_leader(leading):
-            parts.append(_changes_of_leader(records(leading[leading["arm"] == arm]), keys))
-        if name == DEFAULT_METRIC:
-            parts += _screening(own, keys)
+    arms = sorted(outcome.options["arms"], key=lambda arm: spread.get(arm, 0) <= 1)
+    leading, found, idle = leaders(outcome), list(_warnings(outcome)), []
+    for arm in arms:
+        if not (parts := list(_sentences(outcome, arm, arm == arms[0], leading))):
+            idle.append(arm)
+            continue
         under = "With no policy"
         if arm != BASELINE:
             under = f"Under {arm} ({describe_arm(outcome.market, arm)})"
         found.append(" ".join([f"{under}, {parts[0]}", *map(capitalised, parts[1:])]))
+    if idle:
+        found.append(
+            f"Under {listing(idle)}, the {metric(name).label} is nowhere clearly different from "
+            "what it is with no policy."
+        )
+    if "verdicts" in outcome.tables:
+        found.append(VERDICTS_MEAN)
     return [*found, *_limits(outcome)]
+
+
+def _sentences(outcome: Outcome, arm: str, in_full: bool, leading: pd.DataFrame) -> Iterator[str]:
+    keys, name = list(outcome.options["vary"]), shown_metric(outcome)
+    table = outcome.tables["sweep"].dropna(subset="mean")
+    table = table[table["arm"] == arm]
+    rows, subject = records(table[table["metric"] == name]), f"the {metric(name).label}"
+    if (verdicts := outcome.tables.get("verdicts")) is not None:
+        points = records(verdicts[verdicts["arm"] == arm])
+        yield f"the market {_regions(points, keys, [VERDICTS[p['verdict']] for p in points])}."
+    if not rows:
+        yield f"{subject} is not measured."
+    elif in_full or all(pd.isna(row["diff_low"]) for row in rows):
+        yield f"{subject} {_course(rows, keys)}."
+        subject = "it"
+    if any(map(is_effect, rows)):
+        yield f"{subject} is {_against_baseline(rows, keys)}."
+    elif in_full and any(pd.notna(row["diff_low"]) for row in rows):
+        yield "it is nowhere clearly different from what it is with no policy."
+    if arm in arms_that_change_leader(leading):
+        yield _changes_of_leader(records(leading[leading["arm"] == arm]), keys)
+    if name == DEFAULT_METRIC:
+        yield from _screening(table, keys)
 
 
 def _warnings(outcome: Outcome) -> Iterator[str]:
@@ -100,47 +122,73 @@ def _regions(rows: list[Any], keys: list[str], kinds: list[str]) -> str:
         )
     parts: list[str] = []
     for kind, values in stretches:
-        texts = [value_text(keys[0], value) for value in values]
-        is_range = len(values) > 2 and not isinstance(values[0], str)
-        span = f"{texts[0]} to {texts[-1]}" if is_range else " or ".join(texts)
+        span = _span(keys[0], values)
         parts.append(
             f"{kind} at {span}" if parts else f"{kind} when {key_phrase(keys[0])} is {span}"
         )
     return f"{', '.join(parts[:-1])}, and {parts[-1]}"
 
 
-def _course(rows: list[Any], keys: list[str], name: str) -> list[str]:
-    subject = f"the {metric(name).label}"
-    if not rows:
-        return [f"{subject} is not measured."]
+def _differ(one: Any, other: Any) -> bool:
+    """With a single replicate there are no intervals, and any difference is reported."""
+    lower, upper = sorted((one, other), key=lambda row: row["mean"])
+    return bool(lower["mean"] < upper["mean"] and not lower["high"] >= upper["low"])
+
+
+def _course(rows: list[Any], keys: list[str]) -> str:
     least, most = (pick(rows, key=lambda row: row["mean"]) for pick in (min, max))
+    low, high = wording.level(least), wording.level(most)
     if least["mean"] == most["mean"]:
-        parts = [f"{subject} is {wording.level(least)} at every point."]
-    elif least["high"] >= most["low"]:
-        parts = [
-            f"{subject} does not clearly change: it stays between {wording.level(least)} and "
-            f"{wording.level(most)}."
-        ]
-    else:
-        first, last = sorted((least, most), key=rows.index)
-        end = (
-            f"at {value_text(keys[0], last[keys[0]])}"
-            if len(keys) == 1
-            else f"when {_where(last, keys)}"
-        )
-        parts = [
-            f"{subject} goes from {wording.level(first)} when {_where(first, keys)} to "
-            f"{wording.level(last)} {end}."
-        ]
-    if pd.notna(least["diff_low"]):
-        kinds = [
-            ("lower" if row["diff"] < 0 else "higher")
-            if is_effect(row)
-            else "not clearly different"
-            for row in rows
-        ]
-        parts.append(f"compared with no policy, it is {_regions(rows, keys, kinds)}.")
-    return parts
+        return f"is {low} at every point"
+    if not _differ(least, most):
+        return f"does not clearly change: it stays between {low} and {high}"
+    if len(keys) > 1 or isinstance(least[keys[0]], str):
+        return f"ranges from {low} to {high}, and is highest when {_where(most, keys)}"
+    # The extremes in order, and an end of the range too if the curve turns back towards it.
+    turns = sorted((least, most), key=rows.index)
+    if _differ(rows[0], turns[0]):
+        turns.insert(0, rows[0])
+    if _differ(rows[-1], turns[-1]):
+        turns.append(rows[-1])
+    moves = (
+        f"{'rises' if after['mean'] > before['mean'] else 'falls'} to {wording.level(after)} at "
+        f"{value_text(keys[0], after[keys[0]])}"
+        for before, after in pairwise(turns)
+    )
+    return (
+        f"is {wording.level(turns[0])} when {_where(turns[0], keys)}, and {', then '.join(moves)}"
+    )
+
+
+def _against_baseline(rows: list[Any], keys: list[str]) -> str:
+    """At which points a policy clearly lowers or raises the metric, and by how much at most."""
+    parts: list[str] = []
+    for word, sign in (("lower", -1), ("higher", 1)):
+        if points := [row for row in rows if is_effect(row) and sign * row["diff"] > 0]:
+            largest = max(points, key=lambda row: abs(row["diff"]))
+            ends = sorted(sign * largest[end] for end in ("diff_low", "diff_high"))
+            size = {"diff": abs(largest["diff"]), "diff_low": ends[0], "diff_high": ends[1]}
+            amount = wording.change(largest | size, " points").removeprefix("+")
+            than = "" if parts else " than with no policy"
+            by = "by up to" if points[1:] else "by"
+            parts.append(f"{word}{than} {_among(points, rows, keys)}, {by} {amount}")
+    return ", and ".join(parts)
+
+
+def _among(points: list[Any], rows: list[Any], keys: list[str]) -> str:
+    """A single stretch along one key by its values, and any other points by their count."""
+    if len(points) == len(rows):
+        return "at every point"
+    first = rows.index(points[0])
+    if len(keys) == 1 and rows[first + len(points) - 1] is points[-1]:
+        return f"when {key_phrase(keys[0])} is {_span(keys[0], [row[keys[0]] for row in points])}"
+    return f"at {len(points)} of {len(rows)} points"
+
+
+def _span(key: str, values: list[Any]) -> str:
+    texts = [value_text(key, value) for value in values]
+    is_range = len(values) > 2 and not isinstance(values[0], str)
+    return f"{texts[0]} to {texts[-1]}" if is_range else " or ".join(texts)
 
 
 def _changes_of_leader(rows: list[Any], keys: list[str]) -> str:
@@ -160,16 +208,20 @@ def _changes_of_leader(rows: list[Any], keys: list[str]) -> str:
     return f"the winner changes {', and '.join(steps)}."
 
 
-def _screening(table: pd.DataFrame, keys: list[str]) -> list[str]:
-    """The employers' side of the market."""
-    rows = records(table[table["metric"] == SCREENER].dropna(subset="low"))
-    if not rows:
-        return []
-    kinds = [
-        "over half" if r["low"] > 0.5 else "under half" if r["high"] < 0.5 else "about half"
-        for r in rows
+def _screening(table: pd.DataFrame, keys: list[str]) -> Iterator[str]:
+    """The employers' side, where the applicants' side would hide that it is concentrated."""
+    writing = records(table[table["metric"] == DEFAULT_METRIC])
+    reading = indexed(table[table["metric"] == SCREENER], *keys)
+    hidden = [
+        row
+        for row in writing
+        if row["high"] < HALF < reading.get(tuple(row[key] for key in keys), {}).get("low", 0)
     ]
-    return [f"in screening, the leading model's share is {_regions(rows, keys, kinds)}."]
+    if hidden:
+        yield (
+            f"one model does most of the screening {_among(hidden, writing, keys)}, although none "
+            "has half of the applicants there."
+        )
 
 
 def _limits(outcome: Outcome) -> Iterator[str]:
@@ -193,7 +245,7 @@ def _limits(outcome: Outcome) -> Iterator[str]:
         yield (
             f"At {count:,} of {points:,} points the market is still moving under "
             f"{listing(moving['arm'].unique(), 4)}, so those results may be premature. "
-            + ("The long run reached its cap there." if is_long else "--long-run plays on.")
+            + ("The long run reached its cap there." if is_long else "Add --long-run to play on.")
         )
     if outcome.options["long_run"]:
         spans = (

@@ -41,11 +41,12 @@ class Map:
         )
         down, across = self.axes[0].get_subplotspec().get_geometry()[:2]
         width, height = self.figure.get_size_inches()
-        self.panel_width = (width - 1.2) / across
-        # In inches, roughly: enough to tell what fits in a cell.
+        # In inches at full width, roughly: enough to tell what fits in a cell. Text and margins
+        # are smaller in a narrow figure, so an inch goes further.
+        zoom = 1 / 0.75 if style.is_narrow() else 1
         self.cell_size = (
-            self.panel_width / len(self.xs),
-            ((height - 1.1) / down - 0.3) / len(self.ys),
+            (zoom * width - 1.2) / across / len(self.xs),
+            ((zoom * height - 1.1) / down - 0.3) / len(self.ys),
         )
         for at, axis in enumerate(self.axes):
             self._label(axis, is_lowest=at >= panels - across)

@@ -6,7 +6,7 @@ from typing import Any
 from simulator.common.english import listing
 from simulator.reporting import wording
 from simulator.reporting.assumptions import add_assumptions
-from simulator.reporting.definitions import define_metrics
+from simulator.reporting.definitions import define_metrics, describe_arm
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import indexed, marked_change, records
 from simulator.scenario.schema import BASELINE
@@ -75,6 +75,9 @@ def _points(outcome: Outcome) -> ReportTable:
         f"Changes are from the baseline at the same point. {wording.SPANS_ZERO} "
         + define_metrics([shown, *beside])
     )
+    if policies := [arm for arm in outcome.options["arms"] if arm != BASELINE]:
+        described = (f"{arm} is {describe_arm(outcome.market, arm)}" for arm in policies)
+        note += f" Of the arms, {'; '.join(described)}."
     return ReportTable("At each point", names, body, note, len(body) <= TERMINAL_ROWS)
 
 

@@ -9,45 +9,52 @@ from simulator.reporting import style, wording
 from simulator.reporting.assumptions import footnote
 from simulator.reporting.definitions import capitalised
 from simulator.reporting.wording import records
+from simulator.scenario.schema import BASELINE
 from simulator.studies.key_labels import axis_label, is_share
 from simulator.studies.tipping import tables
 from simulator.studies.tipping.subjects import INTENSITIES
 from simulator.studies.tipping.view import View
 from simulator.studies.variants import scenario_keys
 
-MEASURED = "#0072B2"
-CURVES_HEIGHT, ROW_HEIGHT = 2.4, 0.18  # Inches.
-NARROW_LETTERS = 58  # Across a panel that is one column wide.
+MEASURED, MUTED = "#0072B2", "#555555"
+CURVES_HEIGHT, ROW_HEIGHT = 2.3, 0.18  # Inches.
+LETTERS, NARROW_LETTERS = 115, 64  # Of a label, across a whole panel.
+MOST_BANDS = 4  # More would hide the curves; each threshold keeps its own interval.
+# A band fades out, in layers, as it nears 0 or 100%. There the arms' bands would all overlap.
+FADING = (0.105, 0.12, 0.14, 0.17, 0.21)
 NO_THRESHOLD = {
     tables.NEVER: "no threshold up to {}",
-    tables.ALWAYS: "above half throughout",
+    tables.ALWAYS: "likely throughout",
     tables.UNCLEAR: "no clear threshold",
 }
+Row = tuple[str, float, float, str]  # A label, the ends of the marks that it names, its colour.
 
 
 def tipping(view: View) -> Any:
     settings = view.rows("intensities")
-    row = ROW_HEIGHT * (1.5 if style.is_narrow() else 1)  # Labels may take two lines.
+    row = ROW_HEIGHT * (1.6 if style.is_narrow() else 1)  # Labels may take two lines.
     panels = [(_chances, CURVES_HEIGHT)]
+    if view.on_edge:
+        panels.append((_measured, row * len(view.measured)))
     if len(settings):
         count = len(settings.drop_duplicates(list(INTENSITIES)))
         panels.append((_intensities, row * count))
-    if view.on_edge:
-        panels.append((_measured, row * len(view.outcome.tables["edges"])))
     heights = [height for _, height in panels]
     figure, axes = style.canvas(
         len(panels),
         1,
-        float(np.mean(heights)) + (0.6 if style.is_narrow() else 0.4),
+        float(np.mean(heights)) + 0.55,
         _footnote(view),
         sharex=True,
         height_ratios=heights,
     )
-    low, high = _limits(view)
-    axes[0].set_xlim(low, high)
+    axes[0].set_xlim(*_limits(view))
     for letter, axis, (draw, _) in zip("abc", axes, panels, strict=False):
         title = draw(axis, view)
         axis.set_title(f"{letter}. {title}" if panels[1:] else title)
+        axis.xaxis.set_tick_params(labelbottom=True)
+        if view.on_edge:
+            _shade_measured(axis, view)
     unit = " (standard deviations of a judge's scores)" if view.on_edge else ""
     axes[-1].set_xlabel(axis_label(view.key) + unit)
     if is_share(view.key):
@@ -55,12 +62,19 @@ def tipping(view: View) -> Any:
     return figure
 
 
+def _shade_measured(axis: Any, view: View) -> None:
+    """The same stripe down every panel. Above the curves, it stops short of its name."""
+    bottom, top = limits = axis.get_ylim()
+    ends = view.measured["edge"].agg(["min", "max"])
+    top = min(top, 1.09) if bottom < top else top
+    axis.fill_between(ends, bottom, top, color=MEASURED, alpha=0.12, lw=0, zorder=0)
+    axis.set_ylim(limits)
+
+
 def _footnote(view: View) -> str:
-    market, varied = view.outcome.market, [*scenario_keys([view.searched]), "replicates"]
-    parts = [view.lifts_assumed, footnote(market, varied)]
-    if view.key.casefold() != "rounds":
-        parts.append(f"after {wording.duration(market, view.rows('threshold')['rounds'].iloc[0])}")
-    return capitalised("; ".join(filter(None, parts)))
+    varied = [*scenario_keys([view.searched]), "replicates"]
+    assumed = f"Assumes {view.hypothesis}, {view.lifts_changed}" if view.lifts_changed else ""
+    return capitalised("; ".join(filter(None, [assumed, footnote(view.outcome.market, varied)])))
 
 
 def _limits(view: View) -> tuple[float, float]:
@@ -70,66 +84,83 @@ def _limits(view: View) -> tuple[float, float]:
         edges = view.outcome.tables["edges"][["edge", "low", "high", "least", "most"]]
         marks = pd.concat([view.rows("threshold"), view.rows("intensities")])["high"] * view.scale
         if marks.notna().any() and not view.outcome.options["vary"]:
-            high = min(high, 1.45 * max(marks.max(), edges.max(axis=None)))
+            high = min(high, max(1.25 * max(marks.max(), edges.max(axis=None)), 1.0))
         low, high = min(low, edges.min(axis=None)), max(high, edges.max(axis=None))
     return low - (high - low) / 60, high + (high - low) / 60
 
 
 def _chances(axis: Any, view: View) -> str:
-    from matplotlib.lines import Line2D
+    from simulator.reporting.layout import add_legend
 
     axis.axhline(0.5, color=style.GREY, lw=0.7, zorder=1)
-    lines = {}
-    for position, arm in enumerate(view.outcome.options["arms"]):
-        look = style.arm_style(position)
-        colour, line = look["color"], {key: look[key] for key in ("color", "linestyle")}
-        points, curves = view.rows("chances", arm), view.rows("curves", arm)
-        for _, curve in curves.groupby("curve"):
-            axis.plot(curve["value"] * view.scale, curve["chance"], **line)
-            near = curve[(curve["high"] > 0.12) & (curve["low"] < 0.88)]
-            axis.fill_between(
-                near["value"] * view.scale,
-                near["low"],
-                near["high"],
-                color=colour,
-                alpha=0.15,
-                lw=0,
-            )
-        if len(points) == 1:  # The key is no part of this arm.
-            style.band(axis, view.ends, pd.concat([points] * 2), "chance", **line)
-        elif curves.empty:
-            axis.plot(points["value"] * view.scale, points["chance"], **line)
-        if len(points) > 1:
-            points = _pooled(points)
-            sizes = np.minimum(3 + 1.5 * points["replicates"], 40) / (2 if style.is_narrow() else 1)
-            axis.scatter(
-                points["value"] * view.scale,
-                points["chance"],
-                sizes,
-                marker=look["marker"],
-                color=colour,
-                alpha=0.4,
-                lw=0,
-            )
-        for row in records(view.rows("threshold", arm).dropna(subset="threshold")):
-            middle, low, high = view.threshold(row)
-            style.dots(axis, [0.5], [middle], low, high, **look)
-        lines[arm] = Line2D([], [], marker=look["marker"], **line)
+    arms = view.outcome.options["arms"]
+    lines = [_arm(axis, view, arm, style.arm_style(at)) for at, arm in enumerate(arms)]
+    names = style.distinct("no policy" if arm == BASELINE else arm for arm in arms)
+    entries = [f"{name}: {_thresholds(view, arm)}" for name, arm in zip(names, arms, strict=True)]
+    add_legend(axis.figure, lines, entries, 2)
     if view.on_edge:
-        edges = view.outcome.tables["edges"]["edge"].iloc[1:]
-        axis.axvspan(edges.min(), edges.max(), color=MEASURED, alpha=0.13, lw=0)
-        _tag(axis, (edges.min() + edges.max()) / 2, "measured", MEASURED)
+        measured, own = view.measured["edge"], view.outcome.tables["edges"].iloc[0]
+        _tag(axis, (measured.min() + measured.max()) / 2, "measured in real data", MEASURED)
+        axis.hlines(1.07, own["low"], own["high"], color=MUTED, lw=1.3)
     if view.own is not None and axis.get_xlim()[0] <= view.own <= axis.get_xlim()[1]:
-        axis.axvline(view.own, color=style.GREY, lw=0.9, linestyle=(0, (4, 2)), zorder=1)
-        _tag(axis, view.own, tables.OWN, "#555555")
+        axis.vlines(view.own, -0.04, 1.07, color=MUTED, lw=0.8, linestyle=(0, (4, 2)), zorder=1)
+        axis.plot(view.own, 1.07, "o", color=MUTED, markerfacecolor="white")
+        _tag(axis, view.own, tables.OWN, MUTED)
     style.percent(axis.yaxis)
-    axis.set(ylim=(-0.04, 1.13), yticks=np.linspace(0, 1, 5))
+    top = max([1.04, *(tag.xy[1] + 0.05 for tag in axis.texts)])
+    axis.set(ylim=(-0.04, top), yticks=np.linspace(0, 1, 5))
     axis.spines["left"].set_bounds(-0.04, 1)
-    style.legend(axis.figure, lines)
-    return f"The chance of {view.event_name}"
+    axis.grid(axis="x", visible=False)
+    if view.key.casefold() == "rounds":
+        return f"The chance of {view.event_name}"
+    rounds = view.rows("threshold")["rounds"].iloc[0]
+    return f"The chance of {view.event_name} after {wording.duration(view.outcome.market, rounds)}"
 
 
-def _pooled(points: pd.DataFrame, bins: int = 48) -> pd.DataFrame:
+def _arm(axis: Any, view: View, arm: str, look: dict[str, Any]) -> Any:
+    """An arm's curve, observed shares and thresholds. Returns its line for the legend."""
+    from matplotlib.lines import Line2D
+
+    colour, line = look["color"], {key: look[key] for key in ("color", "linestyle")}
+    points, curves = view.rows("chances", arm), view.rows("curves", arm)
+    for _, curve in curves.groupby("curve"):
+        axis.plot(curve["value"] * view.scale, curve["chance"], **line)
+        for margin in FADING if len(view.outcome.options["arms"]) <= MOST_BANDS else ():
+            near = curve[(curve["high"] > margin) & (curve["low"] < 1 - margin)]
+            band = near["value"] * view.scale, near["low"], near["high"]
+            axis.fill_between(*band, color=colour, alpha=0.03, lw=0)
+    if len(points) == 1:  # The key is no part of this arm.
+        style.band(axis, view.ends, pd.concat([points] * 2), "chance", **line)
+    else:
+        points = _pooled(points)
+        values = points["value"] * view.scale
+        if curves.empty:
+            axis.plot(values, points["chance"], **line)
+        sizes = np.minimum(4 + 1.5 * points["replicates"], 30) / (2.2 if style.is_narrow() else 1)
+        marks = {"marker": look["marker"], "facecolor": "white", "edgecolor": colour, "lw": 0.6}
+        axis.scatter(values, points["chance"], sizes, zorder=2, **marks)
+    for row in records(view.rows("threshold", arm).dropna(subset="threshold")):
+        middle, low, high = view.threshold(row)
+        style.dots(axis, [0.5], [middle], low, high, **look)
+    return Line2D([], [], marker=look["marker"], **line)
+
+
+def _thresholds(view: View, arm: str) -> str:
+    rows = records(view.rows("threshold", arm))
+    if not rows[0]["key_acts"]:
+        return "not affected"
+    if pd.isna(rows[0]["threshold"]):
+        return _no_threshold(view, rows[0])
+    return (
+        f"threshold {view.threshold_text(rows[0])}" if len(rows) == 1 else f"{len(rows)} crossings"
+    )
+
+
+def _no_threshold(view: View, row: Any) -> str:
+    return NO_THRESHOLD[row["crossing"]].format(view.value_text(view.ends[1]))
+
+
+def _pooled(points: pd.DataFrame, bins: int = 32) -> pd.DataFrame:
     """Neighbouring values together, since most of those near a threshold have one replicate."""
     weighted = points.assign(value=points["value"] * points["replicates"])
     place = (points["value"] - points["value"].min()) / np.ptp(points["value"])
@@ -140,71 +171,77 @@ def _pooled(points: pd.DataFrame, bins: int = 48) -> pd.DataFrame:
 
 
 def _tag(axis: Any, x: float, text: str, colour: str) -> None:
-    """A name at the top of a vertical line, kept inside the panel."""
+    """A name above the curves, kept inside the panel."""
     left, right = axis.get_xlim()
     place = (x - left) / (right - left)
-    side = "left" if place < 0.05 else "right" if place > 0.95 else "center"
+    side = "left" if place < 0.08 else "right" if place > 0.92 else "center"
     # Two tags that are close together stand one above the other.
-    is_crowded = any(abs(tag.xy[0] - x) < (right - left) / 5 for tag in axis.texts)
-    box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-    place_y = 0.97 if is_crowded else 1.08
-    axis.annotate(text, (x, place_y), ha=side, va="center", color=colour, size=8, bbox=box)
+    is_crowded = any(abs(tag.xy[0] - x) < 0.3 * (right - left) for tag in axis.texts)
+    for tag in axis.texts if is_crowded else ():
+        tag.xy = tag.xyann = tag.xy[0], 1.24
+    axis.annotate(text, (x, 1.15), ha=side, va="center", color=colour, size=8)
 
 
-def _label(axis: Any, y: int, text: str, low: float, high: float, colour: str = style.INK) -> None:
-    """Beside a row's marks, on the side that has more room."""
+def _label_rows(axis: Any, rows: list[Row]) -> None:
+    """In one column beside the marks, or where that has too little room, each beside its own."""
     left, right = axis.get_xlim()
-    on_right = right - high >= low - left
-    if style.is_narrow():
-        text = style.wrapped(
-            text, max(int(NARROW_LETTERS * max(right - high, low - left) / (right - left)), 20)
-        )
-    axis.annotate(
-        text,
-        (high if on_right else low, y),
-        (5 if on_right else -5, 0),
-        textcoords="offset points",
-        ha="left" if on_right else "right",
-        va="center",
-        size=8,
-        linespacing=0.9,
-        color=colour,
-        bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.6},
-    ).set_in_layout(False)
-
-
-def _as_rows(axis: Any, count: int) -> None:
-    axis.set(yticks=[], ylim=(count - 0.4, -0.6))
+    column = max((high for _, _, high, _ in rows if pd.notna(high)), default=left)
+    is_aligned = right - column > 0.4 * (right - left)
+    letters = (NARROW_LETTERS if style.is_narrow() else LETTERS) / (right - left)
+    for y, (text, low, high, colour) in enumerate(rows):
+        if is_aligned:
+            low, high = left, column
+        elif pd.isna(high):
+            low = high = right
+        on_right = right - high >= low - left
+        axis.annotate(
+            style.wrapped(text, max(int(letters * max(right - high, low - left)) - 2, 20)),
+            (high if on_right else low, y),
+            (7 if on_right else -7, 0),
+            textcoords="offset points",
+            ha="left" if on_right else "right",
+            va="center",
+            size=8,
+            linespacing=0.95,
+            color=colour,
+        ).set_in_layout(False)
+    axis.set(yticks=[], ylim=(len(rows) - 0.3, -0.5))
     axis.spines["left"].set_visible(False)
     axis.grid(False)
+
+
+def _unbroken(text: str) -> str:
+    return text.replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def _intensities(axis: Any, view: View) -> str:
     table = view.rows("intensities")
     own = tuple(table.iloc[0][list(INTENSITIES)])
-    groups = list(table.sort_values("threshold").groupby(list(INTENSITIES), sort=False))
+    groups = table.sort_values("threshold", kind="stable").groupby(list(INTENSITIES), sort=False)
+    labels: list[Row] = []
     for y, (setting, rows) in enumerate(groups):
         first = rows.iloc[0]
         text = view.setting(first) + (f" ({tables.OWN})" if setting == own else "")
-        middle, low, high = view.threshold(rows)
         if pd.isna(first["threshold"]):
-            end = axis.get_xlim()[1]
-            found = NO_THRESHOLD[first["crossing"]].format(view.value_text(view.ends[1]))
-            _label(axis, y, f"{text}: {found}", end, end, "#555555")
+            labels.append(
+                (f"{text}: {_unbroken(_no_threshold(view, first))}", np.nan, np.nan, MUTED)
+            )
         else:
+            middle, low, high = view.threshold(rows)
             style.dots(axis, [y] * len(rows), middle, low, high, rows["crossing"] == tables.RISES)
-            _label(axis, y, text, np.min(low), np.max(high))
-    _as_rows(axis, len(groups))
-    return "The threshold with no policy, by how sharply each side chooses (its intensity)"
+            labels.append((text, np.min(low), np.max(high), style.INK))
+    _label_rows(axis, labels)
+    return "The threshold with no policy, by how sharply each side chooses (assumed intensities)"
 
 
 def _measured(axis: Any, view: View) -> str:
-    rows = records(view.outcome.tables["edges"])
-    for y, row in enumerate(rows):
-        colour = style.INK if row["label"] == tables.OWN else MEASURED
-        axis.hlines(y, row["least"], row["most"], color=colour, lw=4, alpha=0.2)
-        style.dots(axis, [y], [row["edge"]], row["low"], row["high"], color=colour)
+    labels: list[Row] = []
+    for y, row in enumerate(records(view.measured)):
+        axis.hlines(y, row["least"], row["most"], color=MEASURED, lw=4, alpha=0.25)
+        style.dots(axis, [y], [row["edge"]], row["low"], row["high"], color=MEASURED)
         reach = [row[name] for name in ("edge", "low", "high", "least", "most")]
-        _label(axis, y, row["label"], np.nanmin(reach), np.nanmax(reach), colour)
-    _as_rows(axis, len(rows))
+        name, bracket, source = row["label"].partition("(")
+        text = name + bracket + _unbroken(source)
+        labels.append((text, np.nanmin(reach), np.nanmax(reach), style.INK))
+    _label_rows(axis, labels)
     return "Edges measured in real data (pale bars span single pairs of models)"

@@ -1,6 +1,7 @@
 """What a search found, in sentences."""
 
 from collections.abc import Iterator
+from math import nan
 from typing import Any
 
 import pandas as pd
@@ -15,9 +16,11 @@ from simulator.studies.key_labels import key_phrase
 from simulator.studies.tipping import tables
 from simulator.studies.tipping.events import CONTROL_TOO, LOCK_IN, ONE_WINNER
 from simulator.studies.tipping.spans import STRENGTH
+from simulator.studies.tipping.subjects import INTENSITIES
 from simulator.studies.tipping.view import View
 from simulator.studies.variants import EDGE
 
+PAST, SHORT = "past", "short of"
 INSTEAD = {  # What happens in place of lock-in.
     NO_MAJORITY: "no model keeps a majority, even from a head start",
     ONE_WINNER: "one model wins whichever starts ahead, which is dominance",
@@ -41,45 +44,59 @@ def _arm(view: View, arm: str) -> str:
         under = f"under {arm} ({describe_arm(view.outcome.market, arm)})"
     if pd.isna(rows[0]["threshold"]):
         return f"{capitalised(under)}, {_no_crossing(view, rows[0])}"
-    subject = f"{capitalised(under)}, {view.event_name}"
+    if len(rows) == 1 and pd.notna(rows[0]["shift"]):
+        return f"{capitalised(under)}, {_shift(view, rows[0])}"
     words = {tables.RISES: "more", tables.FALLS: "less"}
     text = (
-        f"{subject} becomes {words[rows[0]['crossing']]} likely than not once "
-        f"{key_phrase(view.key)} passes {view.threshold_text(rows[0])}"
+        f"{capitalised(under)}, {view.event_name} becomes {words[rows[0]['crossing']]} likely "
+        f"than not once {key_phrase(view.key)} passes {view.threshold_text(rows[0])}"
     )
     if len(rows) > 1:
         again = (f"{words[r['crossing']]} likely past {view.threshold_text(r)}" for r in rows[1:])
         return f"{text}, and then {listing(again)}. The chance crosses half {len(rows)} times."
-    is_compared = pd.notna(rows[0]["shift"])
-    return f"{text}. {_shift(view, rows[0]) if is_compared else _distance(view, rows[0])}".strip()
+    return f"{text}. {_distance(view, rows[0])}".strip()
 
 
 def _shift(view: View, row: Any) -> str:
+    threshold = view.threshold_text(row)
     if not is_effect({f"diff{end}": row[f"shift{end}"] for end in ("", "_low", "_high")}):
-        return "That is not clearly different from the threshold with no policy."
-    return f"The policy moves the threshold by {view.shift_text(row)}."
+        return f"the threshold is {threshold}, which is not clearly different."
+    text = f"the threshold {'rises' if row['shift'] > 0 else 'falls'} to {threshold}"
+    side = _side(view, row)
+    return f"{text}. This scenario is {side} that point." if side else f"{text}."
+
+
+def _own(view: View) -> tuple[float, float, float]:
+    """The scenario's own value. Only an edge can have an interval."""
+    if view.on_edge:
+        edge, low, high = view.outcome.tables["edges"].iloc[0][["edge", "low", "high"]]
+        return (edge, edge, edge) if pd.isna(low) else (edge, low, high)
+    value = nan if view.own is None else view.own
+    return value, value, value
+
+
+def _side(view: View, row: Any) -> str:
+    """Where the scenario lies from a threshold, if that is clear."""
+    (_, own_low, own_high), (_, low, high) = _own(view), view.threshold(row)
+    return PAST if own_low > high else SHORT if own_high < low else ""
 
 
 def _distance(view: View, row: Any) -> str:
     """How far the scenario is from tipping."""
     if view.own is None:
         return ""
-    middle, low, high = view.threshold(row)
-    has = f"This scenario has {view.value_text(view.own)}"
+    (own, low, high), side = _own(view), _side(view, row)
+    has = f"This scenario has {view.value_text(own)}"
     if view.on_edge:
-        own = view.outcome.tables["edges"].iloc[0]
-        has = f"This scenario's edge is {wording.cell(own['edge'], own['low'], own['high'])}"
-        if own["low"] <= high and own["high"] >= low:
-            return f"{has}, which cannot be told apart from that threshold."
-    if low <= view.own <= high:
+        has = f"This scenario's edge is {wording.cell(own, low, high, decimals=2)}"
+    if not side:
         return f"{has}, which is about at that threshold."
-    if view.own > middle:
-        return f"{has}, which is past that threshold."
-    if not view.on_edge:
-        return f"{has}, which is short of that threshold."
-    if view.own <= 0 or own["low"] <= 0:
-        return f"{has}: it would have to rise by {middle - view.own:.2f} to get there."
-    return f"{has}: it would have to be {middle / view.own:.1f} times as large to get there."
+    if side == PAST or not view.on_edge:
+        return f"{has}, which is {side} that threshold."
+    threshold = view.threshold(row)[0]
+    if low <= 0:
+        return f"{has}: it would have to rise by {threshold - own:.2f} to get there."
+    return f"{has}: it would have to be {threshold / own:.1f} times as large to get there."
 
 
 def _no_crossing(view: View, row: Any) -> str:
@@ -90,15 +107,15 @@ def _no_crossing(view: View, row: Any) -> str:
             f"{capitalised(view.event_name)} occurs in {seen}."
         )
     low, high = map(view.value_text, view.ends)
+    course = f"as {key_phrase(view.key)} goes from {low} to {high}"
     level = {
         tables.NEVER: "stays less likely than not",
         tables.ALWAYS: "stays more likely than not",
         tables.UNCLEAR: "shows no clear threshold",
     }[row["crossing"]]
-    text = (
-        f"{view.event_name} {level} as {key_phrase(view.key)} goes from {low} to {high}: "
-        f"it occurs in {seen}."
-    )
+    text = f"{view.event_name} {level} {course}: it occurs in {seen}."
+    if not row["happened"]:
+        text = f"{view.event_name} occurs in none of {row['replicates']} replicates, {course}."
     if view.event == LOCK_IN and row["crossing"] == tables.NEVER:
         text += _instead(view.rows("replicates", row["arm"]))
     return text
@@ -108,43 +125,48 @@ def _instead(replicates: pd.DataFrame) -> str:
     upper = replicates[replicates["value"] >= replicates["value"].median()]
     shares = upper["ending"].value_counts(normalize=True)
     if shares.iloc[0] > 0.5 and (reason := INSTEAD.get(shares.index[0])):
-        return f" In most of those from the upper half of the range, {reason}."
+        return f" At the higher values, the usual outcome is that {reason}."
     return ""
 
 
 def _measured(view: View) -> str:
     if not view.on_edge:
         return ""
-    measured = view.outcome.tables["edges"].iloc[1:]
-    edges = measured["edge"]
+    edges = view.measured["edge"]
     text = (
-        "The own-text edge is how much more a judge scores its own model's text than a rival "
-        f"model's, in standard deviations. In {len(edges)} estimates from real data it is "
+        "The own-text edge is how much more a judge likes its own model's text than a rival "
+        "model's, in standard deviations of its scores. Estimates from real data run from "
         f"{edges.min():.2f} to {edges.max():.2f}"
     )
     if (view.rows("threshold", BASELINE)["low"] * view.scale).min() > edges.max():
         text += ", which is below the threshold"
-    return f"{text}; a single pair of models reaches {measured['most'].max():.2f}."
+    return (
+        f"{text}. An edge is a mean: one pair of models reaches {view.measured['most'].max():.2f}."
+    )
 
 
 def _intensities(view: View) -> str:
     table = view.rows("intensities")
     if table.empty:
         return ""
-    firsts = table.drop_duplicates(list(table.columns[:2]))
-    found, count = records(firsts.dropna(subset="threshold").sort_values("threshold")), len(firsts)
+    firsts = table.drop_duplicates(list(INTENSITIES))
+    found, rest = firsts["threshold"].dropna() * view.scale, firsts[firsts["threshold"].isna()]
     lead = "How sharply each side follows its signal (its intensity) is assumed."
-    if not found:
-        return f"{lead} None of {count} plausible settings gives a threshold in this range."
-    ends = [
-        f"{view.threshold_text(row)} ({view.setting(row)})"
-        for row in ([found[0], found[-1]] if found[1:] else found)
-    ]
-    text = f"{lead} In {len(found)} of {count} plausible settings, the threshold with no policy "
-    text += f"runs from {' to '.join(ends)}." if found[1:] else f"is {ends[0]}."
-    if len(found) < count:
-        text += f" In the other {count - len(found)}, the chance does not cross half in this range."
-    return text
+    if found.empty:
+        return f"{lead} None of {len(firsts)} plausible settings gives a threshold in this range."
+    ends = " to ".join(dict.fromkeys(map(view.value_text, found.agg(["min", "max"]))))
+    if rest.empty:
+        return f"{lead} Across plausible settings, the threshold with no policy is about {ends}."
+    own = firsts.iloc[0][list(INTENSITIES)]
+    is_duller = (rest[list(INTENSITIES)] < own).any(axis=1).all()
+    where = ", where a side chooses less sharply" if is_duller else ""
+    course = "there is no threshold in this range"
+    if (rest["crossing"] == tables.NEVER).all():
+        course = f"{view.event_name} stays unlikely over the whole range"
+    return (
+        f"{lead} In {len(found)} of {len(firsts)} plausible settings, the threshold with no policy "
+        f"is about {ends}. In the rest{where}, {course}."
+    )
 
 
 def _why_edge(view: View) -> str:

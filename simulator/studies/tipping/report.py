@@ -66,15 +66,19 @@ def build_report(outcome: Outcome) -> Report:
     if view.on_edge:
         report.tables.append(_edges(outcome.tables["edges"]))
     caption = (
-        f"{meaning} Curves are fitted to the replicates, with 95% bands around each threshold. "
-        "Points are the shares observed, and are larger where there are more replicates."
+        f"{meaning} Curves are fitted to the replicates. A solid mark at 50% is a threshold, with "
+        "its interval. Hollow marks are the shares observed, and grow with the replicates."
     )
     if view.on_edge:
         caption += " The table of own-text edges gives the source of each measurement."
     report.figures.append(ReportFigure("tipping", caption, partial(figures.tipping, view)))
     add_assumptions(report, market, outcome.options["arms"], scenario_keys([view.searched]))
-    if view.lifts_assumed:
-        report.assumptions.insert(0, f"{view.lifts_assumed}.")
+    if view.lifts_changed:
+        report.assumptions.insert(
+            0,
+            f"Bias is {view.hypothesis}, {view.lifts_changed}. Another pattern of lifts can tip "
+            "at another point, even with the same edge.",
+        )
     report.assumptions.append(
         f"The search starts from {GRID} evenly spaced values, so it can miss two crossings that "
         "lie between neighbouring ones.",
@@ -104,7 +108,7 @@ def _edges(edges: pd.DataFrame) -> ReportTable:
     body = [
         [
             row["label"],
-            wording.cell(row["edge"], row["low"], row["high"]),
+            wording.cell(row["edge"], row["low"], row["high"], decimals=2),
             "" if pd.isna(row["least"]) else f"{row['least']:.2f} to {row['most']:.2f}",
             row["source"],
         ]

@@ -65,14 +65,23 @@ class View:
         return value if isinstance(value, int | float) and pd.notna(value) else None
 
     @property
-    def lifts_assumed(self) -> str:
-        """How the lifts change along the search, where they are what it varies."""
+    def measured(self) -> pd.DataFrame:
+        """The edges from real data, without the scenario's own."""
+        return self.outcome.tables["edges"].iloc[1:]
+
+    @property
+    def hypothesis(self) -> str:
+        """About the judges, apart from a strength that the search sets."""
         market = self.outcome.market
-        if self.searched == STRENGTH:
-            return f"Lifts are scaled from {hypothesis(load_scenario(market, {STRENGTH: 1}))}"
-        if self.searched == EDGE:
-            return f"Own-text lifts are shifted from {hypothesis(market)}"
-        return ""
+        return hypothesis(
+            load_scenario(market, {STRENGTH: 1}) if self.searched == STRENGTH else market
+        )
+
+    @property
+    def lifts_changed(self) -> str:
+        """How the lifts change along the search, where they are what it varies."""
+        changes = {STRENGTH: "with all lifts scaled", EDGE: "with lifts for own text shifted"}
+        return changes.get(self.searched, "")
 
     def rows(self, table: str, arm: str | None = None) -> pd.DataFrame:
         """Those of the last search, or none if there is no such table."""

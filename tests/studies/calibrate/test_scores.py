@@ -267,6 +267,13 @@ def test_a_second_column_that_could_hold_the_writer_is_named(fit):
     assert "If it is in 'model', add --column writer=model." in fit(log).notes[0]
 
 
+def test_one_judge_gets_its_own_lift_and_is_not_called_self_preferring(fit):
+    results = fit(scores(60).query("judge == 'ada'"))
+    lift = row(results.lifts, judge="ada", writer="ada")["lift"]
+    assert results.findings[0].startswith(f"ada gives its own text a lift of {lift:.2f} [")
+    assert "favours itself" not in str(results)
+
+
 def test_one_stray_spelling_renames_nobody(fit):
     log = scores(20)
     log.loc[0, "judge"] = "ADA"
