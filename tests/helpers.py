@@ -1,5 +1,6 @@
 """Small markets, and ways to run and compare them."""
 
+import signal
 import socket
 import subprocess
 import sys
@@ -72,6 +73,8 @@ def hiresim(*arguments):
 def start(*arguments, **more):
     command = [sys.executable, "-m", *map(str, arguments)]
     more = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | more
+    if sys.platform != "win32":  # Under a background shell job, a child would ignore Ctrl-C.
+        more["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     return subprocess.Popen(command, text=True, **more)
 
 

@@ -15,7 +15,7 @@ from simulator.engine.jobs import Job
 from simulator.engine.user_code import pack_with_user_code
 
 PATIENCE = 10  # Seconds to wait for the scheduler to answer.
-CLIENT_LOG = logging.getLogger("distributed.client")
+CLIENT_LOGS = [logging.getLogger(f"distributed.{part}") for part in ("client", "batched")]
 
 
 def _never(record: logging.LogRecord) -> bool:
@@ -49,7 +49,8 @@ class Cluster:
                 "that the scheduler prints, as in tcp://HOST:8786, not its dashboard's (8787)."
             ) from None
         # On losing its scheduler, Dask's client logs tracebacks. `_explain` says it in a line.
-        CLIENT_LOG.addFilter(_never)
+        for log in CLIENT_LOGS:
+            log.addFilter(_never)
 
     def play(self, batches: list[list[Job]], show: Callable[[str], None]) -> Finished:
         def window() -> int:
@@ -110,4 +111,5 @@ class Cluster:
 
     def close(self) -> None:
         self._client.close()
-        CLIENT_LOG.removeFilter(_never)
+        for log in CLIENT_LOGS:
+            log.removeFilter(_never)

@@ -37,8 +37,8 @@ def correlations(scenario: Scenario, found: list[Parameter]) -> Array:
     if stored := scenario.evidence.data.correlations:
         place = {parameter.key: at for at, parameter in enumerate(found) if parameter.se}
         places = [place.get(f"models.{quoted(name)}.{effect}") for name, effect in stored.effects]
-        for one, row in zip(places, stored.rows, strict=True):
-            for other, correlation in zip(places, row, strict=False):
+        for one, earlier in zip(places, stored.rows, strict=True):
+            for other, correlation in zip(places, earlier, strict=False):
                 if one is not None and other is not None:
                     matrix[one, other] = matrix[other, one] = correlation
     return matrix

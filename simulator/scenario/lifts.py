@@ -6,15 +6,15 @@ from itertools import product
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import ndtri
 
 from simulator.common.arrays import Array
 from simulator.evidence.lifts import UNCHANGED
 from simulator.evidence.schema import HUMAN
 from simulator.scenario.evidence_parameters import Parameter, correlations, measured_lift_key
-from simulator.scenario.loading import load_scenario
+from simulator.scenario.loading import for_reading
 from simulator.scenario.parameters import models_in_use, parameters
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats.intervals import Z
 
 NUDGE = 1e-6
 NOT_LIFTS = (".validity", ".prompt_ratio", ".measured_polish")
@@ -35,7 +35,8 @@ def _uncertain_lifts(
         for p in parameters(scenario, arms)
         if p.se and p.key.startswith("models.") and not p.key.endswith(NOT_LIFTS)
     }
-    moved, rows, columns, shifts = [], [np.zeros(0, int)], [np.zeros(0, int)], [np.zeros(0)]
+    moved: list[Parameter] = []
+    rows, columns, shifts = [np.zeros(0, int)], [np.zeros(0, int)], [np.zeros(0)]
     for nudged, causes in _nudges(scenario, uncertain, judges):
         slopes = (nudged.model_table().lift[in_use] - lifts) / NUDGE
         for parameter, its_judges in causes:
@@ -69,7 +70,7 @@ def _nudges(
                 yield scenario.model_copy(update={"models": models}), causes
     for key, parameter in uncertain.items():
         if ".measured_lifts." not in key:
-            nudged = load_scenario(scenario, {key: parameter.value + NUDGE})
+            nudged = for_reading(scenario, {key: parameter.value + NUDGE})
             yield nudged, [(parameter, slice(0, None))]
 
 
@@ -91,7 +92,8 @@ def own_text_edge(scenario: Scenario) -> tuple[float, float, float]:
 
 
 def _margins(variances: Array) -> Array:
-    return Z * np.sqrt(np.where(variances > 0, variances, np.nan))
+    margins: Array = ndtri(0.975) * np.sqrt(np.where(variances > 0, variances, np.nan))
+    return margins
 
 
 def lift_table(scenario: Scenario, arms: list[str]) -> pd.DataFrame:

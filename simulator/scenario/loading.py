@@ -41,6 +41,11 @@ def restore_scenario(document: Document) -> Scenario:
     return validate(sources.attach_files(document, []), runnable=False)
 
 
+def for_reading(scenario: Scenario, changes: Document) -> Scenario:
+    """A changed copy for a report, which must open without the user's own policies."""
+    return restore_scenario(_override(to_document(scenario), changes))
+
+
 def to_document(scenario: Scenario) -> Document:
     """Only the keys that were set, so that defaults still follow a changed rule."""
     stored = {"evidence": {"data"}, "network": {"data"}}

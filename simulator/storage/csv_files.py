@@ -39,6 +39,10 @@ def read_csv(path: Path, types: dict[str, str]) -> pd.DataFrame:
     for name, kind in types.items():
         if kind == "text":
             table[name] = table[name].str.removeprefix("'")
-        elif kind == "boolean" and not table[name].hasnans:
-            table[name] = table[name].astype(bool)
-    return table
+    return with_plain_flags(table)
+
+
+def with_plain_flags(table: pd.DataFrame) -> pd.DataFrame:
+    """A flag is nullable only if some value is missing, so a stored table reads back the same."""
+    flags = table.select_dtypes("boolean")
+    return table.astype({name: bool for name in flags if not flags[name].hasnans})

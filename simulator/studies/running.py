@@ -8,6 +8,7 @@ from pathlib import Path
 from simulator.common.errors import OutOfMemory, RunError
 from simulator.engine.execution import Experiment, Runner
 from simulator.reporting.terminal import progress_bar
+from simulator.storage.csv_files import with_plain_flags
 from simulator.storage.folder import MOVE_IT, claim
 from simulator.storage.outcome import fingerprint, package_versions
 from simulator.storage.ownership import PAGE
@@ -52,7 +53,8 @@ def _simulate(experiment: Experiment, settings: Options, journal: Path | None = 
         progress_bar(settings.quiet) as progress,
         Runner(settings.workers, settings.scheduler, journal, progress) as runner,
     ):
-        tables = experiment.make_tables(runner)
+        made = experiment.make_tables(runner)
+    tables = {name: with_plain_flags(table) for name, table in made.items()}
     command, scenario, options = experiment.command, experiment.scenario, experiment.options
     versions = package_versions(command)
     results = Results(

@@ -80,7 +80,6 @@ def test_a_killed_run_resumes_with_only_what_is_missing(tmp_path, plays, how, co
         "--out",
         out,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     try:
         wait_for(lambda: batches(out))

@@ -163,7 +163,7 @@ def test_a_table_becomes_a_market_and_its_names_stay_text(page):
     page.get_by_test_id("stMain").locator("input[type=file]").set_input_files(file)
     at_rest(page, "pass-rate under “What the file holds”")
     page.get_by_text("A pass-rate table").click()
-    at_rest(page, "own-text edge of")
+    at_rest(page, "is 0.44 standard deviations")
     expect(page.get_by_role("rowheader", name="<b>alpha*").first).to_be_visible()
     page.get_by_role("button", name="See the market that this implies").click()
     sees(page, "Where does a market of these judges go?")

@@ -42,9 +42,17 @@ class Last(simulator.EmployerRule):
 keys = {SMALL} | {{"employers.rule": "last", "employers.revision_rate": 1}}
 keys["policies"] = {{"mine": {{"kind": "blind", "keeps": 0}}}}
 simulator.compare("lock-in", overrides=keys, workers=2, out="results", report=False)
+
+quick = {{"overrides": keys | {{"rounds": 4}}, "workers": 1, "report": False}}
+simulator.lockin("lock-in", out="lockin", knockouts=False, **quick)
+simulator.sweep("lock-in", "policies.mine.keeps=0,1", out="sweep", **quick)
+simulator.tipping("lock-in", None, "majority", out="tipping", precision=0.5, **quick)
+simulator.decide("lock-in", draws=2, out="decide", **quick)
+simulator.audit("lock-in", items=50, out="audit", **quick)
 """
 
 
+@pytest.mark.slow
 def test_they_run_on_workers_and_their_results_open_without_them(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     subprocess.run([sys.executable, "script.py"], cwd=tmp_path, check=True)
@@ -53,6 +61,9 @@ def test_they_run_on_workers_and_their_results_open_without_them(tmp_path):
     assert row(results.summary, arm="mine", metric="top_judge_share")["mean"] > 0.99
     assert results.scenario.policies["mine"].keeps == 0
     assert any("mine" in finding for finding in results.findings)
+    for study in ("lockin", "sweep", "tipping", "decide", "audit"):
+        stored = simulator.load_results(tmp_path / study)
+        assert "mine" in f"{stored} {stored.to_markdown()}" and stored.plot().axes
     with pytest.raises(simulator.InputError, match="Register it"):
         played(results.scenario.model_copy(update={"employers": small().employers}), "mine")
     again = hiresim("compare", tmp_path / "results" / "manifest.json")

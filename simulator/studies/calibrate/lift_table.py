@@ -51,7 +51,8 @@ class LiftTable:
         return bool(np.isfinite(self.items).all())
 
     def errors(self) -> Array:
-        return np.sqrt(np.maximum(np.diag(self.covariance), 0)).reshape(self.lifts.shape)
+        errors: Array = np.sqrt(np.maximum(np.diag(self.covariance), 0))
+        return errors.reshape(self.lifts.shape)
 
     def interval(self, value: float, variance: float) -> tuple[float, float, float]:
         margin = Z * np.sqrt(max(variance, 0)) if self.has_counts else np.nan
@@ -192,7 +193,8 @@ def edges(table: LiftTable) -> pd.DataFrame:
     mean = (np.nan, np.nan, np.nan)
     if rows:
         total /= len(rows)
-        mean = table.interval(total @ table.lifts.reshape(-1), total @ table.covariance @ total)
+        edge, variance = total @ table.lifts.reshape(-1), total @ table.covariance @ total
+        mean = table.interval(float(edge), float(variance))
     return pd.DataFrame([*rows, (ALL, ALL, *mean)], columns=EDGE_COLUMNS)
 
 

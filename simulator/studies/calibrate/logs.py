@@ -174,7 +174,8 @@ def _one_game_a_row(table: Table) -> Table:
 
 
 def _items(table: Table, is_alone: bool, notes: list[str]) -> tuple[list[str], Array | None]:
-    names, (item,) = table.names("item") if "item" in table.columns else ([], [None])
+    names, codes = table.names("item") if "item" in table.columns else ([], [])
+    item = codes[0] if names else None
     if len(names) < 2 or (is_alone and len(names) == len(table.rows) and _has_rivals(table)):
         notes.append(
             "No column is known to group rows by item, so they are taken as independent. If some "

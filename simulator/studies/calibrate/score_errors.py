@@ -42,7 +42,8 @@ class Statistic:
         """Fisher's interval, which stays between -1 and 1."""
         value = min(max(self.value, -LIMIT), LIMIT)
         reach = self.margin() / (1 - value**2)
-        return value, *np.tanh(np.arctanh(value) + np.array([-reach, reach]))
+        low, high = np.tanh(np.arctanh(value) + np.array([-reach, reach]))
+        return value, low, high
 
 
 def weighted_sum(parts: list[tuple[float, Statistic]]) -> Statistic:

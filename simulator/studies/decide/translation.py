@@ -39,6 +39,11 @@ def _with_other_evidence(
     known = measured | (scenario.models.keys() - scenario.evidence.data.models.keys())
     if evidence["data"]["human"]:
         known.add(HUMAN)
+    elif without := [name for name, group in scenario.groups.items() if group.access < 1]:
+        raise InputError(
+            f"some of the group '{without[0]}' can only write by hand, but this evidence has no "
+            "text that people wrote. Measure some, or choose a scenario in which all have access."
+        )
     writers, judges = scenario.applicants.writers, scenario.employers.judges
     market = {section: document.get(section, {}) for section in NAMING_MODELS}
     replaced: dict[str, str] = {}
@@ -46,7 +51,9 @@ def _with_other_evidence(
         as_writer = _counterparts(writers, hypothesis.writers)
         as_judge = _counterparts(judges, hypothesis.judges)
         replaced = {old: new for old, new in (as_writer | as_judge).items() if old != new}
-        market = _renamed(market, as_writer | as_judge, as_judge | as_writer)
+        # A model that only wrote may be named as a critic, so it needs a judge in its place too.
+        judging = _counterparts(writers, hypothesis.judges) | as_judge
+        market = _renamed(market, judging, as_judge | as_writer)
         writers, judges = hypothesis.writers, hypothesis.judges
     market["applicants"]["writers"], market["employers"]["judges"] = writers, judges
 

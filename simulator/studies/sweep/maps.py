@@ -100,7 +100,7 @@ def _ticks(side: Any, key: str, values: list[Any], step: int) -> None:
     is_even = np.allclose(values, np.linspace(values[0], values[-1], len(values)))
     if is_even and len(values) > MOST_TICKS:
         locator = MaxNLocator(min(len(shown), 6), steps=[1, 2, 2.5, 5, 10])
-        round_values = locator.tick_values(values[0], values[-1]).round(12).tolist()
+        round_values = np.round(locator.tick_values(values[0], values[-1]), 12).tolist()
         shown = [value for value in round_values if values[0] <= value <= values[-1]]
     places = np.interp(shown, values, range(len(values)))
     side.set_ticks(places, [value_text(key, value) for value in shown])

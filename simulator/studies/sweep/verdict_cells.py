@@ -1,7 +1,6 @@
 """The verdict for a point and an arm, from all its replicates or from as few as settle it."""
 
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from typing import Any
 
 import pandas as pd
@@ -58,7 +57,7 @@ class VerdictCells:
         """After each look, only the starts that leave a verdict in doubt get more replicates."""
         runs = {cell: [_up_to(run, FIRST_LOOK) for run in its] for cell, its in runs.items()}
         doubted = list(runs)
-        for count, more in pairwise((*EARLY_LOOKS, None)):
+        for count, more in zip(EARLY_LOOKS, (*EARLY_LOOKS[1:], None), strict=True):
             doubted = [cell for cell in doubted if self.variants[cell[0]].replicates > count]
             if not doubted:
                 break
@@ -124,8 +123,8 @@ def _is_clear(
 
     If even the bare means give no verdict, more replicates are unlikely to find one.
     """
-    word = verdict(widened, scenario)["verdict"]
-    return (may_give_up or word != "inconclusive") and word == verdict(bare, scenario)["verdict"]
+    word, from_means = (str(verdict(starts, scenario)["verdict"]) for starts in (widened, bare))
+    return (may_give_up or word != "inconclusive") and word == from_means
 
 
 def _doubted_starts(bare: pd.DataFrame, widened: pd.DataFrame) -> set[str]:

@@ -10,7 +10,7 @@ import numpy as np
 from simulator.common.errors import InputError, error_context
 from simulator.scenario.keys import folded
 from simulator.scenario.lifts import own_text_edge
-from simulator.scenario.loading import load_scenario
+from simulator.scenario.loading import for_reading
 from simulator.scenario.parameters import models_in_use, parameters
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.key_labels import is_share
@@ -45,7 +45,7 @@ class Span:
 def edge_per_unit(scenario: Scenario, key: str) -> float:
     """The own-text edge that one unit of this key gives; NaN unless the two are in proportion."""
     if key == STRENGTH:
-        return own_text_edge(load_scenario(scenario, {STRENGTH: 1.0}))[0]
+        return own_text_edge(for_reading(scenario, {STRENGTH: 1.0}))[0]
     return 1.0 if key == EDGE else np.nan
 
 
@@ -71,7 +71,7 @@ def _scaled_to(size: float, scenario: Scenario) -> Span:
 
 def _strength_span(scenario: Scenario, arms: list[str]) -> Span:
     """Up to where some judge puts two writers as far apart as the widest edge would."""
-    table = load_scenario(scenario, {STRENGTH: 1.0}).model_table()
+    table = for_reading(scenario, {STRENGTH: 1.0}).model_table()
     writers, judges = models_in_use(scenario, arms)
     lifts = table.lift[np.ix_(table.indexes(judges), table.indexes(writers))]
     if not (largest := float(np.ptp(lifts, axis=1).max())):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from simulator.reporting import wording
 from simulator.reporting.assumptions import hypothesis
-from simulator.scenario.loading import load_scenario
+from simulator.scenario.loading import for_reading
 from simulator.storage.outcome import Outcome
 from simulator.studies.key_labels import is_share, value_text
 from simulator.studies.tipping.events import LOCK_IN, MAJORITY
@@ -74,7 +74,7 @@ class View:
         """About the judges, apart from a strength that the search sets."""
         market = self.outcome.market
         return hypothesis(
-            load_scenario(market, {STRENGTH: 1}) if self.searched == STRENGTH else market
+            for_reading(market, {STRENGTH: 1}) if self.searched == STRENGTH else market
         )
 
     @property

@@ -11,4 +11,5 @@ def test_every_bundled_scenario_draws_its_own_figures(name):
     own = {"groups", "occupations", "monitoring", "redrafting", "over_rounds", "convergence"}
     for figure in own & set(results.figures):
         assert results.plot(figure).axes
-    assert len(results.findings) >= len(results.options["arms"])
+    said = "\n".join([*results.findings, results.to_markdown()])
+    assert all(arm in said for arm in results.options["arms"][1:])

@@ -97,6 +97,10 @@ def test_calibrated_models_take_the_places_of_those_that_policies_name(file):
 def test_every_bundled_scenario_can_be_put_under_calibrated_evidence(name, world):
     (hypothesis,), _ = read_hypotheses([world])
     scenario = simulator.load_scenario(name)
+    if world != CALIBRATED and name in ("detectors", "unequal-access"):
+        with pytest.raises(simulator.InputError, match="no text that people wrote"):
+            under(hypothesis, scenario, [])
+        return
     market, _ = under(hypothesis, scenario, [])
     assert list(market.policies) == list(scenario.policies)
     assert market.employers.judges == hypothesis.judges
