@@ -45,10 +45,6 @@ def _leaders(outcome: Outcome) -> list[str]:
     return style.leading_models(pd.concat(table[["model", "share"]] for table in shares))
 
 
-def _colours(outcome: Outcome) -> dict[str, str]:
-    return style.model_colours(outcome.market.model_names(), _leaders(outcome))
-
-
 def _settling_labels(outcome: Outcome, gap: str) -> dict[str, str]:
     settled = all_settled(outcome.tables["settling"], ["arm"])
     words = settled.map({True: "settled", False: "still moving"}).fillna("undecided")
@@ -118,16 +114,16 @@ def judge_shares(outcome: Outcome) -> Any:
 
 
 def _shares(outcome: Outcome, table: pd.DataFrame, label: str) -> Any:
-    arms, leaders, colour = outcome.options["arms"], _leaders(outcome), _colours(outcome)
+    arms, leaders = outcome.options["arms"], _leaders(outcome)
+    looks = style.model_styles(outcome.market.model_names(), leaders)
     table = style.with_others(table, leaders, ["arm", "replicate", "round"])
     curves = means_by(table, ["arm", "model", "round"], "share", 0, 1)
-    models = [*leaders, style.OTHER]  # Of both sides, so that a model keeps its dashes.
     figure, axes = _per_arm(outcome, arms, label)
     lines = {}
     for axis, arm in zip(axes, arms, strict=True):
         for model, rows in curves[curves["arm"] == arm].groupby("model", sort=False):
-            dashes = style.DASHES[models.index(model) % len(style.DASHES)]
-            lines[model] = style.band(axis, rows["round"], rows, color=colour[model], ls=dashes)
+            marks = {"markevery": max(1, len(rows) // 5), "markersize": 3.5}
+            lines[model] = style.band(axis, rows["round"], rows, **looks[model], **marks)
     if lines:
         style.legend(figure, lines)
     return figure
@@ -137,7 +133,8 @@ def winners(outcome: Outcome) -> Any:
     arms, table = outcome.options["arms"], outcome.tables["winners"]
     table = style.with_others(table, [*_leaders(outcome), NO_MAJORITY], ["arm"], "winner", "wins")
     counts = table.pivot(index="arm", columns="winner", values="wins").reindex(arms).fillna(0)
-    colour = _colours(outcome) | {NO_MAJORITY: "#dddddd"}
+    colour = style.model_colours(outcome.market.model_names(), _leaders(outcome))
+    colour |= {NO_MAJORITY: "#dddddd"}
     note = footnote(outcome.market).removesuffix("; 95% intervals")
     figure, (axis,) = style.canvas(1, 1, 0.32 * len(arms) + 0.6, note)
     left, bars = np.zeros(len(arms)), {}

@@ -6,6 +6,7 @@ from math import ceil
 import pandas as pd
 
 from simulator.scenario.schema import BASELINE, Scenario
+from simulator.stats.intervals import mean_interval
 
 SAME_COST = 0.02  # Arms within this share of the baseline's cost count as equally dear.
 ABOUT_AS_CLOSE = 0.05  # In the share of worlds, and in the mean number of targets met.
@@ -44,12 +45,21 @@ class Standard:
         return self.cheapest(outcomes, self.not_failed(outcomes))
 
     def closest(self, outcomes: pd.DataFrame) -> str:
-        """The cheapest of the arms that played every world and did about as well as the best."""
-        played = outcomes.groupby("arm")["draw"].nunique()
-        means = outcomes.groupby("arm")[["meets", "targets_met"]].mean()[played == self.draws]
-        best = means.loc[closest_first(outcomes)[0]]
-        is_near = (means >= best - ABOUT_AS_CLOSE).all(axis="columns")
-        return str(self.cheapest(outcomes, list(means.index[is_near])))
+        """The cheapest of the arms that played every world and are not clearly behind the best."""
+        best = closest_first(outcomes)[0]
+        is_near = []
+        for measure in ("meets", "targets_met"):
+            table = outcomes.pivot(index=["hypothesis", "draw"], columns="arm", values=measure)
+            table = table.dropna(axis="columns").astype(float)
+            is_near.append(table.rsub(table[best], axis="index").apply(_may_be_chance))
+        near = is_near[0] & is_near[1]
+        return str(self.cheapest(outcomes, list(near.index[near])))
+
+
+def _may_be_chance(shortfalls: pd.Series) -> bool:
+    """Whether an arm's shortfall from the best one, world by world, is small or unclear."""
+    mean, low, _ = mean_interval(shortfalls.to_numpy())
+    return mean <= ABOUT_AS_CLOSE or low <= 0
 
 
 def closest_first(outcomes: pd.DataFrame) -> list[str]:

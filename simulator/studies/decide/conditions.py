@@ -24,11 +24,14 @@ def where_it_fails(answer: Answer) -> list[str]:
     table = answer.rows("targets", sample, chosen["arm"])
     if table["meets"].min() == 1:
         return ["It missed no target in any fresh market, though it may in rarer ones."]
+    first = answer.rows("targets", SEARCH, chosen["arm"]).groupby("target")["meets"].min()
     required, reliable, sentences = answer.outcome.options["require"], [], []
     for number, target in enumerate(answer.targets, start=1):
         rows = table[table["target"] == str(target)].sort_values("meets", kind="stable")
         short = rows[rows["meets"] < required]
-        if short.empty:
+        if short.empty and first[str(target)] < required:
+            sentences.append(f"Target {number} held in the fresh markets, but not in the first.")
+        elif short.empty:
             reliable.append(str(number))
         if table["meets"].min() >= required:  # With no large failures, the small ones count.
             short = rows[rows["meets"] < 1].head(1)
@@ -75,6 +78,7 @@ def _miss(number: int, target: Target, rows: list[Any]) -> str:
 def how_well(answer: Answer) -> Iterator[str]:
     table = answer.outcome.tables["efficacy"]
     if table["kept"].notna().any():
+        yield "The advice holds as long as the rule keeps meeting the targets that it met."
         for lever, rows in table.groupby("lever", sort=False):
             if lever == COMPLIANCE:
                 yield _compliance(records(rows))
@@ -86,41 +90,29 @@ def how_well(answer: Answer) -> Iterator[str]:
             yield "Even with full compliance it is not enough."
             return
         best = records(levers.nlargest(1, "meets"))[0]
-        name = best["lever"].split(".")[-1]
         yield (
-            f"At the best setting tried ({name} = {best['value']:g}), it meets every target in "
-            f"{share_met(best)} of markets."
+            f"It does best with the {answer.meaning_of(best['lever']).removeprefix('the ')} at "
+            f"{best['value']:g}, and then meets every target in {share_met(best)} of markets."
         )
-
-
-def _survives(row: Any) -> str:
-    return (
-        f"its successes survive in {share(*columns(row, 'kept'))} of markets under "
-        f"{row['worst_hypothesis']}"
-    )
 
 
 def _compliance(rows: list[Any]) -> str:
     failing = [row for row in rows if not row["holds"]]
     if not failing:
-        return f"The advice holds even if only {rows[0]['value']:.0%} of those covered comply."
+        return f"It holds even if only {rows[0]['value']:.0%} of those covered comply."
     enough = [row["value"] for row in rows if row["value"] > failing[-1]["value"]]
     need = f"about {enough[0]:.0%}" if enough else "nearly all"
-    return (
-        f"The advice needs {need} of those covered to comply. If {failing[-1]['value']:.0%} do, "
-        f"{_survives(failing[-1])}."
-    )
+    return f"It needs {need} of those covered to comply, and fails at {failing[-1]['value']:.0%}."
 
 
 def _lever(meaning: str, rows: list[Any]) -> str:
-    lead, failing = f"{capitalised(meaning)}: the advice", [row for row in rows if not row["holds"]]
+    lead, failing = f"{capitalised(meaning)}: it", [row for row in rows if not row["holds"]]
     if not failing:
         return f"{lead} holds anywhere from {rows[0]['value']:g} to {rows[-1]['value']:g}."
-    worst = min(failing, key=lambda row: row["kept"])
     verdict = f"fails at {_values(failing)}"
     if holding := [row for row in rows if row["holds"]]:
         verdict = f"holds at {_values(holding)}, but {verdict}"
-    return f"{lead} {verdict}. At {worst['value']:g}, {_survives(worst)}."
+    return f"{lead} {verdict}."
 
 
 def _values(rows: list[Any]) -> str:

@@ -46,8 +46,8 @@ def findings(answer: Answer) -> list[str]:
             f"which {record}."
         ]
     return [
-        f"{verdict} If one rule must be chosen, mandate {rule}. It is the cheapest of those "
-        f"that come closest, and {record}.",
+        f"{verdict} If one rule must be chosen, mandate {rule}. It is the cheapest option "
+        f"that is not clearly behind the best one, and it {record}.",
         _cost(answer),
     ]
 
@@ -120,7 +120,7 @@ def _gains(answer: Answer) -> Iterator[str]:
                 f"{_typical(target, before.loc[name])} to {_typical(target, after.loc[name])}."
             )
     if sentences:
-        yield "It gains most over no rule as follows (the typical market, then the range)."
+        yield "These are its largest gains over no rule, in the typical market (with the range)."
         yield from sentences[:MOST_GAINS]
 
 

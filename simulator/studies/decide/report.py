@@ -101,10 +101,11 @@ def _efficacy(answer: Answer) -> ReportTable:
         ]
         for row in records(answer.outcome.tables["efficacy"])
     ]
-    names = ["setting", "value", "meets every target", "successes kept", "advice holds"]
+    names = ["setting", "value", "meets every target", "keeps its targets", "advice holds"]
     note = (
         "Some of the markets are played again, with one setting fixed. "
-        "The successes kept are those under the hypothesis that keeps the fewest."
+        "A rule keeps its targets in a market if it still meets those that it reliably met before. "
+        "That share is for the hypothesis under which it is lowest."
     )
     title = f"How well {answer.chosen['arm']} must work"
     return ReportTable(title, names, body, note, in_terminal=False)

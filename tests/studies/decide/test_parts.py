@@ -8,6 +8,7 @@ import pytest
 
 import simulator
 from simulator import InputError
+from simulator.studies.decide.choice import Standard
 from simulator.studies.decide.hypotheses import BUILT_IN, default_hypotheses, read_hypotheses
 from simulator.studies.decide.measurements import measurement_table
 from simulator.studies.decide.targets import parse_target
@@ -138,3 +139,16 @@ def test_the_unknown_behind_the_failures_is_found():
 def test_failures_that_are_pure_chance_seldom_single_out_a_parameter():
     tables = [_measurements(seed, lambda _, rng: rng.random(60) < 0.4) for seed in range(40)]
     assert sum(table.drop("hypothesis")["clear"].any() for table in tables) <= 4
+
+
+@pytest.mark.parametrize(("cheap_wins", "closest"), [(9, "prompt"), (2, "peer-vote")])
+def test_a_dear_policy_is_the_closest_only_if_its_lead_is_more_than_chance(cheap_wins, closest):
+    draw = np.arange(24)
+    arms = {"peer-vote": (draw < 12, 0.07), "prompt": (draw >= 24 - cheap_wins, 0.001)}
+    outcomes = pd.concat(
+        pd.DataFrame({"arm": arm, "hypothesis": "one", "draw": draw, "meets": meets}).assign(
+            targets_met=meets + 1, cost=extra + 0.004, extra_cost=extra
+        )
+        for arm, (meets, extra) in arms.items()
+    )
+    assert Standard(small(), 24, 0.8).closest(outcomes) == closest

@@ -115,7 +115,7 @@ def test_the_default_search_and_its_figure():
     )
     chances, measured, intensities = results.plot().axes
     assert {"measured in real data", "this scenario"} == {text.get_text() for text in chances.texts}
-    assert len(intensities.texts) == 7 and measured.get_xlabel().startswith("Own-text edge")
+    assert len(intensities.texts) == 7 and intensities.get_xlabel().startswith("Own-text edge")
     assert sum("arXiv" in t.get_text() or "GitHub" in t.get_text() for t in measured.texts) == 5
 
 
