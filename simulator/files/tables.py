@@ -87,10 +87,13 @@ def read_matrix(path: Path, row_role: str, column_role: str, value_role: str) ->
     found = []
     for sheet in sheets(path):
         head = sheet.head()
-        names_at = int((sheet.cells != "").any(axis=0).argmax())
+        first = int((sheet.cells != "").any(axis=0).argmax())
         width = max((len(cells) for _, cells in head), default=0)
         for number, cells in head:
-            if len(cells) == width > names_at + 1 and all(headings := cells[names_at + 1 :]):
+            # The rows' names are in the column that is headed with their role, or else the first.
+            names_at = next((at for at, cell in enumerate(cells) if fold(cell) == row_role), first)
+            headings = [cell for at, cell in enumerate(cells) if first <= at != names_at]
+            if len(cells) == width > first + 1 and all(headings):
                 is_named = np.isnan([parse_number(cell) for cell in headings]).all()
                 if is_named and len(set(map(fold, headings))) == len(headings):
                     found.append((sheet, (number, cells), {row_role: [names_at]}))

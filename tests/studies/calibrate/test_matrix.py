@@ -23,6 +23,7 @@ def read(tmp_path):
     "text",
     [
         "judge,human,x,y\nx,0.2,0.7,0.4\ny,0.35,0.5,0.6",
+        "y,x,Judge,human\n0.4,0.7,x,0.2\n0.6,0.5,y,0.35",
         "Passed\n,Human,x,y\nx,20%,70%,40%\ny,35%,50%,60%",
         "judge;human;x;y;Mean\nx;20;70;40;43,3\ny;35;50;60;48,3",
         "judge,vendor,human,x,y\nx,Acme 2,0.2,0.7,0.4\ny,,0.35,0.5,0.6",
