@@ -34,7 +34,9 @@ class EvidenceSettings(Section):
         "baseline", "Whether the model writes the text, or only revises a human's"
     )
     shortlist_reading: Annotated[Reading, AnyCase] = assumed(
-        "difference", "How the published 23-60% is read; `ratio` gives a third of the lift"
+        "difference",
+        "Whether the published 23-60% shortlist advantage is a `difference` or a `ratio`; "
+        "`ratio` gives a third of the lift",
     )
     cross_model: Amount = assumed(
         0.0,

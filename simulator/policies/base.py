@@ -37,6 +37,8 @@ class Policy(Hooks):
             rows = wording.records(summary[summary["arm"] == arm])
             values[arm] = dict.fromkeys(cls.own_metrics, wording.UNDEFINED)
             values[arm] |= {row["metric"]: wording.level(row) for row in rows}
+            if {values[arm][name] for name in cls.own_metrics} == {wording.UNDEFINED}:
+                continue  # It had ended, or reached nobody.
             for policy in results.market.policies_of(arm).values():
                 if type(policy) is cls and (sentence := policy.finding(arm, values[arm])):
                     report.findings.append(sentence)

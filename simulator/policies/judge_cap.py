@@ -14,7 +14,7 @@ from simulator.scenario.schema import BASELINE
 
 @register("judge-cap")
 class JudgeCap(Policy):
-    """No model may lead at more than a share of employers. Its latest takers give way."""
+    """No model may lead at more than a share of employers. Those who chose it last must switch."""
 
     exclusive = LEAD
     cap: Share = setting(0.5, "The largest share of all employers that one model may lead at")

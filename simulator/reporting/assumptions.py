@@ -37,7 +37,9 @@ def hypothesis(scenario: Scenario, varied: Collection[str] = ()) -> str:
     evidence = scenario.evidence
     if evidence.strength == 0:
         return "no bias (strength = 0)"
-    other = "between hypotheses" if evidence.cross_model < 1 else "beyond what was measured"
+    other = "beyond what was measured"
+    if evidence.cross_model < 1:
+        other = "between own style and as measured"
     name = {0.0: "own style", 1.0: "as measured"}.get(evidence.cross_model, other)
     dials = [f"cross_model = {evidence.cross_model:g}"]
     if evidence.strength != 1:

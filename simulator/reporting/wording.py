@@ -78,19 +78,19 @@ def level(row: Any) -> str:
     return cell(row["mean"], row["low"], row["high"], metric(row["metric"]).percent)
 
 
-def change(row: Any, unit: str = "") -> str:
+def change(row: Any, unit: str = "", decimals: int | None = None) -> str:
     if row["metric"] in IN_DOLLARS:
         return dollars(row["diff"], row["diff_low"], row["diff_high"], signed=True)
     percent = metric(row["metric"]).percent
-    return cell(row["diff"], row["diff_low"], row["diff_high"], percent, signed=True, unit=unit)
+    return cell(row["diff"], row["diff_low"], row["diff_high"], percent, True, unit, decimals)
 
 
 def is_effect(row: Any) -> bool:
     return excludes_zero(row["diff_low"], row["diff_high"]) and abs(row["diff"]) > 1e-9
 
 
-def marked_change(row: Any) -> str:
-    text = change(row)
+def marked_change(row: Any, decimals: int | None = None) -> str:
+    text = change(row, decimals=decimals)
     return text if is_effect(row) or "[" not in text else f"{text} †"
 
 

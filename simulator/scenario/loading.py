@@ -30,7 +30,7 @@ def load_scenario(name_or_path: Source, overrides: Overrides | None = None) -> S
     if isinstance(name_or_path, Mapping):
         return _build(sources.resolve(dict(name_or_path), Path("scenario"), files), changes, files)
     path = sources.locate(name_or_path)
-    source = f"{name_or_path} with {', '.join(changes)} set" if changes else name_or_path
+    source = f"{name_or_path} with your changes" if changes else name_or_path
     with error_context(source):
         return _build(sources.read_scenario(path, files), changes, files)
 

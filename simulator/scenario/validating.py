@@ -102,8 +102,12 @@ def _policy(name: str, body: Any, names: KnownNames, runnable: bool) -> PolicySp
         raise InputError(f"policies.{name}.kind: this key is missing. Add one of: {kinds}.")
     if not runnable and body["kind"] not in POLICIES:
         return parse(Unregistered, body, under=f"policies.{name}")
-    with error_context(f"policies.{name}.kind"):
+    try:
         kind = match_name(str(body["kind"]), POLICIES, "kind")
+    except InputError as error:
+        raise InputError(
+            f"policies.{name}.kind: {error} A kind of your own must be registered in Python first."
+        ) from None
     policy: type[PolicySpec] = POLICIES[kind]
     return parse(
         policy, {**body, "kind": kind}, under=f"policies.{name}", context=names, top=TOP_KEYS

@@ -113,8 +113,12 @@ SHARED_METRICS = {
 }
 STANDARD_METRICS = list(SHARED_METRICS)[:14]  # Those that every market reports.
 METRICS = dict(SHARED_METRICS)  # Each policy adds its own when it is registered.
+GROUP_METRICS = {  # Only the tables by group have these.
+    "callback_rate": _share("callback rate", "The share of applications that get a callback"),
+    "hire_rate": _share("hire rate", "The share of applicants who are hired per round"),
+}
 
 
 def metric(name: str) -> Metric:
     """A user's policy may report metrics of its own."""
-    return METRICS.get(name) or Metric(name)
+    return METRICS.get(name) or GROUP_METRICS.get(name) or Metric(name)

@@ -10,11 +10,15 @@ from simulator.files.atomic import writing
 # A spreadsheet would run a cell that starts like this, so it gets a leading apostrophe.
 RISKY = re.compile(r"^(?=[=+\-@\t\r'])")
 DTYPES = {"text": str, "integer": "int64", "number": "float64", "boolean": "boolean"}
+DTYPES["optional integer"] = "Int64"
 
 
 def column_types(table: pd.DataFrame) -> dict[str, str]:
     kinds = {"i": "integer", "u": "integer", "f": "number", "b": "boolean"}
-    return {str(name): kinds.get(dtype.kind, "text") for name, dtype in table.dtypes.items()}
+    return {
+        str(name): "optional integer" if dtype == "Int64" else kinds.get(dtype.kind, "text")
+        for name, dtype in table.dtypes.items()
+    }
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

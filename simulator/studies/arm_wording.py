@@ -22,7 +22,7 @@ def introduce(scenario: Scenario, arm: str, previous: str = BASELINE) -> str:
         if is_repeated and not any(limits):
             what = "the same policy in full"
         return f"{what} ({', '.join([arm, *shared])})"
-    shocks = [policy.describe(scenario) for policy in scenario.policies_of(arm).values()]
+    shocks = [p.describe(scenario) for p in scenario.policies_of(arm).values() if p.adoption]
     return f"{listing(shocks)} and no other policy" if shocks else "no policy"
 
 

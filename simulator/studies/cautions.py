@@ -57,6 +57,11 @@ def _market(scenario: Scenario) -> Iterator[str]:
         )
     if applicants.count * applicants.applications <= employers.count * employers.shortlist:
         yield "Pools are no larger than shortlists on average, so judges decide little."
+    settings = [segment.settings for segment in scenario.employer_segments()]
+    if any(each.openings > each.shortlist for each in settings):
+        yield "Some employers have more openings than callbacks, so they can never fill them all."
+    if not scenario.network.data and scenario.network.neighbours >= applicants.count > 1:
+        yield "network.neighbours is more than the other applicants, so everybody knows everybody."
     if scenario.evidence.data.format >= 2 and not scenario.evidence.cross_model:
         yield (
             "evidence.cross_model is 0, which discards what your evidence measured about other "

@@ -10,10 +10,12 @@ from typing import Any
 
 import pandas as pd
 
+from simulator.common.english import listing
 from simulator.common.errors import InputError, match_name
 from simulator.reporting import export
 from simulator.reporting.report import Report, ReportTable
 from simulator.reporting.style import WIDTH, drawn
+from simulator.scenario.registry import POLICIES
 from simulator.storage.folder import claim, read_outcome, store_report
 from simulator.storage.outcome import Outcome, fingerprint
 from simulator.storage.ownership import PAGE
@@ -149,5 +151,11 @@ def load_results(dir: str | Path) -> Results:
 def report(dir: str | Path) -> Results:
     """Draw the figures and the page again from stored results."""
     results = load_results(dir)
+    policies = results.scenario.policies if results.scenario else {}
+    if unknown := [name for name, policy in policies.items() if policy.kind not in POLICIES]:
+        results.notes.append(
+            f"The code of {listing(unknown)} is not loaded, so its own sentences, tables and "
+            "figures are left out. To have them, register it and call simulator.report in Python."
+        )
     write_page(results)
     return results

@@ -64,6 +64,7 @@ def test_they_run_on_workers_and_their_results_open_without_them(tmp_path):
     for study in ("lockin", "sweep", "tipping", "decide", "audit"):
         stored = simulator.load_results(tmp_path / study)
         assert "mine" in f"{stored} {stored.to_markdown()}" and stored.plot().axes
+    assert "The code of mine is not loaded" in simulator.report(tmp_path / "results").notes[-1]
     with pytest.raises(simulator.InputError, match="Register it"):
         played(results.scenario.model_copy(update={"employers": small().employers}), "mine")
     again = hiresim("compare", tmp_path / "results" / "manifest.json")

@@ -90,3 +90,14 @@ def test_a_size_refusal_quotes_what_was_typed():
 def test_a_deeply_nested_setting_is_refused(setting):
     with pytest.raises(ValueError, match="nested"):
         load_scenario("lock-in", [setting])
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"employers.openings": 50}, "more openings than callbacks"),
+        ({"network.neighbours": 1000}, "everybody knows everybody"),
+    ],
+)
+def test_settings_that_cannot_be_met_are_named(keys, words):
+    assert words in " ".join(cautions(small(keys), ["baseline"]))

@@ -40,11 +40,11 @@ def add(report: Report, outcome: Outcome, rows: Rows) -> None:
     arms = outcome.options["arms"]
     tried = {arm for arm in arms if arm != BASELINE}
     adopting = [arm for arm in arms if (arm, "adopter_gain") in rows]
-    parts = [(_adopters(rows, adopting), adopting)] if adopting else []
+    if adopting:
+        _merge(report, _adopters(rows, adopting), "adopt" in outcome.market.question.casefold())
     for kind, its_arms in _policy_classes(outcome.market, arms).items():
-        parts.append((kind.build_report(outcome, its_arms), its_arms))
-    for part, its_arms in parts:
-        _merge(report, part, 2 * len(tried.intersection(its_arms)) > len(tried))
+        leads = 2 * len(tried.intersection(its_arms)) > len(tried)
+        _merge(report, kind.build_report(outcome, its_arms), leads)
     for name, breakdown in BREAKDOWNS.items():
         if f"{name}s" in outcome.tables:
             _merge(report, breakdown.build_report(outcome), name != "segment")

@@ -23,7 +23,7 @@ RATIOS = {"callback_ratio": "impact ratio: callbacks", "hire_ratio": "impact rat
 FLAGS = {
     "flagged": "ratio below 0.8",
     "clearly_below": "whole interval below",
-    "flagged_by_chance": "below by chance alone",
+    "flagged_by_chance": "below 0.8 if groups were alike",
 }
 SIDES = {"below": "below", "above": "above", "unclear": "not clearly on either side of"}
 
@@ -103,7 +103,7 @@ def _changes(outcome: Outcome) -> Report:
     table = outcome.tables["group_changes"].query("metric == 'callback_rate'")
     moves, body = dict[str, list[str]](), []
     for arm, rows in table.dropna(subset="diff").groupby("arm", sort=False):
-        body.append([arm, *(wording.marked_change(row) for row in records(rows))])
+        body.append([arm, *(wording.marked_change(row, decimals=1) for row in records(rows))])
         clear = [row for row in records(rows) if wording.is_effect(row)]
         sides = {
             "rises": [row["group"] for row in clear if row["diff"] > 0],

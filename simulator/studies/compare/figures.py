@@ -47,7 +47,7 @@ def _leaders(outcome: Outcome) -> list[str]:
 
 def _settling_labels(outcome: Outcome, gap: str) -> dict[str, str]:
     settled = all_settled(outcome.tables["settling"], ["arm"])
-    words = settled.map({True: "settled", False: "still moving"}).fillna("undecided")
+    words = settled.map({True: "settled", False: "still moving"}).fillna("may be moving")
     names = zip(words.index, style.distinct(words.index), strict=True)
     return {arm: f"{name}{gap}({words[arm]})" for arm, name in names}
 
@@ -122,8 +122,8 @@ def _shares(outcome: Outcome, table: pd.DataFrame, label: str) -> Any:
     lines = {}
     for axis, arm in zip(axes, arms, strict=True):
         for model, rows in curves[curves["arm"] == arm].groupby("model", sort=False):
-            marks = {"markevery": max(1, len(rows) // 5), "markersize": 3.5}
-            lines[model] = style.band(axis, rows["round"], rows, **looks[model], **marks)
+            look = looks[model] | {"markevery": max(1, len(rows) // 5), "markersize": 3.5}
+            lines[model] = style.band(axis, rows["round"], rows, **look)
     if lines:
         style.legend(figure, lines)
     return figure

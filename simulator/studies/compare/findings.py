@@ -9,6 +9,7 @@ from simulator.common.english import counted, listing
 from simulator.reporting import wording
 from simulator.reporting.assumptions import hypothesis
 from simulator.reporting.wording import indexed, records
+from simulator.stats.metrics import FINAL_ROUNDS
 from simulator.stats.settling import all_settled
 from simulator.stats.summary import NO_MAJORITY
 from simulator.storage.outcome import Outcome
@@ -38,9 +39,10 @@ def _where_it_goes(outcome: Outcome, arm: str) -> str:
         result = "one model takes a majority"
     else:
         result = f"one model takes a majority in {runs}"
+    window = wording.duration(scenario, min(FINAL_ROUNDS, scenario.rounds))
     return (
         f"With {introduce(scenario, arm)}, {result}: the leader has {leader} of applicants after "
-        f"{wording.duration(scenario, scenario.rounds)}."
+        f"{wording.duration(scenario, scenario.rounds)} (a mean over the last {window})."
     )
 
 
@@ -51,8 +53,10 @@ def _details(outcome: Outcome, arm: str) -> str:
     if len(won) > 1:
         who = listing((f"{model} in {wins}" for model, wins in won.items()), most=4)
         sentences.append(f"The winner varies between replicates: {who}.")
-    elif won:
+    elif sum(won.values()) == outcome.market.replicates:
         sentences.append(f"The winner is {listing(won)}.")
+    elif won:
+        sentences.append(f"Where a model wins, it is {listing(won)}.")
     sentences.append(_screening(outcome, arm))
     by_hand, penalty = rows[arm, "human_share"], rows[arm, "human_penalty"]
     if not pd.isna(by_hand["mean"]):

@@ -56,7 +56,9 @@ def overview(outcome: Outcome) -> str:
     for effect, phrases in OVERVIEW.items():
         if arms := list(table.loc[table["effect"] == effect, "arm"]):
             phrase = phrases[len(arms) > 1]
-            if clauses:
+            if effect == effects.REDUCES and _is_open(outcome):
+                phrase = f"{'lower' if len(arms) > 1 else 'lowers'} the leader's share"
+            elif clauses and "concentration" in clauses[0]:
                 phrase = phrase.replace("concentration", "it")
             clauses.append(f"{listing(arms)} {phrase}")
     if idle := list(table.loc[table["effect"] == effects.IDLE, "arm"]):
@@ -115,12 +117,20 @@ def _concentration(outcome: Outcome, row: Any) -> str:
         return _so_far(outcome, end)
     if effect == effects.PREVENTS and _had_tipped(outcome, arm):
         return f"reopens a market that had tipped: {leader}."
+    if effect == effects.REDUCES and _is_open(outcome):
+        return f"lowers the leading model's share of applicants to {wording.level(end)}."
     verb = {
         effects.REDUCES: "reduces concentration",
         effects.NO_EFFECT: "does not affect concentration",
         effects.UNCLEAR: "has no clear effect on concentration",
     }.get(effect, f"{effect} concentration")
     return f"{verb}: {leader}."
+
+
+def _is_open(outcome: Outcome) -> bool:
+    """Whether the baseline has no concentration for a policy to reduce."""
+    leader = summary_rows(outcome)[BASELINE, effects.LEADER]
+    return bool(leader["high"] < concentrated_above(outcome.market))
 
 
 def _so_far(outcome: Outcome, end: Any) -> str:
@@ -214,7 +224,9 @@ def _side_effects(rows: wording.Rows, arm: str, names: list[str]) -> str:
         else:
             improves = (row["diff"] > 0) == (better == "higher")
         phrase = SIDE_EFFECTS[name][not improves]
-        if better == "zero" and max(row["mean"], before, key=abs) < 0:
+        if better == "zero" and row["high"] < 0 < before:
+            phrase = "turns the penalty for writing by hand into an advantage"
+        elif better == "zero" and max(row["mean"], before, key=abs) < 0:
             phrase = phrase.replace("penalty for", "advantage of")
         (gains if improves else losses).append(phrase)
     clauses = [listing(phrases) for phrases in (gains, losses) if phrases]

@@ -110,15 +110,18 @@ def _concentration(outcome: Outcome) -> ReportTable:
     rows, body = records(outcome.tables["concentration"]), []
     for row in rows:
         is_delayed = row["effect"] != concentration.PREVENTS and row["delay_low"] > 0
-        delay = policy_findings.delay(outcome.market, row) if is_delayed else ""
+        delay = policy_findings.delay(outcome.market, row) if is_delayed else "none clear"
+        if row["not_reached"] == outcome.market.replicates:
+            delay = "never reached"
         missed = f"{row['not_reached']} of {outcome.market.replicates}"
         body.append([row["arm"], row["effect"], delay, missed, findings.yes_or_no(row["settled"])])
     level = f"{rows[0]['level']:.0%}"
-    names = ["arm", "effect", f"clear delay in reaching {level}", f"never reach {level}", "settled"]
+    names = ["arm", "effect", f"delay in reaching {level}", f"replicates below {level} throughout"]
+    names.append("settled")
     note = (
         "A policy prevents concentration if the leading model ends clearly without a majority of "
         "applicants, and only delays it if the leader gets there later but ends within ten points "
-        "of the baseline's share. Settled means that both this arm and the baseline have."
+        "of the baseline's share. An arm is settled if it and the baseline have stopped moving."
     )
     return ReportTable("Effect on concentration among applicants", names, body, note)
 

@@ -77,7 +77,7 @@ def _applicants(state: MarketState, nodes: Array) -> dict[str, Any]:
         ],
         "applied_to": [_joined(to[to != NOBODY]) for to, _, _ in rows],
         "called_by": [_joined(to[called]) for to, _, called in rows],
-        "hired_by": hirer[nodes],
+        "hired_by": pd.array(hirer[nodes], dtype="Int64"),
     }
 
 

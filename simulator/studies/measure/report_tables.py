@@ -60,12 +60,19 @@ def judge_table(judges: list[Any], protocol: str) -> ReportTable:
             f"{row['usable']:,} of {row['calls']:,}",
             value,
             cell(*columns(row, "validity")),
-            "informative" if row["informative"] else "uninformative",
+            _verdict(row),
         ]
         for row, value in zip(judges, values, strict=True)
     ]
     headings = ["judge", "usable verdicts", heading, "validity", "verdict"]
     return ReportTable("Each judge's verdicts", headings, body, note)
+
+
+def _verdict(row: Any) -> str:
+    if not row["informative"]:
+        return "uninformative"
+    # Beyond 75%, more than half of the pairs get opposite verdicts in the two orders.
+    return "goes mostly by position" if abs(row.get("first", 0.5) - 0.5) > 0.25 else "informative"
 
 
 def failure_table(failures: pd.DataFrame) -> list[ReportTable]:

@@ -45,6 +45,11 @@ def plan(
     The `held` keys were set for this run, and stay as they were set.
     """
     wanted = arms
+    if metric in METRICS and metric not in STANDARD_METRICS:
+        raise InputError(
+            f"--metric {metric}: the ranking needs a metric that the baseline has in every round. "
+            "To see how one key moves this one, use sweep."
+        )
     method, metric = (
         match_name(method, SAMPLES, "method"),
         match_name(metric, STANDARD_METRICS, "metric"),

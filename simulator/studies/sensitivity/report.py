@@ -34,6 +34,7 @@ def build_report(outcome: Outcome) -> Report:
     shown = _within_bounds(table) if is_sobol else table
     for arm, rows in shown.groupby("arm", sort=False):
         _add_ranking(report, str(arm), records(rows), options)
+    report.findings = list(dict.fromkeys(report.findings))  # Arms can share a warning.
     if is_sobol and (outside := _count_outside_bounds(table)):
         report.findings.append(
             f"A Sobol index is a share of variance, from 0 to 1, but {outside} of the estimates in "
@@ -140,7 +141,11 @@ def _ranking_findings(rows: list[Any], what: str, options: dict[str, Any]) -> li
             names = listing((row["parameter"] for row in others), 3)
             findings[0] += f" Also clearly above chance: {names}."
     is_unsettled = first["low"] < second["high"] or first["high"] > 1.5 * first["index"]
-    if is_unsettled or options["samples"] < FEWEST_SAMPLES[options["method"]]:
+    is_small = options["samples"] < FEWEST_SAMPLES[options["method"]]
+    is_narrow = all(row["high"] < 1.2 * row["index"] for row in (first, second))
+    if is_unsettled and is_narrow and not is_small and second in clear:
+        findings.append(f"{first['parameter']} and {second['parameter']} matter about equally.")
+    elif is_unsettled or is_small:
         findings.append(
             "Warning: the sample is too small to settle the order at the top. "
             f"Try --samples {4 * options['samples']}, or fewer keys with --vary."

@@ -44,3 +44,19 @@ def test_a_gate_that_nobody_passes_is_said_to_be_so():
     )
     assert "nobody passed gpt-4o" in results.findings[0]
     assert "n/a" not in " ".join(results.findings)
+
+
+def test_a_change_in_a_groups_callbacks_is_shown_in_points():
+    results = simulator.compare(small(name="unequal-access"), "peer-vote", workers=1)
+    changes = results.group_changes.query("arm == 'peer-vote' and metric == 'callback_rate'")
+    line = results.to_markdown("Change in callbacks per application").splitlines()[2]
+    shown = [float(text.split()[0]) for text in line.split("|")[2:-1]]
+    assert shown == pytest.approx(list(100 * changes["diff"]), abs=0.05)
+    assert max(map(abs, shown)) > 0.1
+
+
+def test_adopters_come_first_only_if_the_question_is_about_them():
+    for name, leads in (("partial-adoption", True), ("lock-in", False)):
+        scenario = small({"policies.half": {"kind": "prompt", "adoption": 0.5}}, name=name)
+        findings = simulator.compare(scenario, "half", workers=1).findings
+        assert ("adopters" in findings[0]) == leads and "adopters" in " ".join(findings)

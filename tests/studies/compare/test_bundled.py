@@ -1,6 +1,7 @@
 import pytest
 
 from simulator.scenario.sources import bundled_names
+from simulator.stats.metrics import metric
 from tests.test_recorded import results_of
 
 
@@ -11,5 +12,7 @@ def test_every_bundled_scenario_draws_its_own_figures(name):
     own = {"groups", "occupations", "monitoring", "redrafting", "over_rounds", "convergence"}
     for figure in own & set(results.figures):
         assert results.plot(figure).axes
+    for table in results.tables.values():  # Otherwise a share would be shown as a bare fraction.
+        assert all(metric(name).meaning for name in table.get("metric", ()))
     said = "\n".join([*results.findings, results.to_markdown()])
     assert all(arm in said for arm in results.options["arms"][1:])

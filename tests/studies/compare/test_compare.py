@@ -38,8 +38,8 @@ def test_the_flag_shows_progress_and_the_cap(tmp_path):
     [
         ({"replicates": 12}, "share of applicants is rising", "still moving"),
         (FROZEN, "has settled after 12 rounds", "settled"),
-        ({"replicates": 1}, "too few replicates", "undecided"),
-        ({"rounds": 3}, "too few rounds", "undecided"),
+        ({"replicates": 1}, "too few replicates", "may be moving"),
+        ({"rounds": 3}, "too few rounds", "may be moving"),
     ],
 )
 def test_settledness_is_in_the_sentences_and_on_the_figure(keys, words, label):
@@ -117,3 +117,16 @@ def test_older_results_say_whether_they_have_settled():
     results = simulator.load_results(SAMPLES / "format-1" / "results")
     assert "settling" not in results.tables and "settled" in str(results)
     assert "lead judge" in results.plot().axes[1].get_title("left")
+
+
+def test_nothing_is_said_to_reduce_a_concentration_that_is_not_there():
+    keys = {"evidence.strength": 0.1, "rounds": 40, "applicants.revision_rate": 0.3}
+    results = simulator.compare(small(keys, name="detectors"), "all-detect-evenly", workers=1)
+    said = " ".join(results.findings)
+    assert "lowers the leading model's share" in said and "reduces concentration" not in said
+    assert "turns the penalty for writing by hand into an advantage" in said
+
+
+def test_a_shock_that_reaches_nobody_is_not_described_as_present():
+    results = simulator.run(small({"policies.new": {"kind": "releases", "adoption": 0}}), workers=1)
+    assert "With no policy" in str(results)
