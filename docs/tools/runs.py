@@ -13,13 +13,13 @@ HYPOTHESES = {
     "whole-resume": ("whole-resume", {}),
     "no-bias": ("no-bias", {}),
 }
-MAIN_POLICIES = ["prompt", "majority-vote", "peer-vote"]
-PRIORS = (0, 5, 50)
+PRIORS = (0, 5, 20, 50)  # The default is 20.
 VERDICT_ONLY = {"policy": "baseline", "knockouts": False}
 THIRTY_YEARS = {"rounds": 360}
 OWN_STYLE = THIRTY_YEARS | {"evidence.cross_model": 0}
 NO_RELEASES = {"policies.releases.adoption": 0}
 NO_VENDORS = {f"segments.{name}-vendor.together": False for name in ("large", "second")}
+OPEN_MARKET = ["top_writer_share<=0.5", "top_screener_share<=0.5", "hire_quality>=baseline-0.05"]
 LEARNING = [
     *(f"applicants.{key}" for key in ("intensity", "revision_rate", "public_weight")),
     *(f"employers.{key}" for key in ("intensity", "revision_rate")),
@@ -103,6 +103,7 @@ RUNS = {
         vary="policies.peer-vote.adoption", event="majority", overrides={"rounds": 480}
     ),
     "decide": ("decide", "mitigations", {}),
+    "decide-open": ("decide", "mitigations", {"target": OPEN_MARKET}),
 }
 
 

@@ -19,6 +19,7 @@ SEARCH, FRESH = "search", "fresh"
 PER = 1000  # Costs are shown for this many applications.
 MEANINGS = {
     POLISH: "the share of a model's advantage that is better writing rather than bias",
+    "models.*.prompt_ratio": "the share of a judge's bias that is left after the prompt",
     "evidence.strength": "the size of the judges' preferences",
 }
 

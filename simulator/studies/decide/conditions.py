@@ -11,7 +11,7 @@ from simulator.reporting.definitions import capitalised
 from simulator.reporting.wording import columns, records, share
 from simulator.scenario.schema import BASELINE
 from simulator.stats.metrics import metric
-from simulator.studies.decide.answer import FRESH, SEARCH, Answer, share_met
+from simulator.studies.decide.answer import FRESH, SEARCH, Answer, name_of, share_met
 from simulator.studies.decide.efficacy import COMPLIANCE
 from simulator.studies.decide.targets import Target
 from simulator.studies.decide.worlds import RULE
@@ -46,7 +46,8 @@ def where_it_fails(answer: Answer) -> list[str]:
     elif reliable:
         noun = "targets" if len(reliable) > 1 else "target"
         sentences.insert(0, f"It reliably meets {noun} {listing(reliable)}.")
-    return [" ".join(sentences)]
+    markets = "first" if sample == SEARCH else "fresh"
+    return [" ".join([f"These counts are from the {markets} markets.", *sentences])]
 
 
 def _is_worse_than_no_rule(answer: Answer, row: Any) -> bool:
@@ -68,7 +69,7 @@ def _miss(number: int, target: Target, rows: list[Any]) -> str:
     if pd.isna(worst["worst"]):
         return f"{sentence} The metric has no value there."
     what = "change" if target.is_relative else "value"
-    where = f"Under {worst['hypothesis']}" if len(rows) > 1 else "There"
+    where = f"Over all {worst['worlds']} under {worst['hypothesis']},"
     return (
         f"{sentence} {where} the {what} is typically {target.show(worst['median'])}, and at worst "
         f"{target.show(worst['worst'])}."
@@ -78,7 +79,7 @@ def _miss(number: int, target: Target, rows: list[Any]) -> str:
 def how_well(answer: Answer) -> Iterator[str]:
     table = answer.outcome.tables["efficacy"]
     if table["kept"].notna().any():
-        yield "The advice holds as long as the rule keeps meeting the targets that it met."
+        yield "Here, the advice “holds” if the rule still meets the targets that it reliably met."
         for lever, rows in table.groupby("lever", sort=False):
             if lever == COMPLIANCE:
                 yield _compliance(records(rows))
@@ -126,11 +127,10 @@ def what_to_measure(answer: Answer) -> list[str]:
     answers = {name: cheapest.get(name) for name in answer.hypotheses}
     paragraphs, is_first = [], True
     if len(set(answers.values())) > 1:
-        cases = " ".join(_case(name, arm, advice) for name, arm in answers.items())
+        cases = " ".join(_case(answer, name, arm, advice) for name, arm in answers.items())
         paragraphs.append(
-            "The measurement most likely to change it is which hypothesis is true: have real "
-            "judges score the same whole résumés, written by hand and by each "
-            f"model. {cases}"
+            "The most useful measurement would show which hypothesis is true: have real judges "
+            f"score the same whole résumés, written by hand and by each model. {cases}"
         )
         is_first = False
     elif len(answers) > 1 and set(answers.values()) == {advice}:
@@ -149,9 +149,15 @@ def what_to_measure(answer: Answer) -> list[str]:
     return [" ".join(paragraphs)]
 
 
-def _case(hypothesis: str, arm: str | None, advice: str | None) -> str:
+def _case(answer: Answer, hypothesis: str, arm: str | None, advice: str | None) -> str:
     if arm is None:
         return f"If {hypothesis} is true, no option is enough."
+    fresh = answer.rows("hypotheses", FRESH, arm).set_index("hypothesis")["meets"]
+    if fresh.get(hypothesis, 1) < answer.outcome.options["require"]:
+        return (
+            f"If {hypothesis} is true, {name_of(arm)} was enough in the first markets, but not in "
+            "the fresh ones."
+        )
     if arm == BASELINE:
         return f"If {hypothesis} is true, no rule is needed."
     if arm == advice:

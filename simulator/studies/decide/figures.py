@@ -24,7 +24,7 @@ def decision(answer: Answer) -> Any:
     across = min(5, max(1, MOST_CELLS_ACROSS // len(answer.hypotheses)))
     note = (
         "Darker cells met the target in more of the simulated markets. "
-        f"The darkest reach {100 * answer.outcome.options['require']:g}%."
+        f"Dark blue is {100 * answer.outcome.options['require']:g}% or more."
     )
     height = 0.17 * len(arms) + 1.45
     figure, axes = style.canvas(len(panels), across, height, note, extra=0.25, sharey=True)

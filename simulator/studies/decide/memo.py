@@ -23,7 +23,10 @@ MOST_GAINS = 3
 def findings(answer: Answer) -> list[str]:
     chosen, count = answer.chosen, len(answer.options)
     arm, fresh = chosen["arm"], share(*columns(chosen, "fresh"))
-    record = f"met every target in {fresh} of {chosen['worlds']} fresh simulated markets"
+    record = (
+        f"met every target in {fresh} of {chosen['worlds']} fresh simulated markets, which had "
+        "no part in choosing it"
+    )
     rule = f"{arm}: {describe_arm(answer.outcome.market, arm)}"
     under = " under each hypothesis" if len(answer.hypotheses) > 1 else ""
     if arm == BASELINE and chosen["recommended"]:
@@ -38,7 +41,8 @@ def findings(answer: Answer) -> list[str]:
         return [f"A rule is needed, but there was none to try. With no rule, the market {record}."]
     enough = "clearly enough" if answer.is_borderline else "enough"
     verdict = (
-        f"Nothing is {enough}: no option of the {count} tried reliably meets the targets{under}."
+        f"Nothing that was tried is {enough}: none of the {count} options reliably meets the "
+        f"targets{under}."
     )
     if arm == BASELINE:
         return [
@@ -48,8 +52,22 @@ def findings(answer: Answer) -> list[str]:
     return [
         f"{verdict} If one rule must be chosen, mandate {rule}. It is the cheapest option "
         f"that is not clearly behind the best one, and it {record}.",
-        _cost(answer),
+        " ".join([_cost(answer), *_obstacles(answer)]),
     ]
+
+
+def _obstacles(answer: Answer) -> Iterator[str]:
+    """What to know when nothing is enough."""
+    if answer.chosen["fresh_low"] <= answer.baseline["meets"]:
+        yield "The evidence does not show that it beats having no rule."
+    best = answer.rows("targets", SEARCH).groupby(["target", "hypothesis"], sort=False)["meets"]
+    out_of_reach = best.max().loc[lambda share: share < answer.outcome.options["require"]]
+    for target in answer.targets:
+        if where := [name for text, name in out_of_reach.index if text == str(target)]:
+            yield (
+                f"No option reliably meets the target on the {metric(target.metric).label} if "
+                f"the hypothesis {listing(where)} is true."
+            )
 
 
 def _cost(answer: Answer) -> str:
@@ -99,9 +117,10 @@ def _question(answer: Answer) -> Iterator[str]:
             f"were tried. {named} Under each of them,"
         )
     yield (
-        f"{lead} all options faced the same {options['draws']} simulated markets, which differ in "
-        f"their assumptions. “Reliably” means in at least {100 * options['require']:g}% of them. "
-        "The choice was then checked on as many fresh ones."
+        f"{lead} the options faced the same {options['draws']} first markets, which are simulated "
+        "and differ in their assumptions. Clear failures were dropped early. “Reliably” means in "
+        f"at least {100 * options['require']:g}% of the markets. The choice was then checked on as "
+        "many fresh ones. Brackets give the range that chance allows (a 95% interval)."
     )
 
 
@@ -120,7 +139,7 @@ def _gains(answer: Answer) -> Iterator[str]:
                 f"{_typical(target, before.loc[name])} to {_typical(target, after.loc[name])}."
             )
     if sentences:
-        yield "These are its largest gains over no rule, in the typical market (with the range)."
+        yield "Its largest gains over no rule follow, for the typical first market (and the range)."
         yield from sentences[:MOST_GAINS]
 
 
@@ -130,6 +149,10 @@ def _typical(target: Target, row: Any) -> str:
 
 
 def _unconfirmed(answer: Answer) -> Iterator[str]:
+    finalists = (row for row in answer.options if row["worlds"] == answer.chosen["worlds"])
+    best = max(finalists, key=lambda row: row["meets"])
+    if not answer.chosen["recommended"] and best["meets"] > answer.chosen["meets"]:
+        yield f"The option {name_of(best['arm'])} did best, but its lead may be chance."
     if failed := [name_of(r["arm"]) for r in answer.options if r["status"] == "not confirmed"]:
         yield f"After passing at first, {listing(failed, 3)} failed in fresh markets."
     if answer.is_borderline:
@@ -154,7 +177,9 @@ def _options(answer: Answer) -> ReportTable:
         for row in shown
     ]
     names = ["option", "what it is", "meets every target", "under its worst hypothesis"]
-    return ReportTable("The leading options", [*names, f"extra $ per {PER:,} applications"], body)
+    names.append(f"extra $ per {PER:,} applications")
+    note = "These are the first markets, which flatter the option that was chosen from them."
+    return ReportTable("The leading options", names, body, note)
 
 
 def _what_it_is(answer: Answer, row: Any) -> str:
@@ -192,5 +217,5 @@ def _limits(answer: Answer) -> Iterator[str]:
         yield f"Under {name}, {listing(pairs, 3)}."
     yield (
         "Costs leave out enforcement. Shares of markets depend on the assumed ranges, and are not "
-        "probabilities. Brackets are 95% intervals for the luck of the draw."
+        "the chance that a rule will work in real life."
     )

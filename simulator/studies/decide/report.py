@@ -20,8 +20,8 @@ def build_report(outcome: Outcome) -> Report:
     report = Report(f"What is the cheapest rule that meets the targets in '{outcome.market.name}'?")
     report.findings, report.memo = memo.findings(answer), memo.sections(answer)
     caption = (
-        "Each option against each hypothesis and target. An option that had clearly failed was "
-        "dropped, and so faced fewer markets."
+        "The first markets in which each option met each target. An option that had clearly "
+        "failed was dropped, and so faced fewer."
     )
     report.figures.append(ReportFigure("decision", caption, partial(figures.decision, answer)))
     report.tables += [_every_option(answer), _every_target(answer), _unknowns(answer)]

@@ -107,6 +107,9 @@ def _tipping(times: pd.DataFrame, survival: pd.DataFrame, scenario: Scenario) ->
         if is_unbounded:
             median += " (too few runs for an interval)"
         elif low != high:
+            unit = " " + median.split()[-1]  # Said once, if both ends are in it.
+            if low.endswith(unit) and high.endswith(unit):
+                low, high = low.removesuffix(unit), high.removesuffix(unit)
             median += f" [{low}, {high}]"
         body.append([arm, tipped, f"{own['censored'].sum()} of {len(own)}", median])
     names = ["arm", "replicates that get there", "never do", "median time"]

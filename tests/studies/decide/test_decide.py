@@ -54,8 +54,9 @@ def test_nothing_is_needed_although_a_policy_would_be_cheaper():
 def test_nothing_is_enough():
     results = decide({"prompt": PROMPT, "cheap": CHEAP}, [FAIR, "top_writer_share<=0.1"])
     assert recommended(results) == [] and not results.decision["meets"].any()
-    assert results.findings[0].startswith("Nothing is enough")
+    assert results.findings[0].startswith("Nothing that was tried is enough")
     assert list(results.decision.query("closest")["arm"]) == ["cheap"]
+    assert "No option reliably meets the target on the leading writer's" in results.findings[1]
     assert "reliably meets target 1. It misses target 2" in memo(results, "Where it fails")
 
 
