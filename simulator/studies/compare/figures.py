@@ -123,7 +123,7 @@ def _shares(outcome: Outcome, table: pd.DataFrame, label: str) -> Any:
     for axis, arm in zip(axes, arms, strict=True):
         for model, rows in curves[curves["arm"] == arm].groupby("model", sort=False):
             look = looks[model] | {"markevery": max(1, len(rows) // 5), "markersize": 3.5}
-            lines[model] = style.band(axis, rows["round"], rows, **look)
+            lines[model] = style.band(axis, rows["round"], rows, "mean", **look)
     if lines:
         style.legend(figure, lines)
     return figure

@@ -20,8 +20,16 @@ def refine(
     """
     boxes: list[Box] = list(product(*map(_coarse_sides, shape, ordered)))
     known: dict[Place, str] = {}
+    copied: dict[Place, Place] = {}
     while True:
         corners = dict.fromkeys(place for box in boxes for place in product(*box))
+        between = {
+            place: source
+            for place in corners
+            if place not in known and (source := _between_equals(place, ordered, known, copied))
+        }
+        copied |= between
+        known |= {place: known[source] for place, source in between.items()}
         if wanted := [place for place in corners if place not in known]:
             known.update(zip(wanted, decide(wanted), strict=True))
         # A place decided for a neighbour can lie on a box's side, and contradict its corners.
@@ -31,12 +39,22 @@ def refine(
         if len(divided) == len(boxes):
             break
         boxes = divided
-    return {
-        place: tuple(first for first, _ in box)
-        for box in boxes
-        for place in _places(box)
-        if place not in known
-    }
+    for box in boxes:
+        corner = tuple(first for first, _ in box)
+        copied |= {p: copied.get(corner, corner) for p in _places(box) if p not in known}
+    return copied
+
+
+def _between_equals(
+    place: Place, ordered: Sequence[bool], known: dict[Place, str], copied: dict[Place, Place]
+) -> Place | None:
+    """A neighbour to copy, if the two along some axis were both decided, and agree."""
+    for axis in np.flatnonzero(ordered):
+        before, after = ((*place[:axis], place[axis] + by, *place[axis + 1 :]) for by in (-1, 1))
+        were_decided = all(side in known and side not in copied for side in (before, after))
+        if were_decided and known[before] == known[after]:
+            return before
+    return None
 
 
 def _coarse_sides(size: int, is_ordered: bool) -> list[tuple[int, int]]:

@@ -17,7 +17,7 @@ CELL = ["point", "arm"]
 EARLY_LOOKS = (4, 7, 12)  # The numbers of replicates after which a clear verdict may stand.
 FIRST_LOOK = EARLY_LOOKS[0]
 EARLY_LEVEL = 1 - 0.0221  # Pocock's level for three looks, which keeps their error to about 5%.
-INFERRED = "Inferred: the simulated points around it all have this verdict."
+INFERRED = "Inferred: the simulated points on either side of it have this verdict."
 
 
 @dataclass
