@@ -25,6 +25,7 @@ def test_list_names_every_bundled_scenario():
     assert all(name in listed for name in [*bundled_names(), "judge-cap", "mistral-7b"])
 
 
+@pytest.mark.slow
 def test_results_go_to_standard_output_and_a_new_folder_and_progress_to_standard_error(
     tmp_path, monkeypatch
 ):
@@ -68,6 +69,7 @@ def test_bad_input_exits_with_2_and_leaves_nothing(tmp_path, monkeypatch, argume
     assert not any(path.is_file() for path in tmp_path.rglob("*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "spared"),
     [
@@ -95,6 +97,7 @@ def test_imports_between_packages_form_no_cycle():
     assert uses["market"] <= {"common", "evidence", "scenario"}
 
 
+@pytest.mark.slow
 def test_the_wheel_works_outside_the_checkout_with_nowhere_to_cache(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)

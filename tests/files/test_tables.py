@@ -164,6 +164,7 @@ def test_another_encoding_is_refused_or_noted(tmp_path):
     assert "Windows-1252" in read_table(tmp_path / "t", HEADINGS, [["name"]]).notes[0]
 
 
+@pytest.mark.slow
 def test_any_ragged_table_is_read_back_with_its_row_numbers(tmp_path):
     rng = random.Random(0)
     for separator in ",;\t|" * 10:

@@ -72,6 +72,7 @@ def test_homophily_is_the_assortativity_by_group(homophily):
     assert found == pytest.approx(homophily, abs=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arm", "panel"), [("baseline", []), ("majority-vote", ["llama-3.2-3b", "llama-3.2-1b"])]
 )

@@ -85,6 +85,7 @@ def test_a_rewrite_leaves_the_share_of_style_that_survives():
     assert state.screenings[0][0].lift_in_effect[1] == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_a_detector_marks_down_at_each_groups_own_rates():
     policy = {"kind": "detector", "hit_rate": 0.8, "false_alarm_rate": 0, "penalty": 1}
     policy["false_alarm_rates"] = {"B": 0.6}

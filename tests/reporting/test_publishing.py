@@ -147,6 +147,7 @@ def test_notes_come_ahead_of_the_findings_everywhere(results, capsys):
     assert "<b>" not in page + results._repr_html_()
 
 
+@pytest.mark.slow
 def test_a_notebook_shows_the_findings_and_figures(results):
     assert "data:image/png" in results._repr_html_() and "<table>" in results._repr_html_()
     assert results.plot()._repr_png_().startswith(b"\x89PNG")

@@ -50,6 +50,7 @@ def test_the_finding_and_the_figure_name_the_hypothesis(name, words):
     assert words in results.findings[0] and words in results.plot().get_supxlabel()
 
 
+@pytest.mark.slow
 def test_arms_that_coincide_stay_distinguishable():
     lines = simulator.compare(small(name="no-bias")).plot().legends[0].get_lines()
     assert len({(line.get_marker(), line.get_color()) for line in lines}) == 4
@@ -85,6 +86,7 @@ def test_edge_markets_give_a_whole_report(tmp_path, edge):
     assert not any(word in text for word in (" nan", ">nan", "[nan", " inf "))
 
 
+@pytest.mark.slow
 def test_the_page_in_a_browser_needs_no_network_and_fits(tmp_path, browser):
     results = simulator.compare(small(), out=tmp_path)
     page, requests = browser.new_page(), []

@@ -10,6 +10,7 @@ from simulator.stats.summary import final_values, summarise
 from tests.helpers import FROZEN, row, small, with_policy
 
 
+@pytest.mark.slow
 def test_about_95_percent_of_intervals_cover_a_known_effect():
     """With all who are called hired, quality is validity times a known order statistic."""
     keys = {"applicants.count": 20, "applicants.applications": 1, "employers.count": 1, "rounds": 1}

@@ -33,6 +33,7 @@ def test_the_manifest_names_salib_where_rankings_depend_on_it():
     assert "SALib" in package_versions("sensitivity") and "SALib" not in package_versions("run")
 
 
+@pytest.mark.slow
 def test_the_files_have_the_promised_columns_and_read_back_whole(tmp_path):
     results = simulator.compare(small(name="unequal-access"), out=tmp_path, report=False)
     headers = {name: list(pd.read_csv(tmp_path / f"{name}.csv")) for name in results.tables}

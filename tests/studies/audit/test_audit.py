@@ -89,6 +89,7 @@ def test_recognition_leakage_and_competence_are_separate(tmp_path):
     assert not results.labels.query("judge == 'gpt-4o'")["value"].any()
 
 
+@pytest.mark.slow
 def test_a_users_log_gives_what_the_simulated_audit_did_and_unmatched_items_are_listed(tmp_path):
     simulated = simulator.audit(small(), "baseline", items=60)
     log = simulated.scores.query("judge == 'gpt-4o'")

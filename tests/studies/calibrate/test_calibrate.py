@@ -189,6 +189,7 @@ def test_the_written_scenario_runs_on_the_fitted_lifts(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_reference_changes_the_display_and_never_a_market(fit, tmp_path):
     log, markets, shown = planted(writers=("ada", "bo", "cy")), [], []
     with pytest.raises(InputError, match="--reference: ada, bo, cy"):
@@ -265,6 +266,7 @@ def test_rows_that_nothing_groups_are_warned_of(fit):
         )
 
 
+@pytest.mark.slow
 def test_intervals_from_a_few_repeated_items_still_cover(fit):
     covered = []
     for seed in range(12):

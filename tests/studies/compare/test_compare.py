@@ -82,6 +82,7 @@ def test_a_late_policy_is_said_to_undo_concentration_and_when_it_starts():
     assert "(peer-vote, starting after 30 rounds) reopens a market" in results.findings[1]
 
 
+@pytest.mark.slow
 def test_a_policy_that_cannot_act_is_not_said_to_have_no_effect():
     scenario = with_policy({"kind": "subsidy", "writer": "gpt-4o"})
     results = simulator.compare(scenario)

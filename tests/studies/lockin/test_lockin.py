@@ -16,6 +16,7 @@ OPEN_SCREENING = {"screener_low": 0.3, "screener_high": 0.4, "control_screener":
 OPEN_SCREENING |= {"control_screener_high": 0.4, "rounds": 12, "settled": True}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "changes", "expected", "reason"),
     [
@@ -57,6 +58,7 @@ def test_a_start_puts_eighty_percent_on_both_sides():
     assert list(scenario.employers.judges.values()) == pytest.approx([0.1, 0.1, 0.8])
 
 
+@pytest.mark.slow
 def test_tipping_knock_outs_and_lifting(tmp_path):
     scenario = small({"rounds": 30, "employers.revision_rate": 0.2, "replicates": 5})
     results = simulator.lockin(scenario, "peer-vote", out=tmp_path, workers=1)
@@ -169,6 +171,7 @@ def test_the_long_run_gives_the_tables_of_a_plain_run_of_that_length():
     assert_same_tables(long.tables, plain.tables)
 
 
+@pytest.mark.slow
 def test_policies_are_repealed_only_if_that_is_wanted(tmp_path):
     def has_repeal(name, *flags):
         out, tiny = tmp_path / name, ["--set", "rounds=2", "--replicates", 1, "--no-report"]

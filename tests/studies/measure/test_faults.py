@@ -11,6 +11,8 @@ from simulator.studies.measure.calling import GIVE_UP_AFTER, MOST_ERRORS_IN_A_RO
 from tests.chat_server import Response, completion, error, logprobs_around
 from tests.helpers import free_port, row
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("response", "kind", "cause"),

@@ -12,6 +12,8 @@ from simulator import InputError, RunError
 from tests.chat_server import completion, error
 from tests.helpers import assert_same_tables, hiresim, row, start, wait_for
 
+pytestmark = pytest.mark.slow
+
 PRICES = {"input_price": 10, "output_price": 100}
 EACH_CALL = (100 * 10 + 10 * 100) / 1e6  # The server counts 100 tokens in and 10 out.
 
@@ -113,7 +115,6 @@ def test_without_a_folder_the_replies_are_still_saved(server, tmp_path, monkeypa
     assert len((results.folder / "replies.jsonl").read_text().splitlines()) == len(server.requests)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("how", "lost"), [(signal.SIGINT, 0), (signal.SIGKILL, 4)])
 def test_an_interrupted_run_resumes(run, server, tmp_path, how, lost):
     """Ctrl-C waits for the calls in flight. A kill can lose those four, and no others."""

@@ -53,6 +53,7 @@ def test_lock_in_means_that_history_picks_the_winner():
     assert ending([first, second, third], control_share=0.7) == (events.CONTROL_TOO, 4)
 
 
+@pytest.mark.slow
 def test_a_frozen_market_keeps_its_start_without_being_locked_in():
     results = simulator.tipping(
         small(FROZEN | {"rounds": 4}), "evidence.strength=0:2", None, "baseline"
@@ -62,6 +63,7 @@ def test_a_frozen_market_keeps_its_start_without_being_locked_in():
     assert "without any bias too" in results.findings[0]
 
 
+@pytest.mark.slow
 def test_a_frozen_market_is_won_from_a_start_of_half(tmp_path):
     market = small(FROZEN | {"rounds": 2, "replicates": 8})
     vary, event = f"head_start.{LLAMA}", "wins:LLaMA-3.3-70b"
@@ -179,6 +181,7 @@ def test_adoption_is_searched_under_its_own_policy():
     )
 
 
+@pytest.mark.slow
 def test_a_policy_moves_a_threshold_by_the_difference():
     entry = {"policies": {"p": {"kind": "prompt"}}, "rounds": 2, "replicates": 8}
     results = simulator.tipping(small(FROZEN | entry), "head_start.gpt-4o", "wins:gpt-4o")
@@ -238,6 +241,7 @@ def test_bad_input_is_refused_before_anything_runs(tmp_path, monkeypatch, option
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_the_command_writes_the_promised_columns(tmp_path):
     flags = ["--vary", "edge=0:1", "--no-intensities", "--policy", "baseline", "--set", "rounds=2"]
     done = hiresim("tipping", "lock-in", *SMALL_FLAGS, *flags, "--no-report", "--out", tmp_path)
