@@ -7,6 +7,7 @@ from simulator.scenario.loading import choose_arms, load_scenario
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.compare import design as compare
 from simulator.studies.results import Results
+from simulator.studies.running import tables_of
 from simulator.studies.tipping import design as tipping
 from simulator.studies.tipping.events import LOCK_IN
 
@@ -30,5 +31,5 @@ def tipping_point(scenario: Scenario, runner: Runner) -> Results:
 
 
 def _results(plan: Experiment, runner: Runner) -> Results:
-    tables = plan.make_tables(runner)
+    tables = tables_of(plan, runner)
     return Results(plan.command, plan.scenario, plan.options, tables, notes=plan.notes)

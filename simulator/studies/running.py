@@ -8,6 +8,7 @@ from pathlib import Path
 from simulator.common.errors import OutOfMemory, RunError
 from simulator.engine.execution import Experiment, Runner
 from simulator.reporting.terminal import progress_bar
+from simulator.stats.summary import Tables
 from simulator.storage.csv_files import with_plain_flags
 from simulator.storage.folder import MOVE_IT, claim
 from simulator.storage.outcome import fingerprint, package_versions
@@ -43,6 +44,11 @@ def run_experiment(experiment: Experiment, settings: Options) -> Results:
     return results
 
 
+def tables_of(experiment: Experiment, runner: Runner) -> Tables:
+    """With the types that they have when they are read back."""
+    return {name: with_plain_flags(t) for name, t in experiment.make_tables(runner).items()}
+
+
 def _inputs(experiment: Experiment) -> list[Path]:
     of_scenario = experiment.scenario.files if experiment.scenario else ()
     return [Path(path).expanduser().absolute() for path in (*experiment.inputs, *of_scenario)]
@@ -53,8 +59,7 @@ def _simulate(experiment: Experiment, settings: Options, journal: Path | None = 
         progress_bar(settings.quiet) as progress,
         Runner(settings.workers, settings.scheduler, journal, progress) as runner,
     ):
-        made = experiment.make_tables(runner)
-    tables = {name: with_plain_flags(table) for name, table in made.items()}
+        tables = tables_of(experiment, runner)
     command, scenario, options = experiment.command, experiment.scenario, experiment.options
     versions = package_versions(command)
     results = Results(
