@@ -77,6 +77,6 @@ def fit_row(readings: Readings, items: int, writers: int) -> Row | None:
 def covariance_of(rows: list[Row]) -> Array:
     """Between all the rows' lifts, in order."""
     parts = sparse.hstack([row.parts for row in rows], format="csr")
-    effect = sparse.csr_array(sparse.block_diag([row.effect for row in rows]))
+    effect = sparse.csr_array(sparse.block_diag([sparse.coo_array(row.effect) for row in rows]))
     covariance = effect.T @ (effect.T @ (parts.T @ parts).toarray()).T
     return np.asarray(covariance + np.diag(np.concatenate([row.unseen for row in rows])))
