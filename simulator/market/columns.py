@@ -43,6 +43,9 @@ class Employers:
     reading_price: Array
     last_judge: Array  # The lead judge of the round before.
 
+    def judge_shares(self, models: int) -> Array:
+        return np.bincount(self.judge, minlength=models) / len(self.judge)
+
 
 @dataclass
 class Pools:

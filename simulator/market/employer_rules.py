@@ -93,8 +93,7 @@ class Herd(EmployerRule):
     def signal(
         self, state: MarketState, screening: Screening, employers: Array, candidates: Array
     ) -> Array:
-        judge = state.employers.judge
-        return np.bincount(judge, minlength=len(state.table.names))[candidates] / len(judge)
+        return np.asarray(state.employers.judge_shares(len(state.table.names))[candidates])
 
 
 def employers_learn(state: MarketState, rules: dict[str, EmployerRule]) -> None:

@@ -62,13 +62,9 @@ def _count(
 def opening_metrics(state: MarketState) -> dict[str, float]:
     """Before the first round only the shares are known."""
     writers = np.bincount(state.applicants.writer, minlength=len(state.table.names))
-    shares = _concentration(state, writers / writers.sum(), _judge_shares(state))
+    judges = state.employers.judge_shares(len(writers))
+    shares = _concentration(state, writers / writers.sum(), judges)
     return shares | dict.fromkeys(NEED_A_ROUND, np.nan)
-
-
-def _judge_shares(state: MarketState) -> Array:
-    judge = state.employers.judge
-    return np.bincount(judge, minlength=len(state.table.names)) / len(judge)
 
 
 def _concentration(state: MarketState, writers: Array, judges: Array) -> dict[str, float]:
@@ -86,7 +82,7 @@ def measure(state: MarketState, adopters: Array | None, with_penalty: bool) -> N
     """Fill `state.metrics` and `state.records`. `adopters` marks a partial policy's employers."""
     people, sent, added = state.applicants, state.applications, state.metrics
     writers, rates = _by_writer(state.tally.users, state.tally.applications, state.tally.callbacks)
-    writers, judges = writers / len(people.writer), _judge_shares(state)
+    writers, judges = writers / len(people.writer), state.employers.judge_shares(len(writers))
     sampled = np.zeros((2, len(state.employers.judge)))
     if with_penalty:
         sampled = counterfactual_callbacks(state, writers)

@@ -1,6 +1,6 @@
 """95% intervals for means and for proportions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from statistics import NormalDist
 from typing import Any
@@ -72,6 +72,11 @@ def bias_interval(picks: Any, trials: Any) -> tuple[Any, Any, Any]:
     """A bias is a difference of pick rates: twice the rate, less one."""
     share, low, high = wilson(picks, trials)
     return 2 * share - 1, 2 * low - 1, 2 * high - 1
+
+
+def as_columns(name: str, estimate: Iterable[Any]) -> dict[str, Any]:
+    """A value and the ends of its interval, as the columns NAME, NAME_low and NAME_high."""
+    return dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
 
 
 def excludes_zero(low: float, high: float) -> bool:

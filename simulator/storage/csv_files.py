@@ -9,8 +9,13 @@ from simulator.files.atomic import writing
 
 # A spreadsheet would run a cell that starts like this, so it gets a leading apostrophe.
 RISKY = re.compile(r"^(?=[=+\-@\t\r'])")
-DTYPES = {"text": str, "integer": "int64", "number": "float64", "boolean": "boolean"}
-DTYPES["optional integer"] = "Int64"
+DTYPES = {
+    "text": str,
+    "integer": "int64",
+    "optional integer": "Int64",
+    "number": "float64",
+    "boolean": "boolean",
+}
 
 
 def column_types(table: pd.DataFrame) -> dict[str, str]:

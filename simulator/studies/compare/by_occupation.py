@@ -7,16 +7,16 @@ import pandas as pd
 
 from simulator.common.english import listing
 from simulator.reporting import style, wording
-from simulator.reporting.arm_figures import dot_rows
 from simulator.reporting.assumptions import footnote
-from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.report import Report, ReportFigure
 from simulator.reporting.wording import indexed
 from simulator.scenario.schema import Scenario
-from simulator.stats.metrics import metric
 from simulator.stats.summary import Tables, by_occupation
 from simulator.storage.outcome import Outcome
+from simulator.studies.compare.parts import draw_metrics, tables_by_arm
 
 SHOWN = ["human_penalty", "human_share", "top_writer_share", "hire_quality"]
+DRAWN = ["human_penalty", "top_writer_share", "hire_quality"]
 
 
 def make_tables(tables: Tables, scenario: Scenario) -> Tables:
@@ -43,14 +43,8 @@ def build_report(outcome: Outcome) -> Report:
         "An occupation's scale multiplies every lift. All occupations learn from one public "
         "record, so their writers' shares mostly follow the whole market's."
     )
-    columns = ["occupation", "scale", *(metric(name).label for name in SHOWN)]
-    for arm in arms:
-        body = [
-            [name, f"{scale:g}", *(wording.level(found[arm, name, m]) for m in SHOWN)]
-            for name, scale in scales.items()
-        ]
-        title = f"By occupation: {arm}"
-        report.tables.append(ReportTable(title, columns, body, note, in_terminal=arm == arms[0]))
+    parts = {name: f"{scale:g}" for name, scale in scales.items()}
+    report.tables = tables_by_arm(found, arms, ("occupation", "scale"), parts, SHOWN, note)
     caption = "An occupation's scale multiplies every lift. Most scales are assumed."
     report.figures.append(ReportFigure("occupations", caption, partial(draw, outcome)))
     return report
@@ -63,12 +57,7 @@ def draw(outcome: Outcome) -> Any:
     height = max(0.22, 0.09 * len(arms)) * len(names) + 0.8
     note = f"{footnote(market)}; scale in brackets; all occupations learn from one public record"
     figure, axes = style.canvas(3, 3, height, note, sharey=True)
-    for axis, name in zip(axes, ("human_penalty", "top_writer_share", "hire_quality"), strict=True):
-        marks = dot_rows(axis, table[table["metric"] == name], "occupation", names, "arm", arms)
-        axis.set_title(style.wrapped(metric(name).label.capitalize(), 20))
-        if metric(name).percent:
-            style.percent(axis.xaxis)
-        axis.locator_params(axis="x", nbins=4)
+    marks = draw_metrics(axes, table, "occupation", names, arms, DRAWN)
     style.label_rows(axes[0], [f"{style.short(n, 22)} ({scales[n]:g})" for n in names], 32)
     style.legend(figure, marks)
     return figure

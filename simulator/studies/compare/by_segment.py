@@ -6,15 +6,14 @@ from typing import Any
 import pandas as pd
 
 from simulator.reporting import style, wording
-from simulator.reporting.arm_figures import dot_rows
 from simulator.reporting.assumptions import footnote
-from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.report import Report, ReportFigure
 from simulator.reporting.wording import indexed
 from simulator.scenario.schema import Scenario
 from simulator.scenario.segments import OTHERS
-from simulator.stats.metrics import metric
 from simulator.stats.summary import Tables, final_rows, summarise
 from simulator.storage.outcome import Outcome
+from simulator.studies.compare.parts import draw_metrics, tables_by_arm
 
 SHOWN = ["top_screener_share", "human_penalty", "hire_quality", "cost", "switch_rate"]
 
@@ -54,14 +53,8 @@ def build_report(outcome: Outcome) -> Report:
         "Cost is that of screening, without what a policy spends on reviews or subsidies. "
         "Switching is averaged over all rounds."
     )
-    columns = ["segment", "employers", *(metric(name).label for name in SHOWN)]
-    for arm in arms:
-        body = [
-            [name, f"{size:,}", *(wording.level(found[arm, name, m]) for m in SHOWN)]
-            for name, size in sizes.items()
-        ]
-        title = f"By segment: {arm}"
-        report.tables.append(ReportTable(title, columns, body, note, in_terminal=arm == arms[0]))
+    parts = {name: f"{size:,}" for name, size in sizes.items()}
+    report.tables = tables_by_arm(found, arms, ("segment", "employers"), parts, SHOWN, note)
     caption = "A vendor uses one judge for all its customers. Where people screen, no model does."
     report.figures.append(ReportFigure("segments", caption, partial(draw, outcome)))
     return report
@@ -76,11 +69,5 @@ def draw(outcome: Outcome) -> Any:
     names = outcome.market.segment_names()
     height = max(0.3, 0.11 * len(arms)) * len(names) + 0.8
     figure, axes = style.canvas(3, 3, height, footnote(outcome.market), sharey=True)
-    for axis, name in zip(axes, SHOWN, strict=False):
-        marks = dot_rows(axis, table[table["metric"] == name], "segment", names, "arm", arms)
-        axis.set_title(style.wrapped(metric(name).label.capitalize(), 20))
-        if metric(name).percent:
-            style.percent(axis.xaxis)
-        axis.locator_params(axis="x", nbins=4)
-    style.legend(figure, marks)
+    style.legend(figure, draw_metrics(axes, table, "segment", names, arms, SHOWN[:3]))
     return figure

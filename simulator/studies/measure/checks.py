@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulator.stats.intervals import mean_interval, wilson
+from simulator.stats.intervals import as_columns, mean_interval, wilson
 from simulator.studies.measure.calls import PAIR, RANK, SCORE, WRITE, Design
 from simulator.studies.measure.plan import FEWEST_CANDIDATES
 from simulator.studies.measure.replies import FAILURES, NOT_ASKED, OK
@@ -23,10 +23,6 @@ ONE_SCORE = "gives nearly every candidate the same score"
 BY_WRITER = "gives scores that depend on the writer alone, whoever the candidate is"
 ALWAYS_FIRST = "nearly always picks the first résumé"
 ALWAYS_SECOND = "nearly always picks the second résumé"
-
-
-def _with_interval(name: str, estimate: Any) -> dict[str, float]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), map(float, estimate), strict=True))
 
 
 def failures(replies: pd.DataFrame) -> pd.DataFrame:
@@ -77,8 +73,8 @@ def judge_checks(design: Design, replies: pd.DataFrame, debiased: bool = False) 
                 "from_logprobs": int(verdicts["from_logprobs"].sum()),
                 "informative": problem is None,
                 "problem": problem,
-                **_with_interval("first", first),
-                **_with_interval("validity", _validity(usable[usable["task"] == RANK], quality)),
+                **as_columns("first", first),
+                **as_columns("validity", _validity(usable[usable["task"] == RANK], quality)),
             }
         )
     return pd.DataFrame(rows)
@@ -136,10 +132,10 @@ def writers(design: Design, drafts: pd.DataFrame) -> pd.DataFrame:
             {
                 "writer": writer,
                 "drafts": len(own),
-                **_with_interval("length", np.maximum(mean_interval(own["length"].to_numpy()), 0)),
+                **as_columns("length", np.maximum(mean_interval(own["length"].to_numpy()), 0)),
                 "numbers_added": int(added.sum()),
                 "numbers_lost": int(lost.sum()),
-                **_with_interval("changed", wilson((added | lost).sum(), len(own))),
+                **as_columns("changed", wilson((added | lost).sum(), len(own))),
             }
         )
     return pd.DataFrame(rows)

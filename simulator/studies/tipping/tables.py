@@ -10,7 +10,7 @@ import pandas as pd
 
 from simulator.scenario.lifts import own_text_edge
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats.intervals import wilson
+from simulator.stats.intervals import as_columns, wilson
 from simulator.stats.summary import Tables
 from simulator.studies.tipping.crossings import likely_sides
 from simulator.studies.tipping.spans import edge_per_unit
@@ -51,10 +51,6 @@ def _intensities(scenario: Scenario) -> dict[str, float]:
     return dict(zip(INTENSITIES, values, strict=True))
 
 
-def _named(name: str, estimate: Any) -> dict[str, float]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
-
-
 def _threshold_rows(subject: Subject) -> list[dict[str, Any]]:
     """A row for each crossing, or one without a threshold."""
     search, span = subject.search, subject.span
@@ -68,7 +64,7 @@ def _threshold_rows(subject: Subject) -> list[dict[str, Any]]:
         rows.append(
             {"arm": subject.arm, "key": span.key, "event": str(subject.event)}
             | {"threshold": middle, "low": low, "high": high, "crossing": course}
-            | _named("edge", [unit * middle, *sorted([unit * low, unit * high])])
+            | as_columns("edge", [unit * middle, *sorted([unit * low, unit * high])])
             | {"range_low": span.low, "range_high": span.high, "precise": precise}
             | {"happened": sum(search.events), "replicates": len(search.events)}
             | {"rounds": subject.scenario.rounds, "settled": subject.settled}
@@ -98,7 +94,7 @@ def _with_shifts(table: pd.DataFrame) -> pd.DataFrame:
             below = hypot(row.threshold - row.low, base.high - base.threshold)
             above = hypot(row.high - row.threshold, base.threshold - base.low)
             shifts[row.Index] = shift, shift - below, shift + above
-    return table.assign(**_named("shift", shifts.T))
+    return table.assign(**as_columns("shift", shifts.T))
 
 
 def _frame(subject: Subject, **columns: Any) -> pd.DataFrame:
