@@ -10,8 +10,11 @@ from simulator.reporting import style
 MOST_SHOWN = 60
 
 
-def lift_map(table: pd.DataFrame, footnote: str) -> Any:
-    """From a row for each cell: judge, writer, lift, high and status."""
+def lift_map(table: pd.DataFrame, footnote: str, about_margins: str = "") -> Any:
+    """From a row for each cell: judge, writer, lift, high and status.
+
+    `about_margins` joins the footnote if the cells have room for numbers.
+    """
     judges, writers = (list(table[side].unique())[:MOST_SHOWN] for side in ("judge", "writer"))
     if len(judges) * len(writers) < len(table):
         footnote += f"; the first {MOST_SHOWN} models only"
@@ -20,6 +23,8 @@ def lift_map(table: pd.DataFrame, footnote: str) -> Any:
     is_labelled = len(writers) <= (4 if is_narrow else 10)
     is_crowded = len(labels) * max(map(len, labels)) > (30 if is_narrow else 65)
     is_tight = is_narrow or len(writers) >= 7  # A cell has no room for its status in words.
+    if is_labelled and about_margins:
+        footnote += f"; {about_margins}"
     if is_tight and is_labelled and "assumed" in set(table["status"]):
         footnote += "; * assumed"
     if own := [(writers.index(j), at) for at, j in enumerate(judges) if j in writers]:

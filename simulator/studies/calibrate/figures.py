@@ -33,8 +33,10 @@ def _intervals(table: pd.DataFrame) -> str:
 
 def lifts(outcome: Outcome) -> Any:
     table = outcome.tables["lifts"]
-    errors = "± is the 95% interval" if table["low"].notna().any() else "no intervals"
-    return lift_map(table, f"From {outcome.options['file']}, against {zero_of(outcome)}; {errors}")
+    note = f"From {outcome.options['file']}, against {zero_of(outcome)}"
+    if table["low"].isna().all():
+        return lift_map(table, f"{note}; no intervals")
+    return lift_map(table, note, "± is the 95% interval")
 
 
 def edges(outcome: Outcome) -> Any:

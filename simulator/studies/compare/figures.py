@@ -10,6 +10,7 @@ from simulator.reporting import style
 from simulator.reporting.arm_figures import mark_policies, over_rounds, policy_footnote
 from simulator.reporting.assumptions import footnote, hypothesis
 from simulator.reporting.definitions import capitalised
+from simulator.reporting.lift_map import lift_map
 from simulator.reporting.wording import IN_DOLLARS
 from simulator.scenario.schema import BASELINE
 from simulator.stats.intervals import means_by
@@ -185,37 +186,4 @@ def lifts(outcome: Outcome) -> Any:
         leading = table[["judge", "writer"]].isin(_leaders(outcome)).all(axis=1)
         if leading.any():
             table, note = table[leading], f"{note}; the leading models only"
-    judges, writers = list(table["judge"].unique()), list(table["writer"].unique())
-    has_room = len(writers) <= (6 if style.is_narrow() else 10)
-    if has_room:
-        note += "; ± is the 95% interval from the evidence's errors"
-    if has_room and style.is_narrow():
-        note += "; * assumed"
-    figure, (axis,) = style.canvas(1, 1, 0.55 * len(judges) + 1, note, 0.5)
-    limit = max(table["lift"].abs().max(), 0.1)
-    grid = table["lift"].to_numpy().reshape(len(judges), -1)
-    image = axis.imshow(grid, cmap="PuOr", vmin=-limit, vmax=limit, aspect="auto")
-    for position, row in enumerate(table.itertuples() if has_room else ()):
-        gap = " " if len(writers) < 7 and not style.is_narrow() else "\n"
-        margin = "" if np.isnan(row.high) else f"{gap}±{row.high - row.lift:.2f}"
-        value = f"{round(row.lift, 2) + 0.0:.2f}"
-        text = f"{value}{margin}\n{row.status}"
-        if style.is_narrow():
-            text = f"{value}{'*' if row.status == 'assumed' else ''}{margin}"
-        axis.text(
-            *divmod(position, len(writers))[::-1],
-            text,
-            ha="center",
-            va="center",
-            fontsize=5 if style.is_narrow() and len(writers) > 4 else 7.5,
-            color="white" if abs(row.lift) > 0.55 * limit else style.INK,
-        )
-    labels = style.distinct(writers)
-    is_crowded = len(labels) * max(map(len, labels)) > (30 if style.is_narrow() else 65)
-    slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if is_crowded else {}
-    axis.set_xticks(range(len(writers)), labels, **slant)
-    axis.set_yticks(range(len(judges)), style.distinct(judges))
-    axis.set(xlabel="Writer", ylabel="Judge")
-    axis.grid(False)
-    figure.colorbar(image, ax=axis, label="Lift, in SDs of score")
-    return figure
+    return lift_map(table, note, "± is the 95% interval from the evidence's errors")
