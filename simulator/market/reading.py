@@ -1,22 +1,25 @@
 """Judges, and people, reading the applications of a round."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from simulator.common.arrays import Array, compiled
 from simulator.common.errors import InputError
+from simulator.common.prefetch import prefetch
 from simulator.market.columns import Pools
 from simulator.market.judging import FRESH, blend, fresh_purpose
 from simulator.market.people import prepare_judges
-from simulator.market.streams import fill_normal
+from simulator.market.streams import Streams, fill_normal
 from simulator.market.terms import Reading, Screening
 
 if TYPE_CHECKING:
     from simulator.market.state import MarketState
 
 AS_SENT = -1
+FITS_IN_CACHE = 300_000  # Applicants. With fewer, loading ahead costs more than it saves.
 
 
 def read(
@@ -28,12 +31,9 @@ def read(
 ) -> Array:
     """[version, seat, position]: the judges' scores. A version is a writer for all, or AS_SENT."""
     table, people, sent = state.table, state.applicants, state.applications
-    judges = set(seats.ravel().tolist())
-    prepare_judges(state, judges)
-    keys = np.zeros((len(table.names), seats.shape[1]), dtype=np.int64)
-    for judge in judges:
-        for reading in range(min(1 + screening.panel.count(judge), seats.shape[1])):
-            keys[judge, reading] = state.streams.key(fresh_purpose("screen", judge, reading))
+    prepare_judges(state, seats.ravel().tolist())
+    shape = len(table.names), seats.shape[1]
+    keys = _fresh_keys(state.streams, tuple(people.read_by), tuple(screening.panel), shape)
     scores = np.empty((len(versions), seats.shape[1], len(pools.applications)), dtype=np.float32)
     _score(
         (pools.starts, pools.applications, state.employers.scale[pools.employers], seats),
@@ -45,6 +45,18 @@ def read(
     if screening.adjustments:
         _adjust(state, screening, pools, seats, versions, scores)
     return scores
+
+
+@lru_cache(maxsize=16)  # Screening, the counterfactual and the tryouts of a round share them.
+def _fresh_keys(
+    streams: Streams, judges: tuple[int, ...], panel: tuple[int, ...], shape: tuple[int, int]
+) -> Array:
+    """[judge, which of its readings of one application]: the key of its fresh errors."""
+    keys = np.zeros(shape, dtype=np.int64)
+    for judge in judges:
+        for reading in range(min(1 + panel.count(judge), shape[1])):
+            keys[judge, reading] = streams.key(fresh_purpose("screen", judge, reading))
+    return keys
 
 
 def _adjust(
@@ -97,6 +109,9 @@ def _score(
         rows = ids.view(np.uint32) if has_own_writer else sender
         for n in range(len(ids)):
             writer[n] = flat_writers[rows[n]]
+        if len(quality) > FITS_IN_CACHE and pool + 1 < len(seats):
+            coming = applications[end : starts[pool + 2]]
+            _load_ahead(coming, per_application, quality, flat_writers, errors[seats[pool + 1, 0]])
         for seat in range(seats.shape[1]):
             judge, reading = seats[pool, seat], 0
             for earlier in range(seat):
@@ -123,6 +138,18 @@ def _score(
                     a, b, c = signal[version], noise[version], style[version]
                     for n in range(len(ids)):
                         out[n] = a * merit[n] + b * error[n] + c
+
+
+@compiled
+def _load_ahead(
+    ids: Array, per_application: float, quality: Array, writers: Array, errors: Array
+) -> None:
+    """A pool's applicants lie all over the columns. Fetch them while another pool is scored."""
+    for application in ids:
+        sender = np.int32((application + 0.5) * per_application)
+        prefetch(quality, sender)
+        prefetch(writers, sender if len(writers) == len(quality) else application)
+        prefetch(errors, sender)
 
 
 def read_resumes(state: "MarketState", judge: int, nodes: Array, purpose: str) -> Array:
