@@ -16,7 +16,8 @@ def compiled(function: Function) -> Function:
 
     from simulator.common.compile_cache import CompileCache
 
-    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    # Inlining lets numba drop most of the reference counting of the arrays that are passed on.
+    dispatcher = numba.njit(nogil=True, error_model="numpy", forceinline=True)(function)
     with suppress(RuntimeError):  # Neither the install nor the home folder is writable.
         dispatcher._cache = CompileCache(function)  # What `cache=True` does, with our class.
     return cast(Function, dispatcher)

@@ -28,25 +28,28 @@ def round_scores(scores: Array, centre: float, levels: Array) -> None:
 
 
 @compiled
-def count_sure_losses(levels: Array, rivals: Array, size: int, votes: Array, out: Array) -> None:
-    """TOP_LEVEL less the number of rivals that a majority surely prefers to each résumé.
+def count_sure_losses(
+    levels: Array, pool: Array, rivals: Array, size: int, votes: Array, out: Array
+) -> None:
+    """TOP_LEVEL less the number of `rivals` that a majority surely prefers to each résumé.
 
-    `levels` and `rivals` are [seat, position]. The first TOP_LEVEL rivals are enough for a bound.
+    `levels` and `pool` are [seat, position], and `rivals` are positions in `pool`. Any rivals give
+    a bound on the losses, and the strongest give a close one.
     """
     width, seats = padded(size), len(levels)
     out[:width] = TOP_LEVEL
     if seats == 3:  # The usual panel needs no tally.
         first, second, third = levels[0], levels[1], levels[2]
-        for rival in range(min(size, TOP_LEVEL)):
-            x, y, z = rivals[0, rival], rivals[1, rival], rivals[2, rival]
+        for rival in rivals[:TOP_LEVEL]:
+            x, y, z = pool[0, rival], pool[1, rival], pool[2, rival]
             for n in range(np.uint64(width)):
                 a, b, c = x > first[n], y > second[n], z > third[n]
                 out[n] -= np.uint8((a & b) | (c & (a | b)))
         return
-    for rival in range(min(size, TOP_LEVEL)):
+    for rival in rivals[:TOP_LEVEL]:
         votes[:width] = 0
         for seat in range(seats):
-            x = rivals[seat, rival]
+            x = pool[seat, rival]
             for n in range(np.uint64(width)):
                 votes[n] += np.uint8(x > levels[seat, n])
         for n in range(np.uint64(width)):

@@ -16,9 +16,7 @@ def counterfactual_callbacks(state: MarketState, writer_shares: Array) -> Array:
     résumé alone been written that way."""
     pools, employers = state.applications.pools, len(state.employers.judge)
     callbacks = np.zeros((2, employers))
-    shares = np.where(state.writers_on_offer() | (writer_shares > 0), writer_shares, -1)
-    shares[BY_HAND] = -1
-    leader = int(shares.argmax())
+    leader = _leading_model(writer_shares, state.costs)
     if not state.table.has_human or leader == BY_HAND:
         return callbacks
     sample = max(SAMPLE, 1000 * len(state.tally.users))
@@ -31,6 +29,16 @@ def counterfactual_callbacks(state: MarketState, writer_shares: Array) -> Array:
             called = called_if(state, screening, chosen, [BY_HAND, leader])
             _count(called, chosen.starts, chosen.employers, callbacks)
     return callbacks
+
+
+@compiled
+def _leading_model(shares: Array, costs: Array) -> int:
+    """Among those in use or on offer; BY_HAND if there is none."""
+    leader, most = BY_HAND, -1.0
+    for writer in range(BY_HAND + 1, len(shares)):
+        if shares[writer] > most and (shares[writer] > 0 or costs[:, writer].min() < np.inf):
+            leader, most = writer, shares[writer]
+    return leader
 
 
 @compiled

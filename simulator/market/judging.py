@@ -1,6 +1,7 @@
 """What a judge does: its errors and its score. The market and every experiment score here."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,14 +21,23 @@ def lasting_errors(
     table: ModelTable, judges: Sequence[int] | Array, streams: Streams, purpose: str, people: Array
 ) -> Array:
     """[judge, person]: the part of the error that a judge repeats at every reading."""
+    families = tuple(table.family.tolist())
+    shared, keys = _lasting_keys(streams, purpose, tuple(judges), families)
+    errors = np.empty((len(judges), len(people)))
+    _fill_lasting(shared, keys, table.error_parts.take(judges, axis=0), people, errors)
+    return errors
+
+
+@lru_cache(maxsize=16)  # Every round's newcomers need the same ones.
+def _lasting_keys(
+    streams: Streams, purpose: str, judges: tuple[int, ...], families: tuple[int, ...]
+) -> tuple[int, Array]:
+    """The key of the shared error, and each judge's keys of its family's and its own."""
     keys = [
-        (streams.key(f"{purpose}/family/{table.family[j]}"), streams.key(f"{purpose}/own/{j}"))
+        (streams.key(f"{purpose}/family/{families[j]}"), streams.key(f"{purpose}/own/{j}"))
         for j in judges
     ]
-    shared, parts = streams.key(f"{purpose}/shared"), table.error_parts.take(judges, axis=0)
-    errors = np.empty((len(judges), len(people)))
-    _fill_lasting(shared, np.array(keys), parts, people, errors)
-    return errors
+    return streams.key(f"{purpose}/shared"), np.array(keys)
 
 
 @compiled

@@ -61,10 +61,11 @@ def fill_normal(key: int, indexes: Array, out: Array) -> None:
     for n in range(len(indexes)):
         out[n] = _central_quantile(out[n])
     # The 5% in the tails need another formula. Listing them first avoids a branch for each draw.
-    edge, tails, count = _central_quantile(1.0 - TAIL), np.empty(len(indexes) + 1, np.uint32), 0
+    edge, tails = _central_quantile(1.0 - TAIL), np.empty(len(indexes) + 1, np.uint32)
+    count = np.uint64(0)
     for n in range(len(indexes)):
-        tails[np.uint64(count)] = n
-        count += abs(out[n]) > edge
+        tails[count] = n
+        count += np.uint64(abs(out[n]) > edge)
     for n in tails[:count]:
         out[n] = _tail_quantile(uniform_at(key, indexes[n]))
 

@@ -102,37 +102,40 @@ def _largest_pool(starts: Array) -> int:
 
 @compiled
 def _workspace(seats: int, largest: int) -> Workspace:
-    """For one pool at a time: its scores, their levels, three rows of bytes, three of numbers."""
+    """For one pool at a time: its scores, their levels, three rows of bytes, four of numbers."""
     width = padded(largest)
     return (
         np.empty((seats, width), dtype=np.float32),
         np.zeros((seats, width), dtype=np.uint8),
         np.zeros((3, width), dtype=np.uint8),
-        np.empty((3, width + 1), dtype=np.int32),
+        np.empty((4, width + 1), dtype=np.int32),
     )
 
 
 @compiled
 def _rank_pool(
     ballots: Array, mean: Array, pool: tuple[int, int], count: int, slack: int, work: Workspace
-) -> tuple[Array, Array]:
+) -> tuple[Array, Array, Array]:
     """The positions in the pool of its best `count` and a few more, in order, and their wins.
 
-    Those with up to `slack` wins fewer than the last of the best are included too.
+    Those with up to `slack` wins fewer than the last of the best are included too. The third
+    result lists the strong rivals, by mean score, against which the rest were ruled out.
     """
     start, end = pool
     scores, levels, bytes_, numbers = work
     size, merit, tally = end - start, bytes_[0], numbers[2, : TOP_LEVEL + 1]
+    round_scores(mean[start:end], mean[start], merit)
+    strong = numbers[3, :0]
     if len(ballots):
+        cut = level_of_best(merit[:size], count + size // 4, tally)
+        strong = numbers[3, : find_levels(merit[:size], cut, TOP_LEVEL + 1, numbers[3])]
         for seat in range(len(ballots)):
             own, copy = ballots[seat, start:end], scores[seat]
             for n in range(size):
                 copy[n] = own[n]
             copy[size : padded(size)] = np.inf
             round_scores(own, own[0], levels[seat])
-        count_sure_losses(levels, levels, size, bytes_[1], merit)
-    else:
-        round_scores(mean[start:end], mean[start], merit)
+        count_sure_losses(levels, levels, strong, size, bytes_[1], merit)
     order, wins = numbers[0], numbers[1]
     cut, above, ranked = level_of_best(merit[:size], count, tally), TOP_LEVEL + 1, 0
     while cut < above:
@@ -153,7 +156,7 @@ def _rank_pool(
         if len(ballots) and ranked < size:
             # Only those with more sure losses than the last of the best has real ones are out.
             cut = TOP_LEVEL - (size - 1 - wins[count - 1]) - slack
-    return order[:ranked], wins[:ranked]
+    return order[:ranked], wins[:ranked], strong
 
 
 @compiled
@@ -166,7 +169,7 @@ def _best(ballots: Array, mean: Array, starts: Array, count: int) -> Array:
     for pool in range(len(best)):
         start, end = starts[pool], starts[pool + 1]
         if start < end:
-            order, _ = _rank_pool(ballots, mean, (start, end), count, 0, work)
+            order, _, _ = _rank_pool(ballots, mean, (start, end), count, 0, work)
             for place in range(min(len(order), count)):
                 best[pool, place] = start + order[place]
     return best
@@ -186,7 +189,7 @@ def _places_if(
         if not size:
             continue
         # One résumé's change costs any rival one win at most, so those far below the cut stay out.
-        order, wins = _rank_pool(ballots, mean, (start, end), count + 1, 2, work)
+        order, wins, strong = _rank_pool(ballots, mean, (start, end), count + 1, 2, work)
         fewest_wins = wins[count] - 1 if size > count else -1
         lowest_mean = mean[start + order[count]] if size > count else -np.inf
         for version in range(len(places)):
@@ -194,7 +197,7 @@ def _places_if(
             for seat in range(seats):
                 round_scores(new_ballots[seat, start:end], ballots[seat, start], new_levels[seat])
             if seats:
-                count_sure_losses(new_levels, levels, size, bytes_[1], merit)
+                count_sure_losses(new_levels, levels, strong, size, bytes_[1], merit)
             for me in range(start, end):
                 my_wins = 0
                 if seats:
