@@ -160,8 +160,11 @@ def _choice(
     present: Array,
     luck: Array,
 ) -> Array:
-    names, prices = state.table.names, settings.price_sensitivity * state.prices
-    cost = np.array([settings.costs.get(names[judge], 0.0) + prices[judge] for judge in candidates])
+    names, prices = state.table.names, state.prices.tolist()
+    costs, sensitivity = settings.costs, settings.price_sensitivity
+    cost = np.array(
+        [costs.get(names[j], 0.0) + sensitivity * prices[j] for j in candidates.tolist()]
+    )
     terms = float(settings.intensity), float(settings.switching_cost)
     return _choose_judges(signal, cost, candidates, present, terms, luck)
 

@@ -83,9 +83,10 @@ def measure(state: MarketState, adopters: Array | None, with_penalty: bool) -> N
     people, sent, added = state.applicants, state.applications, state.metrics
     writers, rates = _by_writer(state.tally.users, state.tally.applications, state.tally.callbacks)
     writers, judges = writers / len(people.writer), state.employers.judge_shares(len(writers))
-    sampled = np.zeros((2, len(state.employers.judge)))
     if with_penalty:
         sampled = counterfactual_callbacks(state, writers)
+    else:
+        sampled = np.zeros((2, len(state.employers.judge)))
     screeners, applications = count_screeners(state), len(sent.pools.applications)
     by_people, *by_models = screeners.readings.sum(axis=0).tolist()
     policies_readings = added.pop("human_readings", None)
@@ -108,7 +109,8 @@ def measure(state: MarketState, adopters: Array | None, with_penalty: bool) -> N
         state.metrics["human_readings"] = by_people / applications + (policies_readings or 0.0)
     if adopters is not None:
         _measure_adopters(state, adopters)
-    shares = {"writer": writers, "judge": judges, "screener": screeners.shares()}
+    calls = np.array([0.0, *by_models]) / max(sum(by_models), 1)  # All 0 if only people screen.
+    shares = {"writer": writers, "judge": judges, "screener": calls}
     state.records.append(("shares", {**shares, "callback_rate": rates}))
     if state.scenario.groups:
         breakdowns.record_groups(state)

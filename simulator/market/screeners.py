@@ -1,6 +1,6 @@
 """Who really reads the applications: concentration among screeners, their calls and their cost."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from simulator.evidence.lifts import BY_HAND
 from simulator.market.state import MarketState
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Screeners:
     """This round's totals, by segment."""
 
@@ -20,17 +20,11 @@ class Screeners:
     switches: Array  # Employers whose lead judge, if it reads, is of another vendor than before.
     alike: float  # The chance that two employers screen with the same judge or panel.
 
-    def shares(self) -> Array:
-        """Each model's share of the judges' calls; all zero if only people screen."""
-        calls = self.readings.sum(axis=0)
-        calls[BY_HAND] = 0
-        return np.asarray(calls / max(calls.sum(), 1))
-
 
 def count_screeners(state: MarketState) -> Screeners:
     employers, segments, models = state.employers, len(state.segments), len(state.prices)
     readings, totals = np.zeros((segments, models)), np.zeros((3, segments))
-    users: Counter[tuple[int, ...]] = Counter()
+    users: dict[tuple[int, ...], int] = defaultdict(int)
     for screening, members in state.screenings:
         extra = screening.extra_calls
         leads = _count(

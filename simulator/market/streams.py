@@ -5,7 +5,6 @@ so a policy that draws more or less shifts nobody else's luck, and only needed d
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
 from hashlib import blake2b
 
 import numpy as np
@@ -77,12 +76,6 @@ def fill_uniform_from(key: int, first: int, out: Array) -> None:
         out[n] = uniform_at(key, first + n)
 
 
-@lru_cache(maxsize=256)  # Most keys are needed several times in a round, or in every round.
-def _key(seed: int, replicate: int, round: int, purpose: str) -> int:
-    label = f"{seed}/{replicate}/{round}/{purpose}"
-    return int.from_bytes(blake2b(label.encode(), digest_size=8).digest(), signed=True)
-
-
 @dataclass(frozen=True)
 class Streams:
     """One round's streams. A purpose is any name; the same index always gets the same draw."""
@@ -100,7 +93,8 @@ class Streams:
         return self.at(SET_UP)
 
     def key(self, purpose: str) -> int:
-        return _key(self.seed, self.replicate, self.round, purpose)
+        label = f"{self.seed}/{self.replicate}/{self.round}/{purpose}"
+        return int.from_bytes(blake2b(label.encode(), digest_size=8).digest(), signed=True)
 
     def uniform(self, purpose: str, indexes: Array) -> Array:
         out = np.empty(indexes.shape)

@@ -47,7 +47,10 @@ class Vote:
     def places_if(self, scores: Array, changed: Array, starts: Array, count: int) -> Array:
         """[version, position]: each résumé's place, from 0 and at most `count`, had it alone got
         the `changed` scores of that version."""
-        return _places_if(self._ballots(scores), self._ballots(changed), starts, count)
+        sent, new = self._ballots(scores), self._ballots(changed)
+        if len(sent[0]):
+            return _places_by_vote(sent, new, starts, count)
+        return _places_by_mean(sent, new[1], starts, count)
 
     def _ballots(self, scores: Array) -> tuple[Array, Array]:
         """An odd number of voters' scores (none, if only the mean counts), and the mean."""
@@ -176,7 +179,28 @@ def _best(ballots: Array, mean: Array, starts: Array, count: int) -> Array:
 
 
 @compiled
-def _places_if(
+def _places_by_mean(sent: tuple[Array, Array], changed: Array, starts: Array, count: int) -> Array:
+    ballots, mean = sent
+    places, work = np.zeros(changed.shape, dtype=np.int32), _workspace(0, _largest_pool(starts))
+    for pool in range(len(starts) - 1):
+        start, end = starts[pool], starts[pool + 1]
+        if start == end:
+            continue
+        order, _, _ = _rank_pool(ballots, mean, (start, end), count + 1, 0, work)
+        for version in range(len(places)):
+            new_mean, place = changed[version, start:end], places[version, start:end]
+            for rival in order[: count + 1]:
+                theirs = mean[start + rival]
+                for me in range(len(place)):
+                    place[me] += theirs > new_mean[me]
+                place[rival] -= theirs > new_mean[rival]  # Nobody is their own rival.
+            for me in range(len(place)):
+                place[me] = min(place[me], count)
+    return places
+
+
+@compiled
+def _places_by_vote(
     sent: tuple[Array, Array], changed: tuple[Array, Array], starts: Array, count: int
 ) -> Array:
     (ballots, mean), seats = sent, len(sent[0])
@@ -191,26 +215,22 @@ def _places_if(
         # One résumé's change costs any rival one win at most, so those far below the cut stay out.
         order, wins, strong = _rank_pool(ballots, mean, (start, end), count + 1, 2, work)
         fewest_wins = wins[count] - 1 if size > count else -1
-        lowest_mean = mean[start + order[count]] if size > count else -np.inf
         for version in range(len(places)):
             new_ballots, new_mean = changed[0][version], changed[1][version]
             for seat in range(seats):
                 round_scores(new_ballots[seat, start:end], ballots[seat, start], new_levels[seat])
-            if seats:
-                count_sure_losses(new_levels, levels, strong, size, bytes_[1], merit)
+            count_sure_losses(new_levels, levels, strong, size, bytes_[1], merit)
             for me in range(start, end):
-                my_wins = 0
-                if seats:
-                    if size - (TOP_LEVEL - merit[me - start]) < fewest_wins:
-                        continue
-                    my_wins = _count_wins(new_ballots, me, scores, size)
-                    my_wins -= _beats(new_ballots, me, ballots, me)
-                if my_wins < fewest_wins if seats else new_mean[me] < lowest_mean:
+                if size - (TOP_LEVEL - merit[me - start]) < fewest_wins:
+                    continue
+                my_wins = _count_wins(new_ballots, me, scores, size)
+                my_wins -= _beats(new_ballots, me, ballots, me)
+                if my_wins < fewest_wins:
                     continue
                 place = 0
                 for n in range(len(order)):
                     rival, rival_wins = start + order[n], wins[n]
-                    if seats and abs(rival_wins - my_wins) <= 1:
+                    if abs(rival_wins - my_wins) <= 1:
                         rival_wins += _beats(ballots, rival, new_ballots, me)
                         rival_wins -= _beats(ballots, rival, ballots, me)
                     place += (rival != me) & _ahead(rival_wins, mean[rival], my_wins, new_mean[me])
