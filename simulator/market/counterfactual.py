@@ -16,7 +16,7 @@ def counterfactual_callbacks(state: MarketState, writer_shares: Array) -> Array:
     résumé alone been written that way."""
     pools, employers = state.applications.pools, len(state.employers.judge)
     callbacks = np.zeros((2, employers))
-    leader = _leading_model(writer_shares, state.costs)
+    leader = _leading_model(writer_shares, state.writers_on_offer())
     if not state.table.has_human or leader == BY_HAND:
         return callbacks
     sample = max(SAMPLE, 1000 * len(state.tally.users))
@@ -32,11 +32,11 @@ def counterfactual_callbacks(state: MarketState, writer_shares: Array) -> Array:
 
 
 @compiled
-def _leading_model(shares: Array, costs: Array) -> int:
+def _leading_model(shares: Array, on_offer: Array) -> int:
     """Among those in use or on offer; BY_HAND if there is none."""
     leader, most = BY_HAND, -1.0
     for writer in range(BY_HAND + 1, len(shares)):
-        if shares[writer] > most and (shares[writer] > 0 or costs[:, writer].min() < np.inf):
+        if shares[writer] > most and (shares[writer] > 0 or on_offer[writer]):
             leader, most = writer, shares[writer]
     return leader
 

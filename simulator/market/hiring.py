@@ -12,13 +12,7 @@ def hire(state: MarketState) -> None:
     called = sent.called.ravel().nonzero()[0]
     offers = called, interview(state, called), sent.employer, state.employers.openings
     sent.hires = _hire(offers, sent.callbacks, people.ever_called, people.hired)
-    _mark_leavers(people.hired, people.age, state.scenario.applicants.patience, people.leaving)
-
-
-@compiled
-def _mark_leavers(hired: Array, age: Array, patience: int, leaving: Array) -> None:
-    for node in range(len(age)):
-        leaving[node] = hired[node] | (age[node] >= patience - 1)
+    people.leaving = people.hired | (people.age >= state.scenario.applicants.patience - 1)
 
 
 @compiled

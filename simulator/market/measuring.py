@@ -89,6 +89,7 @@ def measure(state: MarketState, adopters: Array | None, with_penalty: bool) -> N
         sampled = np.zeros((2, len(state.employers.judge)))
     screeners, applications = count_screeners(state), len(sent.pools.applications)
     by_people, *by_models = screeners.readings.sum(axis=0).tolist()
+    model_calls = sum(by_models)
     policies_readings = added.pop("human_readings", None)
     policies_cost = added.pop("cost", 0.0)
     policies_cost += (policies_readings or 0.0) * state.scenario.employers.reading_price
@@ -98,8 +99,8 @@ def measure(state: MarketState, adopters: Array | None, with_penalty: bool) -> N
         "hires": len(sent.hires),
         "hire_quality": ratio(people.quality[sent.sender(sent.hires)].sum(), len(sent.hires)),
         "shut_out": ratio(*_shut_out(people.leaving, people.quality, people.ever_called)),
-        "judge_calls": (sum(by_models) + sum(screeners.extra_calls.tolist())) / applications,
-        "top_screener_share": ratio(max(by_models), sum(by_models)),
+        "judge_calls": (model_calls + sum(screeners.extra_calls.tolist())) / applications,
+        "top_screener_share": ratio(max(by_models), model_calls),
         "screen_hhi": screeners.alike,
         "cost": sum(screeners.dollars.tolist()) / applications + policies_cost,
         "switch_rate": sum(screeners.switches.tolist()) / len(state.employers.judge),
@@ -109,7 +110,7 @@ def measure(state: MarketState, adopters: Array | None, with_penalty: bool) -> N
         state.metrics["human_readings"] = by_people / applications + (policies_readings or 0.0)
     if adopters is not None:
         _measure_adopters(state, adopters)
-    calls = np.array([0.0, *by_models]) / max(sum(by_models), 1)  # All 0 if only people screen.
+    calls = np.array([0.0, *by_models]) / max(model_calls, 1)  # All 0 if only people screen.
     shares = {"writer": writers, "judge": judges, "screener": calls}
     state.records.append(("shares", {**shares, "callback_rate": rates}))
     if state.scenario.groups:

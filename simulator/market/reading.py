@@ -89,7 +89,7 @@ def _score(
     quality, errors, writers, each = resumes
     validity, error_parts, keys = judges
     lift, polish, masking, versions = styles
-    per_application = 1 / each  # Multiplying is several times faster than dividing.
+    per_application = 1 / each
     largest = 0
     for pool in range(len(seats)):
         largest = max(largest, starts[pool + 1] - starts[pool])
@@ -103,7 +103,7 @@ def _score(
         start, end = starts[pool], starts[pool + 1]
         ids = applications[start:end]
         for n in range(len(ids)):
-            sender[n] = np.int32((np.int32(ids[n]) + 0.5) * per_application)
+            sender[n] = _sender(ids[n], per_application)
         for n in range(len(ids)):
             merit[n] = quality[sender[n]]
         rows = ids.view(np.uint32) if has_own_writer else sender
@@ -141,12 +141,18 @@ def _score(
 
 
 @compiled
+def _sender(application: int, per_application: float) -> np.int32:
+    """Multiplying is several times faster than dividing."""
+    return np.int32((np.int32(application) + 0.5) * per_application)
+
+
+@compiled
 def _load_ahead(
     ids: Array, per_application: float, quality: Array, writers: Array, errors: Array
 ) -> None:
     """A pool's applicants lie all over the columns. Fetch them while another pool is scored."""
     for application in ids:
-        sender = np.int32((application + 0.5) * per_application)
+        sender = _sender(application, per_application)
         prefetch(quality, sender)
         prefetch(writers, sender if len(writers) == len(quality) else application)
         prefetch(errors, sender)
