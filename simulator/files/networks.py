@@ -34,7 +34,7 @@ NO_NODES = "the network has no nodes. List one tie per row, as in: anna,ben"
 def read_network(path: Path) -> tuple[int, list[tuple[int, int]]]:
     """The number of nodes, and the ties. Nodes are numbered in the order of their names."""
     data = read_bytes(path)
-    text = "" if is_binary_table(data) else decode(data)[0]
+    text = "" if is_binary_table(data) else decode(data)
     form = graph_format(text)
     names, ties = read_graph(text, form) if form else _edge_list(path)
     ordered = sorted(set(names), key=lambda name: (len(name), name))

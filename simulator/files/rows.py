@@ -6,7 +6,7 @@ import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -40,7 +40,6 @@ class Sheet:
     cells: Array  # Their stripped text, by row and column.
     name: str = ""
     separator: str = ""
-    encoding: str = ""
 
     def head(self) -> list[Row]:
         """The rows that may be the header, each up to its last filled cell."""
@@ -71,10 +70,10 @@ def sheets(path: Path, separators: str = SEPARATORS, rows: int | None = None) ->
     if is_binary_table(data):
         yield from [_parquet(data, rows)] if data.startswith(b"PAR1") else _workbook(data, rows)
         return
-    text, encoding = decode(data)
+    text = decode(data)
     del data
     if re.match(r'(//.*\n)*[\s\[]*\{\s*"', text):  # JSON, even if a comment makes it invalid.
-        yield replace(_json_sheet(text, rows), encoding=encoding)
+        yield _json_sheet(text, rows)
         return
     if hint := re.match(r'"?sep=([\t -~])"?[,;\t]*\n', text):  # Excel's way to name the separator.
         separators, text = hint[1], text[hint.end() - 1 :]
@@ -86,7 +85,7 @@ def sheets(path: Path, separators: str = SEPARATORS, rows: int | None = None) ->
         widest = max(span.count(mark) for span in spans) + 1
         head = _delimited(text, mark, min(widest, MOST_COLUMNS), HEADER_WITHIN)
         # One spare column shows the rows that are longer than the header.
-        yield replace(_delimited(text, mark, head.cells.shape[1] + 1, rows), encoding=encoding)
+        yield _delimited(text, mark, head.cells.shape[1] + 1, rows)
 
 
 def refuse_uncalculated(cells: Iterable[str]) -> None:

@@ -24,7 +24,6 @@ __all__ = ["Table", "join_tables"]  # Offered here too, so that callers need one
 
 Spellings = Mapping[str, Sequence[str]]  # The column names that each role is known by.
 Places = dict[str, list[int]]  # The columns that could play each role.
-CP1252 = "The file was read as Windows-1252. If a name looks garbled, save the file as UTF-8."
 NO_ROWS = "the file has no rows. Save the table again."
 JUDGE_HEADINGS = ["judge", "reviewer", "evaluator", "rater", "grader", "annotator", "judge_model"]
 ITEM_HEADINGS = [  # The first that is there counts, so those that may number rows come last.
@@ -155,8 +154,7 @@ def table_under(sheet: Sheet, header: Row, places: Places) -> Table:
     is_lone = (cells[:, 1:] == "").all(axis=1)
     is_comment = is_lone & np.array([cell.startswith("#") for cell in cells[:, 0]], dtype=bool)
     is_header = (cells[:, :width] == np.array(headings, dtype=object)).all(axis=1)
-    notes = [CP1252] if sheet.encoding == "cp1252" else []
-    notes += [f"Row {row} repeats the header, and was passed over." for row in rows[is_header]]
+    notes = [f"Row {row} repeats the header, and was passed over." for row in rows[is_header]]
     notes += [f"Row {row} is a comment, and was passed over." for row in rows[is_comment]]
     rows, cells = rows[~is_header & ~is_comment], cells[~is_header & ~is_comment]
     if not len(rows):

@@ -3,11 +3,16 @@
 import hashlib
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+import chardet
 
 from simulator.common.errors import InputError
 
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+ENCODINGS = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{page}" for page in (*range(1250, 1257), 932, 949)),
+    *("gb18030", "big5"),
+]
+NO_TEXT = "this is not text in a usual encoding. Save it as UTF-8."
 MOST_BYTES = 2**30
 
 
@@ -29,17 +34,19 @@ def checksum(path: Path) -> str:
 
 
 def read_text(path: Path) -> str:
-    return decode(read_bytes(path))[0]
+    return decode(read_bytes(path))
 
 
-def decode(data: bytes) -> tuple[str, str]:
-    """Text with plain line ends and no byte-order mark or code fence, and its encoding."""
-    # A few accents make a very short file look noisy, hence the threshold and the preference.
-    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=0.3)
-    match = max(matches, key=lambda match: match.encoding == "utf_8", default=None)
-    if match is None or "\0" in str(match):
-        raise InputError("this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    text = str(match).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+def decode(data: bytes) -> str:
+    """Text with plain line ends, and no byte-order mark or code fence."""
+    found = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=MOST_BYTES)
+    try:
+        text = data.decode(found["encoding"] or "utf-8")  # None if it has control characters.
+    except UnicodeError:
+        raise InputError(NO_TEXT) from None
+    if "\0" in text:
+        raise InputError(NO_TEXT)
+    text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if text.startswith("```") and text.rstrip().endswith("\n```"):
         text = text.rstrip()[text.index("\n") : -3]  # Lines keep their numbers.
-    return text, match.encoding
+    return text

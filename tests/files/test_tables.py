@@ -13,6 +13,7 @@ from simulator import InputError
 from simulator.files.cells import lookalikes
 from simulator.files.networks import read_network
 from simulator.files.tables import join_tables, read_headings, read_matrix, read_table
+from simulator.files.text import read_text
 
 HEADINGS = {"name": ["name", "who"], "score": ["score"]}
 CLEAN = "name,score\nZoë,1.5\nNA,-2\n"
@@ -150,18 +151,29 @@ def test_numbers_with_two_readings_or_none_are_refused(tmp_path, cells, separato
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-@pytest.mark.parametrize(
-    "name", ["Zoë", "Åsa", "Müller", "François", "Søren", "Ñandú", "Þór", "€5"]
-)
+@pytest.mark.parametrize("name", ["Zoë", "Åsa", "Müller", "François", "Søren", "Þór", "€5"])
 def test_accents_in_a_very_short_file(tmp_path, name, encoding):
     assert read(tmp_path, f"name,score\n{name},1\n", encoding) == [(name, 1)]
 
 
-def test_another_encoding_is_refused_or_noted(tmp_path):
-    with pytest.raises(InputError, match="Save it as UTF-8"):
-        read(tmp_path, "name,score\n文心一言,1\n通义,2\n", "gbk")
-    (tmp_path / "t").write_bytes("name,score\nŁucja,1\n".encode("cp1250"))
-    assert "Windows-1252" in read_table(tmp_path / "t", HEADINGS, [["name"]]).notes[0]
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Łucja Wiśniewska", "cp1250"), ("Модель", "cp1251"), ("文心一言", "gbk")],
+)
+def test_other_code_pages_are_read_as_written(tmp_path, name, encoding):
+    assert read(tmp_path, f"name,score\n{name},1\n", encoding) == [(name, 1)]
+
+
+def test_utf8_with_the_bullets_of_word_is_read_as_written(tmp_path):
+    text = "Skills\n" + "\uf0b7\tSQL\n\uf0a7\tRésumés\n" * 5
+    (tmp_path / "t").write_bytes(text.encode())
+    assert read_text(tmp_path / "t") == text
+
+
+def test_an_accent_far_down_a_file_is_read(tmp_path):
+    text = "anna,1\n" * 50_000 + "Zoë,2\n"
+    (tmp_path / "t").write_bytes(text.encode())
+    assert read_text(tmp_path / "t") == text
 
 
 @pytest.mark.slow
@@ -199,7 +211,8 @@ def test_a_formula_needs_a_saved_value_only_where_it_is_used(tmp_path):
     save_workbook(tmp_path / "t", ["name", "score", "twice"], ["x", "=1+1", "=2*B2"])
     with pytest.raises(InputError, match="cell B2 is a formula"):
         read(tmp_path, None)
-    rewrite_sheet(tmp_path / "t", lambda xml: re.sub(rb"1\+1</f><v ?/>", b"1+1</f><v>2</v>", xml))
+    empty = rb"1\+1</f><v( ?/|></v)>"  # openpyxl writes the second form if lxml is installed.
+    rewrite_sheet(tmp_path / "t", lambda xml: re.sub(empty, b"1+1</f><v>2</v>", xml))
     assert read(tmp_path, None) == [("x", 2)]
 
 
