@@ -23,6 +23,7 @@ class ModelTable:
     has_human: bool
     wording: float
     lift: Array  # [judge, writer]
+    unknown: Array  # Which lifts are filled in, since nobody measured or stated them.
     validity: Array
     polish: Array
     prompt_ratio: Array
@@ -105,13 +106,11 @@ def build_table(
     family = np.array([families.index(name) for name in families])
 
     wording = prefer(settings.wording, fitted_wording(settings))
-    lift = wording * (_from_biases(settings, names, changes) + _from_log(settings, names, changes))
+    figures = [_figures(settings.revised.get(n, UNCHANGED), c) for n, c in zip(names, changes, strict=True)]
+    lift = wording * (_from_biases(settings, names, figures) + _from_log(settings, names, figures))
     unit = wording if settings.data.lift_unit == "wording" else 1.0
-    lift += unit * _from_table(settings.data, names, changes)
-    lift = _apply_hypothesis(lift, family, settings)
-    for row, change in zip(lift, changes, strict=True):
-        for writer, value in change.lifts.items():
-            row[names.index(writer)] = value
+    lift += unit * _from_table(settings.data, names, figures)
+    lift = _with_typed(_apply_hypothesis(lift, family, settings), names, changes, wording)
     if not settings.data.human:  # With no human text as a zero, only differences are known.
         lift -= lift[:, sorted(map(names.index, writers))].mean(axis=1, keepdims=True)
     return ModelTable(
@@ -119,12 +118,72 @@ def build_table(
         has_human=settings.data.human,
         wording=wording,
         lift=lift * settings.strength + 0.0,  # Adding zero turns -0.0 into 0.0.
+        unknown=_unknown(settings, names, figures, changes),
         validity=np.array(validity),
         polish=np.array(polish),
         prompt_ratio=np.array(ratio),
         family=family,
         error_parts=np.array([_error_parts(settings, change.fresh) for change in changes]),
     )
+
+
+def _figures(revised: ModelSettings, typed: ModelSettings) -> ModelSettings:
+    """What replaces the evidence's figures for a model, before any hypothesis."""
+    keys = {
+        "bias": revised.bias if typed.bias is None else typed.bias,  # Unmeasured cells follow it.
+        "self_effect": revised.self_effect if typed.self_effect is None else typed.self_effect,
+        "writer_effect": revised.writer_effect if typed.writer_effect is None else 0.0,
+        "measured_lifts": revised.measured_lifts | typed.measured_lifts,
+    }
+    return revised.model_copy(update=keys)
+
+
+def _with_typed(
+    lift: Array, names: tuple[str, ...], changes: list[ModelSettings], wording: float
+) -> Array:
+    """What the user typed goes in last, so that no hypothesis changes it."""
+    for j, change in enumerate(changes):
+        if change.bias is not None:
+            lift[j, j] = wording * gap(change.bias)
+        for writer, lead in change.against.items():
+            lift[j, names.index(writer)] = lift[j, j] - wording * gap(lead)
+        if change.bias is not None:
+            lift[j, j] += wording * (change.self_effect or 0.0)
+    lift += wording * np.array([change.writer_effect or 0.0 for change in changes])
+    for row, change in zip(lift, changes, strict=True):
+        row[[names.index(writer) for writer in change.lifts]] = list(change.lifts.values())
+    return lift
+
+
+def _unknown(
+    settings: EvidenceSettings,
+    names: tuple[str, ...],
+    figures: list[ModelSettings],
+    changes: list[ModelSettings],
+) -> Array:
+    models, position = settings.data.models, {name: at for at, name in enumerate(names)}
+    known = np.full((len(names), len(names)), not settings.strength)
+    known[BY_HAND] = known[:, BY_HAND] = True
+    for judge, writer in _biases(settings):
+        known[position[judge], position[judge if writer == HUMAN else writer]] = True
+    for m, (name, figure, change) in enumerate(zip(names, figures, changes, strict=True)):
+        model, own = models.get(name), known[m, m]
+        if figure.writer_effect is not None or _is_measured(model and model.writer_effect):
+            known[:, m] = True
+        known[m] |= not settings.cross_model
+        known[m, m] = (
+            own
+            or (figure.bias, figure.self_effect) != (None, None)
+            or _is_measured(model and model.self_effect)
+        )
+        cells = [w for w, cell in (model.lifts if model else {}).items() if _is_measured(cell)]
+        cells += [*figure.measured_lifts, *figure.against, *change.against, *change.lifts]
+        known[m, [position[writer] for writer in cells]] = True
+    return ~known
+
+
+def _is_measured(figure: object) -> bool:
+    return isinstance(figure, Value) and figure.status != "assumed"
 
 
 def _biases(settings: EvidenceSettings) -> Mapping[tuple[str, str], Value]:

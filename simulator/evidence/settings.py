@@ -1,8 +1,8 @@
 """How a scenario reads its evidence: the `[evidence]` and `[models.NAME]` tables."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import Field, model_validator
+from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from simulator.common.sections import (
@@ -23,47 +23,6 @@ Lift = Annotated[Number, Field(ge=-100, le=100)]
 NEW_MODEL_VALIDITY = 0.67
 SMALL_VALIDITY = 0.4  # A judge with less is "small".
 RECOGNITION = 1.0
-
-
-class EvidenceSettings(Section):
-    source: str = setting(BUNDLED[0], "Bundled evidence, or a file written by `calibrate`")
-    measure: Annotated[Measure, AnyCase] = assumed(
-        "equal-opportunity", "Which published bias to use; equal opportunity controls for content"
-    )
-    design: Annotated[Design, AnyCase] = assumed(
-        "baseline", "Whether the model writes the text, or only revises a human's"
-    )
-    shortlist_reading: Annotated[Reading, AnyCase] = assumed(
-        "difference",
-        "Whether the published 23-60% shortlist advantage is a `difference` or a `ratio`; "
-        "`ratio` gives a third of the lift",
-    )
-    cross_model: Amount = assumed(
-        0.0,
-        "Scales lifts for other models' text: 0 is own style, 1 as measured. "
-        "With evidence from `calibrate` the default is 1",
-        (0, 1),
-        le=10,
-    )
-    strength: Amount = assumed(1.0, "Scales every lift; 0 is the no-bias control", le=100)
-    kinship: Share = assumed(
-        0.0, "Least share of a judge's own lift that its vendor's other models get", (0, 1)
-    )
-    wording: Share | None = setting(None, "Replaces the fitted weight of wording in a score", gt=0)
-    shared: Share | None = setting(None, "Replaces the share of error common to all judges")
-    family: Share | None = setting(None, "Replaces the share of error common to one vendor")
-    fresh: Share | None = setting(None, "Replaces the share of error drawn at every reading")
-    # Filled in when the scenario is loaded, so that workers and manifests need no file.
-    data: SkipJsonSchema[Evidence] = Field(repr=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _use_the_whole_table(cls, keys: Any) -> Any:
-        """Format 1 keeps the default of 0, so that stored scenarios give the same numbers."""
-        data = keys.get("data") if isinstance(keys, dict) else None
-        if isinstance(data, Evidence) and data.format >= 2:
-            return {"cross_model": 1.0, **keys}
-        return keys
 
 
 class ModelSettings(Section):
@@ -100,3 +59,37 @@ class ModelSettings(Section):
     overconfidence: Amount = assumed(
         0.0, "Its stated log-odds are 1 + this times the true ones; `audit` only", le=20
     )
+
+
+class EvidenceSettings(Section):
+    source: str = setting(BUNDLED[0], "Bundled evidence, or a file written by `calibrate`")
+    measure: Annotated[Measure, AnyCase] = assumed(
+        "equal-opportunity", "Which published bias to use; equal opportunity controls for content"
+    )
+    design: Annotated[Design, AnyCase] = assumed(
+        "baseline", "Whether the model writes the text, or only revises a human's"
+    )
+    shortlist_reading: Annotated[Reading, AnyCase] = assumed(
+        "difference",
+        "Whether the published 23-60% shortlist advantage is a `difference` or a `ratio`; "
+        "`ratio` gives a third of the lift",
+    )
+    cross_model: Amount = assumed(
+        1.0,
+        "Scales the evidence's lifts for other models' text: 1 is as measured, 0 is own style",
+        (0, 1),
+        le=10,
+    )
+    strength: Amount = assumed(1.0, "Scales every lift; 0 is the no-bias control", le=100)
+    kinship: Share = assumed(
+        0.0, "Least share of a judge's own lift that its vendor's other models get", (0, 1)
+    )
+    wording: Share | None = setting(None, "Replaces the fitted weight of wording in a score", gt=0)
+    shared: Share | None = setting(None, "Replaces the share of error common to all judges")
+    family: Share | None = setting(None, "Replaces the share of error common to one vendor")
+    fresh: Share | None = setting(None, "Replaces the share of error drawn at every reading")
+    # Filled in when the scenario is loaded, so that workers and manifests need no file.
+    data: SkipJsonSchema[Evidence] = Field(repr=False)
+    # Figures that stand in for the evidence's own, as when they are drawn from their errors.
+    # Unlike those under [models], they are subject to the scenario's hypothesis.
+    revised: SkipJsonSchema[dict[Name, ModelSettings]] = Field(default_factory=dict)

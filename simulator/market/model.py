@@ -20,6 +20,7 @@ from simulator.market.opening import open_market
 from simulator.market.people import replace_leavers
 from simulator.market.screening import screen
 from simulator.market.streams import Streams
+from simulator.scenario.checks import check_arm
 from simulator.scenario.loading import Source, load_scenario
 from simulator.scenario.registry import APPLICANT_RULES, EMPLOYER_RULES, load_built_ins
 from simulator.scenario.schema import BASELINE, Scenario
@@ -50,6 +51,7 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
         seed = scenario.seed if rng is None else rng
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"rng: {rng!r} is not a seed. Give a whole number, 0 or more.")
+        check_arm(scenario, policy)
         self._has_agents = True  # Mesa's own set-up must not make them.
         super().__init__(rng=int(seed))
         self._has_agents = False

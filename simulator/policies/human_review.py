@@ -26,7 +26,7 @@ class HumanReview(Policy):
     exclusive = "the review"
     depth: Whole | None = setting(None, "Résumés read; by default twice the shortlist", ge=1)
     deference: Amount = assumed(
-        0.5, "Chance that the reviewer keeps the judge's order", (0, 0.9), SOURCE, le=0.9
+        0.5, "Chance that the reviewer keeps the judge's order", (0, 0.9), SOURCE, le=1
     )
     noise: Amount = assumed(
         1.0, "Size of the reviewer's error, in standard deviations of quality", (0.5, 1.5), le=1e6

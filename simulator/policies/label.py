@@ -22,7 +22,7 @@ class Label(Policy):
     )
     uptake: Share = assumed(0.5, "Share of a writer's lift that its label adds", (0, 1))
     disclosure: Amount = assumed(
-        0.085, "Share by which disclosure weakens a label", (0, 0.17), SOURCE, le=0.17
+        0.085, "Share by which disclosure weakens a label", (0, 0.17), SOURCE, le=1
     )
 
     def added_share(self) -> float:

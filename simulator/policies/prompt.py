@@ -1,12 +1,15 @@
 """A debiasing system prompt."""
 
 from simulator import MarketState, Policy, Scenario, Screening, register
+from simulator.common.english import listing
+from simulator.evidence.lifts import prompt_ratios
 from simulator.policies.base import NO_BIAS
+from simulator.scenario.parameters import models_with
 
 
 @register("prompt")
 class Prompt(Policy):
-    """A system prompt scales each judge's lifts, by the ratio measured for that judge."""
+    """A system prompt scales each judge's lifts, by its `prompt_ratio`."""
 
     exclusive = "the system prompt"
     model_keys = ("prompt_ratio",)
@@ -18,4 +21,8 @@ class Prompt(Policy):
         return None if scenario.evidence.strength else NO_BIAS
 
     def describe(self, scenario: Scenario) -> str:
-        return "a system prompt that tells the judge to ignore who wrote the text"
+        text = "a system prompt that tells the judge to ignore who wrote the text"
+        measured = prompt_ratios(scenario.evidence.data)[0]
+        if guessed := [name for name in models_with(scenario, [])[1] if name not in measured]:
+            text += f", whose effect on {listing(guessed, 3)} is assumed and was not measured"
+        return text

@@ -57,7 +57,7 @@ class RewriteLoop(Policy):
         None, "A judge that only observes; by default the most valid one of another vendor"
     )
     gate: Number = assumed(0.0, "The critic's pass mark; 0 is an average résumé by hand", (-0.5, 1))
-    redrafts: Whole = assumed(3, "The most redrafts", source=SOURCE, ge=0, le=3)
+    redrafts: Whole = assumed(3, "The most redrafts", source=SOURCE, ge=0, le=100)
 
     def check(self, scenario: Scenario) -> None:
         if self.held_out_judge(scenario) == self.critic:

@@ -1,7 +1,7 @@
 """Steering a judge's activations away from self-preference."""
 
 from simulator import MarketState, Policy, Scenario, Screening, assumed, register
-from simulator.common.sections import Amount, Share
+from simulator.common.sections import Share
 from simulator.policies.base import NO_BIAS
 
 SOURCE = "steering removed up to 97% (Roytburg et al., arXiv 2509.03647, from a summary)"
@@ -11,8 +11,8 @@ SOURCE = "steering removed up to 97% (Roytburg et al., arXiv 2509.03647, from a 
 class Steering(Policy):
     """Removes a share of every lift, at a cost in validity."""
 
-    removes: Amount = assumed(
-        0.9, "Share of the judge's bias that steering removes", (0.5, 0.97), SOURCE, le=0.97
+    removes: Share = assumed(
+        0.9, "Share of the judge's bias that steering removes", (0.5, 0.97), SOURCE
     )
     validity_cost: Share = assumed(
         0.1, "Share of the judge's accuracy lost if all its bias is removed", (0, 0.3)

@@ -11,14 +11,13 @@ from simulator.evidence.lifts import error_shares
 from simulator.evidence.schema import HUMAN
 from simulator.scenario.apportion import apportion
 from simulator.scenario.registry import APPLICANT_RULES, EMPLOYER_RULES
-from simulator.scenario.schema import BASELINE, Scenario
+from simulator.scenario.schema import BASELINE, MOST_ROWS, Scenario
 from simulator.scenario.segments import OTHERS
 from simulator.scenario.sides import sum_to_one
 
 MOST_APPLICATIONS = 100_000_000  # In one round.
 LARGEST_POOL = 100_000
 MOST_MODELS = 500
-MOST_ROWS = 10_000_000  # Rounds times replicates.
 
 
 def check_scenario(scenario: Scenario) -> None:
@@ -37,6 +36,7 @@ def check_runnable(scenario: Scenario) -> None:
         with error_context(f"segments.{segment.name}.rule"):
             match_name(segment.settings.rule, EMPLOYER_RULES, "rule")
     _check_new_models(scenario)
+    _check_readings(scenario)
     for name, policy in scenario.policies.items():
         try:
             policy.check(scenario)
@@ -56,6 +56,31 @@ def check_arm(scenario: Scenario, arm: str) -> None:
                     f"'{one}' and '{other}' contradict each other: both decide {min(both)} "
                     f"in round {latest}. Drop one, or end one before the other starts."
                 )
+
+
+def _check_readings(scenario: Scenario) -> None:
+    """Refuse a way of reading the published figures where they are not what is played."""
+    settings, data = scenario.evidence, scenario.evidence.data
+    if settings.measure != "equal-opportunity" and not data.comparisons:
+        raise InputError(
+            "evidence.measure: this chooses among published biases, and this evidence has none. "
+            "Remove the key."
+        )
+    readings = {figure.value for figure in data.wording[settings.measure].values()}
+    is_fixed = settings.wording is not None or len(readings) == 1
+    if settings.shortlist_reading != "difference" and is_fixed:
+        raise InputError(
+            "evidence.shortlist_reading: this chooses the weight of wording, which is measured or "
+            "stated here. Remove the key."
+        )
+
+
+def check_models_screen(scenario: Scenario) -> None:
+    if all(segment.is_human for segment in scenario.employer_segments()):
+        raise InputError(
+            "no model screens in this scenario, since people do in every segment, so no judge's "
+            "bias can act. Lower a segment's share, or give one a model as its screener."
+        )
 
 
 def _check_new_models(scenario: Scenario) -> None:
@@ -192,8 +217,8 @@ def _arms(scenario: Scenario) -> Iterator[str]:
             if name.casefold() == BASELINE or (table == "arms" and name.casefold() in policies):
                 yield f"{table}.{name}: that name is taken. Choose another."
     for name, policy in scenario.policies.items():
-        if policy.start >= scenario.rounds:
+        if policy.start >= scenario.most_rounds():
             yield (
                 f"policies.{name}.start: round {policy.start} comes after the last round, "
-                f"{scenario.rounds - 1}. Start earlier, or raise rounds."
+                f"{scenario.most_rounds() - 1}. Start earlier, or raise rounds."
             )

@@ -1,18 +1,20 @@
 """The parameters that come from a scenario's evidence, and how their errors correlate."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from simulator.common.arrays import Array
-from simulator.evidence.lifts import fitted_wording, gap, prompt_ratios
+from simulator.evidence.lifts import UNCHANGED, fitted_wording, gap, prompt_ratios
 from simulator.evidence.schema import HUMAN, Evidence, MeasuredLift, Value
 from simulator.evidence.settings import NEW_MODEL_VALIDITY, ModelSettings
+from simulator.scenario.keys import key_path
 from simulator.scenario.schema import Scenario
 
 SET_BY_USER = "set in the scenario"
+LIFT_FIGURES = ("bias", "against", "writer_effect", "self_effect", "measured_lifts")
 PROMPT_RANGE = (0.25, 0.8)  # Spans the three judges for which the prompt was measured.
 
 
@@ -25,6 +27,7 @@ class Parameter:
     plausible: tuple[float, float] | None = None
     se: float | None = None  # With one, the plausible range is a 95% interval.
     loadings: Sequence[float] = ()  # Of a measured lift; see `MeasuredLift`.
+    stated: bool = False  # The scenario chose this value, so no study draws it.
 
 
 def correlations(scenario: Scenario, found: list[Parameter]) -> Array:
@@ -56,7 +59,7 @@ def figure_parameter(
     evidence: Evidence, key: str, override: float | None, figure: Value | None
 ) -> Iterator[Parameter]:
     if override is not None:
-        yield Parameter(key, override, "assumed", SET_BY_USER)
+        yield Parameter(key, override, "assumed", SET_BY_USER, stated=True)
     elif figure:
         source = evidence.sources.get(figure.source, figure.source)
         plausible = (figure.low, figure.high) if figure.low < figure.high else None
@@ -82,6 +85,8 @@ def model_parameters(
         if name == HUMAN:
             continue
         known, change = data.models.get(name), scenario.models.get(name, ModelSettings())
+        if revised := scenario.evidence.revised.get(name):
+            change = change.model_copy(update=revised.model_dump(exclude_defaults=True))
         key = f"models.{quoted(name)}"
         if name in writers:
             figure = known.writer_effect if known else None
@@ -131,3 +136,21 @@ def _prompt(evidence: Evidence, judge: str) -> Value:
     return evidence.prompt_ratio or Value(
         value=usual, low=low, high=high, status="assumed", source=source
     )
+
+
+def with_figures(scenario: Scenario, values: Mapping[str, float]) -> Scenario:
+    """With these of the evidence's figures, as `models.NAME.KEY`, at other values."""
+    revised = dict(scenario.evidence.revised)
+    for key, value in values.items():
+        _, name, figure, *writer = key_path(key)
+        model = revised.get(name, UNCHANGED)
+        new = getattr(model, figure) | {writer[0]: value} if writer else value
+        revised[name] = model.model_copy(update={figure: new})
+    evidence = scenario.evidence.model_copy(update={"revised": revised})
+    return scenario.model_copy(update={"evidence": evidence})
+
+
+def is_lift_figure(parameter: Parameter) -> bool:
+    """Whether this is one of the evidence's figures that the table of lifts is made from."""
+    path = key_path(parameter.key)
+    return path[0] == "models" and path[2] in LIFT_FIGURES and not parameter.stated

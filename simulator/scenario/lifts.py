@@ -9,15 +9,12 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from simulator.common.arrays import Array
-from simulator.evidence.lifts import UNCHANGED
 from simulator.evidence.schema import HUMAN
-from simulator.scenario.evidence_parameters import Parameter, correlations, measured_lift_key
-from simulator.scenario.loading import for_reading
+from simulator.scenario.evidence_parameters import Parameter, correlations, is_lift_figure, measured_lift_key, with_figures
 from simulator.scenario.parameters import models_in_use, parameters
 from simulator.scenario.schema import BASELINE, Scenario
 
 NUDGE = 1e-6
-NOT_LIFTS = (".validity", ".prompt_ratio", ".measured_polish")
 
 
 def _uncertain_lifts(
@@ -30,11 +27,7 @@ def _uncertain_lifts(
     table = scenario.model_table()
     in_use = np.ix_(table.indexes(judges), table.indexes(writers))
     lifts = table.lift[in_use]
-    uncertain = {
-        p.key: p
-        for p in parameters(scenario, arms)
-        if p.se and p.key.startswith("models.") and not p.key.endswith(NOT_LIFTS)
-    }
+    uncertain = {p.key: p for p in parameters(scenario, arms) if p.se and is_lift_figure(p)}
     moved: list[Parameter] = []
     rows, columns, shifts = [np.zeros(0, int)], [np.zeros(0, int)], [np.zeros(0)]
     for nudged, causes in _nudges(scenario, uncertain, judges):
@@ -59,33 +52,52 @@ def _nudges(
     """
     if scenario.evidence.data.has_table():
         for writer in scenario.evidence.data.models:
-            models, causes = dict(scenario.models), []
-            for row, judge in enumerate(judges):
-                if cell := uncertain.get(measured_lift_key(judge, writer)):
-                    change = models.get(judge, UNCHANGED)
-                    cells = change.measured_lifts | {writer: cell.value + NUDGE}
-                    models[judge] = change.model_copy(update={"measured_lifts": cells})
-                    causes.append((cell, slice(row, row + 1)))
+            causes = [
+                (cell, slice(row, row + 1))
+                for row, judge in enumerate(judges)
+                if (cell := uncertain.get(measured_lift_key(judge, writer)))
+            ]
             if causes:
-                yield scenario.model_copy(update={"models": models}), causes
+                yield with_figures(scenario, {c.key: c.value + NUDGE for c, _ in causes}), causes
     for key, parameter in uncertain.items():
         if ".measured_lifts." not in key:
-            nudged = for_reading(scenario, {key: parameter.value + NUDGE})
-            yield nudged, [(parameter, slice(0, None))]
+            yield with_figures(scenario, {key: parameter.value + NUDGE}), [(parameter, slice(0, None))]
+
+
+def _on_both_sides(scenario: Scenario) -> list[str]:
+    writers, judges = models_in_use(scenario, [BASELINE])
+    return [name for name in writers if name in judges]
+
+
+def _edge_weights(count: int) -> Array:
+    return np.asarray((count * np.eye(count) - 1).reshape(-1) / (count * (count - 1)))
+
+
+def played_edge(scenario: Scenario) -> float:
+    """The edge of the table as it is played, with any unknown lifts filled in."""
+    table = scenario.model_table()
+    if len(both := table.indexes(_on_both_sides(scenario))) < 2:
+        return np.nan
+    return float(_edge_weights(len(both)) @ table.lift[np.ix_(both, both)].reshape(-1))
+
+
+def unknown_for_edge(scenario: Scenario) -> list[tuple[str, str]]:
+    """The judge and the writer of each lift that the edge needs, and that nobody measured."""
+    table, both = scenario.model_table(), _on_both_sides(scenario)
+    return [(j, w) for j, w in product(both, both) if table.unknown[table.index(j), table.index(w)]]
 
 
 def own_text_edge(scenario: Scenario) -> tuple[float, float, float]:
     """The mean edge over the pairs of models that both write and judge, and its 95% interval.
 
-    All three are NaN with fewer than two such models, and the ends are if no error is known.
+    All three are NaN with fewer than two such models, or if one of their lifts is unknown. The
+    ends are NaN if no error is known.
     """
-    writers, judges = models_in_use(scenario, [BASELINE])
-    both = [name for name in writers if name in judges]
-    if len(both) < 2:
+    both = _on_both_sides(scenario)
+    if len(both) < 2 or unknown_for_edge(scenario):
         return np.nan, np.nan, np.nan
     lifts, shifts, correlation = _uncertain_lifts(scenario, [BASELINE], both, both)
-    count = len(both)
-    weights = (count * np.eye(count) - 1).reshape(-1) / (count * (count - 1))
+    weights = _edge_weights(len(both))
     edge, edge_shifts = float(weights @ lifts), weights @ shifts
     margin = float(_margins(edge_shifts @ correlation @ edge_shifts))
     return edge, edge - margin, edge + margin
@@ -106,16 +118,22 @@ def lift_table(scenario: Scenario, arms: list[str]) -> pd.DataFrame:
             product(judges, writers), lifts, margins, strict=True
         )
     ]
-    return pd.DataFrame(rows, columns=["judge", "writer", "lift", "low", "high", "status"])
+    frame = pd.DataFrame(rows, columns=["judge", "writer", "lift", "low", "high", "status"])
+    table = scenario.model_table()
+    unknown = table.unknown[np.ix_(table.indexes(judges), table.indexes(writers))].reshape(-1)
+    frame.loc[unknown, ["low", "high", "status"]] = np.nan, np.nan, "unknown"
+    return frame
 
 
 def _status(scenario: Scenario, judge: str, writer: str) -> str:
     settings, data = scenario.evidence, scenario.evidence.data
-    change = scenario.models.get(judge)
-    overridden = change and (
+    overridden = any(
         writer in (*change.lifts, *change.measured_lifts, *change.against)
         or (change.bias, change.self_effect) != (None, None)
+        for models in (scenario.models, settings.revised)
+        if (change := models.get(judge))
     )
+    overridden |= writer in scenario.models and scenario.models[writer].writer_effect is not None
     if writer == HUMAN and not overridden:
         return "reference"
     as_published = settings.strength == 1 and (judge == writer or settings.cross_model == 1)

@@ -1,6 +1,8 @@
 """Loading a scenario, in one pass: read, inherit, override, validate."""
 
 from collections.abc import Iterable, Mapping
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -74,19 +76,17 @@ def _build(document: Document, changes: Document, files: list[Path]) -> Scenario
 
 
 def _override(document: Document, changes: Document) -> Document:
+    edits = []
     for key, value in changes.items():
         path = key_path(key, value)
+        change = rejoin_names(assign({}, path, str(value) if isinstance(value, Path) else value))
+        sources.anchor_paths(change, Path())
+        document = sources.forget_replaced(document, change)  # First, so that order is no matter.
+        edits.append((path, reduce(getitem, path, change)))
+    for path, value in edits:
         policies = document.get("policies", {})
         is_new = f"policies.{path[1]}.kind" in changes if len(path) > 2 else True
         if path[0] == "policies" and not is_new and isinstance(policies, dict):
             match_name(path[1], policies, "policy")
-        change = rejoin_names(assign({}, path, str(value) if isinstance(value, Path) else value))
-        sources.anchor_paths(change, Path())
-        document = sources.forget_replaced_files(document, change)
-        value = change
-        for part in path:
-            value = value[part]
         document = assign(document, path, value)
-    if changes.keys() & {"evidence.cross_model", "evidence.strength"} and "question" not in changes:
-        document = {**document, "question": ""}  # It may state the hypothesis that was replaced.
     return document

@@ -68,8 +68,8 @@ def parameters(scenario: Scenario, arms: Iterable[str]) -> list[Parameter]:
 def _with_source(parameter: Parameter, stated: Provenance | None) -> Parameter:
     if not stated or stated.value != parameter.value:
         return parameter
-    plausible = stated.range or parameter.plausible
-    return replace(parameter, status=stated.status, source=stated.source, plausible=plausible)
+    sourced = replace(parameter, status=stated.status, source=stated.source)
+    return replace(sourced, plausible=stated.range, stated=False) if stated.range else sourced
 
 
 def _model_terms(scenario: Scenario, writers: list[str], judges: list[str]) -> Iterator[Parameter]:
@@ -92,5 +92,6 @@ def _assumed(prefix: str, section: BaseModel) -> Iterator[Parameter]:
         note: Any = field.json_schema_extra
         if note and getattr(section, key) not in (None, {}):
             plausible = note.get("plausible") and (note["plausible"][0], note["plausible"][1])
-            value = getattr(section, key)
-            yield Parameter(f"{prefix}{key}", value, note["status"], note["source"], plausible)
+            about = note["status"], note["source"], plausible
+            is_stated = key in section.model_fields_set
+            yield Parameter(f"{prefix}{key}", getattr(section, key), *about, stated=is_stated)

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import ceil
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, PrivateAttr, SerializeAsAny
+from pydantic import Field, PrivateAttr, SerializeAsAny, model_validator
 
 from simulator.common.errors import find_name, match_name
 from simulator.common.sections import (
@@ -40,6 +40,9 @@ __all__ = ["BASELINE", "FORMAT", "Origin", "Provenance", "Scenario", "known_name
 
 FORMAT = 1
 BASELINE = "baseline"
+MOST_ROUNDS = 100_000
+MOST_ROWS = 10_000_000  # Rounds times replicates.
+MOST_DOUBLINGS = 4
 
 
 class Provenance(Section):
@@ -63,12 +66,19 @@ class Scenario(Section):
     format: Whole = setting(FORMAT, "The version of this file format")
     name: str = setting("scenario", "Shown in reports; by default the file's name")
     question: str = setting("", "What the scenario asks, in a sentence")
-    rounds: Whole = setting(120, "Rounds to play", ge=1, le=100_000)
+    rounds: Whole = setting(
+        120,
+        "Rounds to play. Left out, a comparison plays until it has settled, and a search plays 480",
+        ge=1,
+        le=MOST_ROUNDS,
+    )
+    long_run: bool = setting(True, "Play on until settled; false if `rounds` is stated")
     replicates: Whole = setting(20, "Independent markets for each arm", ge=1, le=100_000)
     seed: Whole = setting(1, "Fixes every random number", ge=0)
     rounds_per_year: Amount | None = assumed(
         None, "Puts dates on rounds: with 12, a round is a month", gt=0, le=1000
     )
+    worlds: list[Name] = setting(list, "The built-in hypotheses that `decide` tries by default")
     evidence: EvidenceSettings
     models: Annotated[dict[Name, ModelSettings], Once] = Field(default_factory=dict)
     applicants: ApplicantSettings
@@ -84,6 +94,20 @@ class Scenario(Section):
 
     sources: list[Provenance] = Field(default_factory=list)
     _origin: Origin = PrivateAttr(Origin())
+
+    @model_validator(mode="after")
+    def _obeys_stated_rounds(self) -> Self:
+        if "long_run" not in self.model_fields_set:  # It stays unstated, to follow later changes.
+            self.__dict__["long_run"] = "rounds" not in self.model_fields_set
+        return self
+
+    def most_rounds(self, doublings: int = MOST_DOUBLINGS) -> int:
+        """Where a long run gives up. A plain run of that length is always allowed."""
+        limit, rounds = min(MOST_ROUNDS, MOST_ROWS // self.replicates), self.rounds
+        for _ in range(doublings if self.long_run else 0):
+            if 2 * rounds <= limit:
+                rounds *= 2
+        return rounds
 
     @property
     def files(self) -> tuple[Path, ...]:

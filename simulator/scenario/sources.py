@@ -8,6 +8,7 @@ from simulator.evidence.schema import BUNDLED, bundled_evidence, read_evidence
 from simulator.files.documents import Document, read_document
 from simulator.files.networks import read_network
 from simulator.scenario.keys import inherit, rejoin_names
+from simulator.scenario.migrations import stated_scenario, upgraded
 from simulator.scenario.schema import FORMAT
 from simulator.scenario.sides import Graph
 
@@ -56,9 +57,9 @@ def read_scenario(path: Path, files: list[Path] | None = None) -> Document:
 
 
 def resolve(document: Document, path: Path, files: list[Path]) -> Document:
-    check_format(document, FORMAT)
     if is_manifest(document):
-        return dict(document["scenario"])
+        return stated_scenario(upgraded(document))
+    check_format(document, FORMAT)
     document.pop("$schema", None)
     document = {"name": path.stem, "question": "", **rejoin_names(document)}
     anchor_paths(document, path.parent)
@@ -73,7 +74,7 @@ def resolve(document: Document, path: Path, files: list[Path]) -> Document:
         inherited = read_scenario(parent_path, files)
     if document.get("policies") == {}:  # The inherited arms go with their policies.
         inherited.pop("arms", None)
-    return inherit(forget_replaced_files(inherited, document), document)
+    return inherit(forget_replaced(inherited, document), document)
 
 
 def anchor_paths(document: Document, folder: Path) -> None:
@@ -86,13 +87,20 @@ def anchor_paths(document: Document, folder: Path) -> None:
             document[section] = {**table, key: bundled or str(path.resolve())}
 
 
-def forget_replaced_files(document: Document, changes: Document) -> Document:
-    """Drop the stored contents of any file that the changes name anew."""
-    document = dict(document)
-    for section, key in FILE_KEYS:
-        old, new = document.get(section), changes.get(section)
-        if isinstance(old, dict) and isinstance(new, dict) and key in new:
-            document[section] = {k: v for k, v in old.items() if k not in ("data", "kind")}
+def forget_replaced(document: Document, changes: Document) -> Document:
+    """Drop what belongs to a file or a hypothesis that the changes replace."""
+    document, old, new = dict(document), document.get("evidence", {}), changes.get("evidence")
+    if isinstance(old, dict) and isinstance(new, dict):
+        is_other = new.get("source", source := old.get("source", BUNDLED[0])) != source
+        if is_other:  # A hypothesis holds for the evidence that it was stated with.
+            document["evidence"] = {key: old[key] for key in old.keys() & {"strength"}}
+        elif "source" in new:
+            document["evidence"] = {key: value for key, value in old.items() if key != "data"}
+        if is_other or new.keys() & {"cross_model", "strength"}:
+            document = {k: v for k, v in document.items() if k not in ("question", "worlds")}
+    old, new = document.get("network"), changes.get("network")
+    if isinstance(old, dict) and isinstance(new, dict) and "file" in new:
+        document["network"] = {k: v for k, v in old.items() if k not in ("data", "kind")}
     return document
 
 

@@ -1,15 +1,76 @@
-"""A scenario as TOML that loads back to the same scenario."""
+"""A scenario written out: as TOML that loads back to the same one, and for a manifest."""
+
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+from typing import Any
 
 import tomli_w
+from pydantic import BaseModel
 
+from simulator.evidence.schema import BUNDLED
+from simulator.files.documents import Document
 from simulator.scenario.schema import Scenario
+from simulator.scenario.sources import FILE_KEYS
+
+CONTENTS: Any = {"evidence": {"data"}, "network": {"data"}}
 
 
 def to_toml(scenario: Scenario) -> str:
-    """Every key, resolved. Evidence and network files are named by path, not copied in."""
-    stored = {"evidence": {"data"}, "network": {"data"}}
-    document = scenario.model_dump(mode="json", exclude_none=True, exclude=stored)
-    for table in (document, document["applicants"], document["employers"]):
-        for key in [key for key, value in table.items() if value in ({}, [])]:
-            del table[key]
-    return tomli_w.dumps(document)
+    """Defaults are comments, since a key that is stated is held and follows no other."""
+    stated = scenario.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    for section, key in FILE_KEYS:
+        source = stated[section].get(key)
+        if not source or source in BUNDLED or Path(source).is_absolute():
+            stated[section].pop("data", None)  # Only a manifest's files may be gone.
+    whole = scenario.model_dump(mode="json", exclude_none=True, exclude=CONTENTS)
+    return _table({"format": scenario.format} | stated, whole, scenario, []).lstrip()
+
+
+def _table(stated: Document, whole: Document, section: Any, path: list[str]) -> str:
+    """`section` is a part of the scenario, or a table of such parts by name."""
+    lines, tables = [], []
+    for key, part in dict(section).items():
+        if key == "data" or not _is_section(part):
+            if key in stated:
+                lines.append(f"{_key(key)} = {_inline(stated[key])}\n")
+            elif whole.get(key, {}) not in ({}, [], ""):
+                lines.append(f"# {_key(key)} = {_inline(whole[key])}\n")
+        else:
+            tables.append(_table(stated.get(key, {}), whole[key], part, [*path, _key(key)]))
+    heading = f"\n[{'.'.join(path)}]\n" if path and isinstance(section, BaseModel) else ""
+    return heading + "".join(lines + tables)
+
+
+def _is_section(part: Any) -> bool:
+    is_named = isinstance(part, dict) and any(isinstance(v, BaseModel) for v in part.values())
+    return is_named or isinstance(part, BaseModel)
+
+
+def _key(name: str) -> str:
+    return tomli_w.dumps({name: 0}).removesuffix(" = 0\n")
+
+
+def _inline(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{_key(k)} = {_inline(v)}' for k, v in value.items())} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_inline, value))}]"
+    return tomli_w.dumps({"a": value}).removeprefix("a = ").rstrip()
+
+
+def for_manifest(scenario: Scenario) -> Document:
+    """Every key, and the contents of its files. A path would tell of the user's machine."""
+    document = scenario.model_dump(mode="json")
+    for section, key in FILE_KEYS:
+        if document[section][key]:
+            document[section][key] = PureWindowsPath(document[section][key]).name
+    return document
+
+
+def defaults_of(section: Any, *path: str) -> Iterator[list[Any]]:
+    """The path and the value of each key that was not stated."""
+    for key, part in dict(section).items():
+        if isinstance(section, BaseModel) and key not in section.model_fields_set:
+            yield [*path, key, section.model_dump(mode="json", include={key})[key]]
+        elif key != "data" and _is_section(part):
+            yield from defaults_of(part, *path, key)

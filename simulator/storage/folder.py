@@ -11,11 +11,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from simulator.common.errors import InputError, error_context
-from simulator.common.sections import check_format
 from simulator.files.atomic import write_text, writing
 from simulator.files.documents import Document, read_document
 from simulator.files.text import read_bytes
 from simulator.scenario.loading import restore_scenario
+from simulator.scenario.migrations import RESULTS_FORMAT, stated_scenario, upgraded
+from simulator.scenario.writing import defaults_of, for_manifest
 from simulator.storage.csv_files import column_types, read_csv, write_csv
 from simulator.storage.outcome import Outcome, fingerprint
 from simulator.storage.ownership import (
@@ -36,7 +37,6 @@ from simulator.storage.ownership import (
     write_list,
 )
 
-FORMAT = 1
 CLUTTER = {UNFINISHED, ".DS_Store", "Thumbs.db"}
 MOVE_IT = "Nothing was replaced. Use another --out, or move what is named above."
 
@@ -176,7 +176,7 @@ def store_report(folder: Path, files: dict[str, bytes]) -> None:
 def _manifest(outcome: Outcome) -> Document:
     scenario = outcome.scenario
     return {
-        "format": FORMAT,
+        "format": RESULTS_FORMAT,
         "command": outcome.command,
         "options": outcome.options,
         "seed": scenario.seed if scenario else outcome.options.get("seed"),
@@ -185,7 +185,8 @@ def _manifest(outcome: Outcome) -> Document:
         "notes": outcome.notes,
         "tables": {name: column_types(table) for name, table in outcome.tables.items()},
         "files": list(outcome.files),
-        "scenario": scenario.model_dump(mode="json") if scenario else None,
+        "scenario": for_manifest(scenario) if scenario else None,
+        "defaults": list(defaults_of(scenario)) if scenario else [],
     }
 
 
@@ -200,12 +201,11 @@ def read_outcome(folder: Path) -> Outcome:
             fix = "Its run is unfinished. Repeat the command with --resume."
         raise InputError(f"{folder}: there is no {MANIFEST} in it. {fix}")
     with error_context(folder / MANIFEST):
-        manifest = read_document(folder / MANIFEST)
-        check_format(manifest, FORMAT)
+        manifest = upgraded(read_document(folder / MANIFEST))
         keys = {"command", "options", "tables", "files", "notes", "versions", "scenario"}
         if missing := sorted(keys - manifest.keys()):
             raise InputError(f"{', '.join(missing)}: missing. Restore the file as it was written.")
-        scenario = restore_scenario(manifest["scenario"]) if manifest["scenario"] else None
+        scenario = restore_scenario(stated_scenario(manifest)) if manifest["scenario"] else None
     tables, files = {}, {}
     for name, types in manifest["tables"].items():
         try:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from simulator.common.version import __version__
 from simulator.scenario.schema import Scenario
+from simulator.scenario.writing import for_manifest
 
 
 def package_versions(command: str = "") -> dict[str, str]:
@@ -26,7 +27,7 @@ def package_versions(command: str = "") -> dict[str, str]:
 
 def fingerprint(command: str, scenario: Scenario | None, options: dict[str, Any]) -> str:
     """The same for two runs exactly when one may finish the other."""
-    stored = scenario and scenario.model_dump(mode="json", exclude={"name", "question"})
+    stored = scenario and for_manifest(scenario) | {"name": "", "question": ""}
     return hashlib.sha256(json.dumps([__version__, command, stored, options]).encode()).hexdigest()
 
 

@@ -13,6 +13,7 @@ from simulator.common.sections import Section, parse, setting
 from simulator.files.documents import read_document
 from simulator.scenario.keys import parse_overrides
 from simulator.scenario.loading import Source, load_scenario
+from simulator.scenario.migrations import upgraded
 from simulator.scenario.schema import Scenario
 from simulator.scenario.sources import is_manifest, locate
 
@@ -77,5 +78,5 @@ def stored_options(source: Source, *commands: str, **given: Any) -> dict[str, An
     if isinstance(source, str | Path) and (path := locate(source)).suffix == ".json":
         document = read_document(path)
         if is_manifest(document) and document["command"] in commands:
-            stored = document.get("options", {})
+            stored = upgraded(document).get("options", {})
     return {key: stored.get(key) if value is None else value for key, value in given.items()}

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,12 @@ from scipy.special import ndtr, ndtri
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError, error_context, match_name
-from simulator.scenario.evidence_parameters import Parameter, correlations
-from simulator.scenario.keys import folded, key_path
-from simulator.scenario.loading import Source, load_scenario
+from simulator.evidence.schema import BUNDLED
+from simulator.scenario.evidence_parameters import Parameter, correlations, is_lift_figure, with_figures
+from simulator.scenario.keys import folded
+from simulator.scenario.loading import Source
 from simulator.scenario.parameters import parameters
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.scenario.sources import locate, read_scenario
 from simulator.studies.options import stored_options
 from simulator.studies.variants import takes_whole_numbers, varied
 
@@ -52,7 +51,7 @@ def unknowns(
             if not -np.inf < low < high < np.inf:
                 raise InputError("a range needs two finite ends. Put the lower one first.")
             value = 0 if takes_whole_numbers(scenario, key) else 0.0  # Only its type is used.
-            chosen[key] = Parameter(key, value, "assumed", "given with --vary", (low, high))
+            chosen[key] = Parameter(key, value, "assumed", "given with --vary", (low, high), stated=True)
     return list(chosen.values())
 
 
@@ -97,31 +96,18 @@ def plausible_draws(
     return draws
 
 
-def sampled_market(scenario: Scenario, values: Mapping[str, Any]) -> Scenario:
+def sampled_market(scenario: Scenario, drawn: Sequence[Parameter], values: Mapping[str, Any]) -> Scenario:
+    figures = {p.key: values[p.key] for p in drawn if is_lift_figure(p)}
+    others = {key: value for key, value in values.items() if key not in figures}
     with error_context("a sampled market is invalid (narrow the range with --vary)"):
-        return varied(scenario, values)
+        return varied(with_figures(scenario, figures), others)
 
 
-def held_keys(source: Source, command: str, changed: Sequence[str]) -> list[str]:
-    """The keys that are not drawn: those set for this run, or for the stored run that it repeats.
-
-    A manifest lists every key that its release knew. Drawing a newer one would change its numbers.
-    """
-    stored = stored_options(source, command, held=None)["held"]
-    if stored is None:
-        return list(changed)
-    assert isinstance(source, str | Path)
-    scenario, document = load_scenario(source), read_scenario(locate(source))
-    ranged = (p.key for p in parameters(scenario, [BASELINE, *scenario.policies]) if p.plausible)
-    newer = [key for key in ranged if not _is_stored(key_path(key), document)]
-    return list(dict.fromkeys([*stored, *changed, *newer]))
-
-
-def _is_stored(path: list[str], table: Any) -> bool:
-    if path[0] == "models":  # Their ranges come from the evidence, which is stored whole.
-        return True
-    for part in path:
-        if not isinstance(table, dict) or part not in table:
-            return False
-        table = table[part]
-    return True
+def held_keys(source: Source, command: str, scenario: Scenario, changed: Sequence[str]) -> list[str]:
+    """The keys that are not drawn: those that were stated, here or in the run that this repeats."""
+    held = stored_options(source, command, held=None)["held"]
+    if held is None:
+        held = [p.key for p in parameters(scenario, [BASELINE, *scenario.policies]) if p.stated]
+        if scenario.evidence.source not in BUNDLED:  # A user's own table is taken as measured.
+            held += ["evidence.cross_model", "evidence.kinship"]
+    return list(dict.fromkeys([*held, *changed]))

@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 from simulator.common.errors import InputError, find_name, match_name
 from simulator.evidence.schema import HUMAN
 from simulator.scenario.keys import folded, key_path
-from simulator.scenario.lifts import own_text_edge
+from simulator.scenario.lifts import own_text_edge, played_edge
 from simulator.scenario.loading import choose_arms, load_scenario
 from simulator.scenario.schema import Scenario
 
@@ -83,7 +83,7 @@ def _keys_behind(scenario: Scenario, key: str) -> list[str]:
 
 def _with_edge(scenario: Scenario, edge: Any) -> Scenario:
     """Add the same amount to every judge's lift for its own text, and change no other lift."""
-    own, table = own_text_edge(scenario)[0], scenario.model_table()
+    own, table = played_edge(scenario), scenario.model_table()
     if isnan(own):
         raise InputError(
             "an own-text edge needs two models that both write and judge. List two in both "

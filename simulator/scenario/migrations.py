@@ -1,0 +1,67 @@
+"""Manifests of earlier releases, brought up to date. They still describe what was played."""
+
+from copy import deepcopy
+from functools import reduce
+
+from simulator.common.sections import check_format
+from simulator.files.documents import Document
+from simulator.scenario.sides import ApplicantSettings, EmployerSettings, NetworkSettings
+
+RESULTS_FORMAT = 2
+
+
+def upgraded(manifest: Document) -> Document:
+    check_format(manifest, RESULTS_FORMAT)
+    if int(manifest.get("format", 1)) == 1:
+        manifest = _from_format_1(deepcopy(manifest))
+    return manifest
+
+
+def stated_scenario(manifest: Document) -> Document:
+    """Without the keys that were left to their defaults, so that those still follow a change."""
+    scenario: Document = deepcopy(manifest["scenario"])
+    for *sections, key, default in manifest.get("defaults", ()):
+        table = reduce(lambda table, name: table.get(name, {}), sections, scenario)
+        if key in table and table[key] == default:
+            del table[key]
+    return scenario
+
+
+def _from_format_1(manifest: Document) -> Document:
+    scenario, options = manifest.get("scenario"), manifest.get("options", {})
+    if not scenario:
+        return manifest
+    scenario["long_run"] = bool(options.get("long_run"))
+    if manifest.get("command") == "decide":
+        options["horizon"] = 4 * scenario["rounds"]
+    for holder in (scenario, *options.get("hypotheses", ())):
+        if holder.get("evidence"):
+            _keep_lifts(holder["evidence"], holder.get("models", {}))
+    rule = scenario.get("employers", {}).get("rule", "score-chasing")
+    defaults = {
+        "evidence": {"kinship": 0.0, "strength": 1.0},
+        "applicants": ApplicantSettings().model_dump(),
+        "employers": EmployerSettings(rule=rule).model_dump() | {"rule": "score-chasing"},
+        "network": NetworkSettings().model_dump(),
+    }
+    manifest["defaults"] = [[name, *item] for name, keys in defaults.items() for item in keys.items()]
+    return manifest
+
+
+def _keep_lifts(evidence: Document, models: Document) -> None:
+    """Typed figures used to join the evidence, before the hypothesis was applied."""
+    data = evidence["data"]
+    moved = ["against", "writer_effect"]
+    if not data.get("comparisons"):
+        moved.append("bias")
+        readings = data["wording"][evidence.pop("measure", "equal-opportunity")]
+        if readings != data["wording"]["equal-opportunity"] and evidence.get("wording") is None:
+            evidence["wording"] = readings[evidence["shortlist_reading"]]["value"]
+    elif evidence["cross_model"] == 1 and not evidence["kinship"]:
+        moved = []
+    readings = data["wording"][evidence.get("measure", "equal-opportunity")]
+    if evidence.get("wording") is not None or len({r["value"] for r in readings.values()}) == 1:
+        evidence.pop("shortlist_reading", None)  # It changed nothing, and is now refused.
+    for name, model in models.items():
+        if figures := {k: model.pop(k) for k in moved if model.get(k) not in (None, {})}:
+            evidence.setdefault("revised", {})[name] = figures
