@@ -8,7 +8,7 @@ import numpy as np
 from simulator.common.arrays import Array
 from simulator.scenario.schema import Scenario
 from simulator.stats.metrics import FINAL_ROUNDS
-from simulator.stats.settling import WATCHED, late_change
+from simulator.stats.settling import WATCHED, is_long_enough, late_change
 
 # `final` keeps the last rounds only; `paths` also keeps every round's shares.
 Keep = Literal["all", "paths", "final"]
@@ -22,7 +22,7 @@ class Recording:
         from simulator.market.model import HiringMarket  # Mesa is slow to import.
 
         self._market = HiringMarket(scenario, policy=arm, replicate=replicate)
-        self._keep = keep
+        self._keep, self._arm = keep, arm
         self._metrics: list[dict[str, float]] = []
         self._records: dict[str, Rows] = defaultdict(list)
         self._watched: list[list[float]] = []
@@ -54,11 +54,12 @@ class Recording:
         records = {table: rows for table, rows in self._records.items() if rows}
         names = dict.fromkeys(name for row in metrics for name in row)
         changes = dict(zip(WATCHED, late_change(np.array(self._watched))[:, None], strict=True))
+        enough = is_long_enough(self._market.state.scenario, self._arm)
         output = {
             "rounds": _records({n: [row.get(n, np.nan) for row in metrics] for n in names}),
             "shares": _shares(records["shares"], self._offered),
             "screeners": _screeners(records.pop("shares"), self._offered[1]),
-            "trends": _records({"rounds": [len(self._watched)], **changes}),
+            "trends": _records({"rounds": [len(self._watched)], "long_enough": [enough], **changes}),
         }
         if by_employer := records.pop("employer_rounds", None):
             totals = {
@@ -75,7 +76,7 @@ class Recording:
 
 def _wanted(table: str, keep: Keep, is_final: bool) -> bool:
     if keep == "all":
-        return is_final or table != "employer_rounds"
+        return is_final or table not in ("employer_rounds", "displaced_by_writer", "displaced_by_group")
     if table == "shares":
         return is_final or keep == "paths"
     return is_final and table == "group_rounds"

@@ -8,6 +8,27 @@ from simulator.market.screeners import Screeners
 from simulator.market.state import MarketState
 from simulator.market.voting import NOBODY
 
+# The rows of `sampled`, which counts callbacks in each employer's pool if that was sampled.
+SAMPLED = (
+    *("sample_callbacks_by_hand", "sample_callbacks_with_leader"),
+    *("sample_callbacks", "sample_displaced"),
+)
+
+
+def record_displaced(state: MarketState, ids: Array, called: Array, deserved: Array) -> None:
+    """In the sampled pools: callbacks that are owed to the lifts, and those lost to them."""
+    sent, kinds = state.applications, {"callbacks": called, "gained": ~deserved, "lost": ~called}
+    splits = [("writer", "model", sent.writer_of(ids), len(state.table.names))]
+    if groups := state.scenario.groups:
+        splits.append(("group", "group", state.applicants.group[sent.sender(ids)], len(groups)))
+    for table, column, part, parts in splits:
+        counts = {name: np.bincount(part[which], minlength=parts) for name, which in kinds.items()}
+        state.records.append((f"displaced_by_{table}", {column: np.arange(parts), **counts}))
+
+
+def _sampled_by(part: Array, sampled: Array) -> dict[str, Array]:
+    return {name: np.bincount(part, row) for name, row in zip(SAMPLED, sampled, strict=True)}
+
 
 def record_groups(state: MarketState) -> None:
     people, sent = state.applicants, state.applications
@@ -34,16 +55,16 @@ def record_occupations(state: MarketState, sampled: Array) -> None:
     users, people = state.tally.users, state.applicants
     count, hired = len(users), people.occupation[people.hired]
     hires = np.bincount(hired, minlength=count)
-    by_hand, with_leader = (np.bincount(state.employers.occupation, row) for row in sampled)
+    models = users[:, BY_HAND + 1 :]
     with np.errstate(invalid="ignore"):
         columns = {
             "occupation": np.arange(count),
             "human_share": users[:, BY_HAND] / users.sum(axis=1),
-            "top_writer_share": users[:, BY_HAND + 1 :].max(axis=1) / users.sum(axis=1),
+            "top_writer_share": models.max(axis=1) / users.sum(axis=1),
+            "top_model_share": models.max(axis=1) / models.sum(axis=1),
             "hires": hires,
             "hire_quality": np.bincount(hired, people.quality[people.hired], count) / hires,
-            "sample_callbacks_by_hand": by_hand,
-            "sample_callbacks_with_leader": with_leader,
+            **_sampled_by(state.employers.occupation, sampled),
         }
     if not state.table.has_human:
         columns["human_share"] = np.full(count, np.nan)
@@ -64,7 +85,6 @@ def record_segments(state: MarketState, sampled: Array, screeners: Screeners) ->
         "switches": screeners.switches,
         "hires": np.bincount(hirer, minlength=count),
         "total_quality": np.bincount(hirer, quality, count),
-        "sample_callbacks_by_hand": np.bincount(segment, sampled[0], count),
-        "sample_callbacks_with_leader": np.bincount(segment, sampled[1], count),
+        **_sampled_by(segment, sampled),
     }
     state.records.append(("segment_rounds", columns))

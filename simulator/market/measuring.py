@@ -8,14 +8,18 @@ from simulator.common.arrays import Array, compiled
 from simulator.evidence.lifts import BY_HAND
 from simulator.market import breakdowns
 from simulator.market.columns import Tally
-from simulator.market.counterfactual import counterfactual_callbacks
+from simulator.market.counterfactual import (
+    callbacks_without_lifts,
+    counterfactual_callbacks,
+    sampled_pools,
+)
 from simulator.market.screeners import count_screeners
 from simulator.market.state import MarketState
 
 TOP_QUARTER = NormalDist().inv_cdf(0.75)
 NEED_A_ROUND = (
     *("human_penalty", "hires", "hire_quality", "shut_out", "judge_calls"),
-    *("top_screener_share", "screen_hhi", "cost", "switch_rate"),
+    *("top_screener_share", "screen_hhi", "cost", "switch_rate", "displaced"),
 )
 
 
@@ -69,9 +73,12 @@ def opening_metrics(state: MarketState) -> dict[str, float]:
 
 def _concentration(state: MarketState, writers: Array, judges: Array) -> dict[str, float]:
     (by_hand, *model_writers), (_, *model_judges) = writers.tolist(), judges.tolist()
+    users = sum(model_writers)
     return {
         "human_share": by_hand if state.table.has_human else np.nan,
         "top_writer_share": max(model_writers),
+        "top_model_share": ratio(max(model_writers), users),
+        "effective_models": ratio(users**2, sum(share**2 for share in model_writers)),
         "top_judge_share": max(model_judges),
         "writer_hhi": float(writers @ writers),
         "judge_hhi": float(judges[BY_HAND + 1 :] @ judges[BY_HAND + 1 :]),
@@ -83,10 +90,12 @@ def measure(state: MarketState, adopters: Array | None, with_penalty: bool) -> N
     people, sent, added = state.applicants, state.applications, state.metrics
     writers, rates = _by_writer(state.tally.users, state.tally.applications, state.tally.callbacks)
     writers, judges = writers / len(people.writer), state.employers.judge_shares(len(writers))
-    if with_penalty:
-        sampled = counterfactual_callbacks(state, writers)
-    else:
-        sampled = np.zeros((2, len(state.employers.judge)))
+    sample = sampled_pools(state) if with_penalty else []
+    ids, called, deserved = callbacks_without_lifts(state, sample)
+    receiver, employers = sent.employer_of(ids), len(state.employers.judge)
+    moved = [np.bincount(receiver[which], minlength=employers) for which in (called, ~deserved)]
+    sampled = np.vstack([counterfactual_callbacks(state, sample, writers), moved])
+    by_hand, with_leader, callbacks, displaced = sampled.sum(axis=1).tolist()
     screeners, applications = count_screeners(state), len(sent.pools.applications)
     by_people, *by_models = screeners.readings.sum(axis=0).tolist()
     model_calls = sum(by_models)
@@ -95,7 +104,8 @@ def measure(state: MarketState, adopters: Array | None, with_penalty: bool) -> N
     policies_cost += (policies_readings or 0.0) * state.scenario.employers.reading_price
     state.metrics = {
         **_concentration(state, writers, judges),
-        "human_penalty": 1 - ratio(*sampled.sum(axis=1).tolist()),
+        "human_penalty": 1 - ratio(by_hand, with_leader),
+        "displaced": ratio(displaced, callbacks),
         "hires": len(sent.hires),
         "hire_quality": ratio(people.quality[sent.sender(sent.hires)].sum(), len(sent.hires)),
         "shut_out": ratio(*_shut_out(people.leaving, people.quality, people.ever_called)),
@@ -113,6 +123,8 @@ def measure(state: MarketState, adopters: Array | None, with_penalty: bool) -> N
     calls = np.array([0.0, *by_models]) / max(model_calls, 1)  # All 0 if only people screen.
     shares = {"writer": writers, "judge": judges, "screener": calls}
     state.records.append(("shares", {**shares, "callback_rate": rates}))
+    if sample:
+        breakdowns.record_displaced(state, ids, called, deserved)
     if state.scenario.groups:
         breakdowns.record_groups(state)
     if state.scenario.occupations:

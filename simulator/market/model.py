@@ -94,7 +94,7 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
         self.running = self.round < state.scenario.rounds
 
     def skip_penalty_until(self, round: int) -> None:
-        """Leave `human_penalty` empty before this round. It is faster, and changes no choice."""
+        """Leave `human_penalty` and `displaced` empty before this round, which is faster."""
         self._penalty_from = round
 
     @property

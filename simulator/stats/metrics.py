@@ -25,8 +25,25 @@ def _share(label: str, meaning: str, better: Literal["lower"] | None = None) -> 
 SHARED_METRICS = {
     "human_share": _share("writing by hand", "The share of applicants who write their own résumé"),
     "top_writer_share": _share(
-        "leading writer's share",
+        "leading model's share of all applicants",
         "The share of all applicants who write with the most used model",
+        "lower",
+    ),
+    "top_model_share": _share(
+        "leading model's share",
+        "The most used model's share of the applicants who write with a model",
+        "lower",
+    ),
+    "effective_models": Metric(
+        "effective models",
+        "The number of equally used models that would be as concentrated: one over the sum of "
+        "the models' squared shares",
+        better="higher",
+        least=1,
+    ),
+    "displaced": _share(
+        "callbacks displaced",
+        "The share of callbacks that would have gone to somebody else if the judges had no lifts",
         "lower",
     ),
     "top_judge_share": _share(
@@ -111,9 +128,11 @@ SHARED_METRICS = {
         most=1,
     ),
 }
-STANDARD_METRICS = list(SHARED_METRICS)[:14]  # Those that every market reports.
+STANDARD_METRICS = list(SHARED_METRICS)[:17]  # Those that every market reports.
 METRICS = dict(SHARED_METRICS)  # Each policy adds its own when it is registered.
-GROUP_METRICS = {  # Only the tables by group have these.
+GROUP_METRICS = {  # Only the tables by group or by writer have these.
+    "gained": _share("callbacks owed to lifts", "The share of their callbacks that lifts bring"),
+    "lost": _share("callbacks lost to lifts", "Of those they would get with no lifts, the share lost"),
     "callback_rate": _share("callback rate", "The share of applications that get a callback"),
     "hire_rate": _share("hire rate", "The share of applicants who are hired per round"),
 }

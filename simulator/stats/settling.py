@@ -6,12 +6,26 @@ import numpy as np
 import pandas as pd
 
 from simulator.common.arrays import Array
+from simulator.scenario.schema import Scenario
 from simulator.stats.intervals import t_margin
 
-WATCHED = ("top_writer_share", "top_screener_share")  # One for each side of the market.
+WATCHED = ("top_writer_share", "top_model_share", "top_screener_share")
 NEGLIGIBLE = 0.01  # A smaller change is not called movement, however clear it is.
 RESOLUTION = 0.05  # A market is called settled only if the interval rules out a larger change.
 FALSE_ALARMS = 0.05
+
+
+def is_long_enough(scenario: Scenario, arm: str) -> bool:
+    """Whether two quiet quarters would be more than a pause.
+
+    Within each, 95% of the slower side must have had a turn to choose again, and no policy may
+    start or end in them or later.
+    """
+    sides = [scenario.applicants, *(each.settings for each in scenario.employer_segments())]
+    slowest = min((side.revision_rate for side in sides if side.revision_rate), default=1.0)
+    events = [at for p in scenario.policies_of(arm).values() for at in (p.start, p.end) if at]
+    is_slow = (1 - slowest) ** (scenario.rounds // 4) > 0.05
+    return not is_slow and max(events, default=0) <= scenario.rounds / 2
 
 
 def late_change(series: Array) -> Array:
@@ -42,19 +56,20 @@ def settling(
     keys = [*by, *separately]
     changes = (
         trends.reset_index(drop=True)
-        .melt(keys, list(WATCHED), "metric", "late_change", ignore_index=False)
+        .melt([*keys, "long_enough"], list(WATCHED), "metric", "late_change", ignore_index=False)
         .sort_index(kind="stable")
     )
     # Where people do all the screening, no model has a share of it.
     changes = changes[changes["late_change"].notna() | (changes["metric"] == WATCHED[0])]
-    grouped = changes.groupby([*keys, "metric"], sort=False, dropna=False)["late_change"]
-    table = grouped.agg(change="mean", se="sem", n="count").reset_index()
+    grouped = changes.groupby([*keys, "metric"], sort=False, dropna=False)
+    table = grouped["late_change"].agg(change="mean", se="sem", n="count").reset_index()
     tests = table.groupby(list(by), sort=False, dropna=False)["metric"].transform("size")
     margin = t_margin(table.pop("se"), table.pop("n").to_numpy(), 1 - FALSE_ALARMS / tests)
     change = table["change"]
     table["low"], table["high"] = (change - margin).clip(-1, 1), (change + margin).clip(-1, 1)
     is_moving = change.abs() > np.maximum(margin, NEGLIGIBLE)
-    is_decided = is_moving | (change.abs() + margin <= RESOLUTION)
+    is_still = (change.abs() + margin <= RESOLUTION) & grouped["long_enough"].all().to_numpy()
+    is_decided = is_moving | is_still
     table["settled"] = (~is_moving).astype("boolean").where(is_decided)
     return table
 

@@ -79,17 +79,24 @@ def _widen_impact_ratios(table: pd.DataFrame) -> None:
 
 
 def final_shares(shares: pd.DataFrame, by: Sequence[str], side: str = "writer") -> pd.DataFrame:
-    """`by`, replicate, model, share."""
-    rows = final_rows(shares[shares["side"] == side], by)
-    return rows.groupby([*by, "replicate", "model"], sort=False)["share"].mean().reset_index()
+    """`by`, replicate, model, share: among those who use a model."""
+    rows = final_rows(shares[(shares["side"] == side) & (shares["model"] != HUMAN)], by)
+    keys = [*by, "replicate"]
+    ends = rows.groupby([*keys, "model"], sort=False)["share"].mean()
+    return (ends / ends.groupby(keys, sort=False).transform("sum")).reset_index()
+
+
+def majority_among(choices: int) -> float:
+    """Of two choices one always has half, so a little more is allowed there."""
+    return 0.6 if choices == 2 else 0.5
 
 
 def winners(shares: pd.DataFrame) -> pd.DataFrame:
-    """In how many replicates of each arm each model ends with more than half the applicants."""
+    """In how many replicates of each arm each model ends with a majority of the models' users."""
     finals, rows = final_shares(shares, ["arm"]), []
     for arm, ends in finals.groupby("arm", sort=False):
-        total, models = ends["replicate"].nunique(), ends[ends["model"] != HUMAN]
-        wins = (models["share"] > 0.5).groupby(models["model"], sort=False).sum().to_dict()
+        total, limit = ends["replicate"].nunique(), majority_among(ends["model"].nunique())
+        wins = (ends["share"] > limit).groupby(ends["model"], sort=False).sum().to_dict()
         for winner, count in (wins | {NO_MAJORITY: total - sum(wins.values())}).items():
             rows.append((arm, winner, count, total, *map(float, wilson(count, total))))
     return pd.DataFrame(rows, columns=["arm", "winner", "wins", "of", "share", "low", "high"])
@@ -100,4 +107,14 @@ def by_occupation(rounds: pd.DataFrame) -> pd.DataFrame:
     finals = final_rows(rounds, ["arm"]).drop(columns="round").groupby(keys, sort=False).mean()
     by_hand, with_leader = (finals.pop(f"sample_callbacks_{w}") for w in ("by_hand", "with_leader"))
     finals["human_penalty"] = 1 - by_hand / with_leader.where(with_leader > 0)
+    callbacks = finals.pop("sample_callbacks")
+    finals["displaced"] = finals.pop("sample_displaced") / callbacks.where(callbacks > 0)
     return summarise(finals.reset_index(), keys[:2])
+
+
+def displaced_by(counts: pd.DataFrame, part: str) -> pd.DataFrame:
+    """What each writer or group gains from the lifts, and loses to them."""
+    totals = counts.groupby(["arm", part, "replicate"], sort=False).sum()
+    deserved = totals["callbacks"] - totals["gained"] + totals["lost"]
+    shares = {"gained": totals["gained"] / totals["callbacks"], "lost": totals["lost"] / deserved}
+    return summarise(pd.DataFrame(shares).reset_index(), ["arm", part])

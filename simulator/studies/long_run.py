@@ -8,13 +8,12 @@ import pandas as pd
 
 from simulator.engine.execution import Run, Runner
 from simulator.engine.pausing import PausedMarkets
-from simulator.scenario.checks import MOST_ROWS
-from simulator.scenario.schema import Scenario
+from simulator.scenario.loading import load_scenario
+from simulator.scenario.schema import MOST_DOUBLINGS, Scenario
 from simulator.stats.settling import NEGLIGIBLE, WATCHED, settledness, settling
 from simulator.stats.summary import Tables
 
-MOST_DOUBLINGS = 4
-MOST_ROUNDS = 100_000  # As for a scenario's own `rounds`.
+SEARCH_ROUNDS = 480  # One horizon for the many markets of a search.
 
 
 @dataclass(frozen=True)
@@ -29,13 +28,11 @@ class Played:
         return int(self.horizons["rounds"].max())
 
 
-def cap(scenario: Scenario, most_doublings: int = MOST_DOUBLINGS) -> int:
-    """The most rounds that a long run plays. A plain run of that length is always allowed."""
-    limit, rounds = min(MOST_ROUNDS, MOST_ROWS // scenario.replicates), scenario.rounds
-    for _ in range(most_doublings):
-        if 2 * rounds <= limit:
-            rounds *= 2
-    return rounds
+def for_search(scenario: Scenario) -> Scenario:
+    """A search plays one long horizon, and plays on from there only if it is told to."""
+    stated = scenario.model_fields_set
+    changes = {"rounds": SEARCH_ROUNDS} if "rounds" not in stated else {}
+    return load_scenario(scenario, changes) if changes else scenario
 
 
 def with_rounds(scenario: Scenario, rounds: int) -> Scenario:
@@ -50,7 +47,6 @@ def lengthened(run: Run, rounds: int) -> Run:
 def play(
     runner: Runner,
     runs: list[Run],
-    long_run: bool,
     *,
     by: Sequence[str] = ("arm",),
     together: Sequence[str] = (),
@@ -58,7 +54,7 @@ def play(
     message: str = "Simulating",
     most_doublings: int = MOST_DOUBLINGS,
 ) -> Played:
-    """Simulate the runs and say which have settled; with `long_run`, play on until they have.
+    """Simulate the runs and say which have settled. A long run plays on until they have.
 
     Args:
         by: The labels of what gets one answer. Runs that differ in other labels are pooled as
@@ -66,9 +62,9 @@ def play(
         together: Those of `by` whose runs share a horizon. By default all runs do.
         separately: Labels that are tested one by one, and must all settle.
     """
-    if long_run:
+    if runs[0].scenario.long_run:
         runs, paused = list(runs), PausedMarkets()
-        caps = [cap(run.scenario, most_doublings) for run in runs]
+        caps = [run.scenario.most_rounds(most_doublings) for run in runs]
         groups = [tuple(run.labels[label] for label in together) for run in runs]
         playing = list(range(len(runs)))
         while playing:
@@ -79,7 +75,6 @@ def play(
             status = f"{message} to round {rounds:,}, of at most {max(caps):,}"
             trends = runner.simulate(stage, status, paused, only=["trends"])["trends"]
             unfinished = _still_moving(trends, by, together, separately)
-            unfinished |= {groups[at] for at in playing if _has_late_event(runs[at], caps[at])}
             playing = [at for at in playing if groups[at] in unfinished - at_cap]
             for at in playing:
                 runs[at] = lengthened(runs[at], 2 * runs[at].scenario.rounds)
@@ -93,13 +88,6 @@ def _still_moving(
 ) -> set[tuple[Any, ...]]:
     """With too few replicates to tell, a market goes on unless none of them moved a point."""
     rows = trends.merge(settledness(trends, by, separately), on=list(by))
-    is_quiet = rows[list(WATCHED)].abs().max(axis=1) <= NEGLIGIBLE
+    is_quiet = (rows[list(WATCHED)].abs().max(axis=1) <= NEGLIGIBLE) & rows["long_enough"]
     moving = rows[~rows["settled"].fillna(is_quiet)]
     return {tuple(labels) for labels in moving[list(together)].to_numpy(dtype=object)}
-
-
-def _has_late_event(run: Run, cap: int) -> bool:
-    """Whether a policy starts or ends too late for the two quarters to show where that leads."""
-    policies = run.scenario.policies_of(run.arm).values()
-    events = [round for policy in policies for round in (policy.start, policy.end) if round]
-    return any(run.scenario.rounds / 2 < round < cap for round in events)

@@ -27,6 +27,7 @@ class Options(Section):
     overrides: Any = setting(None, 'Scenario keys to change, as in {"evidence.strength": 0.5}.')
     seed: int | None = setting(None, "Replaces the scenario's seed.", ge=0)
     replicates: Count | None = setting(None, "The number of independent markets per arm.")
+    long_run: bool | None = setting(None, "Double the horizon until settled, up to 16 times.")
     workers: Count | None = setting(None, "The most processes to use; all cores if None.", le=1024)
     scheduler: str | None = setting(None, "The address of a Dask scheduler to run on.")
     out: Path | None = setting(None, "The results folder. Nothing is written without one.")
@@ -48,7 +49,7 @@ class Options(Section):
         return options
 
     def scenario(self, source: Source, defaults: dict[str, Any] | None = None) -> Scenario:
-        own = {"seed": self.seed, "replicates": self.replicates}
+        own = {"seed": self.seed, "replicates": self.replicates, "long_run": self.long_run}
         stated = {key: value for key, value in own.items() if value is not None}
         return load_scenario(source, (defaults or {}) | parse_overrides(self.overrides) | stated)
 
