@@ -60,6 +60,11 @@ class ModelSettings(Section):
         0.0, "Its stated log-odds are 1 + this times the true ones; `audit` only", le=20
     )
 
+    def has_lifts(self) -> bool:
+        """Whether any of its keys changes a lift."""
+        figures = self.bias, self.writer_effect, self.self_effect
+        return bool(self.lifts or self.against or self.measured_lifts or figures != (None,) * 3)
+
 
 class EvidenceSettings(Section):
     source: str = setting(BUNDLED[0], "Bundled evidence, or a file written by `calibrate`")

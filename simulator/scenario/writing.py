@@ -31,7 +31,7 @@ def _table(stated: Document, whole: Document, section: Any, path: list[str]) -> 
     lines, tables = [], []
     for key, part in dict(section).items():
         if key == "data" or not _is_section(part):
-            if key in stated:
+            if key in stated and (stated[key] != {} or key == "data"):
                 lines.append(f"{_key(key)} = {_inline(stated[key])}\n")
             elif whole.get(key, {}) not in ({}, [], ""):
                 lines.append(f"# {_key(key)} = {_inline(whole[key])}\n")

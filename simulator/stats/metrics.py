@@ -1,9 +1,11 @@
 """What each metric means, and how it is shown."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 FINAL_ROUNDS = 10  # A summary describes this many rounds at the end.
+LEADER = "top_model_share"  # What verdicts about concentration go by.
 
 
 @dataclass(frozen=True)
@@ -141,3 +143,8 @@ GROUP_METRICS = {  # Only the tables by group or by writer have these.
 def metric(name: str) -> Metric:
     """A user's policy may report metrics of its own."""
     return METRICS.get(name) or GROUP_METRICS.get(name) or Metric(name)
+
+
+def leader_among(names: Iterable[str]) -> str:
+    """Results in format 1 have only the leader's share of all applicants."""
+    return LEADER if LEADER in set(names) else "top_writer_share"

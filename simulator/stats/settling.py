@@ -36,12 +36,13 @@ def late_change(series: Array) -> Array:
     return np.asarray(series[-quarter:].mean(axis=0) - series[-2 * quarter : -quarter].mean(axis=0))
 
 
-def trends_of(rounds: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+def trends_of(rounds: pd.DataFrame, scenario: Scenario) -> pd.DataFrame:
     """The late changes, from a table of every round's metrics."""
-    keys, rows = [*by, "replicate"], []
-    for labels, own in rounds.groupby(keys, sort=False):
-        rows.append((*labels, len(own), *late_change(own.reindex(columns=WATCHED).to_numpy())))
-    return pd.DataFrame(rows, columns=[*keys, "rounds", *WATCHED])
+    rows = []
+    for (arm, replicate), own in rounds.groupby(["arm", "replicate"], sort=False):
+        changes = late_change(own.reindex(columns=WATCHED).to_numpy())
+        rows.append((arm, replicate, is_long_enough(scenario, str(arm)), *changes))
+    return pd.DataFrame(rows, columns=["arm", "replicate", "long_enough", *WATCHED])
 
 
 def settling(

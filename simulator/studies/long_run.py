@@ -30,9 +30,9 @@ class Played:
 
 def for_search(scenario: Scenario) -> Scenario:
     """A search plays one long horizon, and plays on from there only if it is told to."""
-    stated = scenario.model_fields_set
-    changes = {"rounds": SEARCH_ROUNDS} if "rounds" not in stated else {}
-    return load_scenario(scenario, changes) if changes else scenario
+    if "rounds" in scenario.model_fields_set:
+        return scenario
+    return load_scenario(scenario, {"rounds": SEARCH_ROUNDS})
 
 
 def with_rounds(scenario: Scenario, rounds: int) -> Scenario:
@@ -62,7 +62,7 @@ def play(
         together: Those of `by` whose runs share a horizon. By default all runs do.
         separately: Labels that are tested one by one, and must all settle.
     """
-    if runs[0].scenario.long_run:
+    if any(run.scenario.long_run for run in runs):
         runs, paused = list(runs), PausedMarkets()
         caps = [run.scenario.most_rounds(most_doublings) for run in runs]
         groups = [tuple(run.labels[label] for label in together) for run in runs]

@@ -14,12 +14,12 @@ from simulator.evidence.schema import HUMAN
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import Scenario
 from simulator.stats.intervals import means_by
+from simulator.stats.metrics import LEADER
 from simulator.stats.settling import settledness
-from simulator.stats.summary import Tables, final_shares, final_values
+from simulator.stats.summary import Tables, final_shares, final_values, majority_among
 
 HEAD_START = 0.8
-HALF = 0.5
-TIPPED = 0.8  # A market has tipped once one model has this share of applicants.
+TIPPED = 0.8  # A market has tipped once one model has this share of the models' users.
 STARTS = ["start", "part"]  # The labels that tell an arm's verdict runs apart.
 CONCENTRATED = "concentrated"
 ALSO_WITHOUT_BIAS = "concentrated without bias too"
@@ -73,17 +73,17 @@ def start_table(tables: Tables, by: list[str], level: float = 0.95) -> pd.DataFr
     """For each start and model: its final share, the control's, and whether it holds the start."""
     keys = [*by, "start"]
     shares = final_shares(tables["shares"], [*keys, "part"])
-    shares = shares[shares["model"] != HUMAN]
     finals = final_values(tables, [*keys, "part"])
     estimates = []
     for part, prefix in (("start", ""), ("control", "control_")):
         each, ends = shares[shares["part"] == part], finals[finals["part"] == part]
         estimates += [
             _estimate(each, [*keys, "model"], "share", f"{prefix}share", level),
-            _estimate(ends, keys, "top_writer_share", f"{prefix}leader", level),
+            _estimate(ends, keys, LEADER, f"{prefix}leader", level),
         ]
     table = reduce(lambda left, right: left.merge(right, how="left"), estimates)
-    table["holds"] = (table["share_low"] > HALF) & (
+    limit = table.groupby(keys)["model"].transform("size").map(majority_among)
+    table["holds"] = (table["share_low"] > limit) & (
         table["share_low"] > table["control_share_high"]
     )
     for part, prefix in (("start", ""), ("control", "control_")):
@@ -106,7 +106,7 @@ def verdict(starts: pd.DataFrame, scenario: Scenario) -> dict[str, Any]:
 
     `verdict` is about what applicants write with, and `screening` about what employers read with.
     """
-    word, reason = _decide(starts, len(scenario.applicants.writers))
+    word, reason = _decide(starts, concentrated_above(scenario))
     screening = _screening(starts, len(scenario.employers.judges))
     if word == "plural" and screening == CONCENTRATED:
         reason += " That is among applicants only: screening is concentrated."
@@ -124,13 +124,8 @@ def verdict(starts: pd.DataFrame, scenario: Scenario) -> dict[str, Any]:
 
 
 def concentrated_above(scenario: Scenario) -> float:
-    """The share of applicants beyond which a leading model is said to concentrate the market."""
-    return majority_among(len(scenario.applicants.writers))
-
-
-def majority_among(choices: int) -> float:
-    """Of two choices one always has half, so a little more is allowed there."""
-    return HALF + 0.1 if choices == 2 else HALF
+    """The share of the models' users beyond which the leader concentrates the market."""
+    return majority_among(len(scenario.applicants.writers.keys() - {HUMAN}))
 
 
 def _screening(starts: pd.DataFrame, judges: int) -> str:
@@ -144,10 +139,10 @@ def _screening(starts: pd.DataFrame, judges: int) -> str:
     return "plural" if (starts["screener_high"] < limit).all() else "unclear"
 
 
-def _decide(starts: pd.DataFrame, writers: int) -> tuple[str, str]:
+def _decide(starts: pd.DataFrame, limit: float) -> tuple[str, str]:
     if starts["share_low"].isna().all():
         return "inconclusive", "One replicate gives no interval; run more."
-    if (starts["control_leader_low"] > majority_among(writers)).any():
+    if (starts["control_leader_low"] > limit).any():
         return "inconclusive", (
             "The control with no bias ends concentrated too, so the bias may not be the cause."
         )
@@ -161,17 +156,17 @@ def _decide(starts: pd.DataFrame, writers: int) -> tuple[str, str]:
     for model, count in held["model"].value_counts().items():
         if count == starts["start"].nunique():
             return "dominance", f"{model} holds every start: it would have won anyway."
-    if (starts["leader_high"] < HALF).all():
-        return "plural", "From every start, the leading model ends with less than half."
+    if (starts["leader_high"] < limit).all():
+        return "plural", "From every start, the leading model ends without a majority."
     leaders = starts.loc[starts.groupby("start", sort=False)["share"].idxmax()]
     if leaders["model"].nunique() == 1:
         unheld = listing(leaders.loc[~leaders["holds"], "start"], most=6)
         return "inconclusive", (
-            f"{leaders['model'].iloc[0]} leads from every start, but not clearly with more than "
-            f"half from the start on {unheld}."
+            f"{leaders['model'].iloc[0]} leads from every start, but not clearly with a "
+            f"majority from the start on {unheld}."
         )
     holders = f"Only {own[0]} holds" if own else "No model holds"
     return "inconclusive", (
         f"{holders} its own start; the leader differs between "
-        "starts, and is not clearly below half."
+        "starts, and may have a majority."
     )

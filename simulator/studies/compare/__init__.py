@@ -34,17 +34,16 @@ def run(
     Args:
         scenario: A bundled name, a file, a manifest, a dictionary or a Scenario.
         policy: The arm to run in place of the baseline, or a list of arms.
-        long_run: Double the horizon until every arm has settled, up to 16 times `rounds`.
         trace: Store the histories of this many sampled applicants and employers.
     """
     options = Options.among(locals())
     market = options.scenario(scenario)
-    own = stored_options(scenario, "run", "compare", arms=None, long_run=long_run, trace=trace)
+    own = stored_options(scenario, "run", "compare", arms=None, trace=trace)
     arms = own["arms"] or [BASELINE]
     if policy:
         named = [policy] if isinstance(policy, str) else policy
         arms = list(dict.fromkeys(choose_arms(market, arm)[-1] for arm in named))
-    experiment = design.plan("run", market, arms, bool(own["long_run"]), own["trace"])
+    experiment = design.plan("run", market, arms, own["trace"])
     return run_experiment(experiment, options)
 
 
@@ -71,12 +70,11 @@ def compare(
     Args:
         scenario: A bundled name, a file, a manifest, a dictionary or a Scenario.
         policy: The arms to run beside the baseline; by default all. "a+b" combines two.
-        long_run: Double the horizon until every arm has settled, up to 16 times `rounds`.
         trace: Store the histories of this many sampled applicants and employers.
     """
     options = Options.among(locals())
     market = options.scenario(scenario)
-    own = stored_options(scenario, "run", "compare", arms=policy, long_run=long_run, trace=trace)
+    own = stored_options(scenario, "run", "compare", arms=policy, trace=trace)
     arms = choose_arms(market, own["arms"])
-    experiment = design.plan("compare", market, arms, bool(own["long_run"]), own["trace"])
+    experiment = design.plan("compare", market, arms, own["trace"])
     return run_experiment(experiment, options)

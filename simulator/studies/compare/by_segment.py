@@ -31,6 +31,7 @@ def make_tables(tables: Tables, scenario: Scenario) -> Tables:
     finals = {
         "top_screener_share": ratio("top_screener_calls", "judge_calls"),
         "human_penalty": 1 - ratio("sample_callbacks_by_hand", "sample_callbacks_with_leader"),
+        "displaced": ratio("sample_displaced", "sample_callbacks"),
         "hires": totals["hires"],
         "hire_quality": ratio("total_quality", "hires"),
         "cost": ratio("dollars", "applications"),

@@ -7,27 +7,24 @@ import pandas as pd
 
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.stats.intervals import mean_interval
+from simulator.stats.metrics import LEADER
 from simulator.stats.settling import NEGLIGIBLE, all_settled
 from simulator.stats.summary import Tables
 from simulator.studies.cautions import why_idle
 from simulator.studies.verdicts import TIPPED, concentrated_above
 
-LEADER = "top_writer_share"
+STARVED = 0.5  # With this many effective models fewer than with no bias, a market is not open.
 SAME_PLACE = 0.1  # A leader that ends this near the baseline's has, in the end, won as much.
 PREVENTS, REDUCES, DELAYS, NO_EFFECT = "prevents", "reduces", "only delays", "does not affect"
 INCREASES, TOO_EARLY, UNCLEAR, IDLE = "increases", "too early to say", "unclear", "cannot act"
 
 
-def policy_effects(
-    tables: Tables, scenario: Scenario, arms: list[str], long_run: bool = False
-) -> pd.DataFrame:
+def policy_effects(tables: Tables, scenario: Scenario, arms: list[str]) -> pd.DataFrame:
     """A row for each arm beside the baseline, from `rounds`, `settling` and `summary`."""
     ends = tables["summary"].query("metric == @LEADER").set_index("arm")
-    trends = tables["settling"].query("metric == @LEADER").set_index("arm")
-    # A short run may well have stopped too soon, so there a doubt counts as movement.
-    is_moving = ~trends["settled"].fillna(long_run) & (trends["change"].abs() > NEGLIGIBLE)
-    direction = np.sign(trends["change"]).where(is_moving, 0)
     settled, limit = all_settled(tables["settling"], ["arm"]), concentrated_above(scenario)
+    trends = tables["settling"].query("metric == @LEADER").set_index("arm")
+    is_rising = bool(trends["change"].get(BASELINE, 0) > 0)
     level = TIPPED if ends.loc[BASELINE, "mean"] > TIPPED else limit
     times = _times_to_reach(tables["rounds"], level)
     rows = []
@@ -36,14 +33,24 @@ def policy_effects(
             continue
         delay = _delay(times[arm], times[BASELINE], scenario.rounds)
         effect = classify(ends.loc[arm], ends.loc[BASELINE], delay["delay_low"], limit)
-        is_closing = direction[arm] > 0 or (direction[BASELINE] < 0 and effect == REDUCES)
+        # A baseline that is still concentrating can only make the difference larger.
+        both = settled[arm] & (settled[BASELINE] | is_rising)
         if why_idle(scenario, arm):
             effect = IDLE
-        elif effect in (PREVENTS, REDUCES) and is_closing:
+        elif effect in (PREVENTS, REDUCES) and (pd.isna(both) or not both):
             effect = TOO_EARLY
-        both = settled[arm] & settled[BASELINE]
-        rows.append({"arm": arm, "effect": effect, "level": level, **delay, "settled": both})
+        elif effect == PREVENTS and _starves_models(tables, arm):
+            effect = REDUCES
+        row = {"arm": arm, "effect": effect, "level": level, **delay, "settled": settled[arm]}
+        rows.append(row)
     return pd.DataFrame(rows).assign(rounds=scenario.rounds).astype({"settled": "boolean"})
+
+
+def _starves_models(tables: Tables, arm: str) -> bool:
+    if "control" not in tables:
+        return False
+    own, control = (tables[t].query("metric == 'effective_models'") for t in ("summary", "control"))
+    return bool(own.set_index("arm")["mean"][arm] <= control["mean"].iloc[0] - STARVED)
 
 
 def classify(end: Any, baseline: Any, least_delay: float, limit: float) -> str:

@@ -7,15 +7,20 @@ import pandas as pd
 
 from simulator.common.english import counted, listing
 from simulator.reporting import wording
-from simulator.reporting.assumptions import hypothesis
+from simulator.reporting.assumptions import hypothesis, why_no_edge
 from simulator.reporting.wording import indexed, records
-from simulator.stats.metrics import FINAL_ROUNDS
-from simulator.stats.settling import all_settled
+from simulator.stats.metrics import FINAL_ROUNDS, LEADER
+from simulator.stats.settling import all_settled, is_long_enough
 from simulator.stats.summary import NO_MAJORITY
 from simulator.storage.outcome import Outcome
 from simulator.studies.arm_wording import arms_in_words, cannot_act, introduce
 
-SIDES = {"top_writer_share": "applicants", "top_screener_share": "the screening"}
+SIDES = {
+    "top_writer_share": "all applicants",
+    LEADER: "those who use a model",
+    "top_screener_share": "the screening",
+}
+MANY_BY_HAND = 0.05  # With fewer, a penalty for writing by hand falls on almost nobody.
 
 
 def on_its_own(outcome: Outcome, arm: str, overview: str = "") -> list[str]:
@@ -32,7 +37,7 @@ def _where_it_goes(outcome: Outcome, arm: str) -> str:
     scenario, won = outcome.market, winners_of(outcome, arm)
     tipped, total = sum(won.values()), scenario.replicates
     runs = f"{tipped} of {counted(total, 'replicate')}"
-    leader = wording.level(summary_rows(outcome)[arm, "top_writer_share"])
+    leader = wording.level(summary_rows(outcome)[arm, LEADER])
     if not tipped:
         result = "no model has a majority"
     elif total == 1:
@@ -41,8 +46,8 @@ def _where_it_goes(outcome: Outcome, arm: str) -> str:
         result = f"one model takes a majority in {runs}"
     window = wording.duration(scenario, min(FINAL_ROUNDS, scenario.rounds))
     return (
-        f"With {introduce(scenario, arm)}, {result}: the leader has {leader} of applicants after "
-        f"{wording.duration(scenario, scenario.rounds)} (a mean over the last {window})."
+        f"With {introduce(scenario, arm)}, {result}: the leader has {leader} of the applicants who "
+        f"use a model after {wording.duration(scenario, scenario.rounds)} (a mean over the last {window})."
     )
 
 
@@ -59,7 +64,12 @@ def _details(outcome: Outcome, arm: str) -> str:
         sentences.append(f"Where a model wins, it is {listing(won)}.")
     sentences.append(_screening(outcome, arm))
     by_hand, penalty = rows[arm, "human_share"], rows[arm, "human_penalty"]
-    if not pd.isna(by_hand["mean"]):
+    if (displaced := rows.get((arm, "displaced"))) and displaced["mean"] > 0:
+        sentences.append(
+            f"Without the judges' lifts, {wording.level(displaced)} of callbacks would have gone "
+            "to somebody else."
+        )
+    if by_hand["mean"] >= MANY_BY_HAND:
         sentence = f"Of the applicants, {wording.level(by_hand)} write by hand"
         if penalty["low"] > 0:
             sentence += f", which lowers their chance of a callback by {wording.level(penalty)}"
@@ -95,7 +105,7 @@ def settledness(outcome: Outcome) -> str:
     """Which arms have settled, and what to do about the others."""
     table, scenario = outcome.tables["settling"], outcome.market
     settled, when = all_settled(table, ["arm"]), wording.duration(scenario, scenario.rounds)
-    is_long, is_alone = "long_run" in outcome.tables, len(settled) == 1
+    is_long, is_alone = scenario.long_run, len(settled) == 1
     if settled.fillna(False).all():
         text = f"{'The market' if is_alone else 'Every arm'} has settled after {when}"
         return f"{text}: the average leading shares no longer clearly change."
@@ -110,13 +120,11 @@ def settledness(outcome: Outcome) -> str:
         if is_long:
             sentences.append("That is the long run's cap; raise `rounds` to go further.")
         else:
-            sentences.append(
-                "These results are a snapshot; `--long-run` plays on until it settles."
-            )
+            sentences.append("The scenario states `rounds`; `--long-run` plays on from there.")
     if unknown := list(settled.index[settled.isna()]):
         where = "" if len(unknown) == len(settled) else f" under {arms_in_words(unknown)}"
         cause = "The replicates are too few, or vary too much,"
-        if table["change"].isna().all():
+        if not all(is_long_enough(scenario, arm) for arm in unknown):
             cause = "There are too few rounds"
         elif scenario.replicates == 1:
             cause = "There are too few replicates"
@@ -135,7 +143,7 @@ def _movements(table: pd.DataFrame, arm: str) -> Iterator[str]:
 def edge(outcome: Outcome) -> str:
     row = records(outcome.tables["edges"])[0]
     if pd.isna(row["edge"]):
-        return "There is no own-text edge, since fewer than two models both write and judge."
+        return why_no_edge(outcome.market)
     return (
         f"The own-text edge is {wording.cell(row['edge'], row['low'], row['high'])}: the average "
         "amount by which a judge scores its own text above a rival model's, in standard "
@@ -159,3 +167,14 @@ def yes_or_no(settled: Any) -> str:
 
 def summary_rows(outcome: Outcome) -> dict[tuple[Any, ...], Any]:
     return indexed(outcome.tables["summary"], "arm", "metric")
+
+
+def control_rows(outcome: Outcome) -> dict[str, Any]:
+    """The baseline with no bias, by metric."""
+    table = outcome.tables.get("control")
+    return {} if table is None else {row["metric"]: row for row in records(table)}
+
+
+def many_write_by_hand(outcome: Outcome) -> bool:
+    shares = outcome.tables["summary"].query("metric == 'human_share'")["mean"]
+    return bool((shares >= MANY_BY_HAND).any())

@@ -12,13 +12,14 @@ from simulator.reporting.report import ReportTable
 from simulator.reporting.wording import columns, is_effect, records
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.stats.intervals import mean_interval
-from simulator.stats.metrics import metric
-from simulator.stats.summary import final_shares
+from simulator.stats.metrics import LEADER, metric
+from simulator.stats.summary import final_shares, majority_among
 from simulator.storage.outcome import Outcome
 from simulator.studies.arm_wording import as_subject, cannot_act
 from simulator.studies.compare import concentration as effects
-from simulator.studies.compare.findings import summary_rows, winners_of
-from simulator.studies.verdicts import concentrated_above, majority_among
+from simulator.studies.compare.findings import control_rows, summary_rows, winners_of
+from simulator.studies.paired_experiments import screening_under
+from simulator.studies.verdicts import TIPPED, concentrated_above
 
 UNDOES = "undoes"  # Prevention by a policy that started after the market had tipped.
 # How each effect reads in the overview, for one policy and for several.
@@ -32,6 +33,7 @@ OVERVIEW = {
 }
 # How a clear change for the better reads, and one for the worse.
 SIDE_EFFECTS = {
+    "displaced": ("displaces fewer callbacks", "displaces more callbacks"),
     "human_penalty": (
         "lowers the penalty for writing by hand",
         "raises the penalty for writing by hand",
@@ -106,19 +108,25 @@ def in_brief(outcome: Outcome, side_effects: list[str]) -> tuple[list[str], Repo
 
 def _concentration(outcome: Outcome, row: Any) -> str:
     scenario, arm, effect = outcome.market, row["arm"], row["effect"]
-    end = summary_rows(outcome)[arm, effects.LEADER]
-    leader = f"the leading model ends with {wording.level(end)} of applicants"
+    end = summary_rows(outcome)[arm, LEADER]
+    leader = f"the leading model ends with {wording.level(end)}"
+    if control := control_rows(outcome):
+        models = summary_rows(outcome)[arm, "effective_models"]
+        leader += (
+            f", and {wording.level(models)} models are effectively in use, against "
+            f"{wording.level(control['effective_models'])} with no bias"
+        )
     if effect == effects.DELAYS:
         return (
             f"only delays concentration: a model takes {delay(scenario, row)} longer to reach "
-            f"{row['level']:.0%} of applicants, and ends with {wording.level(end)}."
+            f"{row['level']:.0%}, and ends with {wording.level(end)}."
         )
     if effect == effects.TOO_EARLY:
         return _so_far(outcome, end)
     if effect == effects.PREVENTS and _had_tipped(outcome, arm):
         return f"reopens a market that had tipped: {leader}."
     if effect == effects.REDUCES and _is_open(outcome):
-        return f"lowers the leading model's share of applicants to {wording.level(end)}."
+        return f"lowers the leading model's share to {wording.level(end)}."
     verb = {
         effects.REDUCES: "reduces concentration",
         effects.NO_EFFECT: "does not affect concentration",
@@ -129,24 +137,21 @@ def _concentration(outcome: Outcome, row: Any) -> str:
 
 def _is_open(outcome: Outcome) -> bool:
     """Whether the baseline has no concentration for a policy to reduce."""
-    leader = summary_rows(outcome)[BASELINE, effects.LEADER]
+    leader = summary_rows(outcome)[BASELINE, LEADER]
     return bool(leader["high"] < concentrated_above(outcome.market))
 
 
 def _so_far(outcome: Outcome, end: Any) -> str:
     scenario, trends = outcome.market, wording.indexed(outcome.tables["settling"], "arm", "metric")
-    trend, verb = trends[end["arm"], effects.LEADER], "slows concentration"
+    trend, verb = trends[end["arm"], LEADER], "slows concentration"
     if end["low"] > concentrated_above(scenario):
         verb += " but does not prevent it"
     if trend["low"] > 0:
         outlook = "is still gaining"
-    elif trend["change"] > 0:
-        outlook = "may still be gaining"
     else:
-        verb, outlook = "has so far reduced concentration", "the baseline's may still be falling"
+        verb, outlook = "has so far held concentration down", "the market has not clearly settled"
     when = wording.duration(scenario, scenario.rounds)
-    share = wording.level(end)
-    return f"{verb}: the leading model has {share} of applicants after {when}, and {outlook}."
+    return f"{verb}: the leading model has {wording.level(end)} after {when}, and {outlook}."
 
 
 def delay(scenario: Scenario, row: Any) -> str:
@@ -165,11 +170,11 @@ def delay(scenario: Scenario, row: Any) -> str:
 
 
 def _had_tipped(outcome: Outcome, arm: str) -> bool:
-    """Whether a model had most applicants by the time that the arm's first policy started."""
+    """Whether the market had tipped by the time that the arm's first policy started."""
     scenario, rounds = outcome.market, outcome.tables["rounds"]
     start = min((p.start for p in scenario.policies_of(arm).values() if not p.every_arm), default=0)
-    then = rounds.loc[(rounds["arm"] == arm) & (rounds["round"] == start), effects.LEADER]
-    return bool(then.mean() > concentrated_above(scenario))
+    then = rounds.loc[(rounds["arm"] == arm) & (rounds["round"] == start), LEADER]
+    return bool(start and then.mean() >= TIPPED)
 
 
 def _new_winner(outcome: Outcome, arm: str) -> str:
@@ -199,6 +204,9 @@ def _screening(scenario: Scenario, rows: wording.Rows, arm: str, effect: str) ->
     )
     if row is None:
         return ""
+    screening = screening_under(scenario, arm)
+    if screening.panel and not screening.lead_votes:
+        return "Every employer that uses this fixed panel ranks applicants in much the same way."
     share = f"the most used model does {wording.level(row)} of it"
     is_helping = effect in (effects.PREVENTS, effects.REDUCES, effects.TOO_EARLY)
     has_changed = is_effect(row) and abs(row["diff"]) > effects.SAME_PLACE
@@ -206,7 +214,8 @@ def _screening(scenario: Scenario, rows: wording.Rows, arm: str, effect: str) ->
         return f"But screening is concentrated: {share}."
     if has_changed and row["diff"] > 0 and effect != effects.INCREASES:
         return f"It concentrates the screening: {share}."
-    if has_changed and row["diff"] < 0 and not is_helping:
+    # A panel divides the calls among its judges whatever the market does.
+    if has_changed and row["diff"] < 0 and not is_helping and not screening.panel:
         return f"It does spread the screening: {share}."
     return ""
 

@@ -1,6 +1,6 @@
 """The report of `run` and `compare`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,14 +13,15 @@ from simulator.reporting.definitions import define_metrics
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import Rows, marked_change, records
 from simulator.scenario.schema import BASELINE
-from simulator.stats.metrics import FINAL_ROUNDS, metric
+from simulator.stats.metrics import FINAL_ROUNDS, LEADER, metric
 from simulator.stats.settling import settling, trends_of
+from simulator.stats.summary import Tables
 from simulator.storage.outcome import Outcome
 from simulator.studies.arm_wording import cannot_act
-from simulator.studies.compare import breakdowns, concentration, figures, findings, policy_findings
+from simulator.studies.compare import breakdowns, design, figures, findings, policy_findings
 from simulator.studies.long_run import with_rounds
 
-SIDE_EFFECTS = ["human_penalty", "hire_quality", "shut_out"]
+SIDE_EFFECTS = ["displaced", "hire_quality", "shut_out"]
 MOST_PARAGRAPHS = 5  # More policies than this are described in a table.
 
 
@@ -31,16 +32,14 @@ def build_report(stored: Outcome) -> Report:
     measured = set(tables["summary"].dropna(subset="mean")["metric"])
     # Results that were stored before the cost was measured have the model calls.
     costs = ["cost"] if "cost" in measured else ["judge_calls", "human_readings"]
-    side_effects = [name for name in [*SIDE_EFFECTS, "impact_ratio", *costs] if name in measured]
-    headline = [*figures.leading_shares(outcome), *SIDE_EFFECTS, costs[0]]
+    by_hand = ["human_penalty"] if findings.many_write_by_hand(outcome) else []
+    side_effects = [name for name in [*SIDE_EFFECTS, *by_hand, "impact_ratio", *costs] if name in measured]
+    headline = [LEADER, "effective_models", *SIDE_EFFECTS, *by_hand, costs[0]]
     headline = [name for name in headline if name in measured]
 
     report = Report(scenario.question or f"Where does the market '{scenario.name}' go?")
     report.tables += _outcomes(outcome, rows, headline)
     _add_findings(report, outcome, side_effects)
-    if "long_run" in tables and scenario.rounds > stored.market.rounds:
-        early = _outcomes(stored, findings.summary_rows(stored), headline)[0]
-        report.tables.append(replace(early, title=f"{early.title}, before the long run", note=""))
     if "concentration" in tables and scenario.replicates > 1:
         report.tables.append(_concentration(outcome))
     report.figures += _figures(outcome, list(dict.fromkeys([*headline, *side_effects])))
@@ -50,6 +49,7 @@ def build_report(stored: Outcome) -> Report:
     report.tables += [
         _settling(outcome),
         _winners(tables["winners"]),
+        *_displaced(tables),
         _everything(tables["summary"]),
     ]
     add_assumptions(report, stored.market, arms)
@@ -59,13 +59,16 @@ def build_report(stored: Outcome) -> Report:
 def _at_the_end(stored: Outcome) -> Outcome:
     """The outcome as of its last round, with the tables that older results lack."""
     scenario, arms, tables = stored.market, stored.options["arms"], dict(stored.tables)
-    if "long_run" in tables:
-        scenario = with_rounds(scenario, int(tables["long_run"]["rounds"].max()))
-        tables["summary"] = tables["long_run"]
-    if "settling" not in tables:
-        tables["settling"] = settling(trends_of(tables["rounds"], ["arm"]), ["arm"])
-        if BASELINE in arms and len(arms) > 1:
-            tables["concentration"] = concentration.policy_effects(tables, scenario, arms)
+    rounds = tables["rounds"]
+    scenario = with_rounds(scenario, int(rounds["round"].max()) + 1)
+    if LEADER not in rounds:
+        by_hand = rounds["human_share"].fillna(0)
+        tables["rounds"] = rounds.assign(
+            top_model_share=rounds["top_writer_share"] / (1 - by_hand),
+            effective_models=(1 - by_hand) ** 2 / (rounds["writer_hhi"] - by_hand**2),
+        )
+        tables["settling"] = settling(trends_of(tables["rounds"], scenario), ["arm"])
+        tables |= design.conclusions(tables, scenario, arms)
     tables["settling"] = tables["settling"].astype({"settled": "boolean"})
     return replace(stored, scenario=scenario, tables=tables)
 
@@ -100,6 +103,8 @@ def _outcomes(outcome: Outcome, rows: Rows, names: list[str]) -> list[ReportTabl
     window = wording.duration(scenario, min(FINAL_ROUNDS, scenario.rounds))
     note = f"Means over the last {window}, with 95% intervals. {define_metrics(names)}"
     tables = [table(title, arms, wording.level, note)]
+    if control := findings.control_rows(outcome):
+        tables[0].rows.append(["(no bias)", *(wording.level(control[name]) for name in names)])
     if policies := figures.compared_arms(outcome):
         note = f"Paired by replicate; shares are in percentage points. {wording.SPANS_ZERO}"
         tables.append(table("Change from the baseline", policies, marked_change, note))
@@ -109,8 +114,7 @@ def _outcomes(outcome: Outcome, rows: Rows, names: list[str]) -> list[ReportTabl
 def _concentration(outcome: Outcome) -> ReportTable:
     rows, body = records(outcome.tables["concentration"]), []
     for row in rows:
-        is_delayed = row["effect"] != concentration.PREVENTS and row["delay_low"] > 0
-        delay = policy_findings.delay(outcome.market, row) if is_delayed else "none clear"
+        delay = policy_findings.delay(outcome.market, row) if row["delay_low"] > 0 else "none clear"
         if row["not_reached"] == outcome.market.replicates:
             delay = "never reached"
         missed = f"{row['not_reached']} of {outcome.market.replicates}"
@@ -119,9 +123,9 @@ def _concentration(outcome: Outcome) -> ReportTable:
     names = ["arm", "effect", f"delay in reaching {level}", f"replicates below {level} throughout"]
     names.append("settled")
     note = (
-        "A policy prevents concentration if the leading model ends clearly without a majority of "
-        "applicants, and only delays it if the leader gets there later but ends within ten points "
-        "of the baseline's share. An arm is settled if it and the baseline have stopped moving."
+        "A policy prevents concentration if the market settles with no majority model, and with "
+        "about as many models in use as with no bias. It only delays it if the leader gets there "
+        "later but ends within ten points of the baseline's share."
     )
     return ReportTable("Effect on concentration among applicants", names, body, note)
 
@@ -145,6 +149,19 @@ def _settling(outcome: Outcome) -> ReportTable:
     return ReportTable("Has the market settled?", names, body, note, in_terminal=False)
 
 
+def _displaced(tables: Tables) -> Iterator[ReportTable]:
+    for name, part in (("writer", "model"), ("group", "group")):
+        if (table := tables.get(f"displaced_by_{name}")) is not None:
+            rows, shown = wording.indexed(table, "arm", part, "metric"), ["gained", "lost"]
+            body = [
+                [*key, *(wording.level(r) if (r := rows.get((*key, m))) else "n/a" for m in shown)]
+                for key in dict.fromkeys(key[:2] for key in rows)
+            ]
+            names = ["arm", name, *(metric(m).label for m in shown)]
+            title = f"Callbacks displaced, by {name}"
+            yield ReportTable(title, names, body, define_metrics(shown), in_terminal=False)
+
+
 def _winners(table: pd.DataFrame) -> ReportTable:
     body = [
         [
@@ -155,7 +172,7 @@ def _winners(table: pd.DataFrame) -> ReportTable:
         ]
         for row in records(table[table["wins"] > 0])
     ]
-    columns = ["arm", "ends with over half", "replicates", "share of replicates"]
+    columns = ["arm", "ends with a majority", "replicates", "share of replicates"]
     return ReportTable("Who won", columns, body, in_terminal=False)
 
 

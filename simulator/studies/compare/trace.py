@@ -13,15 +13,14 @@ from simulator.market.streams import Streams
 from simulator.market.voting import NOBODY
 from simulator.scenario.schema import Scenario
 from simulator.stats.summary import Tables
-from simulator.studies.long_run import cap
 
 MOST_ROWS = 2_000_000
 
 
-def check_trace(count: int, scenario: Scenario, arms: list[str], long_run: bool) -> None:
+def check_trace(count: int, scenario: Scenario, arms: list[str]) -> None:
     if isinstance(count, bool) or not isinstance(count, int) or count < 1:
         raise InputError(f"--trace {count}: give the number of applicants to follow, 1 or more.")
-    rounds = cap(scenario) if long_run else scenario.rounds
+    rounds = scenario.most_rounds()
     if min(count, scenario.applicants.count) * rounds * len(arms) > MOST_ROWS:
         raise InputError(
             f"--trace {count}: over {rounds:,} rounds that passes the limit of "

@@ -58,7 +58,6 @@ def decide(
         pairs: The most pairs of policies to add as candidates; by default 4.
         polish: The share of a model's advantage that is better writing; by default (0, 0.5).
         vary: Draw only these keys, each as "KEY" or "KEY=LOW:HIGH".
-        long_run: Play on until markets have settled, up to 16 times the scenario's rounds.
     """
     options = Options.among(locals())
     market, changed = options.scenario(scenario), list(parse_overrides(overrides))

@@ -37,7 +37,6 @@ def lockin(
         knockouts: False leaves out the table that cuts one link of the loop at a time.
         repeal: Whether to see what follows when each policy is repealed. By default, this is
             done if the knock-outs are.
-        long_run: Double the horizon until every arm has settled, up to 16 times `rounds`.
     """
     options = Options.among(locals())
     market = options.scenario(scenario)

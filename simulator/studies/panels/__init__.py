@@ -32,7 +32,6 @@ def panels(
     Args:
         scenario: A bundled name, a file, a manifest, a dictionary or a Scenario.
         size: The number of judges on a panel; by default 3.
-        long_run: Also let the market move under each unbeaten panel, until it has settled.
     """
     options = Options.among(locals())
     market = options.scenario(scenario)

@@ -44,7 +44,6 @@ def sensitivity(
         markets: The number of plausible markets to try the policies in; by default 100.
         metric: The outcome to explain; by default "top_writer_share".
         vary: Sample only these keys, each as "KEY" or "KEY=LOW:HIGH".
-        long_run: Play on until the markets' average has settled.
     """
     options = Options.among(locals())
     market = options.scenario(scenario)

@@ -41,7 +41,6 @@ def sweep(
         verdict: Also give the verdict of `lockin` at each point.
         metric: The metric that the findings and the map show; by default top_writer_share.
         refine: Map the verdicts, simulating only as much as it takes to find their boundaries.
-        long_run: Play each point on until it has settled.
     """
     options = Options.among(locals())
     market = options.scenario(scenario)

@@ -44,7 +44,6 @@ def tipping(
         precision: The half-width of the 95% interval to aim for; by default 1/50 of the range.
         intensities: Repeat the baseline's search across the plausible range of both sides'
             intensities. By default, only when searching for the edge at which lock-in starts.
-        long_run: Search at a horizon by which the markets near the thresholds have settled.
     """
     options = Options.among(locals())
     market = options.scenario(scenario)
