@@ -93,5 +93,5 @@ class Release(Policy):
                     share = wording.share(*np.clip(mean_interval(own["share"]), 0, 1))
                     if len(own):
                         ends.setdefault(policy.model, []).append(f"{share} under {arm}")
-        said = "After its release, {} ends with a share of applicants of {}."
+        said = "After its release, {} ends with a share of model users of {}."
         return Report("", [said.format(model, listing(shares)) for model, shares in ends.items()])

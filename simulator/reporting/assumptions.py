@@ -9,7 +9,7 @@ from simulator.reporting.report import Report, ReportTable
 from simulator.reporting.wording import cell, plain
 from simulator.scenario.evidence_parameters import SET_BY_USER, Parameter
 from simulator.scenario.keys import folded
-from simulator.scenario.lifts import own_text_edge
+from simulator.scenario.lifts import own_text_edge, unknown_for_edge
 from simulator.scenario.parameters import models_in_use, parameters
 from simulator.scenario.schema import Scenario
 
@@ -90,20 +90,24 @@ def _bias(scenario: Scenario, varied: Collection[str]) -> str:
             "(cross_model = 1), judges treat other models' text much like their own."
         )
     else:
-        meaning = (
-            "each judge reacts only to its own text. What your evidence says of other models' text "
-            "is set to zero; to use the whole table, set evidence.cross_model = 1."
-        )
+        meaning = "each judge reacts only to its own text."
     has_kinship = evidence.kinship or _is_varied("evidence.kinship", varied)
     if has_kinship or _has_set_lifts(scenario, varied):
         meaning = f"apart from what the scenario adds, {meaning}"
     return f"Bias is {hypothesis(scenario, varied)}: {meaning}"
 
 
+def why_no_edge(scenario: Scenario) -> str:
+    if unknown := unknown_for_edge(scenario):
+        pairs = listing([f"{judge} on {writer}'s text" for judge, writer in unknown], 3)
+        return f"The own-text edge is unknown, because the evidence has no measure of {pairs}."
+    return "This market has no own-text edge: that takes two models that both write and judge."
+
+
 def _edge(scenario: Scenario, varied: Collection[str]) -> str:
     edge, low, high = own_text_edge(scenario)
     if isnan(edge):
-        return f"This market has no own-text edge. That is {EDGE_MEANING}, and it has no such pair."
+        return why_no_edge(scenario)
     moves = any(folded(key)[0] in ("evidence", "models") for key in varied)
     when = "Before anything is varied, the" if moves else "The"
     said = f"{when} own-text edge is {cell(edge, low, high)}. That is {EDGE_MEANING}."

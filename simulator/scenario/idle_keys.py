@@ -83,15 +83,6 @@ def _models(scenario: Scenario, arms: list[str]) -> Idle:
                 yield f"no applicant can use {writer}", [f"{key}.{table}.{writer}"]
             elif writer in model.lifts and writer in model.against:
                 yield f"{key}.lifts sets that lift outright", [f"{key}.against.{writer}"]
-        if not scenario.evidence.cross_model:
-            others_text = "against" if name in judges else "against writer_effect"
-            if name not in writers and not scenario.evidence.kinship:
-                others_text += " bias self_effect"
-            yield (
-                "evidence.cross_model is 0, which removes every lift for another model's text. "
-                "Set it to 1 to use these values",
-                _changed(key, model, others_text),
-            )
 
 
 def _all_arms(scenario: Scenario, arms: list[str]) -> list[str]:

@@ -62,15 +62,10 @@ def _market(scenario: Scenario) -> Iterator[str]:
         yield "Some employers have more openings than callbacks, so they can never fill them all."
     if not scenario.network.data and scenario.network.neighbours >= applicants.count > 1:
         yield "network.neighbours is more than the other applicants, so everybody knows everybody."
-    if scenario.evidence.data.format >= 2 and not scenario.evidence.cross_model:
-        yield (
-            "evidence.cross_model is 0, which discards what your evidence measured about other "
-            "models' text. Set it to 1 to use the whole table."
-        )
 
 
 def _policies(scenario: Scenario, arms: list[str]) -> Iterator[str]:
-    summarised = range(scenario.rounds)[-FINAL_ROUNDS:]
+    summarised = range(scenario.most_rounds())[-FINAL_ROUNDS:]
     for name, policy in scenario.policies_in(arms).items():
         its_arms = [arm for arm in arms if name in scenario.policies_of(arm)]
         reasons = [_why_idle(policy, scenario, arm) for arm in its_arms]

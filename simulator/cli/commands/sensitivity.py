@@ -20,7 +20,7 @@ def sensitivity(
         int | None, flag("--markets", "Plausible markets to try the policies in (100).", "N")
     ] = None,
     metric: Annotated[
-        str | None, flag("--metric", "What to explain. Default: top_writer_share.", "NAME")
+        str | None, flag("--metric", "What to explain. Default: top_model_share.", "NAME")
     ] = None,
     vary: Annotated[
         list[str] | None, flag("--vary", "Sample only this key. Repeatable.", "KEY[=LOW:HIGH]")

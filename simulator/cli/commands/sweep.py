@@ -18,7 +18,7 @@ def sweep(
     policy: flags.Policies = None,
     verdict: Annotated[bool, flag("--verdict", "Also map lock-in, dominance and plural.")] = False,
     metric: Annotated[
-        str | None, flag("--metric", "The metric to show. Default: top_writer_share.", "NAME")
+        str | None, flag("--metric", "The metric to show. Default: top_model_share.", "NAME")
     ] = None,
     refine: Annotated[
         bool, flag("--refine", "Map verdicts, with most runs near their boundaries.")

@@ -14,7 +14,7 @@ from simulator.reporting.lift_map import lift_map
 from simulator.reporting.wording import IN_DOLLARS
 from simulator.scenario.schema import BASELINE
 from simulator.stats.intervals import means_by
-from simulator.stats.metrics import metric
+from simulator.stats.metrics import LEADER, metric
 from simulator.stats.settling import all_settled
 from simulator.stats.summary import NO_MAJORITY
 from simulator.storage.outcome import Outcome
@@ -22,7 +22,7 @@ from simulator.storage.outcome import Outcome
 OVERLAID = 5  # With more arms than this, each gets a panel of its own.
 MOST_LIFTS = 12  # Judges or writers, beyond which the table of lifts is cut down.
 TITLES = {
-    "top_writer_share": "Leading model's share of applicants",
+    LEADER: "Leading model's share of model users",
     "top_screener_share": "Leading model's share of screening",
     "top_judge_share": "Leading lead judge's share of employers",
 }
@@ -31,7 +31,7 @@ TITLES = {
 def leading_shares(outcome: Outcome) -> list[str]:
     """A metric for each side. Older results have only the lead judge on the employers' side."""
     has_screeners = "top_screener_share" in outcome.tables["rounds"]
-    return ["top_writer_share", "top_screener_share" if has_screeners else "top_judge_share"]
+    return [LEADER, "top_screener_share" if has_screeners else "top_judge_share"]
 
 
 def compared_arms(outcome: Outcome) -> list[str]:
@@ -68,7 +68,7 @@ def convergence(outcome: Outcome) -> Any:
     for axis, (arm, title) in zip(axes, _settling_labels(outcome, "\n").items(), strict=True):
         axis.set_title(title)
         for label, curves, position in (
-            ("of applicants", writers, 0),
+            ("of model users", writers, 0),
             ("of screening", screeners, 1),
         ):
             rows = curves[curves["arm"] == arm]
@@ -76,7 +76,7 @@ def convergence(outcome: Outcome) -> Any:
             lines[label] = style.band(axis, rows["round"], rows, **look)
         if arm in compared_arms(outcome):
             rows = writers[writers["arm"] == BASELINE]
-            (lines["of applicants, baseline"],) = axis.plot(
+            (lines["of model users, baseline"],) = axis.plot(
                 rows["round"], rows["mean"], color=style.GREY, lw=0.8, zorder=1
             )
     style.legend(figure, lines)
@@ -149,7 +149,7 @@ def winners(outcome: Outcome) -> Any:
         axis.bar_label(bars[winner], texts, label_type="center", color=ink, weight="bold")
         left += wins
     style.label_rows(axis, arms)
-    axis.set(xlabel="Replicates in which the model ends with over half the applicants")
+    axis.set(xlabel="Replicates in which the model ends with a majority of model users")
     axis.set_xlim(0, left.max())
     axis.locator_params(axis="x", integer=True)
     style.legend(figure, bars)

@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from simulator.common.errors import InputError
+from simulator.scenario.checks import check_models_screen
 from simulator.scenario.keys import Overrides
 from simulator.scenario.loading import Source, choose_arms
-from simulator.studies.lockin import design
+from simulator.studies.lockin import design, timing
 from simulator.studies.options import Arms, Options, public_command, stored_options
 from simulator.studies.results import Results
 from simulator.studies.running import run_experiment
@@ -40,13 +42,10 @@ def lockin(
     """
     options = Options.among(locals())
     market = options.scenario(scenario)
-    own = stored_options(
-        scenario, "lockin", arms=policy, knockouts=knockouts, repeal=repeal, long_run=long_run
-    )
+    check_models_screen(market)
+    own = stored_options(scenario, "lockin", arms=policy, knockouts=knockouts, repeal=repeal)
     arms, knockouts = choose_arms(market, own["arms"]), own["knockouts"] is not False
-    if (repeal := own["repeal"]) is None:
-        # A manifest that does not say comes from a version in which policies were always repealed.
-        is_stored = stored_options(scenario, "lockin", arms=None)["arms"] is not None
-        repeal = knockouts or is_stored
-    experiment = design.plan(market, arms, knockouts, repeal, bool(own["long_run"]))
-    return run_experiment(experiment, options)
+    if repeal and not any(timing.repealed(market, arm) for arm in arms):
+        raise InputError("--repeal: no arm has a policy to repeal. Add a --policy, or drop it.")
+    repeal = knockouts if own["repeal"] is None else own["repeal"]
+    return run_experiment(design.plan(market, arms, knockouts, repeal), options)

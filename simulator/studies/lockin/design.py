@@ -14,14 +14,14 @@ from simulator.studies.verdicts import STARTS, start_table, verdict, verdict_run
 
 
 def plan(
-    scenario: Scenario, arms: list[str], knockouts: bool, repeal: bool, long_run: bool
+    scenario: Scenario, arms: list[str], knockouts: bool, repeal: bool
 ) -> Experiment:
     starts = verdict_runs(scenario, arms, {"knockout": INTACT}, "paths")
     own = [Run(labels("own", arm), scenario, arm, "paths") for arm in arms]
     cuts = knockout_runs(scenario, arms) if knockouts else []
 
     def make_tables(runner: Runner) -> Tables:
-        played = play(runner, starts, long_run, separately=STARTS, message="Trying each start")
+        played = play(runner, starts, separately=STARTS, message="Trying each start")
         by_start, horizon = start_table(played.tables, ["arm"]), played.rounds
 
         def simulate(runs: list[Run], message: str) -> Tables:
@@ -44,7 +44,7 @@ def plan(
             tables |= _repeal(runner, with_rounds(scenario, horizon), arms)
         return {name: table.reset_index(drop=True) for name, table in tables.items()}
 
-    options = {"arms": arms, "knockouts": knockouts, "repeal": repeal, "long_run": long_run}
+    options = {"arms": arms, "knockouts": knockouts, "repeal": repeal, "long_run": scenario.long_run}
     return Experiment("lockin", scenario, options, make_tables, cautions(scenario, arms))
 
 
@@ -54,4 +54,4 @@ def _repeal(runner: Runner, scenario: Scenario, arms: list[str]) -> Tables:
         return {}
     runs = [Run({"arm": arm}, market, arm, "paths") for arm, (market, _) in repeals.items()]
     shares = runner.simulate(runs, "Repealing policies", only=["shares"])["shares"]
-    return timing.repeal_tables(shares, {arm: at for arm, (_, at) in repeals.items()})
+    return timing.repeal_tables(shares, {arm: at for arm, (_, at) in repeals.items()}, scenario)

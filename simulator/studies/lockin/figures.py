@@ -11,7 +11,7 @@ from simulator.reporting.assumptions import footnote
 from simulator.reporting.definitions import capitalised
 from simulator.reporting.wording import records
 from simulator.scenario.schema import BASELINE
-from simulator.stats.metrics import metric
+from simulator.stats.metrics import leader_among, metric
 from simulator.storage.outcome import Outcome
 from simulator.studies.verdicts import CONCENTRATED
 
@@ -126,7 +126,7 @@ def holds(outcome: Outcome) -> Any:
             marks["no-bias control"] = axis.plot(own["control_share"], y, "|", color=style.INK)[0]
         style.label_rows(axis, [f"start: {start}" for start in starts])
         style.percent(axis.xaxis, whole=True)
-        axis.set_xlabel("Final share of applicants")
+        axis.set_xlabel("Final share of model users")
     style.legend(figure, dict(sorted(marks.items(), key=lambda item: item[0] == "no-bias control")))
     return figure
 
@@ -153,7 +153,7 @@ def survival(outcome: Outcome) -> Any:
 
 
 def lifting(outcome: Outcome) -> Any:
-    label = "Leading model's share of applicants"
+    label = "Leading model's share of model users"
     figure = _curves(outcome, outcome.tables["lifting_rounds"], "mean", label)
     for round in outcome.tables["lifting"]["lifted_at"].unique():
         figure.axes[0].axvline(round, color=style.GREY, linestyle=":")
@@ -163,7 +163,7 @@ def lifting(outcome: Outcome) -> Any:
 
 def knockouts(outcome: Outcome) -> Any:
     table = outcome.tables["knockouts"]
-    wanted = ("top_writer_share", "top_screener_share", "memory", "hire_quality")
+    wanted = (leader_among(table["metric"]), "top_screener_share", "memory", "hire_quality")
     names = [name for name in wanted if name in set(table["metric"])]
     cases = table[["arm", "knockout"]].drop_duplicates()
     labels = [

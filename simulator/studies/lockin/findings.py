@@ -8,10 +8,11 @@ import pandas as pd
 from simulator.common.english import counted, listing
 from simulator.reporting.assumptions import employers_kind, hypothesis
 from simulator.reporting.wording import columns, duration, indexed, is_effect, records, share
-from simulator.scenario.schema import BASELINE
+from simulator.scenario.schema import BASELINE, Scenario
+from simulator.stats.metrics import leader_among
 from simulator.storage.outcome import Outcome
 from simulator.studies.arm_wording import arms_in_words, cannot_act, introduce
-from simulator.studies.verdicts import ALSO_WITHOUT_BIAS, CONCENTRATED, HALF
+from simulator.studies.verdicts import ALSO_WITHOUT_BIAS, CONCENTRATED, concentrated_above
 
 FORGOTTEN = 0.2  # A memory of the start below this counts as none.
 # What each knock-out supposes, to follow "if".
@@ -59,22 +60,22 @@ def _among_applicants(verdict: Any, starts: pd.DataFrame) -> str:
         most = share(*columns(records(starts.nlargest(1, "leader"))[0], "leader"))
         return (
             "applicants stay spread over several models (plural). Whichever model starts ahead, "
-            f"the leader ends with at most {most} of them."
+            f"the leader ends with at most {most} of model users."
         )
     if verdict["verdict"] == "lock-in":
         return (
             f"the market locks in: {listing(keepers['model'], most=6)} each keep it if they start "
-            f"ahead, with at least {_least(keepers)} of applicants."
+            f"ahead, with at least {_least(keepers)} of model users."
         )
     if verdict["verdict"] == "dominance":
         return (
             f"{held['model'].iloc[0]} wins whichever model starts ahead, with at least "
-            f"{_least(held)} of applicants. That is dominance, not lock-in."
+            f"{_least(held)} of model users. That is dominance, not lock-in."
         )
     why = verdict["reason"]
     if "own start" in why:
         who = f"Only {keepers['model'].iloc[0]}" if len(keepers) else "No model"
-        why = f"{who} clearly keeps a head start, but the leader is not clearly below half either."
+        why = f"{who} clearly keeps a head start, but the leader may have a majority."
     return f"it is not clear whether the market locks in (inconclusive). {why}"
 
 
@@ -134,7 +135,7 @@ def conditions(outcome: Outcome) -> str:
     return " ".join([*(warnings or ["The market has settled from every start."]), text])
 
 
-def knockouts(table: pd.DataFrame) -> Iterator[str]:
+def knockouts(table: pd.DataFrame, scenario: Scenario) -> Iterator[str]:
     rows = indexed(table[table["arm"] == BASELINE], "knockout", "metric")
 
     def falling_below(name: str, limit: float) -> str:
@@ -145,8 +146,8 @@ def knockouts(table: pd.DataFrame) -> Iterator[str]:
         ] or [""]
         return f"{', '.join(others)}, or {last}" if others else last
 
-    if cuts := falling_below("top_writer_share", HALF):
-        yield f"With no policy, the leader stays below half of the applicants {cuts}."
+    if cuts := falling_below(leader_among(table["metric"]), concentrated_above(scenario)):
+        yield f"With no policy, the leader has no majority {cuts}."
     if cuts := falling_below("memory", FORGOTTEN):
         yield f"A head start fades, to under {100 * FORGOTTEN:.0f} points of final share, {cuts}."
 
@@ -155,7 +156,7 @@ def repeals(outcome: Outcome) -> str:
     scenario = outcome.market
     sentences = [
         f"{AFTER_REPEAL[row['outcome']].format(row['arm'])}: the leader goes from "
-        f"{share(*columns(row, 'before'))} to {share(*columns(row, 'after'))} of applicants in "
+        f"{share(*columns(row, 'before'))} to {share(*columns(row, 'after'))} of model users in "
         f"{duration(scenario, scenario.rounds)}."
         for row in records(outcome.tables["lifting"])
         if not cannot_act(scenario, row["arm"])

@@ -13,7 +13,7 @@ from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import columns, marked_change, records, share
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.stats.intervals import wilson
-from simulator.stats.metrics import metric
+from simulator.stats.metrics import LEADER, leader_among, metric
 from simulator.storage.outcome import Outcome
 from simulator.studies.lockin import figures, findings
 from simulator.studies.long_run import with_rounds
@@ -26,7 +26,7 @@ FIGURES = {
     ),
     "holds": (
         "starts",
-        "A model holds a start if it ends clearly above half, and above its share with no bias.",
+        "A model holds a start if it ends with a clear majority, and above its share with no bias.",
     ),
     "survival": (
         "survival",
@@ -51,7 +51,7 @@ def build_report(stored: Outcome) -> Report:
         _tipping(tables["tipping"], tables["survival"], scenario),
     ]
     if "knockouts" in tables:
-        report.findings += findings.knockouts(tables["knockouts"])
+        report.findings += findings.knockouts(tables["knockouts"], outcome.market)
         report.tables.append(_knockouts(tables["knockouts"]))
     if "lifting" in tables:
         report.findings += filter(None, [findings.repeals(outcome)])
@@ -79,14 +79,12 @@ def _starts(table: pd.DataFrame) -> ReportTable:
         shares = (share(*columns(own, name)) for name in shown)
         body.append([arm, start, *shares, listing(rows.loc[rows["holds"], "model"]) or "nobody"])
     note = (
-        "Each model in turn starts with 80% of both sides, and keeps this share of applicants. A "
-        "model holds a start if it ends clearly above half, and above its share with no bias. "
+        "Each model in turn starts with 80% of both sides, and keeps this share of model users. A "
+        "model holds a start if it ends with a clear majority, and above its share with no bias. "
         "Lock-in means that two or more hold their own starts, dominance that one holds them all, "
-        "and plural that the leader always ends below half. "
+        "and plural that the leader never does. "
     )
-    leaders = (
-        ["top_writer_share", "top_screener_share"] if "screener" in table else ["top_writer_share"]
-    )
+    leaders = [LEADER, "top_screener_share"] if "screener" in table else [LEADER]
     names = ["arm", "start on", *shown.values(), "held by"]
     return ReportTable("Who keeps the market", names, body, note + define_metrics(leaders))
 
@@ -114,7 +112,7 @@ def _tipping(times: pd.DataFrame, survival: pd.DataFrame, scenario: Scenario) ->
         body.append([arm, tipped, f"{own['censored'].sum()} of {len(own)}", median])
     names = ["arm", "replicates that get there", "never do", "median time"]
     return ReportTable(
-        "Time until a model has 80% of applicants, from the scenario's start", names, body
+        "Time until a model has 80% of model users, from the scenario's start", names, body
     )
 
 
@@ -125,7 +123,7 @@ def _knockouts(table: pd.DataFrame) -> ReportTable:
     body = []
     for (arm, cut), group in table.groupby(["arm", "knockout"], sort=False):
         rows = {row["metric"]: row for row in records(group)}
-        leader = rows["top_writer_share"]
+        leader = rows[leader_among(rows)]
         change = "" if pd.isna(leader["diff"]) else marked_change(leader)
         name = cut if arm == BASELINE else f"{arm}, {cut}"
         body.append(
@@ -137,7 +135,7 @@ def _knockouts(table: pd.DataFrame) -> ReportTable:
     )
     names = [
         "knock-out",
-        "leading writer's share",
+        metric(leader_among(table["metric"])).label,
         "change, in points",
         *(metric(m).label for m in others),
     ]
@@ -157,5 +155,5 @@ def _lifting(table: pd.DataFrame, scenario: Scenario) -> ReportTable:
     ]
     later = f"{wording.duration(scenario, scenario.rounds)} later"
     names = ["arm", "repealed after", "leader's share then", later, "outcome"]
-    note = "Free means a leader's share below half. A release or a drift is not repealed."
+    note = "Free means that no model has a majority. A release or a drift is not repealed."
     return ReportTable("After the policy", names, body, note)

@@ -10,13 +10,15 @@ from simulator.stats.intervals import mean_interval, means_by, wilson
 from simulator.stats.metrics import FINAL_ROUNDS
 from simulator.stats.summary import Tables
 from simulator.studies.long_run import with_rounds
-from simulator.studies.verdicts import HALF, TIPPED
+from simulator.studies.verdicts import TIPPED, concentrated_above
 
 
 def _leading(shares: pd.DataFrame) -> pd.DataFrame:
-    """The leading model's row in each round."""
+    """The leading model's row in each round, with its share of those who use a model."""
     models = shares[(shares["side"] == "writer") & (shares["model"] != HUMAN)]
-    return models.loc[models.groupby(["arm", "replicate", "round"], sort=False)["share"].idxmax()]
+    each_round = models.groupby(["arm", "replicate", "round"], sort=False)["share"]
+    among_users = models.assign(share=models["share"] / each_round.transform("sum"))
+    return among_users.loc[each_round.idxmax()]
 
 
 def tipping_times(shares: pd.DataFrame, horizon: int) -> pd.DataFrame:
@@ -54,8 +56,8 @@ def repealed(scenario: Scenario, arm: str) -> tuple[Scenario, int] | None:
     return with_rounds(ended, at + scenario.rounds), at
 
 
-def repeal_tables(shares: pd.DataFrame, lifted_at: dict[str, int]) -> Tables:
-    leading, rows = _leading(shares), []
+def repeal_tables(shares: pd.DataFrame, lifted_at: dict[str, int], scenario: Scenario) -> Tables:
+    leading, limit, rows = _leading(shares), concentrated_above(scenario), []
     for arm, path in leading.groupby("arm", sort=False):
         before, after = (
             path[path["round"].between(end - FINAL_ROUNDS, end - 1)]
@@ -65,10 +67,10 @@ def repeal_tables(shares: pd.DataFrame, lifted_at: dict[str, int]) -> Tables:
         )
         was, now = (np.clip(mean_interval(values), 0, 1) for values in (before, after))
         outcome = "unclear"
-        if now[2] < HALF:
-            outcome = "stays free" if was[2] < HALF else "ends free"
-        elif now[1] > HALF:
-            outcome = "concentrates again" if was[2] < HALF else "was never clearly free"
+        if now[2] < limit:
+            outcome = "stays free" if was[2] < limit else "ends free"
+        elif now[1] > limit:
+            outcome = "concentrates again" if was[2] < limit else "was never clearly free"
         change = np.clip(mean_interval(after - before), -1, 1)
         rows.append((arm, lifted_at[arm], outcome, *was, *now, *change))
     names = [

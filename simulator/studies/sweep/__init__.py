@@ -4,6 +4,8 @@ from pathlib import Path
 
 from simulator.scenario.keys import Overrides
 from simulator.scenario.loading import Source
+from simulator.stats.metrics import LEADER
+from simulator.studies.long_run import for_search
 from simulator.studies.options import Arms, Options, public_command, stored_options
 from simulator.studies.results import Results
 from simulator.studies.running import run_experiment
@@ -39,20 +41,19 @@ def sweep(
         vary: Keys mapped to their values, or a list such as ["evidence.strength=0:1:6"].
         policy: The arms to run beside the baseline; by default all. "a+b" combines two.
         verdict: Also give the verdict of `lockin` at each point.
-        metric: The metric that the findings and the map show; by default top_writer_share.
+        metric: The metric that the findings and the map show; by default top_model_share.
         refine: Map the verdicts, simulating only as much as it takes to find their boundaries.
     """
     options = Options.among(locals())
-    market = options.scenario(scenario)
-    given = {"verdict": verdict, "metric": metric, "refine": refine, "long_run": long_run}
+    market = for_search(options.scenario(scenario))
+    given = {"verdict": verdict, "metric": metric, "refine": refine}
     own = stored_options(scenario, "sweep", vary=vary, arms=policy, **given)
     experiment = design.plan(
         market,
         own["vary"] or [],
         own["arms"],
         bool(own["verdict"]),
-        own["metric"] or design.DEFAULT_METRIC,
+        own["metric"] or LEADER,
         bool(own["refine"]),
-        bool(own["long_run"]),
     )
     return run_experiment(experiment, options)

@@ -11,22 +11,21 @@ import pandas as pd
 
 from simulator.common.errors import InputError, error_context, match_name
 from simulator.engine.execution import Experiment, Run, Runner, check_size
-from simulator.evidence.schema import HUMAN
+from simulator.scenario.checks import check_models_screen
 from simulator.scenario.loading import choose_arms
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.stats.impact import GROUPS_COMPARED
 from simulator.stats.intervals import means_by
-from simulator.stats.metrics import METRICS
-from simulator.stats.summary import NO_MAJORITY, Tables, final_shares, final_values, summarise
+from simulator.stats.metrics import LEADER, METRICS
+from simulator.stats.summary import NO_MAJORITY, Tables, final_rows, final_shares, final_values, majority_among, summarise
 from simulator.studies.cautions import cautions
 from simulator.studies.long_run import play
 from simulator.studies.sweep.grid import MOST_POINTS, Vary, are_numbers, as_column, parse_vary
 from simulator.studies.sweep.refining import refine
 from simulator.studies.sweep.verdict_cells import CELL, FIRST_LOOK, Cell, VerdictCells
-from simulator.studies.variants import arms_for, varied
-from simulator.studies.verdicts import HALF, contenders
+from simulator.studies.variants import EDGE, arms_for, check_reported, varied
+from simulator.studies.verdicts import contenders
 
-DEFAULT_METRIC = "top_writer_share"
 
 
 def plan(
@@ -34,9 +33,8 @@ def plan(
     vary: Vary,
     wanted: Iterable[str] | None,
     verdicts: bool,
-    metric: str = DEFAULT_METRIC,
+    metric: str = LEADER,
     refined: bool = False,
-    long_run: bool = False,
 ) -> Experiment:
     grid = parse_vary(vary, scenario)
     if (count := prod(map(len, grid.values()))) > MOST_POINTS:
@@ -54,26 +52,32 @@ def plan(
     for variant in variants:
         choose_arms(variant, arms)
         if verdicts:
+            check_models_screen(variant)
             contenders(variant)
+    check_reported(metric, [variants[0], variants[-1]], arms)
 
     def make_tables(runner: Runner) -> Tables:
         cells, derived = list(product(range(count), arms)), {}
         # A few replicates cannot show that a market has settled, so a long run plays them all.
-        is_frugal = refined and not long_run
+        is_frugal = refined and not scenario.long_run
         if verdicts:
-            judged = VerdictCells(runner, variants, long_run, is_frugal)
+            judged = VerdictCells(runner, variants, is_frugal)
             inferred = _infer(judged, grid, arms) if refined else {}
             judged.decide([cell for cell in cells if cell not in inferred])
             derived = judged.tables(cells, inferred)
             needed = {(n, arm) for n, its_arm in judged.rows for arm in (its_arm, BASELINE)}
             cells = [cell for cell in cells if cell in needed]
-        derived = _outcomes(runner, variants, cells, long_run, is_frugal) | derived
+        derived = _outcomes(runner, variants, cells, is_frugal) | derived
         keys = pd.DataFrame({key: as_column([point[key] for point in points]) for key in grid})
         return {name: _keyed(table, keys) for name, table in derived.items()}
 
     options = {"arms": arms, "vary": grid, "verdict": verdicts}
-    options |= {"metric": metric, "refine": refined, "long_run": long_run}
-    warned = Counter(note for variant in variants for note in cautions(variant, arms))
+    options |= {"metric": metric, "refine": refined, "long_run": scenario.long_run}
+    # `edge` writes lifts that the user never typed, so only what the scenario itself sets counts.
+    own = cautions(scenario, arms) if EDGE in grid else None
+    warned = Counter(
+        note for each in variants for note in cautions(each, arms) if own is None or note in own
+    )
     notes = [
         note if times == count else f"At {times:,} of {count:,} points: {note}"
         for note, times in warned.items()
@@ -94,18 +98,20 @@ def _infer(judged: VerdictCells, grid: dict[str, list[Any]], arms: list[str]) ->
 
 
 def _outcomes(
-    runner: Runner, variants: list[Scenario], cells: list[Cell], long_run: bool, is_frugal: bool
+    runner: Runner, variants: list[Scenario], cells: list[Cell], is_frugal: bool
 ) -> Tables:
     """Of markets that begin with the scenario's own shares."""
     runs = []
     for point, arm in cells:
         replicates = range(variants[point].replicates)[: FIRST_LOOK if is_frugal else None]
         runs.append(Run({"point": point, "arm": arm}, variants[point], arm, "final", replicates))
-    played = play(runner, runs, long_run, by=CELL, together=["point"])
+    played = play(runner, runs, by=CELL, together=["point"])
     finals = final_values(played.tables, CELL)
-    shares = final_shares(played.tables["shares"], CELL)
-    models = shares[shares["model"] != HUMAN]
-    winners = models[models["share"] > HALF].drop(columns="share")
+    models = final_shares(played.tables["shares"], CELL)
+    limit = models.groupby(CELL)["model"].transform("nunique").map(majority_among)
+    winners = models[models["share"] > limit].drop(columns="share")
+    writers = final_rows(played.tables["shares"].query("side == 'writer'"), CELL)
+    shares = writers.groupby([*CELL, "replicate", "model"], sort=False)["share"].mean().reset_index()
     each = finals[[*CELL, "replicate"]].merge(winners, how="left")
     replicates = finals.drop(columns=GROUPS_COMPARED, errors="ignore")
     replicates.insert(len(CELL) + 1, "winner", each["model"].fillna(NO_MAJORITY))

@@ -13,11 +13,11 @@ from simulator.reporting.wording import duration
 from simulator.stats.metrics import metric
 from simulator.storage.outcome import Outcome
 from simulator.studies.key_labels import axis_label, is_share
-from simulator.studies.sweep.design import DEFAULT_METRIC
+from simulator.studies.sweep.findings import leader
 from simulator.studies.sweep.findings import SCREENER, is_measured, shown_metric
 from simulator.studies.variants import scenario_keys
 
-USUAL = (DEFAULT_METRIC, SCREENER, "human_penalty", "hire_quality", "impact_ratio")
+USUAL = (SCREENER, "displaced", "hire_quality", "impact_ratio")
 MOST_MODELS = 8
 
 
@@ -36,7 +36,7 @@ def conditions(outcome: Outcome) -> str:
 
 
 def curve_metrics(outcome: Outcome) -> list[str]:
-    names = dict.fromkeys([shown_metric(outcome), *USUAL])
+    names = dict.fromkeys([shown_metric(outcome), leader(outcome), *USUAL])
     return [name for name in names if is_measured(outcome, name)]
 
 

@@ -15,9 +15,8 @@ from simulator.scenario.schema import BASELINE
 from simulator.stats.metrics import metric
 from simulator.storage.outcome import Outcome
 from simulator.studies.key_labels import key_phrase, value_text
-from simulator.studies.sweep.design import DEFAULT_METRIC
+from simulator.stats.metrics import leader_among
 from simulator.studies.sweep.leaders import NO_LEADER, arms_that_change_leader, leaders
-from simulator.studies.verdicts import HALF
 
 SCREENER = "top_screener_share"
 MOST_SPANS = 5  # Beyond this, a list of stretches is harder to read than a count.
@@ -29,7 +28,7 @@ VERDICTS = {
 }
 VERDICTS_MEAN = (
     "Lock-in means that history picks the winner. A dominant model wins from any start, and in a "
-    "plural market no model has half of the applicants."
+    "plural market no model has a majority of model users."
 )
 
 
@@ -38,9 +37,13 @@ def is_measured(outcome: Outcome, name: str) -> bool:
     return bool(table.loc[table["metric"] == name, "mean"].notna().any())
 
 
+def leader(outcome: Outcome) -> str:
+    return leader_among(outcome.tables["sweep"]["metric"])
+
+
 def shown_metric(outcome: Outcome) -> str:
-    wanted = outcome.options.get("metric", DEFAULT_METRIC)
-    return str(wanted if is_measured(outcome, wanted) else DEFAULT_METRIC)
+    wanted = outcome.options.get("metric", leader(outcome))
+    return str(wanted if is_measured(outcome, wanted) else leader(outcome))
 
 
 def findings(outcome: Outcome) -> list[str]:
@@ -86,7 +89,7 @@ def _sentences(outcome: Outcome, arm: str, in_full: bool, leading: pd.DataFrame)
         yield "it is nowhere clearly different from what it is with no policy."
     if arm in arms_that_change_leader(leading):
         yield _changes_of_leader(records(leading[leading["arm"] == arm]), keys)
-    if name == DEFAULT_METRIC:
+    if name == leader(outcome):
         yield from _screening(table, keys)
 
 
@@ -99,8 +102,8 @@ def _warnings(outcome: Outcome) -> Iterator[str]:
                 f"Warning: {key} has no effect here. Every one of its values gives exactly the "
                 "same markets, so check that this scenario and these arms use it."
             )
-    if (wanted := outcome.options.get("metric", DEFAULT_METRIC)) != shown_metric(outcome):
-        yield f"Warning: these markets do not report {wanted}, so {DEFAULT_METRIC} is shown."
+    if (wanted := outcome.options.get("metric", leader(outcome))) != shown_metric(outcome):
+        yield f"Warning: these markets do not report {wanted}, so {leader(outcome)} is shown."
 
 
 def _where(row: Any, keys: list[str]) -> str:
@@ -210,17 +213,17 @@ def _changes_of_leader(rows: list[Any], keys: list[str]) -> str:
 
 def _screening(table: pd.DataFrame, keys: list[str]) -> Iterator[str]:
     """The employers' side, where the applicants' side would hide that it is concentrated."""
-    writing = records(table[table["metric"] == DEFAULT_METRIC])
+    writing = records(table[table["metric"] == leader_among(table["metric"])])
     reading = indexed(table[table["metric"] == SCREENER], *keys)
     hidden = [
         row
         for row in writing
-        if row["high"] < HALF < reading.get(tuple(row[key] for key in keys), {}).get("low", 0)
+        if row["high"] < 0.5 < reading.get(tuple(row[key] for key in keys), {}).get("low", 0)
     ]
     if hidden:
         yield (
             f"one model does most of the screening {_among(hidden, writing, keys)}, although none "
-            "has half of the applicants there."
+            "has half of model users there."
         )
 
 

@@ -14,7 +14,7 @@ from simulator.stats.metrics import metric
 from simulator.storage.outcome import Outcome
 from simulator.studies.key_labels import key_label, key_phrase, value_text
 from simulator.studies.sweep import figures, maps
-from simulator.studies.sweep.design import DEFAULT_METRIC
+from simulator.studies.sweep.findings import leader
 from simulator.studies.sweep.findings import SCREENER, findings, is_measured, shown_metric
 from simulator.studies.sweep.leaders import arms_that_change_leader, leaders
 from simulator.studies.variants import scenario_keys
@@ -39,7 +39,7 @@ def _points(outcome: Outcome) -> ReportTable:
         outcome.tables["sweep"],
         shown_metric(outcome),
     )
-    others = (DEFAULT_METRIC, SCREENER, "hire_quality", "impact_ratio")
+    others = (leader(outcome), SCREENER, "hire_quality", "impact_ratio")
     beside = [name for name in others if name != shown and is_measured(outcome, name)]
     found, most_used = (
         indexed(table, *keys, "arm", "metric"),

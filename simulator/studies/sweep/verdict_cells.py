@@ -10,7 +10,7 @@ from simulator.engine.execution import Run, Runner
 from simulator.scenario.schema import Scenario
 from simulator.stats.summary import Tables
 from simulator.studies.long_run import play
-from simulator.studies.verdicts import HALF, STARTS, start_table, verdict, verdict_runs
+from simulator.studies.verdicts import STARTS, concentrated_above, start_table, verdict, verdict_runs
 
 Cell = tuple[int, str]
 CELL = ["point", "arm"]
@@ -24,7 +24,6 @@ INFERRED = "Inferred: the simulated points on either side of it have this verdic
 class VerdictCells:
     runner: Runner
     variants: list[Scenario]  # By point.
-    long_run: bool
     stop_early: bool
     rows: dict[Cell, dict[str, Any]] = field(default_factory=dict)
     starts: dict[Cell, pd.DataFrame] = field(default_factory=dict)
@@ -40,7 +39,6 @@ class VerdictCells:
             played = play(
                 self.runner,
                 [run for its_runs in runs.values() for run in its_runs],
-                self.long_run,
                 by=CELL,
                 together=["point"],
                 separately=STARTS,
@@ -74,7 +72,7 @@ class VerdictCells:
                 )
             ]
             for cell in doubted:
-                starts = _doubted_starts(bare[cell], widened[cell])
+                starts = _doubted_starts(bare[cell], widened[cell], self.variants[cell[0]])
                 runs[cell] = [
                     _up_to(run, more) if run.labels["start"] in starts else run
                     for run in runs[cell]
@@ -96,7 +94,7 @@ class VerdictCells:
     def _copy(self, source: Cell, cell: Cell) -> dict[str, Any]:
         """The source's verdict, under the conditions of this cell."""
         variant, row = self.variants[cell[0]], self.rows[source]
-        horizon = row["horizon"] if self.long_run else variant.rounds
+        horizon = row["horizon"] if variant.long_run else variant.rounds
         return verdict(self.starts[source], variant) | {
             "verdict": row["verdict"],
             "reason": INFERRED,
@@ -127,9 +125,10 @@ def _is_clear(
     return (may_give_up or word != "inconclusive") and word == from_means
 
 
-def _doubted_starts(bare: pd.DataFrame, widened: pd.DataFrame) -> set[str]:
+def _doubted_starts(bare: pd.DataFrame, widened: pd.DataFrame, scenario: Scenario) -> set[str]:
     """Those whose outcome depends on the width of the intervals; failing that, all."""
+    limit = concentrated_above(scenario)
     differs = (bare["holds"] != widened["holds"]) | (
-        (bare["leader_high"] < HALF) != (widened["leader_high"] < HALF)
+        (bare["leader_high"] < limit) != (widened["leader_high"] < limit)
     )
     return set(bare.loc[differs, "start"]) or set(bare["start"])

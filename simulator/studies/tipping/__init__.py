@@ -4,6 +4,8 @@ from pathlib import Path
 
 from simulator.scenario.keys import Overrides
 from simulator.scenario.loading import Source
+from simulator.scenario.checks import check_models_screen
+from simulator.studies.long_run import for_search
 from simulator.studies.options import Arms, Options, public_command, stored_options
 from simulator.studies.results import Results
 from simulator.studies.running import run_experiment
@@ -46,8 +48,9 @@ def tipping(
             intensities. By default, only when searching for the edge at which lock-in starts.
     """
     options = Options.among(locals())
-    market = options.scenario(scenario)
-    given = {"precision": precision, "intensities": intensities, "long_run": long_run}
+    market = for_search(options.scenario(scenario))
+    check_models_screen(market)
+    given = {"precision": precision, "intensities": intensities}
     own = stored_options(scenario, "tipping", vary=vary, event=event, arms=policy, **given)
     experiment = design.plan(
         market,
@@ -56,6 +59,5 @@ def tipping(
         own["arms"],
         own["precision"],
         own["intensities"],
-        bool(own["long_run"]),
     )
     return run_experiment(experiment, options)

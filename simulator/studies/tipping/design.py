@@ -13,7 +13,6 @@ from simulator.scenario.keys import folded
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.stats.summary import Tables
-from simulator.studies import long_run as long_runs
 from simulator.studies.cautions import cautions
 from simulator.studies.tipping import spans, tables
 from simulator.studies.tipping.events import LOCK_IN, Event, play_trials
@@ -33,7 +32,6 @@ class Study:
     event: Event
     precision: float | None  # In units of the first span's key.
     spans: list[Span]  # Tried in turn, until the baseline tips along one.
-    long_run: bool
     intensities: list[dict[str, float]] = field(default_factory=list)
 
     def subject(self, scenario: Scenario, span: Span, arm: str, detailed: bool = True) -> Subject:
@@ -55,14 +53,14 @@ class Study:
         return subject
 
     def make_tables(self, runner: Runner) -> Tables:
-        scenario, cap = self.scenario, long_runs.cap(self.scenario, MOST_DOUBLINGS)
+        scenario, cap = self.scenario, self.scenario.most_rounds(MOST_DOUBLINGS)
         earlier: list[Subject] = []
         while True:
             searched = self._search_arms(runner, scenario)
             for subject in searched:
                 subject.assess(runner, earlier)
             earlier += searched
-            if not self.long_run or scenario.rounds == cap or all(s.settled for s in searched):
+            if scenario.rounds == cap or all(s.settled for s in searched):
                 break
             scenario = load_scenario(scenario, {"rounds": 2 * scenario.rounds})
         span = searched[-1].span
@@ -72,12 +70,12 @@ class Study:
         ]
         run_searches(runner, others, "Other intensities")
         found = tables.of_searches(searched, others) | {"edges": tables.edges(self.scenario)}
-        return found | {"horizons": tables.thresholds(earlier)} if self.long_run else found
+        return found | {"horizons": tables.thresholds(earlier)} if scenario.long_run else found
 
     def _search_arms(self, runner: Runner, scenario: Scenario) -> list[Subject]:
         """The baseline along each span that fails to tip it, and then every arm along the last."""
         searched = []
-        message = f"Searching at round {scenario.rounds:,}" if self.long_run else "Searching"
+        message = f"Searching at round {scenario.rounds:,}" if scenario.long_run else "Searching"
         for span in self.spans:
             baseline, *others = (self.subject(scenario, span, arm) for arm in self.arms)
             searched.append(baseline)
@@ -125,7 +123,6 @@ def plan(
     wanted: Iterable[str] | None,
     precision: float | None,
     intensities: bool | None,
-    long_run: bool,
 ) -> Experiment:
     arms = arms_for(scenario, [spans.split_vary(vary)[0]] if vary else [], wanted)
     parsed = Event.parse(event, scenario, arms)
@@ -136,13 +133,13 @@ def plan(
     if precision is not None and not (isfinite(precision) and precision > 0):
         raise InputError(f"--precision {precision:g}: this must be a number above zero.")
     key = tried[0].key
-    if long_run and folded(key) == ("rounds",):
+    if scenario.long_run and folded(key) == ("rounds",):
         raise InputError("--long-run chooses the number of rounds. Drop it, or vary another key.")
     if intensities is None:
         intensities = parsed.kind == LOCK_IN and not np.isnan(spans.edge_per_unit(scenario, key))
     elif intensities and folded(key) in map(folded, INTENSITIES):
         raise InputError("--intensities sets both intensities. Drop it, or vary another key.")
-    study = Study(scenario, arms, parsed, precision, tried, long_run)
+    study = Study(scenario, arms, parsed, precision, tried)
     study.intensities = other_intensities(scenario) if intensities else []
     subjects = [study.subject(scenario, tried[0], arm) for arm in arms]
     if all(subject.ignores_key() for subject in subjects):
@@ -156,11 +153,11 @@ def plan(
         "event": str(parsed),
         "precision": precision,
         "intensities": intensities,
-        "long_run": long_run,
+        "long_run": scenario.long_run,
     }
     ends = [tried[0].variant(scenario, end) for end in (tried[0].low, tried[0].high)]
     at_low, at_high = (cautions(variant, arms) for variant in ends)
-    notes = [note for note in at_low if note in at_high]
+    notes = [note for note in cautions(scenario, arms) if note in at_low and note in at_high]
     return Experiment("tipping", scenario, options, study.make_tables, notes)
 
 

@@ -11,8 +11,8 @@ from simulator.evidence.schema import HUMAN
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.parameters import models_in_use
 from simulator.scenario.schema import Scenario
-from simulator.stats.summary import NO_MAJORITY, final_shares
-from simulator.studies.verdicts import HALF, UNBIASED, concentrated_above, contenders, started_on
+from simulator.stats.summary import NO_MAJORITY, final_shares, majority_among
+from simulator.studies.verdicts import UNBIASED, concentrated_above, contenders, started_on
 
 LOCK_IN, MAJORITY, WINS = "lock-in", "majority", "wins"
 # How a replicate can end, beside LOCK_IN, NO_MAJORITY and a winner's name.
@@ -20,7 +20,7 @@ ONE_WINNER = "(one model wins every start)"
 ONE_HOLDER = "(fewer than two hold their start)"
 CONTROL_TOO = "(concentrated without bias too)"
 
-Shares = dict[str, float]  # Of the applicants at the end, by model.
+Shares = dict[str, float]  # Of those who use a model at the end, by model.
 # Yields the markets that it needs next, by start, and is sent their shares.
 Steps = Generator[dict[str, Scenario], dict[str, Shares], str]
 
@@ -63,7 +63,8 @@ class Event:
 
 
 def _winner(shares: Shares) -> str:
-    return next((model for model, share in shares.items() if share > HALF), NO_MAJORITY)
+    limit = majority_among(len(shares))
+    return next((model for model, share in shares.items() if share > limit), NO_MAJORITY)
 
 
 def _lock_in(starts: dict[str, Scenario]) -> Steps:
@@ -119,7 +120,7 @@ def play_trials(runner: Runner, event: Event, trials: list[Trial], message: str)
             runner.simulate(runs, message, only=["shares"])["shares"], ["trial", "start"]
         )
         ends: dict[tuple[int, str], Shares] = defaultdict(dict)
-        for row in finals[finals["model"] != HUMAN].itertuples():
+        for row in finals.itertuples():
             ends[row.trial, row.start][row.model] = row.share
         for at, markets in list(wanted.items()):
             try:

@@ -9,7 +9,7 @@ import numpy as np
 
 from simulator.common.errors import InputError, error_context
 from simulator.scenario.keys import folded
-from simulator.scenario.lifts import own_text_edge
+from simulator.scenario.lifts import played_edge
 from simulator.scenario.loading import for_reading
 from simulator.scenario.parameters import models_in_use, parameters
 from simulator.scenario.schema import BASELINE, Scenario
@@ -45,7 +45,7 @@ class Span:
 def edge_per_unit(scenario: Scenario, key: str) -> float:
     """The own-text edge that one unit of this key gives; NaN unless the two are in proportion."""
     if key == STRENGTH:
-        return own_text_edge(for_reading(scenario, {STRENGTH: 1.0}))[0]
+        return played_edge(for_reading(scenario, {STRENGTH: 1.0}))
     return 1.0 if key == EDGE else np.nan
 
 

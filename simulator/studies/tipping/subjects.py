@@ -74,7 +74,7 @@ class Subject:
         """
         has_threshold = bool(self.search.crossings())
         self.is_idle = not has_threshold and self._is_unmoved(runner)
-        played = play(runner, self._deciding_runs(), False, separately=["start"])
+        played = play(runner, self._deciding_runs(), separately=["start"], most_doublings=0)
         is_still = played.horizons["settled"].iloc[0]
         halves = [s.search for s in earlier if (s.arm, s.span) == (self.arm, self.span)]
         if halves and (has_threshold or halves[-1].crossings()):
