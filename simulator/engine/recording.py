@@ -59,7 +59,9 @@ class Recording:
             "rounds": _records({n: [row.get(n, np.nan) for row in metrics] for n in names}),
             "shares": _shares(records["shares"], self._offered),
             "screeners": _screeners(records.pop("shares"), self._offered[1]),
-            "trends": _records({"rounds": [len(self._watched)], "long_enough": [enough], **changes}),
+            "trends": _records(
+                {"rounds": [len(self._watched)], "long_enough": [enough], **changes}
+            ),
         }
         if by_employer := records.pop("employer_rounds", None):
             totals = {
@@ -76,7 +78,11 @@ class Recording:
 
 def _wanted(table: str, keep: Keep, is_final: bool) -> bool:
     if keep == "all":
-        return is_final or table not in ("employer_rounds", "displaced_by_writer", "displaced_by_group")
+        return is_final or table not in (
+            "employer_rounds",
+            "displaced_by_writer",
+            "displaced_by_group",
+        )
     if table == "shares":
         return is_final or keep == "paths"
     return is_final and table == "group_rounds"

@@ -106,7 +106,9 @@ def build_table(
     family = np.array([families.index(name) for name in families])
 
     wording = prefer(settings.wording, fitted_wording(settings))
-    figures = [_figures(settings.revised.get(n, UNCHANGED), c) for n, c in zip(names, changes, strict=True)]
+    figures = [
+        _figures(settings.revised.get(n, UNCHANGED), c) for n, c in zip(names, changes, strict=True)
+    ]
     lift = wording * (_from_biases(settings, names, figures) + _from_log(settings, names, figures))
     unit = wording if settings.data.lift_unit == "wording" else 1.0
     lift += unit * _from_table(settings.data, names, figures)

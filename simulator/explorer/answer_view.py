@@ -23,7 +23,7 @@ from simulator.studies.long_run import with_rounds
 
 def show(chosen: Chosen) -> None:
     scenario = chosen.scenario
-    options = {"long": chosen.is_long, "name": scenario.name, "question": scenario.question}
+    options = {"name": scenario.name, "question": scenario.question}
     key = fingerprint("compare", scenario, options)
     # Every place is emptied before the run, so that nothing of the last settings stays in view.
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -38,12 +38,12 @@ def show(chosen: Chosen) -> None:
         status.progress(0.0, "Simulating")
 
         def progress(done: int, total: int, message: str) -> None:
-            if not chosen.is_long:
+            if not chosen.scenario.long_run:
                 total = scenario.replicates * (1 + len(scenario.default_arms()))
             status.progress(min(1.0, done / total), f"{message}: {done:,} of {total:,} markets")
 
         with remembering(JOBS, progress) as runner:
-            for results in compare_gradually(scenario, chosen.is_long, runner):
+            for results in compare_gradually(scenario, runner):
                 shown = Shown(results)
                 if results.market.replicates < scenario.replicates:
                     _provisional(shown, scenario, body)
@@ -84,7 +84,7 @@ def _final(shown: Shown, chosen: Chosen) -> None:
     display.heading("Has the market settled?")
     display.paragraphs([settled])
     has_settled = all_settled(results.tables["settling"], ["arm"]).fillna(False).all()
-    if not has_settled and not chosen.is_long:
+    if not has_settled and not chosen.scenario.long_run:
         change = {f"{chosen.prefix}long-run": ["yes"]}
         st.button("Play on until it settles", on_click=address.change, args=[change])
     display.heading("Findings")

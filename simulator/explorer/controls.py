@@ -16,7 +16,6 @@ OPEN = (settings.JUDGES, settings.POLICIES)
 class Chosen:
     base: Scenario  # Before any setting was changed.
     scenario: Scenario
-    is_long: bool
     prefix: str  # Of its settings in the address.
 
 
@@ -43,8 +42,8 @@ def side_panel(base: Scenario, prefix: str, is_own: bool) -> Chosen | None:
 
     def chosen(names: set[str]) -> Chosen:
         scenario = settings.apply(base, {name: values[name] for name in names})
-        limits.check_comparison(scenario, "long-run" in names, base if is_own else None)
-        return Chosen(base, scenario, "long-run" in names, prefix)
+        limits.check_comparison(scenario, base if is_own else None)
+        return Chosen(base, scenario, prefix)
 
     try:
         return chosen(set(changed))

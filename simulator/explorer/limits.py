@@ -54,13 +54,13 @@ def check_sizes(scenario: Scenario) -> None:
             )
 
 
-def check_comparison(scenario: Scenario, is_long: bool, own: Scenario | None = None) -> None:
+def check_comparison(scenario: Scenario, own: Scenario | None = None) -> None:
     """`own` is a scenario that the server was started with, which may be of any size."""
-    played = long_run.with_rounds(scenario, long_run.cap(scenario)) if is_long else scenario
+    played = long_run.with_rounds(scenario, scenario.most_rounds())
     limits = [MOST_SECONDS, MOST_ROUNDS_IN_ALL]
     allowed = map(max, limits, _work(own)) if own else limits
     if any(work > most for work, most in zip(_work(played), allowed, strict=True)):
-        what = "Playing on until it settles could be" if is_long else "This is"
+        what = "Playing on until it settles could be" if scenario.long_run else "This is"
         raise InputError(f"{what} too large a run for the explorer. {SMALLER}")
 
 

@@ -12,22 +12,24 @@ from simulator.studies.tipping import design as tipping
 from simulator.studies.tipping.events import LOCK_IN
 
 
-def compare_gradually(scenario: Scenario, is_long: bool, runner: Runner) -> Iterator[Results]:
+def compare_gradually(scenario: Scenario, runner: Runner) -> Iterator[Results]:
     """The comparison on ever more replicates, ending with what `compare` gives."""
     arms = choose_arms(scenario, None)
     jobs = [job for run in compare.arm_runs(scenario, arms) for job in run.jobs()]
     missing = (job.replicate for job in jobs if job.key not in runner.finished)
     count = max(2, min(missing, default=scenario.replicates))  # One gives no intervals.
-    while count < scenario.replicates and not is_long:  # Fewer might stop at another horizon.
+    while (
+        count < scenario.replicates and not scenario.long_run
+    ):  # Fewer might stop at another horizon.
         fewer = load_scenario(scenario, {"replicates": count})
         yield _results(compare.plan("compare", fewer, arms), runner)
         count *= 3
-    yield _results(compare.plan("compare", scenario, arms, is_long), runner)
+    yield _results(compare.plan("compare", scenario, arms), runner)
 
 
 def tipping_point(scenario: Scenario, runner: Runner) -> Results:
     """The edge at which the baseline locks in."""
-    return _results(tipping.plan(scenario, None, LOCK_IN, [BASELINE], None, False, False), runner)
+    return _results(tipping.plan(scenario, None, LOCK_IN, [BASELINE], None, False), runner)
 
 
 def _results(plan: Experiment, runner: Runner) -> Results:

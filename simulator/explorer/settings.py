@@ -29,6 +29,7 @@ KEYS = {  # The settings that are simply one key of the scenario.
     "applicants": "applicants.count",
     "employers": "employers.count",
     "rounds": "rounds",
+    "long-run": "long_run",
     "replicates": "replicates",
     "seed": "seed",
 }
@@ -205,7 +206,10 @@ def _size(base: Scenario) -> Iterator[Setting]:
     if base.seed < 2**53:  # A browser holds no larger whole number.
         yield _number("seed", "Seed", "Fixes every random number.", base.seed, SIZE, 0, 10**9)
     meaning = "Doubles the rounds until the leading shares stop changing, up to 16 times as many."
-    yield Setting("long-run", "Play on until it settles", meaning, False, SIZE)
+    plays_on = apply(
+        base, {"rounds": values["rounds"]} if values["rounds"] != base.rounds else {}
+    ).long_run
+    yield Setting("long-run", "Play on until it settles", meaning, plays_on, SIZE)
 
 
 def apply(base: Scenario, changed: Values) -> Scenario:

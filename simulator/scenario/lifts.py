@@ -10,7 +10,13 @@ from scipy.special import ndtri
 
 from simulator.common.arrays import Array
 from simulator.evidence.schema import HUMAN
-from simulator.scenario.evidence_parameters import Parameter, correlations, is_lift_figure, measured_lift_key, with_figures
+from simulator.scenario.evidence_parameters import (
+    Parameter,
+    correlations,
+    is_lift_figure,
+    measured_lift_key,
+    with_figures,
+)
 from simulator.scenario.parameters import models_in_use, parameters
 from simulator.scenario.schema import BASELINE, Scenario
 
@@ -61,7 +67,10 @@ def _nudges(
                 yield with_figures(scenario, {c.key: c.value + NUDGE for c, _ in causes}), causes
     for key, parameter in uncertain.items():
         if ".measured_lifts." not in key:
-            yield with_figures(scenario, {key: parameter.value + NUDGE}), [(parameter, slice(0, None))]
+            yield (
+                with_figures(scenario, {key: parameter.value + NUDGE}),
+                [(parameter, slice(0, None))],
+            )
 
 
 def _on_both_sides(scenario: Scenario) -> list[str]:

@@ -44,7 +44,9 @@ def _from_format_1(manifest: Document) -> Document:
         "employers": EmployerSettings(rule=rule).model_dump() | {"rule": "score-chasing"},
         "network": NetworkSettings().model_dump(),
     }
-    manifest["defaults"] = [[name, *item] for name, keys in defaults.items() for item in keys.items()]
+    manifest["defaults"] = [
+        [name, *item] for name, keys in defaults.items() for item in keys.items()
+    ]
     return manifest
 
 

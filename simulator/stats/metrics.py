@@ -134,7 +134,9 @@ STANDARD_METRICS = list(SHARED_METRICS)[:17]  # Those that every market reports.
 METRICS = dict(SHARED_METRICS)  # Each policy adds its own when it is registered.
 GROUP_METRICS = {  # Only the tables by group or by writer have these.
     "gained": _share("callbacks owed to lifts", "The share of their callbacks that lifts bring"),
-    "lost": _share("callbacks lost to lifts", "Of those they would get with no lifts, the share lost"),
+    "lost": _share(
+        "callbacks lost to lifts", "Of those they would get with no lifts, the share lost"
+    ),
     "callback_rate": _share("callback rate", "The share of applications that get a callback"),
     "hire_rate": _share("hire rate", "The share of applicants who are hired per round"),
 }

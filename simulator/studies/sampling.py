@@ -10,7 +10,12 @@ from scipy.special import ndtr, ndtri
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError, error_context, match_name
 from simulator.evidence.schema import BUNDLED
-from simulator.scenario.evidence_parameters import Parameter, correlations, is_lift_figure, with_figures
+from simulator.scenario.evidence_parameters import (
+    Parameter,
+    correlations,
+    is_lift_figure,
+    with_figures,
+)
 from simulator.scenario.keys import folded
 from simulator.scenario.loading import Source
 from simulator.scenario.parameters import parameters
@@ -51,7 +56,9 @@ def unknowns(
             if not -np.inf < low < high < np.inf:
                 raise InputError("a range needs two finite ends. Put the lower one first.")
             value = 0 if takes_whole_numbers(scenario, key) else 0.0  # Only its type is used.
-            chosen[key] = Parameter(key, value, "assumed", "given with --vary", (low, high), stated=True)
+            chosen[key] = Parameter(
+                key, value, "assumed", "given with --vary", (low, high), stated=True
+            )
     return list(chosen.values())
 
 
@@ -96,14 +103,18 @@ def plausible_draws(
     return draws
 
 
-def sampled_market(scenario: Scenario, drawn: Sequence[Parameter], values: Mapping[str, Any]) -> Scenario:
+def sampled_market(
+    scenario: Scenario, drawn: Sequence[Parameter], values: Mapping[str, Any]
+) -> Scenario:
     figures = {p.key: values[p.key] for p in drawn if is_lift_figure(p)}
     others = {key: value for key, value in values.items() if key not in figures}
     with error_context("a sampled market is invalid (narrow the range with --vary)"):
         return varied(with_figures(scenario, figures), others)
 
 
-def held_keys(source: Source, command: str, scenario: Scenario, changed: Sequence[str]) -> list[str]:
+def held_keys(
+    source: Source, command: str, scenario: Scenario, changed: Sequence[str]
+) -> list[str]:
     """The keys that are not drawn: those that were stated, here or in the run that this repeats."""
     held = stored_options(source, command, held=None)["held"]
     if held is None:

@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 
 from simulator.common.errors import InputError, find_name, match_name
 from simulator.evidence.schema import HUMAN
+from simulator.market.model import HiringMarket
 from simulator.scenario.keys import folded, key_path
 from simulator.scenario.lifts import own_text_edge, played_edge
 from simulator.scenario.loading import choose_arms, load_scenario
@@ -139,3 +140,13 @@ def scenario_keys(keys: Iterable[str]) -> list[str]:
     """What to call varied, in a list of assumptions."""
     behind = {EDGE: ["evidence.strength"], HEAD_START: ["applicants.writers", "employers.judges"]}
     return [name for key in keys for name in behind.get(folded(key)[0], [key])]
+
+
+def check_reported(metric: str, markets: Iterable[Scenario], arms: list[str]) -> None:
+    """Refuse a metric that none of these markets has, before a long run is spent on it."""
+    first_rounds = (HiringMarket(market, policy=arm).step() for market in markets for arm in arms)
+    if not any(metric in row for row in first_rounds):
+        raise InputError(
+            f"--metric {metric}: these markets do not report it. It needs groups, segments or a "
+            "policy that this scenario lacks. Add those, or choose another metric."
+        )

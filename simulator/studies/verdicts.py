@@ -167,6 +167,5 @@ def _decide(starts: pd.DataFrame, limit: float) -> tuple[str, str]:
         )
     holders = f"Only {own[0]} holds" if own else "No model holds"
     return "inconclusive", (
-        f"{holders} its own start; the leader differs between "
-        "starts, and may have a majority."
+        f"{holders} its own start; the leader differs between starts, and may have a majority."
     )

@@ -51,9 +51,9 @@ def decide(
 ) -> None:
     """What is the cheapest policy that meets my targets?
 
-    By default: no model above half on either side of the market, a penalty of at most 10% for
-    writing by hand, and at most 0.05 less quality of hires ('hire_quality>=baseline-0.05').
-    Markets run for at least four times the scenario's rounds. The report opens as a memo.
+    By default: against a market with no bias, a leading model at most 15 points larger, at most
+    half a model fewer in effect, and at most 10% of callbacks displaced; and against no policy,
+    at most 0.05 less quality of hires ('hire_quality>=baseline-0.05').
     """
     lists = {"target": target, "policy": policy, "world": world, "rule": rule, "vary": vary}
     own = {key: value or None for key, value in lists.items()}

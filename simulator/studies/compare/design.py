@@ -4,6 +4,7 @@ import pandas as pd
 
 from simulator.engine.execution import Experiment, Run, Runner
 from simulator.scenario.lifts import lift_table, own_text_edge
+from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.stats.summary import Tables, displaced_by, final_values, summarise, winners
 from simulator.studies.cautions import cautions
@@ -12,7 +13,6 @@ from simulator.studies.compare.concentration import policy_effects
 from simulator.studies.compare.trace import check_trace, histories
 from simulator.studies.long_run import play, with_rounds
 from simulator.studies.verdicts import UNBIASED
-from simulator.scenario.loading import load_scenario
 
 
 def arm_runs(scenario: Scenario, arms: list[str]) -> list[Run]:

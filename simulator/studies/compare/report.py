@@ -33,7 +33,9 @@ def build_report(stored: Outcome) -> Report:
     # Results that were stored before the cost was measured have the model calls.
     costs = ["cost"] if "cost" in measured else ["judge_calls", "human_readings"]
     by_hand = ["human_penalty"] if findings.many_write_by_hand(outcome) else []
-    side_effects = [name for name in [*SIDE_EFFECTS, *by_hand, "impact_ratio", *costs] if name in measured]
+    side_effects = [
+        name for name in [*SIDE_EFFECTS, *by_hand, "impact_ratio", *costs] if name in measured
+    ]
     headline = [LEADER, "effective_models", *SIDE_EFFECTS, *by_hand, costs[0]]
     headline = [name for name in headline if name in measured]
 

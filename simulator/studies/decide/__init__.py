@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from simulator.common.sections import parse
+from simulator.scenario.checks import check_models_screen
 from simulator.scenario.keys import Overrides, parse_overrides
-from simulator.scenario.loading import Source
+from simulator.scenario.loading import Source, load_scenario
 from simulator.scenario.schema import Scenario
 from simulator.studies.decide import design
 from simulator.studies.decide.hypotheses import Hypothesis, read_hypotheses
+from simulator.studies.long_run import for_search
 from simulator.studies.options import Arms, Options, public_command, stored_options
 from simulator.studies.results import Results
 from simulator.studies.running import run_experiment
@@ -47,11 +49,13 @@ def decide(
 
     Args:
         scenario: A bundled name, a file, a manifest, a dictionary or a Scenario.
-        target: Limits such as "top_writer_share<=0.5" or "hire_quality>=baseline-0.05". By
-            default those two, "top_screener_share<=0.5" and "human_penalty<=0.1".
+        target: Limits such as "top_model_share<=0.5", "hire_quality>=baseline-0.05" (from no
+            policy) or "effective_models>=control-0.5" (from no policy and no bias). By default
+            those last two, "top_model_share<=control+0.15" and "displaced<=0.1".
         policy: The candidates beside the baseline; by default all but shocks. "a+b" combines two.
-        world: Hypotheses about the judges: "own-style", "as-measured" and "whole-resume" (the
-            defaults), "as-given", a folder or evidence file from `calibrate`, or a scenario.
+        world: Hypotheses about the judges: "own-style", "as-measured", "whole-resume", "as-given",
+            a folder or evidence file from `calibrate`, or a scenario. By default the scenario's
+            `worlds`; or as-given, if it says how judges behave; or else the first three.
         rule: The employer rules to try; by default the built-in ones and the scenario's.
         draws: Worlds per hypothesis; by default 16, or more with under three hypotheses.
         require: The share of each hypothesis's worlds in which to meet every target; 0.8.
@@ -74,13 +78,18 @@ def decide(
         polish=polish,
         vary=_listed(vary),
         replicates=market.replicates if replicates or "replicates" in changed else None,
-        long_run=long_run,
+        horizon=None,
     )
+    if horizon := own.pop("horizon"):
+        market = load_scenario(market, {"rounds": horizon})
+    market = for_search(market)
+    check_models_screen(market)
     stored = [parse(Hypothesis, each, under="hypotheses") for each in own.pop("hypotheses") or ()]
     named, files = read_hypotheses(_listed(world) or ())
     stated = {key: value for key, value in own.items() if value is not None}
-    held = held_keys(scenario, "decide", changed)
-    return run_experiment(design.plan(market, named or stored, files, held=held, **stated), options)
+    held = held_keys(scenario, "decide", market, changed)
+    experiment = design.plan(market, named or stored, files, held=held, changed=changed, **stated)
+    return run_experiment(experiment, options)
 
 
 def _listed(given: Any) -> list[Any] | None:

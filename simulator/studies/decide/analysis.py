@@ -8,7 +8,7 @@ from simulator.stats.intervals import means_by, wilson
 from simulator.stats.settling import settledness
 from simulator.stats.summary import Tables
 from simulator.studies.decide.answer import FRESH, SEARCH
-from simulator.studies.decide.choice import closest_first
+from simulator.studies.decide.choice import closest_first, near_the_best
 from simulator.studies.decide.efficacy import efficacy_table
 from simulator.studies.decide.measurements import measurement_table
 from simulator.studies.decide.search import Search
@@ -57,6 +57,7 @@ def _decision(search: Search, chosen: str, suffices: bool) -> pd.DataFrame:
     table = _shares(outcomes, ["arm"]).join(_costs(outcomes, ["arm"])).loc[order]
     table["recommended"] = (table.index == chosen) & suffices
     table["closest"] = (table.index == chosen) & (not suffices)
+    table["tied"] = table.index.isin([] if suffices else near_the_best(outcomes))
     table["status"] = [_status(search, str(arm), n) for arm, n in table["worlds"].items()]
     each = _shares(outcomes, ["arm", "hypothesis"]).reset_index()
     worst = each.sort_values("meets", kind="stable").drop_duplicates("arm").set_index("arm")
@@ -79,7 +80,7 @@ def _status(search: Search, arm: str, worlds: int) -> str:
 
 
 def _by_hypothesis(search: Search, outcomes: pd.DataFrame) -> pd.DataFrame:
-    trends = outcomes[[*CELL, "rounds", *LATE_CHANGES.values()]]
+    trends = outcomes[[*CELL, "rounds", "long_enough", *LATE_CHANGES.values()]]
     trends = trends.rename(columns={column: name for name, column in LATE_CHANGES.items()})
     table = _shares(outcomes, CELL).join(_costs(outcomes, CELL))
     table = table.join(settledness(trends, CELL).set_index(CELL))

@@ -45,15 +45,18 @@ class Standard:
         return self.cheapest(outcomes, self.not_failed(outcomes))
 
     def closest(self, outcomes: pd.DataFrame) -> str:
-        """The cheapest of the arms that played every world and are not clearly behind the best."""
-        best = closest_first(outcomes)[0]
-        is_near = []
-        for measure in ("meets", "targets_met"):
-            table = outcomes.pivot(index=["hypothesis", "draw"], columns="arm", values=measure)
-            table = table.dropna(axis="columns").astype(float)
-            is_near.append(table.rsub(table[best], axis="index").apply(_may_be_chance))
-        near = is_near[0] & is_near[1]
-        return str(self.cheapest(outcomes, list(near.index[near])))
+        return str(self.cheapest(outcomes, near_the_best(outcomes)))
+
+
+def near_the_best(outcomes: pd.DataFrame) -> list[str]:
+    """The arms that played every world and are not clearly behind the best one."""
+    best, is_near = closest_first(outcomes)[0], []
+    for measure in ("meets", "targets_met"):
+        table = outcomes.pivot(index=["hypothesis", "draw"], columns="arm", values=measure)
+        table = table.dropna(axis="columns").astype(float)
+        is_near.append(table.rsub(table[best], axis="index").apply(_may_be_chance))
+    near = is_near[0] & is_near[1]
+    return list(near.index[near])
 
 
 def _may_be_chance(shortfalls: pd.Series) -> bool:

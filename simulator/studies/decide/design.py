@@ -45,10 +45,11 @@ def plan(
     vary: Sequence[str] = (),
     held: Sequence[str] = (),
     replicates: int = 1,
-    long_run: bool = False,
+    changed: Sequence[str] = (),
 ) -> Experiment:
-    fixed = [*held, *(item.partition("=")[0] for item in vary)]
-    hypotheses = hypotheses or default_hypotheses(scenario, fixed)
+    """The `held` keys are not drawn. Those `changed` for this run also hold in every hypothesis."""
+    fixed = [*changed, *(item.partition("=")[0] for item in vary)]
+    hypotheses = hypotheses or default_hypotheses(scenario, held, fixed)
     if draws is None:
         draws = max(FEWEST_DRAWS, STAGES * ceil(WORLDS / len(hypotheses) / STAGES))
     if draws < 2 or pairs < 0 or draws % 1 or pairs % 1:
@@ -68,7 +69,7 @@ def plan(
     standard = Standard(scenario, draws, require)
 
     def make_tables(runner: Runner) -> Tables:
-        search = Search(runner, samplers, goals, standard, long_run, list(worlds))
+        search = Search(runner, samplers, goals, standard, list(worlds))
         search.race(arms, pairs)
         return analysis.make_tables(search, *search.choose())
 
@@ -85,7 +86,7 @@ def plan(
         "vary": list(vary),
         "held": list(held),
         "replicates": replicates,
-        "long_run": long_run,
+        "long_run": scenario.long_run,
     }
     everywhere = set.intersection(*(set(cautions(market, arms)) for market in markets))
     notes = [note for note in cautions(scenario, arms) if note in everywhere]
@@ -111,6 +112,8 @@ def _rules(scenario: Scenario, wanted: Sequence[str], held: Sequence[str]) -> li
     own = scenario.employers.rule
     if wanted:
         with error_context("--rule"):
+            if not any(each.settings.revision_rate for each in scenario.employer_segments()):
+                raise InputError("employers never switch here. Raise employers.revision_rate.")
             return list(dict.fromkeys(match_name(rule, EMPLOYER_RULES, "rule") for rule in wanted))
     if folded(RULE) in map(folded, held) or not scenario.employers.revision_rate:
         return [own]
@@ -119,16 +122,17 @@ def _rules(scenario: Scenario, wanted: Sequence[str], held: Sequence[str]) -> li
 
 
 def _targets(texts: Sequence[str], markets: Sequence[Scenario]) -> list[Target]:
-    scenario, has_human = markets[0], any(market.evidence.data.human for market in markets)
+    scenario, has_human = markets[0], all(market.evidence.data.human for market in markets)
     if not texts:
-        defaults = map(parse_target, DEFAULT_TARGETS)
-        return [target for target in defaults if has_human or target.metric not in ABOUT_HUMAN_TEXT]
+        return list(map(parse_target, DEFAULT_TARGETS))
     is_closed = all(is_built_in(type(policy)) for policy in scenario.policies.values())
     targets = list(dict.fromkeys(parse_target(t, METRICS if is_closed else None) for t in texts))
     for target in targets:
         with error_context(f"--target {target}"):
             if target.metric in ABOUT_HUMAN_TEXT and not has_human:
-                raise InputError("this evidence has no text written by people. Leave it out.")
+                raise InputError(
+                    "the evidence of a hypothesis has no text written by people. Leave it out."
+                )
             if target.metric == "impact_ratio" and len(scenario.groups) < 2:
                 raise InputError("this compares groups. Add two or more under [groups.NAME].")
     return targets

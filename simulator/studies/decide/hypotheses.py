@@ -53,11 +53,16 @@ AS_GIVEN = Hypothesis(name="as-given", meaning="judges behave as the scenario sa
 BUILT_IN = {each.name: each for each in (OWN_STYLE, AS_MEASURED, WHOLE_RESUME, AS_GIVEN)}
 
 
-def default_hypotheses(scenario: Scenario, held: Collection[str]) -> list[Hypothesis]:
-    """A scenario that brings its own evidence, or rescales the bias, is taken at its word."""
-    evidence = scenario.evidence
-    is_usual = evidence.source in BUNDLED and evidence.strength == 1
-    if is_usual and not set(map(folded, DIALS)) & set(map(folded, held)):
+def default_hypotheses(
+    scenario: Scenario, held: Collection[str], changed: Collection[str]
+) -> list[Hypothesis]:
+    """A scenario that says how its judges behave is taken at its word."""
+    dials = set(map(folded, DIALS))
+    if scenario.worlds and dials.isdisjoint(map(folded, changed)):
+        return read_hypotheses(scenario.worlds)[0]
+    has_lifts = any(model.has_lifts() for model in scenario.models.values())
+    is_usual = scenario.evidence.source in BUNDLED and scenario.evidence.strength == 1
+    if is_usual and not has_lifts and dials.isdisjoint(map(folded, [*held, *changed])):
         return [OWN_STYLE, AS_MEASURED, WHOLE_RESUME]
     return [AS_GIVEN]
 
@@ -114,7 +119,11 @@ def _from_scenario(scenario: Scenario, name: str) -> Hypothesis:
     return Hypothesis(
         name=name,
         meaning=f"judges behave as in the scenario '{name}'",
-        evidence=scenario.evidence.model_dump(mode="json"),
+        evidence=scenario.evidence.model_dump(mode="json", exclude_unset=True)
+        | {
+            "source": Path(scenario.evidence.source).name,
+            "data": scenario.evidence.data.model_dump(mode="json"),
+        },
         models=model_settings(scenario),
         writers=scenario.applicants.writers,
         judges=scenario.employers.judges,
@@ -132,7 +141,7 @@ def _from_evidence(path: Path, name: str) -> Hypothesis:
     return Hypothesis(
         name=name,
         meaning=f"judges behave as in the evidence '{name}'",
-        evidence={"source": path.name, "cross_model": 1.0, "data": data},
+        evidence={"source": path.name, "data": data},
         writers=by_hand | dict.fromkeys(writers, (1 - sum(by_hand.values())) / len(writers)),
         judges=dict.fromkeys(judges, 1 / len(judges)),
     )

@@ -49,9 +49,11 @@ def findings(answer: Answer) -> list[str]:
             f"{verdict} Mandate none of them, since none does clearly better than no rule, "
             f"which {record}."
         ]
+    choice = f"The closest is {rule}."
+    if len(tied := [row["arm"] for row in answer.options if row.get("tied")]) > 1:
+        choice = f"These runs cannot tell which of {listing(tied)} comes closest. The cheapest is {rule}."
     return [
-        f"{verdict} If one rule must be chosen, mandate {rule}. It is the cheapest option "
-        f"that is not clearly behind the best one, and it {record}.",
+        f"{verdict} {choice} It {record}.",
         " ".join([_cost(answer), *_obstacles(answer)]),
     ]
 

@@ -16,7 +16,6 @@ from simulator.studies.decide.worlds import Sampler, World
 
 STAGES = 4
 RUNNERS_UP = 3  # The closest arms play on although they have failed, in case nothing suffices.
-LONG_RUN_DOUBLINGS = 2
 
 
 @dataclass
@@ -25,14 +24,12 @@ class Search:
     samplers: Sequence[Sampler]
     targets: list[Target]
     standard: Standard
-    long_run: bool
     worlds: list[World]  # Those of the search, and then any fresh ones.
     outcomes: pd.DataFrame = field(default_factory=pd.DataFrame)  # Of the search.
     fresh: dict[str, pd.DataFrame] = field(default_factory=dict)  # By arm.
 
-    def judge(self, trials: Sequence[Trial], message: str, doublings: int = 0) -> pd.DataFrame:
-        doublings = LONG_RUN_DOUBLINGS if self.long_run else doublings
-        return outcomes_of(self.runner, trials, self.targets, doublings, message)
+    def judge(self, trials: Sequence[Trial], message: str) -> pd.DataFrame:
+        return outcomes_of(self.runner, trials, self.targets, message)
 
     def race(self, arms: list[str], pairs: int) -> None:
         """Give worlds, a stage at a time, to the arms that can still be part of the answer."""
@@ -96,5 +93,5 @@ class Search:
             worlds = [world for sampler in self.samplers for world in sampler.worlds(block, draws)]
             self.worlds += worlds
             trials = [Trial(world, arm) for world in worlds]
-            self.fresh[arm] = self.judge(trials, f"Checking {arm} on fresh worlds", doublings=1)
+            self.fresh[arm] = self.judge(trials, f"Checking {arm} on fresh worlds")
         return self.fresh[arm]

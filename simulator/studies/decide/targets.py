@@ -1,4 +1,4 @@
-"""Targets: a limit on a metric, either outright or measured from the baseline."""
+"""Targets: a limit on a metric, outright or measured from the baseline or the control."""
 
 import re
 from collections.abc import Collection
@@ -10,12 +10,14 @@ from simulator.common.errors import InputError, error_context, find_name, match_
 from simulator.reporting.wording import UNDEFINED
 from simulator.stats.metrics import METRICS, metric
 
+# Better writing concentrates a market too, so the limits are set from a market with no bias.
 DEFAULT_TARGETS = (
-    "top_writer_share<=0.5",
-    "top_screener_share<=0.5",
-    "human_penalty<=0.1",
+    "top_model_share<=control+0.15",
+    "effective_models>=control-0.5",
+    "displaced<=0.1",
     "hire_quality>=baseline-0.05",
 )
+REFERENCES = {"baseline": "with no rule", "control": "with no bias"}
 ABOUT_HUMAN_TEXT = ("human_share", "human_penalty")
 FORM = re.compile(r"([^<>=]+)([<>])=(.+)")
 ROUNDING = 1e-9
@@ -26,10 +28,14 @@ class Target:
     metric: str
     is_ceiling: bool
     limit: float
-    is_relative: bool  # The limit is on the change from the baseline in the same world.
+    reference: str  # If any, the limit is on the change from that market in the same world.
+
+    @property
+    def is_relative(self) -> bool:
+        return bool(self.reference)
 
     def __str__(self) -> str:
-        limit = f"baseline{self.limit:+.12g}" if self.is_relative else f"{self.limit:.12g}"
+        limit = f"{self.reference}{self.limit:+.12g}" if self.is_relative else f"{self.limit:.12g}"
         return f"{self.metric}{'<=' if self.is_ceiling else '>='}{limit}"
 
     @property
@@ -58,12 +64,13 @@ class Target:
         amount = f"{100 * size:g}{unit}" if about.percent else f"{size:g}"
         if not self.is_relative:
             return f"{about.label} {bound} {amount}"
+        than = REFERENCES[self.reference]
         if not self.limit:
-            return f"{about.label} no {'higher' if self.is_ceiling else 'lower'} than with no rule"
+            return f"{about.label} no {'higher' if self.is_ceiling else 'lower'} than {than}"
         is_allowance = self.is_ceiling == (self.limit > 0)
         way = "higher" if self.limit > 0 else "lower"
         bound = "at most" if is_allowance else "at least"
-        return f"{about.label} {bound} {amount} {way} than with no rule"
+        return f"{about.label} {bound} {amount} {way} than {than}"
 
 
 def parse_target(text: str, metrics: Collection[str] | None = None) -> Target:
@@ -72,16 +79,16 @@ def parse_target(text: str, metrics: Collection[str] | None = None) -> Target:
         form = FORM.fullmatch(str(text).replace("≤", "<=").replace("≥", ">="))
         if not form:
             raise InputError(
-                "write METRIC<=VALUE or METRIC>=VALUE, in quotes, as in 'top_writer_share<=0.5'."
+                "write METRIC<=VALUE or METRIC>=VALUE, in quotes, as in 'top_model_share<=0.5'."
             )
         name, value = form[1].strip(), form[3].replace(" ", "").lower()
         if metrics is not None:
             name = match_name(name, metrics, "metric")
         name = find_name(name, METRICS) or name
-        is_relative = value.startswith("baseline")
-        if is_relative:
-            value = value.removeprefix("baseline") or "+0"
-        target = Target(name, form[2] == "<", _limit(value, name, is_relative), is_relative)
+        reference = next((word for word in REFERENCES if value.startswith(word)), "")
+        if reference:
+            value = value.removeprefix(reference) or "+0"
+        target = Target(name, form[2] == "<", _limit(value, name, bool(reference)), reference)
         _check_range(target)
     return target
 

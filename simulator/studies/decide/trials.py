@@ -1,7 +1,7 @@
 """Playing arms in worlds, and judging each outcome against the targets."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -13,11 +13,12 @@ from simulator.scenario.schema import BASELINE
 from simulator.stats.impact import GROUPS_COMPARED
 from simulator.stats.settling import WATCHED
 from simulator.stats.summary import Tables, final_values
-from simulator.studies.decide.targets import ABOUT_HUMAN_TEXT, Target
+from simulator.studies.decide.targets import Target
 from simulator.studies.decide.worlds import World
-from simulator.studies.long_run import cap, lengthened, play
+from simulator.studies.long_run import lengthened, play
+from simulator.studies.verdicts import UNBIASED
 
-DOUBLINGS_AT_FIRST = 2  # Every market runs for at least four times the scenario's rounds.
+MOST_DOUBLINGS = 2  # There are hundreds of markets, so a long run's cap is lower than usual.
 KEYS = ["hypothesis", "draw", "arm"]
 LATE_CHANGES = {name: f"late_change_in_{name}" for name in WATCHED}
 
@@ -28,49 +29,50 @@ class Trial:
     arm: str
     changes: Mapping[str, Any] = field(default_factory=dict)  # To keys that only the arm reads.
 
-    def run(self, rounds: int | None = None) -> Run:
+    def run(self) -> Run:
         world = self.world
         scenario = load_scenario(world.scenario, self.changes) if self.changes else world.scenario
         labels = {"hypothesis": world.hypothesis, "draw": world.draw, "arm": self.arm}
-        run = Run(labels, scenario, self.arm, "final", world.replicates)
-        return lengthened(run, rounds or cap(scenario, DOUBLINGS_AT_FIRST))
+        return Run(labels, scenario, self.arm, "final", world.replicates)
+
+    def twin(self, reference: str, rounds: int) -> Run:
+        """The same world with no policy, and for the control with no bias either."""
+        scenario = self.world.scenario
+        if reference == "control":
+            scenario = load_scenario(scenario, UNBIASED)
+        return lengthened(replace(self.run(), scenario=scenario, arm=BASELINE), rounds)
 
 
 def outcomes_of(
-    runner: Runner, trials: Sequence[Trial], targets: Sequence[Target], doublings: int, message: str
+    runner: Runner, trials: Sequence[Trial], targets: Sequence[Target], message: str
 ) -> pd.DataFrame:
-    """A row per trial. Each is compared with the baseline in the same world and round.
-
-    While an arm's markets under a hypothesis still move, their horizon doubles, up to `doublings`
-    more times.
-    """
+    """A row per trial. Each is compared with its twins in the same world and round."""
     group = ["hypothesis", "arm"]
     played = play(
         runner,
         [trial.run() for trial in trials],
-        doublings > 0,
         by=group,
         together=group,
         message=message,
-        most_doublings=doublings,
+        most_doublings=MOST_DOUBLINGS,
     )
-    changes = played.tables["trends"].groupby(KEYS, sort=False)[["rounds", *WATCHED]].mean()
+    changes = (
+        played.tables["trends"]
+        .groupby(KEYS, sort=False)[["rounds", "long_enough", *WATCHED]]
+        .mean()
+    )
     own = _finals(played.tables)
-    rows = changes.rename(columns=LATE_CHANGES).astype({"rounds": int}).join(own)
-    twins = []
-    for trial, rounds in zip(trials, rows["rounds"], strict=True):
-        twin = Trial(trial.world, BASELINE).run(rounds)
-        labels = twin.labels | {"arm": trial.arm}
-        twins.append(Run(labels, twin.scenario, BASELINE, "final", twin.replicates))
-    baseline = _finals(runner.simulate(twins, message)).reindex(columns=own.columns)
-    rows["extra_cost"] = own["cost"] - baseline["cost"]
-    lacks_human_text = [not trial.world.scenario.evidence.data.human for trial in trials]
+    rows = (
+        changes.rename(columns=LATE_CHANGES).astype({"rounds": int, "long_enough": bool}).join(own)
+    )
+    beyond = {"": own}
+    for name in sorted({BASELINE, *(target.reference for target in targets)} - {""}):
+        twins = [t.twin(name, rounds) for t, rounds in zip(trials, rows["rounds"], strict=True)]
+        beyond[name] = own - _finals(runner.simulate(twins, message)).reindex(columns=own.columns)
+    rows["extra_cost"] = beyond[BASELINE]["cost"]
     for target in targets:
-        values = (own - baseline if target.is_relative else own).reindex(columns=[target.metric])
-        rows[str(target)] = values[target.metric]
+        rows[str(target)] = beyond[target.reference].reindex(columns=[target.metric])[target.metric]
         rows[target.met_column] = target.is_met_by(rows[str(target)])
-        if target.metric in ABOUT_HUMAN_TEXT:
-            rows.loc[lacks_human_text, target.met_column] = True
     met = rows[[target.met_column for target in targets]]
     return rows.assign(targets_met=met.sum(axis=1), meets=met.all(axis=1)).reset_index()
 
@@ -87,7 +89,9 @@ def check_measured(outcomes: pd.DataFrame, targets: Sequence[Target]) -> None:
     for target in targets:
         if outcomes[str(target)].isna().all():
             where = "with no policy" if target.metric in measured else "in any of these markets"
-            others = measured.drop([*KEYS, *LATE_CHANGES.values(), target.metric], errors="ignore")
+            others = measured.drop(
+                [*KEYS, "long_enough", *LATE_CHANGES.values(), target.metric], errors="ignore"
+            )
             raise InputError(
                 f"--target {target}: {target.metric} has no value {where}. "
                 f"{suggest(target.metric, others)}"

@@ -58,7 +58,9 @@ class Sampler:
             values = {p.key: value_at(p, unit) for p, unit in zip(drawn, row, strict=False)}
             keys = {key: value for key, value in values.items() if key != POLISH}
             with error_context(f"under {self.hypothesis.name}"):
-                scenario = with_polish(sampled_market(market, keys), values[POLISH], self.arms)
+                scenario = with_polish(
+                    sampled_market(market, drawn, keys), values[POLISH], self.arms
+                )
             first = int(row[-1] * LUCKS) * self.replicates
             replicates = range(first, first + self.replicates)
             labelled = {RULE: market.employers.rule, **values}

@@ -13,9 +13,7 @@ from simulator.studies.long_run import lengthened, play, with_rounds
 from simulator.studies.verdicts import STARTS, start_table, verdict, verdict_runs
 
 
-def plan(
-    scenario: Scenario, arms: list[str], knockouts: bool, repeal: bool
-) -> Experiment:
+def plan(scenario: Scenario, arms: list[str], knockouts: bool, repeal: bool) -> Experiment:
     starts = verdict_runs(scenario, arms, {"knockout": INTACT}, "paths")
     own = [Run(labels("own", arm), scenario, arm, "paths") for arm in arms]
     cuts = knockout_runs(scenario, arms) if knockouts else []
@@ -44,7 +42,12 @@ def plan(
             tables |= _repeal(runner, with_rounds(scenario, horizon), arms)
         return {name: table.reset_index(drop=True) for name, table in tables.items()}
 
-    options = {"arms": arms, "knockouts": knockouts, "repeal": repeal, "long_run": scenario.long_run}
+    options = {
+        "arms": arms,
+        "knockouts": knockouts,
+        "repeal": repeal,
+        "long_run": scenario.long_run,
+    }
     return Experiment("lockin", scenario, options, make_tables, cautions(scenario, arms))
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from simulator.scenario.checks import check_models_screen
 from simulator.scenario.keys import Overrides
 from simulator.scenario.loading import Source
 from simulator.studies.options import Options, public_command, stored_options
@@ -35,6 +36,7 @@ def panels(
     """
     options = Options.among(locals())
     market = options.scenario(scenario)
-    own = stored_options(scenario, "panels", size=size, long_run=long_run)
+    check_models_screen(market)
+    own = stored_options(scenario, "panels", size=size)
     size = 3 if own["size"] is None else own["size"]
-    return run_experiment(design.plan(market, size, bool(own["long_run"])), options)
+    return run_experiment(design.plan(market, size), options)

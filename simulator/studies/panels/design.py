@@ -40,7 +40,7 @@ class Entry:
     small_validity: float | None = None
 
 
-def plan(scenario: Scenario, size: int, long_run: bool = False) -> Experiment:
+def plan(scenario: Scenario, size: int) -> Experiment:
     judges = known_names(scenario.evidence.data, scenario.models).judges
     if not 1 <= size <= min(len(judges), MOST_SEATS):
         raise InputError(f"--size {size}: there are {len(judges)} judges. Use 1 to that many.")
@@ -57,6 +57,7 @@ def plan(scenario: Scenario, size: int, long_run: bool = False) -> Experiment:
         paired_experiments.with_coin(scenario),
         {
             "rounds": SETTLING + FINAL_ROUNDS,
+            "long_run": False,
             "applicants.revision_rate": 0,
             "employers.revision_rate": 0,
             "policies": {},
@@ -94,12 +95,12 @@ def plan(scenario: Scenario, size: int, long_run: bool = False) -> Experiment:
         derived = {"panels": panels.reset_index(drop=True)}
         if varied.any():
             derived["small_validity"] = rows[varied].reset_index(drop=True)
-        if long_run:
+        if scenario.long_run:
             best = panels[panels["unbeaten_in_dollars"]]
             derived["long_run"] = _long_run(runner, scenario, best, entries)
         return derived
 
-    options = {"size": size, "lead": lead, "small": small, "long_run": long_run}
+    options = {"size": size, "lead": lead, "small": small, "long_run": scenario.long_run}
     return Experiment("panels", scenario, options, make_tables, cautions(scenario, []))
 
 
@@ -113,7 +114,7 @@ def _long_run(
     runs = [Run({"arm": BASELINE}, moving, BASELINE)]
     for at, name, vote in zip(best.index, best["panel"], best["vote"], strict=True):
         runs.append(Run({"arm": f"{name} ({vote})"}, _with_panel(moving, entries[at], []), "panel"))
-    played = play(runner, runs, long_run=True)
+    played = play(runner, runs)
     return summarise(final_values(played.tables, ["arm"]), ["arm"]).merge(played.horizons)
 
 

@@ -12,12 +12,13 @@ from simulator.reporting.definitions import define_metrics
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, columns, duration, indexed, level, records, share
 from simulator.scenario.schema import BASELINE
-from simulator.stats.metrics import metric
+from simulator.stats.metrics import leader_among, metric
 from simulator.storage.outcome import Outcome
 from simulator.studies.panels import figures
+from simulator.studies.verdicts import concentrated_above
 
 CONTROLS = ("one judge repeated", "one family", "coin flips")
-LONG_RUN = ("top_writer_share", "top_screener_share", "human_penalty", "hire_quality")
+LONG_RUN = ("top_screener_share", "displaced", "hire_quality")
 SIMILAR_BIAS = 0.05
 DEFINITIONS = (
     "Bias: how much more often the panel picks a model's version of a résumé than the other "
@@ -48,7 +49,7 @@ def build_report(outcome: Outcome) -> Report:
         _add_small_validity(report, outcome)
     report.tables.append(_table("Every panel", table, "role", table["role"], in_terminal=False))
     report.assumptions += [
-        "Both sides are frozen at their starting shares; --long-run shows where a panel leads.",
+        "Panels are ranked with both sides frozen at their starting shares.",
         "If judges favour only their own text, that makes the hires of a judge look better while "
         "nobody writes with it yet.",
     ]
@@ -104,20 +105,22 @@ def _add_trade_off(report: Report, table: pd.DataFrame, unbeaten: pd.DataFrame, 
 def _add_long_run(report: Report, outcome: Outcome) -> None:
     table = outcome.tables["long_run"]
     rows, arms = indexed(table, "arm", "metric"), list(table["arm"].unique())
-    plural = [arm for arm in arms[1:] if rows[arm, "top_writer_share"]["high"] < 0.5]
+    leader, limit = leader_among(table["metric"]), concentrated_above(outcome.market)
+    shown = [name for name in (leader, *LONG_RUN) if (BASELINE, name) in rows]
+    plural = [arm for arm in arms[1:] if rows[arm, leader]["high"] < limit]
     report.findings.append(
         f"Once the market moves, {len(plural)} of the {len(arms) - 1} unbeaten ways to screen "
-        "clearly keep every model below half of the applicants after "
+        "clearly keep every model from a majority of model users after "
         f"{duration(outcome.market, table['rounds'].max())}. With no panel the leading model has "
-        f"{level(rows[BASELINE, 'top_writer_share'])}."
+        f"{level(rows[BASELINE, leader])}."
     )
     body = []
     for arm in arms:
-        settled = rows[arm, LONG_RUN[0]]["settled"]
+        settled = rows[arm, leader]["settled"]
         state = "unclear" if pd.isna(settled) else "yes" if settled else "no"
-        body.append([arm, *(level(rows[arm, name]) for name in LONG_RUN), state])
-    names = ["panel", *(metric(name).label for name in LONG_RUN), "settled"]
-    report.tables.append(ReportTable("In the long run", names, body, define_metrics(LONG_RUN)))
+        body.append([arm, *(level(rows[arm, name]) for name in shown), state])
+    names = ["panel", *(metric(name).label for name in shown), "settled"]
+    report.tables.append(ReportTable("In the long run", names, body, define_metrics(shown)))
 
 
 def _add_controls(report: Report, controls: pd.DataFrame) -> None:

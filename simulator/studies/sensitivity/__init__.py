@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from simulator.common.errors import InputError
 from simulator.scenario.keys import Overrides, parse_overrides
-from simulator.scenario.loading import Source
+from simulator.scenario.loading import Source, choose_arms
+from simulator.studies.long_run import for_search
 from simulator.studies.options import Arms, Options, public_command, stored_options
 from simulator.studies.results import Results
 from simulator.studies.running import run_experiment
@@ -42,11 +44,11 @@ def sensitivity(
         method: "morris" (the default) or "sobol".
         samples: Morris paths (by default 20), or Sobol base samples (by default 64).
         markets: The number of plausible markets to try the policies in; by default 100.
-        metric: The outcome to explain; by default "top_writer_share".
+        metric: The outcome to explain; by default "top_model_share".
         vary: Sample only these keys, each as "KEY" or "KEY=LOW:HIGH".
     """
     options = Options.among(locals())
-    market = options.scenario(scenario)
+    market = for_search(options.scenario(scenario))
     changed = list(parse_overrides(overrides))
     own = stored_options(
         scenario,
@@ -57,9 +59,10 @@ def sensitivity(
         markets=markets,
         metric=metric,
         vary=[vary] if isinstance(vary, str) else vary and list(vary),
-        long_run=long_run,
         replicates=market.replicates if replicates or "replicates" in changed else None,
     )
+    if markets is not None and len(choose_arms(market, own["arms"])) == 1:
+        raise InputError("--markets: there is no policy to try in them. Add one, or drop it.")
     stated = {key: value for key, value in own.items() if value is not None}
-    held = held_keys(scenario, "sensitivity", changed)
+    held = held_keys(scenario, "sensitivity", market, changed)
     return run_experiment(design.plan(market, held=held, **stated), options)

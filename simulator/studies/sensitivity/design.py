@@ -15,7 +15,7 @@ from simulator.scenario.parameters import parameters
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.stats.impact import GROUPS_COMPARED
 from simulator.stats.intervals import wilson
-from simulator.stats.metrics import METRICS, STANDARD_METRICS
+from simulator.stats.metrics import LEADER, METRICS, STANDARD_METRICS
 from simulator.stats.summary import Tables, final_values
 from simulator.studies.cautions import cautions
 from simulator.studies.long_run import play
@@ -23,7 +23,7 @@ from simulator.studies.sampling import plausible_draws, sampled_market, unknowns
 
 CHANCE = "(chance)"  # A factor that changes only the random numbers: the noise to compare with.
 SAMPLES = {"morris": 20, "sobol": 64}
-JUDGED = ("top_writer_share", "human_penalty", "hire_quality", "shut_out", "impact_ratio")
+JUDGED = (LEADER, "displaced", "hire_quality", "shut_out", "impact_ratio")
 LEVELS = 4
 SEEDS = 1_000_000  # Replicate numbers set aside for each block of the design.
 
@@ -34,15 +34,14 @@ def plan(
     method: str = "morris",
     samples: int | None = None,
     markets: int = 100,
-    metric: str = "top_writer_share",
+    metric: str = LEADER,
     vary: Sequence[str] = (),
     replicates: int = 1,
     held: Sequence[str] = (),
-    long_run: bool = False,
 ) -> Experiment:
     """Unknowns are ranked for the baseline, and for the effect of any arm that is named.
 
-    The `held` keys were set for this run, and stay as they were set.
+    The `held` keys stay as the user stated them.
     """
     wanted = arms
     if metric in METRICS and metric not in STANDARD_METRICS:
@@ -82,7 +81,7 @@ def plan(
     ):
         for point, row in enumerate(rows if its_arms else []):
             values = {p.key: value_at(p, unit) for p, unit in zip(its_factors, row, strict=False)}
-            variant = sampled_market(scenario, values)
+            variant = sampled_market(scenario, its_factors, values)
             luck = (point // block if part == "design" else samples + point) * SEEDS
             first = (luck + int(row[-1] * (SEEDS - 1))) * replicates
             its = range(first, first + replicates)
@@ -91,7 +90,7 @@ def plan(
             sampled.append({**labels, **values})
 
     def make_tables(runner: Runner) -> Tables:
-        played = play(runner, runs, long_run, by=["part", "arm"], together=["part"])
+        played = play(runner, runs, by=["part", "arm"], together=["part"])
         keys = ["part", "point", "arm"]
         finals = final_values(played.tables, keys).drop(columns=GROUPS_COMPARED, errors="ignore")
         means = finals.drop(columns="replicate").groupby(keys, sort=False).mean()
@@ -123,7 +122,7 @@ def plan(
         "vary": list(vary),
         "replicates": replicates,
         "held": list(held),
-        "long_run": long_run,
+        "long_run": scenario.long_run,
     }
     return Experiment("sensitivity", scenario, options, make_tables, cautions(scenario, arms))
 

@@ -12,9 +12,10 @@ from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, columns, duration, plain, records, share
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.stats.intervals import wilson
-from simulator.stats.metrics import metric
+from simulator.stats.metrics import leader_among, metric
 from simulator.storage.outcome import Outcome
 from simulator.studies.sensitivity import figures
+from simulator.studies.verdicts import concentrated_above
 
 SHOWN = 10
 FEWEST_SAMPLES = {"morris": 10, "sobol": 64}  # Below these, resampled intervals are too narrow.
@@ -57,7 +58,7 @@ def build_report(outcome: Outcome) -> Report:
     if "evidence.cross_model" in sampled:
         report.assumptions.append(
             "cross_model is sampled too, so this spans both hypotheses. "
-            "Any key given with --set is held."
+            "Any key that the scenario or --set states is held."
         )
     add_assumptions(report, outcome.market, arms, sampled)
     report.assumptions.append(
@@ -156,9 +157,12 @@ def _ranking_findings(rows: list[Any], what: str, options: dict[str, Any]) -> li
 def _add_robustness(report: Report, outcome: Outcome) -> None:
     table, samples = outcome.tables["robustness"], outcome.tables["samples"]
     markets = samples[(samples["part"] == "market") & (samples["arm"] == BASELINE)]
-    tipped = wilson(int((markets["top_writer_share"] > 0.5).sum()), len(markets))
+    tipped = wilson(
+        int((markets[leader_among(markets)] > concentrated_above(outcome.market)).sum()),
+        len(markets),
+    )
     report.findings.append(
-        "With no policy, one model ends with most of the applicants in "
+        "With no policy, one model ends with a majority of model users in "
         f"{share(*map(float, tipped))} of {counted(len(markets), 'plausible market')}."
     )
     by_arm = {str(arm): records(rows) for arm, rows in table.groupby("arm", sort=False)}
@@ -181,9 +185,9 @@ def _add_robustness(report: Report, outcome: Outcome) -> None:
 
 
 def _policy_finding(scenario: Scenario, arm: str, rows: list[Any]) -> str:
-    leader = next(row for row in rows if row["metric"] == "top_writer_share")
+    leader = next(row for row in rows if row["metric"] == leader_among(r["metric"] for r in rows))
     finding = (
-        f"{arm} ({describe_arm(scenario, arm)}) lowers the leading writer's share in "
+        f"{arm} ({describe_arm(scenario, arm)}) lowers the leading model's share in "
         f"{share(*columns(leader, 'better'))} of those markets."
     )
     if harms := [metric(row["metric"]).label for row in rows if row["worse_low"] > 0.5]:

@@ -17,7 +17,15 @@ from simulator.scenario.schema import BASELINE, Scenario
 from simulator.stats.impact import GROUPS_COMPARED
 from simulator.stats.intervals import means_by
 from simulator.stats.metrics import LEADER, METRICS
-from simulator.stats.summary import NO_MAJORITY, Tables, final_rows, final_shares, final_values, majority_among, summarise
+from simulator.stats.summary import (
+    NO_MAJORITY,
+    Tables,
+    final_rows,
+    final_shares,
+    final_values,
+    majority_among,
+    summarise,
+)
 from simulator.studies.cautions import cautions
 from simulator.studies.long_run import play
 from simulator.studies.sweep.grid import MOST_POINTS, Vary, are_numbers, as_column, parse_vary
@@ -25,7 +33,6 @@ from simulator.studies.sweep.refining import refine
 from simulator.studies.sweep.verdict_cells import CELL, FIRST_LOOK, Cell, VerdictCells
 from simulator.studies.variants import EDGE, arms_for, check_reported, varied
 from simulator.studies.verdicts import contenders
-
 
 
 def plan(
@@ -111,7 +118,9 @@ def _outcomes(
     limit = models.groupby(CELL)["model"].transform("nunique").map(majority_among)
     winners = models[models["share"] > limit].drop(columns="share")
     writers = final_rows(played.tables["shares"].query("side == 'writer'"), CELL)
-    shares = writers.groupby([*CELL, "replicate", "model"], sort=False)["share"].mean().reset_index()
+    shares = (
+        writers.groupby([*CELL, "replicate", "model"], sort=False)["share"].mean().reset_index()
+    )
     each = finals[[*CELL, "replicate"]].merge(winners, how="left")
     replicates = finals.drop(columns=GROUPS_COMPARED, errors="ignore")
     replicates.insert(len(CELL) + 1, "winner", each["model"].fillna(NO_MAJORITY))

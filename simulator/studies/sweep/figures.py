@@ -13,8 +13,7 @@ from simulator.reporting.wording import duration
 from simulator.stats.metrics import metric
 from simulator.storage.outcome import Outcome
 from simulator.studies.key_labels import axis_label, is_share
-from simulator.studies.sweep.findings import leader
-from simulator.studies.sweep.findings import SCREENER, is_measured, shown_metric
+from simulator.studies.sweep.findings import SCREENER, is_measured, leader, shown_metric
 from simulator.studies.variants import scenario_keys
 
 USUAL = (SCREENER, "displaced", "hire_quality", "impact_ratio")

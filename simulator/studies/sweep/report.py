@@ -14,8 +14,7 @@ from simulator.stats.metrics import metric
 from simulator.storage.outcome import Outcome
 from simulator.studies.key_labels import key_label, key_phrase, value_text
 from simulator.studies.sweep import figures, maps
-from simulator.studies.sweep.findings import leader
-from simulator.studies.sweep.findings import SCREENER, findings, is_measured, shown_metric
+from simulator.studies.sweep.findings import SCREENER, findings, is_measured, leader, shown_metric
 from simulator.studies.sweep.leaders import arms_that_change_leader, leaders
 from simulator.studies.variants import scenario_keys
 

@@ -10,7 +10,13 @@ from simulator.engine.execution import Run, Runner
 from simulator.scenario.schema import Scenario
 from simulator.stats.summary import Tables
 from simulator.studies.long_run import play
-from simulator.studies.verdicts import STARTS, concentrated_above, start_table, verdict, verdict_runs
+from simulator.studies.verdicts import (
+    STARTS,
+    concentrated_above,
+    start_table,
+    verdict,
+    verdict_runs,
+)
 
 Cell = tuple[int, str]
 CELL = ["point", "arm"]

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from simulator.scenario.checks import check_models_screen
 from simulator.scenario.keys import Overrides
 from simulator.scenario.loading import Source
-from simulator.scenario.checks import check_models_screen
 from simulator.studies.long_run import for_search
 from simulator.studies.options import Arms, Options, public_command, stored_options
 from simulator.studies.results import Results

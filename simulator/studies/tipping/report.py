@@ -22,8 +22,8 @@ from simulator.studies.verdicts import HEAD_START
 
 MEANINGS = {
     LOCK_IN: (
-        "Lock-in means that history picks the winner: two models each keep over half of the "
-        f"applicants after starting with {HEAD_START:.0%} of the market, and neither does so "
+        "Lock-in means that history picks the winner: two models each keep a majority of "
+        f"model users after starting with {HEAD_START:.0%} of the market, and neither does so "
         "without bias."
     ),
     MAJORITY: "A majority means that some model ends with over half of model users (60% if there are two models).",
