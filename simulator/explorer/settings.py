@@ -93,7 +93,7 @@ def offered(base: Scenario, values: Values) -> Iterator[Setting]:
     yield from _panel(base, values)
     yield from _market(base, values)
     yield from _switching(base)
-    yield from _size(base)
+    yield from _size(base, values)
 
 
 def _bias(base: Scenario) -> Iterator[Setting]:
@@ -191,7 +191,7 @@ def _switching(base: Scenario) -> Iterator[Setting]:
     yield Setting("employers-rule", label, meaning, base.employers.rule, SWITCHING, options=rules)
 
 
-def _size(base: Scenario) -> Iterator[Setting]:
+def _size(base: Scenario, values: Values) -> Iterator[Setting]:
     meanings = {
         "replicates": "Repeats of the market with other random numbers. More narrow the intervals.",
         "rounds": "In each round, applicants apply, employers hire, and some change their model.",
@@ -206,9 +206,9 @@ def _size(base: Scenario) -> Iterator[Setting]:
     if base.seed < 2**53:  # A browser holds no larger whole number.
         yield _number("seed", "Seed", "Fixes every random number.", base.seed, SIZE, 0, 10**9)
     meaning = "Doubles the rounds until the leading shares stop changing, up to 16 times as many."
-    plays_on = apply(
-        base, {"rounds": values["rounds"]} if values["rounds"] != base.rounds else {}
-    ).long_run
+    # As in a file, rounds that were chosen are obeyed unless the long run is asked for too.
+    is_stated = "long_run" in base.model_fields_set
+    plays_on = base.long_run and (is_stated or values.get("rounds", base.rounds) == base.rounds)
     yield Setting("long-run", "Play on until it settles", meaning, plays_on, SIZE)
 
 

@@ -10,10 +10,11 @@ from simulator.explorer.previews import tipping_point
 from simulator.explorer.shown import FINISHED, JOBS, Shown, results_button
 from simulator.explorer.wording import in_words
 from simulator.storage.outcome import fingerprint
+from simulator.studies.long_run import for_search
 
 
 def show(chosen: Chosen) -> None:
-    scenario = chosen.scenario
+    scenario = for_search(chosen.scenario)
     display.note(
         "How much self-preference would it take for this market to lock in? The search keeps your "
         "other settings and applies no policy. It plays a few hundred markets."

@@ -21,8 +21,8 @@ def is_long_enough(scenario: Scenario, arm: str) -> bool:
     Within each, 95% of the slower side must have had a turn to choose again, and no policy may
     start or end in them or later.
     """
-    sides = [scenario.applicants, *(each.settings for each in scenario.employer_segments())]
-    slowest = min((side.revision_rate for side in sides if side.revision_rate), default=1.0)
+    rates = [each.settings.revision_rate for each in scenario.employer_segments()]
+    slowest = min(filter(None, [scenario.applicants.revision_rate, *rates]), default=1.0)
     events = [at for p in scenario.policies_of(arm).values() for at in (p.start, p.end) if at]
     is_slow = (1 - slowest) ** (scenario.rounds // 4) > 0.05
     return not is_slow and max(events, default=0) <= scenario.rounds / 2

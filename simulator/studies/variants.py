@@ -1,6 +1,7 @@
 """A scenario with some keys varied, for the studies that move through a range of them."""
 
 from collections.abc import Iterable, Mapping
+from itertools import product
 from math import isnan
 from typing import Any, get_args
 
@@ -144,9 +145,12 @@ def scenario_keys(keys: Iterable[str]) -> list[str]:
 
 def check_reported(metric: str, markets: Iterable[Scenario], arms: list[str]) -> None:
     """Refuse a metric that none of these markets has, before a long run is spent on it."""
-    first_rounds = (HiringMarket(market, policy=arm).step() for market in markets for arm in arms)
-    if not any(metric in row for row in first_rounds):
-        raise InputError(
-            f"--metric {metric}: these markets do not report it. It needs groups, segments or a "
-            "policy that this scenario lacks. Add those, or choose another metric."
-        )
+    for market, arm in product(markets, arms):
+        model = HiringMarket(market, policy=arm)
+        model.step()
+        if metric in model.state.metrics:
+            return
+    raise InputError(
+        f"--metric {metric}: these markets do not report it. It needs groups, segments or a "
+        "policy that this scenario lacks. Add those, or choose another metric."
+    )

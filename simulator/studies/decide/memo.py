@@ -51,7 +51,10 @@ def findings(answer: Answer) -> list[str]:
         ]
     choice = f"The closest is {rule}."
     if len(tied := [row["arm"] for row in answer.options if row.get("tied")]) > 1:
-        choice = f"These runs cannot tell which of {listing(tied)} comes closest. The cheapest is {rule}."
+        choice = (
+            f"These runs cannot tell which of {listing(tied)} comes closest. "
+            f"The cheapest is {rule}."
+        )
     return [
         f"{verdict} {choice} It {record}.",
         " ".join([_cost(answer), *_obstacles(answer)]),

@@ -26,9 +26,9 @@ MEANINGS = {
         f"model users after starting with {HEAD_START:.0%} of the market, and neither does so "
         "without bias."
     ),
-    MAJORITY: "A majority means that some model ends with over half of model users (60% if there are two models).",
+    MAJORITY: "A majority means that some model ends with most of those who use one.",
 }
-WIN = "A win means that the model ends with over half of model users (60% if there are two models)."
+WIN = "A win means that the model ends with most of those who use one."
 COURSES = {
     tables.RISES: "rises past half",
     tables.FALLS: "falls below half",
