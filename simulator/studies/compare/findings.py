@@ -47,7 +47,8 @@ def _where_it_goes(outcome: Outcome, arm: str) -> str:
     window = wording.duration(scenario, min(FINAL_ROUNDS, scenario.rounds))
     return (
         f"With {introduce(scenario, arm)}, {result}: the leader has {leader} of the applicants who "
-        f"use a model after {wording.duration(scenario, scenario.rounds)} (a mean over the last {window})."
+        f"use a model after {wording.duration(scenario, scenario.rounds)} "
+        f"(a mean over the last {window})."
     )
 
 
