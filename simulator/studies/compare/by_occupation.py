@@ -15,8 +15,8 @@ from simulator.stats.summary import Tables, by_occupation
 from simulator.storage.outcome import Outcome
 from simulator.studies.compare.parts import draw_metrics, tables_by_arm
 
-SHOWN = ["human_penalty", "human_share", "top_writer_share", "hire_quality"]
-DRAWN = ["human_penalty", "top_writer_share", "hire_quality"]
+SHOWN = ["displaced", "human_penalty", "human_share", "top_model_share", "hire_quality"]
+DRAWN = ["displaced", "human_penalty", "hire_quality"]
 
 
 def make_tables(tables: Tables, scenario: Scenario) -> Tables:
@@ -32,13 +32,13 @@ def _scales(scenario: Scenario) -> dict[str, float]:
 def build_report(outcome: Outcome) -> Report:
     arms, scales, report = outcome.options["arms"], _scales(outcome.market), Report("")
     found = indexed(outcome.tables["occupations"], "arm", "occupation", "metric")
-    penalties = {name: found[arms[0], name, "human_penalty"] for name in scales}
-    if known := [name for name, row in penalties.items() if not pd.isna(row["mean"])]:
-        ends = dict.fromkeys([known[0], known[-1]])
-        said = listing(f"{wording.level(penalties[name])} in {name}" for name in ends)
+    harms = {name: found.get((arms[0], name, "displaced")) for name in scales}
+    if known := {name: row for name, row in harms.items() if row and row["mean"] > 0}:
+        ends = dict.fromkeys([*known][:: max(1, len(known) - 1)])
+        said = listing(f"{wording.level(known[name])} in {name}" for name in ends)
         if len(ends) > 1:
             said += ", the occupations with the most and the least bias"
-        report.findings.append(f"The penalty for writing by hand is {said}.")
+        report.findings.append(f"The share of callbacks that the bias displaces is {said}.")
     note = (
         "An occupation's scale multiplies every lift. All occupations learn from one public "
         "record, so their writers' shares mostly follow the whole market's."

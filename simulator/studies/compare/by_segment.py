@@ -15,7 +15,7 @@ from simulator.stats.summary import Tables, final_rows, summarise
 from simulator.storage.outcome import Outcome
 from simulator.studies.compare.parts import draw_metrics, tables_by_arm
 
-SHOWN = ["top_screener_share", "human_penalty", "hire_quality", "cost", "switch_rate"]
+SHOWN = ["top_screener_share", "displaced", "hire_quality", "cost", "switch_rate"]
 
 
 def make_tables(tables: Tables, scenario: Scenario) -> Tables:
@@ -43,12 +43,12 @@ def make_tables(tables: Tables, scenario: Scenario) -> Tables:
 def build_report(outcome: Outcome) -> Report:
     arms, sizes, report = outcome.options["arms"], outcome.market.segment_sizes(), Report("")
     found = indexed(outcome.tables["segments"], "arm", "segment", "metric")
-    penalties = [found[arms[0], name, "human_penalty"] for name in sizes]
-    known = sorted((row for row in penalties if not pd.isna(row["mean"])), key=lambda r: r["mean"])
+    harms = [found.get((arms[0], name, "displaced")) for name in sizes]
+    known = sorted((row for row in harms if row and pd.notna(row["mean"])), key=lambda r: r["mean"])
     if len(known) > 1 and known[0]["high"] < known[-1]["low"]:
         said = (f"{wording.level(row)} at {_place(row)}" for row in (known[0], known[-1]))
         report.findings.append(
-            f"The penalty for writing by hand depends on the employer: from {' to '.join(said)}."
+            f"The share of callbacks displaced runs from {' to '.join(said)}."
         )
     note = (
         "Cost is that of screening, without what a policy spends on reviews or subsidies. "

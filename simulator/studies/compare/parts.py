@@ -19,6 +19,7 @@ def tables_by_arm(
     note: str,
 ) -> list[ReportTable]:
     """`parts` holds the two `columns` that come before the metrics: each name, and a detail."""
+    shown = [name for name in shown if any(key[-1] == name for key in found)]
     headings = [*columns, *(metric(name).label for name in shown)]
     return [
         ReportTable(
