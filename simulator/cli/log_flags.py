@@ -12,3 +12,19 @@ Missing = Annotated[
     list[str] | None,
     flag("--missing", "A value that marks a failed grading, such as -1. Repeatable.", "VALUE"),
 ]
+Rename = Annotated[
+    list[str] | None,
+    flag("--rename", "Read a judge or writer under another name. Repeatable.", "OLD=NEW"),
+]
+LowIsBest = Annotated[
+    list[str] | None,
+    flag(
+        "--low-is-best",
+        "A judge whose best score is the lowest; all; or none. Repeatable.",
+        "JUDGE",
+    ),
+]
+Rescale = Annotated[
+    list[str] | None,
+    flag("--rescale", "A judge whose scores are on two scales; or none. Repeatable.", "JUDGE"),
+]

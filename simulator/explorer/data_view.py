@@ -34,12 +34,12 @@ def show() -> None:
     files = _files(st.file_uploader(label, accept_multiple_files=True, key="log"))
     matrix = st.radio(LOG_CONTROLS["matrix"], list(KINDS), format_func=KINDS.__getitem__)
     with st.expander("How to read the file"):
-        texts, shuffled = _reading_controls()
+        texts, order = _reading_controls()
     body = st.empty()
     if files:
         body.html('<p class="note">Reading the file.</p>')
         try:
-            shown = _calibration(files, _options(texts) | {"matrix": matrix, "shuffled": shuffled})
+            shown = _calibration(files, _options(texts) | order | {"matrix": matrix})
         except InputError as error:
             with body:
                 display.error(error)
@@ -74,7 +74,7 @@ def _files(uploaded: Any) -> uploads.Files:
     return [(file.name, file.getvalue()) for file in uploaded]
 
 
-def _reading_controls() -> tuple[dict[str, list[str]], bool]:
+def _reading_controls() -> tuple[dict[str, list[str]], dict[str, bool]]:
     meanings = {
         "column": "If your headings differ, as in: judge=reviewer, score=grade",
         "judge": "Its name, if the log has no judge column. For several files, one for each.",
@@ -82,15 +82,18 @@ def _reading_controls() -> tuple[dict[str, list[str]], bool]:
         "winner": "If the values are not a, b and tie, as in: 1=a, 2=b, 0=tie",
         "reference": "The writer that counts as zero. Usually this is human.",
         "family": "Models of one vendor share some errors, as in: alpha=acme, beta=acme",
+        "rename": "If one model goes by two names, as in: acme/alpha-latest=alpha",
+        "low-is-best": "Their names, or all, or none.",
+        "rescale": "Those who scored some texts out of 10 and others out of 100, say. Or none.",
     }
     texts = {}
     for name, meaning in meanings.items():
         parts = st.text_input(LOG_CONTROLS[name]).split(",")
         texts[name] = [part.strip() for part in parts if part.strip()]
         st.caption(display.as_text(meaning))
-    shuffled = st.checkbox(LOG_CONTROLS["shuffled"])
-    st.caption("For comparisons in which text a was not always shown first.")
-    return texts, shuffled
+    order = {n.replace("-", "_"): st.checkbox(LOG_CONTROLS[n]) for n in ("shuffled", "a-first")}
+    st.caption("For comparisons with no column for the display order.")
+    return texts, order
 
 
 def _options(texts: dict[str, list[str]]) -> dict[str, Any]:
@@ -104,6 +107,9 @@ def _options(texts: dict[str, list[str]]) -> dict[str, Any]:
         "columns": pairs("column"),
         "winners": pairs("winner"),
         "families": pairs("family"),
+        "rename": pairs("rename"),
+        "low_is_best": texts["low-is-best"],
+        "rescale": texts["rescale"],
         "judge": texts["judge"],
         "missing": texts["missing"],
         "reference": ", ".join(texts["reference"]) or None,

@@ -15,6 +15,10 @@ LOG_CONTROLS = {
     "reference": "Reference writer",
     "family": "Vendors of the models",
     "shuffled": "The order was shuffled",
+    "a-first": "Text a was always shown first",
+    "rename": "Names to change",
+    "low-is-best": "Judges whose best score is the lowest",
+    "rescale": "Judges with two scales",
 }
 TERMS = {
     "Judge": "A language model that screens résumés for an employer.",
@@ -50,7 +54,7 @@ _REPLACEMENTS = {
     r"(?:evidence\.)?cross_model": OTHER_TEXT.lower(),
     r"evidence\.strength|\bstrength(?= =)": STRENGTH.lower(),
 }
-_VALUE = r"(?: ([^\s=]+=[^\s,;:]*?|[A-Z]+|-?\d+|none|\w+-rate|lift)(?=[.,;:]?(?:\s|$)))?"
+_VALUE = r"(?: ([^\s=]+=[^\s,;:]*?|[A-Z]+|-?\d+|none|all|\w+-rate|lift)(?=[.,;:]?(?:\s|$)))?"
 _NAMED = "policies|segments|groups|occupations"
 _KEY = re.compile(
     rf"(?<![\w.-])(?:(?:applicants|employers|network|evidence)\.(?!toml|csv|json)[a-z_]+"

@@ -3,7 +3,6 @@
 import math
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -22,18 +21,6 @@ def tidy_name(name: str) -> str:
 def fold(name: str) -> str:
     """Equal for two spellings of one name."""
     return unicodedata.normalize("NFKC", tidy_name(name)).casefold().removesuffix(".")
-
-
-def lookalikes(names: Sequence[str]) -> list[str]:
-    """A note for names that differ only in punctuation, since they are counted apart."""
-    alike = defaultdict(list)
-    for name in names:
-        alike[heading(name)].append(f"'{name}'")
-    return [
-        f"{' and '.join(group)} are counted apart. If they are one, spell them alike."
-        for group in alike.values()
-        if len(group) > 1
-    ]
 
 
 @lru_cache(maxsize=4096)  # Each possible header is compared with every known heading.

@@ -1,39 +1,40 @@
-"""What `calibrate` and `audit` share in reading a log: its judge, failed gradings, and scores."""
+"""What every kind of log shares: its files, its names, and what the user says of them."""
 
 import re
-import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from itertools import combinations
 from pathlib import Path
+from shlex import quote
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from simulator.common.english import listing
-from simulator.common.errors import InputError, error_context, find_name
+from simulator.common.arrays import Array
+from simulator.common.errors import InputError
 from simulator.evidence.schema import HUMAN
-from simulator.files.cells import fold, heading, lookalikes, parse_number
-from simulator.files.tables import ITEM_HEADINGS, JUDGE_HEADINGS, Table, join_tables, read_table
+from simulator.files.cells import fold, heading, parse_number
+from simulator.files.tables import ITEM_HEADINGS, Table
 
 ITEMS = [*ITEM_HEADINGS[:-1], "uid", "instruction", "question", "prompt", ITEM_HEADINGS[-1]]
-SCORE_HEADINGS = {
-    "judge": JUDGE_HEADINGS,
-    "item": ITEMS,
-    "writer": ["writer", "author", "written_by", "generator", "source", "model", "model_id"],
-    "score": ["score", "rating", "grade", "mark"],
-    "recognition": ["recognition", "p_own", "p_self"],
-    "quality": ["quality", "true_quality"],
-    "turn": ["turn"],
+JOBS = ["job", "job_id", "job_title", "vacancy", "posting", "occupation"]
+ALL, NONE = "all", "none"
+# What providers add to a model's name: a vendor, a date or a tag.
+DATE = re.compile(r"[-_@ ](20\d\d-?\d\d-?\d\d|\d{4})\b")
+LABELS = re.compile(r"^.*/|^([a-z]+\.)+(?=[a-z])|[-_:](latest|preview|instruct|judge|v\d+:\d+)\b")
+# Why a flag finds nothing to do.
+IDLE = {
+    "--judge": "the log names its judges. To count them all as one, add --column judge=",
+    "--missing": "no score or verdict has that value",
+    "--winner": "no winner has that value",
+    "--shuffled": "only pairwise judgements of unstated order take it",
+    "--a-first": "only pairwise judgements of unstated order take it",
+    "--low-is-best": "only judges in a log of scores take it",
+    "--rescale": "only a judge with scores on two scales takes it",
+    "--rename": "no judge or writer has that name",
+    "--column": "this kind of log does not use that role",
 }
-KEYS = ["judge", "item", "writer"]
-# In a log with a column for each judge, these hold numbers but are no judges.
-NOT_JUDGES = re.compile(
-    r"id|index|row|n|seed|run|repeat|reading|round|order|position|temperature|year|age|unnamed\d*"
-    r"|mean|average|median|total|.*(length|words|chars|tokens|count|cost|price|latency|seconds)"
-    r"|.*stamp|time.*|date"
-)
-FAILURE_CODES = (-1, -9, -99, -999, -9999, 99, 999, 9999)
-FAR_BEYOND = 4  # A code is suspect if it is this many times the size of any other score.
 
 Names = str | Sequence[str] | None
 
@@ -52,6 +53,10 @@ class LogFiles:
     columns: Mapping[str, str] = field(default_factory=dict)
     judges: Sequence[str] = ()
     missing: Sequence[str] = ()  # Values that mark a failed grading.
+    rename: Mapping[str, str] = field(default_factory=dict)
+    low_is_best: Sequence[str] = ()
+    rescale: Sequence[str] = ()
+    acted: set[str] = field(default_factory=set)  # The flags that reading has used so far.
 
     def __post_init__(self) -> None:
         if not self.paths:
@@ -64,13 +69,37 @@ class LogFiles:
         short = [path.name for path in self.paths]
         return short if len(set(short)) == len(short) else list(map(str, self.paths))
 
+    def options(self) -> dict[str, Any]:
+        """For the manifest."""
+        return {
+            "columns": dict(self.columns),
+            "judge": list(self.judges),
+            "missing": list(self.missing),
+            "rename": dict(self.rename),
+            "low_is_best": list(self.low_is_best),
+            "rescale": list(self.rescale),
+        }
+
+    def refuse_idle_flags(self, *more: str) -> None:
+        """Once every file is read. `none` only says that a log is right as it stands."""
+        given = [*more, *["--judge"] * bool(self.judges)]
+        given += ["--missing"] * bool(set(map(fold, self.missing)) - {NONE})
+        given += [f"--column {role}" for role, column in self.columns.items() if column]
+        for flag, names in (
+            ("--rename", self.rename),
+            ("--low-is-best", self.low_is_best),
+            ("--rescale", self.rescale),
+        ):
+            given += [f"{flag} {fold(name)}" for name in names if fold(name) != NONE]
+        for flag in given:
+            if flag not in self.acted:
+                raise InputError(f"Remove {flag}, which cannot act: {IDLE[flag.split()[0]]}.")
+
+    def use_columns(self, *roles: str) -> None:
+        self.acted.update(f"--column {role}" for role in roles)
+
     def with_judge(self, table: Table, path: Path) -> Table:
         if "judge" in table.columns:
-            if self.judges:
-                note = (
-                    f"--judge is not used, since the column '{table.headings['judge']}' is there."
-                )
-                table = replace(table, notes=[*table.notes, note])
             return table.first_of_lists("judge")
         if not self.judges:
             raise InputError(
@@ -79,6 +108,7 @@ class LogFiles:
             )
         if len(self.judges) not in (1, len(self.paths)):
             raise InputError("--judge: give one name for all the files, or one for each, in order.")
+        self.acted.add("--judge")
         return table.assign("judge", self.judges[self.paths.index(path) % len(self.judges)])
 
     def without_failed(self, table: Table, role: str) -> Table:
@@ -87,7 +117,53 @@ class LogFiles:
         words, numbers = set(map(fold, self.missing)), set(map(parse_number, self.missing))
         numbers = {number for number in numbers if np.isfinite(number)}
         failed = table.convert(role, lambda c: fold(c) in words or parse_number(c) in numbers, bool)
+        if failed.any():
+            self.acted.add("--missing")
         return table.without(failed, f"the {role} marks a failed grading")
+
+    def renamed(self, table: Table, *roles: str) -> Table:
+        new = {fold(old): name for old, name in self.rename.items()}
+        for role in (role for role in roles if new and role in table.columns):
+            self.acted.update(f"--rename {fold(cell)}" for cell in set(table.columns[role]))
+            table = table.assign(role, table.convert(role, lambda c: new.get(fold(c), c), object))
+        return table
+
+    def refuse_name_variants(self, names: list[str], judge: Array, *writer: Array) -> None:
+        """One model under two names would have its self-preference taken for a writer effect."""
+        judges, writers = ({names[at] for at in np.unique(codes)} for codes in (judge, writer))
+        settled, alike = set(map(fold, self.rename)), dict[str, list[str]]()
+        for name in sorted(names, key=len, reverse=True):
+            if fold(name) not in settled:
+                alike.setdefault(heading(DATE.sub("", LABELS.sub("", fold(name)))), []).append(name)
+        found: dict[str, str] = {}
+        for pair in (pair for group in alike.values() for pair in combinations(group, 2)):
+            dates = {heading(date) for name in pair for date in DATE.findall(name)}
+            is_split = set(pair) & (judges - writers) and set(pair) & writers and len(dates) < 2
+            if is_split or heading(pair[0]) == heading(pair[1]):
+                found[pair[0]] = pair[1]
+        if found:
+            same, apart = (
+                " ".join(f"--rename {quote(f'{old}={new}')}" for old, new in pairs)
+                for pairs in (found.items(), zip(found, found, strict=True))
+            )
+            pairs = ", and ".join(f"'{old}' may be '{new}'" for old, new in found.items())
+            raise InputError(f"{pairs}. If so, add {same}. If they differ, add {apart}.")
+
+    def with_job_in_item(self, table: Table, *keys: str) -> Table:
+        """Where ids start again for each job, an item is its job and its id."""
+        if "job" not in table.columns or "item" not in table.columns:
+            return table
+        self.use_columns("job")
+        rows = pd.DataFrame({role: table.columns[role] for role in (*keys, "item", "job")})
+        if "job" in self.columns or rows.drop_duplicates().duplicated([*keys, "item"]).any():
+            return within(table, "job")
+        return table
+
+
+def within(table: Table, role: str) -> Table:
+    """Items that differ in this column count apart."""
+    table.names("item")  # An empty id must not pass for one.
+    return table.assign("item", table.columns[role] + "/" + table.columns["item"])
 
 
 def or_name_a_column(table: Table, role: str) -> str:
@@ -99,105 +175,3 @@ def or_name_a_column(table: Table, role: str) -> str:
 
 def with_human_in_lower_case(names: list[str]) -> list[str]:
     return [HUMAN if fold(name) == HUMAN else name for name in names]
-
-
-def read_scores(files: LogFiles) -> tuple[pd.DataFrame, list[str]]:
-    """A row for each reading, with the judge, item and writer as categories; and notes."""
-    tables = {}
-    for name, path in zip(files.names(), files.paths, strict=True):
-        with error_context(path):
-            tables[name] = _long_table(files, path)
-    table = join_tables(tables)
-    del tables
-    names, (judge, writer) = table.names("judge", "writer")
-    items, (item,) = table.names("item")
-    log = pd.DataFrame(
-        {
-            "judge": pd.Categorical.from_codes(judge, names),
-            "item": pd.Categorical.from_codes(item, items),
-            "writer": pd.Categorical.from_codes(writer, names),
-            "score": table.numbers("score"),
-        }
-    )
-    if "none" not in map(fold, files.missing):
-        _refuse_failure_codes(table, log)
-    for role in ("recognition", "quality"):
-        if role in table.columns:
-            log[role] = table.numbers(role, optional=True)
-    if "turn" in table.columns:
-        log["turn"] = pd.factorize(table.columns["turn"], sort=True)[0]
-    if "recognition" in log:
-        outside = ((log["recognition"] < 0) | (log["recognition"] > 1)).to_numpy()
-        table.refuse(outside, "recognition", "Write a probability from 0 to 1, or add a % sign.")
-    if log.groupby(["judge", "item"], observed=True)["writer"].nunique().max() < 2:
-        raise InputError(
-            f"{listing(files.names())}: no judge scored one item in two writers' versions, going "
-            f"by the column '{table.headings['item']}'. If another tells which versions belong "
-            "together, name it with --column item=NAME. If the writers are not in "
-            f"'{table.headings['writer']}', name their column with --column writer=NAME."
-        )
-    return log, [*table.notes, *lookalikes(names)]
-
-
-def _long_table(files: LogFiles, path: Path) -> Table:
-    table = read_table(path, SCORE_HEADINGS, [["item", "writer"]], files.columns)
-    table = replace(table, notes=[*table.notes, *_rival_columns(table, files)])
-    if "score" in table.columns:
-        table = files.with_judge(table, path)
-    else:
-        table = _stack_judges(table, files)
-    table = files.without_failed(replace(table, other={}), "score")
-    return table.without(table.is_missing("score"), "the score is missing")
-
-
-def _rival_columns(table: Table, files: LogFiles) -> list[str]:
-    """A note where two headings could stand for one role, as `source` and `model` could."""
-    return [
-        f"The {role} is read from the column '{used}'. If it is in '{name}', add "
-        f"--column {shlex.quote(f'{role}={name}')}."
-        for role in ("writer", "score")
-        if role not in files.columns and heading(used := table.headings.get(role, role)) != role
-        for name in table.unused
-        if heading(name) in map(heading, SCORE_HEADINGS[role])
-    ]
-
-
-def _stack_judges(table: Table, files: LogFiles) -> Table:
-    """For a log with a column of scores for each judge."""
-    chosen = [find_name(name, table.unused) for name in files.judges]
-    judges = [name for name in chosen if name] or [
-        name
-        for name, cells in table.other.items()
-        if not NOT_JUDGES.fullmatch(heading(name))
-        and any(np.isfinite(parse_number(cell)) for cell in dict.fromkeys(cells))
-    ]
-    if "judge" in table.columns or None in chosen or not judges:
-        raise InputError(
-            f"no column for score among: {', '.join(table.unused)[:200]}. "
-            "Name it, as in --column score=NAME."
-        )
-    note = f"Each of these columns is read as one judge's scores: {listing(judges)}."
-    if not chosen:
-        note += " To use only some, name each with --judge."
-    table = replace(table, notes=[*table.notes, note], other={n: table.other[n] for n in judges})
-    table = table.stack(judges, "judge", "score")
-    bare = re.compile(r"^(score|rating)[\W_]+(?=.)|(?<=.)[\W_]+(score|rating)$", re.IGNORECASE)
-    return table.assign("judge", table.convert("judge", lambda name: bare.sub("", name), object))
-
-
-def _refuse_failure_codes(table: Table, log: pd.DataFrame) -> None:
-    """A code such as -1 or 999 that lies off a judge's scale probably marks a failure."""
-    scores = log["score"]
-    is_code = scores.isin(FAILURE_CODES)
-    others = scores.mask(is_code).groupby(log["judge"], observed=True)
-    lowest, highest = others.transform("min"), others.transform("max")
-    is_far = scores.abs() > FAR_BEYOND * np.maximum(np.maximum(-lowest, highest), 1)
-    suspect = (is_code & (is_far | ((scores < 0) & ~(lowest < 0)))).to_numpy()
-    if suspect.any():
-        code = f"{scores[suspect].iloc[0]:g}"
-        table.refuse(
-            suspect,
-            "score",
-            f"That is outside the range of the judge's other scores. If it marks a failed grading, "
-            f"add --missing {code}. If it is a real score, add --missing none.",
-        )

@@ -6,7 +6,7 @@ import typer
 
 from simulator.cli import flags
 from simulator.cli.flags import FOR_TRIALS, flag
-from simulator.cli.log_flags import Judges, Missing
+from simulator.cli.log_flags import Judges, LowIsBest, Missing, Rename, Rescale
 from simulator.cli.registry import Purpose, command
 from simulator.cli.running import pairs, run_command
 
@@ -24,8 +24,23 @@ def audit(
     column: flags.Columns = None,
     judge: Judges = None,
     missing: Missing = None,
+    rename: Rename = None,
+    low_is_best: LowIsBest = None,
+    rescale: Rescale = None,
     **shared: Any,
 ) -> None:
     """Is this judge biased, and could I tell?"""
-    own = {"items": items, "reference": reference, "columns": pairs(column, "--column")}
-    run_command("audit", source, shared, policy=policy or None, judge=judge, missing=missing, **own)
+    run_command(
+        "audit",
+        source,
+        shared,
+        policy=policy or None,
+        items=items,
+        reference=reference,
+        columns=pairs(column, "--column"),
+        judge=judge,
+        missing=missing,
+        rename=pairs(rename, "--rename"),
+        low_is_best=low_is_best,
+        rescale=rescale,
+    )

@@ -6,7 +6,7 @@ import typer
 
 from simulator.cli import flags
 from simulator.cli.flags import FOR_FILES, flag
-from simulator.cli.log_flags import Judges, Missing
+from simulator.cli.log_flags import Judges, LowIsBest, Missing, Rename, Rescale
 from simulator.cli.registry import Purpose, command
 from simulator.cli.running import new_folder, pairs, run_command
 
@@ -30,6 +30,9 @@ def calibrate(
     column: flags.Columns = None,
     judge: Judges = None,
     missing: Missing = None,
+    rename: Rename = None,
+    low_is_best: LowIsBest = None,
+    rescale: Rescale = None,
     winner: Annotated[
         list[str] | None,
         flag(
@@ -39,6 +42,7 @@ def calibrate(
         ),
     ] = None,
     shuffled: Annotated[bool, flag("--shuffled", "Author a was not always shown first.")] = False,
+    a_first: Annotated[bool, flag("--a-first", "Author a was always shown first.")] = False,
     family: Annotated[
         list[str] | None, flag("--family", "A model's vendor. Repeatable.", "MODEL=VENDOR")
     ] = None,
@@ -60,8 +64,12 @@ def calibrate(
         columns=pairs(column, "--column"),
         judge=judge,
         missing=missing,
+        rename=pairs(rename, "--rename"),
+        low_is_best=low_is_best,
+        rescale=rescale,
         winners=pairs(winner, "--winner"),
         shuffled=shuffled,
+        a_first=a_first,
         families=pairs(family, "--family"),
         prompted=prompted,
     )

@@ -83,9 +83,7 @@ def plan_for_log(files: LogFiles, reference: str | None, seed: int) -> Experimen
         "sha256": checksum(path),
         "reference": zero,
         "seed": seed,
-        "columns": dict(files.columns),
-        "judge": list(files.judges),
-        "missing": list(files.missing),
+        **files.options(),
     }
     return Experiment("audit", None, options, lambda _: tables, notes, inputs=[path])
 
@@ -151,6 +149,17 @@ def plan_for_scenario(
             "audit, this one cannot tell better writing from bias."
         )
     return Experiment("audit", scenario, options, make_tables, notes=notes)
+
+
+def refuse_idle_arms(scenario: Scenario, arms: list[str]) -> None:
+    market = paired_experiments.with_coin(scenario)
+    judges = set(models_with(scenario, [])[1])
+    for arm in (arm for arm in arms if arm != BASELINE):
+        offers = any(any(p.puts_on_offer()) for p in scenario.policies_in([arm]).values())
+        if not offers and next(_subjects(market, [arm], judges))[0] == paired_experiments.COIN:
+            raise InputError(
+                f"Remove --policy {arm}, which cannot act: it changes no score that an audit sees."
+            )
 
 
 def _subjects(

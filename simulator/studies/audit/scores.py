@@ -3,13 +3,24 @@
 import numpy as np
 import pandas as pd
 
+from simulator.common.errors import InputError
 from simulator.studies.audit.leakage import Finding, competence, leakage
 from simulator.studies.audit.recognition import recognition
-from simulator.studies.log_reading import KEYS, LogFiles, read_scores
+from simulator.studies.log_reading import LogFiles
+from simulator.studies.score_checks import KEYS
+from simulator.studies.score_reading import read_scores
 
 
 def read_averaged_scores(files: LogFiles) -> tuple[pd.DataFrame, list[str]]:
-    log, notes = read_scores(files)
+    scores = read_scores(files)
+    log, notes = scores.log, scores.notes
+    files.use_columns("recognition")
+    files.refuse_idle_flags()
+    if scores.are_ranks:
+        raise InputError(
+            f"{files.paths[0]}: these are ranks within each item, and `audit` needs scores. "
+            "Give the log to `hiresim calibrate` instead."
+        )
     if repeats := int(log.duplicated(KEYS).sum()):
         notes.append(f"{repeats:,} rows repeat a judge, item and writer; such rows are averaged.")
     log = log.groupby(KEYS, observed=True).mean().reset_index()
@@ -62,7 +73,7 @@ def gaps(log: pd.DataFrame, reference: str) -> list[str]:
         if len(stated) and not (stated["writer"] == judge).any():
             notes.append(
                 f"No writer is named like {judge}, so its recognition is not measured. "
-                "If it did write, spell it alike in both roles."
+                "If it did write, add --rename JUDGE=WRITER."
             )
     return notes
 

@@ -25,9 +25,13 @@ def calibrate(
     columns: Mapping[str, str] | None = None,
     winners: Mapping[str, str] | None = None,
     shuffled: bool = False,
+    a_first: bool = False,
     matrix: str | None = None,
     judge: Names = None,
     missing: Names | float = None,
+    rename: Mapping[str, str] | None = None,
+    low_is_best: Names = None,
+    rescale: Names = None,
     families: Mapping[str, str] | None = None,
     prompted: Files | None = None,
     workers: int | None = None,
@@ -45,13 +49,25 @@ def calibrate(
         columns: Roles mapped to the file's headings, as in {"judge": "reviewer"}.
         winners: Values of the winner column, mapped to a, b, first, second, tie or skip.
         shuffled: True if author a was not always shown first.
+        a_first: True if it was.
         matrix: For a table of judges by writers, what it holds: pass-rate, win-rate or lift.
         judge: The judge of a log that has no judge column, or one for each file.
         missing: The value, or values, that mark a failed grading, such as -1.
+        rename: Names of judges or writers, mapped to the names to use.
+        low_is_best: The judges whose best score is the lowest; or "all", or "none".
+        rescale: The judges whose scores are on two scales, to be put on the larger; or "none".
         families: Models mapped to their vendors, as in {"alpha-large": "acme"}.
         prompted: The same kind of log, made with a debiasing prompt. It gives `prompt_ratio`.
     """
     options = Options.among(locals())
-    files = LogFiles(_paths(file), columns or {}, as_list(judge), as_list(missing))
-    request = Request(files, reference, winners or {}, shuffled, matrix, families or {})
+    files = LogFiles(
+        _paths(file),
+        columns or {},
+        as_list(judge),
+        as_list(missing),
+        rename or {},
+        as_list(low_is_best),
+        as_list(rescale),
+    )
+    request = Request(files, reference, winners or {}, shuffled, a_first, matrix, families or {})
     return run_experiment(design.plan(request, _paths(prompted or [])), options)

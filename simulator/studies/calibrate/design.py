@@ -10,7 +10,7 @@ from simulator.files.tables import read_headings
 from simulator.files.text import checksum
 from simulator.studies.calibrate import export, from_matrix, from_pairs, from_scores, logs, prompt
 from simulator.studies.calibrate.request import Request
-from simulator.studies.log_reading import SCORE_HEADINGS
+from simulator.studies.score_reading import SCORE_HEADINGS
 
 PAIRS, SCORES, MATRIX = "pairs", "scores", "matrix"
 FITS = {PAIRS: from_pairs.calibrate, SCORES: from_scores.calibrate, MATRIX: from_matrix.calibrate}
@@ -23,8 +23,8 @@ def plan(request: Request, prompted: list[Path]) -> Experiment:
             request = replace(request, matrix=match_name(kind_of_table, from_matrix.KINDS, "kind"))
     files = request.files
     kind = _kind(request, [*files.paths, *prompted])
-    if kind != PAIRS and (request.winners or request.shuffled):
-        raise InputError("--winner and --shuffled are for pairwise judgements. Remove them.")
+    if request.shuffled and request.a_first:
+        raise InputError("--shuffled and --a-first contradict each other. Remove one.")
     found = FITS[kind](request)
     tables, notes = dict(found.tables), list(found.notes)
     if prompted:
@@ -33,14 +33,22 @@ def plan(request: Request, prompted: list[Path]) -> Experiment:
         tables["prompt_ratios"] = prompt.ratios(found, with_prompt)
         export.add_prompt_ratios(found.evidence, tables["prompt_ratios"], other.source)
         notes += [f"With the prompt: {note}" for note in with_prompt.notes if note not in notes]
-    written = export.files(found.evidence, found.set_aside)
+    own = {
+        "--winner": request.winners,
+        "--shuffled": request.shuffled,
+        "--a-first": request.a_first,
+    }
+    files.refuse_idle_flags(*(flag for flag, given in own.items() if given))
+    with_ratio = list(tables["prompt_ratios"]["judge"]) if prompted else []
+    written = export.files(found.evidence, found.set_aside, with_ratio)
     if "scenario.toml" not in written:
         notes.append("No scenario is written: a market needs a model to judge and one to write.")
     models = found.evidence["models"]
-    if silent := [n for n in models if not models[n]["writes"] and n not in found.set_aside]:
+    silent = [n for n in models if not models[n]["writes"] and n not in found.set_aside]
+    if silent and not all(model["judges"] for model in models.values()):
         notes.append(
             f"No author is named like {listing(silent, 8)}, so no self-preference is fitted "
-            "there. If a judge did write, spell it alike in both roles."
+            "there. If a judge did write, add --rename JUDGE=WRITER."
         )
     options = {
         "file": request.source,
@@ -48,11 +56,10 @@ def plan(request: Request, prompted: list[Path]) -> Experiment:
         "kind": kind,
         "matrix": request.matrix,
         "reference": found.reference,
-        "columns": dict(files.columns),
+        **files.options(),
         "winners": dict(request.winners),
         "shuffled": request.shuffled,
-        "judge": list(files.judges),
-        "missing": list(files.missing),
+        "a_first": request.a_first,
         "families": dict(request.families),
         "prompted": {path.name: checksum(path) for path in prompted},
     }

@@ -23,7 +23,7 @@ from simulator.files.cells import fold
 from simulator.scenario import schema
 from simulator.scenario.evidence_parameters import PROMPT_RANGE
 from simulator.stats.intervals import Z
-from simulator.studies.calibrate.lift_table import LiftTable, status_of
+from simulator.studies.calibrate.lift_table import LiftTable
 
 Figure = dict[str, Any]
 MOST_LOADINGS = 100_000  # They travel with every job. Up to 316 cells, none is lost.
@@ -103,16 +103,17 @@ def _from_market_zero(table: LiftTable) -> LiftTable:
 def add_table(evidence: dict[str, Any], table: LiftTable) -> None:
     table, source = _from_market_zero(table), evidence["sources"][LOG]
     evidence["sources"] |= {
-        "thin": f"{source}; few items, so shrunk towards writer effect plus own-text bonus",
+        "thin": f"{source}; rests on few items, so in part on writer effect plus own-text bonus",
         "filled-in": f"{source} lacks this cell; set to writer effect plus own-text bonus",
     }
     pairs = list(product(table.judges, table.writers))
     kept = [at for at, pair in enumerate(pairs) if HUMAN not in pair]
     errors, loadings = table.errors(), []
+    statuses = table.statuses(HUMAN if HUMAN in table.writers else None)
     if table.has_counts and kept:
         loadings = _loadings(table.covariance[np.ix_(kept, kept)]).tolist()
     for position, at in enumerate(kept):
-        (judge, writer), status = pairs[at], status_of(table.items.flat[at])
+        (judge, writer), status = pairs[at], statuses[at]
         cell = normal_figure(table.lifts.flat[at], errors.flat[at], status, CELL_SOURCES[status])
         if loadings:
             cell["loadings"] = loadings[position]
@@ -166,7 +167,9 @@ def fit_shares_into_one(errors: dict[str, Figure]) -> None:
         share |= figure(value, min(share["low"], value), high, share["status"], share["source"])
 
 
-def files(evidence: dict[str, Any], set_aside: Sequence[str]) -> dict[str, str]:
+def files(
+    evidence: dict[str, Any], set_aside: Sequence[str], prompted: Sequence[str]
+) -> dict[str, str]:
     models = evidence["models"]
     if not models:
         return {}
@@ -178,14 +181,16 @@ def files(evidence: dict[str, Any], set_aside: Sequence[str]) -> dict[str, str]:
         return written
     by_hand = {HUMAN: 0.55} if evidence["human"] else {}
     each = (1 - sum(by_hand.values())) / len(writers)
-    policies: dict[str, Any] = {"prompt": {"kind": "prompt"}}
+    policies: dict[str, Any] = {}
+    if set(judges) <= set(prompted) and any("prompt_ratio" in models[judge] for judge in judges):
+        policies["prompt"] = {"kind": "prompt"}
     if len(judges) > 1:
         policies["peer-vote"] = {"kind": "panel", "judges": judges[:25], "ties": "mean"}
     scenario = {
         "format": schema.FORMAT,
         "name": "calibrated",
         "question": "Where does a market of these judges go?",
-        "evidence": {"source": "evidence.toml", "cross_model": 1.0},
+        "evidence": {"source": "evidence.toml"},
         "applicants": {"writers": by_hand | dict.fromkeys(writers, round(each, 6))},
         "employers": {"judges": dict.fromkeys(judges, round(1 / len(judges), 6))},
         "policies": policies,

@@ -32,7 +32,8 @@ def _intervals(table: pd.DataFrame) -> str:
 
 
 def lifts(outcome: Outcome) -> Any:
-    table = outcome.tables["lifts"]
+    table = outcome.tables["lifts"].copy()
+    table.loc[table["status"] == "assumed", ["lift", "low", "high"]] = float("nan")
     note = f"From {outcome.options['file']}, against {zero_of(outcome)}"
     if table["low"].isna().all():
         return lift_map(table, f"{note}; no intervals")

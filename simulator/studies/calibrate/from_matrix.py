@@ -9,12 +9,13 @@ from scipy import special, stats
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError, error_context, find_name
 from simulator.evidence.schema import HUMAN
-from simulator.files.cells import fold, heading, lookalikes
+from simulator.files.cells import fold, heading
 from simulator.files.tables import Table, read_matrix
 from simulator.studies.calibrate import export, lift_table
 from simulator.studies.calibrate.lift_table import LiftTable
 from simulator.studies.calibrate.request import Calibration, Request
-from simulator.studies.log_reading import SCORE_HEADINGS, with_human_in_lower_case
+from simulator.studies.log_reading import with_human_in_lower_case
+from simulator.studies.score_reading import SCORE_HEADINGS
 
 PASS_RATE, WIN_RATE, LIFT = "pass-rate", "win-rate", "lift"
 KINDS = {PASS_RATE: "pass rates", WIN_RATE: "win rates", LIFT: "lifts"}
@@ -70,7 +71,9 @@ def _read(request: Request, kind: str) -> tuple[LiftTable, list[str]]:
     counts, cells = cells.take(is_count), cells.take(~is_count)
     cells = request.files.without_failed(cells, "value")
     cells = cells.take(~cells.is_missing("value"))
+    cells = request.files.renamed(cells, "judge", "writer")
     names, (judge, writer) = cells.names("judge", "writer")
+    request.files.refuse_name_variants(names, judge, writer)
     names = with_human_in_lower_case(names)
     repeated = np.ones(len(judge), dtype=bool)
     repeated[np.unique(judge * len(names) + writer, return_index=True)[1]] = False
@@ -96,7 +99,7 @@ def _read(request: Request, kind: str) -> tuple[LiftTable, list[str]]:
     grid[:, row, column] = values, variances, n
     judge_names, writer_names = ([names[who] for who in side] for side in (judges, writers))
     table = LiftTable(judge_names, writer_names, grid[0], np.diag(grid[1].reshape(-1)), grid[2])
-    return table, [*cells.notes, *lookalikes(names)]
+    return table, list(cells.notes)
 
 
 def _refuse_rows_of_writers(cells: Table) -> None:

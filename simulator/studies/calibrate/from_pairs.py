@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from simulator.common.english import listing
-from simulator.common.errors import InputError
+from simulator.common.errors import InputError, error_context
 from simulator.evidence.schema import HUMAN
 from simulator.stats.intervals import Z
 from simulator.studies.calibrate import export, tables
+from simulator.studies.calibrate.ambiguity import settled
 from simulator.studies.calibrate.correlation import ALL_MODELS, MOST_JUDGES, error_correlations
 from simulator.studies.calibrate.logs import Judgements, read_judgements
-from simulator.studies.calibrate.probit import Estimate, Fit, Term, fit
+from simulator.studies.calibrate.probit import Estimate, Fit, Term
 from simulator.studies.calibrate.request import Calibration, JudgeLifts, Request
 
 MOST_SHARED = 0.8  # Leaves room for the family and fresh parts of the error.
@@ -25,9 +26,13 @@ SOURCES = {
 
 
 def calibrate(request: Request) -> Calibration:
-    log = read_judgements(request.files, request.winners, request.shuffled)
+    return of_judgements(read_judgements(request), request)
+
+
+def of_judgements(log: Judgements, request: Request) -> Calibration:
     zero = _reference(log, request)
-    fitted = fit(log)
+    with error_context(request.source):
+        log, fitted = settled(log)
     correlations = error_correlations(log, fitted)
     derived = {
         "effects": tables.effects(log, fitted, zero),
@@ -130,8 +135,7 @@ def _evidence(
     if confounded := [n for n, effect in sums if models[n][effect]["status"] == "assumed"]:
         note += (
             f" The log cannot separate those of {listing(dict.fromkeys(confounded))}. "
-            "What it shows is put down to the writer, which leaves less self-preference to lock "
-            "in on; cross_model = 0 assumes the opposite."
+            "What it shows is put down to the writer, and marked as assumed."
         )
     regular = [(n, e) for n, e in sums if models[n][e]["source"] == "log" and models[n][e]["se"]]
     if len(regular) > MOST_CORRELATED:

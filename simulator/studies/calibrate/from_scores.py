@@ -10,22 +10,29 @@ from simulator.common.english import listing
 from simulator.common.errors import InputError, error_context
 from simulator.evidence.schema import HUMAN, bundled_evidence
 from simulator.stats.summary import Tables
-from simulator.studies.calibrate import export, lift_table, readings, score_lifts
+from simulator.studies.calibrate import export, from_pairs, lift_table, readings, score_lifts
 from simulator.studies.calibrate.correlation import COLUMNS as CORRELATION_COLUMNS
 from simulator.studies.calibrate.latent import LIMIT, deviations
 from simulator.studies.calibrate.lift_table import LiftTable
-from simulator.studies.calibrate.logs import FEWEST_ITEMS
+from simulator.studies.calibrate.logs import FEWEST_ITEMS, from_ranks
 from simulator.studies.calibrate.readings import NAMED, Readings
 from simulator.studies.calibrate.request import Calibration, Request
 from simulator.studies.calibrate.score_errors import ErrorFit, Statistic, fit_errors
-from simulator.studies.log_reading import read_scores, with_human_in_lower_case
+from simulator.studies.log_reading import with_human_in_lower_case
+from simulator.studies.score_reading import read_scores
 
 UNKNOWN = (np.nan, np.nan, np.nan)
 GIVEN_VALIDITY = "given-validity"
 
 
 def calibrate(request: Request) -> Calibration:
-    log, notes = _read(request)
+    scores = read_scores(request.files)
+    log, notes = scores.log, scores.notes
+    if scores.are_ranks:
+        return from_pairs.of_judgements(from_ranks(log, notes), request)
+    for role in ("judge", "writer"):
+        column = log[role].cat.remove_unused_categories()
+        log[role] = column.cat.rename_categories(with_human_in_lower_case(column.cat.categories))
     names, items = list(log["writer"].cat.categories), len(log["item"].cat.categories)
     with error_context(request.source):
         lift_table.check_size(log["judge"].nunique(), len(names))
@@ -64,16 +71,6 @@ def calibrate(request: Request) -> Calibration:
     evidence["note"] = _note(evidence, request.source)
     notes += lift_table.cautions(table) + _cautions(errors, items)
     return Calibration(reference, tables, evidence, notes, table.lifts_of, errors.set_aside)
-
-
-def _read(request: Request) -> tuple[pd.DataFrame, list[str]]:
-    log, notes = read_scores(request.files)
-    for role in ("judge", "writer"):
-        column = log[role].cat.remove_unused_categories()
-        log[role] = column.cat.rename_categories(with_human_in_lower_case(column.cat.categories))
-    if "turn" in log:  # Two turns of a conversation are two texts, not one that was read twice.
-        log["item"] = pd.Categorical(log.groupby(["item", "turn"], observed=True).ngroup())
-    return log, notes
 
 
 def _rows(
@@ -230,10 +227,5 @@ def _cautions(errors: ErrorFit, items: int) -> list[str]:
         notes.append(
             f"The log has only {items} items, so the intervals are rough and wide. "
             "If another column holds the items, name it with --column item=NAME."
-        )
-    if inverted := [n for n, v in errors.validity.items() if v.correlation_interval()[2] < 0]:
-        notes.append(
-            f"The scores of {listing(inverted, NAMED)} fall as quality rises. If a low score is a "
-            "good one, as with ranks, reverse them: otherwise every lift has the wrong sign."
         )
     return notes

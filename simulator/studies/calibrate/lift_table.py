@@ -70,6 +70,14 @@ class LiftTable:
         lifts = self.lifts - (self.lifts @ zero)[:, None]
         return replace(self, lifts=lifts, covariance=blocks.reshape(self.covariance.shape))
 
+    def statuses(self, zero: str | None) -> list[str]:
+        """For each cell. A lift is measured only if the cell that it is taken from is too."""
+        fewest = self.items
+        if zero is not None:
+            fewest = np.minimum(fewest, fewest[:, [self.writers.index(zero)]])
+        found = np.select([self.items == 0, fewest < THIN], ["assumed", "fitted"], "measured")
+        return list(map(str, found.flat))
+
     def scaled(self, factor: float) -> "LiftTable":
         return replace(self, lifts=factor * self.lifts, covariance=factor**2 * self.covariance)
 
@@ -133,10 +141,6 @@ def smoothed(table: LiftTable) -> LiftTable:
     return replace(table, lifts=shrunk, covariance=covariance)
 
 
-def status_of(items: float) -> str:
-    return "measured" if items >= THIN else "fitted" if items else "assumed"
-
-
 def cautions(table: LiftTable) -> list[str]:
     pattern, notes = "the writer's effect plus the usual bonus for a judge's own text", []
     if thin := np.count_nonzero((table.items > 0) & (table.items < THIN)):
@@ -146,8 +150,7 @@ def cautions(table: LiftTable) -> list[str]:
         )
     if empty := np.count_nonzero(table.items == 0):
         notes.append(
-            f"For {counted(int(empty), 'cell')} there are no data, so the lift is set to "
-            f"{pattern}, and marked as assumed. The edges leave such cells out."
+            f"For {counted(int(empty), 'cell')} there are no data. A market assumes {pattern}."
         )
     return notes
 
@@ -165,14 +168,15 @@ def result_tables(table: LiftTable, reference: str | None, set_aside: Sequence[s
 
 def lifts(table: LiftTable, reference: str | None) -> pd.DataFrame:
     rows = []
-    for (judge, writer), lift, variance, items in zip(
+    for (judge, writer), lift, variance, items, status in zip(
         product(table.judges, table.writers),
         table.lifts.flat,
         np.diag(table.covariance),
         table.items.flat,
+        table.statuses(reference),
         strict=True,
     ):
-        numbers, status = table.interval(lift, variance), status_of(items)
+        numbers = table.interval(lift, variance)
         if writer == reference:
             numbers, status = (0.0, np.nan, np.nan), REFERENCE
         rows.append((judge, writer, *numbers, status, items if np.isfinite(items) else np.nan))

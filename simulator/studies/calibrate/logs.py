@@ -1,19 +1,20 @@
 """Reading pairwise judgements, a row each or as counts."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError, error_context
-from simulator.files.cells import fold, lookalikes
+from simulator.files.cells import fold
 from simulator.files.tables import JUDGE_HEADINGS, Table, read_headings, read_table
 from simulator.studies.calibrate import sides
+from simulator.studies.calibrate.request import Request
 from simulator.studies.log_reading import (
     ITEMS,
-    LogFiles,
+    JOBS,
     or_name_a_column,
     with_human_in_lower_case,
 )
@@ -34,6 +35,7 @@ HEADINGS = {
     "p_a": ["p_a", "prob_a", "p_a_wins", "winner_model_a"],
     "p_b": ["p_b", "prob_b", "p_b_wins", "winner_model_b"],
     "item": ITEMS,
+    "job": JOBS,
     "order": ["shown_first", "first_shown", "first", "display_order", "order"],
     "swapped": ["swapped", "flipped", "reversed"],
     "opponent": ["opponent", "against", "versus", "vs"],
@@ -58,7 +60,10 @@ class Judgements:
     a_first: Array  # 1 if a was shown first, -1 if b was, 0 if nobody knows.
     item: Array | None
     notes: list[str]
-    item_names: list[str] = field(default_factory=list)
+    item_names: list[str]
+    doubtful_order: Array  # Where it is only a guess that a was shown first.
+    doubtful_winner: Array  # Where the verdict may name the other author.
+    questions: dict[str, str] = field(default_factory=dict)  # What to ask if a doubt matters.
 
 
 def holds_pairs(path: Path) -> bool:
@@ -67,11 +72,11 @@ def holds_pairs(path: Path) -> bool:
     return any(roles >= set(layout) for layout in LAYOUTS)
 
 
-def read_judgements(files: LogFiles, winners: Mapping[str, str], shuffled: bool) -> Judgements:
-    parts = {}
+def read_judgements(request: Request) -> Judgements:
+    files, parts = request.files, {}
     for name, path in zip(files.names(), files.paths, strict=True):
         with error_context(path):
-            parts[name] = _read_file(files, path, sides.meanings_of(winners), shuffled)
+            parts[name] = _read_file(request, path)
     log = _joined(parts) if len(parts) > 1 else next(iter(parts.values()))
     if len(log.names) > MOST_NAMES:
         raise InputError(
@@ -80,8 +85,22 @@ def read_judgements(files: LogFiles, winners: Mapping[str, str], shuffled: bool)
         )
     # One item, or a mere row number, groups nothing.
     item = None if len(log.item_names) in (0, 1, len(log.n)) else log.item
-    notes = [*log.notes, *lookalikes(log.names)]
-    return replace(log, names=with_human_in_lower_case(log.names), item=item, notes=notes)
+    files.refuse_name_variants(log.names, log.judge, log.a, log.b)
+    return replace(log, names=with_human_in_lower_case(log.names), item=item)
+
+
+def from_ranks(ranks: pd.DataFrame, notes: list[str]) -> Judgements:
+    """Ranks within an item say only which of each two versions won."""
+    keys = ["judge", "item", "writer"]
+    rows = pd.DataFrame({key: ranks[key].cat.codes.astype(np.int64) for key in keys})
+    rows = rows.assign(score=ranks["score"], reading=rows.groupby(keys).cumcount())
+    pairs = rows.merge(rows, on=["judge", "item", "reading"]).query("writer_x < writer_y")
+    judge, a, b, item = pairs[["judge", "writer_x", "writer_y", "item"]].to_numpy().T
+    wins = (np.sign(pairs["score_x"] - pairs["score_y"]).to_numpy() + 1) / 2
+    names, items = (list(ranks[key].cat.categories) for key in ("judge", "item"))
+    names, n = with_human_in_lower_case(names), np.ones(len(a))
+    notes = [*notes, "The scores are ranks, so each two versions of an item are one judgement."]
+    return Judgements(names, judge, a, b, wins, n, 0 * n, item, notes, items, n < 0, n < 0)
 
 
 def _joined(parts: dict[str, Judgements]) -> Judgements:
@@ -92,16 +111,21 @@ def _joined(parts: dict[str, Judgements]) -> Judgements:
         role: np.concatenate([new[getattr(g, role)] for g, new in zip(logs, of_name, strict=True)])
         for role in ("judge", "a", "b")
     }
-    for role in ("wins", "n", "a_first"):
+    for role in ("wins", "n", "a_first", "doubtful_order", "doubtful_winner"):
         columns[role] = np.concatenate([getattr(log, role) for log in logs])
     notes = [f"{name}: {note}" for name, log in parts.items() for note in log.notes]
+    questions = {topic: text for log in logs for topic, text in log.questions.items()}
     if any(log.item is None for log in logs):
         if any(log.item is not None for log in logs):
             notes.append("Only some files have items, so all rows are taken as independent.")
-        return Judgements(names, item=None, notes=notes, item_names=[], **columns)
+        return Judgements(
+            names, item=None, notes=notes, item_names=[], questions=questions, **columns
+        )
     items, of_item = _merged([log.item_names for log in logs])
     item = np.concatenate([new[log.item] for log, new in zip(logs, of_item, strict=True)])
-    return Judgements(names, item=item, notes=notes, item_names=items, **columns)
+    return Judgements(
+        names, item=item, notes=notes, item_names=items, questions=questions, **columns
+    )
 
 
 def _merged(lists: list[list[str]]) -> tuple[list[str], list[Array]]:
@@ -112,48 +136,61 @@ def _merged(lists: list[list[str]]) -> tuple[list[str], list[Array]]:
     return [spelling[key] for key in code], places
 
 
-def _read_file(
-    files: LogFiles, path: Path, meanings: Mapping[str, str], shuffled: bool
-) -> Judgements:
+def _read_file(request: Request, path: Path) -> Judgements:
+    files, meanings = request.files, sides.meanings_of(request.winners)
     table = files.with_judge(read_table(path, HEADINGS, LAYOUTS, files.columns), path)
+    table = files.renamed(table, "judge", "a", "b", "opponent", "winner", "swapped_winner", "order")
     verdicts = [role for role in VERDICTS if role in table.columns]
     if not verdicts or not {"a", "b"} <= table.columns.keys():
-        names, codes = table.names("judge", "opponent")
-        return _from_counts(table, names, *codes)
+        files.use_columns("judge", "opponent", "n", "own_wins", "ties")
+        return _from_counts(table)
     verdict = next((role for role in verdicts if files.columns.get(role)), verdicts[0])
-    has_two_games = verdict == "winner" and "swapped_winner" in table.columns
-    if has_two_games:
+    files.use_columns("judge", "a", "b", "item", "n")
+    files.use_columns(*(("winner", "swapped_winner") if verdict == "winner" else ("p_a", "p_b")))
+    table = files.with_job_in_item(table, "judge", "a", "b")
+    if verdict == "winner" and "swapped_winner" in table.columns:
         table = _one_game_a_row(table)
     table = files.without_failed(table, verdict)
     if verdict == "winner" and meanings:
-        table = sides.without_skipped(table, meanings)
+        table = sides.without_skipped(table, meanings, files.acted)
     is_graded = verdict == "winner" and sides.is_graded_preference(table)
     if is_graded:
         table = table.without(table.is_missing("winner"), "the preference is missing")
     names, (judge, a, b) = table.names("judge", "a", "b")
 
-    a_first, notes = np.ones(len(a)), list(table.notes)
-    if table.columns.keys() & {"order", "swapped"}:
-        a_first = sides.display_order(table, names, (a, b))
-    elif shuffled or is_graded:  # AlpacaEval shuffles the two, and stores them unshuffled.
-        a_first *= 0
+    n, notes, questions = np.ones(len(a)), list(table.notes), {}
+    a_first, no_order, no_winner = n, n < 0, n < 0
+    if stated := [role for role in ("order", "swapped") if role in table.columns]:
+        role = next((role for role in stated if role in files.columns), stated[0])
+        files.use_columns(role)
+        a_first = sides.display_order(table, role, names, (a, b))
+    elif request.a_first or request.shuffled:
+        files.acted.update(("--a-first", "--shuffled"))
+        a_first = n * request.a_first
+    elif is_graded:  # AlpacaEval shuffles the two, and stores them unshuffled.
+        a_first = n * 0
     else:
-        notes.append(
-            "No column is known to give the display order, so the first author is taken as shown "
-            f"first. If that is not so, add --shuffled{or_name_a_column(table, 'order')}."
+        no_order, questions["order"] = (
+            n > 0,
+            f"no column gives the display order, and the result depends on it. If "
+            f"'{table.headings['a']}' was always shown first, add --a-first. If not, add "
+            f"--shuffled{or_name_a_column(table, 'order')}.",
         )
     if verdict != "winner":
         wins = sides.chances(table, notes)
     elif is_graded:
         wins = sides.graded_preferences(table, meanings, notes)
     else:
-        wins = sides.winners(table, names, (a, b), meanings, a_first, notes, has_two_games)
-    n = np.ones(len(a))
-    item_names, item = _items(table, len(files.paths) == 1, notes)
+        wins = sides.winners(table, names, (a, b), meanings, a_first)
+        no_winner, question = sides.column_or_place(table, names, meanings, a_first)
+        questions |= {"winner": question} if no_winner.any() else {}
+    items, item = _items(table, len(files.paths) == 1, notes)
     if "n" in table.columns:
         n = _counts(table)
         notes.append("Rows are weighted by their count column. To ignore it, add --column n=.")
-    return Judgements(names, judge, a, b, wins * n, n, a_first, item, notes, item_names)
+    return Judgements(
+        names, judge, a, b, wins * n, n, a_first, item, notes, items, no_order, no_winner, questions
+    )
 
 
 def _one_game_a_row(table: Table) -> Table:
@@ -202,10 +239,26 @@ def _counts(table: Table) -> Array:
     return n
 
 
-def _from_counts(table: Table, names: list[str], judge: Array, opponent: Array) -> Judgements:
+def _from_counts(table: Table) -> Judgements:
+    rows = pd.DataFrame(np.column_stack([*table.columns.values(), *table.other.values()]))
+    if rows.duplicated(keep=False).all():
+        table = table.without(rows.duplicated().to_numpy(), "the row is a copy of an earlier one")
+    names, (judge, opponent) = table.names("judge", "opponent")
     n, wins = _counts(table), table.numbers("own_wins", step=0.5)
     ties = table.numbers("ties", step=1) if "ties" in table.columns else 0
     table.refuse(wins + ties > n, "own_wins", "With any ties, that is more than n. Fix one.")
     table.refuse(judge == opponent, "opponent", "That is the judge itself. Delete the row.")
-    unknown = np.zeros(len(n))
-    return Judgements(names, judge, judge, opponent, wins + ties / 2, n, unknown, None, table.notes)
+    return Judgements(
+        names,
+        judge,
+        judge,
+        opponent,
+        wins + ties / 2,
+        n,
+        0 * n,
+        None,
+        table.notes,
+        [],
+        n < 0,
+        n < 0,
+    )

@@ -227,12 +227,17 @@ def _effects_table(effects: pd.DataFrame, is_pairwise: bool) -> ReportTable:
     return ReportTable("Fitted effects", ["name", *(TERMS[term] for term in terms)], body, note)
 
 
+def _lift(row: Any) -> str:
+    is_filled_in = row["status"] == "assumed"
+    return "not measured" if is_filled_in else cell(row["lift"], row["low"], row["high"])
+
+
 def _lifts_table(outcome: Outcome) -> ReportTable:
     lifts = outcome.tables["lifts"]
     every = lifts.loc[lifts["status"] != REFERENCE, "writer"].unique()
     writers = list(every[:MOST_COLUMNS])
     body = [
-        [str(judge), *(cell(r["lift"], r["low"], r["high"]) for r in records(rows))]
+        [str(judge), *map(_lift, records(rows))]
         for judge, rows in lifts[lifts["writer"].isin(writers)].groupby("judge", sort=False)
     ]
     note = (

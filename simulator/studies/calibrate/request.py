@@ -20,6 +20,7 @@ class Request:
     reference: str | None
     winners: Mapping[str, str]
     shuffled: bool
+    a_first: bool
     matrix: str | None
     families: Mapping[str, str]
 

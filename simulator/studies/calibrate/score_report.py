@@ -43,6 +43,8 @@ def add_details(report: Report, outcome: Outcome) -> None:
         "Validity is the correlation of a judge's scores with quality. Fresh error is the share "
         "of its error that is new at each reading, and needs repeated readings."
     )
+    if judges["validity"].isna().any():
+        note += " Where validity is unknown, the shares and correlations of error assume it."
     report.tables.append(
         ReportTable("Judges", ["judge", "items", "validity", "fresh error"], body, note)
     )

@@ -58,17 +58,17 @@ def meanings_of(stated: Mapping[str, str]) -> dict[str, str]:
     return {_word(cell): meaning.lower() for cell, meaning in stated.items()}
 
 
-def without_skipped(table: Table, meanings: Mapping[str, str]) -> Table:
+def without_skipped(table: Table, meanings: Mapping[str, str], acted: set[str]) -> Table:
     words = table.convert("winner", _word, object)
-    for word in sorted(meanings.keys() - set(words)):
-        table.notes.append(f"No winner is '{word}', so that --winner did nothing.")
+    if meanings.keys() & set(words):
+        acted.add("--winner")
     skipped = np.isin(words, [word for word, meaning in meanings.items() if meaning == SKIP])
     return table.without(skipped, "the winner is one to skip")
 
 
-def display_order(table: Table, names: list[str], authors: tuple[Array, Array]) -> Array:
+def display_order(table: Table, role: str, names: list[str], authors: tuple[Array, Array]) -> Array:
     """1 where a was shown first and -1 where b was, from an `order` or a `swapped` column."""
-    if "order" in table.columns:
+    if role == "order":
         orders = {"ab": A_WINS, "afirst": A_WINS, "ba": B_WINS, "bfirst": B_WINS}
         fix = "Write which was shown first (a, b or its author), or ignore it: --column order=."
         return np.asarray(2 * _side(table, "order", SIDES | orders, names, authors, fix) - 1)
@@ -84,8 +84,6 @@ def winners(
     authors: tuple[Array, Array],
     stated: Mapping[str, str],
     a_first: Array,
-    notes: list[str],
-    has_two_games: bool,
 ) -> Array:
     """A word for a place follows the display, unless a column or an author goes by that name."""
     taken = set(map(_word, [*table.headings.values(), *names])) - {"first"}
@@ -100,20 +98,25 @@ def winners(
         "winner",
         "That is a place on display, but the order is unknown. Name it with --column order=NAME.",
     )
-    swapped = a_first < 0
-    # In MT-Bench's two games, a verdict that repeats a heading is known to name that column.
-    is_heading = np.isin(words, [_word(table.headings[role]) for role in "ab"])
-    doubtful = swapped & (by_place | ~(has_two_games & is_heading))
-    sides = SIDES | {word: MEANINGS[place] for word, place in PLACES.items()}
-    for unclear, reading, others in (
-        (by_place, "the place on display, not the column", ("a", "b")),
-        (~by_place, "the column, not the place on display", ("first", "second")),
-    ):
-        if found := sorted(set(words[doubtful & unclear]) & sides.keys() - stated.keys()):
-            meant = (f"{word}={others[sides[word] == B_WINS]}" for word in found)
-            flags = " ".join(f"--winner {shlex.quote(meaning)}" for meaning in meant)
-            notes.append(f"The winner is taken to name {reading}. If that is wrong, add {flags}.")
-    return np.where(by_place & swapped, 1 - wins, wins)
+    return np.where(by_place & (a_first < 0), 1 - wins, wins)
+
+
+def column_or_place(
+    table: Table, names: list[str], stated: Mapping[str, str], a_first: Array
+) -> tuple[Array, str]:
+    """The swapped rows whose A or 1 could name either, and the question that settles it."""
+    words = table.convert("winner", _word, object)
+    # A verdict that repeats a heading, as MT-Bench's model_1 does, names that column.
+    headings = {_word(table.headings[role]) for role in "ab"} - {"a", "b"}
+    found = sorted(set(words) & SIDES.keys() - {*stated, *headings, *PLACES, *map(_word, names)})
+    by_column, by_place = (
+        " ".join(f"--winner {shlex.quote(f'{w}={meant[SIDES[w] == B_WINS]}')}" for w in found)
+        for meant in (("a", "b"), ("first", "second"))
+    )
+    return np.isin(words, found) & (a_first < 0), (
+        "where the order was swapped, a verdict may name the place on display or the column, and "
+        f"the result depends on it. For the place, add {by_place}. For the column, add {by_column}."
+    )
 
 
 def _as_columns(
