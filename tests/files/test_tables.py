@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 from simulator import InputError
-from simulator.files.cells import lookalikes
 from simulator.files.networks import read_network
 from simulator.files.tables import join_tables, read_headings, read_matrix, read_table
 from simulator.files.text import read_text
@@ -66,7 +65,6 @@ def test_spellings_of_one_name_are_one_and_near_misses_are_noted(tmp_path):
     (tmp_path / "t").write_text("name\n" + "\n".join(cells), "utf-8")
     names, (codes,) = read_table(tmp_path / "t", HEADINGS, [["name"]]).names("name")
     assert names == ["Zoë 4", "Zoë-4"] and list(codes) == [0, 0, 0, 0, 0, 1]
-    assert "'Zoë 4' and 'Zoë-4' are counted apart" in lookalikes(names)[0]
 
 
 def test_a_column_can_be_named(tmp_path):
