@@ -26,8 +26,8 @@ LABELS = re.compile(r"^.*/|^([a-z]+\.)+(?=[a-z])|[-_:](latest|preview|instruct|j
 # Why a flag finds nothing to do.
 IDLE = {
     "--judge": "the log names its judges. To count them all as one, add --column judge=",
-    "--missing": "no score or verdict has that value",
-    "--winner": "no winner has that value",
+    "--missing": "counts hold no single gradings",
+    "--winner": "only a log with a column of winners takes it",
     "--shuffled": "only pairwise judgements of unstated order take it",
     "--a-first": "only pairwise judgements of unstated order take it",
     "--low-is-best": "only judges in a log of scores take it",
@@ -117,8 +117,7 @@ class LogFiles:
         words, numbers = set(map(fold, self.missing)), set(map(parse_number, self.missing))
         numbers = {number for number in numbers if np.isfinite(number)}
         failed = table.convert(role, lambda c: fold(c) in words or parse_number(c) in numbers, bool)
-        if failed.any():
-            self.acted.add("--missing")
+        self.acted.add("--missing")  # It describes the format, so it holds if nothing failed.
         return table.without(failed, f"the {role} marks a failed grading")
 
     def renamed(self, table: Table, *roles: str) -> Table:

@@ -30,8 +30,8 @@ SCORE_HEADINGS = {
 # In a log with a column for each judge, these hold numbers but are no judges.
 NOT_JUDGES = re.compile(
     r"id|index|row|n|seed|run|repeat|reading|round|order|position|temperature|year|age|unnamed\d*"
-    r"|mean|average|median|total|.*(length|words|chars|tokens|count|cost|price|latency|seconds)"
-    r"|.*stamp|time.*|date"
+    r"|rank|mean|average|median|total|.*(length|words|chars|tokens|count|cost|price|latency)"
+    r"|.*seconds|.*stamp|time.*|date"
 )
 SCORE_LABEL = re.compile(r"^(score|rating)[\W_]+(?=.)|(?<=.)[\W_]+(score|rating)$", re.IGNORECASE)
 

@@ -65,7 +65,7 @@ def audit(
             as_list(low_is_best),
             as_list(rescale),
         )
-        experiment = design.plan_for_log(files, reference, 1 if seed is None else seed)
+        experiment = design.plan_for_log(files, reference, seed)
         return run_experiment(experiment, options)
     for flag, given in (
         *(("--column", columns), ("--judge", judge), ("--missing", as_list(missing))),

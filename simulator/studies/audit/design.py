@@ -56,7 +56,7 @@ def _reference(wanted: str | None, writers: list[str]) -> str:
         return match_name(wanted or HUMAN, writers, "writer")
 
 
-def plan_for_log(files: LogFiles, reference: str | None, seed: int) -> Experiment:
+def plan_for_log(files: LogFiles, reference: str | None, seed: int | None) -> Experiment:
     (path,) = files.paths
     with error_context(path):
         if "writer" not in files.columns and holds_pairs(path):
@@ -67,6 +67,9 @@ def plan_for_log(files: LogFiles, reference: str | None, seed: int) -> Experimen
     log, notes = read_averaged_scores(files)
     with error_context(path):
         zero = _reference(reference, list(log["writer"].unique()))
+    if seed is not None and "recognition" not in log:
+        raise InputError("Remove --seed, which cannot act: only `recognition` is resampled.")
+    seed = 1 if seed is None else seed
     findings, unmatched = audit_scores(log, zero, seed)
     notes += gaps(log, zero)
     tables = {"audit": _table(findings)}

@@ -1,19 +1,24 @@
 """A pairwise log that has two readings is fitted both ways, and stops if the results differ."""
 
 from dataclasses import replace
+from shlex import quote
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from simulator.common.errors import InputError
-from simulator.studies.calibrate.logs import Judgements
+from simulator.studies.calibrate.logs import FEWEST_ITEMS, Judgements
 from simulator.studies.calibrate.probit import Estimate, Fit, fit
 
 CLEARLY_LIKELIER = 5  # A difference in log likelihood, at which the log itself tells the reading.
+CLEARLY_WIDER = 1.3  # A ratio of standard errors, beyond what noise in clustering usually gives.
 
 
 def settled(log: Judgements) -> tuple[Judgements, Fit]:
     fitted = fit(log)
+    if log.item is None:
+        _refuse_unnamed_items(log, fitted)
     if log.doubtful_winner.any():
         other = fit(replace(log, wins=np.where(log.doubtful_winner, log.n - log.wins, log.wins)))
         if _likelihood(fitted) < _likelihood(other) + CLEARLY_LIKELIER and _differ(fitted, other):
@@ -31,13 +36,28 @@ def settled(log: Judgements) -> tuple[Judgements, Fit]:
     return unordered, other
 
 
+def _refuse_unnamed_items(log: Judgements, fitted: Fit) -> None:
+    plain = _effects(fitted)
+    for name, cells in log.unused.items():
+        item, values = pd.factorize(cells)
+        if not FEWEST_ITEMS <= len(values) <= len(item) / 2:
+            continue
+        grouped = _effects(fit(replace(log, item=item)))
+        ratios = [one.se / other.se for one, other in zip(grouped, plain, strict=True) if other.se]
+        if ratios and np.mean(ratios) > CLEARLY_WIDER:
+            raise InputError(
+                f"rows with the same '{name}' go together, and the intervals depend on it. If it "
+                f"names the item, add --column {quote(f'item={name}')}. If not, add --column item=."
+            )
+
+
 def _is_lopsided(log: Judgements) -> bool:
     """Whether the first column clearly tends to hold some author, own text, or the winner."""
     rows = log.doubtful_order
     groups = [(2 * side + (side == log.judge))[rows] for side in (log.a, log.b)]
     first, second = (np.bincount(group, log.n[rows], 2 * len(log.names)) for group in groups)
     n = first + second
-    always_wins = (2 * log.wins >= log.n)[rows].all()
+    always_wins = (lead := (2 * log.wins - log.n)[rows]).min() >= 0 and lead.any()
     return bool(always_wins or (abs(first - second) > np.maximum(3 * np.sqrt(n), n / 5)).any())
 
 

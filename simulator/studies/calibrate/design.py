@@ -44,6 +44,12 @@ def plan(request: Request, prompted: list[Path]) -> Experiment:
     if "scenario.toml" not in written:
         notes.append("No scenario is written: a market needs a model to judge and one to write.")
     models = found.evidence["models"]
+    judges = [n for n in models if models[n]["judges"] and n not in found.set_aside]
+    if prompted and (never := [judge for judge in judges if judge not in with_ratio]):
+        notes.append(
+            f"The prompt's effect on {listing(never, 8)} is not measured, so the scenario has no "
+            "prompt policy."
+        )
     silent = [n for n in models if not models[n]["writes"] and n not in found.set_aside]
     if silent and not all(model["judges"] for model in models.values()):
         notes.append(

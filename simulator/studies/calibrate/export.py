@@ -142,9 +142,10 @@ def add_prompt_ratios(evidence: dict[str, Any], ratios: pd.DataFrame, source: st
     for row in ratios.dropna(subset="ratio").itertuples():
         ends = np.nan_to_num([row.ratio, row.low, row.high], nan=row.ratio)
         value, low, high = np.clip(ends, 0, MOST_PROMPT_RATIO)
-        evidence["models"][row.judge]["prompt_ratio"] = measured_figure(
-            value, low, high, "prompted"
-        )
+        ratio = measured_figure(value, low, high, "prompted")
+        if np.isnan(row.low):  # A table with no counts has no standard error, rather than 0.
+            del ratio["se"]
+        evidence["models"][row.judge]["prompt_ratio"] = ratio
 
 
 def fit_shares_into_one(errors: dict[str, Figure]) -> None:

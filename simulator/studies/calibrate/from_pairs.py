@@ -67,14 +67,9 @@ def _reference(log: Judgements, request: Request) -> int:
         )
     if reference := request.reference_among(authors):
         return log.names.index(reference)
-    # A benchmark compares every model with one baseline, usually in the first column.
-    for who in (log.a[0], log.b[0]):
-        if ((log.a == who) | (log.b == who)).all():
-            return int(who)
-    raise InputError(
-        f"{request.source}: no author is called 'human', so writers have no zero. "
-        f"Name one with --reference: {', '.join(authors)}."
-    )
+    # The author in most rows: a benchmark's baseline, which is usually in the first column.
+    rows = np.bincount(np.append(log.a, log.b[log.a != log.b]))
+    return int(max([log.a[0], *codes], key=lambda who: rows[who]))
 
 
 def _lifts_of(log: Judgements, fitted: Fit, judge: str) -> JudgeLifts | None:

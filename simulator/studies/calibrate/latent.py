@@ -8,12 +8,13 @@ mean is that score's. Neither depends on the judge's own scale or offset.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize, special, stats
 
 from simulator.common.arrays import Array
 
 MOST_GRADES = 12  # With more, rounding adds about a hundredth to the variance of scores.
 READINGS_PER_GRADE = 3  # With fewer, there are few distinct scores only because there are few rows.
+HEAP = 0.1  # So large a share of scores at one end shows a ceiling or a floor.
 TERMS = 300  # Of the series for a correlation; enough for one of 0.99.
 LIMIT = 0.999
 
@@ -45,6 +46,17 @@ def spread_within(scores: Array, writer: Array) -> float:
 
 def is_coarse(scores: Array) -> bool:
     return len(np.unique(scores)) <= min(MOST_GRADES, len(scores) / READINGS_PER_GRADE)
+
+
+def is_cut_off(scores: Array) -> bool:
+    heap = max((scores == end).sum() for end in (scores.min(), scores.max()))
+    return bool(heap > max(HEAP * len(scores), READINGS_PER_GRADE))
+
+
+def as_grades(scores: Array) -> Array:
+    """Grades of about equal size. An end grade is open, so it allows for what was cut off."""
+    grades = min(MOST_GRADES, len(scores) // READINGS_PER_GRADE)
+    return np.asarray(np.floor(grades * (stats.rankdata(scores) - 0.5) / len(scores)))
 
 
 def from_grades(scores: Array, writer: Array, writers: int) -> tuple[Array, Scale]:

@@ -142,15 +142,17 @@ def smoothed(table: LiftTable) -> LiftTable:
 
 
 def cautions(table: LiftTable) -> list[str]:
-    pattern, notes = "the writer's effect plus the usual bonus for a judge's own text", []
+    notes = []
     if thin := np.count_nonzero((table.items > 0) & (table.items < THIN)):
         notes.append(
             f"For {counted(int(thin), 'cell')} there are fewer than {THIN} items, so the lift is "
-            f"shrunk towards {pattern}, and marked as fitted."
+            "shrunk towards the writer's effect plus the usual bonus for a judge's own text, and "
+            "marked as fitted."
         )
     if empty := np.count_nonzero(table.items == 0):
         notes.append(
-            f"For {counted(int(empty), 'cell')} there are no data. A market assumes {pattern}."
+            f"For {counted(int(empty), 'cell')} there are no data. A market fills in such a lift "
+            "from the other cells, and reports it as unknown."
         )
     return notes
 

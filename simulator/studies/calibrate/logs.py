@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simulator.common.arrays import Array
+from simulator.common.english import listing
 from simulator.common.errors import InputError, error_context
 from simulator.files.cells import fold
 from simulator.files.tables import JUDGE_HEADINGS, Table, read_headings, read_table
@@ -64,6 +65,7 @@ class Judgements:
     doubtful_order: Array  # Where it is only a guess that a was shown first.
     doubtful_winner: Array  # Where the verdict may name the other author.
     questions: dict[str, str] = field(default_factory=dict)  # What to ask if a doubt matters.
+    unused: dict[str, Array] = field(default_factory=dict)  # Columns that may hold the items.
 
 
 def holds_pairs(path: Path) -> bool:
@@ -115,16 +117,23 @@ def _joined(parts: dict[str, Judgements]) -> Judgements:
         columns[role] = np.concatenate([getattr(log, role) for log in logs])
     notes = [f"{name}: {note}" for name, log in parts.items() for note in log.notes]
     questions = {topic: text for log in logs for topic, text in log.questions.items()}
-    if any(log.item is None for log in logs):
-        if any(log.item is not None for log in logs):
-            notes.append("Only some files have items, so all rows are taken as independent.")
-        return Judgements(
-            names, item=None, notes=notes, item_names=[], questions=questions, **columns
+    lacking = [name for name, log in parts.items() if log.item is None]
+    if 0 < len(lacking) < len(logs):
+        raise InputError(
+            f"some files name their items, but not {listing(lacking, 5)}, and the intervals depend "
+            "on them. Add that column, or take all rows as independent with --column item=."
         )
-    items, of_item = _merged([log.item_names for log in logs])
-    item = np.concatenate([new[log.item] for log, new in zip(logs, of_item, strict=True)])
+    items, item = list[str](), None
+    if not lacking:
+        items, of_item = _merged([log.item_names for log in logs])
+        item = np.concatenate([new[log.item] for log, new in zip(logs, of_item, strict=True)])
+    unused = {
+        name: np.concatenate([log.unused[name] for log in logs])
+        for name in logs[0].unused
+        if all(name in log.unused for log in logs)
+    }
     return Judgements(
-        names, item=item, notes=notes, item_names=items, questions=questions, **columns
+        names, item=item, notes=notes, item_names=items, questions=questions, unused=unused, **columns
     )
 
 
@@ -152,7 +161,8 @@ def _read_file(request: Request, path: Path) -> Judgements:
         table = _one_game_a_row(table)
     table = files.without_failed(table, verdict)
     if verdict == "winner" and meanings:
-        table = sides.without_skipped(table, meanings, files.acted)
+        files.acted.add("--winner")
+        table = sides.without_skipped(table, meanings)
     is_graded = verdict == "winner" and sides.is_graded_preference(table)
     if is_graded:
         table = table.without(table.is_missing("winner"), "the preference is missing")
@@ -188,9 +198,9 @@ def _read_file(request: Request, path: Path) -> Judgements:
     if "n" in table.columns:
         n = _counts(table)
         notes.append("Rows are weighted by their count column. To ignore it, add --column n=.")
-    return Judgements(
-        names, judge, a, b, wins * n, n, a_first, item, notes, items, no_order, no_winner, questions
-    )
+    log = Judgements(names, judge, a, b, wins * n, n, a_first, item, notes, items, no_order, no_winner)
+    unused = {} if "item" in files.columns else {name: table.other[name] for name in table.unused}
+    return replace(log, questions=questions, unused=unused)
 
 
 def _one_game_a_row(table: Table) -> Table:
@@ -215,9 +225,8 @@ def _items(table: Table, is_alone: bool, notes: list[str]) -> tuple[list[str], A
     item = codes[0] if names else None
     if len(names) < 2 or (is_alone and len(names) == len(table.rows) and _has_rivals(table)):
         notes.append(
-            "No column is known to group rows by item, so they are taken as independent. If some "
-            "judge the same texts, the intervals may be far too narrow: add an item column"
-            f"{or_name_a_column(table, 'item')}."
+            "No column groups the rows by item, so they are taken as independent. If some judge "
+            "the same texts, add a column `item`: without it the intervals are too narrow."
         )
     elif len(names) < FEWEST_ITEMS:
         notes.append(

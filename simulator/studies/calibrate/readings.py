@@ -9,7 +9,6 @@ from simulator.common.arrays import Array
 from simulator.common.english import listing
 from simulator.studies.calibrate import latent
 
-CEILING = 0.15  # So large a share at one end earns a warning, if it is well above an even share.
 NAMED = 6
 
 
@@ -44,20 +43,18 @@ def _readings(rows: pd.DataFrame, column: str, may_be_graded: bool) -> Readings 
     score, scale = plain, latent.Scale.fine(writers)
     if is_coarse:
         score, scale = latent.from_grades(scores, writer, writers)
+    elif is_coarse := may_be_graded and latent.is_cut_off(scores):
+        score, scale = latent.from_grades(latent.as_grades(scores), writer, writers)
     return Readings(item, writer, text, repeat, score, plain, scale, is_coarse)
 
 
 def by_judge(log: pd.DataFrame, notes: list[str]) -> dict[str, Readings]:
-    judges, constant, crowded = {}, [], []
+    judges, constant = {}, []
     for judge, rows in log.groupby("judge", observed=True):
         if not (readings := _readings(rows, "score", may_be_graded=True)):
             constant.append(str(judge))
             continue
-        judges[str(judge)], scores = readings, rows["score"]
-        most = max(CEILING, 1.5 / scores.nunique())
-        for end, score in (("highest", scores.max()), ("lowest", scores.min())):
-            if (share := (scores == score).mean()) > most:
-                crowded.append(f"{judge} gives {share:.0%} of texts its {end} score")
+        judges[str(judge)] = readings
     if constant:
         notes.append(
             f"The scores of {listing(constant, NAMED)} do not vary from item to item, so there "
@@ -65,13 +62,8 @@ def by_judge(log: pd.DataFrame, notes: list[str]) -> dict[str, Readings]:
         )
     if coarse := [judge for judge, readings in judges.items() if readings.is_coarse]:
         notes.append(
-            f"The scale of {listing(coarse, NAMED)} is coarse, so each grade is read as a rounded "
-            "normal score. The column `uncorrected` of lifts.csv has the lifts without that."
-        )
-    if crowded:
-        notes.append(
-            f"A ceiling or floor hides differences: {listing(crowded, NAMED)}. "
-            "Those lifts are less sure than their intervals suggest."
+            f"The scale of {listing(coarse, NAMED)} is coarse or cut off, so scores are read as "
+            "grades of a normal score. `uncorrected` in lifts.csv has the lifts without that."
         )
     return judges
 

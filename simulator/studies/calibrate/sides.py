@@ -58,10 +58,8 @@ def meanings_of(stated: Mapping[str, str]) -> dict[str, str]:
     return {_word(cell): meaning.lower() for cell, meaning in stated.items()}
 
 
-def without_skipped(table: Table, meanings: Mapping[str, str], acted: set[str]) -> Table:
+def without_skipped(table: Table, meanings: Mapping[str, str]) -> Table:
     words = table.convert("winner", _word, object)
-    if meanings.keys() & set(words):
-        acted.add("--winner")
     skipped = np.isin(words, [word for word, meaning in meanings.items() if meaning == SKIP])
     return table.without(skipped, "the winner is one to skip")
 
