@@ -4,14 +4,20 @@
 """
 
 import tempfile
+from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import simulator
 from tests.studies.calibrate import planted
 
-DESIGNS = [(80, None), (80, planted.FIVE_POINTS), (15, None), (15, planted.FIVE_POINTS)]
+SCALES = {
+    "fine": None,
+    "five points": planted.FIVE_POINTS,
+    "ceiling": np.arange(-4, 0.5, 0.05),  # About four scores in ten are the highest.
+}
 LOGS = 200
 
 
@@ -44,9 +50,7 @@ def coverage(items, cuts, logs):
 
 
 if __name__ == "__main__":
-    for items, cuts in DESIGNS:
+    for items, (scale, cuts) in product((80, 15), SCALES.items()):
         found = coverage(items, cuts, LOGS)
         shares = (f"{name} {hit.mean():.1%} ± {hit.sem():.1%}" for name, hit in found.items())
-        print(
-            f"{items} items, {'five points' if cuts else 'fine'}: {', '.join(shares)}", flush=True
-        )
+        print(f"{items} items, {scale}: {', '.join(shares)}", flush=True)

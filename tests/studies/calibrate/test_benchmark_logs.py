@@ -64,14 +64,14 @@ def test_a_log_with_no_judge_loads_with_the_flag_that_the_message_names(read):
     log = {"model_a": "base", "model_b": list("xxxy"), "winner": list("abbb")}
     with pytest.raises(InputError, match="add --judge NAME"):
         read(log)
-    assert row(read(log, judge="z").win_rates, author="x")["rate"] == pytest.approx(2 / 3)
+    assert row(read(log, judge="z", shuffled=True).win_rates, author="x")["rate"] == pytest.approx(2 / 3)
 
 
 def test_fractions_and_zeros_are_never_guessed(read):
     log = {"judge": "z", "a": "x", "b": "human"}
     with pytest.raises(InputError, match=r"--column p_a=winner.*--column p_b=winner"):
         read(log | {"winner": [0.9, 0.5, 0]})
-    results = read(log | {"winner": [0.9, 0.6, 0]}, columns={"p_b": "winner"})
+    results = read(log | {"winner": [0.9, 0.6, 0]}, columns={"p_b": "winner"}, shuffled=True)
     assert row(results.win_rates, author="x")["rate"] == pytest.approx(0.5)
     with pytest.raises(InputError, match="--winner 0=tie if 0 is a tie") as refusal:
         read(log | {"winner": [1, 2, 0]})
@@ -80,7 +80,7 @@ def test_fractions_and_zeros_are_never_guessed(read):
 
 def test_verdicts_that_differ_only_in_punctuation_stay_apart(read):
     log = {"judge": "z", "a": "x", "b": "human"}
-    results = read(log | {"winner": ["A>B", "[[A>>B]]", "A=B", "B>A", "A<B", "A > B"]})
+    results = read(log | {"winner": ["A>B", "[[A>>B]]", "A=B", "B>A", "A<B", "A > B"]}, shuffled=True)
     assert row(results.win_rates, author="x")["rate"] == pytest.approx(3.5 / 6)
     with pytest.raises(InputError, match="winner is '-'"):
         read(log | {"winner": list("++-")}, winners={"+": "a"})
@@ -88,7 +88,7 @@ def test_verdicts_that_differ_only_in_punctuation_stay_apart(read):
 
 def test_a_column_per_outcome_keeps_its_ties(read):
     log = {"judge": "z", "model_a": "x", "model_b": "human", "winner_tie": [0, 0, 1, 0]}
-    results = read(log | {"winner_model_a": [1, 1, 0, 0], "winner_model_b": [0, 0, 0, 1]})
+    results = read(log | {"winner_model_a": [1, 1, 0, 0], "winner_model_b": [0, 0, 0, 1]}, shuffled=True)
     assert row(results.win_rates, author="x")["rate"] == pytest.approx(2.5 / 4)
     with pytest.raises(InputError, match="more than 1"):
         read(log | {"p_a": 0.7, "p_b": 0.6})
@@ -96,10 +96,11 @@ def test_a_column_per_outcome_keeps_its_ties(read):
 
 def test_letters_in_a_swapped_game_may_name_the_place(read):
     log = games(["11"] * 9 + ["22"] * 3)
-    assert "taken to name" not in str(read(log))
+    assert row(read(log).win_rates, author="x")["rate"] == pytest.approx(0.75)
     lettered = pd.DataFrame(log).replace({"g1_winner": {"model_1": "A", "model_2": "B"}})
     lettered = lettered.replace({"g2_winner": {"model_1": "B", "model_2": "A"}})
-    assert "add --winner a=first --winner b=second" in str(read(lettered))
+    with pytest.raises(InputError, match="add --winner a=first --winner b=second"):
+        read(lettered)
     results = read(lettered, winners={"a": "first", "b": "second"})
     assert row(results.win_rates, author="x")["rate"] == pytest.approx(0.75)
 

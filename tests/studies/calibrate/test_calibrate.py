@@ -192,8 +192,7 @@ def test_the_written_scenario_runs_on_the_fitted_lifts(tmp_path):
 @pytest.mark.slow
 def test_the_reference_changes_the_display_and_never_a_market(fit, tmp_path):
     log, markets, shown = planted(writers=("ada", "bo", "cy")), [], []
-    with pytest.raises(InputError, match="--reference: ada, bo, cy"):
-        fit(log)
+    assert fit(log).files == fit(log, reference="cy").files
     for reference in ("ada", "CY"):
         shown.append(
             row(
@@ -255,22 +254,37 @@ def test_a_winner_named_by_its_place_follows_the_display_order(fit, words, winne
     pd.testing.assert_frame_equal(fit(placed, winners=winners).effects, fit(log).effects)
 
 
-def test_rows_that_nothing_groups_are_warned_of(fit):
+def test_a_column_that_may_hold_the_items_is_asked_about_where_it_matters(fit):
     log = planted(12)
     for heading in ("Résumé", "pair_id", "ID"):
         assert fit(log.rename(columns={"item": heading})).misfit["items"][0] == 12
-    unknown = log.rename(columns={"item": "dossier"})
-    for ungrouped in (unknown, unknown.assign(id=range(len(log)))):
-        assert "too narrow: add an item column, or name one of the unused columns (dossier)" in str(
-            fit(ungrouped)
-        )
+    unknown = pd.concat([log] * 4).rename(columns={"item": "dossier"})
+    for ungrouped in (unknown, unknown.assign(id=range(len(unknown)))):
+        with pytest.raises(InputError, match="add --column item=dossier"):
+            fit(ungrouped, a_first=True)
+    named = fit(unknown, columns={"item": "dossier"}, a_first=True).effects
+    assert named["se"].dropna().to_numpy() == pytest.approx(fit(log).effects["se"].dropna())
+    assert fit(unknown, columns={"item": ""}, a_first=True).misfit["items"][0] == 0
+    batches = np.random.default_rng(1).integers(30, size=len(log))
+    assert "taken as independent" in str(fit(log.drop(columns="item").assign(batch=batches)))
+
+
+def test_files_with_and_without_items_are_not_pooled_in_silence(tmp_path):
+    paths = [tmp_path / "with.csv", tmp_path / "without.csv"]
+    planted(12).to_csv(paths[0], index=False)
+    planted(12, 2).drop(columns="item").to_csv(paths[1], index=False)
+    with pytest.raises(InputError, match=r"but not without\.csv.*--column item=\."):
+        simulator.calibrate(paths, report=False)
+    pooled = simulator.calibrate(paths, columns={"item": ""}, report=False)
+    assert pooled.misfit["judgements"][0] == 2 * len(planted(12))
 
 
 @pytest.mark.slow
 def test_intervals_from_a_few_repeated_items_still_cover(fit):
     covered = []
     for seed in range(12):
-        effects = fit(pd.concat([planted(6, seed)] * 5)).effects.set_index(["term", "name"])
+        effects = fit(pd.concat([planted(6, seed)] * 5), a_first=True).effects
+        effects = effects.set_index(["term", "name"])
         covered += [effects["low"][k] < value < effects["high"][k] for k, value in TRUTH.items()]
     assert np.mean(covered) > 0.9
 
@@ -291,8 +305,9 @@ def test_no_writer_is_called_best_while_one_is_unknown(fit):
 def test_a_winner_that_could_be_a_place_gets_the_flags_that_say_so(fit):
     log = planted(10)
     placed = sorted_with_order(log).assign(winner=np.where(log["winner"] == "a", 1, 2))
-    said = str(fit(placed, winners={"x": "tie"}))
-    assert "add --winner 1=first --winner 2=second" in said and "No winner is 'x'" in said
-    assert "taken to name" not in str(fit(placed, winners={"1": "first", "2": "second"}))
+    with pytest.raises(InputError, match="add --winner 1=first --winner 2=second"):
+        fit(placed)
+    found = fit(placed, winners={"1": "first", "2": "second"})
+    pd.testing.assert_frame_equal(found.effects, fit(log).effects)
     with pytest.raises(InputError, match="order is unknown"):
         fit(log.replace({"winner": {"a": "first", "b": "second"}}), shuffled=True)

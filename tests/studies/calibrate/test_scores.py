@@ -116,12 +116,20 @@ def test_what_the_log_cannot_give_is_assumed(fit, market):
     assert status["models.ada.measured_lifts.bo"] == "measured"
 
 
-def test_a_ceiling_and_a_constant_judge_are_warned_of(fit):
+def test_a_constant_judge_is_left_out(fit):
     log = scores(50)
-    log["score"] = log["score"].clip(upper=0.5).mask(log["judge"] == "cy", 7)
+    log["score"] = log["score"].mask(log["judge"] == "cy", 7)
     results = fit(log)
-    assert "ceiling" in str(results) and "scores of cy do not vary" in str(results)
+    assert "scores of cy do not vary" in str(results)
     assert set(results.lifts["judge"]) == {"ada", "bo"}
+
+
+@pytest.mark.parametrize("end", [{"upper": 0.3}, {"lower": 0.3}])
+def test_a_ceiling_or_floor_does_not_shrink_the_lifts(fit, end):
+    log = scores(600)
+    assert grid(fit(log.assign(score=log["score"].clip(**end)))) == pytest.approx(
+        grid(fit(log)), abs=0.08
+    )
 
 
 def test_quality_that_was_rated_on_the_text_gives_polish(fit, market):
@@ -166,11 +174,11 @@ def test_a_scenario_uses_the_whole_table_with_its_errors_and_cites_the_log(fit, 
     assert "log.csv" in said and "Xu" not in said and f"edge is {expected[0]:.2f} [" in said
 
 
-def test_evidence_of_format_1_keeps_its_default_hypothesis():
+def test_evidence_of_format_1_is_played_whole():
     evidence = SAMPLES / "format-1" / "commands" / "calibrate" / "evidence.toml"
     document = tomllib.loads(evidence.with_name("scenario.toml").read_text("utf-8"))
     scenario = simulator.load_scenario(document | {"evidence": {"source": str(evidence)}})
-    assert scenario.evidence.cross_model == 0
+    assert scenario.evidence.cross_model == 1
 
 
 def test_the_sample_of_format_2_opens():
@@ -185,7 +193,7 @@ def test_sensitivity_samples_the_table_with_its_correlations(fit, market):
     keys = [f"models.ada.measured_lifts.{writer}" for writer in ("ada", "bo")]
     cells = [p for p in parameters(scenario, ["baseline"]) if p.key in keys]
     assert 0.3 < correlations(scenario, cells)[0, 1] < 0.8  # They share the reference's error.
-    results = simulator.sensitivity(scenario, "prompt", samples=2, markets=4, workers=1)
+    results = simulator.sensitivity(scenario, "peer-vote", samples=2, markets=4, workers=1)
     drawn = results.samples[keys[0]]
     assert drawn.nunique() > 3 and drawn.between(*np.add(cells[0].plausible, [-1e-9, 1e-9])).all()
     changed = simulator.load_scenario(scenario, {keys[1]: 2, "evidence.cross_model": 0.5})
@@ -263,8 +271,12 @@ def test_99_is_a_score_on_a_scale_of_100(fit):
 
 
 def test_a_second_column_that_could_hold_the_writer_is_named(fit):
-    log = scores(20).rename(columns={"writer": "generator"}).assign(model="v2")
-    assert "If it is in 'model', add --column writer=model." in fit(log).notes[0]
+    log = scores(20).rename(columns={"writer": "generator"})
+    assert grid(fit(log.assign(model="v2"))) == pytest.approx(grid(fit(log)))
+    both = log.assign(model=log["generator"], generator=log["generator"] == "human")
+    with pytest.raises(InputError, match="or --column writer=model"):
+        fit(both)
+    assert grid(fit(both, columns={"writer": "model"})) == pytest.approx(grid(fit(log)))
 
 
 def test_one_judge_gets_its_own_lift_and_is_not_called_self_preferring(fit):
