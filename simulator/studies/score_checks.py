@@ -37,8 +37,10 @@ def refuse_failure_codes(table: Table, log: pd.DataFrame) -> None:
         is_zero = scores == 0
         others = scores.mask(is_zero).groupby(judge)
         mean = others.transform("mean")
-        zeros, poor = (m.groupby(judge).transform("sum") for m in (is_zero, scores < mean / 2))
-        is_far = (mean > 3 * others.transform("std")) & (others.transform("nunique") > 2)
+        is_poor = scores <= np.maximum(mean / 2, others.transform("min"))
+        zeros, poor = (rows.groupby(judge).transform("sum") for rows in (is_zero, is_poor))
+        sds = np.where(zeros < FEWEST, 4, 3)  # A few zeros must lie further out than many.
+        is_far = (mean > sds * others.transform("std")) & (others.transform("nunique") > 2)
         suspect = is_zero & is_far & (2 * zeros > poor)
     if suspect.any():
         code = f"{scores[suspect].iloc[0]:g}"
@@ -74,8 +76,8 @@ def _smaller_scale(scores: pd.Series) -> int | None:
             scores[(scores > start) & (scores <= end)]
             for start, end in ((0, top), (top, 2.5 * top), (2.5 * top, np.inf))
         )
-        is_spread = low.nunique() > 3 and low.max() > top / 2 and far.nunique() > 3
-        if is_spread and scores.min() >= 0 and 10 * len(near) < min(len(low), len(far)):
+        is_spread = low.nunique() > 3 and low.median() > top / 3 and far.nunique() > 3
+        if is_spread and scores.min() >= 0 and FEWEST * (len(near) + 1) <= min(len(low), len(far)):
             return top
     return None
 
