@@ -148,7 +148,7 @@ def _json_records(text: str) -> Iterator[tuple[int, Any]]:
         try:
             value, end = decoder.raw_decode(text, found.start())
         except ValueError as error:
-            raise InputError(f"row {line}: not valid JSON ({error}). Fix it.") from None
+            raise InputError(f"not valid JSON: {error}. Fix it at that place.") from None
         except RecursionError:
             raise InputError(f"row {line}: {TOO_DEEP}") from None
         if isinstance(value, list):

@@ -57,8 +57,7 @@ def add_details(report: Report, outcome: Outcome) -> None:
         else "Brackets are 95% intervals, widened by the Pearson dispersion where it is above 1.",
         "Pairwise choices give neither validity nor how much wording weighs in a score. Both are "
         "assumed, and every lift and edge is proportional to that weight; a log of scores needs "
-        'neither. If the versions differ in content too, measure = "statistical-parity" gives '
-        "the smaller weight.",
+        "neither. To play another weight, state evidence.wording in the scenario.",
     ]
 
 
