@@ -91,7 +91,7 @@ def test_a_column_can_be_named(tmp_path):
         ('{"name": "x"}', "^no column for score"),
         pytest.param("name,score" + ",a" * 999 + "\nx,1", "1,000 columns", id="wide"),
         ("PAR1 and no more", "not a Parquet file"),
-        ('{"name": "x", "score": 1}\n{"name": ', "row 2: not valid JSON"),
+        ('{"name": "x", "score": 1}\n{"name": ', "not valid JSON.*line 2"),
         ("\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1", "not text"),
     ],
 )

@@ -133,7 +133,13 @@ def _joined(parts: dict[str, Judgements]) -> Judgements:
         if all(name in log.unused for log in logs)
     }
     return Judgements(
-        names, item=item, notes=notes, item_names=items, questions=questions, unused=unused, **columns
+        names,
+        item=item,
+        notes=notes,
+        item_names=items,
+        questions=questions,
+        unused=unused,
+        **columns,
     )
 
 
@@ -198,7 +204,9 @@ def _read_file(request: Request, path: Path) -> Judgements:
     if "n" in table.columns:
         n = _counts(table)
         notes.append("Rows are weighted by their count column. To ignore it, add --column n=.")
-    log = Judgements(names, judge, a, b, wins * n, n, a_first, item, notes, items, no_order, no_winner)
+    log = Judgements(
+        names, judge, a, b, wins * n, n, a_first, item, notes, items, no_order, no_winner
+    )
     unused = {} if "item" in files.columns else {name: table.other[name] for name in table.unused}
     return replace(log, questions=questions, unused=unused)
 

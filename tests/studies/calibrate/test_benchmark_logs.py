@@ -64,7 +64,9 @@ def test_a_log_with_no_judge_loads_with_the_flag_that_the_message_names(read):
     log = {"model_a": "base", "model_b": list("xxxy"), "winner": list("abbb")}
     with pytest.raises(InputError, match="add --judge NAME"):
         read(log)
-    assert row(read(log, judge="z", shuffled=True).win_rates, author="x")["rate"] == pytest.approx(2 / 3)
+    assert row(read(log, judge="z", shuffled=True).win_rates, author="x")["rate"] == pytest.approx(
+        2 / 3
+    )
 
 
 def test_fractions_and_zeros_are_never_guessed(read):
@@ -80,7 +82,9 @@ def test_fractions_and_zeros_are_never_guessed(read):
 
 def test_verdicts_that_differ_only_in_punctuation_stay_apart(read):
     log = {"judge": "z", "a": "x", "b": "human"}
-    results = read(log | {"winner": ["A>B", "[[A>>B]]", "A=B", "B>A", "A<B", "A > B"]}, shuffled=True)
+    results = read(
+        log | {"winner": ["A>B", "[[A>>B]]", "A=B", "B>A", "A<B", "A > B"]}, shuffled=True
+    )
     assert row(results.win_rates, author="x")["rate"] == pytest.approx(3.5 / 6)
     with pytest.raises(InputError, match="winner is '-'"):
         read(log | {"winner": list("++-")}, winners={"+": "a"})
@@ -88,7 +92,9 @@ def test_verdicts_that_differ_only_in_punctuation_stay_apart(read):
 
 def test_a_column_per_outcome_keeps_its_ties(read):
     log = {"judge": "z", "model_a": "x", "model_b": "human", "winner_tie": [0, 0, 1, 0]}
-    results = read(log | {"winner_model_a": [1, 1, 0, 0], "winner_model_b": [0, 0, 0, 1]}, shuffled=True)
+    results = read(
+        log | {"winner_model_a": [1, 1, 0, 0], "winner_model_b": [0, 0, 0, 1]}, shuffled=True
+    )
     assert row(results.win_rates, author="x")["rate"] == pytest.approx(2.5 / 4)
     with pytest.raises(InputError, match="more than 1"):
         read(log | {"p_a": 0.7, "p_b": 0.6})

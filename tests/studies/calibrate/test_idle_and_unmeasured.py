@@ -14,7 +14,13 @@ from tests.studies.calibrate.planted import EDGE, scores
 
 SCORES = scores(40)
 PAIRS = pd.DataFrame(
-    {"judge": "z", "a": "x", "b": "human", "winner": ["x", "x", "human", "x"], "order": list("abab")}
+    {
+        "judge": "z",
+        "a": "x",
+        "b": "human",
+        "winner": ["x", "x", "human", "x"],
+        "order": list("abab"),
+    }
 )
 COUNTS = pd.DataFrame({"judge": ["x"], "opponent": "human", "n": 40, "own_wins": 25})
 RATES = pd.DataFrame({"judge": ["x", "y"], "human": 0.3, "x": [0.5, 0.4], "y": [0.4, 0.5]})
