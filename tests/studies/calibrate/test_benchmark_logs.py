@@ -64,9 +64,9 @@ def test_a_log_with_no_judge_loads_with_the_flag_that_the_message_names(read):
     log = {"model_a": "base", "model_b": list("xxxy"), "winner": list("abbb")}
     with pytest.raises(InputError, match="add --judge NAME"):
         read(log)
-    assert row(read(log, judge="z", shuffled=True).win_rates, author="x")["rate"] == pytest.approx(
-        2 / 3
-    )
+    results = read(log, judge="z", shuffled=True)
+    assert row(results.win_rates, author="x")["rate"] == pytest.approx(2 / 3)
+    assert "No author is named like z" in str(results)
 
 
 def test_fractions_and_zeros_are_never_guessed(read):

@@ -42,7 +42,7 @@ def test_planted_effects_and_the_errors_correlation_are_recovered(fit):
     assert found.to_dict() == pytest.approx(TRUTH, abs=0.1)  # The critic has no self term.
     assert results.correlations.iloc[-1]["correlation"] == pytest.approx(0.653, abs=0.03)
     assert "There is no clear self-preference for bo." in str(results)
-    assert "no clear misfit" in str(results) and "No author is named like critic" in str(results)
+    assert "no clear misfit" in str(results) and "No author is named" not in str(results)
 
 
 @pytest.mark.slow
