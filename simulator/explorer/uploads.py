@@ -21,6 +21,7 @@ from simulator.explorer import limits
 from simulator.files.documents import Document, read_document
 from simulator.scenario import sources
 from simulator.scenario.keys import NAMED_SECTIONS, inherit, rejoin_names
+from simulator.scenario.migrations import stated_scenario, upgraded
 from simulator.scenario.schema import FORMAT, Scenario
 from simulator.scenario.validating import validate
 from simulator.scenario.writing import to_toml
@@ -52,11 +53,11 @@ def read_scenario(files: Files) -> Scenario:
 
 
 def _resolved(document: Document, name: str) -> Document:
-    check_format(document, FORMAT)
     if sources.is_manifest(document):
-        document = document["scenario"]
+        document = stated_scenario(upgraded(document))
     elif "command" in document:
         raise InputError("this manifest holds no scenario. Upload a scenario.toml instead.")
+    check_format(document, FORMAT)
     document = {"name": name, "question": "", **rejoin_names(document)}
     document.pop("$schema", None)
     if (parent := document.pop("extends", None)) is not None:
@@ -65,7 +66,7 @@ def _resolved(document: Document, name: str) -> Document:
         inherited = sources.read_scenario(sources.BUNDLED_FOLDER / f"{parent}.toml")
         if document.get("policies") == {}:
             inherited.pop("arms", None)
-        document = inherit(inherited, document)
+        document = inherit(sources.forget_replaced(inherited, document), document)
     for section in ("evidence", "network", "applicants", "employers"):
         if not isinstance(document.setdefault(section, {}), dict):
             raise InputError(f"{section}: this must be a table. Write it as [{section}].")

@@ -9,6 +9,7 @@ import pytest
 import simulator
 from simulator.evidence.schema import DATA
 from simulator.explorer import limits, settings, uploads
+from simulator.scenario.lifts import own_text_edge
 from simulator.scenario.sources import bundled_names
 from tests.helpers import assert_same_tables
 
@@ -72,6 +73,17 @@ def test_a_download_loads_again(name):
 
 
 @pytest.mark.slow
+def test_uploaded_evidence_inherits_no_hypothesis():
+    rates = b"judge,human,gpt-4o,llama-3.3-70b,deepseek-v3\n"
+    rates += b"".join(name + b",0.3,0.5,0.5,0.5\n" for name in rates.strip().split(b",")[2:])
+    evidence = uploads.calibrated([("t.csv", rates)], {"matrix": "pass-rate"}).files[
+        "evidence.toml"
+    ]
+    scenario = b'extends = "lock-in"\nevidence.source = "fair.toml"'
+    market = uploads.read_scenario([("mine.toml", scenario), ("fair.toml", evidence.encode())])
+    assert own_text_edge(market)[0] == pytest.approx(0, abs=1e-6)
+
+
 def test_a_download_carries_its_own_evidence_and_network(server_files):
     market = uploads.implied_market(uploads.calibrated([("t.csv", RATES)], {"matrix": "pass-rate"}))
     assert list(market.employers.judges) == ["alpha", "beta"]
