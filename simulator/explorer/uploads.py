@@ -54,7 +54,10 @@ def read_scenario(files: Files) -> Scenario:
 
 def _resolved(document: Document, name: str) -> Document:
     if sources.is_manifest(document):
-        document = stated_scenario(upgraded(document))
+        try:
+            document = stated_scenario(upgraded(document))
+        except (LookupError, TypeError, AttributeError):
+            raise InputError("this manifest is incomplete. Upload it as it was written.") from None
     elif "command" in document:
         raise InputError("this manifest holds no scenario. Upload a scenario.toml instead.")
     check_format(document, FORMAT)

@@ -79,7 +79,7 @@ def test_uploaded_evidence_inherits_no_hypothesis():
     evidence = uploads.calibrated([("t.csv", rates)], {"matrix": "pass-rate"}).files[
         "evidence.toml"
     ]
-    scenario = b'extends = "lock-in"\nevidence.source = "fair.toml"'
+    scenario = b'extends = "lock-in"\nevidence.source = "fair.toml"\npolicies = {}'
     market = uploads.read_scenario([("mine.toml", scenario), ("fair.toml", evidence.encode())])
     assert own_text_edge(market)[0] == pytest.approx(0, abs=1e-6)
 
