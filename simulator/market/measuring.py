@@ -18,8 +18,8 @@ from simulator.market.state import MarketState
 
 TOP_QUARTER = NormalDist().inv_cdf(0.75)
 NEED_A_ROUND = (
-    *("human_penalty", "hires", "hire_quality", "shut_out", "judge_calls"),
-    *("top_screener_share", "screen_hhi", "cost", "switch_rate", "displaced"),
+    *("human_penalty", "displaced", "hires", "hire_quality", "shut_out", "judge_calls"),
+    *("top_screener_share", "screen_hhi", "cost", "switch_rate"),
 )
 
 

@@ -1,7 +1,8 @@
 """Loading a scenario, in one pass: read, inherit, override, validate."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
+from math import isclose
 from operator import getitem
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,11 @@ from simulator.scenario import sources
 from simulator.scenario.checks import check_arm
 from simulator.scenario.keys import Overrides, assign, key_path, parse_overrides, rejoin_names
 from simulator.scenario.schema import BASELINE, FORMAT, Origin, Scenario
+from simulator.scenario.sides import ApplicantSettings, EmployerSettings
 from simulator.scenario.validating import validate
 
 Source = str | Path | Scenario | Mapping[str, Any]
+Edit = tuple[list[str], Any]
 
 
 def load_scenario(name_or_path: Source, overrides: Overrides | None = None) -> Scenario:
@@ -83,10 +86,22 @@ def _override(document: Document, changes: Document) -> Document:
         sources.anchor_paths(change, Path())
         document = sources.forget_replaced(document, change)  # First, so that order is no matter.
         edits.append((path, reduce(getitem, path, change)))
-    for path, value in edits:
+    for path, value in [*_default_offers(document, edits), *edits]:
         policies = document.get("policies", {})
         is_new = f"policies.{path[1]}.kind" in changes if len(path) > 2 else True
         if path[0] == "policies" and not is_new and isinstance(policies, dict):
             match_name(path[1], policies, "policy")
         document = assign(document, path, value)
     return document
+
+
+def _default_offers(document: Document, edits: list[Edit]) -> Iterator[Edit]:
+    """Setting some shares of an unstated offer changes the default one, unless they are whole."""
+    for side, key, settings in (
+        ("applicants", "writers", ApplicantSettings),
+        ("employers", "judges", EmployerSettings),
+    ):
+        shares = [value for path, value in edits if path[:2] == [side, key] and len(path) == 3]
+        is_whole = isclose(sum(share for share in shares if isinstance(share, int | float)), 1)
+        if shares and not is_whole and key not in document.get(side, {}):
+            yield [side, key], getattr(settings(), key)

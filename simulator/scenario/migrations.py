@@ -1,10 +1,12 @@
 """Manifests of earlier releases, brought up to date. They still describe what was played."""
 
+from collections.abc import Iterator
 from copy import deepcopy
 from functools import reduce
 
 from simulator.common.sections import check_format
 from simulator.files.documents import Document
+from simulator.scenario.registry import POLICIES
 from simulator.scenario.sides import ApplicantSettings, EmployerSettings, NetworkSettings
 
 RESULTS_FORMAT = 2
@@ -32,10 +34,15 @@ def _from_format_1(manifest: Document) -> Document:
     if not scenario:
         return manifest
     scenario["long_run"] = bool(options.get("long_run"))
-    if manifest.get("command") == "decide":
+    command = manifest.get("command")
+    if command == "decide":
         options["horizon"] = 4 * scenario["rounds"]
+    if command == "lockin":
+        options.setdefault("repeal", True)
+    if command in ("decide", "sensitivity"):
+        options["held"] = [*options.get("held", ()), *_keys_added_since(scenario)]
     for holder in (scenario, *options.get("hypotheses", ())):
-        if holder.get("evidence"):
+        if "data" in (holder.get("evidence") or ()):
             _keep_lifts(holder["evidence"], holder.get("models", {}))
     rule = scenario.get("employers", {}).get("rule", "score-chasing")
     defaults = {
@@ -48,6 +55,17 @@ def _from_format_1(manifest: Document) -> Document:
         [name, *item] for name, keys in defaults.items() for item in keys.items()
     ]
     return manifest
+
+
+def _keys_added_since(scenario: Document) -> Iterator[str]:
+    """A manifest lists every key that its release knew. Drawing a newer one would change its run."""
+    tables = {"applicants": ApplicantSettings, "employers": EmployerSettings}
+    found = [(name, scenario.get(name, {}), schema) for name, schema in tables.items()]
+    for name, policy in scenario.get("policies", {}).items():
+        if schema := POLICIES.get(policy.get("kind")):
+            found.append((f'policies."{name}"', policy, schema))
+    for name, stored, schema in found:
+        yield from (f"{name}.{key}" for key in schema.model_fields if key not in stored)
 
 
 def _keep_lifts(evidence: Document, models: Document) -> None:

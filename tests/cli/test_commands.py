@@ -45,7 +45,7 @@ def test_results_go_to_standard_output_and_a_new_folder_and_progress_to_standard
     [
         (["run", "lockin"], "'lock-in'"),
         (["run", "lock-in", "--set", "rounds"], "KEY=VALUE"),
-        (["run", "lock-in", "--set", "rounds.x=1"], "not a table"),
+        (["run", "lock-in", "--set", "format.x=1"], "not a table"),
         (["run", "lock-in", "--replicates", "0"], "replicates"),
         (["run", "lock-in", "--workers", "0"], "workers"),
         (["run", "lock-in", "--resume"], "--out"),

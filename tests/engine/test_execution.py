@@ -98,8 +98,8 @@ def test_a_killed_run_resumes_with_only_what_is_missing(tmp_path, plays, how, co
 
     kept = len(journal.replay(out / ".unfinished" / "journal"))
     assert hiresim(*command, "--out", out, "--resume").exit_code == 0
-    assert 0 < kept < 80 and len(plays) == 80 - kept
-    assert hiresim(*command, "--out", out, "--resume").exit_code == 0 and len(plays) == 80 - kept
+    assert 0 < kept < 100 and len(plays) == 100 - kept  # Four arms, and the control.
+    assert hiresim(*command, "--out", out, "--resume").exit_code == 0 and len(plays) == 100 - kept
     hiresim(*command, "--out", tmp_path / "whole")
     assert {p.name: p.read_bytes() for p in out.iterdir()} == {
         p.name: p.read_bytes() for p in (tmp_path / "whole").iterdir()
@@ -132,7 +132,7 @@ def test_a_full_disk_loses_neither_the_old_results_nor_the_new_work(
     batches(tmp_path)[0].write_bytes(b"PK half a batch")
     plays.clear()
     resumed = simulator.compare(small(), out=tmp_path, resume=True, report=False)
-    assert 0 < len(plays) < 12
+    assert 0 < len(plays) < 15
     assert_same_tables(resumed.tables, simulator.compare(small()).tables)
 
 
@@ -164,7 +164,7 @@ def test_running_out_of_memory_is_not_met_with_advice_to_resume(tmp_path, monkey
 
 def test_small_jobs_stay_in_process(plays):
     simulator.compare(small())
-    assert len(plays) == 12
+    assert len(plays) == 15
 
 
 @pytest.mark.slow

@@ -74,9 +74,9 @@ def advantage(changes, scale=1.0):
 @pytest.mark.parametrize("measure", ["equal-opportunity", "statistical-parity"])
 @pytest.mark.parametrize("reading", ["difference", "ratio"])
 def test_the_stored_wording_is_what_a_new_fit_gives(measure, reading):
-    keys = {"evidence.measure": measure, "evidence.shortlist_reading": reading}
+    keys = {"evidence.measure": measure}
     fitted = brentq(
-        lambda w: advantage(keys | {"evidence.wording": w}) - 0.415, 0.02, 0.7, xtol=1e-3
+        lambda w: advantage(keys | {"evidence.wording": w}, reading) - 0.415, 0.02, 0.7, xtol=1e-3
     )
     assert bundled_evidence().wording[measure][reading].value == pytest.approx(fitted, rel=0.05)
 

@@ -12,6 +12,7 @@ from simulator.explorer.memory import Recent, finished_jobs, remembering
 from simulator.explorer.previews import compare_gradually, tipping_point
 from simulator.explorer.wording import in_words
 from simulator.scenario.sources import bundled_names
+from simulator.studies.long_run import for_search
 from simulator.studies.results import build_report
 from tests.helpers import assert_same_tables, small
 
@@ -27,8 +28,8 @@ def test_a_scenario_opens_unchanged_with_every_setting_explained(name):
     base = simulator.load_scenario(name)
     assert settings.apply(base, {}).model_dump() == base.model_dump()
     limits.check_sizes(base)
-    limits.check_comparison(base, is_long=True)
-    limits.check_search(base)
+    limits.check_comparison(base)
+    limits.check_search(for_search(base))
     for setting in offered(base).values():
         assert setting.meaning and not FILE_TALK.search(setting.label + setting.meaning)
 
@@ -99,12 +100,14 @@ def test_an_impossible_value_in_the_address_is_refused(name, text):
 
 
 def test_the_work_is_bounded_except_for_the_servers_own_scenario():
-    large = simulator.load_scenario("lock-in", {"applicants.count": 20_000, "replicates": 200})
+    large = simulator.load_scenario(
+        "lock-in", {"applicants.count": 20_000, "replicates": 200, "rounds": 120}
+    )
     with pytest.raises(simulator.InputError, match="too large a run"):
-        limits.check_comparison(large, is_long=False)
-    limits.check_comparison(large, is_long=False, own=large)
+        limits.check_comparison(large)
+    limits.check_comparison(large, own=large)
     with pytest.raises(simulator.InputError, match="Playing on"):
-        limits.check_comparison(large, is_long=True, own=large)
+        limits.check_comparison(simulator.load_scenario(large, {"long_run": True}), own=large)
     with pytest.raises(simulator.InputError, match="too large a search"):
         limits.check_search(large)
 
@@ -113,17 +116,17 @@ def test_the_work_is_bounded_except_for_the_servers_own_scenario():
 def test_a_comparison_sharpens_to_what_compare_gives_and_remembers_its_work():
     scenario, jobs = small({"replicates": 8}), finished_jobs()
     with remembering(jobs, lambda *_: None) as runner:
-        steps = list(compare_gradually(scenario, False, runner))
+        steps = list(compare_gradually(scenario, runner))
     assert [step.scenario.replicates for step in steps] == [2, 6, 8]
     assert_same_tables(steps[-1].tables, simulator.compare(scenario, workers=1).tables)
     with remembering(jobs, lambda *_: pytest.fail("ran again")) as runner:
-        assert len(list(compare_gradually(scenario, False, runner))) == 1
+        assert len(list(compare_gradually(scenario, runner))) == 1
 
 
 @pytest.mark.slow
 def test_the_long_run_and_the_search_are_the_librarys():
     scenario = small({"policies": {}, "rounds": 8, "replicates": 2})
-    (long,) = compare_gradually(scenario, True, Runner(1))
+    (long,) = compare_gradually(simulator.load_scenario(scenario, {"long_run": True}), Runner(1))
     assert_same_tables(long.tables, simulator.compare(scenario, long_run=True, workers=1).tables)
     search = tipping_point(scenario, Runner(1))
     assert_same_tables(
@@ -159,7 +162,7 @@ def test_a_scenario_opens_on_its_own_answer(name, figure, table):
     changed = {"applicants": 240, "employers": 120 if base.occupations else 20}
     changed |= {f"start.{name}": 4 for name, policy in base.policies.items() if policy.start}
     scenario = settings.apply(base, changed | {"rounds": 8, "replicates": 2})
-    *_, results = compare_gradually(scenario, False, Runner(1))
+    *_, results = compare_gradually(scenario, Runner(1))
     report = build_report(results)
     layout = arrange(report, results)
     assert results.options["arms"] == ["baseline", *base.default_arms()]

@@ -52,7 +52,7 @@ def test_renaming_models_changes_nothing_but_names(keys):
         return history(small(keys | offer | {"models": models}))
 
     first, second = named("a", "b"), named("zebra", "=1+1")
-    for table in ("shares", "screeners"):
+    for table in ("shares", "screeners", "displaced_by_writer"):
         second[table]["model"] = second[table]["model"].replace({"zebra": "a", "=1+1": "b"})
     assert_same_tables(first, second)
 

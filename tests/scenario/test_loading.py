@@ -99,22 +99,22 @@ PANEL = "[policies.p]\nkind = 'panel'\n"
         ("[employers]\nrule = 'score'", ["employers.rule", "score-chasing"]),
         ("[applicants]\ncount = 1e9", ["applicants.count", "10000000"]),
         ("[applicants]\ncount = 5e6", ["5,000,000 applicants", "from 50 to at least 250"]),
-        ("[policies.p]\nkind = 'prompt'\nstart = 120", ["policies.p.start", "119"]),
+        ("rounds = 120\n[policies.p]\nkind = 'prompt'\nstart = 120", ["policies.p.start", "119"]),
         ("[policies.p]\nkind = 'prompt'\nstart = 5\nend = 4", ["policies.p", "before start"]),
         ("[policies.p]\nkind = 'promt'", ["policies.p.kind", "'prompt'"]),
         ("[policies.baseline]\nkind = 'prompt'", ["taken"]),
         (PANEL + "add = ['gpt-4o']", ["even panel", "ties"]),
         (PANEL, ["no members"]),
         ("[policies.p]\nkind = 'judge-cap'\ncap = 0.3", ["no market can meet", "0.34"]),
-        ("[policies.p]\nkind = 'steering'\nremoves = 1", ["policies.p.removes", "0.97"]),
-        ("[policies.p]\nkind = 'human-review'\ndeference = 1", ["0.9"]),
+        ("[policies.p]\nkind = 'steering'\nremoves = 1.1", ["policies.p.removes", "1"]),
+        ("[policies.p]\nkind = 'human-review'\ndeference = 2", ["deference"]),
         ("[policies.p]\nkind = 'human-review'\ndepth = 3", ["below employers.shortlist"]),
         ("extends = 'mitigations'\n[arms]\nx = ['rotation', 'judge-cap']", ["contradict"]),
         ("extends = 'mitigations'\n[arms]\nx = ['peer-vote', 'judge-cap']", ["contradict"]),
         ("applicants.writers = { human = 55, gpt-4o = 45 }", ["Write 55% as 0.55"]),
         ("[evidence]\nrounds = 5", ["evidence.rounds", "above the first"]),
         ("[policies.p]\nkind = 'prompt'\nseed = 5", ["policies.p.seed", "above the first"]),
-        ("[policies.p]\nkind = 'label'\ndisclosure = 0.5", ["0.17"]),
+        ("[policies.p]\nkind = 'label'\ndisclosure = 5", ["disclosure"]),
         ("[arms]\nx = ['nothing']", ["unknown policy 'nothing'"]),
         ("occupations = ['salse']", ["occupations.salse", "'sales'"]),
         ("[groups.a]\nshare = 0.5", ["groups", "0.5"]),
@@ -150,9 +150,9 @@ def test_a_table_of_shares_replaces_and_other_keys_merge(tmp_path):
 
 def test_lock_in_holds_the_defaults():
     apart = {"name", "question", "policies"}
-    assert load_scenario({}).model_dump(exclude=apart) == load_scenario("lock-in").model_dump(
+    assert load_scenario({}, {"evidence.cross_model": 0}).model_dump(
         exclude=apart
-    )
+    ) == load_scenario("lock-in").model_dump(exclude=apart)
 
 
 @pytest.mark.parametrize("name", bundled_names())
@@ -165,7 +165,7 @@ def test_what_show_prints_loads_back_and_meets_the_json_schema(tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    "text", ["round = 1", "rounds = 0", "[policies.p]\nkind = 'steering'\nremoves = 1"]
+    "text", ["round = 1", "rounds = 0", "[policies.p]\nkind = 'steering'\nremoves = 2"]
 )
 def test_the_json_schema_refuses_too(text):
     with pytest.raises(jsonschema.ValidationError):
@@ -178,9 +178,12 @@ def warnings(keys, name="lock-in"):
 
 
 def test_a_policy_that_covers_only_part_of_the_summary_is_warned_of():
-    assert warnings({"policies.prompt.start": 110}) == []
-    assert "acts in only some of the last 10 rounds" in warnings({"policies.prompt.start": 118})[0]
-    assert "only what outlasts it" in warnings({"policies.prompt.end": 60})[0]
+    assert warnings({"rounds": 120, "policies.prompt.start": 110}) == []
+    assert (
+        "acts in only some of the last 10 rounds"
+        in warnings({"rounds": 120, "policies.prompt.start": 118})[0]
+    )
+    assert "only what outlasts it" in warnings({"rounds": 120, "policies.prompt.end": 60})[0]
 
 
 def test_a_model_that_is_named_but_never_on_offer_is_warned_of():

@@ -8,8 +8,7 @@ import pytest
 
 import simulator
 from simulator.scenario.lifts import own_text_edge
-from simulator.scenario.loading import load_scenario, to_document
-from simulator.scenario.schema import Scenario
+from simulator.scenario.loading import load_scenario
 from simulator.scenario.sources import locate
 from tests.helpers import SAMPLES, SMALL, small
 
@@ -70,7 +69,10 @@ def test_values_in_a_file_are_held_like_those_that_are_set():
     options = {"draws": 2, "pairs": 0, "policy": "baseline"}
     drawn = simulator.decide(small(), **options).worlds
     assert drawn["applicants.intensity"].nunique() > 1 < drawn["employers.rule"].nunique()
-    for held in (simulator.decide(small(keys), **options), simulator.decide(small(), overrides=keys, **options)):
+    for held in (
+        simulator.decide(small(keys), **options),
+        simulator.decide(small(), overrides=keys, **options),
+    ):
         assert "applicants.intensity" not in held.worlds
         assert set(held.worlds["employers.rule"]) == {"imitate"}
 
@@ -78,13 +80,15 @@ def test_values_in_a_file_are_held_like_those_that_are_set():
 def test_a_reading_that_cannot_act_is_refused():
     calibrated = SAMPLES / "format-2" / "scenario.toml"
     with pytest.raises(simulator.InputError, match="evidence.measure: this chooses among"):
-        load_scenario(calibrated, {"evidence.measure": "parity"})
+        load_scenario(calibrated, {"evidence.measure": "statistical-parity"})
 
 
 def test_a_manifest_holds_no_path_of_this_machine(tmp_path):
     source = (SAMPLES / "format-2" / "evidence.toml").resolve()
     overrides = SMALL | {"evidence.source": str(source), "rounds": 2}
-    simulator.run(source.with_name("scenario.toml"), overrides=overrides, out=tmp_path, report=False)
+    simulator.run(
+        source.with_name("scenario.toml"), overrides=overrides, out=tmp_path, report=False
+    )
     text = (tmp_path / "manifest.json").read_text("utf-8")
     assert "evidence.toml" in text and json.dumps(str(source.parent))[1:-1] not in text
 

@@ -7,8 +7,8 @@ from simulator.stats.settling import WATCHED, late_change, settledness, settling
 
 
 def trends(writers, screeners=0.0):
-    changes = dict(zip(WATCHED, (writers, screeners), strict=True))
-    return pd.DataFrame({"arm": "a", "rounds": 40, **changes})
+    changes = dict(zip(WATCHED, (writers, writers, screeners), strict=True))
+    return pd.DataFrame({"arm": "a", "rounds": 40, "long_enough": True, **changes})
 
 
 def test_the_change_is_the_last_quarter_less_the_one_before():
@@ -16,10 +16,10 @@ def test_the_change_is_the_last_quarter_less_the_one_before():
     assert np.isnan(late_change(np.ones((3, 2)))).all()
 
 
-def test_the_two_intervals_share_the_five_percent():
+def test_the_three_intervals_share_the_five_percent():
     changes = [0.02, 0.05, 0.03, 0.06]
     found = settling(trends(changes), ["arm"]).iloc[0]
-    expected = stats.ttest_1samp(changes, 0).confidence_interval(0.975)
+    expected = stats.ttest_1samp(changes, 0).confidence_interval(1 - 0.05 / 3)
     assert (found["low"], found["high"]) == pytest.approx(expected)
 
 
@@ -44,7 +44,9 @@ def test_moving_settled_or_undecided(writers, screeners, expected):
 @pytest.mark.parametrize("starts", [1, 6])
 def test_noise_is_called_movement_one_time_in_twenty(starts):
     labels = pd.MultiIndex.from_product([range(2000), range(starts), range(10)])
-    table = labels.to_frame(index=False, name=["arm", "start", "replicate"]).assign(rounds=40)
-    table[list(WATCHED)] = np.random.default_rng(0).normal(0, 0.05, (len(table), 2))
+    table = labels.to_frame(index=False, name=["arm", "start", "replicate"]).assign(
+        rounds=40, long_enough=True
+    )
+    table[list(WATCHED)] = np.random.default_rng(0).normal(0, 0.05, (len(table), 3))
     moving = ~settledness(table, ["arm"], ["start"])["settled"].fillna(True)
     assert moving.mean() == pytest.approx(0.05, abs=0.015)

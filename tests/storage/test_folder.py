@@ -155,6 +155,6 @@ def test_damaged_and_newer_folders_are_refused(tmp_path):
     (tmp_path / "shares.csv").unlink()
     with pytest.raises(InputError, match=r"shares\.csv"):
         simulator.load_results(tmp_path)
-    (tmp_path / "manifest.json").write_text(json.dumps({"format": 2}))
+    (tmp_path / "manifest.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(InputError, match="Upgrade"):
         simulator.load_results(tmp_path)

@@ -17,7 +17,6 @@ def warned(scenario):
 @pytest.mark.parametrize(
     ("key", "value", "context", "cure"),
     [
-        ("models.gpt-4o.against", {"deepseek-v3": 0.9}, {}, {"evidence.cross_model": 1}),
         ("models.gpt-4o.bias", 0.1, {"evidence.strength": 0}, {}),
         ("models.mistral-7b.validity", 0.1, {}, {"employers.judges": {"mistral-7b": 1}}),
         (

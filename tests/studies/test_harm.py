@@ -16,7 +16,9 @@ def level(table, metric, arm="baseline", column="mean"):
 
 def test_shares_and_effective_models_leave_out_writing_by_hand():
     writers = {"human": 0.6, "gpt-4o": 0.3, "deepseek-v3": 0.1}
-    found = played(small(FROZEN | {"applicants.writers": writers, "applicants.count": 40000})).metrics
+    found = played(
+        small(FROZEN | {"applicants.writers": writers, "applicants.count": 40000})
+    ).metrics
     assert found["top_writer_share"] == pytest.approx(0.3, abs=0.01)
     assert found["top_model_share"] == pytest.approx(0.75, abs=0.015)
     assert found["effective_models"] == pytest.approx(1 / (0.75**2 + 0.25**2), abs=0.04)
@@ -40,14 +42,18 @@ def test_better_writing_displaces_nobody():
 def test_a_market_locks_in_although_most_can_only_write_by_hand():
     groups = {"groups": {"most": {"share": 0.6, "access": 0}, "rest": {"share": 0.4}}}
     keys = FAST | groups | {"applicants.count": 1500, "employers.count": 40, "rounds": 40}
-    results = simulator.lockin(small(keys | {"replicates": 6, "evidence.strength": 2}), "baseline", knockouts=False)
+    results = simulator.lockin(
+        small(keys | {"replicates": 6, "evidence.strength": 2}), "baseline", knockouts=False
+    )
     assert results.verdicts["verdict"].tolist() == ["lock-in"]
     assert results.paths.query("model != 'human' and round > 30")["share"].max() < 0.5
 
 
 def test_a_fixed_panels_third_of_the_calls_is_not_called_a_gain():
     results = simulator.compare(small(FAST | {"rounds": 40}), "peer-vote")
-    assert level(results.summary, "top_screener_share", "peer-vote") == pytest.approx(1 / len(LARGE))
+    assert level(results.summary, "top_screener_share", "peer-vote") == pytest.approx(
+        1 / len(LARGE)
+    )
     (finding,) = (text for text in results.findings if "(peer-vote)" in text)
     assert "screening" not in finding and "fixed panel" in finding
 
@@ -55,7 +61,9 @@ def test_a_fixed_panels_third_of_the_calls_is_not_called_a_gain():
 def test_the_penalty_is_told_only_where_people_write_by_hand():
     def findings(by_hand):
         writers = {"human": by_hand, "gpt-4o": 0.5, "deepseek-v3": 0.5 - by_hand}
-        return " ".join(simulator.compare(small(FROZEN | {"applicants.writers": writers}), "prompt").findings)
+        return " ".join(
+            simulator.compare(small(FROZEN | {"applicants.writers": writers}), "prompt").findings
+        )
 
     assert "by hand" in findings(0.3)
     assert "by hand" not in findings(0.001)
@@ -63,7 +71,9 @@ def test_the_penalty_is_told_only_where_people_write_by_hand():
 
 @pytest.mark.slow
 def test_a_policy_that_removes_every_lift_meets_the_default_targets():
-    scenario = with_policy(REMOVES_ALL, {"rounds": 60, "applicants.count": 1500, "employers.count": 40})
+    scenario = with_policy(
+        REMOVES_ALL, {"rounds": 60, "applicants.count": 1500, "employers.count": 40}
+    )
     results = simulator.decide(scenario, world=["own-style", "as-measured"], draws=6, pairs=0)
     assert results.decision.query("recommended")["arm"].tolist() == ["p"]
     assert results.outcomes.query("arm == 'p'")["displaced"].max() == pytest.approx(0, abs=1e-9)
@@ -82,7 +92,9 @@ def test_every_table_of_a_long_run_describes_its_end():
     results = simulator.run(small({"rounds": 20, "applicants.count": 400}), long_run=True)
     last = results.rounds[results.rounds["round"] > results.rounds["round"].max() - 10]
     assert last["round"].min() > 20
-    assert level(results.summary, "top_model_share") == pytest.approx(last["top_model_share"].mean())
+    assert level(results.summary, "top_model_share") == pytest.approx(
+        last["top_model_share"].mean()
+    )
 
 
 @pytest.mark.slow

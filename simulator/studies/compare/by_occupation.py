@@ -3,8 +3,6 @@
 from functools import partial
 from typing import Any
 
-import pandas as pd
-
 from simulator.common.english import listing
 from simulator.reporting import style, wording
 from simulator.reporting.assumptions import footnote

@@ -47,9 +47,7 @@ def build_report(outcome: Outcome) -> Report:
     known = sorted((row for row in harms if row and pd.notna(row["mean"])), key=lambda r: r["mean"])
     if len(known) > 1 and known[0]["high"] < known[-1]["low"]:
         said = (f"{wording.level(row)} at {_place(row)}" for row in (known[0], known[-1]))
-        report.findings.append(
-            f"The share of callbacks displaced runs from {' to '.join(said)}."
-        )
+        report.findings.append(f"The share of callbacks displaced runs from {' to '.join(said)}.")
     note = (
         "Cost is that of screening, without what a policy spends on reviews or subsidies. "
         "Switching is averaged over all rounds."

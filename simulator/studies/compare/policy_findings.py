@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import counted, listing
+from simulator.policies.panel import Panel
 from simulator.reporting import wording
 from simulator.reporting.definitions import capitalised, describe_arm
 from simulator.reporting.report import ReportTable
@@ -18,7 +19,6 @@ from simulator.storage.outcome import Outcome
 from simulator.studies.arm_wording import as_subject, cannot_act
 from simulator.studies.compare import concentration as effects
 from simulator.studies.compare.findings import control_rows, summary_rows, winners_of
-from simulator.studies.paired_experiments import screening_under
 from simulator.studies.verdicts import TIPPED, concentrated_above
 
 UNDOES = "undoes"  # Prevention by a policy that started after the market had tipped.
@@ -184,9 +184,8 @@ def _new_winner(outcome: Outcome, arm: str) -> str:
         return ""
     if after[new] < outcome.market.replicates - sum(after.values()):
         return ""  # More often, nobody wins.
-    shares = outcome.tables["shares"]
-    own = final_shares(shares[shares["model"] == new], ["arm"])
-    ends = own.pivot(index="replicate", columns="arm", values="share")
+    shares = final_shares(outcome.tables["shares"], ["arm"])
+    ends = shares[shares["model"] == new].pivot(index="replicate", columns="arm", values="share")
     if not mean_interval(ends[arm] - ends.get(BASELINE, 0))[1] > 0:
         return ""
     return (
@@ -204,18 +203,18 @@ def _screening(scenario: Scenario, rows: wording.Rows, arm: str, effect: str) ->
     )
     if row is None:
         return ""
-    screening = screening_under(scenario, arm)
-    if screening.panel and not screening.lead_votes:
+    panels = [p for p in scenario.policies_of(arm).values() if isinstance(p, Panel)]
+    if any(panel.judges for panel in panels):
         return "Every employer that uses this fixed panel ranks applicants in much the same way."
     share = f"the most used model does {wording.level(row)} of it"
     is_helping = effect in (effects.PREVENTS, effects.REDUCES, effects.TOO_EARLY)
     has_changed = is_effect(row) and abs(row["diff"]) > effects.SAME_PLACE
-    if effect == effects.PREVENTS and row["low"] > limit:
+    if is_helping and row["low"] > limit and row["diff"] > -effects.SAME_PLACE:
         return f"But screening is concentrated: {share}."
     if has_changed and row["diff"] > 0 and effect != effects.INCREASES:
         return f"It concentrates the screening: {share}."
     # A panel divides the calls among its judges whatever the market does.
-    if has_changed and row["diff"] < 0 and not is_helping and not screening.panel:
+    if has_changed and row["diff"] < 0 and not is_helping and not panels:
         return f"It does spread the screening: {share}."
     return ""
 

@@ -112,7 +112,8 @@ def _rules(scenario: Scenario, wanted: Sequence[str], held: Sequence[str]) -> li
     own = scenario.employers.rule
     if wanted:
         with error_context("--rule"):
-            if not any(each.settings.revision_rate for each in scenario.employer_segments()):
+            rates = [each.settings.revision_rate for each in scenario.employer_segments()]
+            if not any(rates) and list(wanted) != [own]:
                 raise InputError("employers never switch here. Raise employers.revision_rate.")
             return list(dict.fromkeys(match_name(rule, EMPLOYER_RULES, "rule") for rule in wanted))
     if folded(RULE) in map(folded, held) or not scenario.employers.revision_rate:

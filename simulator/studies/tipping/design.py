@@ -41,16 +41,8 @@ class Study:
         budget, first = BUDGET * scenario.replicates, min(3, scenario.replicates)
         if not detailed:
             precision, budget, first = 1.5 * precision, budget // 3, min(2, first)
-        subject = Subject(
-            scenario,
-            span,
-            arm,
-            self.event,
-            Search(span.low, span.high, precision, budget, first, span.whole),
-        )
-        if subject.ignores_key():  # One value will do.
-            subject.search = Search(span.low, span.low, precision, 0, scenario.replicates)
-        return subject
+        search = Search(span.low, span.high, precision, budget, first, span.whole)
+        return Subject(scenario, span, arm, self.event, search)
 
     def make_tables(self, runner: Runner) -> Tables:
         scenario, cap = self.scenario, self.scenario.most_rounds(MOST_DOUBLINGS)
@@ -89,6 +81,8 @@ class Study:
 
 
 def run_searches(runner: Runner, subjects: list[Subject], message: str) -> None:
+    for subject in subjects:
+        subject.check_key_acts(runner)
     for step in count(1):
         wanted = [(each, each.search.next_values()) for each in subjects]
         subjects = [each for each, values in wanted if values]

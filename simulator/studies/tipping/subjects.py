@@ -58,22 +58,24 @@ class Subject:
         low, high = (run.jobs()[0].key for run in self._runs_at_ends())
         return low == high
 
-    def _is_unmoved(self, runner: Runner) -> bool:
-        """Whether both ends of the range give exactly the same market."""
+    def check_key_acts(self, runner: Runner) -> None:
+        """If both ends of the range give the same market, any threshold would be noise."""
         rounds = runner.simulate(self._runs_at_ends(), "Checking the key")["rounds"]
         low, high = (
             rows.drop(columns="value").reset_index(drop=True) for _, rows in rounds.groupby("value")
         )
-        return bool(low.equals(high))
+        self.is_idle = bool(low.equals(high))
+        if self.is_idle:  # One value will do.
+            at, replicates = self.span.low, self.scenario.replicates
+            self.search = Search(at, at, self.search.precision, 0, replicates)
 
     def assess(self, runner: Runner, earlier: list["Subject"]) -> None:
-        """Once the search is over: whether the key acts, and whether the answer has settled.
+        """Once the search is over: whether the answer has settled.
 
         Near a threshold a market can stand still for long, and then tip. So a threshold has
         settled only if a search at half the horizon found it in the same place.
         """
         has_threshold = bool(self.search.crossings())
-        self.is_idle = not has_threshold and self._is_unmoved(runner)
         played = play(runner, self._deciding_runs(), separately=["start"], most_doublings=0)
         is_still = played.horizons["settled"].iloc[0]
         halves = [s.search for s in earlier if (s.arm, s.span) == (self.arm, self.span)]

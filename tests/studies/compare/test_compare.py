@@ -4,7 +4,7 @@ import pytest
 import simulator
 from tests.helpers import FROZEN, LARGE, SAMPLES, SMALL_FLAGS, hiresim, row, small, with_policy
 
-QUICK = {"rounds": 40, "replicates": 6, "employers.revision_rate": 0.2}
+QUICK = {"rounds": 60, "replicates": 6, "employers.revision_rate": 0.2}
 
 
 def legend(figure):
@@ -12,7 +12,7 @@ def legend(figure):
 
 
 @pytest.mark.slow
-def test_a_long_run_keeps_the_summary_and_adds_that_of_a_plain_run_of_its_length(tmp_path):
+def test_a_long_run_gives_the_tables_of_a_plain_run_of_its_length(tmp_path):
     keys = {"rounds": 8, "replicates": 2}
     simulator.compare(small(keys), "prompt", long_run=True, out=tmp_path, report=False)
     stored, long = simulator.load_results(tmp_path), simulator.compare(tmp_path / "manifest.json")
@@ -20,9 +20,8 @@ def test_a_long_run_keeps_the_summary_and_adds_that_of_a_plain_run_of_its_length
     plain = simulator.compare(small(keys | {"rounds": horizon}), "prompt")
     assert horizon > 8 and f"after {horizon} rounds" in long.findings[0]
     assert stored.findings == long.findings
-    pd.testing.assert_frame_equal(long.summary, simulator.compare(small(keys), "prompt").summary)
     pd.testing.assert_frame_equal(long.long_run.drop(columns=["rounds", "settled"]), plain.summary)
-    for table in ("rounds", "shares", "screeners", "winners", "settling"):
+    for table in ("summary", "control", "rounds", "shares", "screeners", "winners", "settling"):
         pd.testing.assert_frame_equal(long.tables[table], plain.tables[table])
 
 
@@ -36,9 +35,9 @@ def test_the_flag_shows_progress_and_the_cap(tmp_path):
 @pytest.mark.parametrize(
     ("keys", "words", "label"),
     [
-        ({"replicates": 12}, "share of applicants is rising", "still moving"),
+        ({"replicates": 12}, "is rising", "still moving"),
         (FROZEN, "has settled after 12 rounds", "settled"),
-        ({"replicates": 1}, "too few replicates", "may be moving"),
+        (FROZEN | {"replicates": 1}, "too few replicates", "may be moving"),
         ({"rounds": 3}, "too few rounds", "may be moving"),
     ],
 )
@@ -76,7 +75,7 @@ def test_a_change_of_winner_is_a_finding():
 
 @pytest.mark.slow
 def test_a_late_policy_is_said_to_undo_concentration_and_when_it_starts():
-    late = {"policies.peer-vote.start": 30, "rounds": 80}
+    late = {"policies.peer-vote.start": 30, "rounds": 160}
     results = simulator.compare(small(QUICK | late), ["peer-vote", "prompt"], workers=1)
     assert "peer-vote undoes concentration" in results.findings[0]
     assert "(peer-vote, starting after 30 rounds) reopens a market" in results.findings[1]

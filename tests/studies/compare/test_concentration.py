@@ -16,19 +16,19 @@ def rising(to, at, start=0.3):
     return lambda replicate: np.where(np.arange(ROUNDS) >= at + replicate, to, start)
 
 
-def effect_of(path, baseline=rising(0.98, 20), long_run=True):  # noqa: B008
+def effect_of(path, baseline=rising(0.98, 20)):  # noqa: B008
+    scenario = small({"rounds": ROUNDS, "employers.revision_rate": 0.2})
     noise = np.random.default_rng(0)
     rounds = pd.concat(
         pd.DataFrame({"arm": arm, "replicate": n, "round": range(ROUNDS)}).assign(
-            top_writer_share=shares(n) + noise.normal(0, 0.002, ROUNDS)
+            top_model_share=shares(n) + noise.normal(0, 0.002, ROUNDS)
         )
         for arm, shares in {"baseline": baseline, "prompt": path}.items()
         for n in range(REPLICATES)
     ).reset_index(drop=True)
-    tables = {"rounds": rounds, "settling": settling(trends_of(rounds, ["arm"]), ["arm"])}
+    tables = {"rounds": rounds, "settling": settling(trends_of(rounds, scenario), ["arm"])}
     tables["summary"] = summarise(final_values(tables, ["arm"]), ["arm"])
-    scenario = small({"rounds": ROUNDS})
-    return policy_effects(tables, scenario, ["baseline", "prompt"], long_run).iloc[0]
+    return policy_effects(tables, scenario, ["baseline", "prompt"]).iloc[0]
 
 
 @pytest.mark.parametrize(
@@ -69,9 +69,8 @@ def test_a_replicate_that_never_gets_there_makes_the_delay_a_lower_bound():
     assert delay(small(), found).startswith("at least 80 ")
 
 
-def test_a_doubtful_rise_holds_back_only_a_short_run():
+def test_a_doubtful_rise_holds_back_the_verdict():
     def path(n):
         return rising(0.72 if n < 2 else 0.6, 150, start=0.6)(0)
 
-    assert effect_of(path, long_run=False)["effect"] == "too early to say"
-    assert effect_of(path, long_run=True)["effect"] == "reduces"
+    assert effect_of(path)["effect"] == "too early to say"

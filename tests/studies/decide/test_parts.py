@@ -9,7 +9,7 @@ import pytest
 import simulator
 from simulator import InputError
 from simulator.studies.decide.choice import Standard
-from simulator.studies.decide.hypotheses import BUILT_IN, default_hypotheses, read_hypotheses
+from simulator.studies.decide.hypotheses import default_hypotheses, read_hypotheses
 from simulator.studies.decide.measurements import measurement_table
 from simulator.studies.decide.targets import parse_target
 from simulator.studies.decide.translation import under
@@ -22,10 +22,11 @@ CALIBRATED = SAMPLES / "format-1" / "commands" / "calibrate"
 @pytest.mark.parametrize(
     ("text", "stored", "words", "passes", "fails"),
     [
-        (" Top_Writer_Share ≤ 50 %", "top_writer_share<=0.5", "share at most 50%", 0.5, 0.51),
+        (" Top_Writer_Share ≤ 50 %", "top_writer_share<=0.5", "at most 50%", 0.5, 0.51),
         ("hire_quality>=1", "hire_quality>=1", "at least 1", 1, 0.99),
         ("hire_quality>=baseline - .05", "hire_quality>=baseline-0.05", "most 0.05 lower", 0, -0.1),
         ("shut_out<=baseline-5%", "shut_out<=baseline-0.05", "least 5 points lower", -0.1, 0),
+        ("displaced<=control+5%", "displaced<=control+0.05", "higher than with no bias", 0, 0.1),
         ("cost<=baseline", "cost<=baseline+0", "no higher than with no rule", 0, 0.001),
     ],
 )
@@ -63,9 +64,12 @@ def test_a_named_hypothesis_is_that_of_the_bundled_scenario(name, bundled):
 
 
 def test_a_scenario_with_its_own_bias_is_taken_at_its_word():
-    assert len(default_hypotheses(small(), ["rounds"])) == 3
-    assert default_hypotheses(small(name="no-bias"), []) == [BUILT_IN["as-given"]]
-    assert default_hypotheses(small(), ["evidence.cross_model"]) == [BUILT_IN["as-given"]]
+    def names(scenario, held=(), changed=()):
+        return [each.name for each in default_hypotheses(scenario, held, changed)]
+
+    assert len(names(simulator.load_scenario({}))) == len(names(small(name="mitigations"))) == 3
+    assert names(small(name="no-bias")) == names(small(), ["evidence.cross_model"]) == ["as-given"]
+    assert names(small(name="mitigations"), changed=["evidence.strength"]) == ["as-given"]
 
 
 def test_polish_changes_no_score_and_takes_its_share_of_what_other_judges_give():

@@ -21,7 +21,7 @@ OPEN_SCREENING |= {"control_screener_high": 0.4, "rounds": 12, "settled": True}
     ("name", "changes", "expected", "reason"),
     [
         ("lock-in", {}, "lock-in", "history picks"),
-        ("no-bias", {}, "plural", "less than half"),
+        ("no-bias", {}, "plural", "without a majority"),
         (
             "as-measured",
             {"models.deepseek-v3.writer_effect": 2},
@@ -63,7 +63,7 @@ def test_tipping_knock_outs_and_lifting(tmp_path):
     scenario = small({"rounds": 30, "employers.revision_rate": 0.2, "replicates": 5})
     results = simulator.lockin(scenario, "peer-vote", out=tmp_path, workers=1)
     rounds = simulator.compare(scenario, "peer-vote").rounds
-    first = rounds[rounds["top_writer_share"] >= 0.8].groupby(["arm", "replicate"])["round"].min()
+    first = rounds[rounds["top_model_share"] >= 0.8].groupby(["arm", "replicate"])["round"].min()
     tipping = results.tipping.set_index(["arm", "replicate"])
     assert tipping.loc[~tipping["censored"], "round"].to_dict() == first.to_dict()
     assert 0 < len(first) < len(tipping)
@@ -71,18 +71,18 @@ def test_tipping_knock_outs_and_lifting(tmp_path):
         assert curve["not_tipped"].iloc[-1] == tipping.loc[arm, "censored"].mean()
         assert (np.diff(curve["not_tipped"]) <= 0).all()
 
-    cuts = results.knockouts.query("arm == 'baseline' and metric == 'top_writer_share'")
+    cuts = results.knockouts.query("arm == 'baseline' and metric == 'top_model_share'")
     assert len(cuts) == 12 and row(cuts, knockout="bias off")["diff_high"] < 0
-    assert row(cuts, knockout="applicants frozen")["mean"] == 0.25
+    assert row(cuts, knockout="applicants frozen")["mean"] == pytest.approx(0.25 / 0.45, abs=0.005)
     assert row(cuts, knockout="employers: score-chasing")["diff"] == 0
     frozen = row(results.knockouts, knockout="applicants frozen", metric="memory")
-    assert frozen["mean"] == pytest.approx(0.8 - 0.2 / 3)
+    assert frozen["mean"] == pytest.approx((0.8 - 0.2 / 3) / (1 - 0.2 / 3))
 
     lifted, voted = (
         row(results.lifting, arm="peer-vote"),
         rounds.query("arm == 'peer-vote' and round >= 20"),
     )
-    assert lifted["before"] == pytest.approx(voted["top_writer_share"].mean())
+    assert lifted["before"] == pytest.approx(voted["top_model_share"].mean())
     assert lifted["lifted_at"] == 30 and lifted["after"] > lifted["before"]
     assert len(list((tmp_path / "figures").glob("*.svg"))) == 5
 

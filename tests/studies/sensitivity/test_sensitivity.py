@@ -99,11 +99,11 @@ def test_a_manifest_does_not_draw_a_key_that_its_release_did_not_know(tmp_path):
     )
     manifest = json.loads((tmp_path / "manifest.json").read_text())
     del manifest["scenario"]["policies"]["steering"]["validity_cost"]
-    manifest["options"]["held"] = []
+    manifest["options"]["held"], manifest["format"] = [], 1
     (tmp_path / "older.json").write_text(json.dumps(manifest))
     again = simulator.sensitivity(tmp_path / "older.json")
     assert_same_tables(stored.tables, again.tables)
-    assert again.options["held"] == [key] and "policies.steering.removes" in again.samples
+    assert key not in again.samples and "policies.steering.removes" in again.samples
 
 
 @pytest.mark.slow

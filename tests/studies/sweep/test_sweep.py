@@ -65,7 +65,9 @@ def test_invalid_points_are_refused_before_anything_runs(tmp_path, monkeypatch, 
 
 def test_keys_that_end_alike_are_told_apart_and_one_key_is_varied_once():
     vary = ["applicants.revision_rate=0,1", "employers.revision_rate=0,1"]
-    assert "employers' revision rate is " in str(simulator.sweep(small(), vary, "baseline"))
+    assert "applicants' revision rate and employers' revision rate" in str(
+        simulator.sweep(small(), vary, "baseline")
+    )
     with pytest.raises(InputError, match="twice"):
         parse_vary(["evidence.strength=0,1", "evidence.Strength=2"], small())
 
@@ -118,7 +120,7 @@ def test_a_sweep_states_no_value_that_it_varied_and_sums_up_its_notes():
 def test_a_sweep_keeps_each_replicate_and_says_when_the_winner_changes():
     key = "applicants.writers.deepseek-v3"
     results = simulator.sweep(small(FROZEN), f"{key}=0.1,0.7", "baseline")
-    assert list(results.replicates["winner"]) == ["(no majority)"] * 3 + ["deepseek-v3"] * 3
+    assert list(results.replicates["winner"]) == ["gpt-4o"] * 3 + ["deepseek-v3"] * 3
     means = results.replicates.groupby(key)["hire_quality"].mean()
     assert list(means) == pytest.approx(
         list(results.sweep.query("metric == 'hire_quality'")["mean"])
@@ -143,8 +145,8 @@ def test_another_metric_leads_the_findings_and_the_map():
     assert cells[0, 1] == row(results.sweep, metric="hire_quality", **point)["mean"]
     with pytest.raises(InputError, match="hire_quality"):
         simulator.sweep(small(), vary, metric="hire_qualty")
-    absent = simulator.sweep(small({"rounds": 1}), vary[0], "baseline", metric="impact_ratio")
-    assert "do not report impact_ratio" in absent.findings[0]
+    with pytest.raises(InputError, match="impact_ratio: these markets do not report"):
+        simulator.sweep(small(), vary[0], "baseline", metric="impact_ratio")
 
 
 def test_a_key_with_no_effect_is_warned_of():

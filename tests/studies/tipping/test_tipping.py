@@ -65,7 +65,8 @@ def test_a_frozen_market_keeps_its_start_without_being_locked_in():
 
 @pytest.mark.slow
 def test_a_frozen_market_is_won_from_a_start_of_half(tmp_path):
-    market = small(FROZEN | {"rounds": 2, "replicates": 8})
+    offer = {"applicants.writers": {"gpt-4o": 0.4, LLAMA: 0.3, "deepseek-v3": 0.3}}
+    market = small(FROZEN | offer | {"rounds": 2, "replicates": 8})
     vary, event = f"head_start.{LLAMA}", "wins:LLaMA-3.3-70b"
     results = simulator.tipping(market, vary, event, "baseline", out=tmp_path)
     found = row(results.threshold, arm="baseline", key=vary, event=f"wins:{LLAMA}")
@@ -76,7 +77,7 @@ def test_a_frozen_market_is_won_from_a_start_of_half(tmp_path):
 
 
 def test_two_crossings_are_reported_as_two():
-    shares = {"applicants.writers": {"gpt-4o": 0.2, LLAMA: 0.6, "human": 0.2}}
+    shares = {"applicants.writers": {"gpt-4o": 0.2, LLAMA: 0.6, "deepseek-v3": 0.2}}
     market = small(FROZEN | shares | {"rounds": 2, "replicates": 8})
     results = simulator.tipping(
         market, {"applicants.writers.gpt-4o": (0, 1)}, "majority", "baseline"
