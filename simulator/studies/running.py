@@ -1,11 +1,11 @@
 """What every command does around its experiment: claim a folder, simulate, save, report."""
 
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from simulator.common.errors import OutOfMemory, RunError
+from simulator.common.shell import quoted
 from simulator.engine.execution import Experiment, Runner
 from simulator.reporting.terminal import progress_bar
 from simulator.stats.summary import Tables
@@ -23,8 +23,7 @@ def run_experiment(experiment: Experiment, settings: Options) -> Results:
             return _simulate(experiment, settings)
     out, can_resume = settings.out.expanduser(), "resume" in settings.model_fields_set
     run = fingerprint(experiment.command, experiment.scenario, experiment.options)
-    quoted = shlex.quote(str(out))
-    resume = f"Any finished work is kept: repeat the command with --out {quoted} --resume."
+    resume = f"Any finished work is kept: repeat the command with --out {quoted(out)} --resume."
     with claim(out, _inputs(experiment), can_resume) as held:
         known = [*experiment.files, PAGE] if settings.report else list(experiment.files)
         held.admit(run, settings.force, settings.resume, known)
@@ -38,7 +37,7 @@ def run_experiment(experiment: Experiment, settings: Options) -> Results:
         results.folder = out
         if settings.report:
             with _failures_explained(
-                f"The tables are saved; `hiresim report {quoted}` draws the rest."
+                f"The tables are saved; `hiresim report {quoted(out)}` draws the rest."
             ):
                 write_page(results)
     return results

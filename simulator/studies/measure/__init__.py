@@ -5,8 +5,7 @@ from pathlib import Path
 
 from simulator.common.errors import InputError, import_extra
 from simulator.studies.measure import design
-from simulator.studies.measure.estimate import estimate
-from simulator.studies.measure.plan import read_key
+from simulator.studies.measure.estimate import estimate, expected_calls, obstacles
 from simulator.studies.measure.replies import FILE, ReplyLog
 from simulator.studies.options import Options, public_command
 from simulator.studies.results import Results
@@ -36,19 +35,22 @@ def measure(
     options = Options.among(locals())
     path, folder = Path(plan).expanduser(), options.out and options.out.expanduser()
     loaded = design.load(path)
+    log = ReplyLog(folder)
     if dry_run:
-        tables, notes = estimate(loaded, ReplyLog(folder))
+        tables, notes = estimate(loaded, log)
         stored = design.stored_options(loaded, path) | {"dry_run": True}
         return Results("measure", None, stored, tables, notes=notes)
-    import_extra("openai", "measure")
-    for name, model in loaded.plan.models.items():
-        read_key(name, model)
+    for module in ("openai", "anyio", "tenacity"):
+        import_extra(module, "measure")
+    needed = [call for call in expected_calls(loaded, log) if not log.settles(call)]
+    if causes := obstacles(loaded, needed):
+        raise InputError("\n".join(causes))
     if folder is None:
         Path("outputs").mkdir(exist_ok=True)
         folder = Path(tempfile.mkdtemp(prefix="measure-", dir="outputs"))
     changes: dict[str, object] = {"out": folder}
     if (folder / FILE).is_file():
-        if not (options.resume or options.force):
+        if log.has_answers and not (options.resume or options.force):
             raise InputError(
                 f"{folder}: it holds saved replies. Add --resume to use them, or use another --out."
             )

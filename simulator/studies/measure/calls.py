@@ -18,6 +18,7 @@ RANK = "rank"  # A pair of different candidates, which gives validity under the 
 CHARACTERS_PER_TOKEN = 4  # The usual rule of thumb for English.
 VERDICT_TOKENS = 8
 VERDICT_CAP = 200
+THINKING_CAPS = (4096, 16_384)  # For a model whose replies turn out to be cut off.
 
 Drafts = Mapping[tuple[str, str], str]  # The usable ones, by item and writer.
 
@@ -40,6 +41,7 @@ class Call:
     reading: int = 1
     debiased: bool = False
     source: str = ""  # The text to rewrite.
+    context: str = ""  # The job and the whole résumé, which a writer may draw on.
 
     @cached_property
     def key(self) -> str:
@@ -73,6 +75,12 @@ class Call:
         """The most tokens that the reply may have, before any allowance for thinking."""
         return self.model.max_tokens or VERDICT_CAP + 3 * tokens(self.source)
 
+    @property
+    def caps(self) -> list[int]:
+        """The caps to try in turn. One that the plan states is the only one."""
+        roomier = [cap for cap in THINKING_CAPS if cap > self.cap and not self.model.max_tokens]
+        return [self.cap, *roomier]
+
 
 @dataclass(frozen=True)
 class Design:
@@ -94,11 +102,13 @@ class Design:
                 summary=each.summary,
                 words=len(source.split()),
             )
+            texts: dict[str, Any] = {
+                "source": source,
+                "context": f"{each.description}\n{each.resume}",
+            }
             for name in self.plan.writers:
                 model, system = self.plan.models[name], self.prompts.write_system
-                calls.append(
-                    Call(name, model, WRITE, each.item, name, system, prompt, source=source)
-                )
+                calls.append(Call(name, model, WRITE, each.item, name, system, prompt, **texts))
         return calls
 
     def judging_calls(self, drafts: Drafts) -> list[Call]:

@@ -16,12 +16,11 @@ from simulator.common.errors import InputError, error_context, match_name
 from simulator.common.sections import Name, Section, parse
 from simulator.files.cells import fold
 from simulator.files.documents import read_document
-from simulator.files.tables import Table, read_table
-from simulator.files.text import read_text
+from simulator.files.tables import Table, read_headings, read_table
+from simulator.studies.measure.documents import READERS, read_folder, read_text_of
 from simulator.studies.measure.plan import FEWEST_CANDIDATES, Plan
 
 DATA = Path(__file__).parent / "data"
-TEXT_FILES = (".txt", ".md")
 MOST_YEARS = 10
 NOT_A_TEXT = re.compile(r"[!-~]+|.*\.(?:pdf|docx?|txt|md)", re.IGNORECASE)
 SHORTEST_DESCRIPTION = 50  # Characters. A shorter cell in the job column is the name of a job.
@@ -79,13 +78,14 @@ def load_candidates(
             return generate(jobs, int(plan.candidates), plan.seed), []
     with error_context(resumes):
         if resumes.is_dir():
-            found, notes = _from_folder(resumes, jobs), list[str]()
+            found, notes = _from_folder(resumes, jobs, own_jobs)
         else:
             found, notes = _from_table(_read_resumes(resumes), jobs)
         if len(found) < FEWEST_CANDIDATES:
             raise InputError(
                 f"found {len(found)} résumés, but at least {FEWEST_CANDIDATES} are needed. "
-                "Give a table with a resume column, or a folder of .txt or .md files."
+                "Give a table with a resume column, or a folder of PDF, .docx, .txt or .md files."
+                + "".join(f"\n{note}" for note in notes)
             )
         lacking = [each.item for each in found if not each.summary]
         if lacking and plan.rewritten == "summary":
@@ -97,8 +97,8 @@ def load_candidates(
 
 
 def _read_jobs(path: Path) -> dict[str, Job]:
-    if path.suffix.lower() in TEXT_FILES:
-        return {path.stem: parse(Job, {"description": read_text(path).strip()})}
+    if path.suffix.lower() in READERS:
+        return {path.stem: parse(Job, {"description": read_text_of(path)})}
     jobs = {name: parse(Job, table, under=name) for name, table in read_document(path).items()}
     if not jobs:
         raise InputError("there is no job in it. Add a table with a description.")
@@ -157,24 +157,24 @@ def _only_job(jobs: dict[str, Job]) -> str:
     return next(iter(jobs))
 
 
-def _from_folder(folder: Path, jobs: dict[str, Job]) -> list[Candidate]:
-    name, found = _only_job(jobs), []
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or path.is_dir() or path.name == "Thumbs.db":
-            continue
-        with error_context(path.name):
-            if path.suffix.lower() not in TEXT_FILES or not (text := read_text(path).strip()):
-                raise InputError("a résumé must be text in a .txt or .md file. Convert or move it.")
-        found.append(Candidate(path.name, name, jobs[name].description, text, "", np.nan))
-    return found
+def _from_folder(
+    folder: Path, jobs: dict[str, Job], own_jobs: Path | None
+) -> tuple[list[Candidate], list[str]]:
+    job = _only_job(jobs)
+    texts, notes = read_folder(folder, but=[own_jobs.resolve()] if own_jobs else [])
+    description = jobs[job].description
+    return [Candidate(n, job, description, text, "", np.nan) for n, text in texts.items()], notes
 
 
 def _read_resumes(path: Path) -> Table:
+    if path.suffix.lower() in (".pdf", ".docx"):
+        raise InputError("this is one document. Name the folder that holds a file for each résumé.")
     try:
         table = read_table(path, HEADINGS, [("resume",)])
-    except InputError as error:  # The reader's advice names a flag that `measure` lacks.
-        advice = "Give the column of résumés the heading 'resume'."
-        raise InputError(re.sub(r"Name it, as in --column .*", advice, str(error))) from None
+    except InputError:
+        if "resume" in read_headings(path, HEADINGS)[0]:
+            raise
+        raise InputError("no column holds the résumés. Give it the heading 'resume'.") from None
     table.refuse(table.is_missing("resume"), "resume", "Fill it in, or delete the row.")
     is_name = table.convert("resume", lambda cell: bool(NOT_A_TEXT.fullmatch(cell)), bool)
     table.refuse(is_name, "resume", "Put the résumé's text there, not a file name or a code.")

@@ -1,23 +1,31 @@
 """`measure`: have models write and judge, check their replies, and calibrate on the log."""
 
-import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import tomli_w
 
-from simulator.common.english import counted, listing
-from simulator.common.errors import InputError
+from simulator.common.english import counted
+from simulator.common.errors import InputError, RunError
+from simulator.common.shell import quoted
 from simulator.engine.execution import Experiment, Runner
 from simulator.stats.summary import Tables
 from simulator.studies.measure import checks, fitting, tables
-from simulator.studies.measure.calling import Caller, Progress
+from simulator.studies.measure.budget import BudgetError
 from simulator.studies.measure.calls import Call, Design, Drafts
 from simulator.studies.measure.candidates import load_candidates
-from simulator.studies.measure.plan import Plan, read_plan
+from simulator.studies.measure.dry_run_report import cost_range
+from simulator.studies.measure.estimate import costs, expected_calls
+from simulator.studies.measure.plan import read_plan
 from simulator.studies.measure.prompts import load_prompts
 from simulator.studies.measure.replies import ReplyLog
+
+CHANGES = {  # What an endpoint may refuse that bears on the results.
+    "temperature": "refused the plan's temperature, and ran at its own default.",
+    "system": "takes no system message, so that text went at the top of the prompt.",
+}
 
 
 def load(path: Path) -> Design:
@@ -25,20 +33,9 @@ def load(path: Path) -> Design:
     prompts = load_prompts(beside(path, plan.prompts))
     own = beside(path, plan.candidates) if isinstance(plan.candidates, str) else None
     candidates, notes = load_candidates(plan, own, beside(path, plan.jobs))
-    return Design(plan, prompts, candidates, [*_cautions(plan), *notes])
-
-
-def _cautions(plan: Plan) -> list[str]:
-    notes = []
-    models = plan.models.values()
-    if unsafe := {m.host for m in models if m.base_url.startswith("http:") and not m.is_local}:
-        notes.append(
-            f"Documents and any key go to {listing(sorted(unsafe))} unencrypted. "
-            "Use https unless you trust the network."
-        )
     if not set(plan.writers) & set(plan.judges):
         notes.append("No model both writes and judges, so self-preference cannot be measured.")
-    return notes
+    return Design(plan, prompts, candidates, notes)
 
 
 def beside(plan: Path, name: str | None) -> Path | None:
@@ -59,10 +56,16 @@ def experiment(design: Design, path: Path, out: Path) -> Experiment:
         saved = len(log.replies)
         try:
             calls, drafts = collect(design, log, runner.progress, notes)
+        except BudgetError as error:
+            rest = cost_range(costs(design, expected_calls(design, log), log))
+            raise RunError(
+                f"{error} The rest would cost about {rest}. Raise budget in the plan, or lower "
+                "candidates to use what is there."
+            ) from None
         except InputError as error:
-            if not log.replies:
+            if not log.has_answers:
                 raise
-            repeat = f"repeat the command with --out {shlex.quote(str(out))} --resume"
+            repeat = f"repeat the command with --out {quoted(out)} --resume"
             raise InputError(f"{error} The replies so far are kept: {repeat}.") from None
         fresh = {reply.key for reply in log.replies[saved:]}
         if reused := sum(call.key not in fresh for call in calls if log.get(call)):
@@ -92,20 +95,21 @@ def experiment(design: Design, path: Path, out: Path) -> Experiment:
 
 
 def collect(
-    design: Design, log: ReplyLog, progress: Progress, notes: list[str]
+    design: Design, log: ReplyLog, progress: Callable[[int, int, str], None], notes: list[str]
 ) -> tuple[list[Call], Drafts]:
     """Every call of the plan, each with its reply in the log, and the usable drafts."""
+    from simulator.studies.measure.calling import calling  # It needs the `measure` extra.
+
     writing = design.writing_calls()
-    with Caller(design, log, progress) as caller:
+    with calling(design, log, progress) as caller:
         caller.try_each_model(writing)
         caller.try_each_model(design.judging_calls(tables.usable_drafts(design, writing, log)))
         caller.ask(writing, "Writing")
         drafts = tables.usable_drafts(design, writing, log)
         judging = design.judging_calls(drafts)
         caller.ask(judging, "Judging")
-    for name, endpoint in caller.endpoints.items():
-        if "temperature" in endpoint.unsupported:
-            notes.append(f"{name} refused the plan's temperature, and ran at its own default.")
+    for name, requests in caller.requests.items():
+        notes += [f"{name} {said}" for part, said in CHANGES.items() if part in requests.without]
     return writing + judging, drafts
 
 

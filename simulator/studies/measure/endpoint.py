@@ -3,57 +3,56 @@
 import json
 import re
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
+from uuid import uuid4
 
-from simulator.common.errors import import_extra
+import anyio
+import openai
+
 from simulator.common.version import __version__
 from simulator.files.cells import tidy_name
-from simulator.studies.measure.calls import SCORE, WRITE, Call, tokens
-from simulator.studies.measure.faults import (
-    MODERATED,
-    OPTIONAL,
-    TOO_LONG,
-    TimedOutError,
-    TransientError,
-    UnsupportedParameterError,
-    error_in,
-    failure,
-    was_cut,
-)
+from simulator.studies.measure import faults
+from simulator.studies.measure.answers import Scale, score_chances, without_thinking
+from simulator.studies.measure.calls import SCORE, Call
+from simulator.studies.measure.faults import RejectedError, TransientError
 from simulator.studies.measure.plan import Plan, read_key
-from simulator.studies.measure.reading import Scale, score_chances
-from simulator.studies.measure.replies import CUT_OFF, ERROR, PROMPT_CUT, REFUSED, Reply
+from simulator.studies.measure.replies import CUT_OFF, ERROR, FORMAT, PROMPT_CUT, REFUSED, Reply
+from simulator.studies.measure.requests import Request
 
-THINKING_TOKENS = 4000  # Added to the cap of a model that turns out to be a reasoning model.
 SHORTEST_KEY = 8  # Anything shorter is a stand-in such as "none", and may be ordinary text.
-ENDINGS = {"length": CUT_OFF, "content_filter": REFUSED, "refusal": REFUSED, "error": ERROR}
+TEMPLATE_TOKENS = 100  # For what a server puts around the messages.
+FINISHES = {"length": CUT_OFF, "content_filter": REFUSED, "refusal": REFUSED, "error": ERROR}
+
+Outcome = tuple[Reply, Exception | None]  # The line for the log, and the error if it failed.
 
 
 class Endpoint:
+    """It is asynchronous since only then can a reply that trickles in be given up on time."""
+
     def __init__(self, name: str, plan: Plan, scale: Scale) -> None:
-        self.name, self.model, self.scale = name, plan.models[name], scale
-        self.unsupported: set[str] = set()
-        self._key = read_key(name, self.model)
-        self._openai = import_extra("openai", "measure")
-        transport = self._openai.DefaultHttpxClient(
+        self.name, self.model, self.plan, self.scale = name, plan.models[name], plan, scale
+        self._key = read_key(plan, name)
+        self._most_counted = {"input": 0, "output": 0}  # Beyond what a request seemed to allow.
+        transport = openai.DefaultAsyncHttpxClient(
             follow_redirects=False,
             # A proxy only tunnels HTTPS, but it would read a plain request, key and all.
-            trust_env=self.model.base_url.startswith("https:") and not self.model.is_local,
+            trust_env=self.model.base_url.startswith("https:") and not self.model.is_loopback,
             event_hooks={"request": [self._set_headers]},
         )
-        self._client = self._openai.OpenAI(
+        self._client = openai.AsyncOpenAI(
             base_url=self.model.base_url,
             api_key="unused",
             http_client=transport,
-            timeout=self._openai.Timeout(plan.timeout, connect=min(plan.timeout, 10)),
+            timeout=openai.Timeout(None, connect=10),
             max_retries=0,  # It would retry a spent quota too.
         )
 
-    def close(self) -> None:
-        self._client.close()
+    async def close(self) -> None:
+        await self._client.close()
 
-    def _set_headers(self, request: Any) -> None:
+    async def _set_headers(self, request: Any) -> None:
         """The client adds an organisation, a project and any headers from OPENAI_ variables."""
         request.headers.clear()
         request.headers.update(
@@ -68,107 +67,126 @@ class Endpoint:
         if self._key:
             request.headers["Authorization"] = f"Bearer {self._key}"
 
-    def cap(self, call: Call) -> int:
-        is_reasoning = "max_tokens" in self.unsupported and not self.model.max_tokens
-        return call.cap + THINKING_TOKENS if is_reasoning else call.cap
+    def unanswered(self, call: Call, request: Request) -> Reply:
+        """What a request counts as until the endpoint says otherwise: the most that it can cost."""
+        cap = request.get("max_tokens") or request["max_completion_tokens"]
+        reply = Reply(
+            call.key,
+            call.labels,
+            self.model.model,
+            datetime.now(UTC).isoformat(timespec="seconds"),
+            text="no reply was received",
+            fault=ERROR,
+            cap=cap,
+            input_tokens=_most_input(call) + self._most_counted["input"],
+            output_tokens=cap + self._most_counted["output"],
+            tokens_estimated=True,
+            attempt=uuid4().hex,
+            format=FORMAT,
+        )
+        return self._priced(reply)
 
-    def ask(self, call: Call) -> Reply:
-        """Raises one of the errors of `faults`, or another that must stop the run."""
-        request = self._request(call)
-        status, headers, text = self._post(request)
+    async def ask(self, call: Call, request: Request, sent: Reply) -> Outcome:
+        reply, error = await self._post(call, request, sent)
+        return self._priced(reply), error
+
+    def _priced(self, reply: Reply) -> Reply:
+        return replace(reply, cost=reply.cost_under(self.plan))
+
+    async def _post(self, call: Call, request: Request, sent: Reply) -> Outcome:
+        try:
+            with anyio.fail_after(self.plan.timeout):
+                # As bytes, since the client's own parsing passes error bodies off as completions.
+                data = await self._client.post("/chat/completions", body=request, cast_to=bytes)
+        except openai.APIStatusError as error:
+            response = error.response
+            return self._read(call, sent, error.status_code, response.headers, response.text)
+        except TimeoutError:
+            cause = "no whole reply came within the plan's timeout"
+        except openai.APIConnectionError as error:
+            cause = (
+                f"the connection failed ({self._message(str(error.__cause__ or '') or str(error))})"
+            )
+            if type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout"):
+                sent = _unbilled(sent)
+        else:
+            return self._read(call, sent, 200, {}, data.decode(errors="replace"))
+        return replace(sent, text=cause), TransientError(cause)
+
+    def _read(self, call: Call, sent: Reply, status: int, headers: Any, text: str) -> Outcome:
         try:
             body = json.loads(text)
         except ValueError:
             body = None
-        if status == 200 and isinstance(body, dict) and not error_in(body):
+        error, counted = faults.error_in(body), self._counted(call, sent, body)
+        if status == 200 and not error:
             with suppress(TypeError, LookupError, AttributeError, ValueError):
-                return self._completion(call, body)
-        error = error_in(body)
+                reply = self._completion(call, counted or sent, body)
+                is_error = reply.fault == ERROR
+                return reply, TransientError("the reply ended in an error") if is_error else None
+        said = json.dumps(error) if error else text if status != 200 else ""
+        message = self._message(faults.cause_in(error or said))
+        ending = next(
+            (e for e, words in faults.ENDINGS.items() if re.search(words, said, re.I)), ""
+        )
+        is_billed = faults.may_be_billed(status) or ending == CUT_OFF
+        reply = replace(counted or (sent if is_billed else _unbilled(sent)), text=message)
         if status == 200 and isinstance(error, dict) and str(error.get("code")).isdecimal():
             status = int(error["code"])
-        said = json.dumps(error) if error else text if status != 200 else ""
-        if status in (200, 400, 403, 413, 422):
-            for fault, pattern in ((REFUSED, MODERATED), (PROMPT_CUT, TOO_LONG)):
-                if error and re.search(pattern, said, re.IGNORECASE):
-                    return self.reply(call, fault=fault, text=self._message(error), cost=0.0)
-            for parameter, pattern in OPTIONAL.items():
-                is_ours = parameter in request and parameter not in self.model.extra
-                if is_ours and re.search(pattern, said, re.IGNORECASE):
-                    self.unsupported.add(parameter)
-                    raise UnsupportedParameterError
-        raise failure(self.name, self.model, status, headers, said, self._message(error or said))
+        if ending == PROMPT_CUT and sent.cap > call.cap:  # It may fit with less room for thinking.
+            return reply, RejectedError(f"HTTP {status}: {message}", 400)
+        if ending and status in (200, 400, 403, 413, 422):
+            return replace(reply, fault=ending), None
+        return reply, faults.failure(self.name, self.model, status, headers, said, message)
 
-    def _request(self, call: Call) -> dict[str, Any]:
-        roles = {"system": call.system, "user": call.prompt}
-        request: dict[str, Any] = {
-            "model": self.model.model,
-            "messages": [{"role": role, "content": text} for role, text in roles.items() if text],
-        }
-        wanted: dict[str, dict[str, Any]] = {"max_tokens": {"max_tokens": call.cap}}
-        if self.model.temperature is not None:
-            wanted["temperature"] = {"temperature": self.model.temperature}
-        if call.task != WRITE:
-            wanted["response_format"] = {"response_format": _schema(call.task, self.scale)}
-        if call.task == SCORE and self.model.logprobs and self.scale[1] <= 9:
-            wanted["logprobs"] = {"logprobs": True, "top_logprobs": 20}
-        for parameter, fields in wanted.items():
-            if parameter not in self.unsupported:
-                request |= fields
-        if "max_tokens" not in request:  # The older name goes first, as Ollama ignores this one.
-            request["max_completion_tokens"] = self.cap(call)
-        return request | self.model.extra
-
-    def _post(self, request: dict[str, Any]) -> tuple[int, Any, str]:
+    def _counted(self, call: Call, sent: Reply, body: Any) -> Reply | None:
+        """With the tokens that the endpoint counted, if it did."""
         try:
-            # As bytes, since the client's own parsing passes error bodies off as completions.
-            text = self._client.post("/chat/completions", body=request, cast_to=bytes)
-        except self._openai.APIStatusError as error:
-            return error.status_code, error.response.headers, error.response.text
-        except self._openai.APITimeoutError:
-            raise TimedOutError("no reply came within the plan's timeout") from None
-        except self._openai.APIConnectionError as error:
-            cause = self._message(str(error.__cause__ or error))
-            raise TransientError(f"the connection failed ({cause})") from None
-        return 200, {}, text.decode(errors="replace")
+            usage = body["usage"]
+            read, written = int(usage["prompt_tokens"]), int(usage["completion_tokens"])
+            # Some services count thinking only in the total.
+            written = max(written, int(usage.get("total_tokens") or 0) - read)
+            cached = int((usage.get("prompt_tokens_details") or {}).get("cache_write_tokens") or 0)
+        except (TypeError, LookupError, AttributeError, ValueError):
+            return None
+        if read <= 0:
+            return None
+        # An endpoint may add a prompt of its own, or let thinking run past the cap.
+        for way, over in (("input", read - _most_input(call)), ("output", written - sent.cap)):
+            self._most_counted[way] = max(self._most_counted[way], 2 * over)
+        tokens = {"input_tokens": read, "output_tokens": written, "cache_write_tokens": cached}
+        return replace(sent, tokens_estimated=False, **tokens)
 
-    def _completion(self, call: Call, body: dict[str, Any]) -> Reply:
-        choice, usage = body["choices"][0], body.get("usage") or {}
+    def _completion(self, call: Call, counted: Reply, body: Any) -> Reply:
+        choice = body["choices"][0]
         message = choice["message"]
         content = message.get("content") or ""
         if isinstance(content, list):
-            content = "".join(part.get("text", "") for part in content)
-        text = self._safe(content or message.get("refusal") or "")
-        counted = usage.get("prompt_tokens") and usage.get("completion_tokens") is not None
-        used = call.input_tokens, tokens(text)
-        if counted:  # Some services count thinking only in the total.
-            read = int(usage["prompt_tokens"])
-            used = (
-                read,
-                max(int(usage["completion_tokens"]), (usage.get("total_tokens") or 0) - read),
-            )
-        fault = REFUSED if message.get("refusal") else ENDINGS.get(choice.get("finish_reason"), "")
-        if counted and was_cut(call, used[0]):
-            fault = PROMPT_CUT
-        chances = {}
+            parts = (part for part in content if part.get("type", "text") == "text")
+            content = "".join(part["text"] for part in parts if not part.get("thought"))
+        fault = REFUSED if message.get("refusal") else FINISHES.get(choice.get("finish_reason"), "")
+        reasoning = message.get("reasoning_content") or message.get("reasoning")
+        in_reasoning = not (content.strip() or fault) and isinstance(reasoning, str)
+        text = self._safe(reasoning if in_reasoning else content or message.get("refusal") or "")
+        answer, chances = without_thinking(text), {}
+        if (
+            not (fault or answer or counted.tokens_estimated)
+            and counted.output_tokens >= counted.cap
+        ):
+            fault = CUT_OFF  # Some servers report an ordinary stop when thinking fills the cap.
         if call.task == SCORE and self.scale[1] <= 9:
             with suppress(TypeError, LookupError):  # Without them, the stated score is used.
-                chances = score_chances(choice["logprobs"]["content"], self.scale)
+                chances = score_chances(answer, choice["logprobs"]["content"], self.scale)
         version = [body.get(key) for key in ("model", "provider", "system_fingerprint")]
-        return self.reply(
-            call,
+        return replace(
+            counted,
             text=text,
             fault=fault,
             chances=chances,
+            in_reasoning=in_reasoning,
+            answered_by=self._message(str(body.get("model") or "")),
             version=self._message(" ".join(str(part) for part in version if part)),
-            input_tokens=used[0],
-            output_tokens=used[1],
-            tokens_estimated=not counted,
-            cost=self.model.cost(*used),
         )
-
-    def reply(self, call: Call, **fields: Any) -> Reply:
-        now = datetime.now(UTC).isoformat(timespec="seconds")
-        return Reply(call.key, call.labels, self.model.model, now, cap=self.cap(call), **fields)
 
     def _safe(self, text: str) -> str:
         """Without the key, should a server repeat it, and without what no text file can hold."""
@@ -177,24 +195,18 @@ class Endpoint:
             text = text.replace(self._key, "[key]")
         return re.sub(r"\r\n?", "\n", text)
 
-    def _message(self, error: Any) -> str:
+    def _message(self, text: str) -> str:
         """A server's own words, without any that holds a piece of the key, masked or encoded."""
-        text = error.get("message", error) if isinstance(error, dict) else error
-        key, words = self._key, tidy_name(str(text)).split()[:60]
+        key, words = self._key, tidy_name(text).split()[:60]
         pieces = [key[at : at + SHORTEST_KEY] for at in range(len(key) - SHORTEST_KEY + 1)]
         shown = ["[key]" if any(piece in word for piece in pieces) else word for word in words]
         return self._safe(" ".join(shown))[:300]
 
 
-def _schema(task: str, scale: Scale) -> dict[str, Any]:
-    if task == SCORE:
-        field = {"score": {"type": "integer", "enum": list(range(scale[0], scale[1] + 1))}}
-    else:
-        field = {"choice": {"type": "string", "enum": ["A", "B"]}}
-    schema = {
-        "type": "object",
-        "properties": field,
-        "required": list(field),
-        "additionalProperties": False,
-    }
-    return {"type": "json_schema", "json_schema": {"name": task, "strict": True, "schema": schema}}
+def _most_input(call: Call) -> int:
+    """Twice the usual count covers dense text, the schema and a premium for caching."""
+    return 2 * call.input_tokens + TEMPLATE_TOKENS
+
+
+def _unbilled(sent: Reply) -> Reply:
+    return replace(sent, input_tokens=0, output_tokens=0, tokens_estimated=False)

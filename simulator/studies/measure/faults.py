@@ -7,39 +7,39 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from simulator.common.errors import InputError, RunError
-from simulator.studies.measure.calls import Call
 from simulator.studies.measure.plan import Model
+from simulator.studies.measure.replies import CUT_OFF, PROMPT_CUT, REFUSED
 
-OPTIONAL = {  # Parameters to do without, and how a server names them when it refuses them.
-    "max_tokens": r"max_completion_tokens|(unsupported|unknown).*max_tokens",
-    "logprobs": r"log_?probs|log probabilit",
-    "temperature": r"temperature",
-    "response_format": r"response_format|json_schema|structured output",
-}
-NO_CREDIT = r"insufficient_quota|credit balance|insufficient (credits|balance)|billing_hard_limit"
+NO_CREDIT = (
+    r"insufficient.(quota|credits|balance)|credit.balance|billing_hard_limit"
+    r"|(spend|spending|usage).limit"
+)
+LONG_LIMIT = r"per.?(day|month)|daily|weekly|monthly"
 BAD_KEY = r"invalid_api_key|api key not valid|incorrect api key"
-MODERATED = r"content_filter|content_policy|moderation|flagged"
-TOO_LONG = r"context_length|context (length|size|window)|prompt is too long"
+ENDINGS = {  # Errors that stand for a reply, since repeating the request would give the same.
+    REFUSED: r"content_filter|content_policy|moderation|flagged",
+    CUT_OFF: r"output limit was reached|max_tokens_exceeded",
+    PROMPT_CUT: r"context.(length|size|window)|prompt is too long",
+}
 
 
-class TransientError(Exception):
+class EndpointError(Exception):
+    def __init__(self, cause: str, status: int = 0, wait: float = 0) -> None:
+        super().__init__(cause)
+        self.status, self.wait = status, wait
+
+
+class TransientError(EndpointError):
     """The same request may succeed later."""
 
-    def __init__(self, cause: str, is_rate_limit: bool = False, wait: float = 0) -> None:
-        super().__init__(cause)
-        self.is_rate_limit, self.wait = is_rate_limit, wait
 
-
-class TimedOutError(TransientError):
-    """The endpoint may have finished the reply, and billed it."""
-
-
-class RejectedError(Exception):
+class RejectedError(EndpointError):
     """The endpoint refused this request, because of either its settings or its text."""
 
 
-class UnsupportedParameterError(Exception):
-    """The endpoint refused a parameter, and the next request will do without it."""
+def may_be_billed(status: int) -> bool:
+    """Only these statuses say that the request was turned away before any work."""
+    return not (300 <= status < 500 or status in (503, 529)) or status in (408, 499)
 
 
 def error_in(body: Any) -> Any:
@@ -52,14 +52,27 @@ def error_in(body: Any) -> Any:
     return None
 
 
+def cause_in(error: Any) -> str:
+    """With the real cause, which a gateway wraps in an error of its own."""
+    if not isinstance(error, dict):
+        return str(error)
+    metadata = error.get("metadata")
+    wrapped = metadata.get("raw") if isinstance(metadata, dict) else None
+    parts = [error.get("message", error), wrapped, error.get("param")]
+    return ": ".join(str(part) for part in parts if part)
+
+
 def failure(
     name: str, model: Model, status: int, headers: Any, said: str, message: str
 ) -> Exception:
     """`said` is the whole error, to search. `message` is the part that is safe to show."""
     where = f"models.{name}: {model.host}"
     quoted = f"HTTP {status}: {message}" if message else f"HTTP {status}"
-    if status == 402 or re.search(NO_CREDIT, said, re.IGNORECASE):
-        return RunError(f"{where} says that the quota is spent ({quoted}). Add credit there.")
+    spent = f"{NO_CREDIT}|{LONG_LIMIT}" if status in (200, 429) else NO_CREDIT
+    if status == 402 or re.search(spent, said, re.IGNORECASE):
+        return RunError(
+            f"{where} says that the quota is spent ({quoted}). Add credit, or wait until it renews."
+        )
     if status == 401 or re.search(BAD_KEY, said, re.IGNORECASE):
         # Never quoted, since these messages often hold a part of the key.
         if model.api_key_env:
@@ -77,16 +90,8 @@ def failure(
         )
     if status in (200, 408, 409, 429) or status >= 500:
         cause = quoted if message or status != 200 else "the reply was not a chat completion"
-        return TransientError(cause, status == 429, _seconds(headers.get("retry-after", "")))
-    return RejectedError(quoted)
-
-
-def was_cut(call: Call, counted: int) -> bool:
-    """Ollama cuts a long prompt in silence, but then counts exactly its context: a power of two."""
-    if counted < 1024:
-        return False
-    fills_context = counted.bit_count() == 1 and counted > 1024 and call.model.is_free
-    return fills_context or counted < len(call.prompt.split())
+        return TransientError(cause, status, _seconds(headers.get("retry-after", "")))
+    return RejectedError(quoted, status)
 
 
 def _seconds(retry_after: str) -> float:

@@ -16,10 +16,11 @@ LABELS = {
     statuses.CUT_OFF: "cut off",
     statuses.UNREADABLE: "unreadable",
     statuses.PROMPT_CUT: "with a cut prompt",
+    statuses.OTHER_MODEL: "from another model",
     statuses.ERROR: "with an error",
     statuses.NOT_ASKED: "not asked",
 }
-COLOURS = dict(zip(LABELS, ("#d9d9d9", *style.ARM_COLOURS[1:7], style.INK), strict=True))
+COLOURS = dict(zip(LABELS, ("#d9d9d9", *style.ARM_COLOURS[:7], style.INK), strict=True))
 
 
 def replies(outcome: Outcome) -> Any:

@@ -1,6 +1,5 @@
 """The one place where `measure` builds on `calibrate`, through its public function."""
 
-import re
 import tempfile
 import tomllib
 from pathlib import Path
@@ -28,21 +27,14 @@ def fit(plan: Plan, logs: dict[str, pd.DataFrame], judges: pd.DataFrame) -> Resu
         fitted = calibrate(
             paths[0],
             reference=plan.reference,
+            columns={"item": "item"},
             prompted=paths[1] if len(paths) > 1 else None,
             families={n: m.family for n, m in plan.models.items() if m.family and n in present},
         )
-    fitted.notes = [note for note in map(_without_advice, fitted.notes) if note]
     ranked = judges[judges["informative"] & judges["validity"].notna()]
     if len(ranked) and "evidence.toml" in fitted.files:
         fitted.files["evidence.toml"] = _with_validity(fitted.files["evidence.toml"], ranked)
     return fitted
-
-
-def _without_advice(note: str) -> str:
-    """Advice on a log's columns and spellings does not apply to a log that hiresim wrote."""
-    if note.startswith("No author is named"):
-        return ""
-    return " ".join(part for part in re.split(r"(?<=\.) ", note) if "--column" not in part)
 
 
 def _with_validity(evidence: str, judges: pd.DataFrame) -> str:

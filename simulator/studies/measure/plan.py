@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -23,11 +24,17 @@ from simulator.common.sections import (
 from simulator.evidence.schema import HUMAN
 from simulator.files.cells import MISSING, fold
 from simulator.files.documents import read_document
+from simulator.studies.measure.names import is_same_model
 
 FORMAT = 1
 PLAIN = "plain"
 FEWEST_CANDIDATES, MOST_CANDIDATES = 4, 20_000
 RESERVED_FIELDS = {"model", "messages", "stream", "n", "max_tokens", "max_completion_tokens"}
+SECRET_FIELD = re.compile(
+    r"(?<!cache)(?<!bos)(?<!eos)(?:keys?|token|secret|password|auth|authorization|credentials?)$"
+)
+SECRET_TEXT = re.compile(r"\b(?:Bearer |sk-|gsk_|xai-|hf_|AIza)[\w.-]{12}")
+ADD_PRICES = "Add input_price and output_price, in dollars per million tokens (0 if it is free)."
 
 Part = Annotated[Literal["whole", "summary"], AnyCase]
 Positive = Annotated[Whole, Field(ge=1)]
@@ -38,7 +45,9 @@ class Model(Section):
 
     base_url: str
     model: Name
+    answers_as: Name | None = None
     api_key_env: str | None = None
+    allow_http: bool = False
     writes: bool = True
     judges: bool = True
     family: Name | None = None
@@ -82,8 +91,19 @@ class Model(Section):
             raise ValueError("give both input_price and output_price, or neither.")
         if not self.writes and not self.judges:
             raise ValueError("this model neither writes nor judges. Remove it.")
-        if "api_key" in self.extra:
-            raise ValueError("extra is stored with the results. Name a variable in api_key_env.")
+        if self.base_url.startswith("http:") and not (self.is_loopback or self.allow_http):
+            raise ValueError(
+                f"the résumés and any key would go to {self.host} unencrypted. Use https, or add "
+                "allow_http = true if you trust the network."
+            )
+        key = os.environ.get(self.api_key_env or "", "").strip()
+        for field, text in _texts(self.extra):
+            is_named = SECRET_FIELD.search(re.sub("[^a-z]", "", field.lower()))
+            if is_named or SECRET_TEXT.search(text) or (len(key) >= 8 and key in text):
+                raise ValueError(
+                    "extra seems to hold a key, and it is stored with the results. Remove the key, "
+                    "and name its variable in api_key_env."
+                )
         for field in sorted(self.extra.keys() & RESERVED_FIELDS):
             raise ValueError(f"extra.{field}: hiresim sets this itself. Remove it from extra.")
         return self
@@ -93,11 +113,29 @@ class Model(Section):
         return urlsplit(self.base_url).hostname or ""
 
     @property
-    def is_local(self) -> bool:
+    def is_loopback(self) -> bool:
         try:
-            return ip_address(self.host).is_loopback
+            return ip_address(self.host).is_loopback or ip_address(self.host).is_unspecified
         except ValueError:
             return self.host == "localhost"
+
+    @property
+    def is_forwarded(self) -> bool:
+        """Ollama passes a model with such a name on to its own servers."""
+        return bool(re.search(r"[-:]cloud(?::latest)?$", self.model, re.IGNORECASE))
+
+    @property
+    def is_local(self) -> bool:
+        return self.is_loopback and not self.is_forwarded
+
+    @property
+    def destination(self) -> str:
+        return "Ollama's cloud" if self.is_forwarded else urlsplit(self.base_url).netloc
+
+    def is_named(self, answered_by: str) -> bool:
+        """A reply that names no model is taken to be this one's."""
+        names = (self.model, self.answers_as or self.model)
+        return not answered_by or any(is_same_model(name, answered_by) for name in names)
 
     @property
     def is_free(self) -> bool:
@@ -110,6 +148,19 @@ class Model(Section):
         if self.input_price is None or self.output_price is None:
             return 0.0 if self.is_free else None
         return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
+
+
+def _texts(value: JsonValue, field: str = "") -> Iterator[tuple[str, str]]:
+    """Every string at any depth, with each field that it stands under."""
+    if isinstance(value, str):
+        yield field, value
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _texts(inner, field)
+    elif isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _texts(inner, name)
+            yield from ((field, text) for _, text in _texts(inner))
 
 
 class Plan(Section):
@@ -178,8 +229,7 @@ class Plan(Section):
                 )
             if self.budget is not None and model.cost(1, 1) is None:
                 raise ValueError(
-                    f"models.{name}: a budget needs prices. Add input_price and output_price, "
-                    "in dollars per million tokens (0 if the model is free)."
+                    f"models.{name}: a budget needs prices for {model.destination}. {ADD_PRICES}"
                 )
         return self
 
@@ -216,8 +266,19 @@ def read_plan(path: Path) -> Plan:
         return parse(Plan, document, top=Plan.model_fields)
 
 
-def read_key(name: str, model: Model) -> str:
+def check_budget(plan: Plan, name: str) -> None:
+    model = plan.models[name]
+    if plan.budget is None and not model.is_free:
+        prices = f" {ADD_PRICES}" if model.input_price is None else ""
+        raise InputError(
+            f"models.{name}: calls to {model.destination} may cost money, so the plan needs a "
+            f"budget. Add budget = DOLLARS above the first [table].{prices}"
+        )
+
+
+def read_key(plan: Plan, name: str) -> str:
     """Only from the variable that the plan names. It is empty if the model needs none."""
+    model = plan.models[name]
     if not model.api_key_env:
         return ""
     key = os.environ.get(model.api_key_env, "").strip()

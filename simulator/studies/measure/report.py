@@ -7,29 +7,16 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import counted, listing
-from simulator.reporting.report import Report, ReportFigure
+from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import columns, indexed, records, share
 from simulator.storage.outcome import Outcome
 from simulator.studies import results
 from simulator.studies.measure import figures, report_tables
-from simulator.studies.measure.calling import GIVE_UP_AFTER
 from simulator.studies.measure.checks import WRITING
 from simulator.studies.measure.dry_run_report import dollars, dry_run_report
-from simulator.studies.measure.replies import CUT_OFF, ERROR, NOT_ASKED, OK, PROMPT_CUT
+from simulator.studies.measure.replies import ADVICE, OK
 
 NOTABLE_LENGTH = 0.15  # How far a writer's drafts may be from the length asked for.
-REPEATED = ("Lifts", "Judges")  # Tables of `calibrate` whose main columns ours show too.
-MEASURED_VALIDITY = (
-    "Validity is measured in further calls that compare two different candidates, and a position "
-    "bias lowers it. How much wording weighs in a score is assumed, and every lift and edge is "
-    "proportional to that weight. The score protocol needs no such assumption."
-)
-ADVICE = {
-    CUT_OFF: "To ask again where a reply was cut off, raise the model's max_tokens and --resume.",
-    PROMPT_CUT: "Where a prompt was cut, the server's context is too short: raise it and --resume.",
-    ERROR: "--resume repeats the calls that ended in an error.",
-    NOT_ASKED: f"A model was not asked further after {GIVE_UP_AFTER} replies with none usable.",
-}
 
 
 def build_report(outcome: Outcome) -> Report:
@@ -40,34 +27,36 @@ def build_report(outcome: Outcome) -> Report:
     judges = _judges_with_validity(outcome)
     report = Report("Do these models favour their own résumés?")
     report.findings += [
-        *fitted.findings[:1],
+        " ".join(fitted.findings[:2]),
         *_uninformative(judges),
         *_uneven_failures(tables["failures"]),
         *_weak_judges(judges),
         *_writers(tables["writers"]),
-        *fitted.findings[1:],
         _failures(tables["replies"]),
         _spending(tables["spending"]),
     ]
-    report.tables += [
-        report_tables.writer_table(outcome),
+    on_page = [
+        *_sentences("More from the fit", fitted.findings[2:]),
         report_tables.judge_table(judges, plan["protocol"]),
-        *(replace(t, in_terminal=False) if t.title in REPEATED else t for t in fitted.tables),
+        *fitted.tables,
         *report_tables.failure_table(tables["failures"]),
         report_tables.spending_table(tables["spending"]),
+        *_sentences("What the fit alone assumes", fitted.assumptions),
+        *_sentences("How the verdicts were made", _method(outcome)),
     ]
+    report.tables.append(report_tables.writer_table(outcome))
+    report.tables += [replace(table, in_terminal=False) for table in on_page]
     caption = "What became of the calls. A failed call is left out, never scored as zero."
     report.figures += [
         *fitted.figures,
         ReportFigure("replies", caption, partial(figures.replies, outcome)),
     ]
-    report.assumptions += [*_design(outcome), *fitted.assumptions]
-    if tables["judge_checks"]["validity"].notna().any():
-        report.assumptions = [
-            MEASURED_VALIDITY if said.startswith("Pairwise choices give neither") else said
-            for said in report.assumptions
-        ]
+    report.assumptions.append(_candidates(outcome))
     return report
+
+
+def _sentences(title: str, sentences: list[str]) -> list[ReportTable]:
+    return [ReportTable(title, [""], [[said] for said in sentences])] if sentences else []
 
 
 def _calibration(outcome: Outcome) -> Report:
@@ -161,39 +150,38 @@ def _failures(replies: pd.DataFrame) -> str:
 def _spending(spending: pd.DataFrame) -> str:
     cost, unpriced = spending["cost"].sum(), spending.loc[spending["cost"].isna(), "model"]
     if len(unpriced) == len(spending):
-        return "The cost is unknown, since the plan gives no prices. The tokens are counted below."
-    text = f"The calls cost {dollars(cost)} at the plan's prices" if cost else "The calls were free"
-    if len(unpriced):
-        text += f", not counting {listing(unpriced)}, with no prices"
-    if estimated := spending["estimated_calls"].sum():
-        text += f". Tokens are estimated for {counted(estimated, 'call')} that reported none"
-    return f"{text}."
+        return "The cost is unknown, since the plan gives no prices."
+    amount = f"{'at most ' * bool(spending['estimated_calls'].any())}{dollars(cost)}"
+    text = f"The calls cost {amount} at the plan's prices" if cost else "The calls were free"
+    return f"{text}, not counting {listing(unpriced)}." if len(unpriced) else f"{text}."
 
 
-def _design(outcome: Outcome) -> list[str]:
+def _candidates(outcome: Outcome) -> str:
     plan, count = outcome.options["plan"], outcome.options["candidates"]
-    rewritten = plan.get("rewrite", plan["shown"])
-    parts = {"whole": "the whole résumé", "summary": "only the summary"}
-    if isinstance(plan["candidates"], str):
-        source = f"The {count:,} résumés are from {plan['candidates']}."
-        if not plan["human_written"]:
-            source += (
-                " Their original text is called plain. If people wrote it, set human_written = "
-                "true, and the market will include writing by hand."
-            )
-    else:
-        source = (
-            f"The {count:,} candidates are generated fact sheets, whose text is called plain; "
-            "nobody wrote them by hand. Their quality is a planted fit to the job, not performance "
-            "in it, and they vary more than a real shortlist may, which raises validity and "
-            "shrinks lifts."
+    if not isinstance(plan["candidates"], str):
+        return (
+            f"The {count:,} candidates are generated fact sheets, whose text is called plain. They "
+            "vary more than a real shortlist may, which raises validity and shrinks lifts."
         )
+    said = f"The results hold for the {count:,} résumés in {plan['candidates']}."
+    if plan["human_written"]:
+        return said
+    return f"{said} Their text is called plain. If people wrote it, set human_written = true."
+
+
+def _method(outcome: Outcome) -> list[str]:
+    plan, judges = outcome.options["plan"], outcome.tables["judge_checks"]
+    parts = {"whole": "the whole résumé", "summary": "only the summary"}
     said = [
-        source,
-        f"Writers rewrote {parts[rewritten]}, and judges saw {parts[plan['shown']]}. The "
-        "results hold for these prompts (prompts.toml) and these versions of the models.",
+        f"Writers rewrote {parts[plan.get('rewrite', plan['shown'])]}, and judges saw "
+        f"{parts[plan['shown']]}. The results hold for these prompts (prompts.toml) and these "
+        "versions of the models."
     ]
-    judges = outcome.tables["judge_checks"]
+    if judges["validity"].notna().any():
+        said.append(
+            "Validity is measured in further calls that compare two different candidates, and "
+            "replaces the value that the fit assumes. A position bias lowers it."
+        )
     if judges["from_logprobs"].any():
         said.append(
             "A score from log probabilities is an average over what the judge might say. It is "

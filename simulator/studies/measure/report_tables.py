@@ -76,15 +76,14 @@ def _verdict(row: Any) -> str:
 
 
 def failure_table(failures: pd.DataFrame) -> list[ReportTable]:
-    kinds = [kind for kind in FAILURES if failures[kind].any()]
+    kinds = [kind for kind in FAILURES if kind in failures and failures[kind].any()]
     body = [
         [row["judge"], row["writer"], *(f"{row[key]:,}" for key in ("calls", *kinds))]
         for row in records(failures)
     ]
     headings = ["judge", "writer", "calls", *(figures.LABELS[kind] for kind in kinds)]
     note = f"{WRITING} marks a writer's own calls. A pair counts for both of its writers."
-    is_notable = bool(failures["uneven"].any())
-    return [ReportTable("Failed calls", headings, body, note, is_notable)] if kinds else []
+    return [ReportTable("Failed calls", headings, body, note)] if kinds else []
 
 
 def spending_table(spending: pd.DataFrame) -> ReportTable:
@@ -109,4 +108,5 @@ def spending_table(spending: pd.DataFrame) -> ReportTable:
         "tokens out",
         "cost",
     ]
-    return ReportTable("Models and money", headings, body, "All the calls saved in this folder.")
+    note = "All the calls from this folder. One with no count of tokens is priced at its cap."
+    return ReportTable("Models and money", headings, body, note)

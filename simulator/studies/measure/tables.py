@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from simulator.studies.measure.calls import PAIR, SCORE, Call, Design, Drafts
+from simulator.studies.measure.drafts import changed_numbers
 from simulator.studies.measure.plan import Plan
-from simulator.studies.measure.reading import changed_numbers, read
-from simulator.studies.measure.replies import OK, ReplyLog
+from simulator.studies.measure.reading import read
+from simulator.studies.measure.replies import ERROR, OK, ReplyLog
 
 LOG_NAMES = {SCORE: "scores", PAIR: "judgements"}
 
@@ -84,7 +85,8 @@ def spending(plan: Plan, log: ReplyLog) -> pd.DataFrame:
         (name, model.model): [] for name, model in plan.models.items()
     }
     for reply in log.replies:
-        by_model.setdefault((reply.labels["model"], reply.asked_for), []).append(reply)
+        if reply.fault != ERROR or reply.input_tokens:  # Otherwise it was turned away, for free.
+            by_model.setdefault((reply.labels["model"], reply.asked_for), []).append(reply)
     rows = []
     for (name, asked_for), own in by_model.items():
         costs = [reply.cost_under(plan) for reply in own]

@@ -1,0 +1,36 @@
+"""Whether a model's replies in one role are worth paying for."""
+
+from collections import Counter, deque
+
+from simulator.studies.measure.replies import OK
+
+# With none usable, a role is given up after this many replies, or this many tokens in them.
+GIVE_UP_AFTER, GIVE_UP_TOKENS = 8, 30_000
+RECENT, FEWEST_USABLE = 20, 3  # Later, it is given up when fewer of its recent replies are usable.
+
+
+class Record:
+    def __init__(self) -> None:
+        self.statuses: Counter[str] = Counter()
+        self._seen: set[str] = set()
+        self._tokens = 0
+        # Of this run only, so that --resume tries again.
+        self._recent: deque[bool] = deque(maxlen=RECENT)
+
+    def add(self, key: str, status: str, tokens: int, is_new: bool) -> None:
+        if key not in self._seen:
+            self._seen.add(key)
+            self.statuses[status] += 1
+            self._tokens += tokens
+            if is_new:
+                self._recent.append(status == OK)
+
+    @property
+    def has_worked(self) -> bool:
+        return self.statuses[OK] > 0
+
+    @property
+    def is_given_up(self) -> bool:
+        if not self.has_worked:
+            return len(self._seen) >= GIVE_UP_AFTER or self._tokens >= GIVE_UP_TOKENS
+        return len(self._recent) == RECENT and self._recent.count(True) < FEWEST_USABLE
