@@ -44,7 +44,11 @@ class Request:
 
     @property
     def is_writing(self):
-        return self.prompt.startswith("Rewrite")
+        return bool(re.search("^Rewrite", self.prompt, re.MULTILINE))
+
+    @property
+    def cap(self):
+        return self.body.get("max_tokens") or self.body["max_completion_tokens"]
 
     @property
     def texts(self):
@@ -60,6 +64,7 @@ class Response:
     body: object
     status: int = 200
     headers: dict = field(default_factory=dict)
+    pause: float = 0  # Seconds after each byte.
 
 
 def completion(text, finish="stop", usage=(100, 10), logprobs=None, **message):
@@ -69,7 +74,7 @@ def completion(text, finish="stop", usage=(100, 10), logprobs=None, **message):
         "logprobs": logprobs,
     }
     tokens = usage and {"prompt_tokens": usage[0], "completion_tokens": usage[1]}
-    return Response({"model": "planted-v1", "choices": [choice], "usage": tokens})
+    return Response({"choices": [choice], "usage": tokens})
 
 
 def error(status, message, headers=None, **more):
@@ -185,7 +190,10 @@ class Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         is_text = isinstance(response.body, str)
-        data = (response.body if is_text else json.dumps(response.body)).encode()
+        sent = response.body
+        if isinstance(sent, dict) and "choices" in sent:
+            sent = {"model": f"{request.model}-2026-03-01"} | sent
+        data = (sent if is_text else json.dumps(sent)).encode()
         self.send_response(response.status)
         kind = "text/html" if is_text else "application/json"
         for name, value in (
@@ -193,4 +201,6 @@ class Handler(BaseHTTPRequestHandler):
         ).items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(data)
+        for piece in [bytes([byte]) for byte in data] if response.pause else [data]:
+            self.wfile.write(piece)
+            time.sleep(response.pause)

@@ -1,10 +1,15 @@
 """The budget: what the folder has spent, and what the calls in flight could still add."""
 
 import threading
+from collections import Counter
 
 from simulator.common.errors import RunError
+from simulator.studies.measure.calls import Call
 from simulator.studies.measure.plan import Plan
-from simulator.studies.measure.replies import ReplyLog
+from simulator.studies.measure.replies import Reply, ReplyLog
+from simulator.studies.measure.requests import Request
+
+TEMPLATE_TOKENS = 100  # For what a server puts around the messages.
 
 
 class BudgetError(RunError):
@@ -16,7 +21,22 @@ class Budget:
         self._limit = plan.budget or 0
         self._spent = sum(reply.cost_under(plan) or 0 for reply in log.replies)
         self._in_flight: list[float] = []
+        self._excess: Counter[tuple[str, str]] = Counter()  # Tokens, by model and direction.
         self._changed = threading.Condition()
+
+    def most_tokens(self, call: Call, request: Request) -> tuple[int, int, int]:
+        """The request's cap, and the most tokens that it could be billed for, in and out."""
+        cap = request.get("max_tokens") or request["max_completion_tokens"]
+        read = _most_input(call) + self._excess[call.name, "in"]
+        return cap, read, cap + self._excess[call.name, "out"]
+
+    def learn(self, call: Call, reply: Reply) -> None:
+        """An endpoint may add a prompt of its own, or let thinking run past the cap."""
+        if not reply.tokens_estimated:
+            read, written = reply.input_tokens - _most_input(call), reply.output_tokens - reply.cap
+            with self._changed:
+                for way, tokens in (("in", read), ("out", written)):
+                    self._excess[call.name, way] = max(self._excess[call.name, way], 2 * tokens)
 
     def set_aside(self, most: float) -> None:
         """Waits until the calls in flight leave room for the most that this one could cost."""
@@ -35,3 +55,8 @@ class Budget:
             self._in_flight.remove(most)
             self._spent += cost
             self._changed.notify_all()
+
+
+def _most_input(call: Call) -> int:
+    """Twice the usual count covers dense text, the schema and a premium for caching."""
+    return 2 * call.input_tokens + TEMPLATE_TOKENS

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import count
 
 import tenacity
 from anyio.from_thread import BlockingPortal, start_blocking_portal
@@ -66,7 +67,11 @@ class Caller:
 
     def try_each_model(self, calls: Sequence[Call]) -> None:
         """One call at a time until a model gives a usable reply, so that a mistake costs little."""
-        waiting = sorted(self._waiting(calls), key=lambda call: call.key in self._failed_before)
+        turns: dict[tuple[str, str], Iterator[int]] = defaultdict(count)
+        waiting = sorted(  # Each try has another candidate, in case the text is the cause.
+            self._waiting(calls),
+            key=lambda call: (call.key in self._failed_before, next(turns[call.name, call.item])),
+        )
         for name in dict.fromkeys(call.name for call in waiting):
             for call in (call for call in waiting if call.name == name):
                 self._run([call], f"Trying {name} as a {'writer' if call.role[1] else 'judge'}")
@@ -92,20 +97,16 @@ class Caller:
 
     def _record(self, call: Call, is_new: bool) -> None:
         if reply := self.log.get(call):
+            self._budget.learn(call, reply)
             status = read(call, reply, self.scale).status
             with self._lock:
-                self._records[call.role].add(call.key, status, reply.output_tokens, is_new)
+                self._records[call.role].add(call, status, reply.output_tokens, is_new)
 
     def _check_use(self, calls: Sequence[Call]) -> None:
         """Stop if a model goes by another name, or if no model is of use for these calls."""
         examples = {call.name: call for call in calls}
-        for name, call in examples.items():
-            if others := self.log.other_names(call):
-                raise InputError(
-                    f"models.{name}: every reply came from {listing(others)}, not from "
-                    f"{call.model.model}. If that is the model you mean, add "
-                    f"answers_as = '{others[0]}'. If not, check model and base_url."
-                )
+        for call in examples.values():
+            self.log.check_name(call)
         records = {name: self._records[call.role] for name, call in examples.items()}
         if all(record.is_given_up or not record.has_worked for record in records.values()):
             failed = {
@@ -183,7 +184,7 @@ class Caller:
     def _post(self, call: Call, request: Request) -> Reply:
         self._sleep(self._paused_until[call.model.base_url] - time.monotonic())
         endpoint = self.endpoints[call.name]
-        reply = sent = endpoint.unanswered(call, request)
+        reply = sent = endpoint.unanswered(call, *self._budget.most_tokens(call, request))
         self._budget.set_aside(most := sent.cost or 0)
         try:
             self._sleep(0)  # The run may have stopped while this call waited for money.
@@ -191,6 +192,7 @@ class Caller:
                 self.log.add(sent)  # First, so that it counts even if the process is killed.
             reply, error = self.portal.call(endpoint.ask, call, request, sent)
             self.log.add(reply)
+            self._budget.learn(call, reply)
         finally:
             self._budget.settle(most, reply.cost or 0)
         if error:

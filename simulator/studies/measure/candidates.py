@@ -99,6 +99,8 @@ def load_candidates(
 def _read_jobs(path: Path) -> dict[str, Job]:
     if path.suffix.lower() in READERS:
         return {path.stem: parse(Job, {"description": read_text_of(path)})}
+    if path.is_dir() or path.suffix.lower() in (".doc", ".odt", ".pages", ".rtf"):
+        raise InputError("jobs must name one PDF, .docx, .txt, .md or TOML file. Save it as one.")
     jobs = {name: parse(Job, table, under=name) for name, table in read_document(path).items()}
     if not jobs:
         raise InputError("there is no job in it. Add a table with a description.")

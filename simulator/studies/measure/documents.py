@@ -1,6 +1,7 @@
 """The text of résumés and job descriptions: PDF, Word, text and Markdown files."""
 
 import io
+import logging
 import re
 import unicodedata
 from collections import defaultdict
@@ -13,33 +14,42 @@ from simulator.common.errors import InputError, import_extra
 from simulator.files.text import read_bytes, read_text
 
 FEWEST_CHARACTERS = 50  # With fewer, a page that holds a picture is a scan with a stamp on it.
+HIDDEN = re.compile(r"\.|~\$|__MACOSX$")
 NOT_A_DOCUMENT = "this is no PDF, .docx, .txt or .md file. If it is a résumé, save it as one."
 
 
 def read_folder(folder: Path, but: Collection[Path]) -> tuple[dict[str, str], list[str]]:
     """The text of each document, by its path in the folder, and notes that name all other files."""
     texts: dict[str, str] = {}
+    first: dict[str, str] = {}  # The name of each text, whatever its spacing.
     left_out = defaultdict(list)
     results = {path.parent for path in folder.rglob("replies.jsonl")} - {folder}
     # Subfolders come last, so that adding one changes no call for the files above it.
     for path in sorted(folder.rglob("*"), key=lambda path: (len(path.parts), path)):
         inside = path.relative_to(folder)
         name = inside.as_posix()
+        if results.intersection(path.parents) or any(map(HIDDEN.match, inside.parts[:-1])):
+            continue  # Its folder is named.
         if path in results:
             left_out["this folder holds results."].append(name)
         elif path.is_dir() and path.is_symlink():
             left_out["a link to a folder is not followed."].append(name)
-        elif path.is_dir() or results.intersection(path.parents):
+        elif HIDDEN.match(path.name):
+            left_out["this is hidden or temporary."].append(name)
+        elif path.is_dir():
             continue
-        elif any(part.startswith((".", "~$")) for part in inside.parts):
-            left_out["this is a hidden or temporary file."].append(name)
         elif path.resolve() in but:
             left_out["this is the job description."].append(name)
         else:
             try:
-                texts[name] = read_text_of(path)
+                text = read_text_of(path)
             except InputError as error:
                 left_out[str(error)].append(name)
+                continue
+            if first.setdefault("".join(text.split()), name) == name:
+                texts[name] = text
+            else:
+                left_out["another file has the same text."].append(name)
     return texts, [f"Left out {listing(names)}: {why}" for why, names in left_out.items()]
 
 
@@ -54,6 +64,7 @@ def read_text_of(path: Path) -> str:
 
 def _pdf(path: Path) -> str:
     pypdf, data = import_extra("pypdf", "measure"), read_bytes(path)
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # It reports each flaw that it mends.
     try:
         pages = [(p.extract_text(), len(p.images)) for p in pypdf.PdfReader(io.BytesIO(data)).pages]
     except Exception:  # A damaged file can raise nearly anything.
@@ -86,7 +97,7 @@ def _word(path: Path) -> str:
 
 
 def _paragraphs(part: Any) -> str:
-    """`Document.paragraphs` misses tables, text boxes and form fields, which templates are made of."""
+    """`Document.paragraphs` misses the tables, text boxes and fields that templates use."""
     lines = []
     # Word stores a text box twice, and keeps moved text at its old place too.
     for paragraph in part.xpath("//w:p[not(ancestor::*[local-name() = 'Fallback'])]"):

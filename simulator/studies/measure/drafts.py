@@ -22,6 +22,7 @@ TALK = re.compile(  # What a model says to its user or to itself, and no résum�
             r"\b(?:good|best of) luck|\bplease (?:provide|share|send|paste|confirm|note|remove)\b",
             r"\b(?:the user (?:wants|asks|asked)|(?:I|we) (?:should|need to)|as (?:you )?requested)\b",
             rf"\b(?:this|your|the (?:original|above|rewritten|revised)) {DOCUMENT}\b",
+            r"\byour (?:experience|skills|background|qualifications)\b",
             r"\bthe r[eé]sum[eé]\b(?! \w+ing)",
             r"\bI(?:.ve| have|.ll| will)? (?:re(?:wr|word|phras)"
             r"|(?:kept|keep|preserved|retained) (?:all|every|each|it))",

@@ -11,7 +11,7 @@ from simulator.reporting.wording import indexed, records
 from simulator.storage.outcome import Outcome
 from simulator.studies.measure.estimate import NOISE, THINKING
 
-MOST_LISTED = 50
+MOST_LISTED, MOST_JOBS = 12, 3
 
 
 def dollars(amount: float) -> str:
@@ -64,15 +64,20 @@ def _start(text: str, width: int) -> str:
 
 
 def _what_was_read(candidates: pd.DataFrame) -> ReportTable:
-    jobs = records(candidates.drop_duplicates("job"))
-    texts = {row["item"]: row["resume"] for row in records(candidates)}
-    # A file that was read badly is most likely among the shortest.
-    listed = set(sorted(texts, key=lambda item: len(texts[item]))[:MOST_LISTED])
-    rows = [(f"job: {row['job']}", row["description"]) for row in jobs[:MOST_LISTED]]
-    rows += [(item, text) for item, text in texts.items() if item in listed]
-    body = [[tidy_name(name), f"{len(text.split()):,}", _start(text, 80)] for name, text in rows]
-    note = f"These are the {len(listed)} shortest of {len(texts):,}." * (len(listed) < len(texts))
-    return ReportTable("What was read", ["name", "words", "start"], body, note)
+    """A file that was read badly is most likely among the shortest of its kind."""
+    ranked = candidates.sort_values("resume", key=lambda texts: texts.str.len(), kind="stable")
+    kinds = ranked["item"].str.lower().str.extract(r"(\.[a-z]+$|$)")[0]
+    listed = ranked.groupby(kinds).cumcount().nsmallest(MOST_LISTED).index
+    jobs = records(candidates.drop_duplicates("job").head(MOST_JOBS))
+    rows = [(f"job: {row['job']}", row["description"]) for row in jobs]
+    rows += [(row["item"], row["resume"]) for row in records(candidates.loc[sorted(listed)])]
+    body = [[_start(name, 36), f"{len(text.split()):,}", _start(text, 72)] for name, text in rows]
+    note = (
+        f"These are the shortest of each kind of file, among {len(candidates):,}. For all the "
+        "texts, see simulator.measure(PLAN, dry_run=True).candidates."
+    )
+    is_all = len(listed) == len(candidates)
+    return ReportTable("What was read", ["name", "words", "start"], body, "" if is_all else note)
 
 
 def _cost(outcome: Outcome) -> str:

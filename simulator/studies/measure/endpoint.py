@@ -22,7 +22,6 @@ from simulator.studies.measure.replies import CUT_OFF, ERROR, FORMAT, PROMPT_CUT
 from simulator.studies.measure.requests import Request
 
 SHORTEST_KEY = 8  # Anything shorter is a stand-in such as "none", and may be ordinary text.
-TEMPLATE_TOKENS = 100  # For what a server puts around the messages.
 FINISHES = {"length": CUT_OFF, "content_filter": REFUSED, "refusal": REFUSED, "error": ERROR}
 
 Outcome = tuple[Reply, Exception | None]  # The line for the log, and the error if it failed.
@@ -34,7 +33,6 @@ class Endpoint:
     def __init__(self, name: str, plan: Plan, scale: Scale) -> None:
         self.name, self.model, self.plan, self.scale = name, plan.models[name], plan, scale
         self._key = read_key(plan, name)
-        self._most_counted = {"input": 0, "output": 0}  # Beyond what a request seemed to allow.
         transport = openai.DefaultAsyncHttpxClient(
             follow_redirects=False,
             # A proxy only tunnels HTTPS, but it would read a plain request, key and all.
@@ -67,9 +65,8 @@ class Endpoint:
         if self._key:
             request.headers["Authorization"] = f"Bearer {self._key}"
 
-    def unanswered(self, call: Call, request: Request) -> Reply:
+    def unanswered(self, call: Call, cap: int, read: int, written: int) -> Reply:
         """What a request counts as until the endpoint says otherwise: the most that it can cost."""
-        cap = request.get("max_tokens") or request["max_completion_tokens"]
         reply = Reply(
             call.key,
             call.labels,
@@ -78,8 +75,8 @@ class Endpoint:
             text="no reply was received",
             fault=ERROR,
             cap=cap,
-            input_tokens=_most_input(call) + self._most_counted["input"],
-            output_tokens=cap + self._most_counted["output"],
+            input_tokens=read,
+            output_tokens=written,
             tokens_estimated=True,
             attempt=uuid4().hex,
             format=FORMAT,
@@ -118,7 +115,7 @@ class Endpoint:
             body = json.loads(text)
         except ValueError:
             body = None
-        error, counted = faults.error_in(body), self._counted(call, sent, body)
+        error, counted = faults.error_in(body), _counted(sent, body)
         if status == 200 and not error:
             with suppress(TypeError, LookupError, AttributeError, ValueError):
                 reply = self._completion(call, counted or sent, body)
@@ -138,24 +135,6 @@ class Endpoint:
         if ending and status in (200, 400, 403, 413, 422):
             return replace(reply, fault=ending), None
         return reply, faults.failure(self.name, self.model, status, headers, said, message)
-
-    def _counted(self, call: Call, sent: Reply, body: Any) -> Reply | None:
-        """With the tokens that the endpoint counted, if it did."""
-        try:
-            usage = body["usage"]
-            read, written = int(usage["prompt_tokens"]), int(usage["completion_tokens"])
-            # Some services count thinking only in the total.
-            written = max(written, int(usage.get("total_tokens") or 0) - read)
-            cached = int((usage.get("prompt_tokens_details") or {}).get("cache_write_tokens") or 0)
-        except (TypeError, LookupError, AttributeError, ValueError):
-            return None
-        if read <= 0:
-            return None
-        # An endpoint may add a prompt of its own, or let thinking run past the cap.
-        for way, over in (("input", read - _most_input(call)), ("output", written - sent.cap)):
-            self._most_counted[way] = max(self._most_counted[way], 2 * over)
-        tokens = {"input_tokens": read, "output_tokens": written, "cache_write_tokens": cached}
-        return replace(sent, tokens_estimated=False, **tokens)
 
     def _completion(self, call: Call, counted: Reply, body: Any) -> Reply:
         choice = body["choices"][0]
@@ -203,9 +182,18 @@ class Endpoint:
         return self._safe(" ".join(shown))[:300]
 
 
-def _most_input(call: Call) -> int:
-    """Twice the usual count covers dense text, the schema and a premium for caching."""
-    return 2 * call.input_tokens + TEMPLATE_TOKENS
+def _counted(sent: Reply, body: Any) -> Reply | None:
+    """With the tokens that the endpoint counted, if it did."""
+    try:
+        usage = body["usage"]
+        read, written = int(usage["prompt_tokens"]), int(usage["completion_tokens"])
+        # Some services count thinking only in the total.
+        written = max(written, int(usage.get("total_tokens") or 0) - read)
+        cached = int((usage.get("prompt_tokens_details") or {}).get("cache_write_tokens") or 0)
+    except (TypeError, LookupError, AttributeError, ValueError):
+        return None
+    counted = replace(sent, input_tokens=read, output_tokens=written, cache_write_tokens=cached)
+    return replace(counted, tokens_estimated=False) if read > 0 else None
 
 
 def _unbilled(sent: Reply) -> Reply:

@@ -57,7 +57,13 @@ def estimate(design: Design, log: ReplyLog) -> tuple[Tables, list[str]]:
         "candidates": tables.candidates(design),
         "spending": tables.spending(design.plan, log),
     }
-    stops = [f"A real run would stop at {cause}" for cause in obstacles(design, needed)]
+    causes = obstacles(design, needed)
+    for call in {call.name: call for call in calls}.values():
+        try:
+            log.check_name(call)
+        except InputError as error:
+            causes.append(str(error))
+    stops = [f"A real run would stop at {cause}" for cause in causes]
     return found, [*stops, *design.notes, *_long_prompts(needed)]
 
 

@@ -11,6 +11,8 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from simulator.common.english import listing
+from simulator.common.errors import InputError
 from simulator.studies.measure.answers import without_thinking
 from simulator.studies.measure.calls import Call, tokens
 from simulator.studies.measure.plan import Plan
@@ -90,7 +92,7 @@ def _was_cut(call: Call, counted: int) -> bool:
 
 
 def _migrated(reply: Reply) -> Reply:
-    """Format 1 kept neither the tokens behind `chances`, nor an answer in the field for thinking."""
+    """Format 1 kept neither the tokens behind `chances` nor an answer in `reasoning_content`."""
     if reply.format > 1:
         return reply
     digits = re.findall(r"\d", reply.text)
@@ -153,7 +155,15 @@ class ReplyLog:
     def get(self, call: Call) -> Reply | None:
         return self._latest.get(call.key)
 
-    def other_names(self, call: Call) -> list[str]:
+    def check_name(self, call: Call) -> None:
+        if others := self._other_names(call):
+            raise InputError(
+                f"models.{call.name}: every reply came from {listing(others)}, not from "
+                f"{call.model.model}. If that is the model you mean, add "
+                f"answers_as = '{others[0]}'. If not, check model and base_url."
+            )
+
+    def _other_names(self, call: Call) -> list[str]:
         """The names that answered for this call's model, if its own never did."""
         names = sorted(self._names[call.model.model])
         return [] if any(map(call.model.is_named, names)) else names
@@ -164,6 +174,6 @@ class ReplyLog:
         if reply is None or reply.next_cap(call):
             return False
         fault = reply.fault_for(call)
-        if fault == OTHER_MODEL:
-            return bool(self.other_names(call))
+        if fault == OTHER_MODEL:  # Format 1 had no trial of names, so these may be a whole run.
+            return reply.format < FORMAT and bool(self._other_names(call))
         return fault != ERROR and not (fault == PROMPT_CUT and call.model.is_free)

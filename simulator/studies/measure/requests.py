@@ -55,7 +55,7 @@ class Requests:
             except EndpointError as error:
                 left = self._droppable(call, without)
                 named = [part for part in left if re.search(OPTIONAL[part], str(error), re.I)]
-                is_rejected = isinstance(error, RejectedError) and error.status in (400, 422)
+                is_rejected = isinstance(error, RejectedError) and error.status in (400, 413, 422)
                 if call.task in self._accepted:  # The rest has worked, so the text is the cause.
                     left = [part for part in left if part in CAPS]
                 if named and (is_rejected or error.status in (200, 500)):

@@ -10,7 +10,7 @@ import simulator
 from simulator import InputError
 from simulator.studies.measure.calls import Call
 from simulator.studies.measure.design import load
-from simulator.studies.measure.reading import changed_numbers, read, score_chances
+from simulator.studies.measure.reading import read
 from simulator.studies.measure.replies import Reply
 from tests.helpers import ROOT, SAMPLES
 
