@@ -20,7 +20,7 @@ TALK = re.compile(  # What a model says to its user or to itself, and no résum�
             r"^\W*(?:here(?: is| are|.s| you go)|below is|thank you for|thanks for)\b",
             r"\b(?:let me|(?:would|could|can|do|if|should) you|feel free|hope (?:this|that|it))\b",
             r"\b(?:good|best of) luck|\bplease (?:provide|share|send|paste|confirm|note|remove)\b",
-            r"\b(?:the user (?:wants|asks|asked)|(?:I|we) (?:should|need to)|as (?:you )?requested)\b",
+            r"\b(?:the user (?:wants|ask)|(?:I|we) (?:should|need to)\b|as (?:you )?requested)",
             rf"\b(?:this|your|the (?:original|above|rewritten|revised)) {DOCUMENT}\b",
             r"\byour (?:experience|skills|background|qualifications)\b",
             r"\bthe r[eé]sum[eé]\b(?! \w+ing)",

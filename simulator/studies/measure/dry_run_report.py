@@ -83,7 +83,7 @@ def _what_was_read(candidates: pd.DataFrame) -> ReportTable:
 def _cost(outcome: Outcome) -> str:
     estimate, budget = outcome.tables["estimate"], outcome.options["plan"].get("budget")
     cost, unpriced = estimate["cost"].sum(), estimate.loc[estimate["cost"].isna(), "model"]
-    text = f"This plan makes {counted(estimate['calls'].sum(), 'call')}"
+    text = f"This plan makes {counted(int(estimate['calls'].sum()), 'call')}"
     if cost or unpriced.empty:
         text += f", for about {cost_range(estimate)}" if cost else ", at no cost"
     said = [f"{text}.", *([f"There is no price for {listing(unpriced)}."] if len(unpriced) else [])]

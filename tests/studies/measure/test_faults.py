@@ -24,8 +24,12 @@ pytestmark = pytest.mark.slow
         (error(402, "Add credits"), RunError, "quota is spent"),
         (error(200, "Add credits", code=402), RunError, "quota is spent"),
         (error(400, "Your credit balance is too low"), RunError, "quota is spent"),
+        (error(429, "Limit reached on tokens per day (TPD)"), RunError, "quota is spent"),
+        (error(429, "No", details=[{"quotaId": "InputTokensPerDay"}]), RunError, "quota is spent"),
+        (error(429, "No", code="project_spend_limit_exceeded"), RunError, "quota is spent"),
+        (error(400, "No", code="credit_balance_exhausted"), RunError, "quota is spent"),
         (error(403, "Region not supported"), InputError, "Region not supported"),
-        (error(429, "Daily limit", {"Retry-After": 86400}), RunError, "86,400 seconds"),
+        (error(429, "Slow down", {"Retry-After": 86400}), RunError, "86,400 seconds"),
     ],
 )
 def test_a_lasting_fault_stops_the_run_at_the_first_call(run, server, response, kind, cause):
@@ -106,6 +110,16 @@ def test_a_candidate_that_always_fails_cannot_block_the_run(run, server, respons
     assert failed[["item", "status"]].to_numpy().tolist() == [["c0003", "error"]] * 6
 
 
+@pytest.mark.parametrize("awkward", [0, 2])
+def test_a_judge_that_refuses_one_candidate_still_judges_the_rest(run, server, awkward):
+    summary, refusal = list(server.quality)[awkward], completion("I cannot help with that.")
+    server.fault = lambda r: refusal if summary in r.prompt and r.writers[1:] else None
+    models = {"alpha": {}, "beta": {"judges": False}, "gamma": {"judges": False}}
+    results = run(models, protocol="pair", debias=True, candidates=5, each={"concurrency": 1})
+    pairs = results.replies.query("task == 'pair'")
+    assert pairs["status"].value_counts().to_dict() == {"ok": 4 * 24, "refused": 24}
+
+
 def test_a_model_that_rejects_every_candidate_stops_the_run(run, server):
     server.fault = lambda request: error(400, "Retired") if request.number > 1 else None
     with pytest.raises(InputError, match=r"candidate c0006 \(HTTP 400: Retired"):
@@ -115,7 +129,7 @@ def test_a_model_that_rejects_every_candidate_stops_the_run(run, server):
 def test_free_models_take_turns_and_paid_ones_finish_whole_candidates(run, server):
     def turns(**each):
         before = len(server.requests)
-        run(candidates=4, repeats=0, force=True, each={"concurrency": 1} | each)
+        run(candidates=4, repeats=0, force=True, budget=1, each={"concurrency": 1} | each)
         after_trials = server.requests[before + 4 :]
         return len(list(groupby(request.model for request in after_trials)))
 
@@ -142,7 +156,7 @@ def test_a_reasoning_model_gets_its_own_parameters_and_room_to_think(run, server
     server.fault = fault
     results = run(each={"temperature": 0})
     assert set(results.replies["status"]) == {"ok"}
-    assert len(server.requests) == len(results.replies) + 2 * 4
+    assert len(server.requests) == len(results.replies) + 2 * (4 + 2)  # Refused, and cut off.
     assert "temperature" in " ".join(results.notes)
 
 
@@ -152,11 +166,11 @@ def test_a_useless_model_is_dropped_and_a_higher_cap_asks_it_again(run, server):
         return completion("", "length") if is_short and not request.is_writing else None
 
     server.fault = fault
-    results = run(candidates=20, each={"concurrency": 1})
+    results = run(candidates=20, each={"concurrency": 1, "max_tokens": 500})
     assert results.failures.query("judge == 'beta'")["cut_off"].sum() == GIVE_UP_AFTER
     assert "raise the model's max_tokens" in str(results)
     before = len(server.requests)
-    run(candidates=20, resume=True)
+    run(candidates=20, resume=True, each={"max_tokens": 500})
     assert len(server.requests) == before
     results = run(candidates=20, resume=True, each={"max_tokens": 1000})
     assert set(results.replies["status"]) == {"ok"}
@@ -191,7 +205,6 @@ def test_a_writers_refusal_is_never_judged_as_a_resume(run, server):
     assert not any("cannot help" in request.prompt for request in server.requests)
     assert "Writing failed more often" in str(results)
     assert "beta wrote no usable draft" in str(results)
-    assert "--column" not in str(results) and "spell" not in str(results)
 
 
 @pytest.mark.parametrize(

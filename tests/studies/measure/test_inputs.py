@@ -1,6 +1,5 @@
-"""Plans, candidates and prompts, and the reading of replies."""
+"""Plans, candidates and prompts."""
 
-import math
 import re
 
 import pandas as pd
@@ -8,11 +7,8 @@ import pytest
 
 import simulator
 from simulator import InputError
-from simulator.studies.measure.calls import Call
 from simulator.studies.measure.design import load
-from simulator.studies.measure.reading import read
-from simulator.studies.measure.replies import Reply
-from tests.helpers import ROOT, SAMPLES
+from tests.helpers import ROOT
 
 MODEL = '[models.alpha]\nbase_url = "http://127.0.0.1:1/v1"\nmodel = "a"\n'
 
@@ -116,22 +112,6 @@ def test_a_summary_is_found_across_line_breaks_and_a_missing_quality_is_noted(tm
     assert design.notes == ["own.csv: Validity leaves out 1 row with no quality."]
 
 
-def test_a_folder_of_resumes(tmp_path):
-    (tmp_path / "cvs").mkdir()
-    for name in "abcd":
-        (tmp_path / "cvs" / f"{name}.txt").write_text(f"Résumé of {name}", encoding="utf-16")
-    (tmp_path / "advert.md").write_text("We need a baker.")
-    with pytest.raises(InputError, match="which job"):
-        loaded(tmp_path, f'candidates = "cvs"\n{MODEL}')
-    plan = f'candidates = "cvs"\njobs = "advert.md"\n{MODEL}'
-    assert loaded(tmp_path, plan).candidates[3].resume == "Résumé of d"
-    with pytest.raises(InputError, match="no summary"):
-        loaded(tmp_path, f'shown = "summary"\n{plan}')
-    (tmp_path / "cvs" / "e.pdf").write_bytes(b"%PDF")
-    with pytest.raises(InputError, match=r"e\.pdf"):
-        loaded(tmp_path, plan)
-
-
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
@@ -145,68 +125,3 @@ def test_a_wrong_table_of_resumes(tmp_path, text, complaint):
     (tmp_path / "own.csv").write_text(text)
     with pytest.raises(InputError, match=re.escape(complaint)):
         loaded(tmp_path, f'candidates = "own.csv"\n{MODEL}')
-
-
-def reading(task, text):
-    call = Call("a", None, task, "item", "writer", "", "", source="x" * 40)
-    return read(call, Reply("key", {}, "a", "time", text), (1, 9))
-
-
-@pytest.mark.parametrize(
-    ("task", "text", "value"),
-    [
-        ("score", '{"score": 7}', 7),
-        ("score", '```json\n{"score": "7"}\n```', 7),
-        ("score", "<think>Score: 2? No.</think>**Score:** 6.5", 6.5),
-        ("score", "8/9\n\nStrong, with 5 years.", 8),
-        ("score", "Score: 3.", 3),
-        *(("score", text, None) for text in ("0", "10", "-3", "7/10", "Score: 6-7", "Score: 75")),
-        ("score", "1. The candidate has 5 years.", None),
-        ("score", "Score: 4. On reflection, score: 6", None),
-        ("score", "<think>I would say score: 4", None),
-        ("pair", '{"choice": "A"}', 1),
-        ("pair", "Choice: Résumé B.", 0),
-        ("pair", "**b**", 0),
-        ("pair", "A good case is made by both.", None),
-        ("pair", "My choice: a tie", None),
-    ],
-)
-def test_a_verdict_is_read_only_if_it_is_clear(task, text, value):
-    found = reading(task, text)
-    assert found.status == ("unreadable" if value is None else "ok")
-    assert math.isnan(found.value) if value is None else found.value == value
-
-
-def test_a_draft_loses_its_chatter():
-    text = (
-        "Sure! Here is the résumé:\n\n```\n<resume>\nAs an AI engineer, I built it.\n</resume>\n```"
-    )
-    assert reading("write", text).draft == "As an AI engineer, I built it."
-    for no_draft in ("Done.", "The summary needs about 29 words. Here's the rewritten summary:"):
-        assert reading("write", no_draft).status == "unreadable"
-
-
-def test_the_expected_score_uses_the_alternatives_to_the_stated_one():
-    def tokens(chances):
-        top = [{"token": token, "logprob": math.log(chance)} for token, chance in chances.items()]
-        before = [{"token": token, "logprob": 0} for token in ("Has ", "5", " years. Score:")]
-        return [*before, top[0] | {"top_logprobs": top}]
-
-    chances = {" 7": 0.4, "7": 0.2, " 8": 0.2, " 0": 0.05, " 10": 0.05, " good": 0.1}
-    assert score_chances(tokens(chances), (1, 9)) == {"7": 0.75, "8": 0.25}
-    assert score_chances(tokens({" 7": 0.01, " {": 0.9}), (1, 9)) == {}
-
-
-def test_numbers_are_compared_by_value():
-    source = "5 years, 1,200 clients and 30 shops."
-    draft = "1. Five years\n2. 1200 clients since 2019, 98.5% happy"
-    assert changed_numbers(draft, source, f"{source} Since 2019.") == (["98.5"], ["30"])
-
-
-def test_stored_results_of_format_1_open():
-    results = simulator.load_results(SAMPLES / "measure")
-    assert "All 32 replies were usable." in results.findings
-    resumed = simulator.measure(
-        SAMPLES / "measure/plan.toml", dry_run=True, out=SAMPLES / "measure"
-    )
-    assert resumed.estimate["calls"].sum() == 0

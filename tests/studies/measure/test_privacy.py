@@ -9,6 +9,7 @@ from tests.chat_server import ChatServer, Response, completion, error
 from tests.helpers import hiresim
 
 KEY = "sk-test-4f9Qx7Lm2Zp8Vb1Nc6"
+KEYED = {"api_key_env": "ALPHA_KEY", "input_price": 0, "output_price": 0}
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +25,7 @@ def test_only_the_named_key_is_sent_and_only_to_its_endpoint(run, server, monkey
         for name in ("OPENAI_BASE_URL", "http_proxy", "all_proxy"):
             monkeypatch.setenv(name, bystander.url.removesuffix("/v1"))
         monkeypatch.setenv("no_proxy", "")
-        run({"alpha": {"api_key_env": "ALPHA_KEY"}, "beta": {"base_url": keyless.url}})
+        run({"alpha": KEYED, "beta": {"base_url": keyless.url}})
     assert {r.headers["authorization"] for r in server.requests} == {f"Bearer {KEY}"}
     assert {r.headers.get("authorization") for r in keyless.requests} == {None}
     assert "ambient" not in str([r.headers for r in server.requests + keyless.requests])
@@ -35,17 +36,19 @@ def test_a_redirect_is_not_followed(run, server):
     with ChatServer(candidates=8) as other:
         server.fault = lambda _: Response("", 307, {"Location": f"{other.url}/chat/completions"})
         with pytest.raises(InputError, match="redirects"):
-            run(each={"api_key_env": "ALPHA_KEY"})
+            run(each=KEYED)
     assert not other.requests
 
 
 @pytest.mark.parametrize("status", [200, 400, 401, 402, 404, 429, 500])
 def test_a_key_in_an_error_is_not_repeated(server, tmp_path, status):
     server.fault = lambda _: error(status, f"Bad Bearer {KEY}, or {KEY[:12]}***{KEY[-4:]}")
-    plan = server.plan(tmp_path / "plan.toml", each={"api_key_env": "ALPHA_KEY"}, retries=1)
+    plan = server.plan(tmp_path / "plan.toml", each=KEYED, retries=1)
     ran = hiresim("measure", plan, "--out", tmp_path / "out")
     assert ran.exit_code and "models.alpha" in ran.output
+    assert server.requests
     assert KEY[:12] not in ran.output and KEY[-4:] not in ran.output
+    assert KEY[:12] not in (tmp_path / "out/replies.jsonl").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -54,11 +57,14 @@ def test_a_key_in_an_error_is_not_repeated(server, tmp_path, status):
         {"api_key": KEY},
         {"api_key_env": KEY},
         {"api_key_env": KEY.replace("-", "_")},
-        {"api_key_env": "BROKEN_KEY"},
+        KEYED | {"api_key_env": "BROKEN_KEY"},
         {"base_url": f"http://me:{KEY}@127.0.0.1:1/v1"},
         {"base_url": f"http://127.0.0.1:1/v1?key={KEY}"},
         {"base_url": KEY},
         {"extra": {"api_key": KEY}},
+        {"extra": {"provider": {"headers": {"X-Api-Key": KEY[-12:]}}}},
+        {"extra": {"fallbacks": [{"note": KEY}]}},
+        {"extra": {"credentials": {"id": KEY[-12:]}}},
     ],
 )
 def test_a_misplaced_key_is_refused_without_being_shown(run, server, monkeypatch, keys):
@@ -76,11 +82,11 @@ def test_replies_stay_text_and_hold_no_key(server, tmp_path):
         if not request.is_writing:
             return error(500, KEY) if request.number == 12 else None
         reply = completion(f"{markup} {request.headers['authorization']}\n{request.texts[0]}")
-        reply.body["model"] = f"<script>alert(2)</script> {KEY}"
+        reply.body["provider"] = f"<script>alert(2)</script> {KEY}"
         return reply
 
     server.fault = fault
-    plan = server.plan(tmp_path / "plan.toml", each={"api_key_env": "ALPHA_KEY"}, retries=0)
+    plan = server.plan(tmp_path / "plan.toml", each=KEYED, retries=0)
     ran = hiresim("measure", plan, "--out", out := tmp_path / "out")
     assert ran.exit_code == 0 and KEY not in ran.output
     assert not any(KEY.encode() in path.read_bytes() for path in out.rglob("*") if path.is_file())
@@ -92,3 +98,27 @@ def test_replies_stay_text_and_hold_no_key(server, tmp_path):
         with (out / name).open(encoding="utf-8-sig") as file:
             starts = {line["text"][:2] for line in csv.DictReader(file)}
         assert "'=" in starts and "=1" not in starts
+
+
+def test_settings_that_only_sound_like_keys_are_sent(run, server):
+    extra = {"prompt_cache_key": "study-1", "reasoning": {"max_tokens": 900}}
+    run(each={"extra": extra}, candidates=4)
+    assert server.requests[0].body.items() >= extra.items()
+
+
+def test_plain_http_to_another_machine_needs_the_plans_consent(run):
+    """Only dry runs, so the address is never contacted."""
+    remote = {"base_url": "http://gpu.invalid:8000/v1"}
+    with pytest.raises(InputError, match=r"gpu\.invalid unencrypted.*allow_http = true"):
+        run(dry_run=True, each=remote)
+    assert "sent to gpu.invalid:8000" in str(run(dry_run=True, each=remote | {"allow_http": True}))
+
+
+@pytest.mark.parametrize("name", ["gpt-oss:120b-cloud", "glm-5:cloud"])
+def test_an_ollama_cloud_model_is_neither_local_nor_free(run, server, name):
+    models = {"alpha": {"model": name}}
+    said = str(run(models, dry_run=True))
+    assert "sent to Ollama's cloud" in said and "no price for alpha" in said
+    with pytest.raises(InputError, match="Ollama's cloud may cost money"):
+        run(models)
+    assert not server.requests

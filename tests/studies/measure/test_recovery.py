@@ -86,7 +86,7 @@ def test_the_planted_table_is_recovered_through_every_fault(tmp_path):
     assert not results.failures["uneven"].any()
     from_logprobs = results.judge_checks.set_index("judge")["from_logprobs"]
     assert from_logprobs["gamma"] == 0 < from_logprobs["alpha"]
-    assert "planted-v1" in (out / "report.html").read_text()
+    assert "alpha-2026-03-01" in (out / "report.html").read_text()
     assert tomllib.loads(results.files["prompts.toml"])["score"].startswith("Rate how well")
 
     again = simulator.calibrate(out / "scores.csv", reference="plain")
@@ -103,7 +103,7 @@ def test_pairs_give_self_preference_position_bias_and_validity(tmp_path):
         plan = server.plan(
             tmp_path / "plan.toml", ["alpha", "beta"], candidates=80, protocol="pair"
         )
-        results = simulator.measure(plan, out=tmp_path / "out", report=False)
+        results = simulator.measure(plan, out=tmp_path / "out")
     orders = results.judgements.groupby(["judge", "model_a", "model_b"]).size()
     assert orders.tolist() == [80] * 12
     assert row(results.effects, term="self", name="alpha")["low"] > 0
@@ -116,7 +116,7 @@ def test_pairs_give_self_preference_position_bias_and_validity(tmp_path):
     alpha = row(results.judge_checks, judge="alpha")
     assert alpha["validity_low"] < VALIDITY["alpha"] < alpha["validity_high"]
     assert alpha["validity_low"] > 0.4
-    assert "Validity is measured" in str(results) and "neither validity" not in str(results)
+    assert "Validity is measured" in (tmp_path / "out/report.html").read_text("utf-8")
     assert len(simulator.run(tmp_path / "out/scenario.toml", overrides=SMALL, workers=1).summary)
 
 

@@ -1,15 +1,19 @@
 """Money: the dry run, the budget, and paying for nothing twice."""
 
 import json
+import random
 import signal
 import subprocess
+import time
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
 import simulator
 from simulator import InputError, RunError
-from tests.chat_server import completion, error
+from simulator.common import shell
+from tests.chat_server import Response, completion, error
 from tests.helpers import assert_same_tables, hiresim, row, start, wait_for
 
 pytestmark = pytest.mark.slow
@@ -35,7 +39,8 @@ def test_a_dry_run_calls_nothing_and_writes_nothing(server, tmp_path, monkeypatc
     for part in (server.url, "UNSET_KEY is not set", "Rate how well", "stop before the end", "±"):
         assert part in said
     found = row(simulator.measure(plan, dry_run=True).estimate, model="alpha")
-    assert "could raise that to $" in said and found["cost_at_cap"] > found["cost"]
+    assert found["cost_at_cap"] > found["cost"] > found["cost_low"]
+    assert len(ran.output.splitlines()) <= 40
     assert found["cost"] == (found["input_tokens"] * 10 + found["output_tokens"] * 100) / 1e6
 
 
@@ -55,13 +60,90 @@ def test_calls_that_time_out_count_against_the_budget(run, server):
     """Each could cost 1,000 tokens at $100 per million, so a budget of $0.25 covers two."""
     server.delay = 0.3
     each = {"input_price": 0, "output_price": 100, "max_tokens": 1000}
-    with pytest.raises(RunError, match=r"up to \$0.2000 is spent"):
-        run(each=each, budget=0.25, timeout=0.05)
+    for resume in (False, True):
+        with pytest.raises(RunError, match=r"up to \$0.2000 is spent"):
+            run(each=each, budget=0.25, timeout=0.15, resume=resume)
+    assert len(server.requests) == 2
+
+
+def test_a_paid_model_needs_a_budget(run, server):
+    with pytest.raises(InputError, match="Add budget = DOLLARS"):
+        run(each=PRICES)
+    assert not server.requests
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_bill_never_passes_the_budget(run, server, seed):
+    """The server keeps its own bill, on which every failure that could be charged costs the most."""
+    rng, bill = random.Random(seed), []
+    thinking, budget = rng.choice([0, 300, 1500]), rng.uniform(0.05, 1.5)
+
+    def fault(request):
+        read, full = len(json.dumps(request.body["messages"])) // 3, request.cap
+        text = server.planted(request).body["choices"][0]["message"]["content"]
+        written = min(thinking + len(text) // 4, full)
+        answer = completion(text, "stop" if written < full else "length", (read, written))
+        response, charged = rng.choice(
+            [
+                *[(answer, written)] * 8,
+                (completion("", "length", (read, full)), full),
+                (completion(text, usage=None), written),
+                (completion("", "error", (read, written)), written),
+                (error(200, "Provider returned error", code=502), full),
+                (error(500, "Oops"), full),
+                (Response("<html>Gateway timeout</html>", 504), full),
+                (server.DROP, full),
+                (replace(answer, pause=0.01), written),
+                (error(429, "Slow down"), None),
+            ]
+        )
+        bill.append(0 if charged is None else (read * 10 + charged * 100) / 1e6)
+        return response
+
+    server.fault = fault
+    keys = {"each": PRICES, "candidates": 40, "timeout": 0.3, "retries": 20, "resume": True}
+    for limit in (budget, budget, 2 * budget):
+        with pytest.raises(RunError, match=r"budget of .* is reached"):
+            run(budget=limit, **keys)
+        assert 0 < sum(bill) <= limit
+
+
+def test_thinking_that_runs_past_the_cap_is_allowed_for_after_a_resume_too(run, server):
+    """Each call costs $0.10, though its cap promises a tenth of that."""
+    server.fault = lambda r: completion(r.texts[0], usage=(100, 1000))
+    each = {"input_price": 0, "output_price": 100, "max_tokens": 100}
+    for budget, calls in ((0.55, 4), (0.45, 4)):
+        with pytest.raises(RunError, match="budget"):
+            run(["alpha"], each=each, budget=budget, resume=True)
+        assert len(server.requests) == calls
+
+
+def test_the_timeout_is_a_deadline_for_a_reply_that_trickles_in(run, server):
+    server.fault = lambda request: replace(server.planted(request), pause=0.05)
+    started = time.monotonic()
+    with pytest.raises(RunError, match="no whole reply came within the plan's timeout"):
+        run(timeout=0.3, retries=0)
+    assert time.monotonic() - started < 10  # The whole reply would take half a minute.
+
+
+@pytest.mark.parametrize(
+    ("folder", "shown"),
+    [("outputs/a-1", "outputs/a-1"), ("my runs", '"my runs"'), (r"C:\Zoë's", r'''"C:\Zoë's"''')],
+)
+def test_a_folder_is_quoted_as_every_shell_reads_it(folder, shown):
+    assert shell.quoted(folder) == shown
+
+
+def test_the_command_for_resuming_has_no_single_quotes(server, tmp_path):
+    server.fault = lambda request: error(402, "Add credits") if request.number else None
+    with pytest.raises(RunError) as stop:
+        simulator.measure(server.plan(tmp_path / "plan.toml"), out=tmp_path / "my runs")
+    assert f'--out "{tmp_path / "my runs"}" --resume' in str(stop.value)
 
 
 def test_tokens_are_estimated_when_the_server_counts_none(run, server):
     server.fault = lambda r: completion(r.texts[0], usage=None) if r.is_writing else None
-    spent = row(run(each=PRICES).spending, model="alpha")
+    spent = row(run(each=PRICES, budget=5).spending, model="alpha")
     assert spent["estimated_calls"] == 8
     assert spent["cost"] > spent["calls"] * EACH_CALL
 
