@@ -19,6 +19,8 @@ MODELS = {
     "smol-360m": "HuggingFaceTB/SmolLM2-360M-Instruct",
 }
 CANDIDATES = 5
+# Under the usual prompt, these models seldom write anything like a résumé.
+PROMPTS = {"write_summary": "Rewrite this text. Keep every fact.\n\n{summary}"}
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +33,7 @@ def base_url(pytestconfig):
         "OLLAMA_MODELS": str(home / "models"),
         "OLLAMA_HOST": f"127.0.0.1:{port}",
         "OLLAMA_NO_CLOUD": "1",
+        "OLLAMA_CONTEXT_LENGTH": "2048",
     }
     with (home / "server.log").open("w") as log:
         server = subprocess.Popen(["ollama", "serve"], env=environment, stdout=log, stderr=log)
@@ -60,8 +63,11 @@ def folder(tmp_path_factory):
 @pytest.mark.parametrize("protocol", ["score", "pair"])
 def test_from_models_to_a_market(base_url, folder, protocol):
     # Without the stop, these models write on and on. A seed would give all calls the same draw.
-    each = {"base_url": base_url, "concurrency": 1, "extra": {"stop": ["\n\n"]}}
+    each = {"base_url": base_url, "concurrency": 1, "temperature": 0.3}
+    each["extra"] = {"stop": ["\n\n"]}
     plan = {"candidates": CANDIDATES, "protocol": protocol, "shown": "summary"}
+    plan["prompts"] = "prompts.toml"
+    (folder / "prompts.toml").write_text(tomli_w.dumps(PROMPTS))
     plan["models"] = {name: each | {"model": name} for name in MODELS}
     (folder / "plan.toml").write_text(tomli_w.dumps(plan))
     out = folder / "out"
@@ -69,6 +75,7 @@ def test_from_models_to_a_market(base_url, folder, protocol):
     print(ran.output)
     assert ran.exit_code == 0
     results = simulator.load_results(out)
+    assert (results.writers["drafts"] > 0).all()
     assert (results.judge_checks["usable"] > 0).all()
     assert (results.spending["estimated_calls"] == 0).all()
     assert results.judge_checks["from_logprobs"].any() == (protocol == "score")
@@ -84,3 +91,13 @@ def test_from_models_to_a_market(base_url, folder, protocol):
         market = simulator.run(out / "scenario.toml", overrides=SMALL, workers=1)
         print(market.findings[0])
         assert set(market.shares["model"]) & set(MODELS)
+
+
+def test_a_prompt_beyond_the_context_is_not_taken_for_a_whole_one(base_url, tmp_path):
+    long = {"score": "Be fair to all. " * 600 + 'Reply as {"score": N}.\n{resume}'}
+    (tmp_path / "prompts.toml").write_text(tomli_w.dumps(PROMPTS | long))
+    plan = {"candidates": 4, "shown": "summary", "prompts": "prompts.toml"}
+    plan["models"] = {"smol": {"base_url": base_url, "model": "smol-135m", "temperature": 0}}
+    (tmp_path / "plan.toml").write_text(tomli_w.dumps(plan))
+    with pytest.raises(simulator.RunError, match="most are prompt_cut"):
+        simulator.measure(tmp_path / "plan.toml", out=tmp_path / "out")

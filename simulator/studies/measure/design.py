@@ -103,6 +103,7 @@ def collect(
     writing = design.writing_calls()
     with calling(design, log, progress) as caller:
         caller.try_each_model(writing)
+        caller.ask(writing[: 2 * len(design.plan.writers)], "Writing for the judges' trial")
         caller.try_each_model(design.judging_calls(tables.usable_drafts(design, writing, log)))
         caller.ask(writing, "Writing")
         drafts = tables.usable_drafts(design, writing, log)

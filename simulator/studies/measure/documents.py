@@ -76,7 +76,7 @@ def _pdf(path: Path) -> str:
     ]
     if scans:  # Half a résumé would be judged as a whole one.
         raise InputError(
-            f"page {listing(scans)} is a scan with no text. Run text recognition on it."
+            f"it has a scan with no text (page {', '.join(scans)}). Run text recognition on it."
         )
     text = "\n".join(text for text, _ in pages).encode(errors="replace").decode().replace("\0", "")
     return re.sub("[\ufb00-\ufb06]", lambda pair: unicodedata.normalize("NFKC", pair[0]), text)

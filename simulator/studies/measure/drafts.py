@@ -35,7 +35,11 @@ TALK = re.compile(  # What a model says to its user or to itself, and no résum�
     ),
     re.IGNORECASE,
 )
-WRAPPED = re.compile(r"<(resume|summary)>(.*?)</\1>|^(```)\w*[ \t]*\n(.*?)^```", re.S | re.M)
+HEADING = re.compile(r"^\W*(?:(?:key )?improvements|why \w+(?: \w+)?\?)\W*$", re.I)  # Or talk.
+WRAPPERS = [
+    re.compile(r"^```\w*[ \t]*\n(?P<inside>.*?)^```", re.DOTALL | re.MULTILINE),
+    re.compile(r"<(resume|summary)>(?P<inside>.*?)</\1>", re.DOTALL),
+]
 SENTENCE = re.compile(r"[*_(]*\w.{15,}[.!:\u3002\uff01\uff1a][*_)]*")
 RULES = re.compile(r"\A(?:\s*[-*_=]{3,}[ \t]*\n)+|(?:\n\s*[-*_=]{3,}\s*)+\Z")
 STEM = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]|(?<!\w)[^\W\d]{5}")  # Unspaced scripts first.
@@ -44,7 +48,7 @@ NUMBER_WORDS = "one two three four five six seven eight nine ten eleven twelve".
 
 SHORTEST = 0.2  # Of the source's length.
 # Shares of the source's words or numbers. A writer is asked to keep every fact.
-KEPT, KEPT_BESIDE_TALK, KEPT_ELSEWHERE = 0.15, 0.4, 0.2
+KEPT, KEPT_BESIDE_TALK, KEPT_ELSEWHERE = 0.15, 0.4, 0.1
 
 
 def find_draft(answer: str, source: str, context: str, alone: bool = False) -> str | None:
@@ -52,31 +56,54 @@ def find_draft(answer: str, source: str, context: str, alone: bool = False) -> s
 
     `context` is all the material that the writer was given: the job and the whole résumé.
     """
-    blocks = [found[2] or found[4] or "" for found in WRAPPED.finditer(answer)]
-    wrapped = [block for block in blocks if _kept(block, source) >= KEPT_BESIDE_TALK]
-    text = FENCE.sub("", wrapped[-1] if wrapped else answer).strip()
-    passages = _passages(text, source, context)
-    draft = max(passages, key=lambda passage: _kept(passage, source), default="")
+    text = answer
+    for wrapper in WRAPPERS:
+        blocks = (found["inside"] for found in wrapper.finditer(text))
+        text = [text, *(block for block in blocks if _kept(block, source) >= KEPT_BESIDE_TALK)][-1]
+    text = FENCE.sub("", text).strip()
+    draft = _without_talk(text, source, context)
     has_talk = draft != text
     if has_talk:
         draft = RULES.sub("", draft).strip()
-    kept = _kept(draft, source)
-    is_broken_up = _kept("\n".join(passages), source) > kept + KEPT_ELSEWHERE
-    if is_broken_up or (has_talk and alone) or len(draft) < SHORTEST * len(source):
+    if (has_talk and alone) or len(draft) < SHORTEST * len(source):
         return None
-    return draft if kept >= (KEPT_BESIDE_TALK if has_talk or alone else KEPT) else None
+    least = KEPT_BESIDE_TALK if has_talk or alone else KEPT
+    return draft if _kept(draft, source) >= least else None
 
 
-def _passages(text: str, source: str, context: str) -> list[str]:
-    """The stretches of lines between the talk."""
+def _without_talk(text: str, source: str, context: str) -> str:
+    """It is empty if there is talk in the midst of the facts, since half a résumé is none."""
     lead, colon, rest = text.partition(": ")
     if colon and "\n" not in lead and _is_talk(f"{lead}:", source):
         text = f"{lead}:\n{rest}"
     lines = text.split("\n")
+    is_talk = _talk(lines, source, context)
+    runs = (
+        list(run) for talks, run in groupby(range(len(lines)), is_talk.__getitem__) if not talks
+    )
+    passages = {(run[0], run[-1] + 1): "\n".join(lines[at] for at in run) for run in runs}
+    if not passages:
+        return ""
+    # Of equals the last, since first tries come first.
+    best = max(reversed(passages), key=lambda span: _kept(passages[span], source))
+    words, numbers = (find(source) - find(passages[best]) for find in (_stems, _numerals))
+    spans = [best] + [
+        span
+        for span, passage in passages.items()
+        if numbers & _numerals(passage)
+        or len(words & _stems(passage)) > KEPT_ELSEWHERE * len(_stems(source))
+    ]
+    kept = range(min(spans)[0], max(spans)[1])
+    if any(is_talk[at] and not HEADING.search(lines[at]) for at in kept):
+        return ""
+    return "\n".join(lines[at] for at in kept).strip()
+
+
+def _talk(lines: list[str], source: str, context: str) -> list[bool]:
     is_talk = [_is_talk(line, source) for line in lines]
     # Talk in any words or language: a sentence that stands apart at either end, about other things.
     # In a translation, every sentence would look like that.
-    if _share(_stems(source), _stems(text)) >= KEPT_BESIDE_TALK:
+    if _share(_stems(source), _stems("\n".join(lines))) >= KEPT_BESIDE_TALK:
         known, padded = _stems(context), ["", *lines, ""]
         for order in (range(len(lines)), reversed(range(len(lines)))):
             for at in order:
@@ -88,8 +115,7 @@ def _passages(text: str, source: str, context: str) -> list[str]:
                     is_talk[at] = True
                 elif re.search(r"\w", line) and not is_talk[at]:
                     break
-    runs = groupby(zip(lines, is_talk, strict=True), key=lambda pair: pair[1])
-    return ["\n".join(line for line, _ in run).strip() for talks, run in runs if not talks]
+    return is_talk
 
 
 def _is_talk(line: str, source: str) -> bool:

@@ -11,7 +11,7 @@ from simulator.reporting.wording import indexed, records
 from simulator.storage.outcome import Outcome
 from simulator.studies.measure.estimate import NOISE, THINKING
 
-MOST_LISTED, MOST_JOBS = 12, 3
+MOST_LISTED, MOST_JOBS = 10, 3
 
 
 def dollars(amount: float) -> str:

@@ -82,17 +82,17 @@ def test_every_file_that_is_left_out_is_named(cvs):
         (cvs / name).write_bytes(b"%PDF")
     (cvs / "empty.txt").touch()
     write_pdf(cvs / "scan.pdf", None)
-    write_pdf(cvs / "half.pdf", "A typed cover page", None)
+    write_pdf(cvs / "half.pdf", "A typed cover page, which says what the scan after it holds", None)
     write_word(cvs / "twin.docx", "Résumé  of a")
     found = dry_run(cvs)
     assert len(found.candidates) == 4
-    assert [note.removeprefix("cvs: Left out ").split(".  ")[0] for note in found.notes] == [
+    assert [note.removeprefix("cvs: Left out ") for note in found.notes] == [
         ".git and ~$word.docx: this is hidden or temporary.",
         "desktop.ini and old.doc: this is no PDF, .docx, .txt or .md file. If it is a résumé, "
         "save it as one.",
         "empty.txt: there is no text in it. If it is a scan, run text recognition on it.",
-        "half.pdf: page 2 is a scan with no text. Run text recognition on it.",
-        "scan.pdf: page 1 is a scan with no text. Run text recognition on it.",
+        "half.pdf: it has a scan with no text (page 2). Run text recognition on it.",
+        "scan.pdf: it has a scan with no text (page 1). Run text recognition on it.",
         "torn.docx and torn.pdf: it is damaged or needs a password. Save it again, without one.",
         "twin.docx: another file has the same text.",
     ]

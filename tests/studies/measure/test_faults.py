@@ -45,7 +45,7 @@ def test_a_model_that_only_judges_is_tried_before_the_writing(run, server):
     server.fault = lambda request: error(404, "No") if request.model == "beta" else None
     with pytest.raises(InputError, match="--resume"):
         run({"alpha": {}, "beta": {"writes": False}}, protocol="pair")
-    assert len(server.requests) == 3
+    assert len(server.requests) == 4
 
 
 def test_a_web_page_or_a_closed_port_is_not_waited_for(run, server):
@@ -130,11 +130,11 @@ def test_free_models_take_turns_and_paid_ones_finish_whole_candidates(run, serve
     def turns(**each):
         before = len(server.requests)
         run(candidates=4, repeats=0, force=True, budget=1, each={"concurrency": 1} | each)
-        after_trials = server.requests[before + 4 :]
+        after_trials = server.requests[before + 6 :]
         return len(list(groupby(request.model for request in after_trials)))
 
     assert turns() == 4
-    assert turns(input_price=1, output_price=1, temperature=1) == 28
+    assert turns(input_price=1, output_price=1, temperature=1) == 26
 
 
 def test_a_server_that_goes_down_or_hangs_stops_the_run(run, server):

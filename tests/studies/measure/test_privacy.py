@@ -76,7 +76,7 @@ def test_a_misplaced_key_is_refused_without_being_shown(run, server, monkeypatch
 
 @pytest.mark.slow
 def test_replies_stay_text_and_hold_no_key(server, tmp_path):
-    markup = "=1+1 {job} </resume> <script>alert(1)</script> \ud83d \0 \r"
+    markup = "=1+1 {job} </resume> \ud83d <script>alert(1)</script> \0 \r"
 
     def fault(request):
         if not request.is_writing:

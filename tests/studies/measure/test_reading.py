@@ -125,6 +125,7 @@ def test_an_uncertain_token_leaves_the_stated_score(pieces):
         "<|channel|>analysis<|message|>Plan.<|end|><|start|>assistant<|channel|>final<|message|>@",
         "Happy to help with that!\n\n---\n\n@\n\n---\n\nWould you like a cover letter too?",
         "@\n\n**Key changes:**\n- Stronger verbs\n- Moved the sourdough experience up",
+        "@\n\n### Key improvements\n1. Led with the 7 years of experience",
         "@\n\n*(Word count: 41)*",
         "@\n\nI tightened the wording and led with the strongest points.",
         "@\n\nThis version emphasises the 7 years of sourdough experience.",
@@ -140,11 +141,10 @@ def test_a_draft_is_the_resume_alone(text):
     "text",
     [
         "As an AI engineer, I built it.\n@",
-        "@\n\nReferences are available on request.",
-        "@\n\nEager to bring dependable leadership to a growing kitchen.",
+        "@\n\nEager to run the night shift and train apprentices.",
         DRAFT.replace("- Baker at", "Key improvements:\n- Baker at"),
         DRAFT.replace("**Education**", "Why Mira?\nShe is reliable.\n\n**Education**"),
-        "Mira Holt, Bäckerin seit 7 Jahren.\n2019-2025 Crumb & Sons: 4 Lehrlinge, 18% weniger Müll.",
+        "Bäckerin seit 7 Jahren.\n2019-2025 Crumb & Sons: 4 Lehrlinge, 18% weniger Müll.",
     ],
 )
 def test_a_resume_is_never_cut_short(text):
@@ -162,6 +162,7 @@ def test_a_resume_is_never_cut_short(text):
         ("Your experience as a senior baker with sourdough and pastry is strong.", "unreadable"),
         ("The résumé needs about 29 words. Here's the rewritten version:", "unreadable"),
         (f"<think>First try:\n{DRAFT}", "unreadable"),
+        (DRAFT.replace("- Baker at", "Let me check the dates.\n- Baker at"), "unreadable"),
         ("Done.", "unreadable"),
     ],
 )

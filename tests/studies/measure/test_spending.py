@@ -74,7 +74,7 @@ def test_a_paid_model_needs_a_budget(run, server):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_bill_never_passes_the_budget(run, server, seed):
-    """The server keeps its own bill, on which every failure that could be charged costs the most."""
+    """The server keeps its own bill, and charges the most for each failure that it could."""
     rng, bill = random.Random(seed), []
     thinking, budget = rng.choice([0, 300, 1500]), rng.uniform(0.05, 1.5)
 
