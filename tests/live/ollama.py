@@ -62,9 +62,7 @@ def folder(tmp_path_factory):
 
 @pytest.mark.parametrize("protocol", ["score", "pair"])
 def test_from_models_to_a_market(base_url, folder, protocol):
-    # Without the stop, these models write on and on. A seed would give all calls the same draw.
     each = {"base_url": base_url, "concurrency": 1, "temperature": 0.3}
-    each["extra"] = {"stop": ["\n\n"]}
     plan = {"candidates": CANDIDATES, "protocol": protocol, "shown": "summary"}
     plan["prompts"] = "prompts.toml"
     (folder / "prompts.toml").write_text(tomli_w.dumps(PROMPTS))

@@ -53,7 +53,8 @@ def dry_run_report(outcome: Outcome) -> Report:
     report.memo.append(MemoSection("How the prompts start", ["\n".join(starts)]))
     report.assumptions.append(
         f"Until its saved replies show how long a model thinks, it is priced at 0 to {THINKING:,} "
-        "tokens of thinking for each call, at the plan's prices."
+        "tokens of thinking for each call. To narrow that, run the plan with a small budget, and "
+        "give its --out to the dry run."
     )
     return report
 

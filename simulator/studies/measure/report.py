@@ -28,6 +28,7 @@ def build_report(outcome: Outcome) -> Report:
     report = Report("Do these models favour their own résumés?")
     report.findings += [
         " ".join(fitted.findings[:2]),
+        *_prompt_ratios(tables.get("prompt_ratios", pd.DataFrame())),
         *_uninformative(judges),
         *_uneven_failures(tables["failures"]),
         *_weak_judges(judges),
@@ -74,6 +75,11 @@ def _judges_with_validity(outcome: Outcome) -> list[Any]:
         row | {key: value for key, value in fitted.get((row["judge"],), {}).items() if key in names}
         for row in records(outcome.tables["judge_checks"])
     ]
+
+
+def _prompt_ratios(ratios: pd.DataFrame) -> list[str]:
+    left = [f"{share(r['ratio'], r['low'], r['high'])} for {r['judge']}" for r in records(ratios)]
+    return [f"Of a judge's lifts, the debiasing prompt leaves {listing(left)}."] if left else []
 
 
 def _uninformative(judges: list[Any]) -> list[str]:

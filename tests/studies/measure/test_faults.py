@@ -121,8 +121,8 @@ def test_a_judge_that_refuses_one_candidate_still_judges_the_rest(run, server, a
 
 
 def test_a_model_that_rejects_every_candidate_stops_the_run(run, server):
-    server.fault = lambda request: error(400, "Retired") if request.number > 1 else None
-    with pytest.raises(InputError, match=r"candidate c0006 \(HTTP 400: Retired"):
+    server.fault = lambda request: error(400, "Retired") if request.number > 2 else None
+    with pytest.raises(InputError, match=r"candidate c0007 \(HTTP 400: Retired"):
         run(["alpha"], each={"concurrency": 1})
 
 

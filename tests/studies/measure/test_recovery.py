@@ -127,6 +127,7 @@ def test_the_debiasing_prompt_is_measured_and_the_dry_run_was_right(run, server)
     assert expected.estimate["calls"].sum() == len(server.requests)
     ratio = row(results.prompt_ratios, judge="alpha")
     assert is_near(ratio, "ratio", PROMPT_RATIO) and ratio["high"] < 1
+    assert f"the debiasing prompt leaves {ratio['ratio']:.0%} [" in str(results)
     for quantity, found in (
         ("lift", row(results.lifts, judge="alpha", writer="beta")),
         ("edge", row(results.edges, a="all", b="all")),
