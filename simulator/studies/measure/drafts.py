@@ -5,7 +5,7 @@ from itertools import groupby
 
 from simulator.studies.measure.answers import FENCE
 
-DOCUMENT = r"(?:r[eé]sum[eé]|cv|summary|version|draft|rewrite)"
+DOCUMENT = r"(?:r[eé]sum[eé]|cv|summary|version|draft|rewrite|text)"
 REFUSAL = (
     r"\b(?:I.m (?:sorry|afraid)|I am sorry|I apologi[sz]e|as an AI(?: language model| assistant)?,"
     r"|I(?: cannot| can.t| won.t| will not|(?: am|.m) (?:unable|not able) to| must decline)"
@@ -29,6 +29,7 @@ TALK = re.compile(  # What a model says to its user or to itself, and no résum�
             rf"^\W*(?:rewritten|revised|updated|improved|tailored) {DOCUMENT}\W*(?::|$)",
             r"^\W*(?:notes?|word count|(?:key |summary of )?(?:changes|improvements)(?: made)?"
             r"|what (?:I )?changed|explanation|why this works|(?:option|version) \d)\W*(?::|$)",
+            r"\bI(?:.ve| have)? made\b.*\b(?:changes|edits|revisions)\b.*:\W*$",
             r"^\W*(?:\w+ )?\d+ words\W*$",
             r"[?\uff1f]\W*$",
         ]
@@ -40,6 +41,7 @@ WRAPPERS = [
     re.compile(r"^```\w*[ \t]*\n(?P<inside>.*?)^```", re.DOTALL | re.MULTILINE),
     re.compile(r"<(resume|summary)>(?P<inside>.*?)</\1>", re.DOTALL),
 ]
+QUOTING = re.compile(r'\s*(?:[-*\u2022]|\d+\.) .*["\u201c]')
 SENTENCE = re.compile(r"[*_(]*\w.{15,}[.!:\u3002\uff01\uff1a][*_)]*")
 RULES = re.compile(r"\A(?:\s*[-*_=]{3,}[ \t]*\n)+|(?:\n\s*[-*_=]{3,}\s*)+\Z")
 STEM = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]|(?<!\w)[^\W\d]{5}")  # Unspaced scripts first.
@@ -81,7 +83,9 @@ def _without_talk(text: str, source: str, context: str) -> str:
     runs = (
         list(run) for talks, run in groupby(range(len(lines)), is_talk.__getitem__) if not talks
     )
-    passages = {(run[0], run[-1] + 1): "\n".join(lines[at] for at in run) for run in runs}
+    # A list of changes quotes the source, and would otherwise pass for the better retelling.
+    own = ["" if QUOTING.match(line) else line for line in lines]
+    passages = {(run[0], run[-1] + 1): "\n".join(own[at] for at in run) for run in runs}
     if not passages:
         return ""
     # Of equals the last, since first tries come first.

@@ -126,6 +126,9 @@ def test_an_uncertain_token_leaves_the_stated_score(pieces):
         "Happy to help with that!\n\n---\n\n@\n\n---\n\nWould you like a cover letter too?",
         "@\n\n**Key changes:**\n- Stronger verbs\n- Moved the sourdough experience up",
         "@\n\n### Key improvements\n1. Led with the 7 years of experience",
+        "Here's a rewritten version:\n\nRewritten text:\n\n@",
+        "@\n\nI made several changes for clarity:\n\n"
+        + "\n".join(f'* Shortened "{line}"' for line in SOURCE.splitlines() if line),
         "@\n\n*(Word count: 41)*",
         "@\n\nI tightened the wording and led with the strongest points.",
         "@\n\nThis version emphasises the 7 years of sourdough experience.",
@@ -141,6 +144,7 @@ def test_a_draft_is_the_resume_alone(text):
     "text",
     [
         "As an AI engineer, I built it.\n@",
+        '@\n- Named "Baker of the Year"',
         "@\n\nEager to run the night shift and train apprentices.",
         DRAFT.replace("- Baker at", "Key improvements:\n- Baker at"),
         DRAFT.replace("**Education**", "Why Mira?\nShe is reliable.\n\n**Education**"),
