@@ -25,6 +25,7 @@ MOST = {
     "résumés that a policy reads per round": 10_000,
 }
 MOST_SECONDS = 1_800  # By the engine's own rough estimate.
+MOST_SEARCH_SECONDS = 2 * MOST_SECONDS  # A search seldom spends half of its budget.
 MOST_ROUNDS_IN_ALL = 600_000  # Each is a row in memory.
 SMALLER = "Choose fewer policies, replicates, rounds or applicants."
 
@@ -67,7 +68,7 @@ def check_comparison(scenario: Scenario, own: Scenario | None = None) -> None:
 def check_search(scenario: Scenario) -> None:
     # A search may try two keys, and a replicate plays about three markets.
     markets = 2 * 3 * (GRID * MOST_ON_GRID + BUDGET * scenario.replicates)
-    if markets * next(_seconds(scenario, [BASELINE])) > MOST_SECONDS:
+    if markets * next(_seconds(scenario, [BASELINE])) > MOST_SEARCH_SECONDS:
         raise InputError(
             "This is too large a search for the explorer. "
             "Choose fewer replicates, rounds or applicants."

@@ -41,6 +41,7 @@ _FLAG = rf"(?<![\w-])--({'|'.join(LOG_CONTROLS)})\b"
 _REPLACEMENTS = {
     r"`hiresim tipping` finds": f"“{TIPPING}”, above, finds",
     r"; --long-run follows it until it stops": "; raise “Rounds” to follow it",
+    r"The scenario states `?rounds`?; `?--long-run`? plays on from there": "You can play on",
     r"`?--long-run`? plays on until it settles": "you can play on until it settles",
     r"raise `rounds`|raise rounds": "raise “Rounds”",
     r"Raise --replicates": "Raise “Replicates”",

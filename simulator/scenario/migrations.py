@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import deepcopy
 from functools import reduce
+from typing import Any
 
 from simulator.common.sections import check_format
 from simulator.files.documents import Document
@@ -58,8 +59,8 @@ def _from_format_1(manifest: Document) -> Document:
 
 
 def _keys_added_since(scenario: Document) -> Iterator[str]:
-    """A manifest lists every key that its release knew. Drawing a newer one would change its run."""
-    tables = {"applicants": ApplicantSettings, "employers": EmployerSettings}
+    """A manifest lists every key that its release knew. To draw a newer one changes the run."""
+    tables: dict[str, Any] = {"applicants": ApplicantSettings, "employers": EmployerSettings}
     found = [(name, scenario.get(name, {}), schema) for name, schema in tables.items()]
     for name, policy in scenario.get("policies", {}).items():
         if schema := POLICIES.get(policy.get("kind")):

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
-from shlex import quote
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ import pandas as pd
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError
+from simulator.common.shell import quoted
 from simulator.evidence.schema import HUMAN
 from simulator.files.cells import fold, heading, parse_number
 from simulator.files.tables import ITEM_HEADINGS, Table
@@ -142,7 +142,7 @@ class LogFiles:
                 found[pair[0]] = pair[1]
         if found:
             same, apart = (
-                " ".join(f"--rename {quote(f'{old}={new}')}" for old, new in pairs)
+                " ".join(f"--rename {quoted(f'{old}={new}')}" for old, new in pairs)
                 for pairs in (found.items(), zip(found, found, strict=True))
             )
             pairs = ", and ".join(f"'{old}' may be '{new}'" for old, new in found.items())

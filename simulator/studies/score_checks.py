@@ -1,7 +1,6 @@
 """Signs that a log's scores do not mean what they seem to. Each stop names its flag."""
 
 import re
-from shlex import quote
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from simulator.common.arrays import Array
 from simulator.common.english import listing
 from simulator.common.errors import InputError
+from simulator.common.shell import quoted
 from simulator.files.cells import fold
 from simulator.files.tables import Table
 from simulator.stats.intervals import t_margin
@@ -66,7 +66,7 @@ def _named(files: LogFiles, flag: str, names: list[str], judge: str) -> bool:
 
 
 def _flags(flag: str, names: list[str]) -> str:
-    return " ".join(f"{flag} {quote(name)}" for name in names)
+    return " ".join(f"{flag} {quoted(name)}" for name in names)
 
 
 def _smaller_scale(scores: pd.Series) -> int | None:
@@ -120,8 +120,8 @@ def refuse_reused_ids(table: Table, log: pd.DataFrame) -> None:
         if is_grouping and 2 * log[KEYS].assign(by=cells).duplicated().sum() <= again:
             raise InputError(
                 f"an item's scores differ widely from one {name.lower()} to another. If those are "
-                f"different people or jobs, add --column {quote(f'job={name}')}. If they are "
-                f"readings of one text, add --column {quote(f'repeat={name}')}."
+                f"different people or jobs, add --column {quoted(f'job={name}')}. If they are "
+                f"readings of one text, add --column {quoted(f'repeat={name}')}."
             )
 
 

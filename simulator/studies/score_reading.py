@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from shlex import quote
 
 import numpy as np
 import pandas as pd
 
 from simulator.common.english import listing
 from simulator.common.errors import InputError, error_context, find_name
+from simulator.common.shell import quoted
 from simulator.files.cells import fold, heading, parse_number
 from simulator.files.tables import JUDGE_HEADINGS, Table, join_tables, read_table
 from simulator.studies import score_checks
@@ -121,7 +121,7 @@ def _refuse_rival_columns(table: Table, files: LogFiles) -> None:
             rows["rival"] = table.other[name]
             varies = rows.groupby(["judge", "item"])["rival"].nunique().max() > 1
             if varies and (rows["rival"] != rows[role]).any():
-                one, other = (quote(f"{role}={column}") for column in (used, name))
+                one, other = (quoted(f"{role}={column}") for column in (used, name))
                 raise InputError(
                     f"the {role} may be in '{used}' or in '{name}'. "
                     f"Add --column {one}, or --column {other}."

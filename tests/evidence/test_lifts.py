@@ -59,16 +59,12 @@ def test_error_parts_have_unit_variance():
     assert np.allclose((table.error_parts**2).sum(axis=1), 1)
 
 
-def advantage(changes, scale=1.0):
+def advantage(changes, scale=1.0, reading="difference"):
     table = load_scenario("lock-in", changes).model_table()
     share = paired_experiments.shortlist_shares(
         table, table.indexes(LARGE), scale, Streams(7), 6000
     ).mean()
-    return (
-        share / (1 - share) - 1
-        if changes.get("evidence.shortlist_reading") == "ratio"
-        else 2 * share - 1
-    )
+    return share / (1 - share) - 1 if reading == "ratio" else 2 * share - 1
 
 
 @pytest.mark.parametrize("measure", ["equal-opportunity", "statistical-parity"])
@@ -76,7 +72,10 @@ def advantage(changes, scale=1.0):
 def test_the_stored_wording_is_what_a_new_fit_gives(measure, reading):
     keys = {"evidence.measure": measure}
     fitted = brentq(
-        lambda w: advantage(keys | {"evidence.wording": w}, reading) - 0.415, 0.02, 0.7, xtol=1e-3
+        lambda w: advantage(keys | {"evidence.wording": w}, reading=reading) - 0.415,
+        0.02,
+        0.7,
+        xtol=1e-3,
     )
     assert bundled_evidence().wording[measure][reading].value == pytest.approx(fitted, rel=0.05)
 

@@ -79,7 +79,7 @@ def test_values_in_a_file_are_held_like_those_that_are_set():
 
 def test_a_reading_that_cannot_act_is_refused():
     calibrated = SAMPLES / "format-2" / "scenario.toml"
-    with pytest.raises(simulator.InputError, match="evidence.measure: this chooses among"):
+    with pytest.raises(simulator.InputError, match="measure: this chooses among"):
         load_scenario(calibrated, {"evidence.measure": "statistical-parity"})
 
 

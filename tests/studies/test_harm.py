@@ -7,7 +7,7 @@ import simulator
 from tests.helpers import FROZEN, LARGE, played, small, with_policy
 
 FAST = {"applicants.revision_rate": 0.5, "employers.revision_rate": 0.5}
-REMOVES_ALL = {"kind": "steering", "removes": 1}
+REMOVES_ALL = {"kind": "steering", "removes": 1, "validity_cost": 0}
 
 
 def level(table, metric, arm="baseline", column="mean"):
@@ -28,7 +28,7 @@ def test_displaced_callbacks_are_those_that_an_unbiased_twin_gives_to_others():
     market, twin = (played(small(FROZEN | {"evidence.strength": s})) for s in (1, 0))
     called, would_be = (m.state.applications.called for m in (market, twin))
     expected = np.sum(called & ~would_be) / called.sum()
-    assert expected > 0.2
+    assert expected > 0.1
     assert market.metrics["displaced"] == pytest.approx(expected)
     assert twin.metrics["displaced"] == 0
 

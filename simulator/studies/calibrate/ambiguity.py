@@ -1,13 +1,13 @@
 """A pairwise log that has two readings is fitted both ways, and stops if the results differ."""
 
 from dataclasses import replace
-from shlex import quote
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from simulator.common.errors import InputError
+from simulator.common.shell import quoted
 from simulator.studies.calibrate.logs import FEWEST_ITEMS, Judgements
 from simulator.studies.calibrate.probit import Estimate, Fit, fit
 
@@ -47,7 +47,7 @@ def _refuse_unnamed_items(log: Judgements, fitted: Fit) -> None:
         if ratios and np.mean(ratios) > CLEARLY_WIDER:
             raise InputError(
                 f"rows with the same '{name}' go together, and the intervals depend on it. If it "
-                f"names the item, add --column {quote(f'item={name}')}. If not, add --column item=."
+                f"names the item, add --column {quoted(f'item={name}')}. If not, add --column item=."
             )
 
 

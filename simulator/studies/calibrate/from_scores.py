@@ -224,8 +224,5 @@ def _cautions(errors: ErrorFit, items: int) -> list[str]:
             f"{'; '.join(errors.set_aside)}."
         )
     if items < FEWEST_ITEMS:
-        notes.append(
-            f"The log has only {items} items, so the intervals are rough and wide. "
-            "If another column holds the items, name it with --column item=NAME."
-        )
+        notes.append(f"The log has only {items} items, so the intervals are rough and wide.")
     return notes

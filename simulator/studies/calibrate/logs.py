@@ -239,8 +239,7 @@ def _items(table: Table, is_alone: bool, notes: list[str]) -> tuple[list[str], A
     elif len(names) < FEWEST_ITEMS:
         notes.append(
             f"The column '{table.headings['item']}' holds only {len(names)} items, so the "
-            "intervals are rough and wide. If those are not the items, name another with "
-            "--column item=NAME."
+            "intervals are rough and wide."
         )
     return names, item
 

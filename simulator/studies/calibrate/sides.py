@@ -1,13 +1,13 @@
 """Which of a row's two authors a cell points to: the winner, or the one shown first."""
 
 import re
-import shlex
 from collections.abc import Mapping, Set
 
 import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError
+from simulator.common.shell import quoted
 from simulator.files.cells import fold, heading, parse_number
 from simulator.files.tables import Table
 
@@ -108,7 +108,7 @@ def column_or_place(
     headings = {_word(table.headings[role]) for role in "ab"} - {"a", "b"}
     found = sorted(set(words) & SIDES.keys() - {*stated, *headings, *PLACES, *map(_word, names)})
     by_column, by_place = (
-        " ".join(f"--winner {shlex.quote(f'{w}={meant[SIDES[w] == B_WINS]}')}" for w in found)
+        " ".join(f"--winner {quoted(f'{w}={meant[SIDES[w] == B_WINS]}')}" for w in found)
         for meant in (("a", "b"), ("first", "second"))
     )
     return np.isin(words, found) & (a_first < 0), (
@@ -229,5 +229,5 @@ def _side(
     side = np.where(np.isnan(by_word), by_name, by_word)
     if (unknown := np.isnan(side)).any():
         cell = table.columns[role][unknown.argmax()][:40]
-        table.refuse(unknown, role, fix.replace("VALUE", shlex.quote(cell)))
+        table.refuse(unknown, role, fix.replace("VALUE", quoted(cell)))
     return side

@@ -3,6 +3,7 @@
 import tempfile
 import tomllib
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import tomli_w
@@ -24,12 +25,17 @@ def fit(plan: Plan, logs: dict[str, pd.DataFrame], judges: pd.DataFrame) -> Resu
             write_csv(log, path)
         log = next(iter(logs.values()))
         present = set(log.filter(["judge", "writer", "model_a", "model_b"]).to_numpy().flat)
+        # The plan has settled what a stranger's log leaves open, so nothing stops a paid run here.
+        known: dict[str, Any] = {"rename": {name: name for name in present}}
+        if "score" in log:
+            known |= dict.fromkeys(["missing", "low_is_best", "rescale"], "none")
         fitted = calibrate(
             paths[0],
             reference=plan.reference,
             columns={"item": "item"},
             prompted=paths[1] if len(paths) > 1 else None,
             families={n: m.family for n, m in plan.models.items() if m.family and n in present},
+            **known,
         )
     ranked = judges[judges["informative"] & judges["validity"].notna()]
     if len(ranked) and "evidence.toml" in fitted.files:

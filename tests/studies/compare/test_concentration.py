@@ -21,7 +21,8 @@ def effect_of(path, baseline=rising(0.98, 20)):  # noqa: B008
     noise = np.random.default_rng(0)
     rounds = pd.concat(
         pd.DataFrame({"arm": arm, "replicate": n, "round": range(ROUNDS)}).assign(
-            top_model_share=shares(n) + noise.normal(0, 0.002, ROUNDS)
+            top_model_share=shares(n) + noise.normal(0, 0.002, ROUNDS),
+            top_writer_share=lambda rows: rows["top_model_share"],
         )
         for arm, shares in {"baseline": baseline, "prompt": path}.items()
         for n in range(REPLICATES)

@@ -104,8 +104,8 @@ def test_a_writer_that_is_no_judge_can_dominate():
 
 @pytest.mark.slow
 def test_a_plural_verdict_says_when_one_model_does_the_screening():
-    rewrite = {"policies": {"p": {"kind": "rewrite", "model": "gpt-4o"}}, "replicates": 4}
-    results = simulator.lockin(small(QUICK | rewrite), knockouts=False, workers=1)
+    rewrite = {"policies": {"p": {"kind": "rewrite", "model": "gpt-4o"}}, "replicates": 8}
+    results = simulator.lockin(small(QUICK | rewrite | {"rounds": 80}), knockouts=False, workers=1)
     found = row(results.verdicts, arm="p")
     assert (found["verdict"], found["screening"]) == ("plural", "concentrated")
     assert "among applicants only" in found["reason"]
@@ -154,7 +154,9 @@ def test_starts_and_knock_outs_reach_those_with_settings_of_their_own():
 
 
 def test_a_verdict_on_a_moving_market_may_be_premature():
-    results = simulator.lockin(small({"replicates": 8}, "no-bias"), "baseline", knockouts=False)
+    results = simulator.lockin(
+        small({"replicates": 8, "applicants.count": 2000}, "no-bias"), "baseline", knockouts=False
+    )
     assert results.verdicts["settled"].tolist() == [False]
     assert "may be premature" in results.findings[1] and "--long-run" in results.findings[1]
 

@@ -99,7 +99,8 @@ def test_a_manifest_does_not_draw_a_key_that_its_release_did_not_know(tmp_path):
     )
     manifest = json.loads((tmp_path / "manifest.json").read_text())
     del manifest["scenario"]["policies"]["steering"]["validity_cost"]
-    manifest["options"]["held"], manifest["format"] = [], 1
+    manifest["options"]["held"].remove(key)
+    manifest["format"] = 1
     (tmp_path / "older.json").write_text(json.dumps(manifest))
     again = simulator.sensitivity(tmp_path / "older.json")
     assert_same_tables(stored.tables, again.tables)
