@@ -34,7 +34,7 @@ def test_typed_lifts_are_played_under_any_hypothesis(evidence):
 
 
 def test_the_default_market_is_as_measured():
-    assert own_text_edge(load_scenario({})) == own_text_edge(load_scenario("as-measured"))
+    assert own_text_edge(load_scenario({}))[0] == pytest.approx(0.017, abs=0.001)
 
 
 def test_a_shown_scenario_follows_a_change_as_the_original_does(tmp_path):

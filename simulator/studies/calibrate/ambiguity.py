@@ -46,8 +46,9 @@ def _refuse_unnamed_items(log: Judgements, fitted: Fit) -> None:
         ratios = [one.se / other.se for one, other in zip(grouped, plain, strict=True) if other.se]
         if ratios and np.mean(ratios) > CLEARLY_WIDER:
             raise InputError(
-                f"rows with the same '{name}' go together, and the intervals depend on it. If it "
-                f"names the item, add --column {quoted(f'item={name}')}. If not, add --column item=."
+                f"rows with the same '{name}' go together, and the intervals depend on it. If "
+                f"it names the item, add --column {quoted(f'item={name}')}. "
+                "If not, add --column item=."
             )
 
 

@@ -11,6 +11,7 @@ from tests.helpers import small
 QUICK = {
     "rounds": 24,
     "applicants.count": 900,
+    "applicants.intensity": 3,
     "employers.count": 20,
     "applicants.revision_rate": 0.4,
     "employers.revision_rate": 0.25,
