@@ -1,0 +1,35 @@
+"""Folders that each release stored open whole, and their manifests repeat the same markets."""
+
+import pandas as pd
+import pytest
+
+import simulator
+from tests.helpers import SAMPLES
+
+pytestmark = pytest.mark.slow
+
+FOLDERS = sorted(
+    path.parent
+    for pattern in ("format-1/more-tables", "format-2/results")
+    for path in SAMPLES.glob(f"{pattern}/*/manifest.json")
+)
+# A table of what was played, as against what was concluded from it.
+PLAYED = {
+    "compare": "rounds",
+    "run": "rounds",
+    "lockin": "paths",
+    "sweep": "replicates",
+    "sensitivity": "samples",
+    "panels": "panels",
+}
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda path: f"{path.parent.name}-{path.name}")
+def test_a_stored_folder_opens_is_drawn_and_repeats(folder):
+    stored = simulator.load_results(folder)
+    assert set(stored.tables) == {path.stem for path in folder.glob("*.csv")}
+    assert stored.findings and all(stored.plot(name).axes for name in stored.figures)
+    if name := PLAYED.get(folder.name):
+        then = stored.tables[name].drop(columns="winner", errors="ignore")
+        now = getattr(simulator, folder.name)(folder / "manifest.json", workers=1).tables[name]
+        pd.testing.assert_frame_equal(now[then.columns], then, check_dtype=False)
