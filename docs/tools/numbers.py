@@ -6,7 +6,7 @@ from simulator.stats.intervals import mean_interval
 from simulator.studies.compare import policy_findings
 from simulator.studies.results import build_report
 
-LEADER = "top_writer_share"
+LEADER = "top_model_share"
 
 
 def row(run, table, **where):
@@ -16,18 +16,18 @@ def row(run, table, **where):
 
 
 def level(run, arm="baseline", metric=LEADER):
-    """At the end of the run, or of its long run."""
-    table = "long_run" if "long_run" in results(run).tables else "summary"
-    return wording.level(row(run, table, arm=arm, metric=metric))
+    return wording.level(row(run, "summary", arm=arm, metric=metric))
 
 
 def early(run, arm):
-    """The leader's share at the scenario's own last round, before the long run."""
-    return wording.level(row(run, "summary", arm=arm, metric=LEADER))
+    """The leader's share over the ten rounds up to round 120."""
+    rounds = results(run).rounds
+    own = rounds[(rounds["arm"] == arm) & rounds["round"].between(110, 119)]
+    return wording.share(*mean_interval(own.groupby("replicate")[LEADER].mean()))
 
 
 def per_thousand(run, arm):
-    cost = row(run, "long_run", arm=arm, metric="cost")
+    cost = row(run, "summary", arm=arm, metric="cost")
     return wording.dollars(*(1000 * cost[end] for end in ("mean", "low", "high")))
 
 

@@ -4,6 +4,7 @@ from functools import cache
 
 import simulator
 from docs.tools.blocks import DOCS
+from simulator.studies.decide.targets import DEFAULT_TARGETS
 
 WORK = DOCS.parent / "outputs" / "findings"
 HYPOTHESES = {
@@ -16,10 +17,11 @@ HYPOTHESES = {
 PRIORS = (0, 5, 20, 50)  # The default is 20.
 VERDICT_ONLY = {"policy": "baseline", "knockouts": False}
 THIRTY_YEARS = {"rounds": 360}
-OWN_STYLE = THIRTY_YEARS | {"evidence.cross_model": 0}
+OWN_STYLE = {"evidence.cross_model": 0}
+EARLY = {"rounds": 120}
 NO_RELEASES = {"policies.releases.adoption": 0}
 NO_VENDORS = {f"segments.{name}-vendor.together": False for name in ("large", "second")}
-OPEN_MARKET = ["top_writer_share<=0.5", "top_screener_share<=0.5", "hire_quality>=baseline-0.05"]
+OPEN_MARKET = [target for target in DEFAULT_TARGETS if "displaced" not in target]
 LEARNING = [
     *(f"applicants.{key}" for key in ("intensity", "revision_rate", "public_weight")),
     *(f"employers.{key}" for key in ("intensity", "revision_rate")),
@@ -37,14 +39,14 @@ def threshold(**options):
 
 RUNS = {
     "validate": ("validate", None, {}),
-    "real": real_market(OWN_STYLE, ["vendors-vote", "peer-vote"]),
-    "real-no-releases": real_market(OWN_STYLE | NO_RELEASES),
-    "real-no-vendors": real_market(OWN_STYLE | NO_VENDORS),
-    "real-neither": real_market(OWN_STYLE | NO_RELEASES | NO_VENDORS),
+    "real": real_market(THIRTY_YEARS | OWN_STYLE, ["vendors-vote", "peer-vote"]),
+    "real-no-releases": real_market(THIRTY_YEARS | OWN_STYLE | NO_RELEASES),
+    "real-no-vendors": real_market(THIRTY_YEARS | OWN_STYLE | NO_VENDORS),
+    "real-neither": real_market(THIRTY_YEARS | OWN_STYLE | NO_RELEASES | NO_VENDORS),
     "real-as-measured": real_market(THIRTY_YEARS),
     "detectors": ("compare", "detectors", {}),
     "detectors-small-bias": ("compare", "detectors", {"overrides": {"evidence.strength": 0.1}}),
-    "mitigations": ("compare", "mitigations", {"long_run": True}),
+    "mitigations": ("compare", "mitigations", {}),
     **{
         f"prior-{prior}": (
             "compare",
@@ -65,7 +67,11 @@ RUNS = {
         f"market-{name}": ("run", scenario, {"overrides": {"rounds": 480} | keys})
         for name, (scenario, keys) in HYPOTHESES.items()
     },
-    "knock-outs": ("lockin", "lock-in", {"policy": "baseline", "repeal": False}),
+    "knock-outs": (
+        "lockin",
+        "lock-in",
+        {"policy": "baseline", "repeal": False, "overrides": EARLY},
+    ),
     "repeal": (
         "compare",
         "lock-in",
@@ -74,7 +80,7 @@ RUNS = {
     "mitigations-as-measured": (
         "compare",
         "mitigations",
-        {"overrides": {"evidence.cross_model": 1}},
+        {"overrides": EARLY | {"evidence.cross_model": 1}},
     ),
     "late": ("compare", "late-intervention", {"overrides": {"rounds": 480}}),
     "access": ("compare", "unequal-access", {}),
@@ -86,22 +92,26 @@ RUNS = {
     "sensitivity": (
         "sensitivity",
         "lock-in",
-        {"samples": 160, "vary": [*LEARNING, "evidence.wording", "evidence.cross_model"]},
+        {
+            "samples": 160,
+            "vary": [*LEARNING, "evidence.wording", "evidence.cross_model"],
+            "overrides": EARLY,
+        },
     ),
-    "tipping": threshold(),
+    "tipping": threshold(overrides=EARLY),
     **{
         f"tipping-prior-{prior}": threshold(
-            policy="baseline", intensities=False, overrides={"applicants.public_prior": prior}
+            policy="baseline",
+            intensities=False,
+            overrides=EARLY | {"applicants.public_prior": prior},
         )
         for prior in PRIORS
     },
-    "tipping-long": threshold(policy="baseline", intensities=False, overrides={"rounds": 480}),
+    "tipping-long": threshold(policy="baseline", intensities=False),
     "head-start": threshold(
         vary="head_start.deepseek-v3", event="wins:deepseek-v3", policy="baseline"
     ),
-    "adoption": threshold(
-        vary="policies.peer-vote.adoption", event="majority", overrides={"rounds": 480}
-    ),
+    "adoption": threshold(vary="policies.peer-vote.adoption", event="majority"),
     "decide": ("decide", "mitigations", {}),
     "decide-open": ("decide", "mitigations", {"target": OPEN_MARKET}),
 }

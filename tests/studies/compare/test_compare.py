@@ -75,7 +75,7 @@ def test_a_change_of_winner_is_a_finding():
 
 @pytest.mark.slow
 def test_a_late_policy_is_said_to_undo_concentration_and_when_it_starts():
-    late = {"policies.peer-vote.start": 30, "rounds": 240, "replicates": 12}
+    late = {"policies.peer-vote.start": 30, "rounds": 240, "replicates": 12, "long_run": True}
     late["applicants.count"] = 2000
     results = simulator.compare(small(QUICK | late), "peer-vote", workers=1)
     assert "peer-vote undoes concentration" in results.findings[0]
