@@ -75,9 +75,9 @@ def test_a_change_of_winner_is_a_finding():
 
 @pytest.mark.slow
 def test_a_late_policy_is_said_to_undo_concentration_and_when_it_starts():
-    late = {"policies.peer-vote.start": 30, "rounds": 240, "replicates": 12, "long_run": True}
+    late = {"policies.peer-vote.start": 30, "rounds": 240, "replicates": 12}
     late["applicants.count"] = 2000
-    results = simulator.compare(small(QUICK | late), "peer-vote", workers=1)
+    results = simulator.compare(small(QUICK | late), ["peer-vote", "prompt"], workers=1)
     assert "peer-vote undoes concentration" in results.findings[0]
     assert "(peer-vote, starting after 30 rounds) reopens a market" in results.findings[1]
 
