@@ -98,7 +98,7 @@ RUNS = {
             "overrides": EARLY,
         },
     ),
-    "tipping": threshold(overrides=EARLY),
+    "tipping": threshold(),
     **{
         f"tipping-prior-{prior}": threshold(
             policy="baseline",
@@ -107,7 +107,6 @@ RUNS = {
         )
         for prior in PRIORS
     },
-    "tipping-long": threshold(policy="baseline", intensities=False),
     "head-start": threshold(
         vary="head_start.deepseek-v3", event="wins:deepseek-v3", policy="baseline"
     ),

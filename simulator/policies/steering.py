@@ -28,7 +28,7 @@ class Steering(Policy):
         return None if scenario.evidence.strength or self.validity_cost else NO_BIAS
 
     def describe(self, scenario: Scenario) -> str:
-        return "adjusting the judge's inner workings to remove most of its bias"
+        return "adjusting the judge's inner workings to remove its bias"
 
     def assumption(self) -> str:
         return f"is assumed to remove {self.removes:.0%} of every lift, so any gain is built in"

@@ -12,7 +12,7 @@ from simulator.scenario.loading import load_scenario
 from simulator.scenario.parameters import models_in_use
 from simulator.scenario.schema import Scenario
 from simulator.stats.summary import NO_MAJORITY, final_shares, majority_among
-from simulator.studies.verdicts import UNBIASED, concentrated_above, contenders, started_on
+from simulator.studies.verdicts import UNBIASED, contenders, started_on
 
 LOCK_IN, MAJORITY, WINS = "lock-in", "majority", "wins"
 # How a replicate can end, beside LOCK_IN, NO_MAJORITY and a winner's name.
@@ -68,7 +68,7 @@ def _winner(shares: Shares) -> str:
 
 
 def _lock_in(starts: dict[str, Scenario]) -> Steps:
-    """Two models each keep a majority from their own head start, and neither does without bias.
+    """Two models each keep a majority from their own head start, but not without bias.
 
     This is the verdict of `lockin` for one replicate. No market is played that cannot change it.
     """
@@ -85,9 +85,8 @@ def _lock_in(starts: dict[str, Scenario]) -> Steps:
             return ONE_HOLDER
         return NO_MAJORITY if winners[0] == NO_MAJORITY else ONE_WINNER
     controls = yield {model: load_scenario(starts[model], UNBIASED) for model in holders}
-    limit = concentrated_above(starts[holders[0]])
-    largest = max(share for shares in controls.values() for share in shares.values())
-    return CONTROL_TOO if largest > limit else LOCK_IN
+    # One unbiased market can pass one half by chance, so that alone says nothing about history.
+    return CONTROL_TOO if all(_winner(controls[model]) == model for model in holders) else LOCK_IN
 
 
 @dataclass(frozen=True)

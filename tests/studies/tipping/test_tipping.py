@@ -24,7 +24,7 @@ QUICK = {
 LLAMA = "llama-3.3-70b"
 
 
-def ending(winners, control_share=0.3):
+def ending(winners, control_share=0.3, control_leader=None):
     """How a replicate ends if each start is won by this model, and the markets that it played."""
     starts = events.Event("lock-in").starts(small())
     steps, played = events.Event("lock-in").steps(starts), 0
@@ -36,7 +36,7 @@ def ending(winners, control_share=0.3):
                 {
                     start: {winners[list(starts).index(start)]: 0.9}
                     if market.evidence.strength
-                    else {start: control_share}
+                    else {control_leader or start: control_share}
                     for start, market in wanted.items()
                 }
             )
@@ -51,6 +51,8 @@ def test_lock_in_means_that_history_picks_the_winner():
     assert ending([first, first, first]) == (events.ONE_WINNER, 3)
     assert ending([second, first, third]) == (events.ONE_HOLDER, 2)
     assert ending([first, second, third], control_share=0.7) == (events.CONTROL_TOO, 4)
+    by_chance = {"control_share": 0.7, "control_leader": first}
+    assert ending([first, second, third], **by_chance) == ("lock-in", 4)
 
 
 @pytest.mark.slow
