@@ -71,10 +71,12 @@ def million():
 
 
 def workers():
-    def job(count):
-        return lambda: simulator.compare("lock-in", replicates=40, workers=count)
+    scenario = simulator.load_scenario("lock-in", {"rounds": 120})
 
-    simulator.run("lock-in", replicates=1)
+    def job(count):
+        return lambda: simulator.compare(scenario, replicates=40, workers=count)
+
+    simulator.run(scenario, replicates=1)
     yield "One worker over two, 160 runs", compared(job(1), job(2), 3, warm_up=False)
 
 

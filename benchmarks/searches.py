@@ -50,7 +50,9 @@ def search_against_grid(seeds=SEEDS, market=None):
     """
     rows = []
     for seed in seeds:
-        scenario = simulator.load_scenario("lock-in", (market or {}) | {"seed": seed})
+        scenario = simulator.load_scenario(
+            "lock-in", {"rounds": 120, "seed": seed} | (market or {})
+        )
         (found,) = simulator.tipping(
             scenario, None, MAJORITY, "baseline", precision=PRECISION, replicates=AMPLE
         ).threshold.itertuples()
@@ -65,7 +67,7 @@ def search_against_grid(seeds=SEEDS, market=None):
 
 def refined_against_full(side=20, market=MAP_MARKET):
     """A verdict map over strength and cross_model, with `--refine` and without."""
-    scenario = simulator.load_scenario("lock-in", market)
+    scenario = simulator.load_scenario("lock-in", {"rounds": 120} | market)
     vary = [f"{STRENGTH}=0:2:{side}", f"evidence.cross_model=0:1:{side}"]
     simulator.run(scenario, "baseline", replicates=1)  # Compiles the market.
     seconds, maps = [], []

@@ -79,12 +79,13 @@ def on_grid(scenario, event):
     """Whether the event happened, by strength and replicate."""
     if event == "majority":
         return winners(scenario, GRIDS[event]) != NO_MAJORITY
-    holds = {}
+    holds, through_bias = {}, {}
     for model in contenders(scenario):
         started = started_on(scenario, model)
-        control_is_open = (winners(started, "0") == NO_MAJORITY).droplevel(STRENGTH)
-        holds[model] = (winners(started, GRIDS[event]) == model).mul(control_is_open)
-    return pd.DataFrame(holds).sum(axis=1) >= 2
+        control_loses = (winners(started, "0") != model).droplevel(STRENGTH)
+        holds[model] = winners(started, GRIDS[event]) == model
+        through_bias[model] = holds[model].mul(control_loses)
+    return (pd.DataFrame(holds).sum(axis=1) >= 2) & pd.DataFrame(through_bias).any(axis=1)
 
 
 def logistic_fit(happened):
@@ -108,7 +109,7 @@ def bootstrap_interval(happened):
 
 
 def grid(overrides=None):
-    scenario = simulator.load_scenario("lock-in", overrides)
+    scenario = simulator.load_scenario("lock-in", {"rounds": 120} | (overrides or {}))
     print("| Event | `tipping` | Grid | Scale | Replicates with the event, by strength |")
     print("| --- | --- | --- | --- | --- |")
     for event in GRIDS:
