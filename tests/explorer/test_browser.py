@@ -150,7 +150,7 @@ def test_playing_on_and_the_tipping_point(page):
     page.goto("/?own.policies=&own.rounds=4")
     at_rest(page, "Outcomes after 4 rounds")
     page.get_by_role("button", name="Play on until it settles").click()
-    at_rest(page, "Outcomes after 4 rounds, before the long run")
+    at_rest(page, "Outcomes after 64 rounds")  # The table describes the end of the long run.
     page.get_by_text("Tipping point", exact=True).click()
     at_rest(page, "The search is finished")
     sees(page, "Own-text edges")

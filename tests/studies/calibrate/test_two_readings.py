@@ -135,7 +135,7 @@ def test_a_log_that_lists_the_stronger_author_first_is_asked_for_its_order(fit):
 def test_a_relation_in_a_swapped_game_is_read_as_the_user_says(fit):
     games = {"g1_winner": ["B>A"] * 16 + ["A>B"] * 4, "g2_winner": ["A>B"] * 16 + ["B>A"] * 4}
     log = pd.DataFrame({"judge": "z", "a": "human", "b": "strong"} | games)
-    with pytest.raises(InputError, match=re.escape("--winner 'a>b=first' --winner 'b>a=second'")):
+    with pytest.raises(InputError, match=re.escape('--winner "a>b=first" --winner "b>a=second"')):
         fit(log)
     results = fit(log, winners={"a>b": "first", "b>a": "second"})
     assert row(results.win_rates, author="strong")["rate"] == pytest.approx(0.8)
