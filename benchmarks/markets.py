@@ -6,6 +6,7 @@ import sys
 import tempfile
 
 import simulator
+from benchmarks.scenarios import short_lock_in
 from benchmarks.timing import compared, peak_megabytes, seconds
 from simulator.engine.jobs import Job, play
 
@@ -71,7 +72,7 @@ def million():
 
 
 def workers():
-    scenario = simulator.load_scenario("lock-in", {"rounds": 120})
+    scenario = short_lock_in()
 
     def job(count):
         return lambda: simulator.compare(scenario, replicates=40, workers=count)

@@ -9,6 +9,7 @@ import time
 import numpy as np
 
 import simulator
+from benchmarks.scenarios import short_lock_in
 from simulator.engine.execution import Runner
 from simulator.studies.tipping.events import MAJORITY, Event, play_trials
 from simulator.studies.tipping.search import Search
@@ -50,9 +51,7 @@ def search_against_grid(seeds=SEEDS, market=None):
     """
     rows = []
     for seed in seeds:
-        scenario = simulator.load_scenario(
-            "lock-in", {"rounds": 120, "seed": seed} | (market or {})
-        )
+        scenario = short_lock_in((market or {}) | {"seed": seed})
         (found,) = simulator.tipping(
             scenario, None, MAJORITY, "baseline", precision=PRECISION, replicates=AMPLE
         ).threshold.itertuples()
@@ -67,7 +66,7 @@ def search_against_grid(seeds=SEEDS, market=None):
 
 def refined_against_full(side=20, market=MAP_MARKET):
     """A verdict map over strength and cross_model, with `--refine` and without."""
-    scenario = simulator.load_scenario("lock-in", {"rounds": 120} | market)
+    scenario = short_lock_in(market)
     vary = [f"{STRENGTH}=0:2:{side}", f"evidence.cross_model=0:1:{side}"]
     simulator.run(scenario, "baseline", replicates=1)  # Compiles the market.
     seconds, maps = [], []

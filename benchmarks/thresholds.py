@@ -12,6 +12,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 import simulator
+from benchmarks.scenarios import short_lock_in
 from simulator.stats.intervals import wilson
 from simulator.stats.summary import NO_MAJORITY
 from simulator.studies.tipping.design import BUDGET
@@ -109,7 +110,7 @@ def bootstrap_interval(happened):
 
 
 def grid(overrides=None):
-    scenario = simulator.load_scenario("lock-in", {"rounds": 120} | (overrides or {}))
+    scenario = short_lock_in(overrides)
     print("| Event | `tipping` | Grid | Scale | Replicates with the event, by strength |")
     print("| --- | --- | --- | --- | --- |")
     for event in GRIDS:
