@@ -70,7 +70,7 @@ def _winner(shares: Shares) -> str:
 def _lock_in(starts: dict[str, Scenario]) -> Steps:
     """Two models each keep a majority from their own head start, but not without bias.
 
-    This is the verdict of `lockin` for one replicate. No market is played that cannot change it.
+    No market is played that cannot change the answer.
     """
     waiting = list(starts)
     winners: list[str] = []
