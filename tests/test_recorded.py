@@ -44,6 +44,18 @@ COMMANDS = {
         markets=3,
         vary=["applicants.intensity", "evidence.wording"],
     ),
+    "long-run": lambda: simulator.compare(shrunk("lock-in"), "prompt", long_run=True, trace=3),
+    "refine": lambda: simulator.sweep(
+        shrunk("lock-in"), "evidence.strength=0:3:7", "baseline", refine=True, replicates=5
+    ),
+    "tipping": lambda: simulator.tipping(shrunk("lock-in"), policy="prompt", intensities=True),
+    "tipping-wins": lambda: simulator.tipping(
+        shrunk("lock-in"), "head_start.gpt-4o", "wins:gpt-4o", "baseline", long_run=True
+    ),
+    "decide": lambda: simulator.decide(
+        shrunk("lock-in"), "top_model_share<=0.45", draws=4, vary="applicants.intensity"
+    ),
+    "calibrate-scores": lambda: simulator.calibrate(LOGS / "scores.csv"),
     "validate": lambda: simulator.validate(),
     "calibrate": lambda: simulator.calibrate(LOGS / "judgements.csv"),
     "audit": lambda: simulator.audit(shrunk("labels"), items=60),
