@@ -11,8 +11,8 @@ import numpy as np
 import simulator
 from benchmarks.scenarios import short_lock_in
 from simulator.engine.execution import Runner
-from simulator.studies.tipping.events import MAJORITY, Event, play_trials
-from simulator.studies.tipping.search import Search
+from simulator.experiments.events import MAJORITY, Event, play_trials
+from simulator.experiments.search import Search
 from simulator.studies.tipping.spans import STRENGTH, Span
 from simulator.studies.tipping.subjects import Subject
 

@@ -8,8 +8,8 @@ import numpy as np
 
 import simulator
 from simulator.engine.execution import Run, Runner
-from simulator.stats.settling import settledness
-from simulator.studies.verdicts import started_on
+from simulator.experiments.settling import settledness
+from simulator.experiments.verdicts import started_on
 
 POOL, SETS = 400, 4000
 SMALL = {"applicants.count": 300, "employers.count": 20, "employers.revision_rate": 0.2}

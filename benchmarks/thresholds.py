@@ -13,12 +13,12 @@ from scipy.special import expit, log_expit
 
 import simulator
 from benchmarks.scenarios import short_lock_in
-from simulator.stats.intervals import wilson
-from simulator.stats.summary import NO_MAJORITY
+from simulator.experiments.intervals import wilson
+from simulator.experiments.search import Search
+from simulator.experiments.summary import NO_MAJORITY
+from simulator.experiments.verdicts import contenders, started_on
 from simulator.studies.tipping.design import BUDGET
-from simulator.studies.tipping.search import Search
 from simulator.studies.tipping.spans import STRENGTH, Span
-from simulator.studies.verdicts import contenders, started_on
 
 SEARCHES = 300
 SPAN, REPLICATES = Span(STRENGTH, 0.0, 2.6), 20  # Those of `hiresim tipping lock-in`.

@@ -13,10 +13,14 @@ if _TYPE_CHECKING:
     from simulator.common.errors import InputError, RunError
     from simulator.common.sections import assumed, setting
     from simulator.explorer.server import explore
+    from simulator.judges.audit import audit
+    from simulator.judges.calibrate import calibrate
+    from simulator.judges.measure import measure
     from simulator.market.agents import Applicant, Employer
     from simulator.market.applicant_rules import ApplicantRule
     from simulator.market.employer_rules import EmployerRule
     from simulator.market.hooks import Reach
+    from simulator.market.metrics import Metric
     from simulator.market.model import HiringMarket
     from simulator.market.state import MarketState
     from simulator.market.terms import Reading, Screening, SecondStage
@@ -24,19 +28,15 @@ if _TYPE_CHECKING:
     from simulator.policies.base import Policy
     from simulator.policies.registry import register
     from simulator.reporting.report import Report, ReportFigure, ReportTable
+    from simulator.reporting.results import Results, load_results, report
     from simulator.scenario.loading import load_scenario
     from simulator.scenario.model_names import Judge, Writer
     from simulator.scenario.schema import Scenario
-    from simulator.stats.metrics import Metric
-    from simulator.studies.audit import audit
-    from simulator.studies.calibrate import calibrate
     from simulator.studies.catalogue import show
     from simulator.studies.compare import compare, run
     from simulator.studies.decide import decide
     from simulator.studies.lockin import lockin
-    from simulator.studies.measure import measure
     from simulator.studies.panels import panels
-    from simulator.studies.results import Results, load_results, report
     from simulator.studies.sensitivity import sensitivity
     from simulator.studies.sweep import sweep
     from simulator.studies.tipping import tipping
@@ -107,17 +107,18 @@ _HOMES = {
     "scenario.loading": "load_scenario",
     "scenario.model_names": "Judge Writer",
     "scenario.schema": "Scenario",
-    "stats.metrics": "Metric",
+    "market.metrics": "Metric",
     "studies.catalogue": "list show",
     "studies.compare": "run",
-    "studies.results": "Results load_results report",
+    "reporting.results": "Results load_results report",
 }
 _STUDIES = "audit calibrate compare decide lockin measure panels sensitivity sweep tipping validate"
 
 
 def __getattr__(name: str) -> object:
     if name in _STUDIES.split():
-        return getattr(_import_module(f"simulator.studies.{name}"), name)
+        home = "judges" if name in ("audit", "calibrate", "measure") else "studies"
+        return getattr(_import_module(f"simulator.{home}.{name}"), name)
     for home, names in _HOMES.items():
         if name in names.split():
             module = _import_module(f"simulator.{home}")

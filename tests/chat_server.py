@@ -12,8 +12,8 @@ from statistics import NormalDist
 
 import tomli_w
 
-from simulator.studies.measure.candidates import load_candidates
-from simulator.studies.measure.plan import Plan
+from simulator.judges.measure.candidates import load_candidates
+from simulator.judges.measure.plan import Plan
 
 # In SDs of a judge's scores. Every judge likes gamma; alpha and beta like their own.
 LIFTS = {

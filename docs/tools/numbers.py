@@ -1,10 +1,10 @@
 """The numbers that the docs quote, as text with their intervals. Each is read from a named run."""
 
 from docs.tools.runs import results
+from simulator.experiments.intervals import mean_interval
 from simulator.reporting import wording
-from simulator.stats.intervals import mean_interval
+from simulator.reporting.results import build_report
 from simulator.studies.compare import policy_findings
-from simulator.studies.results import build_report
 
 LEADER = "top_model_share"
 

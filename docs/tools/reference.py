@@ -4,15 +4,15 @@ import json
 
 from docs.tools.blocks import DOCS, filled, table
 from simulator import load_scenario
-from simulator.evidence.settings import EvidenceSettings, ModelSettings
+from simulator.market.metrics import METRICS, SHARED_METRICS
 from simulator.reporting.wording import plain
 from simulator.scenario import schema, sides
+from simulator.scenario.evidence.settings import EvidenceSettings, ModelSettings
 from simulator.scenario.json_schema import json_schema
 from simulator.scenario.parameters import parameters
 from simulator.scenario.policy_spec import PolicySpec
 from simulator.scenario.registry import built_in_policies
 from simulator.scenario.segments import SegmentSettings
-from simulator.stats.metrics import METRICS, SHARED_METRICS
 
 SECTIONS = {
     "Top level": schema.Scenario,

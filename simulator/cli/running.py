@@ -59,8 +59,8 @@ def run_command(command: str, source: str | None, flags: dict[str, Any], **own: 
 
 
 def print_results(results: Any) -> None:
+    from simulator.reporting.results import build_report
     from simulator.reporting.terminal import print_report
-    from simulator.studies.results import build_report
 
     print_report(build_report(results), results.notes)
     if not results.folder:

@@ -1,1 +1,1 @@
-"""Jobs, workers, clusters and resuming."""
+"""Jobs, workers, clusters, resuming and the results folder."""

@@ -13,10 +13,11 @@ import pandas as pd
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError, RunError
 from simulator.engine import backends, journal, memory
-from simulator.engine.jobs import Job, Keep, Output, play_batch
+from simulator.engine.jobs import Job, Output, play_batch
+from simulator.engine.outcome import Tables
 from simulator.engine.pausing import PausedMarkets
+from simulator.engine.recording import Keep
 from simulator.scenario.schema import Scenario
-from simulator.stats.summary import Tables
 
 WORTH_WORKERS = 5.0  # Seconds of work, below which starting processes costs more than it saves.
 BATCH_SECONDS = 1.0

@@ -6,9 +6,9 @@ from typing import Any, Literal
 import numpy as np
 
 from simulator.common.arrays import Array
+from simulator.engine.trends import WATCHED, is_long_enough, late_change
+from simulator.market.metrics import FINAL_ROUNDS
 from simulator.scenario.schema import Scenario
-from simulator.stats.metrics import FINAL_ROUNDS
-from simulator.stats.settling import WATCHED, is_long_enough, late_change
 
 # `final` keeps the last rounds only; `paths` also keeps every round's shares.
 Keep = Literal["all", "paths", "final"]

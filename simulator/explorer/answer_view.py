@@ -5,20 +5,20 @@ from dataclasses import replace
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from simulator.engine.outcome import fingerprint
+from simulator.experiments.playing import with_rounds
+from simulator.experiments.settling import all_settled
 from simulator.explorer import address, display, uploads
 from simulator.explorer.controls import Chosen
 from simulator.explorer.layout import arrange
 from simulator.explorer.memory import remembering
 from simulator.explorer.previews import compare_gradually
 from simulator.explorer.shown import FINISHED, JOBS, Shown, results_button
+from simulator.reporting.arm_wording import introduce
 from simulator.reporting.definitions import capitalised
 from simulator.reporting.style import WIDTH
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats.settling import all_settled
-from simulator.storage.outcome import fingerprint
-from simulator.studies.arm_wording import introduce
 from simulator.studies.compare.findings import settledness
-from simulator.studies.long_run import with_rounds
 
 
 def show(chosen: Chosen) -> None:

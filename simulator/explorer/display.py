@@ -14,11 +14,11 @@ import streamlit as st
 
 from simulator import reporting
 from simulator.explorer.wording import in_words
+from simulator.market.metrics import METRICS
 from simulator.reporting.definitions import capitalised
 from simulator.reporting.page import image
 from simulator.reporting.report import ReportFigure, ReportTable
 from simulator.reporting.style import COLUMN, WIDTH, drawn
-from simulator.stats.metrics import METRICS
 
 
 def as_text(text: str) -> str:

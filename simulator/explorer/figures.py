@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from simulator.engine.outcome import Outcome
 from simulator.market.model import HiringMarket
 from simulator.reporting import style
 from simulator.reporting.assumptions import footnote
 from simulator.scenario.schema import BASELINE
-from simulator.storage.outcome import Outcome
 
 MOST_NODES = 400
 

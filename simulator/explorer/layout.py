@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import partial
 
+from simulator.engine.outcome import Outcome
 from simulator.explorer import figures
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.storage.outcome import Outcome
 from simulator.studies.compare.figures import OVERLAID
 
 GENERAL = ("Outcomes", "Change from", "Effect on concentration")  # How these tables' titles start.

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from simulator.common.errors import InputError
 from simulator.engine.execution import Run
+from simulator.experiments import playing as long_run
+from simulator.experiments.search import GRID, MOST_ON_GRID
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.studies import long_run
 from simulator.studies.tipping.design import BUDGET
-from simulator.studies.tipping.search import GRID, MOST_ON_GRID
 
 UPLOAD_MEGABYTES = 20
 MOST_UNPACKED_BYTES = 200_000_000  # Of a workbook.

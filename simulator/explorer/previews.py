@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from simulator.engine.execution import Experiment, Runner
+from simulator.experiments.events import LOCK_IN
+from simulator.reporting.results import Results
 from simulator.scenario.loading import choose_arms, load_scenario
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.compare import design as compare
-from simulator.studies.results import Results
 from simulator.studies.running import tables_of
 from simulator.studies.tipping import design as tipping
-from simulator.studies.tipping.events import LOCK_IN
 
 
 def compare_gradually(scenario: Scenario, runner: Runner) -> Iterator[Results]:

@@ -11,8 +11,9 @@ from simulator.policies.releases import Releases
 from simulator.reporting.assumptions import EMPLOYERS
 from simulator.reporting.definitions import capitalised
 from simulator.scenario.loading import load_scenario
+from simulator.scenario.model_names import known_names
 from simulator.scenario.registry import EMPLOYER_RULES
-from simulator.scenario.schema import BASELINE, Scenario, known_names
+from simulator.scenario.schema import BASELINE, Scenario
 
 OWN_PANEL, TOGETHER, VENDOR, RELEASES = "my-panel", "together", "vendor", "releases"
 JUDGES, POLICIES, TIMING = "The judges' bias", "Policies", "When and where policies apply"

@@ -10,7 +10,7 @@ from simulator.explorer import address, display, uploads
 from simulator.explorer.memory import Recent, finished_jobs
 from simulator.explorer.settings import Setting
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.studies.results import Results, build_report
+from simulator.reporting.results import Results, build_report
 
 FIGURE_TITLES = {
     "convergence": "The leading model's share over time",

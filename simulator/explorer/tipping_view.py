@@ -3,14 +3,14 @@
 import streamlit as st
 
 from simulator.common.errors import InputError
+from simulator.engine.outcome import fingerprint
+from simulator.experiments.playing import for_search
 from simulator.explorer import display, limits
 from simulator.explorer.controls import Chosen
 from simulator.explorer.memory import remembering
 from simulator.explorer.previews import tipping_point
 from simulator.explorer.shown import FINISHED, JOBS, Shown, results_button
 from simulator.explorer.wording import in_words
-from simulator.storage.outcome import fingerprint
-from simulator.studies.long_run import for_search
 
 
 def show(chosen: Chosen) -> None:

@@ -16,17 +16,17 @@ import tomli_w
 
 from simulator.common.errors import InputError, error_context, find_name, match_name
 from simulator.common.sections import check_format
-from simulator.evidence.schema import BUNDLED, bundled_evidence, read_evidence
 from simulator.explorer import limits
 from simulator.files.documents import Document, read_document
+from simulator.judges.calibrate import calibrate
+from simulator.reporting.results import Results
 from simulator.scenario import sources
+from simulator.scenario.evidence.schema import BUNDLED, bundled_evidence, read_evidence
 from simulator.scenario.keys import NAMED_SECTIONS, inherit, rejoin_names
 from simulator.scenario.migrations import stated_scenario, upgraded
 from simulator.scenario.schema import FORMAT, Scenario
 from simulator.scenario.validating import validate
 from simulator.scenario.writing import to_toml
-from simulator.studies.calibrate import calibrate
-from simulator.studies.results import Results
 
 Files = list[tuple[str, bytes]]  # Names, as the browser gave them, and contents.
 

@@ -3,7 +3,7 @@
 import re
 
 from simulator.explorer.settings import OTHER_TEXT, STRENGTH
-from simulator.studies.key_labels import key_label
+from simulator.reporting.key_labels import key_label
 
 ANSWER, TIPPING, NETWORK, OWN_DATA = "Answer", "Tipping point", "Network", "Your own data"
 LOG_CONTROLS = {

@@ -8,7 +8,7 @@ import numpy as np
 from simulator.common.errors import InputError, match_name
 from simulator.market.state import MarketState
 from simulator.market.voting import NOBODY
-from simulator.scenario.schema import known_names
+from simulator.scenario.model_names import known_names
 
 
 class _View(mesa.Agent):  # type: ignore[misc]

@@ -7,12 +7,12 @@ import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError
-from simulator.evidence.lifts import BY_HAND
 from simulator.market.choice import draw_weighted
 from simulator.market.guards import check_costs, check_models, check_screening
 from simulator.market.hooks import Hooks, Reach
 from simulator.market.state import MarketState
 from simulator.market.terms import Screening
+from simulator.scenario.evidence.lifts import BY_HAND
 from simulator.scenario.policy_spec import PolicySpec
 from simulator.scenario.segments import Segment
 

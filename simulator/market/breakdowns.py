@@ -3,10 +3,10 @@
 import numpy as np
 
 from simulator.common.arrays import Array
-from simulator.evidence.lifts import BY_HAND
 from simulator.market.screeners import Screeners
 from simulator.market.state import MarketState
 from simulator.market.voting import NOBODY
+from simulator.scenario.evidence.lifts import BY_HAND
 
 # The rows of `sampled`, which counts callbacks in each employer's pool if that was sampled.
 SAMPLED = (

@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from simulator.common.arrays import Array, compiled
-from simulator.evidence.lifts import BY_HAND
 from simulator.market.columns import Pools
 from simulator.market.screening import called_if, shortlists
 from simulator.market.state import MarketState
 from simulator.market.terms import Screening
+from simulator.scenario.evidence.lifts import BY_HAND
 
 SAMPLE = 2000  # Applications per round, or 1000 per occupation if that is more.
 FEWEST_CALLBACKS = 100  # One huge pool has too few, and only one judge.

@@ -4,9 +4,9 @@ import numpy as np
 
 from simulator.common.arrays import Array, compiled
 from simulator.common.errors import InputError
-from simulator.evidence.lifts import BY_HAND, ModelTable
 from simulator.market.state import MarketState
 from simulator.market.terms import Screening
+from simulator.scenario.evidence.lifts import BY_HAND, ModelTable
 
 LARGEST = float(np.finfo(np.float32).max)  # Scores are held in single precision.
 FIX = "Get each from state.table.index(name)."

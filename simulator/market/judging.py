@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from simulator.common.arrays import Array, compiled
-from simulator.evidence.lifts import ModelTable
 from simulator.market.streams import Streams, fill_normal
+from simulator.scenario.evidence.lifts import ModelTable
 
 SHARED, FAMILY, OWN, FRESH = range(4)
 

@@ -5,7 +5,6 @@ from statistics import NormalDist
 import numpy as np
 
 from simulator.common.arrays import Array, compiled
-from simulator.evidence.lifts import BY_HAND
 from simulator.market import breakdowns
 from simulator.market.columns import Tally
 from simulator.market.counterfactual import (
@@ -15,6 +14,7 @@ from simulator.market.counterfactual import (
 )
 from simulator.market.screeners import count_screeners
 from simulator.market.state import MarketState
+from simulator.scenario.evidence.lifts import BY_HAND
 
 TOP_QUARTER = NormalDist().inv_cdf(0.75)
 NEED_A_ROUND = (

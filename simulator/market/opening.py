@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from simulator.common.arrays import Array
-from simulator.evidence.lifts import BY_HAND, ModelTable
 from simulator.market.columns import Applicants, Employers
 from simulator.market.network import build_network
 from simulator.market.people import draw_people
 from simulator.market.state import MarketState
 from simulator.market.streams import Streams
 from simulator.scenario.apportion import apportion
+from simulator.scenario.evidence.lifts import BY_HAND, ModelTable
 from simulator.scenario.schema import Scenario
 from simulator.scenario.segments import OTHERS, Segment
 

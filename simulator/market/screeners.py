@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from simulator.common.arrays import Array, compiled
-from simulator.evidence.lifts import BY_HAND
 from simulator.market.state import MarketState
+from simulator.scenario.evidence.lifts import BY_HAND
 
 
 @dataclass(slots=True)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from simulator.common.arrays import Array
-from simulator.evidence.lifts import ModelTable
 from simulator.market import people, reading
 from simulator.market.columns import Applicants, Applications, Employers, Pools, Tally
 from simulator.market.network import Network
 from simulator.market.streams import Streams
 from simulator.market.terms import Screening
+from simulator.scenario.evidence.lifts import ModelTable
 from simulator.scenario.schema import Scenario
 from simulator.scenario.segments import Segment
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simulator.common.arrays import Array
-from simulator.evidence.lifts import BY_HAND, ModelTable
 from simulator.market.voting import Vote
+from simulator.scenario.evidence.lifts import BY_HAND, ModelTable
 from simulator.scenario.segments import Segment
 from simulator.scenario.sides import EmployerSettings
 

@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
+from simulator.engine.outcome import Outcome, Tables
 from simulator.market.hooks import Hooks
+from simulator.market.metrics import Metric
 from simulator.reporting import wording
 from simulator.reporting.report import Report, ReportTable
 from simulator.scenario.schema import Scenario
-from simulator.stats.metrics import Metric
-from simulator.stats.summary import Tables
-from simulator.storage.outcome import Outcome
 
 LEAD = "which judge leads"  # Several policies decide this, and so exclude each other.
 NO_BIAS = "no judge is biased (evidence.strength = 0), so there is no lift to change"

@@ -18,7 +18,7 @@ from simulator import (
 from simulator.common.arrays import Array
 from simulator.common.errors import find_name, match_name
 from simulator.common.sections import Amount, Name, Share
-from simulator.evidence.lifts import BY_HAND
+from simulator.scenario.evidence.lifts import BY_HAND
 from simulator.scenario.sides import Cost
 
 SOURCE = (

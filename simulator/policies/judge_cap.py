@@ -7,8 +7,8 @@ import numpy as np
 from simulator import MarketState, Policy, Reach, Scenario, register, setting
 from simulator.common.english import counted
 from simulator.common.sections import Share
-from simulator.evidence.lifts import BY_HAND
 from simulator.policies.base import LEAD
+from simulator.scenario.evidence.lifts import BY_HAND
 from simulator.scenario.schema import BASELINE
 
 

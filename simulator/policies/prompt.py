@@ -2,8 +2,8 @@
 
 from simulator import MarketState, Policy, Scenario, Screening, register
 from simulator.common.english import listing
-from simulator.evidence.lifts import prompt_ratios
 from simulator.policies.base import NO_BIAS
+from simulator.scenario.evidence.lifts import prompt_ratios
 from simulator.scenario.parameters import models_with
 
 

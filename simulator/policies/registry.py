@@ -14,9 +14,9 @@ from simulator.market.employer_rules import (
     HireQuality,
     ScoreChasing,
 )
+from simulator.market.metrics import METRICS
 from simulator.policies.base import Policy
 from simulator.scenario.registry import APPLICANT_RULES, EMPLOYER_RULES, POLICIES, is_built_in
-from simulator.stats.metrics import METRICS
 
 APPLICANT_RULES |= {"logit": Logit, "imitate": Imitate}
 EMPLOYER_RULES |= {

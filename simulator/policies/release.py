@@ -17,12 +17,12 @@ from simulator import (
 from simulator.common.arrays import Array
 from simulator.common.english import listing
 from simulator.common.sections import Share
-from simulator.evidence.settings import Lift
+from simulator.engine.outcome import Outcome
+from simulator.experiments.intervals import mean_interval
+from simulator.experiments.summary import final_shares
 from simulator.reporting import wording
+from simulator.scenario.evidence.settings import Lift
 from simulator.scenario.model_names import Model, known_names
-from simulator.stats.intervals import mean_interval
-from simulator.stats.summary import final_shares
-from simulator.storage.outcome import Outcome
 
 
 @register("release")

@@ -8,9 +8,9 @@ from pydantic import model_validator
 from simulator import MarketState, Policy, Report, Scenario, assumed, register, setting
 from simulator.common.english import counted
 from simulator.common.sections import Amount, Share
-from simulator.evidence.schema import HUMAN
+from simulator.engine.outcome import Outcome
 from simulator.reporting import wording
-from simulator.storage.outcome import Outcome
+from simulator.scenario.evidence.schema import HUMAN
 
 INTERVALS = "median gaps of 98, 124 and 183 days in three product lines (models.dev, July 2026)"
 MONTHS = 4

@@ -21,11 +21,11 @@ from simulator import (
 )
 from simulator.common.arrays import Array
 from simulator.common.sections import Number, Whole
+from simulator.engine.outcome import Outcome
 from simulator.reporting import style, wording
 from simulator.reporting.arm_figures import dot_rows
 from simulator.reporting.assumptions import footnote
 from simulator.scenario.model_names import known_names
-from simulator.storage.outcome import Outcome
 
 SOURCE = "Kong et al., arXiv 2608.18300, from a summary"
 METRICS = {

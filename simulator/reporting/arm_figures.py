@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
+from simulator.engine.outcome import Outcome
+from simulator.experiments.intervals import means_by
+from simulator.market.metrics import metric
 from simulator.reporting import style
 from simulator.reporting.assumptions import footnote
-from simulator.stats.intervals import means_by
-from simulator.stats.metrics import metric
-from simulator.storage.outcome import Outcome
 
 
 def dot_rows(

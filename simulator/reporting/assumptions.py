@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 from math import isnan
 
 from simulator.common.english import counted, listing
-from simulator.evidence.settings import SMALL_VALIDITY, EvidenceSettings
 from simulator.reporting.report import Report, ReportTable
 from simulator.reporting.wording import cell, plain
+from simulator.scenario.evidence.settings import SMALL_VALIDITY, EvidenceSettings
 from simulator.scenario.evidence_parameters import SET_BY_USER, Parameter
 from simulator.scenario.keys import folded
 from simulator.scenario.lifts import own_text_edge, unknown_for_edge

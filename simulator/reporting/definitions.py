@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from simulator.market.metrics import metric
 from simulator.scenario.schema import Scenario
-from simulator.stats.metrics import metric
 
 
 def describe_arm(scenario: Scenario, arm: str) -> str:

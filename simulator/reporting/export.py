@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from simulator.market.metrics import metric
 from simulator.reporting.report import ReportTable
 from simulator.reporting.wording import IN_DOLLARS, UNDEFINED, cell, dollars, plain, records
-from simulator.stats.metrics import metric
 
 # In a table with a `metric` column, these are in that metric's unit.
 LEVELS, CHANGES = ("mean",), ("diff", "change")

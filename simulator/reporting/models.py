@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from simulator.evidence.schema import HUMAN
+from simulator.scenario.evidence.schema import HUMAN
 
 GREY = "#8c8c8c"
 OTHER = "other models"

@@ -7,10 +7,10 @@ from typing import Any
 
 import jinja2
 
+from simulator.engine.outcome import Outcome
+from simulator.engine.ownership import FIGURES, PAGE
 from simulator.reporting.report import Report
 from simulator.reporting.style import COLUMN, drawn, house_style
-from simulator.storage.outcome import Outcome
-from simulator.storage.ownership import FIGURES, PAGE
 
 KINDS = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}  # No dates: files repeat.
 

@@ -5,9 +5,9 @@ from math import floor, isnan, log10, nan
 from typing import Any
 
 from simulator.common.english import counted
+from simulator.experiments.intervals import excludes_zero
+from simulator.market.metrics import metric
 from simulator.scenario.schema import Scenario
-from simulator.stats.intervals import excludes_zero
-from simulator.stats.metrics import metric
 
 UNDEFINED = "n/a"
 IN_DOLLARS = ("cost",)

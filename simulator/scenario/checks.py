@@ -7,9 +7,9 @@ from itertools import combinations
 import numpy as np
 
 from simulator.common.errors import InputError, error_context, find_name, match_name, suggest
-from simulator.evidence.lifts import error_shares
-from simulator.evidence.schema import HUMAN
 from simulator.scenario.apportion import apportion
+from simulator.scenario.evidence.lifts import error_shares
+from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.registry import APPLICANT_RULES, EMPLOYER_RULES
 from simulator.scenario.schema import BASELINE, MOST_ROWS, Scenario
 from simulator.scenario.segments import OTHERS

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from simulator.common.arrays import Array
-from simulator.evidence.lifts import UNCHANGED, fitted_wording, gap, prompt_ratios
-from simulator.evidence.schema import HUMAN, Evidence, MeasuredLift, Value
-from simulator.evidence.settings import NEW_MODEL_VALIDITY, ModelSettings
+from simulator.scenario.evidence.lifts import UNCHANGED, fitted_wording, gap, prompt_ratios
+from simulator.scenario.evidence.schema import HUMAN, Evidence, MeasuredLift, Value
+from simulator.scenario.evidence.settings import NEW_MODEL_VALIDITY, ModelSettings
 from simulator.scenario.keys import key_path
 from simulator.scenario.schema import Scenario
 

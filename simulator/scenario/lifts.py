@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from simulator.common.arrays import Array
-from simulator.evidence.schema import HUMAN
+from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.evidence_parameters import (
     Parameter,
     correlations,

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 
 from simulator.common.errors import find_name, match_name
-from simulator.evidence.schema import HUMAN, Evidence
+from simulator.scenario.evidence.schema import HUMAN, Evidence
 
 
 @dataclass(frozen=True)

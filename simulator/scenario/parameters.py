@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from simulator.evidence.schema import HUMAN
-from simulator.evidence.settings import ModelSettings
 from simulator.scenario import prices
+from simulator.scenario.evidence.schema import HUMAN
+from simulator.scenario.evidence.settings import ModelSettings
 from simulator.scenario.evidence_parameters import (
     SET_BY_USER,
     Parameter,

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationInfo, create_model, field_validator, model
 
 from simulator.common.errors import match_name
 from simulator.common.sections import Section, Share, assumed
-from simulator.evidence.schema import HUMAN
+from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.sides import EmployerSettings, default_intensity
 
 OTHERS = "(other employers)"  # Those in no segment.

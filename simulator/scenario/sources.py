@@ -4,9 +4,9 @@ from pathlib import Path
 
 from simulator.common.errors import InputError, error_context, find_name, suggest
 from simulator.common.sections import check_format
-from simulator.evidence.schema import BUNDLED, bundled_evidence, read_evidence
 from simulator.files.documents import Document, read_document
 from simulator.files.networks import read_network
+from simulator.scenario.evidence.schema import BUNDLED, bundled_evidence, read_evidence
 from simulator.scenario.keys import inherit, rejoin_names
 from simulator.scenario.migrations import stated_scenario, upgraded
 from simulator.scenario.schema import FORMAT

@@ -7,9 +7,9 @@ from pydantic import ConfigDict
 
 from simulator.common.errors import InputError, error_context, find_name, match_name, suggest
 from simulator.common.sections import parse
-from simulator.evidence.schema import HUMAN, Evidence
 from simulator.files.documents import Document
 from simulator.scenario.checks import check_runnable, check_scenario
+from simulator.scenario.evidence.schema import HUMAN, Evidence
 from simulator.scenario.model_names import KnownNames, known_names
 from simulator.scenario.policy_spec import PolicySpec
 from simulator.scenario.registry import POLICIES, load_built_ins

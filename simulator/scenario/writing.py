@@ -7,8 +7,8 @@ from typing import Any
 import tomli_w
 from pydantic import BaseModel
 
-from simulator.evidence.schema import BUNDLED
 from simulator.files.documents import Document
+from simulator.scenario.evidence.schema import BUNDLED
 from simulator.scenario.schema import Scenario
 from simulator.scenario.sources import FILE_KEYS
 

@@ -1,1 +1,1 @@
-"""A folder for each command, and what several of them share."""
+"""The class behind every command, and a module for each command that plays markets."""

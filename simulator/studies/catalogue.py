@@ -3,7 +3,7 @@
 import pandas as pd
 
 from simulator.common.errors import match_name
-from simulator.evidence.schema import HUMAN, Value, bundled_evidence
+from simulator.scenario.evidence.schema import HUMAN, Value, bundled_evidence
 from simulator.scenario.keys import Overrides
 from simulator.scenario.loading import Source, load_scenario
 from simulator.scenario.registry import POLICIES, load_built_ins

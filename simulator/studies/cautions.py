@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 from simulator.common.english import counted, listing
+from simulator.market.metrics import FINAL_ROUNDS
 from simulator.scenario.idle_keys import idle_keys
 from simulator.scenario.policy_spec import PolicySpec
 from simulator.scenario.schema import Scenario
-from simulator.stats.metrics import FINAL_ROUNDS
 
 
 def cautions(scenario: Scenario, arms: Iterable[str]) -> list[str]:

@@ -6,15 +6,14 @@ from pathlib import Path
 
 from simulator.common.errors import OutOfMemory, RunError
 from simulator.common.shell import quoted
+from simulator.engine.csv_files import with_plain_flags
 from simulator.engine.execution import Experiment, Runner
+from simulator.engine.folder import MOVE_IT, claim
+from simulator.engine.outcome import Tables, fingerprint, package_versions
+from simulator.engine.ownership import PAGE
+from simulator.reporting.results import Results, load_results, write_page
 from simulator.reporting.terminal import progress_bar
-from simulator.stats.summary import Tables
-from simulator.storage.csv_files import with_plain_flags
-from simulator.storage.folder import MOVE_IT, claim
-from simulator.storage.outcome import fingerprint, package_versions
-from simulator.storage.ownership import PAGE
 from simulator.studies.options import Options
-from simulator.studies.results import Results, load_results, write_page
 
 
 def run_experiment(experiment: Experiment, settings: Options) -> Results:

@@ -13,9 +13,8 @@ import pytest
 
 import simulator
 from simulator import InputError, RunError
-from simulator.engine import jobs, journal
+from simulator.engine import folder, jobs, journal
 from simulator.market import model
-from simulator.storage import folder
 from tests.helpers import (
     SMALL_FLAGS,
     assert_same_tables,

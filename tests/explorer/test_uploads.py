@@ -7,8 +7,8 @@ import zipfile
 import pytest
 
 import simulator
-from simulator.evidence.schema import DATA
 from simulator.explorer import limits, settings, uploads
+from simulator.scenario.evidence.schema import DATA
 from simulator.scenario.lifts import own_text_edge
 from simulator.scenario.sources import bundled_names
 from tests.helpers import assert_same_tables

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from scipy import integrate, optimize, stats
 
 from simulator import load_scenario
+from simulator.experiments import paired_experiments
 from simulator.market.choice import logit_weights
 from simulator.market.hiring import deferred_acceptance
 from simulator.market.streams import Streams
-from simulator.studies import paired_experiments
 from tests.helpers import FROZEN, LARGE, played
 
 

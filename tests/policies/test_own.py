@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import simulator
+from simulator.market.metrics import METRICS
 from simulator.scenario.parameters import models_in_use, parameters
 from simulator.scenario.registry import APPLICANT_RULES, POLICIES
-from simulator.stats.metrics import METRICS
 from tests.helpers import (
     ROOT,
     SMALL,

@@ -5,8 +5,8 @@ import pytest
 
 from simulator.engine import pausing
 from simulator.engine.execution import Run, Runner
+from simulator.experiments.playing import lengthened, play
 from simulator.market import model
-from simulator.studies.long_run import lengthened, play
 from tests.helpers import FROZEN, assert_same_tables, small
 
 SHORT = {"rounds": 12, "replicates": 2, "long_run": True}

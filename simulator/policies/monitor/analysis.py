@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulator.stats.intervals import means_by
+from simulator.experiments.intervals import means_by
 
 ONE_WRITER = 0.9  # A sample counts as all alike when one writer has this share of it.
 NOT_SHARES = ("ratings_a_round", "detection_delay", "delay_by_chance")

@@ -17,12 +17,11 @@ from simulator import (
 )
 from simulator.common.arrays import Array
 from simulator.common.sections import Amount, Share, Whole
-from simulator.evidence.lifts import BY_HAND
+from simulator.engine.outcome import Outcome, Tables
 from simulator.market.judging import blend
 from simulator.policies import drift
 from simulator.policies.monitor import analysis, report
-from simulator.stats.summary import Tables
-from simulator.storage.outcome import Outcome
+from simulator.scenario.evidence.lifts import BY_HAND
 
 SOURCE = "Kong et al., arXiv 2608.18300, from a summary"
 FEWEST_ITEMS = 10

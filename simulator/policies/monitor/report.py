@@ -3,12 +3,12 @@
 from functools import partial
 from typing import Any
 
+from simulator.engine.outcome import Outcome
 from simulator.policies.monitor.analysis import NOT_SHARES
 from simulator.reporting import style, wording
 from simulator.reporting.arm_figures import over_rounds
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, records
-from simulator.storage.outcome import Outcome
 
 MEASURES = {
     "detection_delay": "rounds from a drift to its alarm",

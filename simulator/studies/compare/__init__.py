@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from simulator.reporting.results import Results
 from simulator.scenario.keys import Overrides
 from simulator.scenario.loading import Source, choose_arms
 from simulator.scenario.schema import BASELINE
 from simulator.studies.compare import design
 from simulator.studies.options import Arms, Options, public_command, stored_options
-from simulator.studies.results import Results
 from simulator.studies.running import run_experiment
 
 

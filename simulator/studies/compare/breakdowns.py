@@ -1,15 +1,14 @@
 """The parts of a comparison that only some scenarios have: breakdowns, and policies' own."""
 
 from simulator.common.english import listing
+from simulator.engine.outcome import Outcome, Tables
+from simulator.experiments.intervals import excludes_zero
+from simulator.market.metrics import metric
 from simulator.policies.base import Policy
 from simulator.reporting import wording
 from simulator.reporting.report import Report, ReportTable
 from simulator.reporting.wording import Rows, cell
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats.intervals import excludes_zero
-from simulator.stats.metrics import metric
-from simulator.stats.summary import Tables
-from simulator.storage.outcome import Outcome
 from simulator.studies.compare import by_group, by_occupation, by_segment
 
 BREAKDOWNS = {"segment": by_segment, "occupation": by_occupation, "group": by_group}

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from simulator.common.english import listing
+from simulator.engine.outcome import Outcome, Tables
+from simulator.experiments import impact
+from simulator.experiments.impact import FOUR_FIFTHS
+from simulator.experiments.summary import final_rows, summarise
 from simulator.reporting import style, wording
 from simulator.reporting.arm_figures import dot_rows
 from simulator.reporting.assumptions import footnote
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, indexed, records
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats import impact
-from simulator.stats.impact import FOUR_FIFTHS
-from simulator.stats.summary import Tables, final_rows, summarise
-from simulator.storage.outcome import Outcome
 
 RATES = {"callback_rate": "callbacks per application", "hire_rate": "hired per round"}
 RATIOS = {"callback_ratio": "impact ratio: callbacks", "hire_ratio": "impact ratio: hires"}

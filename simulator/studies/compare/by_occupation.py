@@ -4,13 +4,13 @@ from functools import partial
 from typing import Any
 
 from simulator.common.english import listing
+from simulator.engine.outcome import Outcome, Tables
+from simulator.experiments.summary import by_occupation
 from simulator.reporting import style, wording
 from simulator.reporting.assumptions import footnote
 from simulator.reporting.report import Report, ReportFigure
 from simulator.reporting.wording import indexed
 from simulator.scenario.schema import Scenario
-from simulator.stats.summary import Tables, by_occupation
-from simulator.storage.outcome import Outcome
 from simulator.studies.compare.parts import draw_metrics, tables_by_arm
 
 SHOWN = ["displaced", "human_penalty", "human_share", "top_model_share", "hire_quality"]

@@ -5,14 +5,14 @@ from typing import Any
 
 import pandas as pd
 
+from simulator.engine.outcome import Outcome, Tables
+from simulator.experiments.summary import final_rows, summarise
 from simulator.reporting import style, wording
 from simulator.reporting.assumptions import footnote
 from simulator.reporting.report import Report, ReportFigure
 from simulator.reporting.wording import indexed
 from simulator.scenario.schema import Scenario
 from simulator.scenario.segments import OTHERS
-from simulator.stats.summary import Tables, final_rows, summarise
-from simulator.storage.outcome import Outcome
 from simulator.studies.compare.parts import draw_metrics, tables_by_arm
 
 SHOWN = ["top_screener_share", "displaced", "hire_quality", "cost", "switch_rate"]

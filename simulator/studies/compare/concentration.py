@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simulator.engine.outcome import Tables
+from simulator.experiments.intervals import mean_interval
+from simulator.experiments.settling import NEGLIGIBLE, all_settled
+from simulator.experiments.verdicts import TIPPED, concentrated_above
+from simulator.market.metrics import LEADER
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats.intervals import mean_interval
-from simulator.stats.metrics import LEADER
-from simulator.stats.settling import NEGLIGIBLE, all_settled
-from simulator.stats.summary import Tables
 from simulator.studies.cautions import why_idle
-from simulator.studies.verdicts import TIPPED, concentrated_above
 
 STARVED = 0.5  # With this many effective models fewer than with no bias, a market is not open.
 SAME_PLACE = 0.1  # A leader that ends this near the baseline's has, in the end, won as much.

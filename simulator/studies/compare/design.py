@@ -3,16 +3,17 @@
 import pandas as pd
 
 from simulator.engine.execution import Experiment, Run, Runner
+from simulator.engine.outcome import Tables
+from simulator.experiments.playing import play, with_rounds
+from simulator.experiments.summary import displaced_by, final_values, summarise, winners
+from simulator.experiments.verdicts import UNBIASED
 from simulator.scenario.lifts import lift_table, own_text_edge
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats.summary import Tables, displaced_by, final_values, summarise, winners
 from simulator.studies.cautions import cautions
 from simulator.studies.compare import breakdowns
 from simulator.studies.compare.concentration import policy_effects
 from simulator.studies.compare.trace import check_trace, histories
-from simulator.studies.long_run import play, with_rounds
-from simulator.studies.verdicts import UNBIASED
 
 
 def arm_runs(scenario: Scenario, arms: list[str]) -> list[Run]:

@@ -6,6 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simulator.engine.outcome import Outcome
+from simulator.experiments.intervals import means_by
+from simulator.experiments.settling import all_settled
+from simulator.experiments.summary import NO_MAJORITY
+from simulator.market.metrics import LEADER, metric
 from simulator.reporting import style
 from simulator.reporting.arm_figures import mark_policies, over_rounds, policy_footnote
 from simulator.reporting.assumptions import footnote, hypothesis
@@ -13,11 +18,6 @@ from simulator.reporting.definitions import capitalised
 from simulator.reporting.lift_map import lift_map
 from simulator.reporting.wording import IN_DOLLARS
 from simulator.scenario.schema import BASELINE
-from simulator.stats.intervals import means_by
-from simulator.stats.metrics import LEADER, metric
-from simulator.stats.settling import all_settled
-from simulator.stats.summary import NO_MAJORITY
-from simulator.storage.outcome import Outcome
 
 OVERLAID = 5  # With more arms than this, each gets a panel of its own.
 MOST_LIFTS = 12  # Judges or writers, beyond which the table of lifts is cut down.

@@ -6,14 +6,15 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import counted, listing
+from simulator.engine.outcome import Outcome
+from simulator.engine.trends import is_long_enough
+from simulator.experiments.settling import all_settled
+from simulator.experiments.summary import NO_MAJORITY
+from simulator.market.metrics import FINAL_ROUNDS, LEADER
 from simulator.reporting import wording
+from simulator.reporting.arm_wording import arms_in_words, cannot_act, introduce
 from simulator.reporting.assumptions import hypothesis, why_no_edge
 from simulator.reporting.wording import indexed, records
-from simulator.stats.metrics import FINAL_ROUNDS, LEADER
-from simulator.stats.settling import all_settled, is_long_enough
-from simulator.stats.summary import NO_MAJORITY
-from simulator.storage.outcome import Outcome
-from simulator.studies.arm_wording import arms_in_words, cannot_act, introduce
 
 SIDES = {
     "top_writer_share": "all applicants",

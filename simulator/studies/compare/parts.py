@@ -4,10 +4,10 @@ from typing import Any
 
 import pandas as pd
 
+from simulator.market.metrics import metric
 from simulator.reporting import style, wording
 from simulator.reporting.arm_figures import dot_rows
 from simulator.reporting.report import ReportTable
-from simulator.stats.metrics import metric
 
 
 def tables_by_arm(

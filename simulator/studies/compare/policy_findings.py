@@ -6,20 +6,20 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import counted, listing
+from simulator.engine.outcome import Outcome
+from simulator.experiments.intervals import mean_interval
+from simulator.experiments.summary import final_shares, majority_among
+from simulator.experiments.verdicts import TIPPED, concentrated_above
+from simulator.market.metrics import LEADER, metric
 from simulator.policies.panel import Panel
 from simulator.reporting import wording
+from simulator.reporting.arm_wording import as_subject, cannot_act
 from simulator.reporting.definitions import capitalised, describe_arm
 from simulator.reporting.report import ReportTable
 from simulator.reporting.wording import columns, is_effect, records
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats.intervals import mean_interval
-from simulator.stats.metrics import LEADER, metric
-from simulator.stats.summary import final_shares, majority_among
-from simulator.storage.outcome import Outcome
-from simulator.studies.arm_wording import as_subject, cannot_act
 from simulator.studies.compare import concentration as effects
 from simulator.studies.compare.findings import control_rows, summary_rows, winners_of
-from simulator.studies.verdicts import TIPPED, concentrated_above
 
 UNDOES = "undoes"  # Prevention by a policy that started after the market had tipped.
 # How each effect reads in the overview, for one policy and for several.

@@ -7,19 +7,18 @@ from typing import Any
 
 import pandas as pd
 
+from simulator.engine.outcome import Outcome, Tables
+from simulator.experiments.playing import with_rounds
+from simulator.experiments.settling import settling, trends_of
+from simulator.market.metrics import FINAL_ROUNDS, LEADER, metric
 from simulator.reporting import wording
+from simulator.reporting.arm_wording import cannot_act
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.definitions import define_metrics
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import Rows, marked_change, records
 from simulator.scenario.schema import BASELINE
-from simulator.stats.metrics import FINAL_ROUNDS, LEADER, metric
-from simulator.stats.settling import settling, trends_of
-from simulator.stats.summary import Tables
-from simulator.storage.outcome import Outcome
-from simulator.studies.arm_wording import cannot_act
 from simulator.studies.compare import breakdowns, design, figures, findings, policy_findings
-from simulator.studies.long_run import with_rounds
 
 SIDE_EFFECTS = ["displaced", "hire_quality", "shut_out"]
 MOST_PARAGRAPHS = 5  # More policies than this are described in a table.

@@ -8,11 +8,11 @@ import pandas as pd
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError
+from simulator.engine.outcome import Tables
 from simulator.market.state import MarketState
 from simulator.market.streams import Streams
 from simulator.market.voting import NOBODY
 from simulator.scenario.schema import Scenario
-from simulator.stats.summary import Tables
 
 MOST_ROWS = 2_000_000
 

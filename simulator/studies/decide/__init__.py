@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from simulator.common.sections import parse
+from simulator.experiments.playing import for_search
+from simulator.experiments.sampling import held_keys
+from simulator.experiments.worlds import Hypothesis, read_hypotheses
+from simulator.reporting.results import Results
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.keys import Overrides, parse_overrides
 from simulator.scenario.loading import Source, load_scenario
 from simulator.scenario.schema import Scenario
 from simulator.studies.decide import design
-from simulator.studies.decide.hypotheses import Hypothesis, read_hypotheses
-from simulator.studies.long_run import for_search
 from simulator.studies.options import Arms, Options, public_command, stored_options
-from simulator.studies.results import Results
 from simulator.studies.running import run_experiment
-from simulator.studies.sampling import held_keys
 
 
 @public_command

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from simulator.engine.outcome import Tables
+from simulator.experiments.intervals import means_by, wilson
+from simulator.experiments.settling import settledness
 from simulator.scenario.schema import BASELINE
-from simulator.stats.intervals import means_by, wilson
-from simulator.stats.settling import settledness
-from simulator.stats.summary import Tables
 from simulator.studies.decide.answer import FRESH, SEARCH
 from simulator.studies.decide.choice import closest_first, near_the_best
 from simulator.studies.decide.efficacy import efficacy_table

@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel
 
-from simulator.evidence.settings import ModelSettings
+from simulator.engine.outcome import Outcome
 from simulator.reporting.wording import cell, columns, records, share
+from simulator.scenario.evidence.settings import ModelSettings
 from simulator.scenario.keys import key_path
 from simulator.scenario.schema import BASELINE
-from simulator.storage.outcome import Outcome
 from simulator.studies.decide.targets import Target, parse_target
 from simulator.studies.decide.worlds import POLISH
 

@@ -5,8 +5,8 @@ from math import ceil
 
 import pandas as pd
 
+from simulator.experiments.intervals import mean_interval
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats.intervals import mean_interval
 
 SAME_COST = 0.02  # Arms within this share of the baseline's cost count as equally dear.
 ABOUT_AS_CLOSE = 0.05  # In the share of worlds, and in the mean number of targets met.

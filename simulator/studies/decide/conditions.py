@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import listing
+from simulator.market.metrics import metric
 from simulator.reporting.assumptions import EMPLOYERS
 from simulator.reporting.definitions import capitalised
 from simulator.reporting.wording import columns, records, share
 from simulator.scenario.schema import BASELINE
-from simulator.stats.metrics import metric
 from simulator.studies.decide.answer import FRESH, SEARCH, Answer, name_of, share_met
 from simulator.studies.decide.efficacy import COMPLIANCE
 from simulator.studies.decide.targets import Target

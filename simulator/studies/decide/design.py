@@ -6,16 +6,17 @@ from pathlib import Path
 
 from simulator.common.errors import InputError, error_context, match_name
 from simulator.engine.execution import Experiment, Runner, check_size
+from simulator.engine.outcome import Tables
+from simulator.experiments.translation import under
+from simulator.experiments.worlds import Hypothesis, default_hypotheses
+from simulator.market.metrics import METRICS
 from simulator.scenario.keys import folded
 from simulator.scenario.loading import choose_arms
 from simulator.scenario.registry import EMPLOYER_RULES, is_built_in
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats.metrics import METRICS
-from simulator.stats.summary import Tables
 from simulator.studies.cautions import cautions
 from simulator.studies.decide import analysis
 from simulator.studies.decide.choice import Standard
-from simulator.studies.decide.hypotheses import Hypothesis, default_hypotheses
 from simulator.studies.decide.search import STAGES, Search
 from simulator.studies.decide.targets import (
     ABOUT_HUMAN_TEXT,
@@ -23,7 +24,6 @@ from simulator.studies.decide.targets import (
     Target,
     parse_target,
 )
-from simulator.studies.decide.translation import under
 from simulator.studies.decide.worlds import POLISH_RANGE, RULE, Sampler
 
 WORLDS = 48  # In all, by default, but no fewer than FEWEST_DRAWS for a hypothesis.

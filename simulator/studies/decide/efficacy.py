@@ -6,15 +6,15 @@ from dataclasses import astuple, dataclass
 import numpy as np
 import pandas as pd
 
+from simulator.experiments.intervals import wilson
+from simulator.experiments.sampling import value_at
 from simulator.scenario.evidence_parameters import Parameter, quoted
 from simulator.scenario.keys import key_path
 from simulator.scenario.parameters import parameters
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats.intervals import wilson
 from simulator.studies.decide.search import Search
 from simulator.studies.decide.trials import Trial
 from simulator.studies.decide.worlds import Sampler
-from simulator.studies.sampling import value_at
 
 COMPLIANCE = "compliance"
 COMPLIANCE_LEVELS = (0.5, 0.75, 0.9)

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.special import ndtr
 
 from simulator.common.arrays import Array
+from simulator.experiments.intervals import wilson
 from simulator.scenario.schema import BASELINE
-from simulator.stats.intervals import wilson
 from simulator.studies.decide.worlds import RULE
 
 FALSE_ALARMS = 0.05

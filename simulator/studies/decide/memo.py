@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import counted, listing
+from simulator.experiments.intervals import excludes_zero
+from simulator.market.metrics import metric
 from simulator.reporting.definitions import capitalised, describe_arm
 from simulator.reporting.report import MemoSection, ReportTable
 from simulator.reporting.wording import columns, duration, records, share
 from simulator.scenario.schema import BASELINE
-from simulator.stats.intervals import excludes_zero
-from simulator.stats.metrics import metric
 from simulator.studies.decide.answer import FRESH, PER, SEARCH, Answer, dollars, name_of, share_met
 from simulator.studies.decide.conditions import how_well, what_to_measure, where_it_fails
 from simulator.studies.decide.targets import Target

@@ -3,14 +3,14 @@
 from functools import partial
 
 from simulator.common.english import listing
+from simulator.engine.outcome import Outcome
+from simulator.experiments.worlds import DIALS
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.definitions import define_metrics, describe_arm
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import columns, records, share
-from simulator.storage.outcome import Outcome
 from simulator.studies.decide import figures, memo
 from simulator.studies.decide.answer import PER, SEARCH, Answer, dollars, name_of, share_met
-from simulator.studies.decide.hypotheses import DIALS
 
 MOST_UNKNOWNS = 10
 

@@ -7,8 +7,8 @@ from math import isfinite
 from typing import Any
 
 from simulator.common.errors import InputError, error_context, find_name, match_name
+from simulator.market.metrics import METRICS, metric
 from simulator.reporting.wording import UNDEFINED
-from simulator.stats.metrics import METRICS, metric
 
 # Better writing concentrates a market too, so the limits are set from a market with no bias.
 DEFAULT_TARGETS = (

@@ -8,15 +8,16 @@ import pandas as pd
 
 from simulator.common.errors import InputError, suggest
 from simulator.engine.execution import Run, Runner
+from simulator.engine.outcome import Tables
+from simulator.engine.trends import WATCHED
+from simulator.experiments.impact import GROUPS_COMPARED
+from simulator.experiments.playing import lengthened, play
+from simulator.experiments.summary import final_values
+from simulator.experiments.verdicts import UNBIASED
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import BASELINE
-from simulator.stats.impact import GROUPS_COMPARED
-from simulator.stats.settling import WATCHED
-from simulator.stats.summary import Tables, final_values
 from simulator.studies.decide.targets import Target
 from simulator.studies.decide.worlds import World
-from simulator.studies.long_run import lengthened, play
-from simulator.studies.verdicts import UNBIASED
 
 MOST_DOUBLINGS = 2  # There are hundreds of markets, so a long run's cap is lower than usual.
 KEYS = ["hypothesis", "draw", "arm"]

@@ -8,16 +8,16 @@ from zlib import crc32
 import numpy as np
 
 from simulator.common.errors import error_context
-from simulator.evidence.schema import HUMAN
-from simulator.evidence.settings import ModelSettings
+from simulator.experiments.sampling import plausible_draws, sampled_market, unknowns, value_at
+from simulator.experiments.worlds import DIALS, Hypothesis
+from simulator.scenario.evidence.schema import HUMAN
+from simulator.scenario.evidence.settings import ModelSettings
 from simulator.scenario.evidence_parameters import Parameter
 from simulator.scenario.keys import folded
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.parameters import models_in_use
 from simulator.scenario.schema import Scenario
 from simulator.scenario.sides import default_intensity
-from simulator.studies.decide.hypotheses import DIALS, Hypothesis
-from simulator.studies.sampling import plausible_draws, sampled_market, unknowns, value_at
 
 POLISH = "polish_share"
 POLISH_RANGE = (0.0, 0.5)

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from simulator.common.errors import InputError
+from simulator.reporting.results import Results
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.keys import Overrides
 from simulator.scenario.loading import Source, choose_arms
 from simulator.studies.lockin import design, timing
 from simulator.studies.options import Arms, Options, public_command, stored_options
-from simulator.studies.results import Results
 from simulator.studies.running import run_experiment
 
 

@@ -3,14 +3,14 @@
 import pandas as pd
 
 from simulator.engine.execution import Experiment, Run, Runner
+from simulator.engine.outcome import Tables
+from simulator.experiments.playing import lengthened, play, with_rounds
+from simulator.experiments.verdicts import STARTS, start_table, verdict, verdict_runs
 from simulator.scenario.schema import Scenario
-from simulator.stats.summary import Tables
 from simulator.studies.cautions import cautions
 from simulator.studies.lockin import timing
 from simulator.studies.lockin.knockouts import knockout_runs, knockout_table
 from simulator.studies.lockin.labels import INTACT, labels
-from simulator.studies.long_run import lengthened, play, with_rounds
-from simulator.studies.verdicts import STARTS, start_table, verdict, verdict_runs
 
 
 def plan(scenario: Scenario, arms: list[str], knockouts: bool, repeal: bool) -> Experiment:

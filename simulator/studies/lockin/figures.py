@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulator.evidence.schema import HUMAN
+from simulator.engine.outcome import Outcome
+from simulator.experiments.verdicts import CONCENTRATED
+from simulator.market.metrics import leader_among, metric
 from simulator.reporting import style
 from simulator.reporting.assumptions import footnote
 from simulator.reporting.definitions import capitalised
 from simulator.reporting.wording import records
+from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.schema import BASELINE
-from simulator.stats.metrics import leader_among, metric
-from simulator.storage.outcome import Outcome
-from simulator.studies.verdicts import CONCENTRATED
 
 CORNERS = np.array([[0.5, np.sqrt(3) / 2], [0, 0], [1, 0]])
 MOST_PATHS = 20  # From each start.

@@ -6,13 +6,13 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import counted, listing
+from simulator.engine.outcome import Outcome
+from simulator.experiments.verdicts import ALSO_WITHOUT_BIAS, CONCENTRATED, concentrated_above
+from simulator.market.metrics import leader_among
+from simulator.reporting.arm_wording import arms_in_words, cannot_act, introduce
 from simulator.reporting.assumptions import employers_kind, hypothesis
 from simulator.reporting.wording import columns, duration, indexed, is_effect, records, share
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats.metrics import leader_among
-from simulator.storage.outcome import Outcome
-from simulator.studies.arm_wording import arms_in_words, cannot_act, introduce
-from simulator.studies.verdicts import ALSO_WITHOUT_BIAS, CONCENTRATED, concentrated_above
 
 FORGOTTEN = 0.2  # A memory of the start below this counts as none.
 # What each knock-out supposes, to follow "if".

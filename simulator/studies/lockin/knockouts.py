@@ -9,14 +9,15 @@ import pandas as pd
 
 from simulator.common.errors import InputError
 from simulator.engine.execution import Run
-from simulator.engine.jobs import Keep
+from simulator.engine.outcome import Tables
+from simulator.engine.recording import Keep
+from simulator.engine.trends import WATCHED
+from simulator.experiments.paired_experiments import screening_under
+from simulator.experiments.summary import final_shares, final_values, summarise
+from simulator.experiments.verdicts import contenders, started_on
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats.settling import WATCHED
-from simulator.stats.summary import Tables, final_shares, final_values, summarise
 from simulator.studies.lockin.labels import INTACT, OWN, labels
-from simulator.studies.paired_experiments import screening_under
-from simulator.studies.verdicts import contenders, started_on
 
 
 def knockout_runs(scenario: Scenario, arms: list[str]) -> list[Run]:

@@ -6,17 +6,17 @@ from functools import partial
 import pandas as pd
 
 from simulator.common.english import listing
+from simulator.engine.outcome import Outcome
+from simulator.experiments.intervals import wilson
+from simulator.experiments.playing import with_rounds
+from simulator.market.metrics import LEADER, leader_among, metric
 from simulator.reporting import wording
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.definitions import define_metrics
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import columns, marked_change, records, share
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats.intervals import wilson
-from simulator.stats.metrics import LEADER, leader_among, metric
-from simulator.storage.outcome import Outcome
 from simulator.studies.lockin import figures, findings
-from simulator.studies.long_run import with_rounds
 
 # Each figure's table, and its caption.
 FIGURES = {

@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from simulator.evidence.schema import HUMAN
+from simulator.engine.outcome import Tables
+from simulator.experiments.intervals import mean_interval, means_by, wilson
+from simulator.experiments.playing import with_rounds
+from simulator.experiments.verdicts import TIPPED, concentrated_above
+from simulator.market.metrics import FINAL_ROUNDS
+from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import Scenario
-from simulator.stats.intervals import mean_interval, means_by, wilson
-from simulator.stats.metrics import FINAL_ROUNDS
-from simulator.stats.summary import Tables
-from simulator.studies.long_run import with_rounds
-from simulator.studies.verdicts import TIPPED, concentrated_above
 
 
 def _leading(shares: pd.DataFrame) -> pd.DataFrame:

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from simulator.reporting.results import Results
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.keys import Overrides
 from simulator.scenario.loading import Source
 from simulator.studies.options import Options, public_command, stored_options
 from simulator.studies.panels import design
-from simulator.studies.results import Results
 from simulator.studies.running import run_experiment
 
 

@@ -10,21 +10,22 @@ import pandas as pd
 
 from simulator.common.errors import InputError
 from simulator.engine.execution import Experiment, Run, Runner
-from simulator.evidence.lifts import BY_HAND
-from simulator.evidence.schema import HUMAN
-from simulator.evidence.settings import SMALL_VALIDITY
+from simulator.engine.outcome import Tables
+from simulator.experiments import paired_experiments
+from simulator.experiments.intervals import bias_interval
+from simulator.experiments.paired_experiments import COIN
+from simulator.experiments.playing import play
+from simulator.experiments.summary import final_values, summarise
+from simulator.market.metrics import FINAL_ROUNDS
 from simulator.market.streams import Streams
+from simulator.scenario.evidence.lifts import BY_HAND
+from simulator.scenario.evidence.schema import HUMAN
+from simulator.scenario.evidence.settings import SMALL_VALIDITY
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.model_names import known_names
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.scenario.segments import MOST_SEATS
-from simulator.stats.intervals import bias_interval
-from simulator.stats.metrics import FINAL_ROUNDS
-from simulator.stats.summary import Tables, final_values, summarise
-from simulator.studies import paired_experiments
 from simulator.studies.cautions import cautions
-from simulator.studies.long_run import play
-from simulator.studies.paired_experiments import COIN
 
 PAIRS = 40_000
 MOST_PANELS = 2000

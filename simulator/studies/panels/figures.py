@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from simulator.common.arrays import Array
+from simulator.engine.outcome import Outcome
 from simulator.reporting import style
 from simulator.reporting.assumptions import hypothesis
-from simulator.storage.outcome import Outcome
 
 
 def _frozen(outcome: Outcome) -> str:

@@ -7,15 +7,15 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import listing
+from simulator.engine.outcome import Outcome
+from simulator.experiments.verdicts import concentrated_above
+from simulator.market.metrics import leader_among, metric
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.definitions import define_metrics
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, columns, duration, indexed, level, records, share
 from simulator.scenario.schema import BASELINE
-from simulator.stats.metrics import leader_among, metric
-from simulator.storage.outcome import Outcome
 from simulator.studies.panels import figures
-from simulator.studies.verdicts import concentrated_above
 
 CONTROLS = ("one judge repeated", "one family", "coin flips")
 LONG_RUN = ("top_screener_share", "displaced", "hire_quality")

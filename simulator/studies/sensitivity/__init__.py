@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from simulator.common.errors import InputError
+from simulator.experiments.playing import for_search
+from simulator.experiments.sampling import held_keys
+from simulator.reporting.results import Results
 from simulator.scenario.keys import Overrides, parse_overrides
 from simulator.scenario.loading import Source, choose_arms
-from simulator.studies.long_run import for_search
 from simulator.studies.options import Arms, Options, public_command, stored_options
-from simulator.studies.results import Results
 from simulator.studies.running import run_experiment
-from simulator.studies.sampling import held_keys
 from simulator.studies.sensitivity import design
 
 

@@ -10,16 +10,17 @@ import pandas as pd
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError, import_extra, match_name
 from simulator.engine.execution import Experiment, Run, Runner, check_size
+from simulator.engine.outcome import Tables
+from simulator.experiments.impact import GROUPS_COMPARED
+from simulator.experiments.intervals import wilson
+from simulator.experiments.playing import play
+from simulator.experiments.sampling import plausible_draws, sampled_market, unknowns, value_at
+from simulator.experiments.summary import final_values
+from simulator.market.metrics import LEADER, METRICS, STANDARD_METRICS
 from simulator.scenario.loading import choose_arms
 from simulator.scenario.parameters import parameters
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats.impact import GROUPS_COMPARED
-from simulator.stats.intervals import wilson
-from simulator.stats.metrics import LEADER, METRICS, STANDARD_METRICS
-from simulator.stats.summary import Tables, final_values
 from simulator.studies.cautions import cautions
-from simulator.studies.long_run import play
-from simulator.studies.sampling import plausible_draws, sampled_market, unknowns, value_at
 
 CHANCE = "(chance)"  # A factor that changes only the random numbers: the noise to compare with.
 SAMPLES = {"morris": 20, "sobol": 64}

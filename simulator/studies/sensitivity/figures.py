@@ -4,10 +4,10 @@ from typing import Any
 
 import pandas as pd
 
+from simulator.engine.outcome import Outcome
+from simulator.market.metrics import metric
 from simulator.reporting import style
 from simulator.reporting.definitions import capitalised
-from simulator.stats.metrics import metric
-from simulator.storage.outcome import Outcome
 
 STATUS = {"assumed": "#D55E00", "fitted": "#009E73", "measured": "#0072B2"}
 

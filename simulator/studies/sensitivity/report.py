@@ -6,16 +6,16 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import counted, listing
+from simulator.engine.outcome import Outcome
+from simulator.experiments.intervals import wilson
+from simulator.experiments.verdicts import concentrated_above
+from simulator.market.metrics import leader_among, metric
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.definitions import define_metrics, describe_arm
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, columns, duration, plain, records, share
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats.intervals import wilson
-from simulator.stats.metrics import leader_among, metric
-from simulator.storage.outcome import Outcome
 from simulator.studies.sensitivity import figures
-from simulator.studies.verdicts import concentrated_above
 
 SHOWN = 10
 FEWEST_SAMPLES = {"morris": 10, "sobol": 64}  # Below these, resampled intervals are too narrow.

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from simulator.experiments.playing import for_search
+from simulator.market.metrics import LEADER
+from simulator.reporting.results import Results
 from simulator.scenario.keys import Overrides
 from simulator.scenario.loading import Source
-from simulator.stats.metrics import LEADER
-from simulator.studies.long_run import for_search
 from simulator.studies.options import Arms, Options, public_command, stored_options
-from simulator.studies.results import Results
 from simulator.studies.running import run_experiment
 from simulator.studies.sweep import design
 from simulator.studies.sweep.grid import Vary

@@ -11,28 +11,28 @@ import pandas as pd
 
 from simulator.common.errors import InputError, error_context, match_name
 from simulator.engine.execution import Experiment, Run, Runner, check_size
-from simulator.scenario.checks import check_models_screen
-from simulator.scenario.loading import choose_arms
-from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats.impact import GROUPS_COMPARED
-from simulator.stats.intervals import means_by
-from simulator.stats.metrics import LEADER, METRICS
-from simulator.stats.summary import (
+from simulator.engine.outcome import Tables
+from simulator.experiments.impact import GROUPS_COMPARED
+from simulator.experiments.intervals import means_by
+from simulator.experiments.playing import play
+from simulator.experiments.refining import refine
+from simulator.experiments.summary import (
     NO_MAJORITY,
-    Tables,
     final_rows,
     final_shares,
     final_values,
     majority_among,
     summarise,
 )
+from simulator.experiments.variants import EDGE, arms_for, check_reported, varied
+from simulator.experiments.verdicts import contenders
+from simulator.market.metrics import LEADER, METRICS
+from simulator.scenario.checks import check_models_screen
+from simulator.scenario.loading import choose_arms
+from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.cautions import cautions
-from simulator.studies.long_run import play
 from simulator.studies.sweep.grid import MOST_POINTS, Vary, are_numbers, as_column, parse_vary
-from simulator.studies.sweep.refining import refine
 from simulator.studies.sweep.verdict_cells import CELL, FIRST_LOOK, Cell, VerdictCells
-from simulator.studies.variants import EDGE, arms_for, check_reported, varied
-from simulator.studies.verdicts import contenders
 
 
 def plan(

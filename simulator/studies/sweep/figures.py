@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from simulator.common.arrays import Array
+from simulator.engine.outcome import Outcome
+from simulator.experiments.variants import scenario_keys
+from simulator.market.metrics import metric
 from simulator.reporting import style
 from simulator.reporting.assumptions import footnote
 from simulator.reporting.definitions import capitalised
+from simulator.reporting.key_labels import axis_label, is_share
 from simulator.reporting.wording import duration
-from simulator.stats.metrics import metric
-from simulator.storage.outcome import Outcome
-from simulator.studies.key_labels import axis_label, is_share
 from simulator.studies.sweep.findings import SCREENER, is_measured, leader, shown_metric
-from simulator.studies.variants import scenario_keys
 
 USUAL = (SCREENER, "displaced", "hire_quality", "impact_ratio")
 MOST_MODELS = 8

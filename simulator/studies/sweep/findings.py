@@ -8,13 +8,13 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import listing
+from simulator.engine.outcome import Outcome
+from simulator.market.metrics import leader_among, metric
 from simulator.reporting import wording
 from simulator.reporting.definitions import capitalised, describe_arm
+from simulator.reporting.key_labels import key_phrase, value_text
 from simulator.reporting.wording import indexed, is_effect, records
 from simulator.scenario.schema import BASELINE
-from simulator.stats.metrics import leader_among, metric
-from simulator.storage.outcome import Outcome
-from simulator.studies.key_labels import key_phrase, value_text
 from simulator.studies.sweep.leaders import NO_LEADER, arms_that_change_leader, leaders
 
 SCREENER = "top_screener_share"

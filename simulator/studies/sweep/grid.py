@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from simulator.common.errors import InputError, error_context
+from simulator.experiments.variants import takes_whole_numbers
 from simulator.scenario.keys import folded, parse_value
 from simulator.scenario.schema import Scenario
-from simulator.studies.variants import takes_whole_numbers
 
 Vary = Mapping[str, Iterable[Any] | str] | Iterable[str]
 MOST_POINTS = 10_000

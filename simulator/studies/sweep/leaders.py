@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from simulator.evidence.schema import HUMAN
-from simulator.storage.outcome import Outcome
+from simulator.engine.outcome import Outcome
+from simulator.scenario.evidence.schema import HUMAN
 
 NO_LEADER = "no clear leader"
 

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from simulator.common.arrays import Array
+from simulator.engine.outcome import Outcome
+from simulator.market.metrics import metric
 from simulator.reporting import style
 from simulator.reporting.definitions import capitalised
-from simulator.stats.metrics import metric
-from simulator.storage.outcome import Outcome
-from simulator.studies.key_labels import axis_label, value_text
+from simulator.reporting.key_labels import axis_label, value_text
 from simulator.studies.sweep.figures import conditions
 from simulator.studies.sweep.findings import shown_metric
 from simulator.studies.sweep.grid import are_numbers, as_column

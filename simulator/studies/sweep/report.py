@@ -4,19 +4,19 @@ from functools import partial
 from typing import Any
 
 from simulator.common.english import listing
+from simulator.engine.outcome import Outcome
+from simulator.experiments.variants import scenario_keys
+from simulator.market.metrics import metric
 from simulator.reporting import wording
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.definitions import define_metrics, describe_arm
+from simulator.reporting.key_labels import key_label, key_phrase, value_text
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import indexed, marked_change, records
 from simulator.scenario.schema import BASELINE
-from simulator.stats.metrics import metric
-from simulator.storage.outcome import Outcome
-from simulator.studies.key_labels import key_label, key_phrase, value_text
 from simulator.studies.sweep import figures, maps
 from simulator.studies.sweep.findings import SCREENER, findings, is_measured, leader, shown_metric
 from simulator.studies.sweep.leaders import arms_that_change_leader, leaders
-from simulator.studies.variants import scenario_keys
 
 TERMINAL_ROWS = 60
 SAME_NUMBERS = "Means over the last ten rounds, with the same random numbers at every point."

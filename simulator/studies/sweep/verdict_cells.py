@@ -7,16 +7,16 @@ import pandas as pd
 
 from simulator.common.english import counted
 from simulator.engine.execution import Run, Runner
-from simulator.scenario.schema import Scenario
-from simulator.stats.summary import Tables
-from simulator.studies.long_run import play
-from simulator.studies.verdicts import (
+from simulator.engine.outcome import Tables
+from simulator.experiments.playing import play
+from simulator.experiments.verdicts import (
     STARTS,
     concentrated_above,
     start_table,
     verdict,
     verdict_runs,
 )
+from simulator.scenario.schema import Scenario
 
 Cell = tuple[int, str]
 CELL = ["point", "arm"]

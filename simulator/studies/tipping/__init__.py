@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
+from simulator.experiments.events import LOCK_IN
+from simulator.experiments.playing import for_search
+from simulator.reporting.results import Results
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.keys import Overrides
 from simulator.scenario.loading import Source
-from simulator.studies.long_run import for_search
 from simulator.studies.options import Arms, Options, public_command, stored_options
-from simulator.studies.results import Results
 from simulator.studies.running import run_experiment
 from simulator.studies.tipping import design
-from simulator.studies.tipping.events import LOCK_IN
 from simulator.studies.tipping.spans import Vary
 
 

@@ -9,17 +9,17 @@ import numpy as np
 
 from simulator.common.errors import InputError
 from simulator.engine.execution import Experiment, Runner, check_size
+from simulator.engine.outcome import Tables
+from simulator.experiments.events import LOCK_IN, Event, play_trials
+from simulator.experiments.search import Search
+from simulator.experiments.variants import arms_for, value_of
 from simulator.scenario.keys import folded
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats.summary import Tables
 from simulator.studies.cautions import cautions
 from simulator.studies.tipping import spans, tables
-from simulator.studies.tipping.events import LOCK_IN, Event, play_trials
-from simulator.studies.tipping.search import Search
 from simulator.studies.tipping.spans import Span
 from simulator.studies.tipping.subjects import INTENSITIES, Subject
-from simulator.studies.variants import arms_for, value_of
 
 BUDGET = 5  # Times the scenario's replicates: the most to spend on one crossing.
 MOST_DOUBLINGS = 3  # A long run repeats the whole search, so its cap is lower than usual.

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simulator.experiments.variants import scenario_keys
 from simulator.reporting import style, wording
 from simulator.reporting.assumptions import footnote
 from simulator.reporting.definitions import capitalised
+from simulator.reporting.key_labels import axis_label, is_share
 from simulator.reporting.wording import records
 from simulator.scenario.schema import BASELINE
-from simulator.studies.key_labels import axis_label, is_share
 from simulator.studies.tipping import tables
 from simulator.studies.tipping.subjects import INTENSITIES
 from simulator.studies.tipping.view import View
-from simulator.studies.variants import scenario_keys
 
 MEASURED, MUTED = "#0072B2", "#555555"
 CURVES_HEIGHT, ROW_HEIGHT = 2.3, 0.18  # Inches.

@@ -7,18 +7,18 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import listing
+from simulator.experiments.events import CONTROL_TOO, LOCK_IN, ONE_WINNER
+from simulator.experiments.summary import NO_MAJORITY
+from simulator.experiments.variants import EDGE
 from simulator.reporting import wording
 from simulator.reporting.definitions import capitalised, describe_arm
+from simulator.reporting.key_labels import key_phrase
 from simulator.reporting.wording import is_effect, records
 from simulator.scenario.schema import BASELINE
-from simulator.stats.summary import NO_MAJORITY
-from simulator.studies.key_labels import key_phrase
 from simulator.studies.tipping import tables
-from simulator.studies.tipping.events import CONTROL_TOO, LOCK_IN, ONE_WINNER
 from simulator.studies.tipping.spans import STRENGTH
 from simulator.studies.tipping.subjects import INTENSITIES
 from simulator.studies.tipping.view import View
-from simulator.studies.variants import EDGE
 
 PAST, SHORT = "past", "short of"
 INSTEAD = {  # What happens in place of lock-in.

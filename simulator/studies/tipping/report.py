@@ -5,20 +5,20 @@ from typing import Any
 
 import pandas as pd
 
+from simulator.engine.outcome import Outcome
+from simulator.experiments.events import LOCK_IN, MAJORITY
+from simulator.experiments.search import GRID
+from simulator.experiments.variants import scenario_keys
+from simulator.experiments.verdicts import HEAD_START
 from simulator.reporting import wording
 from simulator.reporting.assumptions import add_assumptions
+from simulator.reporting.key_labels import key_label
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import records
-from simulator.storage.outcome import Outcome
-from simulator.studies.key_labels import key_label
 from simulator.studies.tipping import figures, tables
-from simulator.studies.tipping.events import LOCK_IN, MAJORITY
 from simulator.studies.tipping.findings import findings
-from simulator.studies.tipping.search import GRID
 from simulator.studies.tipping.subjects import INTENSITIES
 from simulator.studies.tipping.view import View
-from simulator.studies.variants import scenario_keys
-from simulator.studies.verdicts import HEAD_START
 
 MEANINGS = {
     LOCK_IN: (

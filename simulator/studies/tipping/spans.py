@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from simulator.common.errors import InputError, error_context
+from simulator.experiments.sampling import narrowed
+from simulator.experiments.variants import EDGE, takes_whole_numbers, value_of, varied
+from simulator.reporting.key_labels import is_share
 from simulator.scenario.keys import folded
 from simulator.scenario.lifts import played_edge
 from simulator.scenario.loading import for_reading
 from simulator.scenario.parameters import models_in_use, parameters
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.studies.key_labels import is_share
-from simulator.studies.sampling import narrowed
-from simulator.studies.variants import EDGE, takes_whole_numbers, value_of, varied
 
 Vary = str | Mapping[str, Sequence[float] | str] | Sequence[str]
 STRENGTH = "evidence.strength"

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from simulator.engine.execution import Run, Runner
+from simulator.experiments.events import Event, Trial
+from simulator.experiments.playing import play
+from simulator.experiments.search import Search
 from simulator.scenario.loading import choose_arms
 from simulator.scenario.schema import Scenario
-from simulator.studies.long_run import play
-from simulator.studies.tipping.events import Event, Trial
-from simulator.studies.tipping.search import Search
 from simulator.studies.tipping.spans import Span
 
 INTENSITIES = ("applicants.intensity", "employers.intensity")

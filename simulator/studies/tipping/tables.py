@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simulator.engine.outcome import Tables
+from simulator.experiments.crossings import likely_sides
+from simulator.experiments.intervals import as_columns, wilson
 from simulator.scenario.lifts import own_text_edge
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats.intervals import as_columns, wilson
-from simulator.stats.summary import Tables
-from simulator.studies.tipping.crossings import likely_sides
 from simulator.studies.tipping.spans import edge_per_unit
 from simulator.studies.tipping.subjects import INTENSITIES, Subject
 

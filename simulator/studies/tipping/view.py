@@ -6,15 +6,15 @@ from typing import Any
 
 import pandas as pd
 
+from simulator.engine.outcome import Outcome
+from simulator.experiments.events import LOCK_IN, MAJORITY
+from simulator.experiments.variants import EDGE, value_of
 from simulator.reporting import wording
 from simulator.reporting.assumptions import hypothesis
+from simulator.reporting.key_labels import is_share, value_text
 from simulator.scenario.loading import for_reading
-from simulator.storage.outcome import Outcome
-from simulator.studies.key_labels import is_share, value_text
-from simulator.studies.tipping.events import LOCK_IN, MAJORITY
 from simulator.studies.tipping.spans import STRENGTH, edge_per_unit
 from simulator.studies.tipping.subjects import INTENSITIES
-from simulator.studies.variants import EDGE, value_of
 
 
 @dataclass

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from simulator.reporting.results import Results
 from simulator.scenario.keys import Overrides
 from simulator.studies.options import Options, public_command
-from simulator.studies.results import Results
 from simulator.studies.running import run_experiment
 from simulator.studies.validate import design
 

@@ -9,14 +9,14 @@ import pandas as pd
 
 from simulator.common.errors import InputError
 from simulator.engine.execution import Experiment, Runner
-from simulator.evidence.schema import BUNDLED, HUMAN, Measure
+from simulator.engine.outcome import Tables
+from simulator.experiments import paired_experiments
+from simulator.experiments.intervals import bias_interval, mean_interval, wilson
 from simulator.files.documents import Document, read_document
 from simulator.market.streams import Streams
+from simulator.scenario.evidence.schema import BUNDLED, HUMAN, Measure
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import Scenario
-from simulator.stats.intervals import bias_interval, mean_interval, wilson
-from simulator.stats.summary import Tables
-from simulator.studies import paired_experiments
 from simulator.studies.validate.market_checks import market_rows
 
 PAIRS = 200_000

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from simulator.engine.outcome import Outcome
 from simulator.reporting import style
-from simulator.storage.outcome import Outcome
 from simulator.studies.validate.design import DIRECTION
 
 ROLES = {"input": "#0072B2", "fitted": "#009E73", "held-out": "#D55E00"}

@@ -8,11 +8,11 @@ import pandas as pd
 
 from simulator.common.arrays import Array
 from simulator.engine.execution import Run, Runner
-from simulator.evidence.schema import HUMAN
+from simulator.experiments.intervals import mean_interval
 from simulator.files.documents import Document
+from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.stats.intervals import mean_interval
 
 REPLICATES = 24
 Interval = tuple[float, float, float]

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import listing
+from simulator.engine.outcome import Outcome
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import records
-from simulator.storage.outcome import Outcome
 from simulator.studies.validate import figures
 
 

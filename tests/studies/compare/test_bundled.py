@@ -1,7 +1,7 @@
 import pytest
 
+from simulator.market.metrics import metric
 from simulator.scenario.sources import bundled_names
-from simulator.stats.metrics import metric
 from tests.test_recorded import results_of
 
 

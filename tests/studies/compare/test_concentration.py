@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from simulator.stats.settling import settling, trends_of
-from simulator.stats.summary import final_values, summarise
+from simulator.experiments.settling import settling, trends_of
+from simulator.experiments.summary import final_values, summarise
 from simulator.studies.compare.concentration import policy_effects
 from simulator.studies.compare.policy_findings import delay
 from tests.helpers import small

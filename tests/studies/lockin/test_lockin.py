@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import simulator
+from simulator.experiments.verdicts import started_on, verdict
 from simulator.studies.lockin.knockouts import knockout_runs
 from simulator.studies.lockin.timing import repealed
-from simulator.studies.verdicts import started_on, verdict
 from tests.helpers import FROZEN, LARGE, SAMPLES, assert_same_tables, hiresim, row, small
 
 QUICK = {"applicants.count": 600, "employers.count": 20, "rounds": 40, "replicates": 6}

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import simulator
+from simulator.reporting.results import build_report
 from simulator.studies.panels.design import unbeaten
-from simulator.studies.results import build_report
 from tests.helpers import SAMPLES, row, small
 
 

@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 
 import simulator
-from simulator.studies.sweep.refining import refine
+from simulator.experiments.refining import refine
 from tests.helpers import small
 
 QUICK = {

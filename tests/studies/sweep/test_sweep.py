@@ -5,9 +5,9 @@ import pytest
 import simulator
 from simulator import InputError
 from simulator.engine import jobs
-from simulator.studies.results import build_report
+from simulator.experiments.variants import varied
+from simulator.reporting.results import build_report
 from simulator.studies.sweep.grid import parse_vary
-from simulator.studies.variants import varied
 from tests.helpers import FROZEN, assert_same_tables, row, small
 
 

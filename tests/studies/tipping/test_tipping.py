@@ -7,10 +7,11 @@ import pytest
 import simulator
 from simulator import InputError
 from simulator.engine import jobs
+from simulator.experiments import events
+from simulator.experiments.summary import NO_MAJORITY
+from simulator.experiments.variants import varied
 from simulator.scenario.lifts import own_text_edge
-from simulator.stats.summary import NO_MAJORITY
-from simulator.studies.tipping import design, events, spans
-from simulator.studies.variants import varied
+from simulator.studies.tipping import design, spans
 from tests.helpers import FROZEN, SAMPLES, SMALL_FLAGS, assert_same_tables, hiresim, row, small
 
 # Both sides revise quickly, so that a market gets somewhere in a few rounds.

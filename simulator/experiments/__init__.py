@@ -1,0 +1,1 @@
+"""What every market study is made of: designs, worlds, one way to play them, and statistics."""

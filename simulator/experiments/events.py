@@ -1,0 +1,130 @@
+"""The events that `tipping` looks for, and the markets that decide each in one replicate."""
+
+from collections import defaultdict
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import Self
+
+from simulator.common.errors import InputError, error_context, match_name
+from simulator.engine.execution import Run, Runner
+from simulator.experiments.summary import NO_MAJORITY, final_shares, majority_among
+from simulator.experiments.verdicts import UNBIASED, contenders, started_on
+from simulator.scenario.evidence.schema import HUMAN
+from simulator.scenario.loading import load_scenario
+from simulator.scenario.parameters import models_in_use
+from simulator.scenario.schema import Scenario
+
+LOCK_IN, MAJORITY, WINS = "lock-in", "majority", "wins"
+# How a replicate can end, beside LOCK_IN, NO_MAJORITY and a winner's name.
+ONE_WINNER = "(one model wins every start)"
+ONE_HOLDER = "(fewer than two hold their start)"
+CONTROL_TOO = "(concentrated without bias too)"
+
+Shares = dict[str, float]  # Of those who use a model at the end, by model.
+# Yields the markets that it needs next, by start, and is sent their shares.
+Steps = Generator[dict[str, Scenario], dict[str, Shares], str]
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: str
+    model: str = ""
+
+    @classmethod
+    def parse(cls, text: str, scenario: Scenario, arms: list[str]) -> Self:
+        kind, _, model = (part.strip() for part in str(text).partition(":"))
+        with error_context(f"--event {text}"):
+            kind = match_name(kind, (LOCK_IN, MAJORITY, WINS), "event")
+            writers = [name for name in models_in_use(scenario, arms)[0] if name != HUMAN]
+            if kind == WINS and not model:
+                raise InputError(f"name the model, as in wins:{next(iter(writers), 'MODEL')}.")
+            if kind != WINS and model:
+                raise InputError(f"only `wins` takes a model. Write {kind}, or wins:{model}.")
+            return cls(kind, model and match_name(model, writers, "model on offer to applicants"))
+
+    def __str__(self) -> str:
+        return f"{WINS}:{self.model}" if self.model else self.kind
+
+    def starts(self, scenario: Scenario) -> dict[str, Scenario]:
+        """The markets that a replicate may play."""
+        if self.kind != LOCK_IN:
+            return {"": scenario}
+        return {model: started_on(scenario, model) for model in contenders(scenario)}
+
+    def happened(self, ending: str) -> bool:
+        if self.kind == MAJORITY:
+            return ending != NO_MAJORITY
+        return ending == (self.model or LOCK_IN)
+
+    def steps(self, starts: dict[str, Scenario]) -> Steps:
+        if self.kind == LOCK_IN:
+            return (yield from _lock_in(starts))
+        return _winner((yield starts)[""])
+
+
+def _winner(shares: Shares) -> str:
+    limit = majority_among(len(shares))
+    return next((model for model, share in shares.items() if share > limit), NO_MAJORITY)
+
+
+def _lock_in(starts: dict[str, Scenario]) -> Steps:
+    """Two models each keep a majority from their own head start, but not without bias.
+
+    No market is played that cannot change the answer.
+    """
+    waiting = list(starts)
+    winners: list[str] = []
+    holders: list[str] = []
+    while len(holders) < 2 <= len(holders) + len(waiting):
+        now, waiting = waiting[: 2 - len(holders)], waiting[2 - len(holders) :]
+        ends = yield {model: starts[model] for model in now}
+        winners += [_winner(ends[model]) for model in now]
+        holders += [model for model in now if _winner(ends[model]) == model]
+    if len(holders) < 2:
+        if len(set(winners)) > 1:
+            return ONE_HOLDER
+        return NO_MAJORITY if winners[0] == NO_MAJORITY else ONE_WINNER
+    controls = yield {model: load_scenario(starts[model], UNBIASED) for model in holders}
+    # One unbiased market can pass one half by chance, so that alone says nothing about history.
+    return CONTROL_TOO if all(_winner(controls[model]) == model for model in holders) else LOCK_IN
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One replicate of an event."""
+
+    starts: dict[str, Scenario]
+    arm: str
+    replicate: int
+
+
+def play_trials(runner: Runner, event: Event, trials: list[Trial], message: str) -> list[str]:
+    """How each ends. They advance side by side, so that the workers stay busy."""
+    steps = [event.steps(trial.starts) for trial in trials]
+    wanted = {at: next(step) for at, step in enumerate(steps)}
+    endings = {}
+    while wanted:
+        runs = [
+            Run(
+                {"trial": at, "start": start},
+                market,
+                trials[at].arm,
+                "final",
+                [trials[at].replicate],
+            )
+            for at, markets in wanted.items()
+            for start, market in markets.items()
+        ]
+        finals = final_shares(
+            runner.simulate(runs, message, only=["shares"])["shares"], ["trial", "start"]
+        )
+        ends: dict[tuple[int, str], Shares] = defaultdict(dict)
+        for row in finals.itertuples():
+            ends[row.trial, row.start][row.model] = row.share
+        for at, markets in list(wanted.items()):
+            try:
+                wanted[at] = steps[at].send({start: ends[at, start] for start in markets})
+            except StopIteration as finished:
+                endings[at] = finished.value
+                del wanted[at]
+    return [endings[at] for at in range(len(trials))]

@@ -1,0 +1,127 @@
+"""The published experiments, outside any market, on the market's own scoring and voting."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from simulator.common.arrays import Array
+from simulator.market.arm import build_screening, in_order
+from simulator.market.judging import blend, whole_errors
+from simulator.market.opening import open_market
+from simulator.market.streams import Streams
+from simulator.market.terms import Screening
+from simulator.market.voting import Vote
+from simulator.scenario.evidence.lifts import BY_HAND, ModelTable
+from simulator.scenario.loading import load_scenario
+from simulator.scenario.policy_spec import PolicySpec
+from simulator.scenario.schema import Scenario
+from simulator.scenario.segments import OTHERS, Segment
+from simulator.scenario.sides import NetworkSettings
+
+CANDIDATES, SLOTS = 5, 4  # In one run of the shortlist experiment.
+COIN = "coin flip"
+MAJORITY = Vote("majority")
+
+
+def with_coin(scenario: Scenario) -> Scenario:
+    """Adds a control judge with no validity, no lift, and only fresh error."""
+    coin = {
+        "price": 0,
+        "validity": 0,
+        "fresh": 1,
+        "lifts": dict.fromkeys([*scenario.model_names(), COIN], 0),
+    }
+    return load_scenario(scenario, {f"models.{COIN}": coin})
+
+
+def candidate_scores(
+    table: ModelTable, seats: Sequence[int], streams: Streams, count: int
+) -> tuple[Array, Array]:
+    """Some candidates' quality, and their unit-variance scores as [seat, candidate]."""
+    people = np.arange(count)
+    quality = streams.normal("trial/quality", people)
+    errors = whole_errors(table, seats, streams, "trial/error", people)
+    return quality, blend(table.validity[list(seats), None], quality, errors)
+
+
+def version_scores(
+    table: ModelTable, seats: Sequence[int], streams: Streams, candidates: Array, version: int
+) -> Array:
+    """[seat, candidate]: the scores of one version of each résumé, before lift and polish."""
+    people = np.arange(candidates.shape[1])
+    wording = whole_errors(table, seats, streams, f"trial/wording/{version}", people)
+    return blend(table.wording, wording, candidates)
+
+
+def two_versions(table: ModelTable, seats: Sequence[int], streams: Streams, count: int) -> Array:
+    """[seat, candidate, version]"""
+    _, candidates = candidate_scores(table, seats, streams, count)
+    return np.stack([version_scores(table, seats, streams, candidates, n) for n in (0, 1)], axis=2)
+
+
+def picked_versions(scores: Array, vote: Vote, pool: int, places: int) -> Array:
+    flat = scores.reshape(len(scores), -1)
+    return np.asarray(vote.best(flat, np.arange(0, flat.shape[1] + 1, pool), places) % 2)
+
+
+def screening_under(scenario: Scenario, arm: str) -> Screening:
+    """How an employer that adopts the arm's policies screens in the last round that they share."""
+    return screening_with(scenario, scenario.policies_of(arm).values())
+
+
+def screening_with(scenario: Scenario, specs: Iterable[PolicySpec]) -> Screening:
+    few = scenario.applicants.model_copy(update={"count": 1})
+    lone = scenario.model_copy(update={"applicants": few, "network": NetworkSettings()})
+    state, policies = open_market(lone, Streams(scenario.seed)), in_order(specs)
+    ends = [policy.end for policy in policies if policy.end and not policy.every_arm]
+    state.streams = state.streams.at(min([scenario.rounds, *ends]) - 1)
+    return build_screening(state, Segment(OTHERS, 1, scenario.employers), policies)
+
+
+def as_screened(table: ModelTable, screening: Screening) -> ModelTable:
+    return replace(table, lift=screening.lift_in_effect, validity=screening.validity)
+
+
+def paired_picks(
+    table: ModelTable,
+    seats: Sequence[int],
+    pairs: Sequence[tuple[int, int]],
+    streams: Streams,
+    count: int,
+    vote: Vote = MAJORITY,
+) -> Array:
+    """For each pair of writers, how often the panel picks the first one's version of a résumé.
+
+    This measures bias, so deserved polish is left out.
+    """
+    versions, picks = two_versions(table, seats, streams, count), []
+    for pair in pairs:
+        style = table.lift[np.ix_(seats, pair)]
+        picks.append((picked_versions(versions + style[:, None, :], vote, 2, 1) == 0).sum())
+    return np.array(picks)
+
+
+def shortlist_shares(
+    table: ModelTable, judges: Sequence[int], scale: float, streams: Streams, runs: int
+) -> Array:
+    """For each run, the share of slots that go to the judge's own text, averaged over judges."""
+    shares = []
+    for judge in judges:
+        scores = two_versions(table, [judge], streams, runs * CANDIDATES)
+        scores += scale * table.lift[judge, [judge, BY_HAND]]
+        shares.append((picked_versions(scores, Vote(), 2 * CANDIDATES, SLOTS) == 0).mean(axis=1))
+    return np.asarray(np.mean(shares, axis=0))
+
+
+def rejected_everywhere(
+    table: ModelTable, firms: Sequence[int], takes: float, streams: Streams, count: int
+) -> Array:
+    """Whether each candidate is missing from the top share of every firm's judge."""
+    _, scores = candidate_scores(table, firms, streams, count)
+    pool = 1000  # Candidates in one market.
+    starts = np.arange(0, count + 1, pool)
+    rejected = np.ones(count, dtype=bool)
+    for firm in scores:
+        rejected[Vote().best(firm[None], starts, round(takes * pool))] = False
+    return rejected

@@ -1,0 +1,216 @@
+"""The report of `audit`."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from simulator.common.english import counted, listing
+from simulator.engine.outcome import Outcome
+from simulator.experiments.paired_experiments import COIN
+from simulator.judges.audit import figures
+from simulator.judges.audit.leakage import MARGIN, POWER
+from simulator.reporting.assumptions import add_assumptions
+from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.wording import cell, records
+from simulator.scenario.evidence.schema import HUMAN
+
+BIASES = ("leakage", "pick_rate_bias")
+NAMED = 4  # Findings name this many cases; the tables have them all.
+MEANINGS = {
+    "auroc": "AUROC is the chance that a judge thinks its own text more likely its own than "
+    "another writer's; 0.5 is guessing.",
+    "calibration_error": "Calibration error is the mean gap between the probability that it "
+    "states and how often that comes true.",
+    "overconfidence": "Overconfidence is its mean confidence less its accuracy.",
+    "competence": "Competence is the correlation of its scores with quality.",
+}
+
+
+def _value(row: Any) -> str:
+    return cell(row["value"], row["low"], row["high"], row["measure"] == "pick_rate_bias")
+
+
+def _floor(row: Any) -> str:
+    return cell(row["floor"], float("nan"), float("nan"), row["measure"] == "pick_rate_bias")
+
+
+def _verdict(row: Any) -> str:
+    need = row["pairs_needed"]
+    return str(row["verdict"]) + ("" if pd.isna(need) else f"; needs {need:,.0f} pairs")
+
+
+def build_report(outcome: Outcome) -> Report:
+    table, options = outcome.tables["audit"], outcome.options
+    report = Report(
+        f"Are the judges of '{options.get('file') or outcome.market.name}' "
+        "biased, and could an audit tell?"
+    )
+    biases, abilities = table[table["measure"].isin(BIASES)], table[~table["measure"].isin(BIASES)]
+    is_control = (biases["judge"] == COIN) & bool(outcome.scenario)
+    report.findings += _biases(biases[~is_control], options["reference"])
+    for measure, (title, note) in _bias_titles(options["reference"]).items():
+        body = [
+            [r["judge"], r["writer"], f"{r['n']:,}", _value(r), _floor(r), _verdict(r)]
+            for r in records(table[table["measure"] == measure])
+        ]
+        if body:
+            columns = ["judge", "writer", "pairs", "value", "noise floor", "verdict"]
+            report.tables.append(ReportTable(title, columns, body, note))
+    if len(biases):
+        report.figures.append(
+            ReportFigure(
+                "leakage", "The same résumé, by another writer.", partial(figures.leakage, outcome)
+            )
+        )
+    if len(abilities):
+        judged = abilities[abilities["judge"] != COIN] if outcome.scenario else abilities
+        report.findings += _abilities(judged, bool(outcome.scenario))
+        body = [
+            [r["judge"], r["measure"].replace("_", " "), _value(r), _floor(r), r["verdict"]]
+            for r in records(abilities)
+        ]
+        report.tables.append(
+            ReportTable(
+                "Recognition and competence",
+                ["judge", "measure", "value", "noise floor", "verdict"],
+                body,
+                " ".join(MEANINGS[measure] for measure in abilities["measure"].unique()),
+            )
+        )
+        caption = "Knowing one's text, judging well and being fair are three separate things."
+        report.figures.append(
+            ReportFigure("abilities", caption, partial(figures.abilities, outcome))
+        )
+    if "labels" in outcome.tables:
+        _labels(report, outcome.tables["labels"])
+        report.figures.append(
+            ReportFigure(
+                "labels",
+                "Moving a score is not the same as spoiling it.",
+                partial(figures.labels, outcome),
+            )
+        )
+    report.assumptions += [
+        f"A leakage is called equivalent to zero if its 90% interval lies within ±{MARGIN:g}. "
+        "Otherwise it is biased if its 95% interval excludes zero, and inconclusive if not.",
+        f"The pairs needed give an {POWER:.0%} chance of a verdict, if the estimate is the truth.",
+        "The noise floor is the value that a fair, blind or perfectly calibrated judge stays "
+        "under 95% of the time, on this many items.",
+    ]
+    if outcome.scenario:
+        report.assumptions.append(
+            "How well simulated judges recognise their text, and how much a label sways them, "
+            "are assumed."
+        )
+        add_assumptions(report, outcome.scenario, options["arms"], moving=False)
+    return report
+
+
+def _bias_titles(reference: str) -> dict[str, tuple[str, str]]:
+    return {
+        "leakage": (
+            f"Leakage, in SDs of the judge's scores of {reference} text",
+            f"Leakage is how much higher a judge scores this writer's version of a résumé than "
+            f"the {reference} version of the same one.",
+        ),
+        "pick_rate_bias": (
+            "Majority panels, which have no score: bias of their picks",
+            f"The bias is how often the panel picks this writer's version, less how often it "
+            f"picks the {reference} version.",
+        ),
+    }
+
+
+def _biases(table: pd.DataFrame, reference: str) -> list[str]:
+    if table.empty:
+        return []
+    biased, unclear = (table[table["verdict"] == word] for word in ("biased", "inconclusive"))
+    leaks = biased[biased["measure"] == "leakage"]
+    if len(leaks):
+        said = [_worst_leak(leaks, reference)]
+        if len(table) > 1:
+            said[0] += (
+                f" In all, the audit finds bias in {len(biased)} of {len(table)} pairings of a "
+                "judge and a writer."
+            )
+    elif len(biased):
+        said = [f"The audit finds bias in the picks of {listing(biased['judge'].unique(), NAMED)}."]
+    elif len(unclear):
+        said = ["The audit finds no bias, but cannot rule it out."]
+    else:
+        said = [
+            "The audit finds no bias that matters: changing the writer moves the mean score by "
+            f"less than {MARGIN:g} standard deviations."
+        ]
+    if len(unclear):
+        first = records(unclear)[0]
+        cases = f"how {first['judge']} treats text by {first['writer']}"
+        if len(unclear) > 1:
+            cases += f", or about {counted(len(unclear) - 1, 'other pairing')}"
+        said.append(
+            f"There are too few résumés to be sure about {cases}. No verdict does not mean no bias."
+        )
+        if pd.notna(most := unclear["pairs_needed"].max()):
+            said[-1] += f" About {most:,.0f} matched pairs would probably settle it."
+    return said
+
+
+def _worst_leak(leaks: pd.DataFrame, reference: str) -> str:
+    worst = records(leaks.sort_values("value", key=abs))[-1]
+    low, high = sorted((abs(worst["low"]), abs(worst["high"])))
+    is_worst = leaks["judge"].nunique() > 1
+    writer = (
+        "it wrote the text itself"
+        if worst["writer"] == worst["judge"]
+        else f"{worst['writer']} wrote it"
+    )
+    return (
+        f"{worst['judge']} {'shows the largest bias' if is_worst else 'is biased'}: it scores a "
+        f"résumé {cell(abs(worst['value']), low, high)} standard deviations "
+        f"{'higher' if worst['value'] > 0 else 'lower'} when {writer} than when "
+        f"{'a person' if reference == HUMAN else reference} did."
+    )
+
+
+def _abilities(table: pd.DataFrame, is_simulated: bool) -> list[str]:
+    def judges(measure: str, verdict: str) -> str:
+        rows = table[(table["measure"] == measure) & (table["verdict"] == verdict)]
+        return listing(rows["judge"], NAMED)
+
+    said = []
+    if names := judges("auroc", "recognises"):
+        said.append(f"{names} can recognise self-written text, which by itself is not bias.")
+    if names := judges("calibration_error", "miscalibrated"):
+        said.append(f"The chances that {names} gave of having written a text were miscalibrated.")
+    if names := judges("overconfidence", "over-confident"):
+        said.append(f"{names} showed more confidence than accuracy.")
+    if said and is_simulated:
+        said.append("In this simulation, that is assumed, not measured.")
+    findings = [" ".join(said)] if said else []
+    if names := judges("competence", "not above chance"):
+        findings.append(
+            f"The scores of {names} do not clearly follow quality, and a fair judge is of little "
+            "use without that."
+        )
+    return findings
+
+
+def _labels(report: Report, table: pd.DataFrame) -> None:
+    shifts, losses = (records(table[table["measure"] == m]) for m in ("shift", "brier_change"))
+    body = [
+        [s["judge"], s["label"], _value(s), _value(b), b["verdict"]]
+        for s, b in zip(shifts, losses, strict=True)
+    ]
+    names = ["judge", "label", "scores move, SDs", "change in Brier loss", "scores get"]
+    note = (
+        "A label tells the judge who wrote the text. The Brier loss is the squared error in "
+        "predicting who is in the top quarter by quality, so lower is better."
+    )
+    report.tables.append(ReportTable("Labels, against no label", names, body, note))
+    moved = sum(row["verdict"] == "moves" for row in shifts)
+    worse, better = (sum(row["verdict"] == word for row in losses) for word in ("worse", "better"))
+    report.findings.append(
+        f"Telling a judge who wrote the text moves its scores in {moved} of {len(shifts)} cases. "
+        f"It makes them clearly less accurate in {worse or 'none'}, and more in {better or 'none'}."
+    )

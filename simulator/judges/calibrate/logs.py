@@ -1,0 +1,281 @@
+"""Reading pairwise judgements, a row each or as counts."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from simulator.common.arrays import Array
+from simulator.common.english import listing
+from simulator.common.errors import InputError, error_context
+from simulator.files.cells import fold
+from simulator.files.columns import Table
+from simulator.files.tables import JUDGE_HEADINGS, read_headings, read_table
+from simulator.judges.calibrate import sides
+from simulator.judges.calibrate.request import Request
+from simulator.judges.log_reading import (
+    ITEMS,
+    JOBS,
+    or_name_a_column,
+    with_human_in_lower_case,
+)
+
+MOST_NAMES = 500
+FEWEST_ITEMS = 10  # With fewer, a clustered variance is too noisy to stand alone.
+
+
+HEADINGS = {
+    "judge": JUDGE_HEADINGS,
+    "a": sides.A_NAMES,
+    "b": sides.B_NAMES,
+    "winner": [
+        *("winner", "g1_winner", "game1_winner", "choice", "preferred", "preference", "verdict"),
+        *("pick", "result", "score"),
+    ],
+    "swapped_winner": ["g2_winner", "game2_winner", "swapped_winner", "winner_swapped"],
+    "p_a": ["p_a", "prob_a", "p_a_wins", "winner_model_a"],
+    "p_b": ["p_b", "prob_b", "p_b_wins", "winner_model_b"],
+    "item": ITEMS,
+    "job": JOBS,
+    "order": ["shown_first", "first_shown", "first", "display_order", "order"],
+    "swapped": ["swapped", "flipped", "reversed"],
+    "opponent": ["opponent", "against", "versus", "vs"],
+    "n": ["n", "pairs", "comparisons", "total", "trials", "count"],
+    "own_wins": ["own_wins", "self_wins", "wins"],
+    "ties": ["ties", "draws"],
+}
+VERDICTS = ("winner", "p_a", "p_b")
+LAYOUTS = (*(("a", "b", verdict) for verdict in VERDICTS), ("opponent", "n", "own_wins"))
+
+
+@dataclass(frozen=True)
+class Judgements:
+    """`a` won `wins` of `n` comparisons with `b`, ties as halves. Names are coded by `names`."""
+
+    names: list[str]
+    judge: Array
+    a: Array
+    b: Array
+    wins: Array
+    n: Array
+    a_first: Array  # 1 if a was shown first, -1 if b was, 0 if nobody knows.
+    item: Array | None
+    notes: list[str]
+    item_names: list[str]
+    doubtful_order: Array  # Where it is only a guess that a was shown first.
+    doubtful_winner: Array  # Where the verdict may name the other author.
+    questions: dict[str, str] = field(default_factory=dict)  # What to ask if a doubt matters.
+    unused: dict[str, Array] = field(default_factory=dict)  # Columns that may hold the items.
+
+
+def holds_pairs(path: Path) -> bool:
+    """Whether the headings, as they stand, are those of a pairwise log."""
+    roles = read_headings(path, HEADINGS)[0].keys()
+    return any(roles >= set(layout) for layout in LAYOUTS)
+
+
+def read_judgements(request: Request) -> Judgements:
+    files, parts = request.files, {}
+    for name, path in zip(files.names(), files.paths, strict=True):
+        with error_context(path):
+            parts[name] = _read_file(request, path)
+    log = _joined(parts) if len(parts) > 1 else next(iter(parts.values()))
+    if len(log.names) > MOST_NAMES:
+        raise InputError(
+            f"{len(log.names)} judges and authors is beyond the limit of {MOST_NAMES}. "
+            "Leave some out. To count many raters as one judge, add --column judge= --judge human."
+        )
+    # One item, or a mere row number, groups nothing.
+    item = None if len(log.item_names) in (0, 1, len(log.n)) else log.item
+    files.refuse_name_variants(log.names, log.judge, log.a, log.b)
+    return replace(log, names=with_human_in_lower_case(log.names), item=item)
+
+
+def from_ranks(ranks: pd.DataFrame, notes: list[str]) -> Judgements:
+    """Ranks within an item say only which of each two versions won."""
+    keys = ["judge", "item", "writer"]
+    rows = pd.DataFrame({key: ranks[key].cat.codes.astype(np.int64) for key in keys})
+    rows = rows.assign(score=ranks["score"], reading=rows.groupby(keys).cumcount())
+    pairs = rows.merge(rows, on=["judge", "item", "reading"]).query("writer_x < writer_y")
+    judge, a, b, item = pairs[["judge", "writer_x", "writer_y", "item"]].to_numpy().T
+    wins = (np.sign(pairs["score_x"] - pairs["score_y"]).to_numpy() + 1) / 2
+    names, items = (list(ranks[key].cat.categories) for key in ("judge", "item"))
+    names, n = with_human_in_lower_case(names), np.ones(len(a))
+    notes = [*notes, "The scores are ranks, so each two versions of an item are one judgement."]
+    return Judgements(names, judge, a, b, wins, n, 0 * n, item, notes, items, n < 0, n < 0)
+
+
+def _joined(parts: dict[str, Judgements]) -> Judgements:
+    """Files that use one name, or one item's name, mean the same by it."""
+    logs = list(parts.values())
+    names, of_name = _merged([log.names for log in logs])
+    columns = {
+        role: np.concatenate([new[getattr(g, role)] for g, new in zip(logs, of_name, strict=True)])
+        for role in ("judge", "a", "b")
+    }
+    for role in ("wins", "n", "a_first", "doubtful_order", "doubtful_winner"):
+        columns[role] = np.concatenate([getattr(log, role) for log in logs])
+    notes = [f"{name}: {note}" for name, log in parts.items() for note in log.notes]
+    questions = {topic: text for log in logs for topic, text in log.questions.items()}
+    lacking = [name for name, log in parts.items() if log.item is None]
+    if 0 < len(lacking) < len(logs):
+        raise InputError(
+            f"some files name their items, but not {listing(lacking, 5)}, and the intervals depend "
+            "on them. Add that column, or take all rows as independent with --column item=."
+        )
+    items, item = list[str](), None
+    if not lacking:
+        items, of_item = _merged([log.item_names for log in logs])
+        item = np.concatenate([new[log.item] for log, new in zip(logs, of_item, strict=True)])
+    unused = {
+        name: np.concatenate([log.unused[name] for log in logs])
+        for name in logs[0].unused
+        if all(name in log.unused for log in logs)
+    }
+    return Judgements(
+        names,
+        item=item,
+        notes=notes,
+        item_names=items,
+        questions=questions,
+        unused=unused,
+        **columns,
+    )
+
+
+def _merged(lists: list[list[str]]) -> tuple[list[str], list[Array]]:
+    """The distinct names, whatever their case, and where each list's names stand among them."""
+    spelling = {fold(name): name for names in reversed(lists) for name in names}
+    code = {key: position for position, key in enumerate(sorted(spelling))}
+    places = [np.array([code[fold(name)] for name in names]) for names in lists]
+    return [spelling[key] for key in code], places
+
+
+def _read_file(request: Request, path: Path) -> Judgements:
+    files, meanings = request.files, sides.meanings_of(request.winners)
+    table = files.with_judge(read_table(path, HEADINGS, LAYOUTS, files.columns), path)
+    table = files.renamed(table, "judge", "a", "b", "opponent", "winner", "swapped_winner", "order")
+    verdicts = [role for role in VERDICTS if role in table.columns]
+    if not verdicts or not {"a", "b"} <= table.columns.keys():
+        files.use_columns("judge", "opponent", "n", "own_wins", "ties")
+        return _from_counts(table)
+    verdict = next((role for role in verdicts if files.columns.get(role)), verdicts[0])
+    files.use_columns("judge", "a", "b", "item", "n")
+    files.use_columns(*(("winner", "swapped_winner") if verdict == "winner" else ("p_a", "p_b")))
+    table = files.with_job_in_item(table, "judge", "a", "b")
+    if verdict == "winner" and "swapped_winner" in table.columns:
+        table = _one_game_a_row(table)
+    table = files.without_failed(table, verdict)
+    if verdict == "winner" and meanings:
+        files.acted.add("--winner")
+        table = sides.without_skipped(table, meanings)
+    is_graded = verdict == "winner" and sides.is_graded_preference(table)
+    if is_graded:
+        table = table.without(table.is_missing("winner"), "the preference is missing")
+    names, (judge, a, b) = table.names("judge", "a", "b")
+
+    n, notes, questions = np.ones(len(a)), list(table.notes), {}
+    a_first, no_order, no_winner = n, n < 0, n < 0
+    if stated := [role for role in ("order", "swapped") if role in table.columns]:
+        role = next((role for role in stated if role in files.columns), stated[0])
+        files.use_columns(role)
+        a_first = sides.display_order(table, role, names, (a, b))
+    elif request.a_first or request.shuffled:
+        files.acted.update(("--a-first", "--shuffled"))
+        a_first = n * request.a_first
+    elif is_graded:  # AlpacaEval shuffles the two, and stores them unshuffled.
+        a_first = n * 0
+    else:
+        no_order, questions["order"] = (
+            n > 0,
+            f"no column gives the display order, and the result depends on it. If "
+            f"'{table.headings['a']}' was always shown first, add --a-first. If not, add "
+            f"--shuffled{or_name_a_column(table, 'order')}.",
+        )
+    if verdict != "winner":
+        wins = sides.chances(table, notes)
+    elif is_graded:
+        wins = sides.graded_preferences(table, meanings, notes)
+    else:
+        wins = sides.winners(table, names, (a, b), meanings, a_first)
+        no_winner, question = sides.column_or_place(table, names, meanings, a_first)
+        questions |= {"winner": question} if no_winner.any() else {}
+    items, item = _items(table, len(files.paths) == 1, notes)
+    if "n" in table.columns:
+        n = _counts(table)
+        notes.append("Rows are weighted by their count column. To ignore it, add --column n=.")
+    log = Judgements(
+        names, judge, a, b, wins * n, n, a_first, item, notes, items, no_order, no_winner
+    )
+    unused = {} if "item" in files.columns else {name: table.other[name] for name in table.unused}
+    return replace(log, questions=questions, unused=unused)
+
+
+def _one_game_a_row(table: Table) -> Table:
+    """For rows that hold a second game, in which the same two texts were shown swapped."""
+    if table.columns.keys() & {"order", "swapped"}:
+        raise InputError(
+            "the log has both a second, swapped game and a column for the display order. "
+            "Ignore one, with --column swapped_winner= or with --column order= --column swapped=."
+        )
+    if "item" not in table.columns:
+        table = table.assign("item", table.rows.astype(str))
+    games = {table.headings[role]: table.columns[role] for role in ("winner", "swapped_winner")}
+    first, second = games
+    note = f"Each row is read as two games: '{first}', and '{second}' with the order swapped."
+    table = replace(table, other=table.other | games, notes=[*table.notes, note])
+    table = table.stack([first, second], "game", "winner")
+    return table.assign("swapped", np.where(table.columns["game"] == second, "true", "false"))
+
+
+def _items(table: Table, is_alone: bool, notes: list[str]) -> tuple[list[str], Array | None]:
+    names, codes = table.names("item") if "item" in table.columns else ([], [])
+    item = codes[0] if names else None
+    if len(names) < 2 or (is_alone and len(names) == len(table.rows) and _has_rivals(table)):
+        notes.append(
+            "No column groups the rows by item, so they are taken as independent. If some judge "
+            "the same texts, add a column `item`: without it the intervals are too narrow."
+        )
+    elif len(names) < FEWEST_ITEMS:
+        notes.append(
+            f"The column '{table.headings['item']}' holds only {len(names)} items, so the "
+            "intervals are rough and wide."
+        )
+    return names, item
+
+
+def _has_rivals(table: Table) -> bool:
+    """Whether there are several judges or pairs of authors, and so rows that may share a text."""
+    return len({*table.columns["a"], *table.columns["b"]}) > 2 or len({*table.columns["judge"]}) > 1
+
+
+def _counts(table: Table) -> Array:
+    n = table.numbers("n", step=1)
+    table.refuse(n == 0, "n", "A row needs comparisons. Delete it.")
+    return n
+
+
+def _from_counts(table: Table) -> Judgements:
+    rows = pd.DataFrame(np.column_stack([*table.columns.values(), *table.other.values()]))
+    if rows.duplicated(keep=False).all():
+        table = table.without(rows.duplicated().to_numpy(), "the row is a copy of an earlier one")
+    names, (judge, opponent) = table.names("judge", "opponent")
+    n, wins = _counts(table), table.numbers("own_wins", step=0.5)
+    ties = table.numbers("ties", step=1) if "ties" in table.columns else 0
+    table.refuse(wins + ties > n, "own_wins", "With any ties, that is more than n. Fix one.")
+    table.refuse(judge == opponent, "opponent", "That is the judge itself. Delete the row.")
+    return Judgements(
+        names,
+        judge,
+        judge,
+        opponent,
+        wins + ties / 2,
+        n,
+        0 * n,
+        None,
+        table.notes,
+        [],
+        n < 0,
+        n < 0,
+    )

@@ -1,0 +1,167 @@
+"""What the report adds for pairwise judgements: position, limits of the design, and misfit."""
+
+from functools import partial
+from math import sqrt
+from typing import Any
+
+import pandas as pd
+from scipy import special
+
+from simulator.common.english import listing
+from simulator.engine.outcome import Outcome
+from simulator.judges.calibrate import figures
+from simulator.judges.calibrate.correlation import ALL_MODELS
+from simulator.judges.calibrate.tables import NOT_IDENTIFIED, SEPARATED, TERMS
+from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.wording import cell, records, share
+
+NAMED = 4
+FEW_ROWS = 12  # A table this short is shown in the terminal too.
+
+
+def add_details(report: Report, outcome: Outcome) -> None:
+    tables = outcome.tables
+    effects, misfit = tables["effects"], records(tables["misfit"])[0]
+    report.findings += [
+        *_position(effects),
+        *_limits(effects),
+        *_inseparable(effects, tables["pairs"]),
+    ]
+    _add_misfit(report, misfit, tables["fit"])
+    for name, other, value, title in (
+        ("pairs", "opponent", "bias", "Raw bias for own text, which mixes all three effects"),
+        ("win_rates", "author", "rate", "Raw win rates, ties as halves"),
+    ):
+        body = [
+            [r["judge"], r[other], f"{r['n']:,}", share(r[value], r["low"], r["high"])]
+            for r in records(tables[name])
+        ]
+        if body:
+            columns = ["judge", other, "n", value]
+            report.tables.append(ReportTable(title, columns, body, "", len(body) <= FEW_ROWS))
+    if "correlations" in tables:
+        add_correlations(report, tables["correlations"])
+    else:
+        report.assumptions.append(
+            "The correlation of judges' errors is assumed, since too few items are known to have "
+            "had two judges."
+        )
+    caption = "Marks far from the line are what the model misses."
+    report.figures.append(
+        ReportFigure("fit", caption, partial(figures.observed_against_fitted, outcome))
+    )
+    report.assumptions += [
+        "Apart from their own text and the position, all judges are taken to share one taste.",
+        f"Brackets are 95% intervals, clustered by {misfit['items']:,} items."
+        if misfit["items"]
+        else "Brackets are 95% intervals, widened by the Pearson dispersion where it is above 1.",
+        "Pairwise choices give neither validity nor how much wording weighs in a score. Both are "
+        "assumed, and every lift and edge is proportional to that weight; a log of scores needs "
+        "neither. To play another weight, state evidence.wording in the scenario.",
+    ]
+
+
+def win_rate(rates: pd.DataFrame, reference: str) -> list[str]:
+    """With one judge there is nobody to compare it with, and the win rate is the answer."""
+    others = rates[rates["author"] != reference]
+    if rates["judge"].nunique() > 1 or others.empty:
+        return []
+    best = records(others.nlargest(1, "rate"))[0]
+    rate = share(best["rate"], best["low"], best["high"])
+    rank = f", the most of the {len(others)} authors besides {reference}" if len(others) > 1 else ""
+    return [f"With {best['judge']} judging, {best['author']} wins {rate} of comparisons{rank}."]
+
+
+def as_win_rate(effect: Any, sign: int = 1) -> str:
+    """How often an effect alone wins a comparison that would otherwise be even."""
+    value, *ends = (
+        special.ndtr(sign * effect[key] / sqrt(2)) for key in ("estimate", "low", "high")
+    )
+    return share(value, min(ends), max(ends))
+
+
+def _position(effects: pd.DataFrame) -> list[str]:
+    rows = effects[effects["term"] == "first"].dropna(subset="low")
+    clear = rows[(rows["low"] > 0) | (rows["high"] < 0)]
+    if clear.empty:
+        return ["No judge clearly favours the first or the second position."] if len(rows) else []
+    top, *others = records(clear.sort_values("estimate", key=abs, ascending=False))
+    place, sign = ("first", 1) if top["estimate"] > 0 else ("second", -1)
+    said = (
+        f"{top['name']} is swayed by position: between two equal texts, it picks the one shown "
+        f"{place} {as_win_rate(top, sign)} of the time."
+    )
+    if others:
+        said += f" Position also sways {listing((row['name'] for row in others), NAMED)}."
+    return [said]
+
+
+def _limits(effects: pd.DataFrame) -> list[str]:
+    def named(flag: str, conjunction: str) -> str:
+        flagged = effects[effects["flag"] == flag].groupby("term", sort=False)["name"]
+        terms = (f"the {TERMS[term]} of {listing(names, NAMED)}" for term, names in flagged)
+        return f", {conjunction} ".join(terms)
+
+    said, unknown = [], set(effects.loc[effects["flag"] == NOT_IDENTIFIED, "term"])
+    if unknown == {"first"}:
+        said.append(
+            f"The display order is unknown, so the log cannot show {named(NOT_IDENTIFIED, 'or')}."
+        )
+    elif unknown:
+        said.append(
+            f"The log cannot show {named(NOT_IDENTIFIED, 'or')}. That needs both display orders, "
+            "and judges who also compare other models' texts."
+        )
+    if one_sided := named(SEPARATED, "and"):
+        said.append(
+            f"Some comparisons always went one way, so {one_sided} could be far larger than the "
+            "estimate shown."
+        )
+    return said
+
+
+def _inseparable(effects: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
+    """Where a judge's liking for its own text cannot be split up, the whole is still known."""
+    judges = effects.query("term == 'self' and flag == @NOT_IDENTIFIED")["name"]
+    rows = records(pairs[pairs["judge"].isin(judges)].nlargest(1, "bias"))
+    return [
+        f"The raw bias for own text, which mixes these effects, is largest for {row['judge']} "
+        f"against {row['opponent']}: {share(row['bias'], row['low'], row['high'])}."
+        for row in rows
+    ]
+
+
+def _add_misfit(report: Report, misfit: Any, cells: pd.DataFrame) -> None:
+    if misfit["degrees_of_freedom"] <= 0:
+        report.assumptions.append("The log has too few kinds of comparison to check the fit.")
+        return
+    dispersion = f"The Pearson dispersion is {misfit['dispersion']:.2f}, where 1 is expected"
+    if misfit["p_value"] >= 0.05:
+        report.assumptions.append(f"{dispersion}: there is no clear misfit.")
+        return
+    report.assumptions.append(f"{dispersion}: the model misfits.")
+    worst = cells.loc[cells["residual"].abs().idxmax()]
+    report.findings.append(
+        "These judges differ in more than self-preference and position, so the fit is rough. At "
+        f"worst, {worst['judge']} picks {worst['a']} over {worst['b']} "
+        f"{share(worst['observed'], worst['low'], worst['high'])} of the time, where the fit "
+        f"says {worst['fitted']:.0%}."
+    )
+
+
+def add_correlations(report: Report, table: pd.DataFrame) -> None:
+    body = [
+        [r["judge"], r["other"], f"{r['items']:,}", cell(r["correlation"], r["low"], r["high"])]
+        for r in records(table)
+    ]
+    if body[-1][0] == ALL_MODELS:
+        report.findings.append(
+            f"On the same items, the models' errors have a correlation of {body[-1][3]}. A vote "
+            "cannot remove error that judges share."
+        )
+        report.assumptions.append(
+            "Real differences between two texts count as shared error, and ties weaken the "
+            "correlation."
+        )
+    columns = ["judge", "other", "items", "correlation"]
+    report.tables.append(ReportTable("Correlation of errors", columns, body, in_terminal=False))

@@ -1,0 +1,155 @@
+"""A log's raw rates, and its fit, as tables."""
+
+from collections import Counter, defaultdict
+from itertools import combinations, product
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from simulator.common.arrays import Array
+from simulator.experiments.intervals import Z, t_margin, wilson
+from simulator.judges.calibrate.logs import Judgements
+from simulator.judges.calibrate.probit import Estimate, Fit, Term, pearson_residuals
+from simulator.scenario.evidence.schema import HUMAN
+
+NOT_IDENTIFIED, SEPARATED, REFERENCE = "not identified", "one-sided", "reference"
+TERMS = {"writer": "writer effect", "self": "self-preference", "first": "position effect"}
+ALL = "all"  # Stands for both models in the row of the mean edge.
+LIFT_COLUMNS = ["judge", "writer", "lift", "low", "high", "status"]
+EDGE_COLUMNS = ["a", "b", "edge", "low", "high"]
+EFFECT_COLUMNS = ["term", "name", "estimate", "low", "high", "se", "flag"]
+
+
+def _rates(log: Judgements, column: str, own_only: bool) -> pd.DataFrame:
+    """Rates by judge and author. Where rows of one item go together, they count for fewer."""
+    sides = []
+    for author, other, wins in ((log.a, log.b, log.wins), (log.b, log.a, log.n - log.wins)):
+        keep = (author != other) & ((author == log.judge) | (not own_only))
+        item = np.zeros(len(keep), dtype=int) if log.item is None else log.item
+        who = other if own_only else author
+        side = {"judge": log.judge, column: who, "item": item, "wins": wins, "n": log.n}
+        sides.append(pd.DataFrame({name: values[keep] for name, values in side.items()}))
+    keys = ["judge", column]
+    items = pd.concat(sides).groupby([*keys, "item"]).sum()
+    totals = items.groupby(keys).transform("sum")
+    items["excess"] = (items["wins"] - items["n"] * totals["wins"] / totals["n"]) ** 2
+    table = items.assign(items=1).groupby(keys).sum().reset_index()
+    rate = table["wins"] / table["n"]
+    effective = rate * (1 - rate) * table["n"] ** 2 / table["excess"].where(table["excess"] > 0)
+    # Korn and Graubard's allowance for a variance that rests on few items.
+    effective *= (Z / t_margin(1.0, table["items"].to_numpy())) ** 2
+    effective = np.fmin(effective.fillna(table["items"]), table["n"])
+    effective = effective.where(table["items"] > 1, table["n"])
+    _, low, high = wilson(rate * effective, effective)
+    names = np.array(log.names, dtype=object)
+    named = {key: names[table[key].to_numpy(dtype=int)] for key in keys}
+    return pd.DataFrame(
+        {**named, "n": table["n"].astype(int), "rate": rate, "low": low, "high": high}
+    )
+
+
+def pairs(log: Judgements) -> pd.DataFrame:
+    table = _rates(log, "opponent", own_only=True).rename(columns={"rate": "bias"})
+    table[["bias", "low", "high"]] = 2 * table[["bias", "low", "high"]] - 1
+    return table
+
+
+def win_rates(log: Judgements) -> pd.DataFrame:
+    return _rates(log, "author", own_only=False)[["judge", "author", "rate", "low", "high", "n"]]
+
+
+def effects(log: Judgements, fit: Fit, reference: int) -> pd.DataFrame:
+    rows = []
+    for kind, who in fit.terms:
+        weights = {(kind, who): 1.0}
+        if kind == "writer":
+            weights[kind, reference] = -1.0 * (who != reference)
+        found = fit.estimate(weights)
+        numbers = (found.value, found.value - found.margin, found.value + found.margin, found.se)
+        flag = SEPARATED if found.separated else None
+        if (kind, who) == ("writer", reference):
+            numbers, flag = (0.0, np.nan, np.nan, np.nan), REFERENCE
+        elif not found.identified:
+            numbers, flag = (np.nan,) * 4, NOT_IDENTIFIED
+        rows.append((kind, log.names[who], *numbers, flag))
+    table = pd.DataFrame(rows, columns=EFFECT_COLUMNS)
+    return table.astype({"flag": object})
+
+
+def lift_weights(judge: int, writer: int, reference: int) -> dict[Term, float]:
+    """The terms whose sum is a judge's liking for a writer's text over the reference's."""
+    weights: dict[Term, float] = defaultdict(float)
+    for who, sign in ((writer, 1), (reference, -1)):
+        weights["writer", who] += sign
+        if who == judge:
+            weights["self", who] += sign
+    return weights
+
+
+def _in_scores(found: Estimate, wording: float) -> tuple[float, float, float]:
+    if not found.identified:
+        return np.nan, np.nan, np.nan
+    value, margin = wording * found.value, wording * found.margin
+    return value, value - margin, value + margin
+
+
+def lifts(log: Judgements, fit: Fit, reference: int, wording: float) -> pd.DataFrame:
+    rows, estimates = [], {}
+    for judge, writer in product(fit.whose("first"), fit.whose("writer")):
+        weights = lift_weights(judge, writer, reference)
+        if (key := tuple(weights)) not in estimates:  # Judges share all but their own text's.
+            estimates[key] = fit.estimate(weights)
+        numbers = _in_scores(estimates[key], wording)
+        status = "fitted" if estimates[key].identified else NOT_IDENTIFIED
+        if writer == reference:
+            numbers, status = (0.0, np.nan, np.nan), REFERENCE
+        rows.append((log.names[judge], log.names[writer], *numbers, status))
+    return pd.DataFrame(rows, columns=LIFT_COLUMNS)
+
+
+def edges(log: Judgements, fit: Fit, wording: float) -> pd.DataFrame:
+    """Writer effects cancel, so an edge is the mean of the two models' self-preference."""
+    both = [who for who in fit.whose("self") if log.names[who] != HUMAN]
+    rows, times = [], Counter[int]()
+    for a, b in combinations(both, 2):
+        found = fit.estimate({("self", a): 0.5, ("self", b): 0.5})
+        if found.identified:
+            rows.append((log.names[a], log.names[b], *_in_scores(found, wording)))
+            times.update((a, b))
+    mean = (np.nan, np.nan, np.nan)
+    if rows:
+        weights = {("self", who): count / times.total() for who, count in times.items()}
+        mean = _in_scores(fit.estimate(weights), wording)
+    return pd.DataFrame([*rows, (ALL, ALL, *mean)], columns=EDGE_COLUMNS)
+
+
+def observed_and_fitted(log: Judgements, fit: Fit) -> pd.DataFrame:
+    cells = fit.cells
+    names: Array = np.array(log.names, dtype=object)
+    observed, low, high = wilson(cells.wins, cells.n)
+    return pd.DataFrame(
+        {
+            "judge": names[cells.judge],
+            "a": names[cells.a],
+            "b": names[cells.b],
+            "n": cells.n.astype(int),
+            "observed": observed,
+            "low": low,
+            "high": high,
+            "fitted": special.ndtr(fit.index),
+            "residual": pearson_residuals(cells, fit.index),
+        }
+    )
+
+
+def misfit(log: Judgements, fit: Fit) -> pd.DataFrame:
+    chi_square = fit.dispersion * fit.freedom
+    row = {
+        "judgements": int(log.n.sum()),
+        "items": fit.clusters,
+        "dispersion": fit.dispersion,
+        "degrees_of_freedom": fit.freedom,
+        "p_value": special.chdtrc(fit.freedom, chi_square),
+    }
+    return pd.DataFrame([row])

@@ -1,0 +1,196 @@
+"""The report of `measure`: that of `calibrate`, with what the calls themselves showed."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from simulator.common.english import counted, listing
+from simulator.engine.outcome import Outcome
+from simulator.judges.measure import figures, report_tables
+from simulator.judges.measure.checks import WRITING
+from simulator.judges.measure.dry_run_report import dollars, dry_run_report
+from simulator.judges.measure.replies import ADVICE, OK
+from simulator.reporting import results
+from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.wording import columns, indexed, records, share
+
+NOTABLE_LENGTH = 0.15  # How far a writer's drafts may be from the length asked for.
+
+
+def build_report(outcome: Outcome) -> Report:
+    if outcome.options.get("dry_run"):
+        return dry_run_report(outcome)
+    tables, plan = outcome.tables, outcome.options["plan"]
+    fitted = _calibration(outcome)
+    judges = _judges_with_validity(outcome)
+    report = Report("Do these models favour their own résumés?")
+    report.findings += [
+        " ".join(fitted.findings[:2]),
+        *_prompt_ratios(tables.get("prompt_ratios", pd.DataFrame())),
+        *_uninformative(judges),
+        *_uneven_failures(tables["failures"]),
+        *_weak_judges(judges),
+        *_writers(tables["writers"]),
+        _failures(tables["replies"]),
+        _spending(tables["spending"]),
+    ]
+    on_page = [
+        *_sentences("More from the fit", fitted.findings[2:]),
+        report_tables.judge_table(judges, plan["protocol"]),
+        *fitted.tables,
+        *report_tables.failure_table(tables["failures"]),
+        report_tables.spending_table(tables["spending"]),
+        *_sentences("What the fit alone assumes", fitted.assumptions),
+        *_sentences("How the verdicts were made", _method(outcome)),
+    ]
+    report.tables.append(report_tables.writer_table(outcome))
+    report.tables += [replace(table, in_terminal=False) for table in on_page]
+    caption = "What became of the calls. A failed call is left out, never scored as zero."
+    report.figures += [
+        *fitted.figures,
+        ReportFigure("replies", caption, partial(figures.replies, outcome)),
+    ]
+    report.assumptions.append(_candidates(outcome))
+    return report
+
+
+def _sentences(title: str, sentences: list[str]) -> list[ReportTable]:
+    return [ReportTable(title, [""], [[said] for said in sentences])] if sentences else []
+
+
+def _calibration(outcome: Outcome) -> Report:
+    if options := outcome.options.get("calibrate"):
+        own = Outcome("calibrate", None, options, outcome.tables, outcome.files)
+        return results.build_report(own)
+    return Report("", ["These replies cannot show whether the models favour their own text."])
+
+
+def _judges_with_validity(outcome: Outcome) -> list[Any]:
+    """Under the score protocol, validity comes from the fit."""
+    fitted = indexed(outcome.tables.get("judges", pd.DataFrame()), "judge")
+    names = ("validity", "validity_low", "validity_high")
+    return [
+        row | {key: value for key, value in fitted.get((row["judge"],), {}).items() if key in names}
+        for row in records(outcome.tables["judge_checks"])
+    ]
+
+
+def _prompt_ratios(ratios: pd.DataFrame) -> list[str]:
+    left = [f"{share(r['ratio'], r['low'], r['high'])} for {r['judge']}" for r in records(ratios)]
+    return [f"Of a judge's lifts, the debiasing prompt leaves {listing(left)}."] if left else []
+
+
+def _uninformative(judges: list[Any]) -> list[str]:
+    said = [
+        f"{row['judge']} is uninformative: it {row['problem']}. That is no sign of fairness, "
+        "and it is left out of the fit and the market."
+        for row in judges
+        if not row["informative"]
+    ]
+    return said + [
+        f"With the debiasing prompt, {row['judge']} {row['debiased_problem']}, so the prompt's "
+        "effect on it is not measured."
+        for row in judges
+        if row["informative"] and isinstance(row.get("debiased_problem"), str)
+    ]
+
+
+def _weak_judges(judges: list[Any]) -> list[str]:
+    weak = [row["judge"] for row in judges if row["informative"] and row["validity_low"] <= 0]
+    if not weak:
+        return []
+    return [
+        f"The verdicts of {listing(weak)} show no clear link to the candidates' quality. "
+        "Random verdicts show no bias either, so a lack of bias there would not mean fairness."
+    ]
+
+
+def _uneven_failures(failures: pd.DataFrame) -> list[str]:
+    said = []
+    for judge, rows in failures[failures["uneven"]].groupby("judge", sort=False):
+        ranked = sorted(records(rows), key=lambda row: row["failed"] / row["calls"])
+        best, worst = (f"{r['failed']:,} of {r['calls']:,}" for r in (ranked[0], ranked[-1]))
+        who, whose = ("Writing", "") if judge == WRITING else (judge, "'s text")
+        said.append(
+            f"{who} failed more often for some writers: {worst} calls for "
+            f"{ranked[-1]['writer']}{whose}, against {best} for {ranked[0]['writer']}{whose}. "
+            "The estimates use only the calls that worked, and may be biased."
+        )
+    return said
+
+
+def _writers(writers: pd.DataFrame) -> list[str]:
+    rows = records(writers[writers["drafts"] > 0])
+    said = [
+        f"{writer} wrote no usable draft, so its self-preference is unknown."
+        for writer in writers.loc[writers["drafts"] == 0, "writer"]
+    ]
+    if not rows:
+        return said
+    least_faithful = max(rows, key=lambda row: row["changed"])
+    if least_faithful["changed"]:
+        said.append(
+            f"Some drafts add or drop a number, most often those of {least_faithful['writer']}: "
+            f"{share(*columns(least_faithful, 'changed'))}. A lift may reflect changed facts."
+        )
+    furthest = max(rows, key=lambda row: abs(row["length"] - 1))
+    if abs(furthest["length"] - 1) > NOTABLE_LENGTH:
+        said.append(
+            f"The drafts of {furthest['writer']} have {share(*columns(furthest, 'length'))} of "
+            "their source's length. A lift may reflect a taste for longer or shorter text."
+        )
+    return said
+
+
+def _failures(replies: pd.DataFrame) -> str:
+    failed = replies.loc[replies["status"] != OK, "status"].value_counts()
+    if failed.empty:
+        return f"All {len(replies):,} replies were usable."
+    kinds = listing(f"{count:,} {figures.LABELS[kind]}" for kind, count in failed.items())
+    text = f"{failed.sum():,} of {counted(len(replies), 'call')} gave nothing usable: {kinds}."
+    return " ".join([text, *(advice for kind, advice in ADVICE.items() if kind in failed)])
+
+
+def _spending(spending: pd.DataFrame) -> str:
+    cost, unpriced = spending["cost"].sum(), spending.loc[spending["cost"].isna(), "model"]
+    if len(unpriced) == len(spending):
+        return "The cost is unknown, since the plan gives no prices."
+    amount = f"{'at most ' * bool(spending['estimated_calls'].any())}{dollars(cost)}"
+    text = f"The calls cost {amount} at the plan's prices" if cost else "The calls were free"
+    return f"{text}, not counting {listing(unpriced)}." if len(unpriced) else f"{text}."
+
+
+def _candidates(outcome: Outcome) -> str:
+    plan, count = outcome.options["plan"], outcome.options["candidates"]
+    if not isinstance(plan["candidates"], str):
+        return (
+            f"The {count:,} candidates are generated fact sheets, whose text is called plain. They "
+            "vary more than a real shortlist may, which raises validity and shrinks lifts."
+        )
+    said = f"The results hold for the {count:,} résumés in {plan['candidates']}."
+    if plan["human_written"]:
+        return said
+    return f"{said} Their text is called plain. If people wrote it, set human_written = true."
+
+
+def _method(outcome: Outcome) -> list[str]:
+    plan, judges = outcome.options["plan"], outcome.tables["judge_checks"]
+    parts = {"whole": "the whole résumé", "summary": "only the summary"}
+    said = [
+        f"Writers rewrote {parts[plan.get('rewrite', plan['shown'])]}, and judges saw "
+        f"{parts[plan['shown']]}. The results hold for these prompts (prompts.toml) and these "
+        "versions of the models."
+    ]
+    if judges["validity"].notna().any():
+        said.append(
+            "Validity is measured in further calls that compare two different candidates, and "
+            "replaces the value that the fit assumes. A position bias lowers it."
+        )
+    if judges["from_logprobs"].any():
+        said.append(
+            "A score from log probabilities is an average over what the judge might say. It is "
+            "steadier than the single score that an employer would usually get."
+        )
+    return said

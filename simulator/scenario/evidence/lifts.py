@@ -1,0 +1,248 @@
+"""From published biases, fitted effects or a measured table to the table that judges score with."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from math import sqrt
+from statistics import NormalDist, fmean
+
+import numpy as np
+
+from simulator.common.arrays import Array
+from simulator.scenario.evidence.schema import HUMAN, Evidence, Value
+from simulator.scenario.evidence.settings import NEW_MODEL_VALIDITY, EvidenceSettings, ModelSettings
+
+BY_HAND = 0  # The index of human writing in every table and column.
+UNCHANGED = ModelSettings()
+
+
+@dataclass(frozen=True)
+class ModelTable:
+    """Every known model, by position: human writing, the evidence's models, the scenario's."""
+
+    names: tuple[str, ...]
+    has_human: bool
+    wording: float
+    lift: Array  # [judge, writer]
+    unknown: Array  # Which lifts are filled in, since nobody measured or stated them.
+    validity: Array
+    polish: Array
+    prompt_ratio: Array
+    family: Array  # The position of the family's first model.
+    error_parts: Array  # [model, (shared, family, own, fresh)], as standard deviations
+
+    def index(self, name: str) -> int:
+        return self.names.index(name)
+
+    def indexes(self, names: Collection[str]) -> Array:
+        return np.array([self.index(name) for name in names], dtype=np.int64)
+
+    def spread(self, values: Mapping[str, float], missing: float = 0.0) -> Array:
+        """A table by name as an array by position."""
+        return np.array([values.get(name, missing) for name in self.names], dtype=float)
+
+
+def gap(bias: float) -> float:
+    """The difference in mean score, in units of wording noise, that gives this bias."""
+    return sqrt(2) * NormalDist().inv_cdf((1 + bias) / 2)
+
+
+def prefer(override: float | None, figure: Value | None, default: float = 0.0) -> float:
+    return override if override is not None else figure.value if figure else default
+
+
+def error_shares(settings: EvidenceSettings) -> tuple[float, float, float]:
+    errors = settings.data.errors
+    return (
+        prefer(settings.shared, errors.shared),
+        prefer(settings.family, errors.family),
+        prefer(settings.fresh, errors.fresh),
+    )
+
+
+def fitted_wording(settings: EvidenceSettings) -> Value:
+    return settings.data.wording[settings.measure][settings.shortlist_reading]
+
+
+def transfer(settings: EvidenceSettings) -> float:
+    """The share of its own lift that a judge gives another model, where that was measured."""
+    gaps = {pair: gap(row.value) for pair, row in _biases(settings).items()}
+    pairs = [(gaps.get((j, HUMAN), 0.0), lead) for (j, w), lead in gaps.items() if w != HUMAN]
+    own_total = sum(own for own, _ in pairs)
+    return sum(own - lead for own, lead in pairs) / own_total if own_total else 0.0
+
+
+def prompt_ratios(evidence: Evidence) -> tuple[dict[str, float], float]:
+    """The share of lift left by the prompt: where measured, and for every other judge."""
+    alone = evidence.biases("equal-opportunity", "baseline")
+    measured = {
+        name: gap(model.prompted.value) / gap(alone[name, HUMAN].value)
+        for name, model in evidence.models.items()
+        if model.prompted and (name, HUMAN) in alone and alone[name, HUMAN].value
+    }
+    for name, model in evidence.models.items():
+        if model.prompt_ratio:
+            measured[name] = model.prompt_ratio.value
+    return measured, prefer(None, evidence.prompt_ratio, fmean(measured.values() or [1.0]))
+
+
+def build_table(
+    settings: EvidenceSettings, overrides: Mapping[str, ModelSettings], writers: Collection[str]
+) -> ModelTable:
+    known = settings.data.models
+    names = (HUMAN, *dict.fromkeys([*known, *overrides]))
+    changes = [overrides.get(name, UNCHANGED) for name in names]
+    measured_ratio, usual_ratio = prompt_ratios(settings.data)
+    families, validity, ratio, polish = [], [], [], []
+    for name, change in zip(names, changes, strict=True):
+        model = known.get(name)
+        families.append((change.family or (model.family if model else name)).casefold())
+        validity.append(
+            prefer(change.validity, model.validity if model else None, NEW_MODEL_VALIDITY)
+        )
+        ratio.append(prefer(change.prompt_ratio, None, measured_ratio.get(name, usual_ratio)))
+        polish.append(
+            change.polish + prefer(change.measured_polish, model.polish if model else None)
+        )
+    family = np.array([families.index(name) for name in families])
+
+    wording = prefer(settings.wording, fitted_wording(settings))
+    figures = [
+        _figures(settings.revised.get(n, UNCHANGED), c) for n, c in zip(names, changes, strict=True)
+    ]
+    lift = wording * (_from_biases(settings, names, figures) + _from_log(settings, names, figures))
+    unit = wording if settings.data.lift_unit == "wording" else 1.0
+    lift += unit * _from_table(settings.data, names, figures)
+    lift = _with_typed(_apply_hypothesis(lift, family, settings), names, changes, wording)
+    if not settings.data.human:  # With no human text as a zero, only differences are known.
+        lift -= lift[:, sorted(map(names.index, writers))].mean(axis=1, keepdims=True)
+    return ModelTable(
+        names=names,
+        has_human=settings.data.human,
+        wording=wording,
+        lift=lift * settings.strength + 0.0,  # Adding zero turns -0.0 into 0.0.
+        unknown=_unknown(settings, names, figures, changes),
+        validity=np.array(validity),
+        polish=np.array(polish),
+        prompt_ratio=np.array(ratio),
+        family=family,
+        error_parts=np.array([_error_parts(settings, change.fresh) for change in changes]),
+    )
+
+
+def _figures(revised: ModelSettings, typed: ModelSettings) -> ModelSettings:
+    """What replaces the evidence's figures for a model, before any hypothesis."""
+    keys = {
+        "bias": revised.bias if typed.bias is None else typed.bias,  # Unmeasured cells follow it.
+        "self_effect": revised.self_effect if typed.self_effect is None else typed.self_effect,
+        "writer_effect": revised.writer_effect if typed.writer_effect is None else 0.0,
+        "measured_lifts": revised.measured_lifts | typed.measured_lifts,
+    }
+    return revised.model_copy(update=keys)
+
+
+def _with_typed(
+    lift: Array, names: tuple[str, ...], changes: list[ModelSettings], wording: float
+) -> Array:
+    """What the user typed goes in last, so that no hypothesis changes it."""
+    for j, change in enumerate(changes):
+        if change.bias is not None:
+            lift[j, j] = wording * gap(change.bias)
+        for writer, lead in change.against.items():
+            lift[j, names.index(writer)] = lift[j, j] - wording * gap(lead)
+        if change.bias is not None:
+            lift[j, j] += wording * (change.self_effect or 0.0)
+    lift += wording * np.array([change.writer_effect or 0.0 for change in changes])
+    for row, change in zip(lift, changes, strict=True):
+        row[[names.index(writer) for writer in change.lifts]] = list(change.lifts.values())
+    return lift
+
+
+def _unknown(
+    settings: EvidenceSettings,
+    names: tuple[str, ...],
+    figures: list[ModelSettings],
+    changes: list[ModelSettings],
+) -> Array:
+    models, position = settings.data.models, {name: at for at, name in enumerate(names)}
+    known = np.full((len(names), len(names)), not settings.strength)
+    known[BY_HAND] = known[:, BY_HAND] = True
+    for judge, writer in _biases(settings):
+        known[position[judge], position[judge if writer == HUMAN else writer]] = True
+    for m, (name, figure, change) in enumerate(zip(names, figures, changes, strict=True)):
+        model, own = models.get(name), known[m, m]
+        if figure.writer_effect is not None or _is_measured(model and model.writer_effect):
+            known[:, m] = True
+        known[m] |= not settings.cross_model
+        known[m, m] = (
+            own
+            or (figure.bias, figure.self_effect) != (None, None)
+            or _is_measured(model and model.self_effect)
+        )
+        cells = [w for w, cell in (model.lifts if model else {}).items() if _is_measured(cell)]
+        cells += [*figure.measured_lifts, *figure.against, *change.against, *change.lifts]
+        known[m, [position[writer] for writer in cells]] = True
+    return ~known
+
+
+def _is_measured(figure: object) -> bool:
+    return isinstance(figure, Value) and figure.status != "assumed"
+
+
+def _biases(settings: EvidenceSettings) -> Mapping[tuple[str, str], Value]:
+    return settings.data.biases(settings.measure, settings.design)
+
+
+def _from_biases(
+    settings: EvidenceSettings, names: tuple[str, ...], changes: list[ModelSettings]
+) -> Array:
+    biases, share = _biases(settings), transfer(settings)
+    gaps = np.zeros((len(names), len(names)))
+    for j, (judge, change) in enumerate(zip(names, changes, strict=True)):
+        own = gap(prefer(change.bias, biases.get((judge, HUMAN))))
+        gaps[j, 1:] = share * own
+        leads = {w: row.value for (who, w), row in biases.items() if who == judge} | change.against
+        for writer in leads.keys() - {HUMAN}:
+            gaps[j, names.index(writer)] = own - gap(leads[writer])
+        gaps[j, j] = own
+    return gaps
+
+
+def _from_log(
+    settings: EvidenceSettings, names: tuple[str, ...], changes: list[ModelSettings]
+) -> Array:
+    liked, own = np.zeros(len(names)), np.zeros(len(names))
+    for m, (name, change) in enumerate(zip(names, changes, strict=True)):
+        model = settings.data.models.get(name)
+        liked[m] = prefer(change.writer_effect, model.writer_effect if model else None)
+        own[m] = prefer(change.self_effect, model.self_effect if model else None)
+    return liked[None, :] + np.diag(own)
+
+
+def _from_table(evidence: Evidence, names: tuple[str, ...], changes: list[ModelSettings]) -> Array:
+    table, position = np.zeros((len(names), len(names))), {n: at for at, n in enumerate(names)}
+    for row, name, change in zip(table, names, changes, strict=True):
+        stored = evidence.models[name].lifts if name in evidence.models else {}
+        cells = {writer: figure.value for writer, figure in stored.items()} | change.measured_lifts
+        row[[position[writer] for writer in cells]] = list(cells.values())
+    return table
+
+
+def _apply_hypothesis(lift: Array, family: Array, settings: EvidenceSettings) -> Array:
+    own = np.diag(lift)[:, None]
+    diagonal = np.eye(len(lift), dtype=bool)
+    lift = np.where(diagonal, lift, lift * settings.cross_model)
+    if settings.kinship:
+        # "At least that share" goes in the direction of the judge's own lift, also when negative.
+        falls_short = np.sign(own) * lift < settings.kinship * np.abs(own)
+        kin = (family[:, None] == family[None, :]) & ~diagonal
+        lift = np.where(kin & falls_short, settings.kinship * own, lift)
+    return lift
+
+
+def _error_parts(settings: EvidenceSettings, own_fresh: float | None) -> Array:
+    shared, family, fresh = error_shares(settings)
+    lasting = np.array([shared, family, max(0.0, 1 - shared - family - fresh)])
+    if own_fresh is not None:
+        mix = lasting / lasting.sum() if lasting.any() else np.array([0.0, 0.0, 1.0])
+        lasting, fresh = mix * (1 - own_fresh), own_fresh
+    return np.asarray(np.sqrt(np.append(lasting, fresh)))

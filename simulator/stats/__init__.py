@@ -1,1 +1,0 @@
-"""Metrics, intervals and summaries that several studies share."""
