@@ -12,7 +12,7 @@ import simulator
 from benchmarks.scenarios import short_lock_in
 from simulator.engine.execution import Runner
 from simulator.experiments.events import MAJORITY, Event, play_trials
-from simulator.experiments.search import Search
+from simulator.experiments.search.along_a_key import Search
 from simulator.studies.tipping.spans import STRENGTH, Span
 from simulator.studies.tipping.subjects import Subject
 

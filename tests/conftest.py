@@ -1,5 +1,6 @@
 import os
 import shutil
+from importlib import import_module
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -32,3 +33,9 @@ def browser():
         chromium = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
         yield chromium
         chromium.close()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def built_ins():
+    """The public names register them, and some tests use none of those."""
+    import_module("simulator.policies")

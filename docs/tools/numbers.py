@@ -3,8 +3,8 @@
 from docs.tools.runs import results
 from simulator.experiments.intervals import mean_interval
 from simulator.reporting import wording
-from simulator.reporting.results import build_report
 from simulator.studies.compare import policy_findings
+from simulator.studies.results import build_report
 
 LEADER = "top_model_share"
 

@@ -4,14 +4,14 @@ import json
 
 from docs.tools.blocks import DOCS, filled, table
 from simulator import load_scenario
-from simulator.market.metrics import METRICS, SHARED_METRICS
+from simulator.market.metrics import METRICS
 from simulator.reporting.wording import plain
 from simulator.scenario import schema, sides
 from simulator.scenario.evidence.settings import EvidenceSettings, ModelSettings
 from simulator.scenario.json_schema import json_schema
 from simulator.scenario.parameters import parameters
 from simulator.scenario.policy_spec import PolicySpec
-from simulator.scenario.registry import built_in_policies
+from simulator.scenario.registry import MEASURES, POLICIES, built_in, users_own
 from simulator.scenario.segments import SegmentSettings
 
 SECTIONS = {
@@ -56,7 +56,7 @@ def keys(section, leave_out=()):
 def policies():
     return "\n\n".join(
         f"### `{kind}`\n\n{policy.__doc__}\n\n{keys(policy, PolicySpec.model_fields)}"
-        for kind, policy in built_in_policies().items()
+        for kind, policy in built_in(POLICIES).items()
     )
 
 
@@ -71,7 +71,7 @@ def parameter_table():
         "drift": {"validity": 0},
         "rewrite-loop": {"critic": models[0]},
     }
-    kinds = list(built_in_policies())
+    kinds = list(built_in(POLICIES))
     every = {kind: {"kind": kind, **needed.get(kind, {})} for kind in kinds}
     scenario = load_scenario(
         {"policies": every, "occupations": ["sales", "finance", "automobile", "chef"]}
@@ -95,9 +95,10 @@ def parameter_table():
 
 
 def metric_table():
-    """Without the metrics of any policy that a user has registered."""
-    own = [name for policy in built_in_policies().values() for name in policy.own_metrics]
-    shown = {name: METRICS[name] for name in [*SHARED_METRICS, *own]}
+    """Without any that a user has defined."""
+    shown = {name: about for name, about in METRICS.items() if name not in users_own(MEASURES)}
+    for policy in built_in(POLICIES).values():
+        shown |= policy.own_metrics
     rows = [[f"`{name}`", about.label, about.meaning] for name, about in shown.items()]
     return table(["Metric", "Name in reports", "Meaning"], rows)
 

@@ -3,30 +3,80 @@
 import io
 import os
 import sys
-from importlib import import_module
-from pkgutil import iter_modules
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-import simulator
-from simulator.cli import commands
-from simulator.cli.registry import COMMANDS, Purpose
+from simulator.cli.browsing import BROWSING
+from simulator.cli.running import exit_codes, import_file
+from simulator.common.version import __version__
+from simulator.scenario.registry import first_line
+from simulator.studies.index import all_studies, study_named
+
+HEADINGS = {
+    "simulator.studies.": "Ask about a market",
+    "simulator.judges.": "Measure and check judges",
+}
 
 
-class CommandsByPurpose(TyperGroup):
+class Commands(Mapping[str, Any]):
+    """Each is made when it is asked for."""
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*all_studies(), *BROWSING])
+
+    def __len__(self) -> int:
+        return len(all_studies()) + len(BROWSING)
+
+    def __getitem__(self, name: str) -> Any:
+        if name in BROWSING:
+            function = BROWSING[name]
+        elif study := study_named(name):
+            from simulator.cli.studies import command_for
+
+            function = command_for(name, study)
+        else:
+            raise KeyError(name)
+        alone = typer.Typer(add_completion=False, rich_markup_mode=None)
+        alone.command(name)(function)
+        return typer.main.get_command(alone)
+
+
+class Hiresim(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.commands = Commands()  # type: ignore[assignment]
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """`--import` may stand anywhere, and acts first, since the file may add the command."""
+        others, given = [], iter(args)
+        for argument in given:
+            flag, equals, value = argument.partition("=")
+            if flag == "--import":
+                with exit_codes():
+                    import_file(value if equals else next(given, ""))
+            else:
+                others.append(argument)
+        return super().parse_args(ctx, others)
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        for purpose in Purpose:
-            names = [name for name, (own, _) in COMMANDS.items() if own is purpose]
-            with formatter.section(purpose.value):
-                formatter.write_dl(
-                    [(f"{name:12}", self.commands[name].get_short_help_str(80)) for name in names]
-                )
+        sections = defaultdict(list)
+        for name, (module, question) in all_studies().items():
+            heading = next(
+                (h for home, h in HEADINGS.items() if module.startswith(home)), "Your own"
+            )
+            sections[heading].append((f"{name:12}", question))
+        sections["Look around"] = [(f"{name:12}", first_line(f)) for name, f in BROWSING.items()]
+        for heading, rows in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(sorted(rows))
 
 
 app = typer.Typer(
-    cls=CommandsByPurpose,
+    cls=Hiresim,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,  # Plain help starts several times faster.
@@ -37,7 +87,7 @@ app = typer.Typer(
 
 def _version(asked: bool) -> None:
     if asked:
-        print(f"hiresim {simulator.__version__}")
+        print(f"hiresim {__version__}")
         raise typer.Exit
 
 
@@ -46,17 +96,19 @@ def hiresim(
     version: Annotated[
         bool, typer.Option("--version", callback=_version, help="Show the version.")
     ] = False,
+    files: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--import",
+            metavar="FILE.py",
+            help="Load your own policies, rules, metrics or studies. Repeatable, with any command.",
+        ),
+    ] = None,
 ) -> None:
     """Simulate hiring markets in which LLMs write and screen résumés.
 
     Start with: hiresim compare lock-in
     """
-
-
-for module in iter_modules(commands.__path__):
-    import_module(f"{commands.__name__}.{module.name}")
-for name, (_, function) in COMMANDS.items():
-    app.command(name)(function)
 
 
 def main() -> None:

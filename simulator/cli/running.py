@@ -1,4 +1,4 @@
-"""Around each command: shared flags in, the library's results or its complaint out."""
+"""Around each command: the user's code and flags in, the results or a complaint out."""
 
 import os
 import re
@@ -6,10 +6,11 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import simulator
 from simulator.common.errors import InputError, OutOfMemory, RunError
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
@@ -31,15 +32,6 @@ def exit_codes() -> Iterator[None]:
         raise SystemExit(INTERRUPTED) from None
 
 
-def pairs(items: list[str] | None, flag: str) -> dict[str, str]:
-    parts = [item.partition("=") for item in items or ()]
-    for key, equals, _ in parts:
-        if not equals:
-            print(f"error: {flag} {key}: this needs an equals sign; see --help.", file=sys.stderr)
-            raise SystemExit(BAD_INPUT)
-    return {key.strip(): value.strip() for key, _, value in parts}
-
-
 def new_folder(command: str, source: str) -> Path:
     name = re.sub(r"[^\w.]+", "-", Path(source).stem)[:40].strip("-.")
     # The random part keeps apart runs that start in the same second.
@@ -47,24 +39,23 @@ def new_folder(command: str, source: str) -> Path:
     return Path("outputs", "-".join(filter(None, parts)))
 
 
-def run_command(command: str, source: str | None, flags: dict[str, Any], **own: Any) -> Any:
-    with exit_codes():
-        flags["report"] = not flags.pop("no_report")
-        if not flags["out"] and not flags.get("resume"):
-            flags["out"] = new_folder(command, source or "")
-        arguments = [] if source is None else [source]
-        results = getattr(simulator, command)(*arguments, **own, **flags)
-        print_results(results)
-    return results
+def import_file(name: str) -> None:
+    """By name and from its folder, so that workers can import it in the same way."""
+    path = Path(name).expanduser().resolve()
+    if not path.is_file() or path.suffix != ".py":
+        raise InputError(f"--import {name}: this is not a Python file. Check the path.")
+    sys.path.append(str(path.parent))
+    found = None if "." in path.stem else find_spec(path.stem)
+    if not found or Path(found.origin or "").resolve() != path:
+        raise InputError(f"--import {name}: Python has another use for this name. Rename the file.")
+    import_module(path.stem)
 
 
 def print_results(results: Any) -> None:
-    from simulator.reporting.results import build_report
     from simulator.reporting.terminal import print_report
+    from simulator.studies.results import build_report
 
-    print_report(build_report(results), results.notes)
-    if not results.folder:
-        return
-    print(f"\nResults: {results.folder}")
-    if (page := results.folder / "report.html").exists():
-        print(f"Report:  {page}")
+    print_report(build_report(results), results.notes, is_all=not results.folder)
+    if results.folder:
+        page = results.folder / "report.html"
+        print(f"\nReport: {page}" if page.exists() else f"\nResults: {results.folder}")

@@ -1,6 +1,6 @@
 """What every schema shares: strict sections, number types and readable complaints."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -10,6 +10,7 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    ValidationInfo,
     model_validator,
 )
 from pydantic_core import ErrorDetails, PydanticCustomError
@@ -40,6 +41,22 @@ def _printable(name: str) -> str:
     return name.strip()
 
 
+def listed(given: Any) -> list[Any]:
+    """One thing or several, as a list."""
+    is_one = isinstance(given, str | Mapping | BaseModel) or not isinstance(given, Iterable)
+    return [given] if is_one else list(given)
+
+
+def _pairs(given: Any) -> Any:
+    if isinstance(given, Mapping):
+        return given
+    parts = [str(item).partition("=") for item in listed(given)]
+    for key, equals, _ in parts:
+        if not equals:
+            raise ValueError(f"'{key}' needs an equals sign. Write it as NAME=VALUE.")
+    return {key.strip(): value.strip() for key, _, value in parts}
+
+
 def lower_case(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -51,6 +68,8 @@ Amount = Annotated[float, Field(ge=0), BeforeValidator(_refuse_boolean)]
 Whole = Annotated[int, BeforeValidator(_whole)]
 Name = Annotated[str, AfterValidator(_printable)]
 AnyCase = BeforeValidator(lower_case)
+Texts = Annotated[list[str], BeforeValidator(listed)]
+Pairs = Annotated[dict[str, str], BeforeValidator(_pairs)]
 
 
 def assumed(
@@ -82,6 +101,13 @@ def setting(default: Any, meaning: str, **limits: Any) -> Any:
     return Field(description=meaning, **limits)
 
 
+def refuse_unknown(table: Mapping[str, Any], known: Collection[str]) -> None:
+    for key in table:
+        if key not in known:
+            context = {"key": key, "fix": suggest(str(key), known)}
+            raise PydanticCustomError("unknown_key", "unknown key. {fix}", context)
+
+
 class Section(BaseModel):
     """A table of a file: unchangeable, with unknown keys and non-finite numbers refused."""
 
@@ -89,12 +115,9 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, data: Any) -> Any:
+    def _known_keys(cls, data: Any, info: ValidationInfo) -> Any:
         if isinstance(data, Mapping) and cls.model_config["extra"] == "forbid":
-            for key in data:
-                if key not in cls.model_fields:
-                    context = {"key": key, "fix": suggest(str(key), cls.model_fields)}
-                    raise PydanticCustomError("unknown_key", "unknown key. {fix}", context)
+            refuse_unknown(data, cls.model_fields)
         return data
 
 

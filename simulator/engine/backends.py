@@ -14,7 +14,6 @@ from simulator.engine.cluster import Cluster as Cluster
 from simulator.engine.feeding import Finished as Finished
 from simulator.engine.feeding import feed
 from simulator.engine.jobs import Job, pack
-from simulator.policies.registry import user_rules
 
 RESTARTS = 2  # Of local workers, after one dies.
 
@@ -59,7 +58,7 @@ class Processes:
                     self._executor,
                     left,
                     lambda: 2 * self._workers,
-                    lambda jobs: pack(jobs, user_rules()),
+                    pack,
                 )
                 return
             except BrokenExecutor:

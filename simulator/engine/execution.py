@@ -23,6 +23,8 @@ WORTH_WORKERS = 5.0  # Seconds of work, below which starting processes costs mor
 BATCH_SECONDS = 1.0
 MOST_JOBS = 2_000_000
 
+Progress = Callable[[int, int, str], None]  # Jobs done, jobs in all, and what they are for.
+
 
 @dataclass(frozen=True)
 class Run:
@@ -47,19 +49,6 @@ class Run:
         ]
 
 
-@dataclass(frozen=True)
-class Experiment:
-    """A checked plan. `make_tables` asks the runner for markets, in as many stages as it needs."""
-
-    command: str
-    scenario: Scenario | None
-    options: dict[str, Any]
-    make_tables: Callable[["Runner"], Tables]
-    notes: list[str] = field(default_factory=list)
-    files: dict[str, str] = field(default_factory=dict)  # Text to store, by file name.
-    inputs: Sequence[Path] = ()  # The user's files that it read, beside the scenario's.
-
-
 def check_size(jobs: int) -> None:
     if jobs > MOST_JOBS:
         raise InputError(f"{jobs:,} runs is beyond the limit of {MOST_JOBS:,}. Ask for fewer.")
@@ -72,7 +61,7 @@ class Runner:
     workers: int | None = None  # By default all cores, unless the work is small.
     scheduler: str | None = None
     journal: Path | None = None
-    progress: Callable[[int, int, str], None] = lambda done, total, message: None
+    progress: Progress = lambda done, total, message: None
     finished: dict[str, Output] = field(default_factory=dict)
     _backend: backends.Backend | None = None
     _seconds: float = 0.0  # Of all the work asked for so far.

@@ -12,7 +12,7 @@ from simulator.common.arrays import Array
 from simulator.common.version import __version__
 from simulator.engine.recording import Keep as Keep
 from simulator.engine.recording import Recording
-from simulator.policies.registry import register
+from simulator.scenario.registry import FOR_WORKERS, users_own
 from simulator.scenario.schema import Scenario
 
 Output = dict[str, Array]  # Record arrays, by table.
@@ -62,17 +62,19 @@ def play(job: Job) -> Output:
     return output
 
 
-def pack(jobs: list[Job], rules: list[tuple[str, type]]) -> bytes:
-    """All that a worker needs, the user's own classes included."""
-    return bytes(cloudpickle.dumps((jobs, rules)))
+def pack(jobs: list[Job]) -> bytes:
+    """All that a worker needs, the user's own rules and metrics included."""
+    return bytes(cloudpickle.dumps((jobs, list(map(users_own, FOR_WORKERS)))))
 
 
 def play_packed(version: str, packed: bytes) -> dict[str, Output | str]:
     if version != __version__:
         raise RuntimeError(f"a worker has hiresim {__version__}, but this run needs {version}")
-    jobs, rules = cloudpickle.loads(packed)
-    for name, rule in rules:
-        register(name)(rule)
+    jobs, extensions = cloudpickle.loads(packed)
+    for registry, own in zip(FOR_WORKERS, extensions, strict=True):
+        for name in users_own(registry):  # A cluster's worker may hold an earlier run's.
+            del registry[name]
+        registry.update(own)
     return play_batch(jobs)
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import platform
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
@@ -16,10 +17,9 @@ from simulator.scenario.writing import for_manifest
 Tables = dict[str, pd.DataFrame]
 
 
-def package_versions(command: str = "") -> dict[str, str]:
+def package_versions(more: Sequence[str] = ()) -> dict[str, str]:
     """Of the packages on which the command's numbers depend."""
-    packages = ["mesa", "networkx", "numba", "numpy", "pandas", "scipy"]
-    packages += {"sensitivity": ["SALib"], "measure": ["openai"]}.get(command, [])
+    packages = ["mesa", "networkx", "numba", "numpy", "pandas", "scipy", *more]
     return {
         "hiresim": __version__,
         "python": platform.python_version(),

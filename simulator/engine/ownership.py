@@ -6,38 +6,27 @@ import logging
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 from simulator.common.errors import InputError
 from simulator.files.atomic import write_text
 from simulator.files.documents import Document
+from simulator.scenario.migrations import drawn_without_checksums
 
 MANIFEST, PAGE, FIGURES, UNFINISHED = "manifest.json", "report.html", "figures", ".unfinished"
 DRAWN = f"{FIGURES}/.drawn"  # The checksums of the figures and the page.
 MOVING = f"{UNFINISHED}/moving"  # Those of the old and the new files, while they change places.
-CLOCK_SLACK = 3  # Seconds by which the dates of files that were written together may differ.
 
 
-@dataclass(frozen=True)
-class Written:
-    """What is on record about a file. Version 0.1.0 kept no checksums, so there only dates tell."""
-
-    checksums: frozenset[str] = frozenset()
-    before: Path | None = None  # A file that was written just after it.
-
-    def is_edited(self, path: Path) -> bool:
-        if path.is_symlink() or not path.is_file():
-            return True
-        if self.checksums:
-            return checksum(path) not in self.checksums
-        if self.before is None or not self.before.exists():
-            return False
-        return path.stat().st_mtime > self.before.stat().st_mtime + CLOCK_SLACK
+# By path within the folder: the checksums that it may have. With none, an edit cannot be told.
+Records = dict[str, frozenset[str]]
 
 
-Records = dict[str, Written]  # By path within the folder.
+def _is_edited(path: Path, checksums: frozenset[str]) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return True
+    return bool(checksums) and checksum(path) not in checksums
 
 
 def checksum(path: Path) -> str:
@@ -68,19 +57,16 @@ def results_on_record(folder: Path) -> Records:
         sums = manifest.get("checksums", {})
         for listed in (*(f"{table}.csv" for table in manifest["tables"]), *manifest["files"]):
             name = Path(listed).name  # A manifest from elsewhere must not reach outside its folder.
-            known = frozenset([sums[name]] if name in sums else [])
-            records[name] = Written(known, folder / MANIFEST)
+            records[name] = frozenset([sums[name]] if name in sums else [])
         as_written = hashlib.sha256(manifest_text(manifest).encode()).hexdigest()
-        records[MANIFEST] = Written(frozenset([as_written] if sums else []))
+        records[MANIFEST] = frozenset([as_written] if sums else [])
     return records | _read_list(folder / MOVING)
 
 
 def report_on_record(folder: Path) -> Records:
     records = _read_list(folder / DRAWN)
-    if not records and (folder / DRAWN).is_file():  # As 0.1.0 wrote it: the figures' names alone.
-        names = [f"{FIGURES}/{Path(name).name}" for name in (folder / DRAWN).read_text().split()]
-        records = dict.fromkeys(names, Written(before=folder / PAGE))
-        records[PAGE] = Written(before=folder / names[-1] if names else None)
+    if not records and (folder / DRAWN).is_file():
+        return dict.fromkeys(drawn_without_checksums((folder / DRAWN).read_text()), frozenset())
     return records
 
 
@@ -90,12 +76,12 @@ def _read_list(listing: Path) -> Records:
         digest, _, name = line.partition("  ")
         if name and name in (Path(name).name, f"{FIGURES}/{Path(name).name}"):
             found[name] = found.get(name, frozenset()) | {digest}
-    return {name: Written(digests) for name, digests in found.items()}
+    return found
 
 
 def write_list(listing: Path, new: Mapping[str, str], old: Records | None = None) -> None:
     """Checksums by name. Listing the old ones too keeps both ours, should the work break off."""
-    pairs = [(digest, name) for name, was in (old or {}).items() for digest in was.checksums]
+    pairs = [(digest, name) for name, was in (old or {}).items() for digest in was]
     pairs += [(digest, name) for name, digest in new.items()]
     write_text(listing, "".join(f"{digest}  {name}\n" for digest, name in pairs))
 
@@ -111,7 +97,7 @@ def obstacles(
             lines.append(f"{path}: this is an input of the command, and would be lost.")
         elif os.path.lexists(path) and name not in old:
             lines.append(f"{path}: hiresim did not write this file, and would overwrite it.")
-        elif os.path.lexists(path) and old[name].is_edited(path):
+        elif os.path.lexists(path) and _is_edited(path, old[name]):
             lines.append(f"{path}: this has changed since hiresim wrote it, and would be lost.")
     return lines
 
@@ -122,8 +108,8 @@ def refuse(lines: list[str], fix: str) -> None:
 
 
 def keep_unverified(folder: Path, old: Records) -> None:
-    """Copying a folder can hide an edit from the dates, so files without checksums are kept."""
-    names = [name for name, was in old.items() if not was.checksums and (folder / name).exists()]
+    """Files without checksums may have been edited, so they are moved aside."""
+    names = [name for name, was in old.items() if not was and (folder / name).exists()]
     if not names:
         return
     aside = next(path for n in count(1) if not (path := folder / f"replaced-{n}").exists())

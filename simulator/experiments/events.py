@@ -1,13 +1,13 @@
 """The events that `tipping` looks for, and the markets that decide each in one replicate."""
 
-from collections import defaultdict
 from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Self
 
 from simulator.common.errors import InputError, error_context, match_name
 from simulator.engine.execution import Run, Runner
-from simulator.experiments.summary import NO_MAJORITY, final_shares, majority_among
+from simulator.experiments.concentration import NO_MAJORITY, locks_in, winners_in
+from simulator.experiments.summary import final_shares
 from simulator.experiments.verdicts import UNBIASED, contenders, started_on
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.loading import load_scenario
@@ -20,9 +20,8 @@ ONE_WINNER = "(one model wins every start)"
 ONE_HOLDER = "(fewer than two hold their start)"
 CONTROL_TOO = "(concentrated without bias too)"
 
-Shares = dict[str, float]  # Of those who use a model at the end, by model.
-# Yields the markets that it needs next, by start, and is sent their shares.
-Steps = Generator[dict[str, Scenario], dict[str, Shares], str]
+# Yields the markets that it needs next, by start, and is sent their winners.
+Steps = Generator[dict[str, Scenario], dict[str, str], str]
 
 
 @dataclass(frozen=True)
@@ -59,34 +58,26 @@ class Event:
     def steps(self, starts: dict[str, Scenario]) -> Steps:
         if self.kind == LOCK_IN:
             return (yield from _lock_in(starts))
-        return _winner((yield starts)[""])
-
-
-def _winner(shares: Shares) -> str:
-    limit = majority_among(len(shares))
-    return next((model for model, share in shares.items() if share > limit), NO_MAJORITY)
+        return (yield starts)[""]
 
 
 def _lock_in(starts: dict[str, Scenario]) -> Steps:
-    """Two models each keep a majority from their own head start, but not without bias.
-
-    No market is played that cannot change the answer.
-    """
+    """No market is played once two models have kept their start, or two no longer can."""
     waiting = list(starts)
     winners: list[str] = []
     holders: list[str] = []
     while len(holders) < 2 <= len(holders) + len(waiting):
         now, waiting = waiting[: 2 - len(holders)], waiting[2 - len(holders) :]
         ends = yield {model: starts[model] for model in now}
-        winners += [_winner(ends[model]) for model in now]
-        holders += [model for model in now if _winner(ends[model]) == model]
+        winners += [ends[model] for model in now]
+        holders += [model for model in now if ends[model] == model]
     if len(holders) < 2:
         if len(set(winners)) > 1:
             return ONE_HOLDER
         return NO_MAJORITY if winners[0] == NO_MAJORITY else ONE_WINNER
     controls = yield {model: load_scenario(starts[model], UNBIASED) for model in holders}
-    # One unbiased market can pass one half by chance, so that alone says nothing about history.
-    return CONTROL_TOO if all(_winner(controls[model]) == model for model in holders) else LOCK_IN
+    without_bias = [model for model in holders if controls[model] == model]
+    return LOCK_IN if locks_in(holders, without_bias) else CONTROL_TOO
 
 
 @dataclass(frozen=True)
@@ -118,12 +109,10 @@ def play_trials(runner: Runner, event: Event, trials: list[Trial], message: str)
         finals = final_shares(
             runner.simulate(runs, message, only=["shares"])["shares"], ["trial", "start"]
         )
-        ends: dict[tuple[int, str], Shares] = defaultdict(dict)
-        for row in finals.itertuples():
-            ends[row.trial, row.start][row.model] = row.share
+        won = winners_in(finals, ["trial", "start"]).droplevel("replicate").to_dict()
         for at, markets in list(wanted.items()):
             try:
-                wanted[at] = steps[at].send({start: ends[at, start] for start in markets})
+                wanted[at] = steps[at].send({s: won.get((at, s), NO_MAJORITY) for s in markets})
             except StopIteration as finished:
                 endings[at] = finished.value
                 del wanted[at]

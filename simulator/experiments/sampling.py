@@ -1,15 +1,16 @@
 """Drawing a scenario's uncertain parameters from their ranges, for `sensitivity` and `decide`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from simulator.common.arrays import Array
-from simulator.common.errors import InputError, error_context, match_name
-from simulator.experiments.variants import takes_whole_numbers, varied
+from simulator.common.errors import error_context, match_name
+from simulator.experiments.designs import Point
+from simulator.experiments.variants import varied
+from simulator.experiments.vary import Varied
 from simulator.scenario.evidence.schema import BUNDLED
 from simulator.scenario.evidence_parameters import (
     Parameter,
@@ -18,16 +19,14 @@ from simulator.scenario.evidence_parameters import (
     with_figures,
 )
 from simulator.scenario.keys import folded
-from simulator.scenario.loading import Source
 from simulator.scenario.parameters import parameters
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.studies.options import stored_options
 
 
 def unknowns(
-    scenario: Scenario, arms: list[str], vary: Sequence[str], held: Sequence[str] = ()
+    scenario: Scenario, arms: list[str], vary: Sequence[Varied], held: Sequence[str] = ()
 ) -> list[Parameter]:
-    """Every parameter with a range, or those named as `KEY` or `KEY=LOW:HIGH`."""
+    """Those that are varied, or else every parameter with a range that is not held."""
     known = {p.key: narrowed(p, scenario) for p in parameters(scenario, arms)}
     if not vary:
         frozen = [s for s in ("applicants", "employers") if not getattr(scenario, s).revision_rate]
@@ -36,36 +35,24 @@ def unknowns(
         fixed = set(map(folded, held))
         free = (p for p in known.values() if folded(p.key) not in fixed)
         return [p for p in free if p.plausible and not p.key.startswith(idle)]
-    chosen = {}
-    for item in vary:
-        key, _, span = (part.strip() for part in item.partition("="))
-        with error_context(f"--vary {item}"):
-            if not span:
-                if key in known and not known[key].plausible:
-                    raise InputError(
-                        f"this key has no range of its own. For a number, write {key}=LOW:HIGH."
-                    )
-                ranged = (name for name, parameter in known.items() if parameter.plausible)
-                key = match_name(key, ranged, "key with a range")
-                chosen[key] = known[key]
-                continue
-            try:
-                low, high = map(float, span.split(":"))
-            except ValueError:
-                raise InputError("this is not a range. Write KEY=LOW:HIGH, or KEY alone.") from None
-            if not -np.inf < low < high < np.inf:
-                raise InputError("a range needs two finite ends. Put the lower one first.")
-            value = 0 if takes_whole_numbers(scenario, key) else 0.0  # Only its type is used.
-            chosen[key] = Parameter(
-                key, value, "assumed", "given with --vary", (low, high), stated=True
+    chosen = []
+    for each in vary:
+        if ends := each.span():
+            kind = 0 if each.whole else 0.0  # Only its type is used.
+            chosen.append(Parameter(each.key, kind, "assumed", "--vary", ends, stated=True))
+        elif each.key in known and not known[each.key].plausible:
+            each.refuse(
+                f"this key has no range of its own. For a number, write {each.key}=LOW:HIGH."
             )
-    return list(chosen.values())
+        else:
+            with error_context(f"--vary {each.key}"):
+                ranged = (key for key, parameter in known.items() if parameter.plausible)
+                chosen.append(known[match_name(each.key, ranged, "key with a range")])
+    return chosen
 
 
 def narrowed(parameter: Parameter, scenario: Scenario) -> Parameter:
     """Narrow a general range to what makes sense in this scenario."""
-    if parameter.key == "employers.intensity" and scenario.employers.rule == "imitate":
-        return replace(parameter, plausible=(0, 2))
     if parameter.key == "applicants.applications" and parameter.plausible:
         low, high = (min(end, scenario.employers.count) for end in parameter.plausible)
         return replace(parameter, plausible=(low, high) if low < high else None)
@@ -103,22 +90,21 @@ def plausible_draws(
     return draws
 
 
-def sampled_market(
-    scenario: Scenario, drawn: Sequence[Parameter], values: Mapping[str, Any]
-) -> Scenario:
-    figures = {p.key: values[p.key] for p in drawn if is_lift_figure(p)}
+def drawn_point(
+    scenario: Scenario, factors: Sequence[Parameter], units: Array, luck: int, replicates: int
+) -> Point:
+    """The market at these places in the factors' ranges. Each `luck` has its own replicates."""
+    values = {p.key: value_at(p, unit) for p, unit in zip(factors, units, strict=False)}
+    figures = {p.key: values[p.key] for p in factors if is_lift_figure(p)}
     others = {key: value for key, value in values.items() if key not in figures}
     with error_context("a sampled market is invalid (narrow the range with --vary)"):
-        return varied(with_figures(scenario, figures), others)
+        market = varied(with_figures(scenario, figures), others)
+    return Point(market, values, range(luck * replicates, (luck + 1) * replicates))
 
 
-def held_keys(
-    source: Source, command: str, scenario: Scenario, changed: Sequence[str]
-) -> list[str]:
-    """The keys that are not drawn: those that were stated, here or in the run that this repeats."""
-    held = stored_options(source, command, held=None)["held"]
-    if held is None:
-        held = [p.key for p in parameters(scenario, [BASELINE, *scenario.policies]) if p.stated]
-        if scenario.evidence.source not in BUNDLED:  # A user's own table is taken as measured.
-            held += ["evidence.cross_model", "evidence.kinship"]
-    return list(dict.fromkeys([*held, *changed]))
+def stated_keys(scenario: Scenario) -> list[str]:
+    """The scenario chose these values, so they are not drawn."""
+    held = [p.key for p in parameters(scenario, [BASELINE, *scenario.policies]) if p.stated]
+    if scenario.evidence.source not in BUNDLED:  # A user's own table is taken as measured.
+        held += ["evidence.cross_model", "evidence.kinship"]
+    return held

@@ -5,22 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from simulator.engine.trends import WATCHED, is_long_enough, late_change
+from simulator.engine.trends import WATCHED
 from simulator.experiments.intervals import t_margin
-from simulator.scenario.schema import Scenario
 
 NEGLIGIBLE = 0.01  # A smaller change is not called movement, however clear it is.
 RESOLUTION = 0.05  # A market is called settled only if the interval rules out a larger change.
 FALSE_ALARMS = 0.05
-
-
-def trends_of(rounds: pd.DataFrame, scenario: Scenario) -> pd.DataFrame:
-    """The late changes, from a table of every round's metrics."""
-    rows = []
-    for (arm, replicate), own in rounds.groupby(["arm", "replicate"], sort=False):
-        changes = late_change(own.reindex(columns=WATCHED).to_numpy())
-        rows.append((arm, replicate, is_long_enough(scenario, str(arm)), *changes))
-    return pd.DataFrame(rows, columns=["arm", "replicate", "long_enough", *WATCHED])
 
 
 def settling(

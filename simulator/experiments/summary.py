@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 
 from simulator.engine.outcome import Tables
+from simulator.experiments.concentration import NO_MAJORITY, winners_in
 from simulator.experiments.impact import GROUPS_COMPARED, lowest_impact_ratio
 from simulator.experiments.intervals import extremes_multiplier, means_by, wilson
-from simulator.market.metrics import FINAL_ROUNDS, STANDARD_METRICS, metric
+from simulator.market.metrics import FINAL_ROUNDS, STANDARD_METRICS, metric_named
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.schema import BASELINE
-
-NO_MAJORITY = "(no majority)"
 
 
 def final_rows(frame: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
@@ -54,7 +53,7 @@ def summarise(
 
     table, paired = means_by(long, keys, "value"), means_by(long, keys, "diff")
     _widen_impact_ratios(table)
-    limits = table["metric"].map(metric)
+    limits = table["metric"].map(metric_named)
     least, most = np.array([(limit.least, limit.most) for limit in limits], dtype=float).T
     table["low"], table["high"] = np.maximum(table["low"], least), np.minimum(table["high"], most)
     table["diff"] = paired["mean"]
@@ -86,30 +85,27 @@ def final_shares(shares: pd.DataFrame, by: Sequence[str], side: str = "writer") 
     return (ends / ends.groupby(keys, sort=False).transform("sum")).reset_index()
 
 
-def majority_among(choices: int) -> float:
-    """Of two choices one always has half, so a little more is allowed there."""
-    return 0.6 if choices == 2 else 0.5
-
-
 def winners(shares: pd.DataFrame) -> pd.DataFrame:
     """In how many replicates of each arm each model ends with a majority of the models' users."""
     finals, rows = final_shares(shares, ["arm"]), []
     for arm, ends in finals.groupby("arm", sort=False):
-        total, limit = ends["replicate"].nunique(), majority_among(ends["model"].nunique())
-        wins = (ends["share"] > limit).groupby(ends["model"], sort=False).sum().to_dict()
-        for winner, count in (wins | {NO_MAJORITY: total - sum(wins.values())}).items():
+        won = winners_in(ends, [])
+        for winner in [*ends["model"].unique(), NO_MAJORITY]:
+            count, total = int((won == winner).sum()), len(won)
             rows.append((arm, winner, count, total, *map(float, wilson(count, total))))
     return pd.DataFrame(rows, columns=["arm", "winner", "wins", "of", "share", "low", "high"])
 
 
-def by_occupation(rounds: pd.DataFrame) -> pd.DataFrame:
-    keys = ["arm", "occupation", "replicate"]
-    finals = final_rows(rounds, ["arm"]).drop(columns="round").groupby(keys, sort=False).mean()
-    by_hand, with_leader = (finals.pop(f"sample_callbacks_{w}") for w in ("by_hand", "with_leader"))
-    finals["human_penalty"] = 1 - by_hand / with_leader.where(with_leader > 0)
-    callbacks = finals.pop("sample_callbacks")
-    finals["displaced"] = finals.pop("sample_displaced") / callbacks.where(callbacks > 0)
-    return summarise(finals.reset_index(), keys[:2])
+def summary_by_part(rounds: pd.DataFrame, part: str) -> pd.DataFrame:
+    """A summary by segment or occupation. These are small, so ratios pool the last rounds."""
+    rows = final_rows(rounds, ["arm"]).set_index(["arm", part, "replicate"])
+    values = rows.drop(columns=["round", *rows.filter(regex="_weight$")])
+    weights = rows.reindex(columns=values.columns + "_weight", fill_value=1)
+    weights = weights.set_axis(values.columns, axis="columns") * values.notna()
+    totals, wholes = (
+        t.groupby(level=[0, 1, 2], sort=False).sum() for t in (values * weights, weights)
+    )
+    return summarise((totals / wholes).reset_index(), ["arm", part])
 
 
 def displaced_by(counts: pd.DataFrame, part: str) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from itertools import cycle
 from typing import Any
 
 from simulator.common.errors import InputError, error_context
-from simulator.experiments.worlds import Hypothesis, model_settings
+from simulator.experiments.hypotheses import Hypothesis, model_settings
 from simulator.files.documents import Document
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.keys import folded

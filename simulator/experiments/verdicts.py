@@ -11,16 +11,21 @@ from simulator.common.errors import InputError
 from simulator.engine.execution import Run
 from simulator.engine.outcome import Tables
 from simulator.engine.recording import Keep
+from simulator.experiments.concentration import (
+    concentrated_above,
+    locks_in,
+    majority_among,
+    screening_concentrated_above,
+)
 from simulator.experiments.intervals import means_by
 from simulator.experiments.settling import settledness
-from simulator.experiments.summary import final_shares, final_values, majority_among
+from simulator.experiments.summary import final_shares, final_values
 from simulator.market.metrics import LEADER
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import Scenario
 
 HEAD_START = 0.8
-TIPPED = 0.8  # A market has tipped once one model has this share of the models' users.
 STARTS = ["start", "part"]  # The labels that tell an arm's verdict runs apart.
 CONCENTRATED = "concentrated"
 ALSO_WITHOUT_BIAS = "concentrated without bias too"
@@ -108,7 +113,7 @@ def verdict(starts: pd.DataFrame, scenario: Scenario) -> dict[str, Any]:
     `verdict` is about what applicants write with, and `screening` about what employers read with.
     """
     word, reason = _decide(starts, concentrated_above(scenario))
-    screening = _screening(starts, len(scenario.employers.judges))
+    screening = _screening(starts, screening_concentrated_above(scenario))
     if word == "plural" and screening == CONCENTRATED:
         reason += " That is among applicants only: screening is concentrated."
     settled = starts["settled"].iloc[0]
@@ -124,14 +129,8 @@ def verdict(starts: pd.DataFrame, scenario: Scenario) -> dict[str, Any]:
     }
 
 
-def concentrated_above(scenario: Scenario) -> float:
-    """The share of the models' users beyond which the leader concentrates the market."""
-    return majority_among(len(scenario.applicants.writers.keys() - {HUMAN}))
-
-
-def _screening(starts: pd.DataFrame, judges: int) -> str:
+def _screening(starts: pd.DataFrame, limit: float) -> str:
     """Large vendors or a fixed panel concentrate the control too, and that is not the bias."""
-    limit = majority_among(judges)
     concentrated = starts["screener_low"] > limit
     if (concentrated & (starts["screener_low"] > starts["control_screener_high"])).any():
         return CONCENTRATED
@@ -143,16 +142,16 @@ def _screening(starts: pd.DataFrame, judges: int) -> str:
 def _decide(starts: pd.DataFrame, limit: float) -> tuple[str, str]:
     if starts["share_low"].isna().all():
         return "inconclusive", "One replicate gives no interval; run more."
-    if (starts["control_leader_low"] > limit).any():
-        return "inconclusive", (
-            "The control with no bias ends concentrated too, so the bias may not be the cause."
-        )
     held = starts[starts["holds"]]
     own = list(held.loc[held["start"] == held["model"], "model"])
-    if len(own) > 1:
+    if locks_in(own, list(held.loc[held["control_share_low"] > limit, "model"])):
         return (
             "lock-in",
             f"{listing(own, most=6)} each hold their own start: history picks the winner.",
+        )
+    if (starts["control_leader_low"] > limit).any():
+        return "inconclusive", (
+            "The control with no bias ends concentrated too, so the bias may not be the cause."
         )
     for model, count in held["model"].value_counts().items():
         if count == starts["start"].nunique():
@@ -167,6 +166,4 @@ def _decide(starts: pd.DataFrame, limit: float) -> tuple[str, str]:
             f"majority from the start on {unheld}."
         )
     holders = f"Only {own[0]} holds" if own else "No model holds"
-    return "inconclusive", (
-        f"{holders} its own start; the leader differs between starts, and may have a majority."
-    )
+    return "inconclusive", (f"{holders} its own start, but the leader may have a majority.")

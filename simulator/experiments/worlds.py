@@ -1,151 +1,104 @@
-"""Named hypotheses about the judges: the built-in ones, and a user's own."""
+"""Worlds: a hypothesis, an employer rule and a draw of everything else that is uncertain."""
 
-from collections.abc import Collection, Iterable
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+from zlib import crc32
 
-from pydantic import Field
+import numpy as np
 
-from simulator.common.errors import InputError, error_context, find_name, suggest
-from simulator.common.sections import Section
-from simulator.files.documents import Document, read_document
-from simulator.scenario.evidence.schema import BUNDLED, HUMAN, read_evidence
+from simulator.common.errors import error_context
+from simulator.experiments.designs import Point
+from simulator.experiments.hypotheses import DIALS, Hypothesis
+from simulator.experiments.sampling import drawn_point, plausible_draws, unknowns, value_at
+from simulator.experiments.vary import Varied
+from simulator.scenario.evidence.schema import HUMAN
+from simulator.scenario.evidence.settings import ModelSettings
+from simulator.scenario.evidence_parameters import Parameter
 from simulator.scenario.keys import folded
-from simulator.scenario.loading import Source, load_scenario
+from simulator.scenario.loading import load_scenario
+from simulator.scenario.parameters import models_in_use
 from simulator.scenario.schema import Scenario
-from simulator.scenario.sources import bundled_names, locate
 
-DIALS = ("evidence.cross_model", "evidence.strength")
-BY_HAND_AT_FIRST = 0.55
-
-
-class Hypothesis(Section):
-    """All that a manifest needs to repeat it, so that no file has to be read again."""
-
-    name: str
-    meaning: str
-    dials: dict[str, float] = Field(default_factory=dict)
-    strength_range: tuple[float, float] | None = None
-    # From a user's evidence or scenario:
-    evidence: Document | None = None
-    models: Document = Field(default_factory=dict)
-    writers: dict[str, float] = Field(default_factory=dict)
-    judges: dict[str, float] = Field(default_factory=dict)
+POLISH = "polish_share"
+RULE = "employers.rule"
+LUCKS = 100_000_000  # A world's replicate numbers start at one of this many places.
 
 
-OWN_STYLE = Hypothesis(
-    name="own-style",
-    meaning="each judge favours only text that it wrote itself (not seen in data so far)",
-    dials={"evidence.cross_model": 0, "evidence.strength": 1},
-)
-AS_MEASURED = Hypothesis(
-    name="as-measured",
-    meaning="judges strongly favour nearly all model-written text, as was measured",
-    dials={"evidence.cross_model": 1, "evidence.strength": 1},
-)
-WHOLE_RESUME = Hypothesis(
-    name="whole-resume",
-    meaning="the measured preferences shrink to about a tenth on whole résumés, as in one "
-    "unreviewed study",
-    dials={"evidence.cross_model": 1, "evidence.strength": 0.1},
-    strength_range=(0.04, 0.16),
-)
-AS_GIVEN = Hypothesis(name="as-given", meaning="judges behave as the scenario says")
-BUILT_IN = {each.name: each for each in (OWN_STYLE, AS_MEASURED, WHOLE_RESUME, AS_GIVEN)}
+@dataclass(frozen=True)
+class World:
+    hypothesis: str
+    draw: int
+    point: Point
 
 
-def default_hypotheses(
-    scenario: Scenario, held: Collection[str], changed: Collection[str]
-) -> list[Hypothesis]:
-    """A scenario that says how its judges behave is taken at its word."""
-    dials = set(map(folded, DIALS))
-    if scenario.worlds and dials.isdisjoint(map(folded, changed)):
-        return read_hypotheses(scenario.worlds)[0]
-    has_lifts = any(model.has_lifts() for model in scenario.models.values())
-    is_usual = scenario.evidence.source in BUNDLED and scenario.evidence.strength == 1
-    if is_usual and not has_lifts and dials.isdisjoint(map(folded, [*held, *changed])):
-        return [OWN_STYLE, AS_MEASURED, WHOLE_RESUME]
-    return [AS_GIVEN]
+@dataclass(frozen=True)
+class Sampler:
+    """Draws the worlds of one hypothesis. The employer rules take turns."""
+
+    hypothesis: Hypothesis
+    market: Scenario  # Already under the hypothesis.
+    arms: list[str]
+    rules: Sequence[str]
+    vary: Sequence[Varied]
+    held: Sequence[str]
+    polish: tuple[float, float]
+    replicates: int
+
+    def worlds(self, block: int, count: int) -> list[World]:
+        """Blocks are independent of one another, and of the other hypotheses' blocks."""
+        markets = [self._with_rule(rule) for rule in self.rules]
+        factors = [self._factors(market) for market in markets]
+        stream = (crc32(self.hypothesis.name.encode()), block)
+        polish, worlds = Parameter(POLISH, 0.0, "assumed", "", self.polish), []
+        for at, row in enumerate(
+            plausible_draws(self.market, [*factors[0], polish], count, stream)
+        ):
+            market, drawn = markets[at % len(markets)], factors[at % len(markets)]
+            share = value_at(polish, row[-2])
+            with error_context(f"under {self.hypothesis.name}"):
+                point = drawn_point(market, drawn, row, int(row[-1] * LUCKS), self.replicates)
+                scenario = with_polish(point.scenario, share, self.arms)
+            values = {RULE: market.employers.rule, **point.values, POLISH: share}
+            point = replace(point, scenario=scenario, values=values)
+            worlds.append(World(self.hypothesis.name, block * count + at, point))
+        return worlds
+
+    def _with_rule(self, rule: str) -> Scenario:
+        keys = {f"employers.{k}": v for k, v in self.market.employers.switched_to(rule).items()}
+        held = set(map(folded, self.held))
+        changes = {key: value for key, value in keys.items() if folded(key) not in held}
+        return load_scenario(self.market, changes | {RULE: rule})
+
+    def _factors(self, market: Scenario) -> list[Parameter]:
+        factors = unknowns(market, self.arms, self.vary, [*self.held, *DIALS])
+        if strengths := self.hypothesis.strength_range:
+            factors.append(Parameter("evidence.strength", 0.0, "assumed", "", strengths))
+        return factors
 
 
-def read_hypotheses(sources: Iterable[Source]) -> tuple[list[Hypothesis], list[Path]]:
-    """The hypotheses that `--world` names, and the files that they came from."""
-    found: dict[str, Hypothesis] = {}
-    files: list[Path] = []
-    for source in sources:
-        with error_context(f"--world {source}" if isinstance(source, str | Path) else "world"):
-            hypothesis = _read(source, files)
-        if hypothesis in found.values():
-            continue
-        name = hypothesis.name
-        if name in found:
-            name = f"{name}-{len(found) + 1}"
-        found[name] = hypothesis.model_copy(update={"name": name})
-    return list(found.values()), files
+def with_polish(scenario: Scenario, share: float, arms: list[str]) -> Scenario:
+    """Count a share of each writer's advantage with other models' judges as better writing.
 
-
-def _read(source: Source, files: list[Path]) -> Hypothesis:
-    if not isinstance(source, str | Path):
-        scenario = load_scenario(source)
-        return _from_scenario(scenario, scenario.name)
-    spelling = str(source).strip().replace(" ", "-").replace("é", "e")
-    if name := find_name(spelling, BUILT_IN):
-        return BUILT_IN[name]
-    path = _locate(source)
-    if path.suffix.lower() not in (".toml", ".json"):
-        raise InputError("for a log, run `hiresim calibrate` on it, then name its results folder.")
-    files.append(path)
-    # Every folder that `calibrate` writes has the same file names.
-    is_anonymous = path.stem in ("evidence", "scenario", "manifest")
-    name = path.resolve().parent.name if is_anonymous else path.stem
-    if "wording" in read_document(path):
-        return _from_evidence(path, name)
-    scenario = load_scenario(path)
-    files += scenario.files
-    return _from_scenario(scenario, name)
-
-
-def _locate(source: str | Path) -> Path:
-    for name in ("scenario.toml", "evidence.toml"):
-        if (inside := Path(source).expanduser() / name).is_file():
-            return inside
-    try:
-        return locate(source)
-    except InputError:
-        fix = suggest(str(source), dict.fromkeys([*BUILT_IN, *bundled_names()]))
-        raise InputError(f"this is no hypothesis, evidence file or scenario. {fix}") from None
-
-
-def _from_scenario(scenario: Scenario, name: str) -> Hypothesis:
-    return Hypothesis(
-        name=name,
-        meaning=f"judges behave as in the scenario '{name}'",
-        evidence=scenario.evidence.model_dump(mode="json", exclude_unset=True)
-        | {
-            "source": Path(scenario.evidence.source).name,
-            "data": scenario.evidence.data.model_dump(mode="json"),
-        },
-        models=model_settings(scenario),
-        writers=scenario.applicants.writers,
-        judges=scenario.employers.judges,
-    )
-
-
-def _from_evidence(path: Path, name: str) -> Hypothesis:
-    evidence = read_evidence(path)
-    writers = [model for model, known in evidence.models.items() if known.writes]
-    judges = [model for model, known in evidence.models.items() if known.judges]
-    if not writers or not judges:
-        raise InputError("a market needs a model that writes and one that judges. Add them.")
-    by_hand = {HUMAN: BY_HAND_AT_FIRST} if evidence.human else {}
-    data = evidence.model_dump(mode="json")
-    return Hypothesis(
-        name=name,
-        meaning=f"judges behave as in the evidence '{name}'",
-        evidence={"source": path.name, "data": data},
-        writers=by_hand | dict.fromkeys(writers, (1 - sum(by_hand.values())) / len(writers)),
-        judges=dict.fromkeys(judges, 1 / len(judges)),
-    )
-
-
-def model_settings(scenario: Scenario) -> Document:
-    return {name: each.model_dump(exclude_defaults=True) for name, each in scenario.models.items()}
+    Every judge's scores stay as they were. But interviewers reward that part too, and no policy
+    that removes bias takes it away.
+    """
+    table, strength = scenario.model_table(), scenario.evidence.strength
+    writers, judges = models_in_use(scenario, arms)
+    polish = np.zeros(len(table.names))
+    for writer in writers:
+        others = table.indexes([name for name in scenario.employers.judges if name != writer])
+        if writer != HUMAN and len(others):
+            polish[table.index(writer)] = share * table.lift[others, table.index(writer)].mean()
+    if not polish.any():
+        return scenario
+    changes: dict[str, Any] = {}
+    for judge in judges:
+        # Lifts that are set outright are still multiplied by the strength.
+        lifts = (table.lift[table.index(judge)] - polish) / strength
+        changes[f'models."{judge}".lifts'] = {w: float(lifts[table.index(w)]) for w in writers}
+    for at in np.flatnonzero(polish):
+        name = table.names[at]
+        stated = scenario.models.get(name, ModelSettings()).polish
+        changes[f'models."{name}".polish'] = stated + float(polish[at])
+    return load_scenario(scenario, changes)

@@ -6,7 +6,7 @@ import streamlit as st
 
 from simulator.common.errors import InputError
 from simulator.explorer.display import as_text
-from simulator.explorer.settings import Setting
+from simulator.explorer.settings import KEYS, Setting
 
 HELD = "address"
 
@@ -55,7 +55,8 @@ def widget(setting: Setting, prefix: str = "", kind: Any = None, **more: Any) ->
         **arguments | more,
     )
     if setting.meaning:
-        st.caption(as_text(setting.meaning))
+        key_name = f" ({KEYS[setting.name]})" if setting.group and setting.name in KEYS else ""
+        st.caption(as_text(setting.meaning + key_name))
     if warning and setting.group:  # Other choices lapse in ordinary use, as when a policy goes.
         st.warning(as_text(warning))
     return value

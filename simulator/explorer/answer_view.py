@@ -1,24 +1,19 @@
 """The comparison: the answer to the scenario's question, and what lies behind it."""
 
-from dataclasses import replace
-
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from simulator.engine.outcome import fingerprint
-from simulator.experiments.playing import with_rounds
-from simulator.experiments.settling import all_settled
 from simulator.explorer import address, display, uploads
 from simulator.explorer.controls import Chosen
-from simulator.explorer.layout import arrange
 from simulator.explorer.memory import remembering
 from simulator.explorer.previews import compare_gradually
 from simulator.explorer.shown import FINISHED, JOBS, Shown, results_button
-from simulator.reporting.arm_wording import introduce
-from simulator.reporting.definitions import capitalised
+from simulator.reporting.arm_wording import describe_arm, describe_baseline, limits_of
+from simulator.reporting.findings import kind_of
 from simulator.reporting.style import WIDTH
+from simulator.reporting.wording import capitalised
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.studies.compare.findings import settledness
 
 
 def show(chosen: Chosen) -> None:
@@ -59,7 +54,7 @@ def show(chosen: Chosen) -> None:
 
 
 def _provisional(shown: Shown, scenario: Scenario, place: DeltaGenerator) -> None:
-    picture = display.figure_html(arrange(shown.report, shown.results).figures[0], [WIDTH])
+    picture = display.figure_html(shown.report.figures[0], [WIDTH])
     done = shown.results.market.replicates
     with place.container():
         said = f"Provisional: from {done} of {scenario.replicates} replicates."
@@ -70,39 +65,22 @@ def _provisional(shown: Shown, scenario: Scenario, place: DeltaGenerator) -> Non
 
 def _final(shown: Shown, chosen: Chosen) -> None:
     results, report = shown.results, shown.report
-    layout = arrange(report, results)
-    rounds = int(results.tables["rounds"]["round"].max()) + 1
-    settled = settledness(replace(results, scenario=with_rounds(chosen.scenario, rounds)))
     shown.opening()
-    for chart in layout.figures:
-        shown.figure(chart)
-    if len(results.options["arms"]) > 1:
-        display.heading("What is compared")
-        display.definitions(
-            {arm: _meaning(chosen.scenario, arm) for arm in results.options["arms"]}
-        )
-    display.heading("Has the market settled?")
-    display.paragraphs([settled])
-    has_settled = all_settled(results.tables["settling"], ["arm"]).fillna(False).all()
-    if not has_settled and not chosen.scenario.long_run:
+    if "unsettled" in map(kind_of, report.findings) and not chosen.scenario.long_run:
         change = {f"{chosen.prefix}long-run": ["yes"]}
         st.button("Play on until it settles", on_click=address.change, args=[change])
-    display.heading("Findings")
-    display.paragraphs(text for text in report.findings[1:] if text != settled)
-    for sheet in layout.tables:
+    shown.figure(report.figures[0])
+    if len(arms := results.options["arms"]) > 1:
+        display.heading("What is compared")
+        display.definitions({arm: _meaning(chosen.scenario, arm) for arm in arms})
+    display.heading("In more detail")
+    display.paragraphs(report.details)
+    for sheet in (sheet for sheet in report.tables if sheet.is_open):
         display.table(sheet)
-    if layout.market_figures:
-        display.heading("Vendors and releases")
-    for chart in layout.market_figures:
-        shown.figure(chart)
-    for sheet in layout.market_tables:
-        display.table(sheet)
-    shown.more(layout.more_figures, layout.more_tables, f"{chosen.prefix}figure")
+    folded_away = (sheet for sheet in report.tables if not sheet.is_open)
+    shown.more(report.figures[1:], folded_away, f"{chosen.prefix}figure")
 
 
 def _meaning(scenario: Scenario, arm: str) -> str:
-    """The term is beside it already, so the arm's name is left out."""
-    text = introduce(scenario, arm)
-    if arm != BASELINE:
-        text = text.replace(f" ({arm})", "").replace(f" ({arm}, ", " (")
-    return f"{capitalised(text)}."
+    what = describe_baseline(scenario) if arm == BASELINE else describe_arm(scenario, arm)
+    return f"{capitalised(', '.join([what, *limits_of(scenario, arm)]))}."

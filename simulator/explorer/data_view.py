@@ -9,7 +9,7 @@ from simulator.common.errors import InputError
 from simulator.explorer import address, display, uploads
 from simulator.explorer.memory import Recent
 from simulator.explorer.shown import FINISHED, Shown, results_button
-from simulator.explorer.wording import LOG_CONTROLS
+from simulator.explorer.wording import log_control
 from simulator.scenario.schema import Scenario
 
 UPLOADED: Recent[Scenario] = Recent(20)
@@ -32,7 +32,7 @@ def show() -> None:
     )
     label = "Your log or table: CSV, TSV, JSON, Parquet or Excel"
     files = _files(st.file_uploader(label, accept_multiple_files=True, key="log"))
-    matrix = st.radio(LOG_CONTROLS["matrix"], list(KINDS), format_func=KINDS.__getitem__)
+    matrix = st.radio(log_control("matrix"), list(KINDS), format_func=KINDS.__getitem__)
     with st.expander("How to read the file"):
         texts, order = _reading_controls()
     body = st.empty()
@@ -56,7 +56,7 @@ def load_scenario_control() -> None:
             try:
                 scenario = uploads.read_scenario(files)
             except InputError as error:
-                display.error(error, of_file=True)
+                display.error(error)
             else:
                 st.session_state["scenarios loaded"] += 1  # A new key empties the control.
                 _open(scenario)
@@ -88,32 +88,18 @@ def _reading_controls() -> tuple[dict[str, list[str]], dict[str, bool]]:
     }
     texts = {}
     for name, meaning in meanings.items():
-        parts = st.text_input(LOG_CONTROLS[name]).split(",")
+        parts = st.text_input(log_control(name)).split(",")
         texts[name] = [part.strip() for part in parts if part.strip()]
         st.caption(display.as_text(meaning))
-    order = {n.replace("-", "_"): st.checkbox(LOG_CONTROLS[n]) for n in ("shuffled", "a-first")}
+    order = {n.replace("-", "_"): st.checkbox(log_control(n)) for n in ("shuffled", "a-first")}
     st.caption("For comparisons with no column for the display order.")
     return texts, order
 
 
 def _options(texts: dict[str, list[str]]) -> dict[str, Any]:
-    def pairs(name: str) -> dict[str, str]:
-        for text in texts[name]:
-            if "=" not in text:
-                raise InputError(f"“{LOG_CONTROLS[name]}”: '{text}' needs an equals sign. Add one.")
-        return {a.strip(): b.strip() for a, b in (text.split("=", 1) for text in texts[name])}
-
-    return {
-        "columns": pairs("column"),
-        "winners": pairs("winner"),
-        "families": pairs("family"),
-        "rename": pairs("rename"),
-        "low_is_best": texts["low-is-best"],
-        "rescale": texts["rescale"],
-        "judge": texts["judge"],
-        "missing": texts["missing"],
-        "reference": ", ".join(texts["reference"]) or None,
-    }
+    names = {"column": "columns", "winner": "winners", "family": "families"}
+    options = {names.get(flag, flag.replace("-", "_")): given for flag, given in texts.items()}
+    return options | {"reference": ", ".join(texts["reference"]) or None}
 
 
 def _calibration(files: uploads.Files, options: dict[str, Any]) -> Shown:
@@ -140,7 +126,7 @@ def _report(shown: Shown) -> None:
         results_button(shown)
     for chart in report.figures[:1]:
         shown.figure(chart)
-    display.paragraphs(report.findings[1:])
-    for sheet in (sheet for sheet in report.tables if sheet.in_terminal):
+    display.paragraphs(report.details)
+    for sheet in (sheet for sheet in report.tables if sheet.is_open):
         display.table(sheet)
-    shown.more(report.figures[1:], (t for t in report.tables if not t.in_terminal), "log-figure")
+    shown.more(report.figures[1:], (t for t in report.tables if not t.is_open), "log-figure")

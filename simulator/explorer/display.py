@@ -3,7 +3,6 @@
 import base64
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cache
 from html import escape
 from pathlib import Path
@@ -13,12 +12,11 @@ import jinja2
 import streamlit as st
 
 from simulator import reporting
-from simulator.explorer.wording import in_words
-from simulator.market.metrics import METRICS
-from simulator.reporting.definitions import capitalised
+from simulator.reporting.findings import ADVICE, kind_of
 from simulator.reporting.page import image
 from simulator.reporting.report import ReportFigure, ReportTable
 from simulator.reporting.style import COLUMN, WIDTH, drawn
+from simulator.reporting.wording import capitalised
 
 
 def as_text(text: str) -> str:
@@ -35,7 +33,8 @@ def heading(text: str, level: int = 2) -> None:
 
 
 def paragraphs(texts: Iterable[str], kind: str = "") -> None:
-    if said := [f"<p>{escape(text)}</p>" for text in map(in_words, texts) if text]:
+    """Advice on which command to run next is of no use here."""
+    if said := [f"<p>{escape(text)}</p>" for text in texts if text and kind_of(text) != ADVICE]:
         st.html(f'<div class="prose {kind}">{"".join(said)}</div>')
 
 
@@ -48,10 +47,8 @@ def definitions(meanings: dict[str, str]) -> None:
     st.html(f'<dl class="terms">{"".join(items)}</dl>')
 
 
-def error(problem: Exception, place: str = "", of_file: bool = False) -> None:
-    """A message about a scenario's file keeps the keys, since the reader must find them there."""
-    lines = str(problem).splitlines()
-    st.error(as_text(place + " ".join(lines if of_file else map(in_words, lines))))
+def error(problem: Exception, place: str = "") -> None:
+    st.error(as_text(place + " ".join(str(problem).splitlines())))
 
 
 @cache
@@ -61,10 +58,6 @@ def _macros() -> Any:
 
 
 def table(sheet: ReportTable) -> None:
-    if sheet.columns[0] == "metric":
-        rows = [[METRICS[a].label if a in METRICS else a, *rest] for a, *rest in sheet.rows]
-        sheet = replace(sheet, rows=rows)
-    sheet = replace(sheet, columns=list(map(in_words, sheet.columns)), note=in_words(sheet.note))
     title = f'<h3 class="heading">{escape(sheet.title)}</h3>'
     st.html(f'<div class="sheet">{title}{_macros().table(sheet)}</div>')
 
@@ -75,17 +68,10 @@ def figure_title(chart: ReportFigure) -> str:
 
 def figure_html(chart: ReportFigure, widths: Iterable[float] = (WIDTH, COLUMN)) -> str:
     """It is drawn for a wide page and for a phone, and the style sheet shows one."""
-
-    def draw() -> Any:
-        figure = chart.draw()
-        if footnote := getattr(figure, "footnote", None):
-            footnote.set_text(in_words(footnote.get_text()))
-        return figure
-
-    caption, pictures = escape(in_words(chart.caption)), []
+    caption, pictures = escape(chart.caption), []
     for width in widths:
         kind, dpi = ("narrow", 240) if width == COLUMN else ("wide", 170)
-        png = base64.b64encode(image(drawn(draw, width), dpi=dpi)).decode()
+        png = base64.b64encode(image(drawn(chart.draw, width), dpi=dpi)).decode()
         source = f"data:image/png;base64,{png}"
         pictures.append(f'<img class="{kind}" alt="{escape(figure_title(chart))}" src="{source}">')
     return f'<figure class="chart">{"".join(pictures)}<figcaption>{caption}</figcaption></figure>'

@@ -4,11 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from simulator.engine.outcome import Outcome
 from simulator.market.model import HiringMarket
 from simulator.reporting import style
-from simulator.reporting.assumptions import footnote
-from simulator.scenario.schema import BASELINE
 
 MOST_NODES = 400
 
@@ -37,36 +34,4 @@ def networks(markets: dict[str, HiringMarket]) -> Any:
         axis.set_title(style.short(arm))
         axis.set_axis_off()
     style.legend(figure, marks)
-    return figure
-
-
-def adopters(outcome: Outcome) -> Any:
-    rows = outcome.tables["summary"].query("metric == 'adopter_gain'").dropna(subset="mean")
-    note = f"{footnote(outcome.market)}; hollow: the interval spans zero"
-    figure, (axis,) = style.canvas(1, 1, 0.35 * len(rows) + 0.7, note)
-    axis.axvline(0, color=style.GREY, lw=0.9)
-    is_clear = (rows["low"] > 0) | (rows["high"] < 0)
-    style.dots(axis, range(len(rows)), rows["mean"], rows["low"], rows["high"], is_clear)
-    style.label_rows(axis, list(rows["arm"]))
-    axis.set_xlabel("Adopters' quality of hires minus that of other employers, in SDs")
-    return figure
-
-
-def releases(outcome: Outcome) -> Any:
-    """One replicate, since each has its releases in other rounds."""
-    one = f"arm == '{BASELINE}' and replicate == 0"
-    shares = outcome.tables["shares"].query(f"{one} and side == 'writer'")
-    versions, leaders = outcome.tables["releases"].query(one), style.leading_models(shares)
-    looks, lines = style.model_styles(outcome.market.model_names(), leaders), {}
-    figure, (axis,) = style.canvas(1, 1, 2.6, "The baseline's first replicate")
-    for model in leaders:
-        rows = shares[shares["model"] == model]
-        released = rows["round"].isin(versions.loc[versions["model"] == model, "round"])
-        (lines[model],) = axis.plot(
-            rows["round"], rows["share"], markevery=list(released), **looks[model]
-        )
-    axis.set_ylabel("Share of applicants")
-    style.percent(axis.yaxis, whole=True)
-    style.time_axis(axis, outcome.market)
-    style.legend(figure, lines)
     return figure

@@ -6,9 +6,9 @@ from dataclasses import replace
 from simulator.common.errors import InputError
 from simulator.engine.execution import Run
 from simulator.experiments import playing as long_run
-from simulator.experiments.search import GRID, MOST_ON_GRID
+from simulator.experiments.search.along_a_key import GRID, MOST_ON_GRID
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.studies.tipping.design import BUDGET
+from simulator.studies.tipping import BUDGET
 
 UPLOAD_MEGABYTES = 20
 MOST_UNPACKED_BYTES = 200_000_000  # Of a workbook.

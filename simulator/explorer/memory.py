@@ -5,11 +5,10 @@ from contextlib import contextmanager
 from threading import Lock
 from typing import Generic, TypeVar
 
-from simulator.engine.execution import Runner
+from simulator.engine.execution import Progress, Runner
 from simulator.engine.jobs import Output
 
 Item = TypeVar("Item")
-Progress = Callable[[int, int, str], None]
 
 
 class Recent(Generic[Item]):

@@ -63,7 +63,9 @@ def _free_port(wanted: int | None) -> int:
 
 def _warm_up() -> None:
     """Compile and import now, so that the first page is as quick as the later ones."""
-    from simulator.studies.compare import compare
+    pass
+
+    from simulator.studies.compare import Compare
 
     small = {"rounds": 2, "applicants.count": 200, "employers.revision_rate": 1}
-    compare("lock-in", "peer-vote", overrides=small, replicates=1).plot()
+    Compare.given(scenario="lock-in", arms="peer-vote", overrides=small, replicates=1).run().plot()

@@ -8,11 +8,10 @@ from typing import Any
 from simulator.common.errors import InputError
 from simulator.explorer import limits
 from simulator.policies.releases import Releases
-from simulator.reporting.assumptions import EMPLOYERS
-from simulator.reporting.definitions import capitalised
+from simulator.reporting.wording import capitalised
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.model_names import known_names
-from simulator.scenario.registry import EMPLOYER_RULES
+from simulator.scenario.registry import EMPLOYER_RULES, first_line
 from simulator.scenario.schema import BASELINE, Scenario
 
 OWN_PANEL, TOGETHER, VENDOR, RELEASES = "my-panel", "together", "vendor", "releases"
@@ -187,7 +186,7 @@ def _switching(base: Scenario) -> Iterator[Setting]:
         label, rate = f"How fast {side} switch", settings.revision_rate
         meaning = f"The share of {side} who reconsider their model in each round."
         yield _number(f"{side}-switch", label, meaning, rate, SWITCHING, 0, 1)
-    rules = {rule: capitalised(EMPLOYERS.get(rule, rule)) for rule in EMPLOYER_RULES}
+    rules = {name: first_line(rule) or name for name, rule in EMPLOYER_RULES.items()}
     label, meaning = "How employers choose a judge", "Nobody has measured which they do."
     yield Setting("employers-rule", label, meaning, base.employers.rule, SWITCHING, options=rules)
 

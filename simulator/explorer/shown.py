@@ -10,7 +10,7 @@ from simulator.explorer import address, display, uploads
 from simulator.explorer.memory import Recent, finished_jobs
 from simulator.explorer.settings import Setting
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.results import Results, build_report
+from simulator.studies.results import Results, build_report
 
 FIGURE_TITLES = {
     "convergence": "The leading model's share over time",
@@ -40,6 +40,7 @@ class Shown:
     def opening(self) -> None:
         display.paragraphs(self.results.notes, "caution")
         display.paragraphs(self.report.findings[:1], "answer")
+        display.paragraphs(self.report.findings[1:])
 
     def more(self, charts: list[ReportFigure], sheets: Iterable[ReportTable], key: str) -> None:
         display.heading("What this rests on")

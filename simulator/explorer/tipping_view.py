@@ -10,7 +10,6 @@ from simulator.explorer.controls import Chosen
 from simulator.explorer.memory import remembering
 from simulator.explorer.previews import tipping_point
 from simulator.explorer.shown import FINISHED, JOBS, Shown, results_button
-from simulator.explorer.wording import in_words
 
 
 def show(chosen: Chosen) -> None:
@@ -33,7 +32,7 @@ def show(chosen: Chosen) -> None:
         status.progress(0.0, "Searching")
 
         def progress(done: int, total: int, message: str) -> None:
-            status.progress(done / total, display.as_text(in_words(message)))
+            status.progress(done / total, display.as_text(message))
 
         with remembering(JOBS, progress) as runner:
             shown = Shown(tipping_point(scenario, runner))
@@ -41,7 +40,7 @@ def show(chosen: Chosen) -> None:
     with body.container():
         shown.opening()
         shown.figure(shown.report.figures[0])
-        display.paragraphs(shown.report.findings[1:])
+        display.paragraphs(shown.report.details)
         for sheet in shown.report.tables:
             display.table(sheet)
         shown.more([], [], "")

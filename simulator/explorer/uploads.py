@@ -18,8 +18,7 @@ from simulator.common.errors import InputError, error_context, find_name, match_
 from simulator.common.sections import check_format
 from simulator.explorer import limits
 from simulator.files.documents import Document, read_document
-from simulator.judges.calibrate import calibrate
-from simulator.reporting.results import Results
+from simulator.judges.calibrate import Calibrate
 from simulator.scenario import sources
 from simulator.scenario.evidence.schema import BUNDLED, bundled_evidence, read_evidence
 from simulator.scenario.keys import NAMED_SECTIONS, inherit, rejoin_names
@@ -27,6 +26,7 @@ from simulator.scenario.migrations import stated_scenario, upgraded
 from simulator.scenario.schema import FORMAT, Scenario
 from simulator.scenario.validating import validate
 from simulator.scenario.writing import to_toml
+from simulator.studies.results import Results
 
 Files = list[tuple[str, bytes]]  # Names, as the browser gave them, and contents.
 
@@ -130,7 +130,7 @@ def calibrated(files: Files, options: Mapping[str, Any]) -> Results:
     with _saved(files) as paths:
         for path in paths:
             _check_unpacked_size(path)
-        return calibrate(paths, workers=1, **options)
+        return Calibrate.given(file=paths, **options).run()
 
 
 def implied_market(calibration: Results) -> Scenario:

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,14 +36,6 @@ IDLE = {
     "--column": "this kind of log does not use that role",
 }
 
-Names = str | Sequence[str] | None
-
-
-def as_list(values: Names | float) -> list[str]:
-    if values is None:
-        return []
-    return [str(values)] if isinstance(values, str | int | float) else list(map(str, values))
-
 
 @dataclass(frozen=True)
 class LogFiles:
@@ -69,17 +60,6 @@ class LogFiles:
         """As short as tells the files apart."""
         short = [path.name for path in self.paths]
         return short if len(set(short)) == len(short) else list(map(str, self.paths))
-
-    def options(self) -> dict[str, Any]:
-        """For the manifest."""
-        return {
-            "columns": dict(self.columns),
-            "judge": list(self.judges),
-            "missing": list(self.missing),
-            "rename": dict(self.rename),
-            "low_is_best": list(self.low_is_best),
-            "rescale": list(self.rescale),
-        }
 
     def refuse_idle_flags(self, *more: str) -> None:
         """Once every file is read. `none` only says that a log is right as it stands."""

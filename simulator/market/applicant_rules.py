@@ -5,20 +5,27 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from simulator.common.arrays import Array, compiled
+from simulator.common.english import listing
 from simulator.market.choice import choose, chosen_or_present, draw_weighted
 from simulator.market.guards import check_writers
 from simulator.market.state import MarketState
 from simulator.market.streams import fill_uniform_from
+from simulator.scenario.registry import APPLICANT_RULES, register
+from simulator.scenario.rules import Rule
+from simulator.scenario.sides import ApplicantSettings
 
 
-class ApplicantRule(ABC):
+class ApplicantRule(Rule, ABC):
     """How applicants choose a writer. Subclass it, and name it with `register`."""
+
+    __registry__ = APPLICANT_RULES
 
     @abstractmethod
     def choose(self, state: MarketState, applicants: Array) -> Array:
         """The next writer of each of these applicants."""
 
 
+@register("logit")
 class Logit(ApplicantRule):
     """Weighs the neighbourhood's callbacks in this round against the public record."""
 
@@ -43,6 +50,7 @@ class Logit(ApplicantRule):
         return chosen_or_present(chosen, offer, state.applicants.writer[applicants])
 
 
+@register("imitate")
 class Imitate(ApplicantRule):
     """Copies a neighbour who got strictly more callbacks, and whose writer it can use."""
 
@@ -58,6 +66,12 @@ class Imitate(ApplicantRule):
         examples *= np.isfinite(state.costs_of(applicants))
         copied = draw_weighted(examples, state.streams.uniform("writer", applicants))
         return np.where(copied < 0, writer[applicants], copied)
+
+    @classmethod
+    def caution(cls, settings: ApplicantSettings) -> str:
+        unused = [name for name, share in settings.writers.items() if not share]
+        ending = f", so {listing(unused)} will stay at zero." if unused else "."
+        return f"Applicants who imitate never discover a writer that nobody uses{ending}"
 
 
 def applicants_learn(state: MarketState, rule: ApplicantRule) -> None:

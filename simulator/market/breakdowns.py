@@ -1,18 +1,15 @@
 """A round's counts by group, by occupation and by segment."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from simulator.common.arrays import Array
-from simulator.market.screeners import Screeners
+from simulator.market.metric_base import NotSplit, Where, can_be_split
 from simulator.market.state import MarketState
 from simulator.market.voting import NOBODY
 from simulator.scenario.evidence.lifts import BY_HAND
-
-# The rows of `sampled`, which counts callbacks in each employer's pool if that was sampled.
-SAMPLED = (
-    *("sample_callbacks_by_hand", "sample_callbacks_with_leader"),
-    *("sample_callbacks", "sample_displaced"),
-)
+from simulator.scenario.registry import MEASURES
 
 
 def record_displaced(state: MarketState, ids: Array, called: Array, deserved: Array) -> None:
@@ -24,10 +21,6 @@ def record_displaced(state: MarketState, ids: Array, called: Array, deserved: Ar
     for table, column, part, parts in splits:
         counts = {name: np.bincount(part[which], minlength=parts) for name, which in kinds.items()}
         state.records.append((f"displaced_by_{table}", {column: np.arange(parts), **counts}))
-
-
-def _sampled_by(part: Array, sampled: Array) -> dict[str, Array]:
-    return {name: np.bincount(part, row) for name, row in zip(SAMPLED, sampled, strict=True)}
 
 
 def record_groups(state: MarketState) -> None:
@@ -51,40 +44,17 @@ def record_groups(state: MarketState) -> None:
     state.records += [("group_rounds", by_group), ("employer_rounds", by_employer)]
 
 
-def record_occupations(state: MarketState, sampled: Array) -> None:
-    users, people = state.tally.users, state.applicants
-    count, hired = len(users), people.occupation[people.hired]
-    hires = np.bincount(hired, minlength=count)
-    models = users[:, BY_HAND + 1 :]
-    with np.errstate(invalid="ignore"):
-        columns = {
-            "occupation": np.arange(count),
-            "human_share": users[:, BY_HAND] / users.sum(axis=1),
-            "top_writer_share": models.max(axis=1) / users.sum(axis=1),
-            "top_model_share": models.max(axis=1) / models.sum(axis=1),
-            "hires": hires,
-            "hire_quality": np.bincount(hired, people.quality[people.hired], count) / hires,
-            **_sampled_by(state.employers.occupation, sampled),
-        }
-    if not state.table.has_human:
-        columns["human_share"] = np.full(count, np.nan)
-    state.records.append(("occupation_rounds", columns))
-
-
-def record_segments(state: MarketState, sampled: Array, screeners: Screeners) -> None:
-    sent, segment, count = state.applications, state.employers.segment, len(state.segments)
-    hirer = segment[sent.employer_of(sent.hires)]
-    quality = state.applicants.quality[sent.sender(sent.hires)]
-    calls = screeners.readings[:, BY_HAND + 1 :]
-    columns = {
-        "segment": np.arange(count),
-        "applications": np.bincount(segment, sent.pools.sizes, count),
-        "judge_calls": calls.sum(axis=1),
-        "top_screener_calls": calls.max(axis=1),
-        "dollars": screeners.dollars,
-        "switches": screeners.switches,
-        "hires": np.bincount(hirer, minlength=count),
-        "total_quality": np.bincount(hirer, quality, count),
-        **_sampled_by(segment, sampled),
-    }
-    state.records.append(("segment_rounds", columns))
+def record_parts(state: MarketState, by: str) -> None:
+    """Each metric by segment or by occupation. A ratio has its whole beside it, as NAME_weight."""
+    where = Where(state, by)
+    columns = {by: np.arange(len(where.employers(0)))}
+    for name, function in MEASURES.items():
+        with suppress(NotSplit), np.errstate(invalid="ignore", divide="ignore"):
+            value = function(state, where) if can_be_split(function) else None
+            part, whole = value if isinstance(value, tuple) else (value, None)
+            if np.ndim(part) and whole is None:
+                columns[name] = part
+            elif np.ndim(part):
+                columns[name] = np.where(whole != 0, part / whole, np.nan)
+                columns[f"{name}_weight"] = whole + 0 * columns[by]
+    state.records.append((f"{by}_rounds", columns))

@@ -124,3 +124,27 @@ class Tally:
     users: Array  # An applicant who uses several writers is split between them.
     applications: Array
     callbacks: Array
+
+    writer_shares: Array = field(init=False)  # Of all applicants.
+    judge_shares: Array = field(init=False)  # Of all employers.
+
+
+@dataclass(slots=True)
+class Screeners:
+    """This round's totals, by segment."""
+
+    readings: Array  # [segment, judge]; judge 0 is a person.
+    extra_calls: Array
+    dollars: Array
+    switches: Array  # Employers whose lead judge, if it reads, is of another vendor than before.
+    alike: float  # The chance that two employers screen with the same judge or panel.
+
+
+@dataclass(slots=True)
+class Sampled:
+    """Callbacks by employer, in the pools that are screened again; zero in the others."""
+
+    by_hand: Array  # Had each résumé alone been written by hand,
+    with_leader: Array  # or with the leading model.
+    callbacks: Array
+    displaced: Array

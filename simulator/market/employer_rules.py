@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from simulator.common.arrays import Array, compiled
+from simulator.common.sections import Amount, assumed
 from simulator.market.choice import choose, chosen_or_present
 from simulator.market.columns import Pools
 from simulator.market.reading import interview, read
@@ -12,11 +13,15 @@ from simulator.market.screening import shortlists
 from simulator.market.state import MarketState
 from simulator.market.streams import uniform_at
 from simulator.market.terms import Screening
+from simulator.scenario.registry import EMPLOYER_RULES, register
+from simulator.scenario.rules import Rule, with_keys
 from simulator.scenario.sides import EmployerSettings
 
 
-class EmployerRule(ABC):
+class EmployerRule(Rule, ABC):
     """How employers choose a lead judge. Subclass it, and name it with `register`."""
+
+    __registry__ = EMPLOYER_RULES
 
     @abstractmethod
     def signal(
@@ -55,8 +60,9 @@ def _means(values: Array, starts: Array) -> Array:
     return totals
 
 
+@register("score-chasing")
 class ScoreChasing(Tryout):
-    """The judge marks its own homework: its mean score of the shortlist."""
+    """They move to the judge that gives their shortlist the highest scores."""
 
     def rate(
         self, state: MarketState, screening: Screening, chosen: Pools, leads: Array, scores: Array
@@ -68,8 +74,9 @@ class ScoreChasing(Tryout):
         return np.asarray(scores[0])
 
 
+@register("hire-quality")
 class HireQuality(Tryout):
-    """The shortlist's mean interview reading."""
+    """They move to the judge whose shortlist interviews best."""
 
     def rate(
         self, state: MarketState, screening: Screening, chosen: Pools, leads: Array, scores: Array
@@ -77,8 +84,9 @@ class HireQuality(Tryout):
         return interview(state, chosen.applications)
 
 
+@register("follow-market")
 class FollowMarket(EmployerRule):
-    """The model's share among applicants: bundling, or brand."""
+    """They move to the model that most applicants use."""
 
     def signal(
         self, state: MarketState, screening: Screening, employers: Array, candidates: Array
@@ -87,8 +95,20 @@ class FollowMarket(EmployerRule):
         return np.asarray(users[candidates] / users.sum())
 
 
+@register("imitate")
 class Herd(EmployerRule):
-    """The judge's share among employers."""
+    """They move to the judge that most employers use."""
+
+    intensity: Amount = assumed(1.0, "How sharply they follow other employers", (0, 2))
+
+    @classmethod
+    def caution(cls, settings: EmployerSettings) -> str | None:
+        if settings.intensity < 3:
+            return None
+        return (
+            f"Employers who imitate at intensity {settings.intensity:g} herd onto one judge with "
+            "no bias at all. This rule's default intensity is 1."
+        )
 
     def signal(
         self, state: MarketState, screening: Screening, employers: Array, candidates: Array
@@ -148,7 +168,8 @@ def _signal(
     employers: Array,
     candidates: Array,
 ) -> Array:
-    signal = rules[screening.settings.rule].signal(state, screening, employers, candidates)
+    rule = with_keys(rules[screening.settings.rule], screening.settings)
+    signal = rule.signal(state, screening, employers, candidates)
     return np.asarray(np.zeros((len(employers), len(candidates))) + signal)
 
 

@@ -1,30 +1,23 @@
-"""A round's metrics, taken before anybody revises a choice."""
+"""Counting a round, and taking every metric of it."""
 
-from statistics import NormalDist
+from collections.abc import Iterable
 
 import numpy as np
 
 from simulator.common.arrays import Array, compiled
 from simulator.market import breakdowns
-from simulator.market.columns import Tally
+from simulator.market.columns import Sampled, Tally
 from simulator.market.counterfactual import (
+    Sample,
     callbacks_without_lifts,
     counterfactual_callbacks,
     sampled_pools,
 )
+from simulator.market.metric_base import Where, can_be_split
+from simulator.market.metrics import KNOWN_AT_THE_START, MODELS, STANDARD_METRICS
 from simulator.market.screeners import count_screeners
 from simulator.market.state import MarketState
-from simulator.scenario.evidence.lifts import BY_HAND
-
-TOP_QUARTER = NormalDist().inv_cdf(0.75)
-NEED_A_ROUND = (
-    *("human_penalty", "displaced", "hires", "hire_quality", "shut_out", "judge_calls"),
-    *("top_screener_share", "screen_hhi", "cost", "switch_rate"),
-)
-
-
-def ratio(part: float, whole: float) -> float:
-    return float(part / whole) if whole else np.nan
+from simulator.scenario.registry import MEASURES
 
 
 def count_round(state: MarketState) -> None:
@@ -65,94 +58,70 @@ def _count(
 
 def opening_metrics(state: MarketState) -> dict[str, float]:
     """Before the first round only the shares are known."""
-    writers = np.bincount(state.applicants.writer, minlength=len(state.table.names))
-    judges = state.employers.judge_shares(len(writers))
-    shares = _concentration(state, writers / writers.sum(), judges)
-    return shares | dict.fromkeys(NEED_A_ROUND, np.nan)
+    users = np.bincount(state.applicants.writer, minlength=len(state.table.names))[None]
+    state.tally = Tally(1.0 * users, 0 * users, 0 * users)
+    _count_shares(state)
+    return dict.fromkeys(STANDARD_METRICS, np.nan) | _of_the_market(state, KNOWN_AT_THE_START)
 
 
-def _concentration(state: MarketState, writers: Array, judges: Array) -> dict[str, float]:
-    (by_hand, *model_writers), (_, *model_judges) = writers.tolist(), judges.tolist()
-    users = sum(model_writers)
-    return {
-        "human_share": by_hand if state.table.has_human else np.nan,
-        "top_writer_share": max(model_writers),
-        "top_model_share": ratio(max(model_writers), users),
-        "effective_models": ratio(users**2, sum(share**2 for share in model_writers)),
-        "top_judge_share": max(model_judges),
-        "writer_hhi": float(writers @ writers),
-        "judge_hhi": float(judges[BY_HAND + 1 :] @ judges[BY_HAND + 1 :]),
-    }
+def measure(state: MarketState, in_full: bool) -> None:
+    """Fill `state.metrics` and `state.records`."""
+    rates, added = _count_shares(state), state.metrics
+    state.screeners = count_screeners(state)
+    _screen_again(state, sampled_pools(state) if in_full else [])
 
+    # What policies spend joins the cost of screening.
+    spent, readings = added.pop("cost", 0.0), added.pop("human_readings", None)
+    metrics = state.metrics = _of_the_market(state, MEASURES) | added
+    metrics["cost"] += spent + (readings or 0.0) * state.scenario.employers.reading_price
+    if readings is not None:
+        metrics["human_readings"] = metrics.get("human_readings", 0.0) + readings
 
-def measure(state: MarketState, adopters: Array | None, with_penalty: bool) -> None:
-    """Fill `state.metrics` and `state.records`. `adopters` marks a partial policy's employers."""
-    people, sent, added = state.applicants, state.applications, state.metrics
-    writers, rates = _by_writer(state.tally.users, state.tally.applications, state.tally.callbacks)
-    writers, judges = writers / len(people.writer), state.employers.judge_shares(len(writers))
-    sample = sampled_pools(state) if with_penalty else []
-    ids, called, deserved = callbacks_without_lifts(state, sample)
-    receiver, employers = sent.employer_of(ids), len(state.employers.judge)
-    moved = [np.bincount(receiver[which], minlength=employers) for which in (called, ~deserved)]
-    sampled = np.vstack([counterfactual_callbacks(state, sample, writers), moved])
-    by_hand, with_leader, callbacks, displaced = sampled.sum(axis=1).tolist()
-    screeners, applications = count_screeners(state), len(sent.pools.applications)
-    by_people, *by_models = screeners.readings.sum(axis=0).tolist()
-    model_calls = sum(by_models)
-    policies_readings = added.pop("human_readings", None)
-    policies_cost = added.pop("cost", 0.0)
-    policies_cost += (policies_readings or 0.0) * state.scenario.employers.reading_price
-    state.metrics = {
-        **_concentration(state, writers, judges),
-        "human_penalty": 1 - ratio(by_hand, with_leader),
-        "displaced": ratio(displaced, callbacks),
-        "hires": len(sent.hires),
-        "hire_quality": ratio(people.quality[sent.sender(sent.hires)].sum(), len(sent.hires)),
-        "shut_out": ratio(*_shut_out(people.leaving, people.quality, people.ever_called)),
-        "judge_calls": (model_calls + sum(screeners.extra_calls.tolist())) / applications,
-        "top_screener_share": ratio(max(by_models), model_calls),
-        "screen_hhi": screeners.alike,
-        "cost": sum(screeners.dollars.tolist()) / applications + policies_cost,
-        "switch_rate": sum(screeners.switches.tolist()) / len(state.employers.judge),
-        **added,
-    }
-    if by_people or policies_readings is not None:
-        state.metrics["human_readings"] = by_people / applications + (policies_readings or 0.0)
-    if adopters is not None:
-        _measure_adopters(state, adopters)
-    calls = np.array([0.0, *by_models]) / max(model_calls, 1)  # All 0 if only people screen.
-    shares = {"writer": writers, "judge": judges, "screener": calls}
-    state.records.append(("shares", {**shares, "callback_rate": rates}))
-    if sample:
-        breakdowns.record_displaced(state, ids, called, deserved)
-    if state.scenario.groups:
+    by_models = state.screeners.readings.sum(axis=0).tolist()[MODELS]
+    calls = np.array([0.0, *by_models]) / max(sum(by_models), 1)  # All 0 if only people screen.
+    shares = {"writer": state.tally.writer_shares, "judge": state.tally.judge_shares}
+    state.records.append(("shares", {**shares, "screener": calls, "callback_rate": rates}))
+    if in_full and state.scenario.groups:
         breakdowns.record_groups(state)
-    if state.scenario.occupations:
-        breakdowns.record_occupations(state, sampled)
-    if state.scenario.segments:
-        breakdowns.record_segments(state, sampled, screeners)
+    for part in ("occupation", "segment"):
+        if in_full and getattr(state.scenario, f"{part}s"):
+            breakdowns.record_parts(state, part)
+
+
+def _count_shares(state: MarketState) -> Array:
+    """Returns each writer's callback rate."""
+    tally = state.tally
+    users, rates = _by_writer(tally.users, tally.applications, tally.callbacks)
+    tally.writer_shares = users / len(state.applicants.writer)
+    tally.judge_shares = state.employers.judge_shares(len(users))
+    return rates
 
 
 @compiled
 def _by_writer(users: Array, applications: Array, callbacks: Array) -> tuple[Array, Array]:
-    """Users and callback rates, over all occupations."""
     return users.sum(axis=0), callbacks.sum(axis=0) / applications.sum(axis=0)
 
 
-@compiled
-def _shut_out(leaving: Array, quality: Array, ever_called: Array) -> tuple[int, int]:
-    """Strong applicants who leave without a callback, and all strong ones who leave."""
-    uncalled = strong = 0
-    for node in range(len(leaving)):
-        is_strong = leaving[node] & (quality[node] > TOP_QUARTER)
-        uncalled += is_strong & (not ever_called[node])
-        strong += is_strong
-    return uncalled, strong
+def _screen_again(state: MarketState, sample: Sample) -> None:
+    employers = len(state.employers.judge)
+    if not sample:
+        state.sampled = Sampled(*[np.zeros(employers)] * 4)
+        return
+    ids, called, deserved = callbacks_without_lifts(state, sample)
+    receiver = state.applications.employer_of(ids)
+    moved = [np.bincount(receiver[which], minlength=employers) for which in (called, ~deserved)]
+    by_hand, with_leader = counterfactual_callbacks(state, sample, state.tally.writer_shares)
+    state.sampled = Sampled(by_hand, with_leader, *moved)
+    breakdowns.record_displaced(state, ids, called, deserved)
 
 
-def _measure_adopters(state: MarketState, adopters: Array) -> None:
-    sent = state.applications
-    quality = state.applicants.quality[sent.sender(sent.hires)]
-    adopted = adopters[sent.employer_of(sent.hires)]
-    theirs, others = (ratio(quality[side].sum(), side.sum()) for side in (adopted, ~adopted))
-    state.metrics |= {"adopter_hire_quality": theirs, "adopter_gain": theirs - others}
+def _of_the_market(state: MarketState, names: Iterable[str]) -> dict[str, float]:
+    values, where = {}, Where(state)
+    for name in names:
+        function = MEASURES[name]
+        value = function(state, where) if can_be_split(function) else function(state)
+        if isinstance(value, tuple):
+            values[name] = float(value[0]) / float(value[1]) if value[1] else np.nan
+        elif value is not None:
+            values[name] = value if isinstance(value, int) else float(value)
+    return values

@@ -1,150 +1,219 @@
-"""What each metric means, and how it is shown."""
+"""The built-in metrics. A round's are taken before anybody revises a choice."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from simulator.common.arrays import Array, compiled
+from simulator.market.metric_base import METRICS, Metric, Where, metric
+from simulator.market.state import MarketState
+from simulator.scenario.evidence.lifts import BY_HAND
+from simulator.scenario.registry import MEASURES, POLICIES, built_in
 
 FINAL_ROUNDS = 10  # A summary describes this many rounds at the end.
 LEADER = "top_model_share"  # What verdicts about concentration go by.
+TOP_QUARTER = NormalDist().inv_cdf(0.75)
+SHARE: dict[str, Any] = {"percent": True, "least": 0, "most": 1}
+MODELS = slice(BY_HAND + 1, None)
 
 
-@dataclass(frozen=True)
-class Metric:
-    """How a metric is named and shown. `least` and `most` bound its intervals."""
-
-    label: str
-    meaning: str = ""
-    percent: bool = False
-    better: Literal["lower", "higher", "zero"] | None = None
-    least: float = float("-inf")
-    most: float = float("inf")
+@metric("writing by hand", **SHARE)
+def human_share(state: MarketState, where: Where) -> Any:
+    """The share of applicants who write their own résumé."""
+    by_hand = where.rows(state.tally.users, "occupation").T[BY_HAND]
+    return by_hand if state.table.has_human else by_hand * np.nan, where.applicants(1)
 
 
-def _share(label: str, meaning: str, better: Literal["lower"] | None = None) -> Metric:
-    return Metric(label, meaning, True, better, 0, 1)
+@metric("leading model's share of all applicants", better="lower", **SHARE)
+def top_writer_share(state: MarketState, where: Where) -> Any:
+    """The share of all applicants who write with the most used model."""
+    return where.rows(state.tally.users, "occupation").T[MODELS].max(axis=0), where.applicants(1)
 
 
-SHARED_METRICS = {
-    "human_share": _share("writing by hand", "The share of applicants who write their own résumé"),
-    "top_writer_share": _share(
-        "leading model's share of all applicants",
-        "The share of all applicants who write with the most used model",
-        "lower",
-    ),
-    "top_model_share": _share(
-        "leading model's share",
-        "The most used model's share of the applicants who write with a model",
-        "lower",
-    ),
-    "effective_models": Metric(
-        "effective models",
-        "The number of equally used models that would be as concentrated: one over the sum of "
-        "the models' squared shares",
-        better="higher",
-        least=1,
-    ),
-    "displaced": _share(
-        "callbacks displaced",
-        "The share of callbacks that would have gone to somebody else if the judges had no lifts",
-        "lower",
-    ),
-    "top_judge_share": _share(
-        "leading lead judge's share",
-        "The share of employers who name the most chosen lead judge, even if a fixed panel or a "
-        "person screens in its place",
-        "lower",
-    ),
-    "writer_hhi": Metric(
-        "writer HHI",
-        "The chance that two applicants use the same writer, counting writing by hand as one",
-        least=0,
-        most=1,
-    ),
-    "judge_hhi": Metric(
-        "lead judge HHI", "The chance that two employers name the same lead judge", least=0, most=1
-    ),
-    "human_penalty": Metric(
-        "penalty for writing by hand",
-        "How much lower the chance of a callback is for a résumé written by hand than for the "
-        "same résumé written with the leading model",
-        True,
-        "zero",
-        most=1,
-    ),
-    "hires": Metric("hires", "Seats filled per round", better="higher", least=0),
-    "hire_quality": Metric(
-        "quality of hires",
-        "The mean true quality of those hired, in standard deviations of all applicants",
-        better="higher",
-    ),
-    "shut_out": _share(
-        "strong applicants shut out",
-        "Of the applicants in the top quarter by quality, the share who leave without a callback",
-        "lower",
-    ),
-    "judge_calls": Metric(
-        "model calls", "Model calls per application, excluding tryouts", better="lower", least=0
-    ),
-    "top_screener_share": _share(
-        "leading screener's share",
-        "The most used model's share of the judges' calls: 100% if one model reads everything, "
-        "and a third under a fixed panel of three",
-        "lower",
-    ),
-    "screen_hhi": Metric(
-        "screening HHI",
-        "The chance that two employers screen with the same judge or the same panel",
-        least=0,
-        most=1,
-    ),
-    "cost": Metric(
-        "cost per application",
-        "Dollars spent per application on model calls, human readings and subsidies",
-        better="lower",
-        least=0,
-    ),
-    "switch_rate": _share(
-        "employers switching", "The share of employers that change model vendor per round"
-    ),
-    "human_readings": Metric(
-        "human readings", "Readings by people per application", better="lower", least=0
-    ),
-    "impact_ratio": Metric(
-        "impact ratio",
-        "The lowest group's callback rate divided by the highest group's (in summaries only)",
-        better="higher",
-        least=0,
-    ),
-    "adopter_hire_quality": Metric(
-        "adopters' quality of hires",
-        "The quality of hires at the employers that a partly adopted policy reaches",
-    ),
-    "adopter_gain": Metric(
-        "adopters' lead in quality", "Adopters' quality of hires minus that of the other employers"
-    ),
+@metric("leading model's share", better="lower", **SHARE)
+def top_model_share(state: MarketState, where: Where) -> Any:
+    """The most used model's share of the applicants who write with a model."""
+    users = where.rows(state.tally.users, "occupation").T[MODELS]
+    return users.max(axis=0), users.sum(axis=0)
+
+
+@metric("effective models", better="higher", least=1)
+def effective_models(state: MarketState) -> Any:
+    """The number of equally used models that would be as concentrated: one over the sum of the
+    models' squared shares."""
+    users = state.tally.writer_shares[MODELS]
+    return sum(users.tolist()) ** 2, users.dot(users)
+
+
+@metric("leading lead judge's share", better="lower", **SHARE)
+def top_judge_share(state: MarketState) -> Any:
+    """The share of employers who name the most chosen lead judge, even if a fixed panel or a
+    person screens in its place."""
+    return max(state.tally.judge_shares.tolist()[MODELS])
+
+
+@metric("writer HHI", least=0, most=1)
+def writer_hhi(state: MarketState) -> Any:
+    """The chance that two applicants use the same writer, counting writing by hand as one."""
+    return state.tally.writer_shares.dot(state.tally.writer_shares)
+
+
+@metric("lead judge HHI", least=0, most=1)
+def judge_hhi(state: MarketState) -> Any:
+    """The chance that two employers name the same lead judge."""
+    shares = state.tally.judge_shares[MODELS]
+    return shares.dot(shares)
+
+
+KNOWN_AT_THE_START = list(built_in(MEASURES))
+
+
+@metric("penalty for writing by hand", percent=True, better="zero", most=1)
+def human_penalty(state: MarketState, where: Where) -> Any:
+    """How much lower the chance of a callback is for a résumé written by hand than for the same
+    résumé written with the leading model."""
+    with_leader = where.employers(state.sampled.with_leader)
+    return with_leader - where.employers(state.sampled.by_hand), with_leader
+
+
+@metric("callbacks displaced", better="lower", **SHARE)
+def displaced(state: MarketState, where: Where) -> Any:
+    """The share of callbacks that would have gone to somebody else if the judges had no lifts."""
+    return where.employers(state.sampled.displaced), where.employers(state.sampled.callbacks)
+
+
+@metric("hires", better="higher", least=0)
+def hires(state: MarketState, where: Where) -> Any:
+    """Seats filled per round."""
+    return where.hires(1)
+
+
+@metric("quality of hires", better="higher")
+def hire_quality(state: MarketState, where: Where) -> Any:
+    """The mean true quality of those hired, in standard deviations of all applicants."""
+    sent = state.applications
+    return where.hires(state.applicants.quality[sent.sender(sent.hires)]), where.hires(1)
+
+
+@metric("strong applicants shut out", better="lower", **SHARE)
+def shut_out(state: MarketState) -> Any:
+    """Of the applicants in the top quarter by quality, the share who leave without a callback."""
+    people = state.applicants
+    return _shut_out(people.leaving, people.quality, people.ever_called)
+
+
+@compiled
+def _shut_out(leaving: Array, quality: Array, ever_called: Array) -> tuple[int, int]:
+    """Strong applicants who leave without a callback, and all strong ones who leave."""
+    uncalled = strong = 0
+    for node in range(len(leaving)):
+        is_strong = leaving[node] & (quality[node] > TOP_QUARTER)
+        uncalled += is_strong & (not ever_called[node])
+        strong += is_strong
+    return uncalled, strong
+
+
+@metric("model calls", better="lower", least=0)
+def judge_calls(state: MarketState) -> Any:
+    """Model calls per application, excluding tryouts."""
+    calls = state.screeners.readings[:, MODELS].sum() + sum(state.screeners.extra_calls.tolist())
+    return calls, len(state.applications.pools.applications)
+
+
+@metric("leading screener's share", better="lower", **SHARE)
+def top_screener_share(state: MarketState, where: Where) -> Any:
+    """The most used model's share of the judges' calls: 100% if one model reads everything, and
+    a third under a fixed panel of three."""
+    calls = where.rows(state.screeners.readings, "segment").T[MODELS]
+    return calls.max(axis=0), calls.sum(axis=0)
+
+
+@metric("screening HHI", least=0, most=1)
+def screen_hhi(state: MarketState) -> Any:
+    """The chance that two employers screen with the same judge or the same panel."""
+    return state.screeners.alike
+
+
+@metric("cost per application", better="lower", least=0)
+def cost(state: MarketState, where: Where) -> Any:
+    """Dollars spent per application on model calls, human readings and subsidies."""
+    screeners = state.screeners
+    return where.rows(screeners.dollars, "segment"), where.employers(state.applications.pools.sizes)
+
+
+@metric("employers switching", **SHARE)
+def switch_rate(state: MarketState, where: Where) -> Any:
+    """The share of employers that change model vendor per round."""
+    return where.rows(state.screeners.switches, "segment"), where.employers(1)
+
+
+STANDARD_METRICS = list(built_in(MEASURES))  # Those that every market reports.
+
+
+@metric("human readings", better="lower", least=0)
+def human_readings(state: MarketState) -> Any:
+    """Readings by people per application."""
+    readings = sum(state.screeners.readings[:, BY_HAND].tolist())
+    return (readings, len(state.applications.pools.applications)) if readings else None
+
+
+@metric("adopters' quality of hires")
+def adopter_hire_quality(state: MarketState) -> Any:
+    """The quality of hires at the employers that a partly adopted policy reaches."""
+    return None if state.adopters is None else _quality_at(state, state.adopters)
+
+
+@metric("adopters' lead in quality")
+def adopter_gain(state: MarketState) -> Any:
+    """Adopters' quality of hires minus that of the other employers."""
+    if state.adopters is None:
+        return None
+    return _quality_at(state, state.adopters) - _quality_at(state, ~state.adopters)
+
+
+def _quality_at(state: MarketState, employers: Array) -> float:
+    sent = state.applications
+    hired = sent.sender(sent.hires[employers[sent.employer_of(sent.hires)]])
+    return float(state.applicants.quality[hired].mean()) if len(hired) else np.nan
+
+
+# These are worked out from whole runs, and so have no function.
+METRICS["impact_ratio"] = Metric(
+    "impact ratio",
+    "The lowest group's callback rate divided by the highest group's (in summaries only)",
+    better="higher",
+    least=0,
+)
+IN_SOME_TABLES = {
     "memory": Metric(
         "memory of the start",
-        "A model's share from its own 80% start less that from the others' (knock-outs only)",
-        True,
-        least=-1,
-        most=1,
+        "A model's share from its own 80% start less that from the others'",
+        **SHARE | {"least": -1},
     ),
-}
-STANDARD_METRICS = list(SHARED_METRICS)[:17]  # Those that every market reports.
-METRICS = dict(SHARED_METRICS)  # Each policy adds its own when it is registered.
-GROUP_METRICS = {  # Only the tables by group or by writer have these.
-    "gained": _share("callbacks owed to lifts", "The share of their callbacks that lifts bring"),
-    "lost": _share(
-        "callbacks lost to lifts", "Of those they would get with no lifts, the share lost"
+    "gained": Metric(
+        "callbacks owed to lifts", "The share of their callbacks that lifts bring", **SHARE
     ),
-    "callback_rate": _share("callback rate", "The share of applications that get a callback"),
-    "hire_rate": _share("hire rate", "The share of applicants who are hired per round"),
+    "lost": Metric(
+        "callbacks lost to lifts", "Of those they would get with no lifts, the share lost", **SHARE
+    ),
+    "callback_rate": Metric(
+        "callback rate", "The share of applications that get a callback", **SHARE
+    ),
+    "hire_rate": Metric("hire rate", "The share of applicants who are hired per round", **SHARE),
 }
 
 
-def metric(name: str) -> Metric:
-    """A user's policy may report metrics of its own."""
-    return METRICS.get(name) or GROUP_METRICS.get(name) or Metric(name)
+def known_metrics() -> dict[str, Metric]:
+    """Those that a summary can have, including the policies' own."""
+    own = {name: about for p in POLICIES.values() for name, about in p.own_metrics.items()}
+    return METRICS | own
+
+
+def metric_named(name: str) -> Metric:
+    """Stored results may have a user's metric that is not defined here."""
+    return METRICS.get(name) or (IN_SOME_TABLES | known_metrics()).get(name) or Metric(name)
 
 
 def leader_among(names: Iterable[str]) -> str:

@@ -22,7 +22,8 @@ from simulator.market.screening import screen
 from simulator.market.streams import Streams
 from simulator.scenario.checks import check_arm
 from simulator.scenario.loading import Source, load_scenario
-from simulator.scenario.registry import APPLICANT_RULES, EMPLOYER_RULES, load_built_ins
+from simulator.scenario.registry import APPLICANT_RULES, EMPLOYER_RULES
+from simulator.scenario.rules import with_keys
 from simulator.scenario.schema import BASELINE, Scenario
 
 
@@ -58,8 +59,8 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
         self.round = 0
         state = self.state = open_market(scenario, Streams(int(seed), replicate))
         self._arm = Arm(scenario.policies_of(policy).values(), state)
-        load_built_ins()
-        self._applicant_rule = APPLICANT_RULES[scenario.applicants.rule]()
+        side = scenario.applicants
+        self._applicant_rule = with_keys(APPLICANT_RULES[side.rule](), side)
         rules = {segment.settings.rule for segment in state.segments}
         self._employer_rules = {rule: EMPLOYER_RULES[rule]() for rule in rules}
         state.metrics = opening_metrics(state)
@@ -85,7 +86,8 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
         count_round(state)
         for policy, reach in policies:
             policy.after_screening(state, reach)
-        measure(state, self._arm.partial_adopters(), self.round >= self._penalty_from)
+        state.adopters = self._arm.partial_adopters()
+        measure(state, self.round >= self._penalty_from)
         applicants_learn(state, self._applicant_rule)
         employers_learn(state, self._employer_rules)
 
@@ -94,7 +96,7 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
         self.running = self.round < state.scenario.rounds
 
     def skip_penalty_until(self, round: int) -> None:
-        """Leave `human_penalty` and `displaced` empty before this round, which is faster."""
+        """For speed, leave out `human_penalty`, `displaced` and breakdowns before this round."""
         self._penalty_from = round
 
     @property

@@ -1,24 +1,13 @@
 """Who really reads the applications: concentration among screeners, their calls and their cost."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 
 import numpy as np
 
 from simulator.common.arrays import Array, compiled
+from simulator.market.columns import Screeners
 from simulator.market.state import MarketState
 from simulator.scenario.evidence.lifts import BY_HAND
-
-
-@dataclass(slots=True)
-class Screeners:
-    """This round's totals, by segment."""
-
-    readings: Array  # [segment, judge]; judge 0 is a person.
-    extra_calls: Array
-    dollars: Array
-    switches: Array  # Employers whose lead judge, if it reads, is of another vendor than before.
-    alike: float  # The chance that two employers screen with the same judge or panel.
 
 
 def count_screeners(state: MarketState) -> Screeners:

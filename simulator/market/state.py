@@ -7,7 +7,15 @@ import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.market import people, reading
-from simulator.market.columns import Applicants, Applications, Employers, Pools, Tally
+from simulator.market.columns import (
+    Applicants,
+    Applications,
+    Employers,
+    Pools,
+    Sampled,
+    Screeners,
+    Tally,
+)
 from simulator.market.network import Network
 from simulator.market.streams import Streams
 from simulator.market.terms import Screening
@@ -39,6 +47,9 @@ class MarketState:
     cost_row: Array = field(init=False)  # Each applicant's kind.
     applications: Applications = field(init=False)
     tally: Tally = field(init=False)
+    screeners: Screeners = field(init=False)
+    sampled: Sampled = field(init=False)
+    adopters: Array | None = None  # The employers of a policy that only some adopt.
     metrics: dict[str, float] = field(default_factory=dict)  # This round's; policies may add some.
     records: list[tuple[str, dict[str, Any]]] = field(default_factory=list)  # (table, columns)
     _memories: list[tuple[object, dict[str, Any]]] = field(default_factory=list)

@@ -5,17 +5,20 @@ from typing import ClassVar
 
 from simulator.engine.outcome import Outcome, Tables
 from simulator.market.hooks import Hooks
-from simulator.market.metrics import Metric
+from simulator.market.metric_base import Metric
 from simulator.reporting import wording
+from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportTable
+from simulator.scenario.registry import POLICIES
 from simulator.scenario.schema import Scenario
 
 LEAD = "which judge leads"  # Several policies decide this, and so exclude each other.
-NO_BIAS = "no judge is biased (evidence.strength = 0), so there is no lift to change"
 
 
 class Policy(Hooks):
     """Subclass this, add fields for its keys, override any hooks, and name it with `register`."""
+
+    __registry__ = POLICIES
 
     own_metrics: ClassVar[dict[str, Metric]] = {}  # Those that it puts in `state.metrics`.
 
@@ -40,7 +43,7 @@ class Policy(Hooks):
                 continue  # It had ended, or reached nobody.
             for policy in results.market.policies_of(arm).values():
                 if type(policy) is cls and (sentence := policy.finding(arm, values[arm])):
-                    report.findings.append(sentence)
+                    report.findings.append(Finding(policy.kind, sentence, **values[arm], arm=arm))
         body = [
             [about.label, *(values[arm][name] for arm in arms), about.meaning]
             for name, about in cls.own_metrics.items()

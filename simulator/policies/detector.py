@@ -88,12 +88,6 @@ class Detector(Policy):
         state.metrics["wrongly_flagged"] = np.mean(flagged == BY_HAND) if len(flagged) else np.nan
         state.add_cost("cost", self.price * len(checked) / len(sent.pools.applications))
 
-    def why_idle(self, scenario: Scenario, arm: str) -> str | None:
-        rates = [*self.hit_rates.values(), *self.false_alarm_rates.values()]
-        if not any([self.hit_rate, self.false_alarm_rate, *rates]):
-            return "it flags nothing"
-        return None if self.penalty else "a flag costs a résumé nothing (penalty = 0)"
-
     def describe(self, scenario: Scenario) -> str:
         if self.hit_rates or self.false_alarm_rates:
             return "a detector of model-written text whose errors differ by group"

@@ -11,7 +11,6 @@ from simulator.common.arrays import Array
 from simulator.common.english import listing
 from simulator.common.sections import Number, Whole
 from simulator.scenario.evidence.settings import Lift
-from simulator.scenario.parameters import models_with
 
 # Keys of `screening.notes`. A monitor says in which round it last retuned each judge.
 RETUNED, BEFORE, AFTER = "retuned", "before drift", "after drift"
@@ -47,14 +46,6 @@ class Drift(Policy):
         screening.validity[judges] = (screening.validity[judges] + share * self.validity).clip(0, 1)
         screening.lift[judges, judges] += share * self.lift * state.scenario.evidence.strength
         screening.notes[AFTER] = _drifting_values(screening)
-
-    def why_idle(self, scenario: Scenario, arm: str) -> str | None:
-        others = [p for p in scenario.policies_of(arm).values() if not isinstance(p, Drift)]
-        if self.judges is not None and not set(self.judges) & set(models_with(scenario, others)[1]):
-            return f"no employer can use {listing(self.judges) or 'a judge that it names'}"
-        if not self.validity and not self.lift * scenario.evidence.strength:
-            return "it changes neither validity nor any lift"
-        return None
 
     def describe(self, scenario: Scenario) -> str:
         return f"a drift in the scores of {listing(self.judges or ['all judges'])}"

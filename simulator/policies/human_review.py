@@ -61,11 +61,6 @@ class HumanReview(Policy):
             read = np.minimum(sizes[members[reach.employers[members]]], self._depth(screening))
             state.add_cost("human_readings", read.sum() / sizes.sum())
 
-    def why_idle(self, scenario: Scenario, arm: str) -> str | None:
-        if self._shortlists(scenario) == {self.depth}:
-            return "the reviewer reads only those who are called back anyway; raise depth"
-        return None
-
     def describe(self, scenario: Scenario) -> str:
         return "a review of the judge's best résumés by a person"
 

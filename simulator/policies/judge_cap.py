@@ -67,10 +67,5 @@ class JudgeCap(Policy):
                 judge[employer], since[employer] = room[int(luck * len(room))], state.round
                 counts[judge[employer]] += 1
 
-    def why_idle(self, scenario: Scenario, arm: str) -> str | None:
-        sizes = scenario.segment_sizes()
-        most = sum(sizes[s.name] for s in scenario.employer_segments() if not s.is_human)
-        return "no judge could ever exceed its cap" if self._limit(scenario) >= most else None
-
     def describe(self, scenario: Scenario) -> str:
         return f"a cap that lets no model screen at more than {self.cap:.0%} of employers"

@@ -7,7 +7,6 @@ import numpy as np
 from simulator import MarketState, Policy, Reading, Scenario, Screening, assumed, register, setting
 from simulator.common.arrays import Array
 from simulator.common.sections import Amount, AnyCase, Share
-from simulator.policies.base import NO_BIAS
 
 SOURCE = "disclosure weakened a random label by 0-17% in an audit of survey prediction, not hiring"
 
@@ -40,11 +39,6 @@ class Label(Policy):
         labels = offer[state.streams.integers("label", reading.applications, len(offer))]
         added = self.added_share() * screening.lift[reading.judges, labels]
         return np.asarray(added * state.employers.scale[reading.employers])
-
-    def why_idle(self, scenario: Scenario, arm: str) -> str | None:
-        if not self.uptake:
-            return "judges ignore the label (uptake = 0)"
-        return None if scenario.evidence.strength else NO_BIAS
 
     def describe(self, scenario: Scenario) -> str:
         return {

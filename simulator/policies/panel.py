@@ -50,9 +50,6 @@ class Panel(Policy):
         screening.panel = [state.table.index(name) for name in self.judges or self.add]
         screening.vote = Vote(self.vote, self.ties)
 
-    def why_idle(self, scenario: Scenario, arm: str) -> str | None:
-        return None if self.judges or self.add else "it adds no judge to the employer's own"
-
     def describe(self, scenario: Scenario) -> str:
         members = self.judges or ["the employer's own judge", *self.add]
         if len(members) == 1:

@@ -2,7 +2,6 @@
 
 from simulator import MarketState, Policy, Scenario, Screening, register
 from simulator.common.english import listing
-from simulator.policies.base import NO_BIAS
 from simulator.scenario.evidence.lifts import prompt_ratios
 from simulator.scenario.parameters import models_with
 
@@ -16,9 +15,6 @@ class Prompt(Policy):
 
     def change_screening(self, screening: Screening, state: MarketState) -> None:
         screening.lift *= state.table.prompt_ratio[:, None]
-
-    def why_idle(self, scenario: Scenario, arm: str) -> str | None:
-        return None if scenario.evidence.strength else NO_BIAS
 
     def describe(self, scenario: Scenario) -> str:
         text = "a system prompt that tells the judge to ignore who wrote the text"

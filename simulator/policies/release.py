@@ -21,6 +21,7 @@ from simulator.engine.outcome import Outcome
 from simulator.experiments.intervals import mean_interval
 from simulator.experiments.summary import final_shares
 from simulator.reporting import wording
+from simulator.reporting.findings import Finding
 from simulator.scenario.evidence.settings import Lift
 from simulator.scenario.model_names import Model, known_names
 
@@ -70,16 +71,6 @@ class Release(Policy):
     def models_used(self, scenario: Scenario) -> tuple[set[str], set[str]]:
         return {self.model}, {self.model}
 
-    def why_idle(self, scenario: Scenario, arm: str) -> str | None:
-        offered = all(self.model in s.settings.judges for s in scenario.employer_segments())
-        is_new = (self.writes and self.model not in scenario.applicants.writers) or (
-            self.judges and not offered
-        )
-        changes = scenario.evidence.strength and (self.lift_scale != 1 or self.lifts)
-        if is_new or changes or self.first_users:
-            return None
-        return f"it neither puts {self.model} newly on offer nor changes its lifts"
-
     def describe(self, scenario: Scenario) -> str:
         return f"the release of {self.model}"
 
@@ -94,4 +85,7 @@ class Release(Policy):
                     if len(own):
                         ends.setdefault(policy.model, []).append(f"{share} under {arm}")
         said = "After its release, {} ends with a share of model users of {}."
-        return Report("", [said.format(model, listing(shares)) for model, shares in ends.items()])
+        return Report(
+            "",
+            [Finding("release", said.format(m, listing(its)), model=m) for m, its in ends.items()],
+        )

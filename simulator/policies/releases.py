@@ -1,6 +1,7 @@
 """New versions of every model, at random intervals."""
 
-from typing import Self
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -9,7 +10,9 @@ from simulator import MarketState, Policy, Report, Scenario, assumed, register, 
 from simulator.common.english import counted
 from simulator.common.sections import Amount, Share
 from simulator.engine.outcome import Outcome
-from simulator.reporting import wording
+from simulator.reporting import style, wording
+from simulator.reporting.findings import Finding
+from simulator.reporting.report import ReportFigure
 from simulator.scenario.evidence.schema import HUMAN
 
 INTERVALS = "median gaps of 98, 124 and 183 days in three product lines (models.dev, July 2026)"
@@ -64,9 +67,6 @@ class Releases(Policy):
         versions = {"model": new, "polish": table.polish[new], "validity": table.validity[new]}
         state.records.append(("releases", versions))
 
-    def why_idle(self, scenario: Scenario, arm: str) -> str | None:
-        return None if self.polish or self.validity else "new versions are no different from old"
-
     def describe(self, scenario: Scenario) -> str:
         interval = wording.duration(scenario, self._interval(scenario))
         return f"a new version of each model about every {interval}"
@@ -81,11 +81,36 @@ class Releases(Policy):
         own = shares[(shares["arm"] == arms[0]) & (shares["side"] == "writer")]
         holders = own[(own["share"] > 0.5) & (own["model"] != HUMAN)]
         passed = (holders.groupby("replicate")["model"].nunique() > 1).sum()
-        if not passed:
-            return Report("")
+        report = Report("")
+        if "releases" in results.tables:
+            caption = "What applicants write with. Each mark is a new version of that model."
+            report.figures.append(
+                ReportFigure("releases", caption, partial(_draw, results, arms[0]))
+            )
         text = (
             "New versions move shares even with no bias, so a leader need not be locked in. The "
             f"majority of applicants passes from one model to another in {passed} of "
             f"{counted(results.market.replicates, 'replicate')} of the {arms[0]} arm."
         )
-        return Report("", [text])
+        report.findings += [Finding("majority_moves", text, replicates=passed)] * bool(passed)
+        return report
+
+
+def _draw(outcome: Outcome, arm: str) -> Any:
+    """One replicate, since each has its releases in other rounds."""
+    one = "arm == @arm and replicate == 0"
+    shares = outcome.tables["shares"].query(f"{one} and side == 'writer'")
+    versions, leaders = outcome.tables["releases"].query(one), style.leading_models(shares)
+    looks, lines = style.model_styles(outcome.market.model_names(), leaders), {}
+    figure, (axis,) = style.canvas(1, 1, 2.6, f"The first replicate of {style.short(arm)}")
+    for model in leaders:
+        rows = shares[shares["model"] == model]
+        released = rows["round"].isin(versions.loc[versions["model"] == model, "round"])
+        (lines[model],) = axis.plot(
+            rows["round"], rows["share"], markevery=list(released), **looks[model]
+        )
+    axis.set_ylabel("Share of applicants")
+    style.percent(axis.yaxis, whole=True)
+    style.time_axis(axis, outcome.market)
+    style.legend(figure, lines)
+    return figure

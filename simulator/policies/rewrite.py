@@ -4,7 +4,6 @@ import numpy as np
 
 from simulator import MarketState, Policy, Scenario, Screening, assumed, register, setting
 from simulator.common.sections import Share
-from simulator.policies.base import NO_BIAS
 from simulator.scenario.model_names import Model
 
 
@@ -26,11 +25,6 @@ class Rewrite(Policy):
 
     def models_used(self, scenario: Scenario) -> tuple[set[str], set[str]]:
         return {self.model}, set()
-
-    def why_idle(self, scenario: Scenario, arm: str) -> str | None:
-        if self.style_kept == 1:
-            return "all of the first writer's style survives (style_kept = 1), so it only costs"
-        return None if scenario.evidence.strength else NO_BIAS
 
     def describe(self, scenario: Scenario) -> str:
         return f"having {self.model} rewrite every résumé before it is screened"

@@ -5,7 +5,6 @@ import numpy as np
 from simulator import Judge, MarketState, Policy, Reach, Scenario, Screening, register, setting
 from simulator.common.english import listing
 from simulator.policies.base import LEAD
-from simulator.scenario.parameters import models_with
 
 
 @register("rotation")
@@ -27,10 +26,6 @@ class Rotation(Policy):
         judges, employers = np.array(self._list(state)), np.flatnonzero(reach.employers)
         drawn = state.streams.integers("rotation", employers, len(judges))
         state.employers.judge[employers] = judges[drawn]
-
-    def why_idle(self, scenario: Scenario, arm: str) -> str | None:
-        judges = models_with(scenario, scenario.policies_of(arm).values())[1]
-        return f"{judges[0]} is the only judge to draw" if len(judges) == 1 else None
 
     def describe(self, scenario: Scenario) -> str:
         judges = listing(self.judges or scenario.employers.judges)

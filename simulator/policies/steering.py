@@ -2,7 +2,6 @@
 
 from simulator import MarketState, Policy, Scenario, Screening, assumed, register
 from simulator.common.sections import Share
-from simulator.policies.base import NO_BIAS
 
 SOURCE = "steering removed up to 97% (Roytburg et al., arXiv 2509.03647, from a summary)"
 
@@ -21,11 +20,6 @@ class Steering(Policy):
     def change_screening(self, screening: Screening, state: MarketState) -> None:
         screening.lift *= 1 - self.removes
         screening.validity *= 1 - self.validity_cost * self.removes
-
-    def why_idle(self, scenario: Scenario, arm: str) -> str | None:
-        if not self.removes:
-            return "it removes none of the lift (removes = 0)"
-        return None if scenario.evidence.strength or self.validity_cost else NO_BIAS
 
     def describe(self, scenario: Scenario) -> str:
         return "adjusting the judge's inner workings to remove its bias"

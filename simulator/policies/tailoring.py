@@ -31,9 +31,6 @@ class Tailoring(Policy):
         usable &= reach.employers[employer] & (employer != NOBODY)
         sent.writers_to_change()[tailors] = np.where(usable, named, sent.writer[tailors])
 
-    def why_idle(self, scenario: Scenario, arm: str) -> str | None:
-        return None if self.uptake else "nobody tailors (uptake = 0)"
-
     def describe(self, scenario: Scenario) -> str:
         return "making employers name their judge, so that applicants can write with it"
 

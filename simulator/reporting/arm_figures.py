@@ -6,7 +6,7 @@ import pandas as pd
 
 from simulator.engine.outcome import Outcome
 from simulator.experiments.intervals import means_by
-from simulator.market.metrics import metric
+from simulator.market.metrics import metric_named
 from simulator.reporting import style
 from simulator.reporting.assumptions import footnote
 
@@ -56,7 +56,7 @@ def over_rounds(
     figure, axes = style.canvas(len(titles), 2, 2.7 if len(titles) <= 2 else 2.1, note)
     lines = {}
     for axis, (name, title) in zip(axes, titles.items(), strict=True):
-        about = metric(name)
+        about = metric_named(name)
         curves = means_by(rounds, ["arm", "round"], name, about.least, about.most)
         for arm, rows in curves.groupby("arm", sort=False):
             look = style.arm_style(arms.index(arm), len(rows))

@@ -1,43 +1,45 @@
-"""How the findings of `run`, `compare` and `lockin` refer to arms."""
+"""How reports refer to arms, and say whether they have settled."""
 
 from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
 
 from simulator.common.english import listing
-from simulator.reporting.definitions import capitalised, describe_arm
-from simulator.reporting.wording import duration
+from simulator.engine.outcome import Outcome
+from simulator.engine.trends import is_long_enough
+from simulator.reporting.findings import Finding, advice
+from simulator.reporting.wording import capitalised, duration
 from simulator.scenario.policy_spec import PolicySpec
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.studies.cautions import why_idle
-
-REACH = {"adoption", "segments", "start", "end"}
 
 
-def introduce(scenario: Scenario, arm: str, previous: str = BASELINE) -> str:
+def introduce(scenario: Scenario, arm: str) -> str:
     """What the arm is, with its name and any limits on when and where it applies."""
-    if arm != BASELINE:
-        limits = [_limits(scenario, policy) for policy in _own_policies(scenario, arm)]
-        shared = limits[0] if limits and all(each == limits[0] for each in limits) else []
-        is_repeated = _settings(scenario, arm) == _settings(scenario, previous)
-        what = "the same policy" if is_repeated else describe_arm(scenario, arm)
-        if is_repeated and not any(limits):
-            what = "the same policy in full"
-        return f"{what} ({', '.join([arm, *shared])})"
-    shocks = [p.describe(scenario) for p in scenario.policies_of(arm).values() if p.adoption]
+    if arm == BASELINE:
+        return describe_baseline(scenario)
+    return f"{describe_arm(scenario, arm)} ({', '.join([arm, *limits_of(scenario, arm)])})"
+
+
+def describe_baseline(scenario: Scenario) -> str:
+    shocks = [p.describe(scenario) for p in scenario.policies_of(BASELINE).values() if p.adoption]
     return f"{listing(shocks)} and no other policy" if shocks else "no policy"
 
 
-def as_subject(scenario: Scenario, arm: str, previous: str = BASELINE) -> str:
+def limits_of(scenario: Scenario, arm: str) -> list[str]:
+    """Those that all of its own policies share."""
+    limits = [_limits(scenario, policy) for policy in _own_policies(scenario, arm)]
+    return limits[0] if limits and all(each == limits[0] for each in limits) else []
+
+
+def as_subject(scenario: Scenario, arm: str) -> str:
     """To open a sentence. A comma closes the aside that names a second policy."""
     comma = "," if len(_own_policies(scenario, arm)) > 1 else ""
-    return capitalised(introduce(scenario, arm, previous)) + comma
+    return capitalised(introduce(scenario, arm)) + comma
 
 
 def _own_policies(scenario: Scenario, arm: str) -> list[PolicySpec]:
     return [policy for policy in scenario.policies_of(arm).values() if not policy.every_arm]
-
-
-def _settings(scenario: Scenario, arm: str) -> list[dict[str, object]]:
-    return [policy.model_dump(exclude=REACH) for policy in _own_policies(scenario, arm)]
 
 
 def _limits(scenario: Scenario, policy: PolicySpec) -> list[str]:
@@ -57,9 +59,48 @@ def arms_in_words(arms: Iterable[str]) -> str:
     return listing("the baseline" if arm == BASELINE else arm for arm in arms)
 
 
-def cannot_act(scenario: Scenario, arm: str) -> str:
-    """A sentence if none of the arm's own policies can have any effect, and otherwise nothing."""
-    if arm == BASELINE or not (reason := why_idle(scenario, arm)):
-        return ""
-    policy = as_subject(scenario, arm)
-    return f"{policy} cannot act, so this run does not test it: {reason.rstrip('.')}."
+def describe_arm(scenario: Scenario, arm: str) -> str:
+    """A phrase for what the arm adds to the baseline."""
+    policies = [policy for policy in scenario.policies_of(arm).values() if not policy.every_arm]
+    return ", together with ".join(policy.describe(scenario) for policy in policies) or "no policy"
+
+
+def yes_or_no(settled: Any) -> str:
+    return "undecided" if pd.isna(settled) else "yes" if settled else "no"
+
+
+def settledness_findings(scenario: Scenario, settled: "pd.Series[Any]") -> list[Finding]:
+    """From a flag for each arm: that all have settled, or which have not and what to do."""
+    settled, when = settled.astype("boolean"), duration(scenario, scenario.rounds)
+    moving, unknown = (
+        list(settled.index[~settled.fillna(True)]),
+        list(settled.index[settled.isna()]),
+    )
+    if not moving and not unknown:
+        return [Finding("settled", f"The leading shares have settled after {when}.")]
+
+    def under(arms: list[str]) -> str:
+        return "" if len(arms) == len(settled) else f" under {arms_in_words(arms)}"
+
+    said = []
+    if moving:
+        cap = ", the cap of the long run," if scenario.long_run else ""
+        said.append(f"After {when}{cap} the market is still moving{under(moving)}.")
+    if unknown:
+        is_short = not all(is_long_enough(scenario, arm) for arm in unknown)
+        cause = (
+            "There are too few rounds" if is_short else "The replicates are too few or too varied"
+        )
+        said.append(f"{cause} to tell whether the market has settled{under(unknown)}.")
+    found = [Finding("unsettled", " ".join(said), moving=moving, unknown=unknown)]
+    if moving:
+        fix = "Raise `rounds`" if scenario.long_run else "Add --long-run"
+        found.append(advice(f"{fix} to see where it ends."))
+    return found
+
+
+def describe_arms(outcome: Outcome) -> str:
+    """For the note under a table whose rows only name them."""
+    arms = [arm for arm in outcome.options["arms"] if arm != BASELINE]
+    described = "; ".join(f"{arm} is {describe_arm(outcome.market, arm)}" for arm in arms)
+    return f"Of the arms, {described}." if arms else ""

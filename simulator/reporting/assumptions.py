@@ -11,14 +11,9 @@ from simulator.scenario.evidence_parameters import SET_BY_USER, Parameter
 from simulator.scenario.keys import folded
 from simulator.scenario.lifts import own_text_edge, unknown_for_edge
 from simulator.scenario.parameters import models_in_use, parameters
+from simulator.scenario.registry import EMPLOYER_RULES, first_line
 from simulator.scenario.schema import Scenario
 
-EMPLOYERS = {
-    "score-chasing": "move to the judge that gives their shortlist the highest scores",
-    "hire-quality": "move to the judge whose shortlist interviews best",
-    "follow-market": "move to the model that most applicants use",
-    "imitate": "move to the judge that most employers use",
-}
 EDGE_MEANING = (
     "how much more a judge likes its own model's text than a rival model's, in standard deviations "
     "of its scores, averaged over the pairs of models that both write and judge"
@@ -121,9 +116,9 @@ def _edge(scenario: Scenario, varied: Collection[str]) -> str:
 def _switching(scenario: Scenario, varied: Collection[str]) -> Iterator[str]:
     employers = scenario.employers
     if not any(key.startswith("employers.r") for key in varied):
-        rule = EMPLOYERS.get(employers.rule, "follow a rule of the user's own")
-        how = f"{rule} ({employers.rule})" if employers.revision_rate else "keep their judges"
-        yield f"Employers {how}."
+        how = first_line(EMPLOYER_RULES[employers.rule]) if employers.rule in EMPLOYER_RULES else ""
+        rule = f"Employers follow the rule {employers.rule}. {how}".strip()
+        yield rule if employers.revision_rate else "Employers keep their judges."
     if scenario.rounds_per_year:
         yield (
             f"Dates assume {scenario.rounds_per_year:g} rounds per year. How fast applicants "

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from simulator.market.metrics import metric
+from simulator.market.metrics import metric_named
 from simulator.reporting.report import ReportTable
 from simulator.reporting.wording import IN_DOLLARS, UNDEFINED, cell, dollars, plain, records
 
@@ -44,7 +44,7 @@ def _text(row: dict[str, Any], name: str, ends: tuple[str, str] | None) -> str:
         low, high = (row[end] for end in ends)
         if name in IN_DOLLARS or (name in (*LEVELS, *CHANGES) and row.get("metric") in IN_DOLLARS):
             return dollars(value, low, high, signed=name in CHANGES)
-        percent = name in (*LEVELS, *CHANGES) and metric(str(row.get("metric"))).percent
+        percent = name in (*LEVELS, *CHANGES) and metric_named(str(row.get("metric"))).percent
         if not percent and not high - low > 1e-9:
             return plain(value)
         if name in CHANGES:
@@ -54,7 +54,7 @@ def _text(row: dict[str, Any], name: str, ends: tuple[str, str] | None) -> str:
         return "yes" if value else "no"
     if isinstance(value, float) and abs(value) >= 1000:
         return f"{value:,.0f}"
-    return metric(value).label if name == "metric" else plain(value)
+    return metric_named(value).label if name == "metric" else plain(value)
 
 
 def with_intervals(title: str, table: pd.DataFrame) -> ReportTable:

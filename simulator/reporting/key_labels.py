@@ -3,8 +3,7 @@
 from typing import Any
 
 from simulator.experiments.variants import EDGE, HEAD_START
-from simulator.reporting.definitions import capitalised
-from simulator.reporting.wording import plain
+from simulator.reporting.wording import capitalised, plain
 from simulator.scenario.keys import key_path
 
 # By path; `*` stands for a name.

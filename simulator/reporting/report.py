@@ -11,7 +11,7 @@ class ReportTable:
     columns: list[str]
     rows: list[list[str]]
     note: str = ""
-    in_terminal: bool = True
+    is_open: bool = True  # Otherwise the page folds it away.
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class MemoSection:
 
 @dataclass
 class Report:
+    """A terminal shows the findings, the first table and the first assumption."""
+
     title: str
     findings: list[str] = field(default_factory=list)
     tables: list[ReportTable] = field(default_factory=list)
@@ -39,3 +41,4 @@ class Report:
     parameters: ReportTable | None = None
     # With the title and the findings, these make a memo: all that the page shows in print.
     memo: list[MemoSection] = field(default_factory=list)
+    details: list[str] = field(default_factory=list)  # Further findings, for the page alone.

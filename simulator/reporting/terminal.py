@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from rich import box
@@ -10,10 +11,12 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
+from simulator.common.english import counted
 from simulator.reporting.report import Report, ReportTable
 from simulator.reporting.wording import cell, columns, records
 
 WIDEST = 120
+MOST_ROWS = 14
 
 
 def console(stderr: bool = False) -> Console:
@@ -44,26 +47,28 @@ def print_table(screen: Console, sheet: ReportTable) -> None:
     screen.print()
 
 
-def print_report(report: Report, notes: list[str]) -> None:
+def print_report(report: Report, notes: list[str], is_all: bool = False) -> None:
+    """The answer, one table and the assumption that matters most. The page has the rest.
+
+    With `is_all` there is no page, and never will be, so nothing is left out.
+    """
     screen = console()
     screen.print(report.title, style="bold", end="\n\n")
-    for paragraph in [*(f"Note: {note}" for note in notes), *report.findings]:
-        screen.print(paragraph, end="\n\n")
-    for section in report.memo:
-        if section.paragraphs:
-            screen.print(section.heading, style="bold")
-        for paragraph in section.paragraphs:
-            screen.print(paragraph, end="\n\n")
-        if section.table:
-            print_table(screen, section.table)
-    for sheet in report.tables:
-        if sheet.in_terminal:
-            print_table(screen, sheet)
-    bullets = Table.grid(padding=(0, 1))
-    for assumption in report.assumptions:
-        bullets.add_row("-", Text(assumption))
-    screen.print("What this rests on", style="bold")
-    screen.print(bullets)
+    for note in notes:
+        screen.print(f"Note: {note}", end="\n\n" if note is notes[-1] else "\n")
+    for finding in report.findings:
+        screen.print(finding, end="\n\n")
+    sheets = [*filter(None, (part.table for part in report.memo)), *report.tables]
+    for sheet in sheets if is_all else map(_shortened, sheets[:1]):
+        print_table(screen, sheet)
+    for assumption in report.assumptions[:1]:
+        screen.print(f"This rests on assumptions, above all: {assumption}")
+
+
+def _shortened(sheet: ReportTable) -> ReportTable:
+    more = len(sheet.rows) - MOST_ROWS
+    note = f"The report has {counted(more, 'more row')}." if more > 0 else ""
+    return replace(sheet, rows=sheet.rows[:MOST_ROWS], note=note)
 
 
 @contextmanager

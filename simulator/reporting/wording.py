@@ -1,18 +1,33 @@
 """Numbers and their intervals as text."""
 
 import re
+from collections.abc import Iterable
 from math import floor, isnan, log10, nan
 from typing import Any
 
 from simulator.common.english import counted
 from simulator.experiments.intervals import excludes_zero
-from simulator.market.metrics import metric
+from simulator.market.metrics import metric_named
 from simulator.scenario.schema import Scenario
 
 UNDEFINED = "n/a"
 IN_DOLLARS = ("cost",)
 SPANS_ZERO = "† marks an interval that includes zero: no clear change."
 Rows = dict[tuple[Any, ...], Any]  # A table's rows, by the values of some of its columns.
+
+
+class Estimate(str):
+    """A number with its interval as text, which keeps the three numbers."""
+
+    value: float
+    low: float
+    high: float
+
+
+def _estimate(text: str, value: float, low: float, high: float) -> Estimate:
+    estimate = Estimate(text)
+    estimate.value, estimate.low, estimate.high = float(value), float(low), float(high)
+    return estimate
 
 
 def _digits(scale: float, low: float, high: float, usual: int) -> int:
@@ -43,7 +58,7 @@ def cell(
 ) -> str:
     """`98% [96, 99]`. A value that does not vary stands alone."""
     if isnan(value):
-        return UNDEFINED
+        return _estimate(UNDEFINED, value, low, high)
     scale = 100 if percent else 1
     usual = 0 if percent or abs(value) >= 50 else 2
     if usual and not high - low >= 1e-9:  # No interval says how many digits are needed.
@@ -58,7 +73,8 @@ def cell(
     middle = text(value, "+" if signed and round(value * scale, digits) else "") + (
         unit if percent else ""
     )
-    return middle if isnan(low) or high - low < 1e-9 else f"{middle} [{text(low)}, {text(high)}]"
+    interval = "" if isnan(low) or high - low < 1e-9 else f" [{text(low)}, {text(high)}]"
+    return _estimate(middle + interval, value, low, high)
 
 
 def share(value: float, low: float, high: float) -> str:
@@ -68,20 +84,20 @@ def share(value: float, low: float, high: float) -> str:
 def dollars(value: float, low: float = nan, high: float = nan, signed: bool = False) -> str:
     """`$0.0040 [0.0038, 0.0042]`: in cents, or to two significant digits if that is finer."""
     text = cell(value, low, high, signed=signed, decimals=_decimals(value))
-    return re.sub(r"^([-+]?)(?=\d)", r"\1$", text)
+    return _estimate(re.sub(r"^([-+]?)(?=\d)", r"\1$", text), value, low, high)
 
 
 def level(row: Any) -> str:
     """Of a summary's row."""
     if row["metric"] in IN_DOLLARS:
         return dollars(row["mean"], row["low"], row["high"])
-    return cell(row["mean"], row["low"], row["high"], metric(row["metric"]).percent)
+    return cell(row["mean"], row["low"], row["high"], metric_named(row["metric"]).percent)
 
 
 def change(row: Any, unit: str = "", decimals: int | None = None) -> str:
     if row["metric"] in IN_DOLLARS:
         return dollars(row["diff"], row["diff_low"], row["diff_high"], signed=True)
-    percent = metric(row["metric"]).percent
+    percent = metric_named(row["metric"]).percent
     return cell(row["diff"], row["diff_low"], row["diff_high"], percent, True, unit, decimals)
 
 
@@ -123,3 +139,20 @@ def duration(scenario: Scenario, rounds: float) -> str:
     if years < 2:
         return counted(round(12 * years), "month")
     return f"{round(years, 1 if years < 10 else 0):,g} years"
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, this leaves names and abbreviations as they are."""
+    return text[:1].upper() + text[1:]
+
+
+def define_metrics(names: Iterable[str]) -> str:
+    """A sentence for each, for the note under a table or a figure."""
+    metrics = [metric_named(name) for name in dict.fromkeys(names) if metric_named(name).meaning]
+    return " ".join(
+        f"{capitalised(each.label)}: {uncapitalised(each.meaning)}." for each in metrics
+    )
+
+
+def uncapitalised(text: str) -> str:
+    return text[:1].lower() + text[1:]

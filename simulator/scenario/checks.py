@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
-from simulator.common.errors import InputError, error_context, find_name, match_name, suggest
+from simulator.common.errors import InputError, error_context, find_name, suggest
 from simulator.scenario.apportion import apportion
 from simulator.scenario.evidence.lifts import error_shares
 from simulator.scenario.evidence.schema import HUMAN
-from simulator.scenario.registry import APPLICANT_RULES, EMPLOYER_RULES
+from simulator.scenario.registry import REGISTER_IT
 from simulator.scenario.schema import BASELINE, MOST_ROWS, Scenario
 from simulator.scenario.segments import OTHERS
 from simulator.scenario.sides import sum_to_one
@@ -28,13 +29,12 @@ def check_scenario(scenario: Scenario) -> None:
 
 def check_runnable(scenario: Scenario) -> None:
     """What needs the classes of the scenario's policies and rules."""
-    with error_context("applicants.rule"):
-        match_name(scenario.applicants.rule, APPLICANT_RULES, "rule")
-    with error_context("employers.rule"):
-        match_name(scenario.employers.rule, EMPLOYER_RULES, "rule")
-    for segment in scenario.employer_segments():
-        with error_context(f"segments.{segment.name}.rule"):
-            match_name(segment.settings.rule, EMPLOYER_RULES, "rule")
+    sides: dict[str, Any] = {"applicants": scenario.applicants, "employers": scenario.employers}
+    sides |= {f"segments.{each.name}": each.settings for each in scenario.employer_segments()}
+    for key, side in sides.items():
+        if side.rule not in side.rules:
+            fix = suggest(side.rule, side.rules)
+            raise InputError(f"{key}.rule: unknown rule '{side.rule}'. {fix} {REGISTER_IT}")
     _check_new_models(scenario)
     _check_readings(scenario)
     for name, policy in scenario.policies.items():

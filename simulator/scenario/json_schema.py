@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from simulator.scenario.registry import built_in_policies
+from simulator.scenario.registry import POLICIES, built_in
 from simulator.scenario.schema import Scenario
 
 
@@ -20,12 +20,12 @@ def json_schema() -> dict[str, Any]:
         ]
     }
     kinds = []
-    for kind, policy in built_in_policies().items():
+    for kind, policy in built_in(POLICIES).items():
         own = policy.model_json_schema()
         definitions |= own.pop("$defs", {})
         is_kind = {"properties": {"kind": {"const": kind}}, "required": ["kind"]}
         kinds.append({"if": is_kind, "then": own})
-    named = {"kind": {"type": "string", "examples": list(built_in_policies())}}
+    named = {"kind": {"type": "string", "examples": list(built_in(POLICIES))}}
     keys["policies"]["additionalProperties"] = {
         "type": "object",
         "properties": named,

@@ -1,8 +1,10 @@
-"""Manifests of earlier releases, brought up to date. They still describe what was played."""
+"""What earlier releases stored, brought up to date. It still describes what was played."""
 
+import math
 from collections.abc import Iterator
 from copy import deepcopy
 from functools import reduce
+from pathlib import Path
 from typing import Any
 
 from simulator.common.sections import check_format
@@ -11,6 +13,18 @@ from simulator.scenario.registry import POLICIES
 from simulator.scenario.sides import ApplicantSettings, EmployerSettings, NetworkSettings
 
 RESULTS_FORMAT = 2
+_VERDICTS = {"screening": None, "settled": None, "simulated": True}
+_SCREENERS = {f"{a}screener{b}": math.nan for a in ("", "control_") for b in ("", "_low", "_high")}
+LATER_COLUMNS: dict[str, dict[str, dict[str, Any]]] = {
+    "lockin": {"verdicts": _VERDICTS, "starts": _SCREENERS},
+    "sweep": {"verdicts": _VERDICTS},
+    "decide": {"decision": {"tied": False}},
+    "panels": {
+        "panels": {"unbeaten_in_dollars": lambda table: table["unbeaten"]}
+        | dict.fromkeys(["cost", "cost_low", "cost_high"], math.nan),
+        "small_validity": dict.fromkeys(["cost", "cost_low", "cost_high"], math.nan),
+    },
+}
 
 
 def upgraded(manifest: Document) -> Document:
@@ -36,8 +50,11 @@ def _from_format_1(manifest: Document) -> Document:
         return manifest
     scenario["long_run"] = bool(options.get("long_run"))
     command = manifest.get("command")
+    if command == "sweep":
+        options.setdefault("metric", "top_writer_share")
+        options.setdefault("refine", False)
     if command == "decide":
-        options["horizon"] = 4 * scenario["rounds"]
+        scenario["rounds"] *= 4  # It played four times the stated rounds.
     if command == "lockin":
         options.setdefault("repeal", True)
     if command in ("decide", "sensitivity"):
@@ -49,7 +66,7 @@ def _from_format_1(manifest: Document) -> Document:
     defaults = {
         "evidence": {"kinship": 0.0, "strength": 1.0},
         "applicants": ApplicantSettings().model_dump(),
-        "employers": EmployerSettings(rule=rule).model_dump() | {"rule": "score-chasing"},
+        "employers": EmployerSettings.for_rule(rule)().model_dump() | {"rule": "score-chasing"},
         "network": NetworkSettings().model_dump(),
     }
     manifest["defaults"] = [
@@ -86,3 +103,18 @@ def _keep_lifts(evidence: Document, models: Document) -> None:
     for name, model in models.items():
         if figures := {k: model.pop(k) for k in moved if model.get(k) not in (None, {})}:
             evidence.setdefault("revised", {})[name] = figures
+
+
+def with_later_columns(command: str, tables: dict[str, Any]) -> dict[str, Any]:
+    """For reports: a column that older results lack is filled as it stood then."""
+    filled = dict(tables)
+    for name, columns in LATER_COLUMNS.get(command, {}).items():
+        if name in tables:
+            missing = {key: value for key, value in columns.items() if key not in tables[name]}
+            filled[name] = tables[name].assign(**missing)
+    return filled
+
+
+def drawn_without_checksums(listing: str) -> list[str]:
+    """The report's files in a folder from 0.1.0, whose list held only the figures' names."""
+    return [*(f"figures/{Path(name).name}" for name in listing.split()), "report.html"]

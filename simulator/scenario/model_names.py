@@ -14,6 +14,7 @@ from simulator.scenario.evidence.schema import HUMAN, Evidence
 class KnownNames:
     writers: tuple[str, ...]
     judges: tuple[str, ...]
+    knows_rules: bool = True  # Whether all the rules that the scenario names are registered.
 
 
 def known_names(evidence: Evidence, defined: Iterable[str]) -> KnownNames:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, PrivateAttr, SerializeAsAny, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, SerializeAsAny, model_validator
 
 from simulator.common.errors import find_name, match_name
 from simulator.common.sections import (
@@ -81,8 +81,12 @@ class Scenario(Section):
     worlds: list[Name] = setting(list, "The built-in hypotheses that `decide` tries by default")
     evidence: EvidenceSettings
     models: Annotated[dict[Name, ModelSettings], Once] = Field(default_factory=dict)
-    applicants: ApplicantSettings
-    employers: EmployerSettings
+    applicants: Annotated[
+        SerializeAsAny[ApplicantSettings], BeforeValidator(ApplicantSettings.with_its_rule)
+    ]
+    employers: Annotated[
+        SerializeAsAny[EmployerSettings], BeforeValidator(EmployerSettings.with_its_rule)
+    ]
     network: NetworkSettings
     groups: Annotated[dict[Name, GroupSettings], Once] = Field(default_factory=dict)
     occupations: Annotated[dict[Name, OccupationSettings], Once] = Field(default_factory=dict)

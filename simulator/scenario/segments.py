@@ -7,21 +7,23 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import Field, ValidationInfo, create_model, field_validator, model_validator
 
 from simulator.common.errors import match_name
-from simulator.common.sections import Section, Share, assumed
+from simulator.common.sections import Share, assumed, parse
 from simulator.scenario.evidence.schema import HUMAN
-from simulator.scenario.sides import EmployerSettings, default_intensity
+from simulator.scenario.registry import EMPLOYER_RULES
+from simulator.scenario.rules import Side
+from simulator.scenario.sides import EmployerSettings
 
 OTHERS = "(other employers)"  # Those in no segment.
 OWN_CHOICE = "model"
 MOST_SEATS = 25
 
 if TYPE_CHECKING:
-    EmployerKeys = Section
+    EmployerKeys = Side
 else:
     # Every key of [employers], with None for "as in [employers]".
     EmployerKeys = create_model(
         "EmployerKeys",
-        __base__=Section,
+        __base__=Side,
         **{
             key: (
                 Annotated[field.annotation, *field.metadata, ""] | None,
@@ -34,6 +36,8 @@ else:
 
 
 class SegmentSettings(EmployerKeys):
+    rules = EMPLOYER_RULES
+
     share: Share = assumed(..., "Its share of all employers", gt=0)
     together: bool = assumed(
         False, "Makes it a vendor, which chooses one judge for all its customers"
@@ -70,7 +74,7 @@ class SegmentSettings(EmployerKeys):
         return self
 
     def employer_keys(self) -> dict[str, Any]:
-        keys = EmployerKeys.model_fields
+        keys = {*EmployerKeys.model_fields, *(self.model_extra or ())}
         return {key: value for key, value in self if key in keys and value is not None}
 
 
@@ -93,13 +97,12 @@ def resolve_segments(
     segments = []
     for name, segment in stated.items():
         own, screener = segment.employer_keys(), segment.screener
-        usual = default_intensity(own.get("rule", employers.rule))
-        if usual != default_intensity(employers.rule):  # Herding has a scale of its own.
-            own.setdefault("intensity", usual)
+        own = employers.switched_to(own.get("rule", employers.rule)) | own
         if isinstance(screener, str) and screener not in (OWN_CHOICE, HUMAN):
             own["judges"] = {screener: 1.0}
         panel = tuple(screener) if isinstance(screener, list) else ()
-        settings, is_human = employers.model_copy(update=own), screener == HUMAN
+        keys, is_human = employers.model_dump(exclude_unset=True) | own, screener == HUMAN
+        settings = parse(EmployerSettings.for_rule(own["rule"]), keys, under=f"segments.{name}")
         segments.append(Segment(name, segment.share, settings, segment.together, is_human, panel))
     if (left := 1 - sum(segment.share for segment in segments)) > 0.0011:
         segments.append(Segment(OTHERS, left, employers))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from math import fsum
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 from pydantic.json_schema import SkipJsonSchema
@@ -18,6 +18,8 @@ from simulator.common.sections import (
     setting,
 )
 from simulator.scenario.model_names import Judge, Once, Writer
+from simulator.scenario.registry import APPLICANT_RULES, EMPLOYER_RULES
+from simulator.scenario.rules import Side, own_keys
 
 MOST_APPLICANTS = 10_000_000
 MOST_EMPLOYERS = 1_000_000
@@ -38,7 +40,9 @@ def _shares(table: dict[str, float]) -> dict[str, float]:
 Cost = Annotated[Amount, Field(le=1e6)]
 
 
-class ApplicantSettings(Section):
+class ApplicantSettings(Side):
+    rules = APPLICANT_RULES
+
     count: Whole = assumed(2000, "Applicants in the market", ge=1, le=MOST_APPLICANTS)
     applications: Whole = assumed(
         5, "Applications that each sends per round", (3, 8), f"pool size: {SURVEYS}", ge=1
@@ -70,11 +74,9 @@ class ApplicantSettings(Section):
     )
 
 
-def default_intensity(rule: str | None) -> float:
-    return 1.0 if rule == "imitate" else 10.0
+class EmployerSettings(Side):
+    rules = EMPLOYER_RULES
 
-
-class EmployerSettings(Section):
     count: Whole = assumed(50, "Employers in the market", ge=1, le=MOST_EMPLOYERS)
     shortlist: Whole = assumed(
         10, "Callbacks per round", (5, 20), f"about 3% are interviewed: {SURVEYS}", ge=1, le=100_000
@@ -86,8 +88,8 @@ class EmployerSettings(Section):
         "How a judge is chosen: `score-chasing`, `hire-quality`, `follow-market` or `imitate`",
     )
     intensity: Amount = assumed(
-        lambda keys: default_intensity(keys.get("rule")),
-        "How sharply they follow the rule's signal: by default 10, or 1 under `imitate`",
+        10.0,
+        "How sharply they follow the rule's signal; `imitate` has a default of its own",
         (2, 20),
     )
     revision_rate: Share = assumed(
@@ -114,6 +116,14 @@ class EmployerSettings(Section):
     human_validity: Share = assumed(
         0.6, "Correlation with quality of a person's scores, where a person screens"
     )
+
+    def switched_to(self, rule: str) -> dict[str, Any]:
+        """The keys to set for another rule. One that either rule redeclares returns to its
+        default, since it means something else under the other."""
+        old, new = (own_keys(self.rules.get(name)).keys() for name in (self.rule, rule))
+        reset = (old | new) & EmployerSettings.model_fields.keys() if rule != self.rule else ()
+        fields = EmployerSettings.for_rule(rule).model_fields
+        return {"rule": rule, **{key: fields[key].get_default() for key in reset}}
 
 
 class Graph(Section):

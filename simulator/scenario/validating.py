@@ -1,6 +1,7 @@
 """The last step of loading: a document, with its files read in, becomes a checked Scenario."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ConfigDict
@@ -12,7 +13,7 @@ from simulator.scenario.checks import check_runnable, check_scenario
 from simulator.scenario.evidence.schema import HUMAN, Evidence
 from simulator.scenario.model_names import KnownNames, known_names
 from simulator.scenario.policy_spec import PolicySpec
-from simulator.scenario.registry import POLICIES, load_built_ins
+from simulator.scenario.registry import APPLICANT_RULES, EMPLOYER_RULES, POLICIES, REGISTER_IT
 from simulator.scenario.schema import Scenario
 
 TOP_KEYS = ("extends", *(key for key, field in Scenario.model_fields.items() if field.description))
@@ -26,10 +27,9 @@ class Unregistered(PolicySpec):
 
 def validate(document: Document, runnable: bool = True) -> Scenario:
     """A scenario that is only to be read, and not `runnable`, may have unknown policies."""
-    load_built_ins()
     evidence = parse(Evidence, document["evidence"]["data"], under="evidence.data")
     models = _models(_table(document, "models"), evidence)
-    names = known_names(evidence, models)
+    names = replace(known_names(evidence, models), knows_rules=_knows_rules(document))
     parts = {
         "evidence": {**document["evidence"], "data": evidence},
         "models": models,
@@ -105,10 +105,18 @@ def _policy(name: str, body: Any, names: KnownNames, runnable: bool) -> PolicySp
     try:
         kind = match_name(str(body["kind"]), POLICIES, "kind")
     except InputError as error:
-        raise InputError(
-            f"policies.{name}.kind: {error} A kind of your own must be registered in Python first."
-        ) from None
+        raise InputError(f"policies.{name}.kind: {error} {REGISTER_IT}") from None
     policy: type[PolicySpec] = POLICIES[kind]
     return parse(
         policy, {**body, "kind": kind}, under=f"policies.{name}", context=names, top=TOP_KEYS
+    )
+
+
+def _knows_rules(document: Document) -> bool:
+    employers = [document["employers"], *_table(document, "segments").values()]
+    sides = [(document["applicants"], APPLICANT_RULES), *((e, EMPLOYER_RULES) for e in employers)]
+    return all(
+        find_name(str(table["rule"]), rules)
+        for table, rules in sides
+        if isinstance(table, dict) and table.get("rule")
     )

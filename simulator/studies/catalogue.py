@@ -6,7 +6,7 @@ from simulator.common.errors import match_name
 from simulator.scenario.evidence.schema import HUMAN, Value, bundled_evidence
 from simulator.scenario.keys import Overrides
 from simulator.scenario.loading import Source, load_scenario
-from simulator.scenario.registry import POLICIES, load_built_ins
+from simulator.scenario.registry import POLICIES
 from simulator.scenario.sources import BUNDLED_FOLDER, bundled_names
 from simulator.scenario.writing import to_toml
 
@@ -28,7 +28,6 @@ def _scenarios() -> list[dict[str, object]]:
 
 
 def _policies() -> list[dict[str, object]]:
-    load_built_ins()
     return [
         {"kind": kind, "does": (policy.__doc__ or "").strip().split("\n")[0]}
         for kind, policy in POLICIES.items()

@@ -1,83 +1,91 @@
-"""The keywords that the commands share: their checks, and their descriptions for `help`."""
+"""Declaring an option once, for the function, its help, the command line and the manifest."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
-from functools import wraps
-from pathlib import Path
-from typing import Annotated, Any, ParamSpec, Self, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from inspect import Parameter
+from typing import Any
 
 from pydantic import Field
+from pydantic.fields import FieldInfo
 
 from simulator.common.errors import InputError, suggest
-from simulator.common.sections import Section, parse, setting
-from simulator.files.documents import read_document
-from simulator.scenario.keys import parse_overrides
-from simulator.scenario.loading import Source, load_scenario
-from simulator.scenario.migrations import upgraded
-from simulator.scenario.schema import Scenario
-from simulator.scenario.sources import is_manifest, locate
-
-Arms = str | Iterable[str] | None
-Arguments = ParamSpec("Arguments")
-Returned = TypeVar("Returned")
-Count = Annotated[int, Field(ge=1)]
+from simulator.reporting.wording import plain
 
 
-class Options(Section):
-    overrides: Any = setting(None, 'Scenario keys to change, as in {"evidence.strength": 0.5}.')
-    seed: int | None = setting(None, "Replaces the scenario's seed.", ge=0)
-    replicates: Count | None = setting(None, "The number of independent markets per arm.")
-    long_run: bool | None = setting(None, "Double the horizon until settled, up to 16 times.")
-    workers: Count | None = setting(None, "The most processes to use; all cores if None.", le=1024)
-    scheduler: str | None = setting(None, "The address of a Dask scheduler to run on.")
-    out: Path | None = setting(None, "The results folder. Nothing is written without one.")
-    force: bool = setting(False, "Replace the results that `out` holds.")
-    resume: bool = setting(False, "Finish the interrupted run in `out`.")
-    quiet: bool = setting(True, "Show no progress.")
-    report: bool = setting(True, "Also write the figures and report.html to `out`.")
-
-    @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> Self:
-        """The shared keywords among a command's arguments, checked."""
-        options = parse(cls, {key: arguments[key] for key in cls.model_fields if key in arguments})
-        if options.resume and not options.out:
-            raise InputError("--resume needs the folder of the interrupted run. Add --out DIR.")
-        if options.workers and options.scheduler:
-            raise InputError(
-                "--workers is for this machine and --scheduler for a cluster. Use one."
-            )
-        return options
-
-    def scenario(self, source: Source, defaults: dict[str, Any] | None = None) -> Scenario:
-        own = {"seed": self.seed, "replicates": self.replicates, "long_run": self.long_run}
-        stated = {key: value for key, value in own.items() if value is not None}
-        return load_scenario(source, (defaults or {}) | parse_overrides(self.overrides) | stated)
+@dataclass(frozen=True)
+class Option:
+    keyword: str | None = None  # In Python, where that is not the field's name.
+    flag: str | None = None  # By default from the keyword. One that starts with --no- turns it off.
+    metavar: str | None = None
+    stored: bool = True  # Whether it is in the manifest, which then repeats it.
+    given: bool = True  # Whether a user can give it.
 
 
-def public_command(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """Describe the shared keywords in the docstring, and refuse those that do not apply."""
-    taken, shared = inspect.signature(function).parameters, Options.model_fields
+def option(default: Any, help: str, metavar: str | None = None, **more: Any) -> Any:
+    """Declare a study's option. A list is a repeatable flag, and a bool a switch.
 
-    @wraps(function)
-    def command(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Returned:
-        for key in sorted(keywords.keys() - taken.keys()):
-            if key not in shared:
-                raise InputError(f"{key}: unknown option. {suggest(key, taken)}")
-            # A script may pass one set of options to every command, leaving this one unset.
-            if keywords.pop(key) not in (shared[key].default, {}, []):
-                raise InputError(f"{key}: this does not apply to {function.__name__}. Remove it.")
-        return function(*arguments, **keywords)
-
-    lines = [f"    {key}: {field.description}" for key, field in shared.items() if key in taken]
-    command.__doc__ = "\n".join([inspect.getdoc(function) or "", *lines])
-    return command
+    `more` takes limits, as in `ge=1`.
+    """
+    own = {key: more.pop(key) for key in ("keyword", "flag", "stored", "given") if key in more}
+    declared = Field(default, description=help, **more)
+    declared.metadata.append(Option(metavar=metavar, **own))
+    return declared
 
 
-def stored_options(source: Source, *commands: str, **given: Any) -> dict[str, Any]:
-    """The given options. If the source is a manifest of such a command, it fills in any None."""
-    stored = {}
-    if isinstance(source, str | Path) and (path := locate(source)).suffix == ".json":
-        document = read_document(path)
-        if is_manifest(document) and document["command"] in commands:
-            stored = upgraded(document).get("options", {})
-    return {key: stored.get(key) if value is None else value for key, value in given.items()}
+def shared(default: Any, help: str, metavar: str | None = None, **more: Any) -> Any:
+    """An option that is not stored: it is part of the scenario, or changes no result."""
+    return option(default, help, metavar, stored=False, **more)
+
+
+def recorded(default: Any) -> Any:
+    """Something that a study works out, and that a run from its manifest must take over."""
+    return option(default, "", given=False)
+
+
+def options_of(study: Any) -> dict[str, tuple[FieldInfo, Option]]:
+    """By field: the study's own first. Each has its keyword filled in."""
+    found = {}
+    for owner in study.__mro__:
+        for name in inspect.get_annotations(owner):
+            field = study.model_fields.get(name)
+            marks = [m for m in field.metadata if isinstance(m, Option)] if field else []
+            if marks and name not in study.without:
+                found.setdefault(name, (field, replace(marks[0], keyword=marks[0].keyword or name)))
+    return found
+
+
+def describe(field: FieldInfo) -> str:
+    """Its help, with its default if that says anything."""
+    if field.is_required() or isinstance(field.default, bool) or field.default in (None, [], {}):
+        return str(field.description)
+    return f"{field.description} Default: {plain(field.default)}."
+
+
+@cache
+def as_function(name: str, study: Any) -> Callable[..., Any]:
+    """The study as a function, with a signature and a docstring made from its options."""
+    given = {key: pair for key, pair in options_of(study).items() if pair[1].given}
+    keywords = {str(option.keyword): key for key, (_, option) in given.items()}
+    parameters, lines = [], []
+    for key in dict.fromkeys([*filter(given.__contains__, study.positional), *given]):
+        field, keyword = given[key][0], str(given[key][1].keyword)
+        kind = (
+            Parameter.POSITIONAL_OR_KEYWORD if key in study.positional else Parameter.KEYWORD_ONLY
+        )
+        default = Parameter.empty if field.is_required() else field.default
+        parameters.append(Parameter(keyword, kind, default=default))
+        lines.append(f"    {keyword}: {describe(field)}")
+    signature = inspect.Signature(parameters)
+
+    def function(*arguments: Any, **options: Any) -> Any:
+        for keyword in options.keys() - keywords.keys():
+            raise InputError(f"{keyword}: {name} has no such option. {suggest(keyword, keywords)}")
+        bound = signature.bind(*arguments, **options).arguments
+        return study.given(**{keywords[key]: value for key, value in bound.items()}).run()
+
+    function.__name__ = function.__qualname__ = name
+    function.__module__, function.__signature__ = "simulator", signature  # type: ignore[attr-defined]
+    function.__doc__ = "\n".join([inspect.getdoc(study) or "", "", "Args:", *lines])
+    return function

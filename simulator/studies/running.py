@@ -1,74 +1,46 @@
-"""What every command does around its experiment: claim a folder, simulate, save, report."""
+"""Running a study into a results folder: claim it, play, save, and draw the report."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from simulator.common.errors import OutOfMemory, RunError
 from simulator.common.shell import quoted
-from simulator.engine.csv_files import with_plain_flags
-from simulator.engine.execution import Experiment, Runner
-from simulator.engine.folder import MOVE_IT, claim
-from simulator.engine.outcome import Tables, fingerprint, package_versions
+from simulator.engine.folder import claim
+from simulator.engine.outcome import fingerprint
 from simulator.engine.ownership import PAGE
-from simulator.reporting.results import Results, load_results, write_page
-from simulator.reporting.terminal import progress_bar
-from simulator.studies.options import Options
+from simulator.studies.results import Results, load_results, write_page
 
 
-def run_experiment(experiment: Experiment, settings: Options) -> Results:
-    if not settings.out:
-        with _failures_explained():
-            return _simulate(experiment, settings)
-    out, can_resume = settings.out.expanduser(), "resume" in settings.model_fields_set
-    run = fingerprint(experiment.command, experiment.scenario, experiment.options)
-    resume = f"Any finished work is kept: repeat the command with --out {quoted(out)} --resume."
-    with claim(out, _inputs(experiment), can_resume) as held:
-        known = [*experiment.files, PAGE] if settings.report else list(experiment.files)
-        held.admit(run, settings.force, settings.resume, known)
+def run_into(
+    out: Path,
+    pending: Results,
+    play: Callable[[Path], Results],
+    force: bool,
+    resume: bool,
+    report: bool,
+) -> Results:
+    """`pending` is the results without their tables. `play` is given the folder's journal."""
+    out, run = out.expanduser(), fingerprint(pending.command, pending.scenario, pending.options)
+    advice = f"Any finished work is kept: repeat the command with --out {quoted(out)} --resume."
+    with claim(out, pending._inputs, can_resume=True) as held:
+        held.admit(run, force, resume, [*pending.files, *[PAGE] * report])
         if held.finished:
             results = load_results(out)
         else:
-            with _failures_explained(resume if can_resume else ""):
-                results = _simulate(experiment, settings, held.journal)
-                move = f"Nothing was replaced. Move what is named above. {resume}"
-                held.commit(results, move if can_resume else MOVE_IT)
+            with failures_explained(advice):
+                results = play(held.journal)
+                held.commit(results, f"Nothing was replaced. Move what is named above. {advice}")
         results.folder = out
-        if settings.report:
-            with _failures_explained(
-                f"The tables are saved; `hiresim report {quoted(out)}` draws the rest."
-            ):
+        if report:
+            advice = f"The tables are saved; `hiresim report {quoted(out)}` draws the rest."
+            with failures_explained(advice):
                 write_page(results)
     return results
 
 
-def tables_of(experiment: Experiment, runner: Runner) -> Tables:
-    """With the types that they have when they are read back."""
-    return {name: with_plain_flags(t) for name, t in experiment.make_tables(runner).items()}
-
-
-def _inputs(experiment: Experiment) -> list[Path]:
-    of_scenario = experiment.scenario.files if experiment.scenario else ()
-    return [Path(path).expanduser().absolute() for path in (*experiment.inputs, *of_scenario)]
-
-
-def _simulate(experiment: Experiment, settings: Options, journal: Path | None = None) -> Results:
-    with (
-        progress_bar(settings.quiet) as progress,
-        Runner(settings.workers, settings.scheduler, journal, progress) as runner,
-    ):
-        tables = tables_of(experiment, runner)
-    command, scenario, options = experiment.command, experiment.scenario, experiment.options
-    versions = package_versions(command)
-    results = Results(
-        command, scenario, options, tables, experiment.files, experiment.notes, versions
-    )
-    results._inputs = _inputs(experiment)
-    return results
-
-
 @contextmanager
-def _failures_explained(advice: str = "") -> Iterator[None]:
+def failures_explained(advice: str = "") -> Iterator[None]:
     """Add what to do next, except where repeating the command would only fail again."""
     try:
         yield

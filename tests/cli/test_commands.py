@@ -6,6 +6,7 @@ import sys
 import zipfile
 
 import pytest
+import typer
 
 import simulator
 from simulator.cli.main import app
@@ -14,8 +15,7 @@ from tests.helpers import ROOT, SMALL_FLAGS, hiresim
 
 
 def test_each_command_is_a_function_of_the_same_name():
-    for command in app.registered_commands:
-        name = command.name or command.callback.__name__
+    for name in typer.main.get_command(app).commands:
         assert callable(getattr(simulator, name)) and hiresim(name, "--help").exit_code == 0
     assert all(hasattr(simulator, name) for name in simulator.__all__)
 
@@ -84,17 +84,26 @@ def test_help_and_errors_do_not_pay_for_heavy_imports(arguments, spared):
     assert "typer" in imported and not imported & spared
 
 
-def test_imports_between_packages_form_no_cycle():
+LAYERS = ["common", "files", "scenario", "market", "engine", "experiments", "reporting"]
+LAYERS += ["policies", "studies", "judges", "explorer", "cli"]
+
+
+def test_imports_run_one_way():
     uses = {}
-    for path in (ROOT / "simulator").rglob("*.py"):
-        owner = path.relative_to(ROOT / "simulator").parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("simulator"):
-                parts = node.module.split(".")[1:2] or [alias.name for alias in node.names]
-                uses.setdefault(owner, set()).update(set(parts) - {owner})
-    order = list(graphlib.TopologicalSorter(uses).static_order())
-    assert order.index("evidence") < order.index("scenario") < order.index("market")
-    assert uses["market"] <= {"common", "evidence", "scenario"}
+    for path in (ROOT / "simulator").glob("*/**/*.py"):
+        module = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+        tree, uses[module] = ast.parse(path.read_text("utf-8")), set()
+        for node in ast.walk(tree):
+            if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+                node.body = []
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("simulator."):
+                assert LAYERS.index(node.module.split(".")[1]) <= LAYERS.index(module.split(".")[1])
+                for name in (f"{node.module}.{alias.name}" for alias in node.names):
+                    is_module = (ROOT / f"{name.replace('.', '/')}.py").exists()
+                    uses[module].add(name if is_module else node.module)
+    assert (
+        len(list(graphlib.TopologicalSorter(uses).static_order())) > 200
+    )  # It raises on a circle.
 
 
 @pytest.mark.slow

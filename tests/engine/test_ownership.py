@@ -4,16 +4,16 @@ import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pytest
 
 import simulator
 from simulator import InputError, RunError
-from simulator.engine.execution import Experiment
 from simulator.engine.folder import store_report
-from simulator.studies.options import Options
-from simulator.studies.running import run_experiment
+from simulator.scenario.registry import STUDIES
+from simulator.studies.base import Study
 from tests.helpers import SAMPLES, SMALL_FLAGS, hiresim
 
 RELEASED = SAMPLES / "format-1" / "commands"
@@ -23,18 +23,28 @@ def tables(value):
     return {"summary": pd.DataFrame({"mean": [value]}), "zones": pd.DataFrame({"n": [value]})}
 
 
+class Fixed(Study):
+    value: int = simulator.option(1, "What its tables hold.")
+    fails: Any = None
+
+    def make_tables(self, runner):
+        if self.fails:
+            raise self.fails
+        return tables(self.value)
+
+
+@pytest.fixture(autouse=True)
+def registered(monkeypatch):
+    monkeypatch.setitem(STUDIES, "fixed", Fixed)
+
+
 def study(value=1, fails=None, inputs=()):
-    def make_tables(runner):
-        if fails:
-            raise fails
-        return tables(value)
-
     files = {"scenario.toml": f"seed = {value}\n"}
-    return Experiment("run", None, {"value": value}, make_tables, files=files, inputs=inputs)
+    return Fixed(value=value, fails=fails, files=files, inputs=inputs)
 
 
-def write(experiment, out, **flags):
-    return run_experiment(experiment, Options(out=out, report=False, **{"resume": False} | flags))
+def write(study, out, **flags):
+    return study.model_copy(update={"out": out, "report": False, **flags}).run()
 
 
 def contents(folder):
@@ -54,7 +64,7 @@ def test_a_users_own_file_is_not_overwritten(tmp_path, name):
     (tmp_path / name).write_text('{"mine": 1}')
     pattern = f"{name}: hiresim did not write"
     assert_refused(tmp_path, pattern, lambda: write(study(), tmp_path, force=True))
-    results = run_experiment(study(), Options())
+    results = study().run()
     assert_refused(tmp_path, pattern, lambda: results.save(tmp_path, force=True, report=False))
 
 
@@ -73,7 +83,7 @@ def test_an_input_is_spared_by_any_path_and_by_save(tmp_path):
     write(study(1), out)
     reading = study(2, inputs=[out / ".." / "out" / "zones.csv"])
     assert_refused(out, "zones.csv: this is an input", lambda: write(reading, out, force=True))
-    results = run_experiment(reading, Options())
+    results = reading.run()
     assert_refused(out, "zones.csv: this is an input", lambda: results.save(out, force=True))
 
 
@@ -116,23 +126,16 @@ def test_the_checksums_of_a_stored_folder_are_still_recognised(tmp_path):
 
 @pytest.fixture
 def released(tmp_path):
-    """A folder without checksums, its files all of one age."""
+    """A folder without checksums."""
     out = shutil.copytree(RELEASED / "calibrate", tmp_path / "out")
     (out / "figures").mkdir()
     for name in ("figures/.drawn", "figures/fit.png", "report.html"):
         (out / name).write_text("fit.png")
-    for path in out.rglob("*"):
-        os.utime(path, (1e9, 1e9))
     return out
 
 
-@pytest.mark.parametrize("name", ["evidence.toml", "figures/fit.png", "report.html"])
-def test_without_checksums_a_later_date_shows_an_edit(released, name):
-    (released / name).write_text("edited")
-    assert_refused(released, Path(name).name, lambda: write(study(), released, force=True))
-
-
 def test_without_checksums_what_is_replaced_is_kept(released, caplog):
+    (released / "evidence.toml").write_text("edited")
     before = contents(released)
     del before[Path("figures/.drawn")]
     write(study(), released, force=True)
@@ -185,7 +188,7 @@ def test_resume_is_not_advised_where_it_would_not_help(tmp_path):
     with pytest.raises(
         KeyboardInterrupt, match=r"^Interrupted\.$"
     ):  # This command has no --resume.
-        run_experiment(study(fails=KeyboardInterrupt()), Options(out=tmp_path))
+        write(study(fails=KeyboardInterrupt()), tmp_path)
     with pytest.raises(RunError, match=r"out of memory\. Use fewer") as failure:
         write(study(fails=MemoryError()), tmp_path)
     assert "--resume" not in str(failure.value)

@@ -8,12 +8,10 @@ import simulator
 from simulator.engine.execution import Runner
 from simulator.experiments.playing import for_search
 from simulator.explorer import limits, settings
-from simulator.explorer.layout import arrange
 from simulator.explorer.memory import Recent, finished_jobs, remembering
 from simulator.explorer.previews import compare_gradually, tipping_point
-from simulator.explorer.wording import in_words
-from simulator.reporting.results import build_report
 from simulator.scenario.sources import bundled_names
+from simulator.studies.results import build_report
 from tests.helpers import assert_same_tables, small
 
 FILE_TALK = re.compile(r"`|--[a-z]|hiresim |cross_model|\b(evidence|employers|applicants)\.[a-z]")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from simulator.scenario.registry import built_in_policies
+from simulator.scenario.registry import POLICIES, built_in
 from tests.helpers import assert_same_course, history, played, with_policy
 
 ONE_JUDGE = {"employers.judges": {"gpt-4o": 1}}
@@ -31,7 +31,7 @@ BUSY = {"employers.revision_rate": 0.4}
 
 
 def test_every_built_in_kind_is_covered():
-    assert set(CASES) == set(built_in_policies())
+    assert set(CASES) == set(built_in(POLICIES))
 
 
 @pytest.mark.parametrize("kind", CASES)

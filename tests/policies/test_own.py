@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import simulator
-from simulator.market.metrics import METRICS
 from simulator.scenario.parameters import models_in_use, parameters
 from simulator.scenario.registry import APPLICANT_RULES, POLICIES
 from tests.helpers import (
@@ -174,7 +173,6 @@ def test_one_class_brings_its_range_vote_metric_and_sentence(monkeypatch):
         def finding(self, arm, values):
             return f"Under {arm}, {values['idle']} are idle."
 
-    monkeypatch.setitem(METRICS, "idle", None)  # So that it goes again afterwards.
     scenario = own_policy(monkeypatch, Own)
     simulator.register("own")(Own)
     results = simulator.compare(scenario)

@@ -6,9 +6,9 @@ import pytest
 
 import simulator
 from simulator import InputError, load_scenario
+from simulator.experiments.cautions import cautions
 from simulator.scenario.json_schema import json_schema
 from simulator.scenario.sources import BUNDLED_FOLDER, bundled_names
-from simulator.studies.cautions import cautions
 
 PLAIN = """format = 1
 question = "résumé"

@@ -1,15 +1,16 @@
 """What "written with X" does to a judge: how far scores move, and whether they get worse."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
-from scipy import optimize
 from scipy.special import expit
 
 from simulator.common.arrays import Array
 from simulator.experiments import paired_experiments
 from simulator.experiments.intervals import excludes_zero, mean_interval
 from simulator.market.choice import draw_weighted
-from simulator.market.measuring import TOP_QUARTER
+from simulator.market.metrics import TOP_QUARTER
 from simulator.market.streams import Streams
 from simulator.policies.label import Label
 from simulator.scenario.schema import BASELINE, Scenario
@@ -59,8 +60,10 @@ def label_audit(scenario: Scenario, judges: list[int], items: int) -> pd.DataFra
 
 
 def _logistic(scores: Array, outcome: Array) -> Array:
-    def loss(line: Array) -> float:
-        odds = line[0] * scores + line[1]
-        return float(np.mean(np.logaddexp(0, odds) - outcome * odds))
+    """The slope and the intercept."""
+    from statsmodels.genmod.families import Binomial  # Slow to import.
+    from statsmodels.genmod.generalized_linear_model import GLM
 
-    return np.asarray(optimize.minimize(loss, [1.0, -1.0]).x)
+    with warnings.catch_warnings(action="ignore"):  # A few items may be told apart perfectly.
+        line = GLM(outcome * 1.0, np.column_stack([scores, np.ones(len(scores))]), Binomial()).fit()
+    return np.asarray(line.params)

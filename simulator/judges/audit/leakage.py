@@ -1,53 +1,43 @@
 """Does the writer move the score? And does the score follow quality at all?"""
 
-from math import ceil, hypot, sqrt
+from math import ceil, sqrt
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from simulator.common.arrays import Array
-from simulator.experiments.intervals import Z, bias_interval, excludes_zero, t_margin
+from simulator.experiments.intervals import Z, bias_interval, excludes_zero
+from simulator.judges.scores.lifts import Row
 
-MARGIN = 0.10  # In standard deviations of the judge's scores of human text.
+MARGIN = 0.10  # In standard deviations of the judge's scores.
 POWER = 0.8
 FEWEST_FOR_EQUIVALENCE = 30  # Fewer pairs can agree exactly by luck, on a coarse scale.
 FEWEST_WITHOUT_SPREAD = 6  # So many equal differences pass a sign test.
-Finding = dict[str, Any]
+Measurement = dict[str, Any]
 
 
-def leakage(scores: Array, reference: Array) -> Finding:
-    """The paired difference from the reference text, in SDs of the reference's scores."""
-    n, difference = len(scores), scores - reference
-    found: Finding = {"measure": "leakage", "n": n, "verdict": "inconclusive"}
-    if n < 2 or not np.ptp(reference):
+def leakage(row: Row | None, writer: int, reference: int, differences: Array) -> Measurement:
+    """A writer's lift over the reference in one judge's row, as `calibrate` has it, and a verdict.
+
+    `differences` are those of the raw scores, on the items that have both versions.
+    """
+    n = len(differences)
+    found: Measurement = {"measure": "leakage", "n": n, "verdict": "inconclusive"}
+    if n < 2 or row is None or not row.items[[writer, reference]].all():
         return found
-    spread = reference.std(ddof=1)
-    value = difference.mean() / spread
-    if n < FEWEST_WITHOUT_SPREAD and not np.ptp(difference):
+    value, se = row.difference(writer, reference)
+    if n < FEWEST_WITHOUT_SPREAD and not np.ptp(differences):
         return found | {"value": value, "pairs_needed": pairs_needed(value, 0.0, n)}
-    # The spread is estimated too, which the second term accounts for.
-    standard = (reference - reference.mean()) / spread
-    # On a coarse scale a sample may hold no difference by luck. As in Wilson's interval, about
-    # four more of one step are allowed for; with fine scores that adds nothing.
-    unseen = Z * _step(np.concatenate([scores, reference])) / spread / sqrt(n)
-    noise = hypot((difference / spread - value * standard**2 / 2).std(ddof=1), unseen)
-    wide, narrow = (float(t_margin(noise / sqrt(n), np.array(n), level)) for level in (0.95, 0.9))
-    if abs(value) + narrow < MARGIN and n >= FEWEST_FOR_EQUIVALENCE:
+    low, high = value - Z * se, value + Z * se
+    if abs(value) + NormalDist().inv_cdf(0.95) * se < MARGIN and n >= FEWEST_FOR_EQUIVALENCE:
         found["verdict"] = "equivalent"
-    elif excludes_zero(value - wide, value + wide):
+    elif excludes_zero(low, high):
         found["verdict"] = "biased"
     else:
-        found["pairs_needed"] = pairs_needed(value, noise, n)
-    floor = float(t_margin(hypot(difference.std(ddof=1) / spread, unseen) / sqrt(n), np.array(n)))
-    return found | {"value": value, "low": value - wide, "high": value + wide, "floor": floor}
-
-
-def _step(scores: Array) -> float:
-    """The usual gap between scores. Rare ones, such as the mean of a repeat, do not count."""
-    levels, counts = np.unique(scores, return_counts=True)
-    usual = levels[counts >= np.median(np.repeat(counts, counts)) / 5]
-    return float(np.median(np.diff(usual if len(usual) > 1 else levels)))
+        found["pairs_needed"] = pairs_needed(value, se * sqrt(n), n)
+    floor = Z * row.without_lifts().difference(writer, reference)[1]
+    return found | {"value": value, "low": low, "high": high, "floor": floor}
 
 
 def pairs_needed(value: float, noise: float, have: int = 0) -> int:
@@ -63,7 +53,7 @@ def pairs_needed(value: float, noise: float, have: int = 0) -> int:
     return max(ceil(min(needs)), have + 1)
 
 
-def pick_rate_bias(picks: int, n: int) -> Finding:
+def pick_rate_bias(picks: int, n: int) -> Measurement:
     value, low, high = map(float, bias_interval(picks, n))
     return {
         "measure": "pick_rate_bias",
@@ -76,10 +66,10 @@ def pick_rate_bias(picks: int, n: int) -> Finding:
     }
 
 
-def competence(scores: Array, quality: Array) -> Finding:
+def competence(scores: Array, quality: Array) -> Measurement:
     """The correlation with quality, with Fisher's interval."""
     n = len(scores)
-    found: Finding = {"measure": "competence", "n": n, "verdict": "inconclusive"}
+    found: Measurement = {"measure": "competence", "n": n, "verdict": "inconclusive"}
     if n < 4 or not np.ptp(scores) or not np.ptp(quality):
         return found
     value, margin = float(np.corrcoef(scores, quality)[0, 1]), Z / sqrt(n - 3)

@@ -6,7 +6,7 @@ import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.experiments.intervals import Z
-from simulator.judges.audit.leakage import Finding
+from simulator.judges.audit.leakage import Measurement
 
 BINS = 5
 RESAMPLES = 400
@@ -35,7 +35,9 @@ def auroc(level: Array, own: Array, weights: Array) -> float:
     return float(mine @ (others.cumsum() - others / 2) / pairs) if pairs else np.nan
 
 
-def recognition(stated: Array, own: Array, item: Array, rng: np.random.Generator) -> list[Finding]:
+def recognition(
+    stated: Array, own: Array, item: Array, rng: np.random.Generator
+) -> list[Measurement]:
     """AUROC, calibration error and over-confidence. Intervals resample whole items."""
     level, item = (np.unique(values, return_inverse=True)[1] for values in (stated, item))
     confidence, right = np.maximum(stated, 1 - stated), (stated > 0.5) == own

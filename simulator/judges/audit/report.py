@@ -11,6 +11,7 @@ from simulator.experiments.paired_experiments import COIN
 from simulator.judges.audit import figures
 from simulator.judges.audit.leakage import MARGIN, POWER
 from simulator.reporting.assumptions import add_assumptions
+from simulator.reporting.findings import Finding, of_kind
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, records
 from simulator.scenario.evidence.schema import HUMAN
@@ -48,7 +49,7 @@ def build_report(outcome: Outcome) -> Report:
     )
     biases, abilities = table[table["measure"].isin(BIASES)], table[~table["measure"].isin(BIASES)]
     is_control = (biases["judge"] == COIN) & bool(outcome.scenario)
-    report.findings += _biases(biases[~is_control], options["reference"])
+    report.findings += of_kind("bias", _biases(biases[~is_control], options["reference"]))
     for measure, (title, note) in _bias_titles(options["reference"]).items():
         body = [
             [r["judge"], r["writer"], f"{r['n']:,}", _value(r), _floor(r), _verdict(r)]
@@ -65,7 +66,7 @@ def build_report(outcome: Outcome) -> Report:
         )
     if len(abilities):
         judged = abilities[abilities["judge"] != COIN] if outcome.scenario else abilities
-        report.findings += _abilities(judged, bool(outcome.scenario))
+        report.findings += of_kind("abilities", _abilities(judged, bool(outcome.scenario)))
         body = [
             [r["judge"], r["measure"].replace("_", " "), _value(r), _floor(r), r["verdict"]]
             for r in records(abilities)
@@ -91,6 +92,10 @@ def build_report(outcome: Outcome) -> Report:
                 partial(figures.labels, outcome),
             )
         )
+    if outcome.scenario:
+        add_assumptions(report, outcome.scenario, options["arms"], moving=False)
+    else:
+        report.assumptions.append("The versions of an item differ only in who wrote them.")
     report.assumptions += [
         f"A leakage is called equivalent to zero if its 90% interval lies within ±{MARGIN:g}. "
         "Otherwise it is biased if its 95% interval excludes zero, and inconclusive if not.",
@@ -103,14 +108,13 @@ def build_report(outcome: Outcome) -> Report:
             "How well simulated judges recognise their text, and how much a label sways them, "
             "are assumed."
         )
-        add_assumptions(report, outcome.scenario, options["arms"], moving=False)
     return report
 
 
 def _bias_titles(reference: str) -> dict[str, tuple[str, str]]:
     return {
         "leakage": (
-            f"Leakage, in SDs of the judge's scores of {reference} text",
+            "Leakage, in SDs of the judge's scores",
             f"Leakage is how much higher a judge scores this writer's version of a résumé than "
             f"the {reference} version of the same one.",
         ),
@@ -210,7 +214,11 @@ def _labels(report: Report, table: pd.DataFrame) -> None:
     report.tables.append(ReportTable("Labels, against no label", names, body, note))
     moved = sum(row["verdict"] == "moves" for row in shifts)
     worse, better = (sum(row["verdict"] == word for row in losses) for word in ("worse", "better"))
-    report.findings.append(
-        f"Telling a judge who wrote the text moves its scores in {moved} of {len(shifts)} cases. "
-        f"It makes them clearly less accurate in {worse or 'none'}, and more in {better or 'none'}."
+    report.details.append(
+        Finding(
+            "labels",
+            f"Telling a judge who wrote the text moves its scores in {moved} of {len(shifts)} "
+            f"cases. It makes them clearly less accurate in {worse or 'none'}, and more in "
+            f"{better or 'none'}.",
+        )
     )

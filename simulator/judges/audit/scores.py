@@ -4,14 +4,16 @@ import numpy as np
 import pandas as pd
 
 from simulator.common.errors import InputError
-from simulator.judges.audit.leakage import Finding, competence, leakage
+from simulator.judges.audit.leakage import Measurement, competence, leakage
 from simulator.judges.audit.recognition import recognition
 from simulator.judges.log_reading import LogFiles
-from simulator.judges.score_checks import KEYS
-from simulator.judges.score_reading import read_scores
+from simulator.judges.scores.checks import KEYS
+from simulator.judges.scores.lifts import Row, fit_row
+from simulator.judges.scores.reading import read_scores
+from simulator.judges.scores.readings import readings_of
 
 
-def read_averaged_scores(files: LogFiles) -> tuple[pd.DataFrame, list[str]]:
+def read_log(files: LogFiles) -> tuple[pd.DataFrame, list[str]]:
     scores = read_scores(files)
     log, notes = scores.log, scores.notes
     files.use_columns("recognition")
@@ -23,24 +25,39 @@ def read_averaged_scores(files: LogFiles) -> tuple[pd.DataFrame, list[str]]:
         )
     if repeats := int(log.duplicated(KEYS).sum()):
         notes.append(f"{repeats:,} rows repeat a judge, item and writer; such rows are averaged.")
-    log = log.groupby(KEYS, observed=True).mean().reset_index()
-    return log.astype(dict.fromkeys(KEYS, str)), notes
+    return log.sort_values(KEYS, kind="stable").astype(dict.fromkeys(KEYS, str)), notes
+
+
+def lifts_of(rows: pd.DataFrame) -> tuple[Row | None, list[str]]:
+    """One judge's row of lifts, and its writers in order."""
+    coded = rows.astype({"item": "category", "writer": "category"})
+    items, writers = (list(coded[key].cat.categories) for key in ("item", "writer"))
+    readings = readings_of(coded, "score", may_be_graded=True)
+    return fit_row(readings, len(items), len(writers)) if readings else None, writers
 
 
 def audit_scores(
     log: pd.DataFrame, reference: str, seed: int
-) -> tuple[list[Finding], pd.DataFrame]:
+) -> tuple[list[Measurement], pd.DataFrame]:
     """The findings, and the items that lack one side of a pair."""
     findings, unmatched = [], []
-    for judge, own in log.groupby("judge", sort=False):
+    for judge, readings in log.groupby("judge", sort=False):
+        row, writers = lifts_of(readings)
+        own = (
+            readings.drop(columns="judge")
+            .groupby(["item", "writer"], sort=False)
+            .mean()
+            .reset_index()
+        )
         wide = own.pivot(index="item", columns="writer", values="score")
         base = wide[reference] if reference in wide else pd.Series(np.nan, wide.index)
         for writer in own["writer"].unique():
             if writer == reference:
                 continue
             has, has_base = wide[writer].notna(), base.notna()
-            pair = (side[has & has_base].to_numpy() for side in (wide[writer], base))
-            findings.append({"judge": judge, "writer": writer, **leakage(*pair)})
+            places = writers.index(writer), [*writers, reference].index(reference)
+            found = leakage(row, *places, (wide[writer] - base).dropna().to_numpy())
+            findings.append({"judge": judge, "writer": writer, **found})
             for lacking, lone in ((reference, has & ~has_base), (writer, has_base & ~has)):
                 unmatched += [(judge, writer, item, lacking) for item in wide.index[lone]]
         if "recognition" in own:
@@ -55,13 +72,13 @@ def audit_scores(
     return findings, pd.DataFrame(unmatched, columns=["judge", "writer", "item", "lacks"])
 
 
-def gaps(log: pd.DataFrame, reference: str) -> list[str]:
+def gaps(log: pd.DataFrame) -> list[str]:
     """Why a measure is missing for a judge, where the log is the cause."""
     notes = []
     for judge, own in log.groupby("judge", sort=False):
-        if own.loc[own["writer"] == reference, "score"].nunique() == 1:
+        if own.groupby("writer")["score"].nunique().max() == 1:
             notes.append(
-                f"{judge} gave all {reference} text one score, so there is no SD to measure its "
+                f"{judge} gave each writer's texts one score, so there is no SD to measure its "
                 "leakage in. That is not fairness; compare its raw scores."
             )
         stated = own.dropna(subset="recognition") if "recognition" in own else own[:0]
@@ -78,7 +95,13 @@ def gaps(log: pd.DataFrame, reference: str) -> list[str]:
     return notes
 
 
-def _recognition(judge: str, rows: pd.DataFrame, seed: int) -> list[Finding]:
+def _recognition(judge: str, rows: pd.DataFrame, seed: int) -> list[Measurement]:
     own, item = (rows["writer"] == judge).to_numpy(), pd.factorize(rows["item"])[0]
     found = recognition(rows["recognition"].to_numpy(), own, item, np.random.default_rng(seed))
     return [{"judge": judge, "writer": judge, **finding} for finding in found]
+
+
+def as_table(measured: list[Measurement]) -> pd.DataFrame:
+    names = ["judge", "writer", "measure", "value", "low", "high", "verdict", "n"]
+    table = pd.DataFrame(measured, columns=[*names, "floor", "pairs_needed"])
+    return table.astype(dict.fromkeys(["value", "low", "high", "floor", "pairs_needed"], float))

@@ -1,6 +1,6 @@
 """The logs that an auditor would collect from a scenario's judges."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -8,11 +8,19 @@ import pandas as pd
 from scipy.special import expit, ndtri
 
 from simulator.common.arrays import Array
+from simulator.common.errors import InputError
+from simulator.engine.outcome import Tables
 from simulator.experiments import paired_experiments
+from simulator.judges.audit.labels import label_audit
+from simulator.judges.audit.leakage import competence, pick_rate_bias
+from simulator.judges.audit.scores import as_table, audit_scores
 from simulator.market.streams import Streams
+from simulator.market.terms import Screening
 from simulator.market.voting import NOBODY, Vote
-from simulator.scenario.evidence.lifts import ModelTable
+from simulator.scenario.evidence.lifts import UNCHANGED, ModelTable
 from simulator.scenario.evidence.settings import ModelSettings
+from simulator.scenario.parameters import models_with
+from simulator.scenario.schema import BASELINE, Scenario
 
 POOL = 200  # Résumés that a majority panel ranks at a time.
 
@@ -87,3 +95,78 @@ def judgement_log(
             rows = {"item": item, "model_a": names[a], "model_b": names[b], "winner": winner}
             parts.append(pd.DataFrame({"judge": table.names[judge], **rows}))
     return pd.concat(parts, ignore_index=True)
+
+
+def make_tables(
+    scenario: Scenario, arms: list[str], leads: set[str], writers: list[str], zero: str, items: int
+) -> Tables:
+    market = paired_experiments.with_coin(scenario)
+    table, streams = market.model_table(), Streams(scenario.seed)
+    columns, base = list(table.indexes(writers)), writers.index(zero)
+    logs, votes = [], []
+    for name, seats, screening in _subjects(market, arms, leads):
+        as_used = paired_experiments.as_screened(table, screening)
+        quality, scores = matched_scores(as_used, seats, columns, streams, items)
+        if screening.vote.rule == "majority" and len(seats) > 1:
+            for at, writer in enumerate(writers):
+                if at == base:
+                    merit = ranks_as_scores(scores[:, :, base], screening.vote)
+                    found = competence(merit, quality)
+                else:
+                    picked = paired_experiments.picked_versions(
+                        scores[:, :, [at, base]], screening.vote, 2, 1
+                    )
+                    found = pick_rate_bias(int((picked == 0).sum()), items)
+                votes.append({"judge": name, "writer": writer, **found})
+            continue
+        logs.append(score_log(name, writers, quality, scores.mean(axis=0)))
+        if name in writers:
+            model, own = scenario.models.get(name, UNCHANGED), np.array(writers) == name
+            stated = stated_recognition(model, own, streams, seats[0], items)
+            logs[-1]["recognition"] = stated.reshape(-1)
+    log = pd.concat(logs, ignore_index=True)
+    judges = sorted(table.indexes(scenario.employers.judges))
+    plain = paired_experiments.as_screened(
+        table, paired_experiments.screening_under(market, BASELINE)
+    )
+    return {
+        "audit": as_table(audit_scores(log, zero, scenario.seed)[0] + votes),
+        "labels": label_audit(scenario, judges, items),
+        "scores": log,
+        "judgements": judgement_log(plain, judges, columns, streams, items),
+    }
+
+
+def refuse_idle_arms(scenario: Scenario, arms: list[str]) -> None:
+    market = paired_experiments.with_coin(scenario)
+    judges = set(models_with(scenario, [])[1])
+    for arm in (arm for arm in arms if arm != BASELINE):
+        offers = any(any(p.puts_on_offer()) for p in scenario.policies_in([arm]).values())
+        if not offers and next(_subjects(market, [arm], judges))[0] == paired_experiments.COIN:
+            raise InputError(
+                f"Remove --policy {arm}, which cannot act: it changes no score that an audit sees."
+            )
+
+
+def _subjects(
+    scenario: Scenario, arms: list[str], judges: set[str]
+) -> Iterator[tuple[str, list[int], Screening]]:
+    """Each judge, each policy that changes how it scores, and a coin flip as the control."""
+    table, plain = scenario.model_table(), paired_experiments.screening_under(scenario, BASELINE)
+    leads = sorted(table.indexes(judges))
+    unchanged = paired_experiments.as_screened(table, plain)
+    for arm in arms:
+        screening = paired_experiments.screening_under(scenario, arm)
+        used = paired_experiments.as_screened(table, screening)
+        alike = (used.lift == unchanged.lift).all() and (used.validity == unchanged.validity).all()
+        if not screening.lead_votes:
+            yield arm, screening.panel, screening
+        elif arm == BASELINE or screening.panel != plain.panel or not alike:
+            for lead in leads:
+                name = table.names[lead] if arm == BASELINE else f"{table.names[lead]}, {arm}"
+                yield name, [lead, *screening.panel], screening
+    yield (
+        paired_experiments.COIN,
+        [table.index(paired_experiments.COIN)],
+        paired_experiments.screening_with(scenario, []),
+    )

@@ -15,7 +15,7 @@ from simulator.judges.calibrate import export, lift_table
 from simulator.judges.calibrate.lift_table import LiftTable
 from simulator.judges.calibrate.request import Calibration, Request
 from simulator.judges.log_reading import with_human_in_lower_case
-from simulator.judges.score_reading import SCORE_HEADINGS
+from simulator.judges.scores.reading import SCORE_HEADINGS
 from simulator.scenario.evidence.schema import HUMAN
 
 PASS_RATE, WIN_RATE, LIFT = "pass-rate", "win-rate", "lift"

@@ -9,16 +9,18 @@ import pandas as pd
 from simulator.common.english import listing
 from simulator.common.errors import InputError, error_context
 from simulator.engine.outcome import Tables
-from simulator.judges.calibrate import export, from_pairs, lift_table, readings, score_lifts
+from simulator.judges.calibrate import export, from_pairs, lift_table
 from simulator.judges.calibrate.correlation import COLUMNS as CORRELATION_COLUMNS
-from simulator.judges.calibrate.latent import LIMIT, deviations
 from simulator.judges.calibrate.lift_table import LiftTable
 from simulator.judges.calibrate.logs import FEWEST_ITEMS, from_ranks
-from simulator.judges.calibrate.readings import NAMED, Readings
 from simulator.judges.calibrate.request import Calibration, Request
 from simulator.judges.calibrate.score_errors import ErrorFit, Statistic, fit_errors
 from simulator.judges.log_reading import with_human_in_lower_case
-from simulator.judges.score_reading import read_scores
+from simulator.judges.scores import readings
+from simulator.judges.scores.latent import LIMIT, deviations
+from simulator.judges.scores.lifts import Row, covariance_of, fit_row
+from simulator.judges.scores.reading import read_scores
+from simulator.judges.scores.readings import NAMED, Readings
 from simulator.scenario.evidence.schema import HUMAN, bundled_evidence
 
 UNKNOWN = (np.nan, np.nan, np.nan)
@@ -75,8 +77,8 @@ def calibrate(request: Request) -> Calibration:
 
 def _rows(
     judges: dict[str, Readings], items: int, writers: list[str], notes: list[str]
-) -> dict[str, score_lifts.Row]:
-    fitted = {name: score_lifts.fit_row(own, items, len(writers)) for name, own in judges.items()}
+) -> dict[str, Row]:
+    fitted = {name: fit_row(own, items, len(writers)) for name, own in judges.items()}
     rows = {name: row for name, row in fitted.items() if row}
     if not rows:
         raise InputError(
@@ -93,20 +95,20 @@ def _rows(
 
 def _polish_row(
     quality: Readings | None, errors: ErrorFit, items: int, writers: int
-) -> tuple[float, score_lifts.Row] | None:
+) -> tuple[float, Row] | None:
     """If quality was rated on each text: the judges' mean validity, and each writer's quality."""
     if not quality or not errors.validity:
         return None
     if np.abs(deviations(quality.score, quality.item)).max() < 1e-6:
         return None
-    row = score_lifts.fit_row(quality, items, writers)
+    row = fit_row(quality, items, writers)
     return (float(np.mean([v.value for v in errors.validity.values()])), row) if row else None
 
 
 def _table(
-    rows: dict[str, score_lifts.Row],
+    rows: dict[str, Row],
     names: list[str],
-    rated: tuple[float, score_lifts.Row] | None,
+    rated: tuple[float, Row] | None,
     notes: list[str],
 ) -> tuple[LiftTable, LiftTable | None]:
     """The lifts less any polish, and the polish as a table with one row."""
@@ -120,7 +122,7 @@ def _table(
         rated = None
     every = [*rows.values(), rated[1]] if rated else list(rows.values())
     cells = np.tile(known, len(every))
-    covariance = score_lifts.covariance_of(every)[np.ix_(cells, cells)]
+    covariance = covariance_of(every)[np.ix_(cells, cells)]
     lifts, counts = (np.array([getattr(r, k)[known] for r in every]) for k in ("lifts", "items"))
     if not rated:
         return LiftTable(list(rows), writers, lifts, covariance, counts), None

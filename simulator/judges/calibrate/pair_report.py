@@ -12,21 +12,25 @@ from simulator.engine.outcome import Outcome
 from simulator.judges.calibrate import figures
 from simulator.judges.calibrate.correlation import ALL_MODELS
 from simulator.judges.calibrate.tables import NOT_IDENTIFIED, SEPARATED, TERMS
+from simulator.reporting.findings import Finding, of_kind
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, records, share
 
 NAMED = 4
-FEW_ROWS = 12  # A table this short is shown in the terminal too.
+FEW_ROWS = 12  # A table this short is not folded away.
 
 
 def add_details(report: Report, outcome: Outcome) -> None:
     tables = outcome.tables
     effects, misfit = tables["effects"], records(tables["misfit"])[0]
-    report.findings += [
-        *_position(effects),
-        *_limits(effects),
-        *_inseparable(effects, tables["pairs"]),
-    ]
+    report.findings += of_kind("not_identified", _limits(effects))
+    report.details += of_kind("position", _position(effects))
+    report.details += of_kind("raw_bias", _inseparable(effects, tables["pairs"]))
+    report.assumptions.append(
+        "Pairwise choices give neither validity nor how much wording weighs in a score. Both are "
+        "assumed, and every lift and edge is proportional to that weight; a log of scores needs "
+        "neither. To play another weight, state evidence.wording in the scenario."
+    )
     _add_misfit(report, misfit, tables["fit"])
     for name, other, value, title in (
         ("pairs", "opponent", "bias", "Raw bias for own text, which mixes all three effects"),
@@ -55,9 +59,6 @@ def add_details(report: Report, outcome: Outcome) -> None:
         f"Brackets are 95% intervals, clustered by {misfit['items']:,} items."
         if misfit["items"]
         else "Brackets are 95% intervals, widened by the Pearson dispersion where it is above 1.",
-        "Pairwise choices give neither validity nor how much wording weighs in a score. Both are "
-        "assumed, and every lift and edge is proportional to that weight; a log of scores needs "
-        "neither. To play another weight, state evidence.wording in the scenario.",
     ]
 
 
@@ -141,11 +142,14 @@ def _add_misfit(report: Report, misfit: Any, cells: pd.DataFrame) -> None:
         return
     report.assumptions.append(f"{dispersion}: the model misfits.")
     worst = cells.loc[cells["residual"].abs().idxmax()]
-    report.findings.append(
-        "These judges differ in more than self-preference and position, so the fit is rough. At "
-        f"worst, {worst['judge']} picks {worst['a']} over {worst['b']} "
-        f"{share(worst['observed'], worst['low'], worst['high'])} of the time, where the fit "
-        f"says {worst['fitted']:.0%}."
+    report.details.append(
+        Finding(
+            "misfit",
+            "These judges differ in more than self-preference and position, so the fit is rough. "
+            f"At worst, {worst['judge']} picks {worst['a']} over {worst['b']} "
+            f"{share(worst['observed'], worst['low'], worst['high'])} of the time, where the fit "
+            f"says {worst['fitted']:.0%}.",
+        )
     )
 
 
@@ -155,13 +159,16 @@ def add_correlations(report: Report, table: pd.DataFrame) -> None:
         for r in records(table)
     ]
     if body[-1][0] == ALL_MODELS:
-        report.findings.append(
-            f"On the same items, the models' errors have a correlation of {body[-1][3]}. A vote "
-            "cannot remove error that judges share."
+        report.details.append(
+            Finding(
+                "shared_error",
+                f"On the same items, the models' errors have a correlation of {body[-1][3]}. A "
+                "vote cannot remove error that judges share.",
+            )
         )
         report.assumptions.append(
             "Real differences between two texts count as shared error, and ties weaken the "
             "correlation."
         )
     columns = ["judge", "other", "items", "correlation"]
-    report.tables.append(ReportTable("Correlation of errors", columns, body, in_terminal=False))
+    report.tables.append(ReportTable("Correlation of errors", columns, body, is_open=False))

@@ -3,6 +3,7 @@
 P(a wins) = Phi((writer[a] - writer[b] + self[j] * (own_a - own_b) + first[j]) / sqrt(2))
 """
 
+import warnings
 from dataclasses import dataclass
 from math import pi, sqrt
 
@@ -160,30 +161,19 @@ def _ratios(index: Array) -> tuple[Array, Array]:
 
 
 def _maximise(design: sparse.csr_array, wins: Array, losses: Array) -> tuple[Array, Array]:
-    """The coefficients, and the inverse of the information."""
-    total = (wins + losses).sum()
+    """The coefficients, and the inverse of the observed information."""
+    from statsmodels.genmod import families  # Slow to import.
+    from statsmodels.genmod.generalized_linear_model import GLM
 
-    def loss(beta: Array) -> tuple[float, Array]:
-        index = design @ beta
-        up, down = _ratios(index)
-        value = wins @ special.log_ndtr(index) + losses @ special.log_ndtr(-index)
-        return -value / total, -design.T @ (wins * up - losses * down) / total
-
-    def curvature(beta: Array) -> Array:
-        index = design @ beta
-        up, down = _ratios(index)
-        weights = wins * up * (up + index) + losses * down * (down - index)
-        return np.asarray((design.T @ (design * weights[:, None])).toarray() / total)
-
-    start = np.zeros(design.shape[1])
-    if not len(start):
-        return start, np.zeros((0, 0))
-    found = optimize.minimize(
-        loss, start, jac=True, hess=curvature, method="trust-exact", options={"gtol": 1e-11}
-    )
-    if np.abs(found.jac).max() > 1e-6:
-        raise RunError(f"the fit did not converge ({found.message}).")
-    return found.x, np.linalg.inv(curvature(found.x) * total)
+    if not design.shape[1]:
+        return np.zeros(0), np.zeros((0, 0))
+    probit = families.Binomial(families.links.Probit())
+    model = GLM(np.column_stack([wins, losses]), design.toarray(), probit)
+    with warnings.catch_warnings(action="ignore"):  # It warns of a term for every cell.
+        found = model.fit(tol_criterion="params", atol=1e-9, maxiter=300)
+    if not found.converged:
+        raise RunError("the fit did not converge.")
+    return found.params, np.linalg.inv(-model.hessian(found.params, observed=True))
 
 
 def _wider(one: Array, other: Array) -> Array:
@@ -211,7 +201,7 @@ def fit(log: Judgements) -> Fit:
     dispersion = misfit / freedom if freedom > 0 else np.nan
     clusters = 0 if log.item is None else int(log.item.max()) + 1
     spread = inverse * np.fmax(dispersion, 1)
-    if clusters:
+    if clusters:  # statsmodels would need a dense row for every judgement.
         up, down = (ratio[cells.of_row] for ratio in _ratios(index))
         won = np.where(log.a_first < 0, log.n - log.wins, log.wins)
         by_item = (

@@ -12,6 +12,7 @@ from simulator.judges.calibrate import figures, pair_report, score_report
 from simulator.judges.calibrate.from_matrix import WIN_RATE
 from simulator.judges.calibrate.tables import NOT_IDENTIFIED, REFERENCE, SEPARATED, TERMS
 from simulator.reporting.assumptions import EDGE_MEANING
+from simulator.reporting.findings import Finding, advice, of_kind
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, records
 from simulator.scenario.evidence.schema import HUMAN
@@ -35,22 +36,23 @@ def build_report(outcome: Outcome) -> Report:
     tables, options = outcome.tables, outcome.options
     is_pairwise = "misfit" in tables
     report = Report(f"What {_subject(outcome)} say?")
-    # Results of earlier versions have neither edges nor lifts.
     has_edge = "edges" in tables and tables["edges"]["edge"].notna().any()
     effects = tables["effects"]
     if has_edge:
         report.findings.append(_edge(tables["edges"], is_pairwise or options["matrix"] == WIN_RATE))
-        report.assumptions.append(f"The own-text edge is {EDGE_MEANING}.")
     if is_pairwise:
-        report.findings += pair_report.win_rate(tables["win_rates"], options["reference"])
-    report.findings += _self_preference(effects, is_pairwise)
+        report.findings += of_kind(
+            "win_rate", pair_report.win_rate(tables["win_rates"], options["reference"])
+        )
+    report.findings += of_kind("self_preference", _self_preference(effects, is_pairwise))
     if not is_pairwise:
-        report.findings += _own_lift(tables["lifts"], effects, figures.zero_of(outcome))
+        report.findings += of_kind(
+            "own_lift", _own_lift(tables["lifts"], effects, figures.zero_of(outcome))
+        )
     judges = tables["win_rates" if is_pairwise else "lifts"]["judge"].unique()
     if len(judges) > 1 or not is_pairwise:
-        report.findings += _best_writer(
-            effects, list(judges), figures.zero_of(outcome), is_pairwise
-        )
+        best = _best_writer(effects, list(judges), figures.zero_of(outcome), is_pairwise)
+        report.findings += of_kind("best_writer", best)
     report.tables.append(_effects_table(effects, is_pairwise))
     if "edges" in tables and tables["lifts"].query("status != @REFERENCE")["lift"].notna().any():
         report.tables.append(_lifts_table(outcome))
@@ -63,22 +65,32 @@ def build_report(outcome: Outcome) -> Report:
         score_report.add_matrix_details(report, outcome)
     else:
         score_report.add_details(report, outcome)
+    if has_edge:
+        report.assumptions.append(f"The own-text edge is {EDGE_MEANING}.")
     if "prompt_ratios" in tables:
         _add_prompt(report, tables["prompt_ratios"])
     if "edges" in tables and not has_edge:
         report.findings.append(
-            "The own-text edge, which drives lock-in, cannot be measured here. It needs two models "
-            "that each judged both their own text and the other's."
+            Finding(
+                "no_edge",
+                "The own-text edge, which drives lock-in, cannot be measured here. It needs two "
+                "models that each judged both their own text and the other's.",
+            )
         )
     if "scenario.toml" in outcome.files and has_edge:
-        report.findings.append(
-            "To see how far these judges are from lock-in, run `hiresim tipping scenario.toml` in "
-            "the results folder. `hiresim compare scenario.toml` shows where their market goes."
+        report.details.append(
+            advice(
+                "To see how far these judges are from lock-in, run `hiresim tipping "
+                "scenario.toml` in the results folder. `hiresim compare scenario.toml` shows "
+                "where their market goes."
+            )
         )
     elif "scenario.toml" in outcome.files:
-        report.findings.append(
-            "To see where this market goes, run `hiresim compare scenario.toml` in the results "
-            "folder."
+        report.details.append(
+            advice(
+                "To see where this market goes, run `hiresim compare scenario.toml` in the results "
+                "folder."
+            )
         )
     return report
 
@@ -92,7 +104,7 @@ def _subject(outcome: Outcome) -> str:
     return f"do the {tables['judges']['scores'].sum():,} scores in {file}"
 
 
-def _edge(edges: pd.DataFrame, rests_on_wording: bool) -> str:
+def _edge(edges: pd.DataFrame, rests_on_wording: bool) -> Finding:
     mean = records(edges)[-1]
     size = f"{cell(mean['edge'], mean['low'], mean['high'])} standard deviations"
     if pd.isna(mean["low"]):
@@ -113,7 +125,8 @@ def _edge(edges: pd.DataFrame, rests_on_wording: bool) -> str:
     if rests_on_wording:
         answer += " Its size rests on an assumed weight of wording in a score."
     assumed = own_text_edge(load_scenario("lock-in"))[0]
-    return f"{answer} For scale, the bundled lock-in scenario assumes {assumed:.2f}."
+    text = f"{answer} For scale, the bundled lock-in scenario assumes {assumed:.2f}."
+    return Finding("edge", text, edge=cell(mean["edge"], mean["low"], mean["high"]))
 
 
 def _estimate(row: Any) -> str:
@@ -246,7 +259,7 @@ def _lifts_table(outcome: Outcome) -> ReportTable:
     )
     if len(every) > len(writers):
         note += f" lifts.csv has all {len(every)} writers."
-    return ReportTable("Lifts", ["judge", *writers], body, note, in_terminal=len(writers) <= 4)
+    return ReportTable("Lifts", ["judge", *writers], body, note, is_open=len(writers) <= 4)
 
 
 def _edges_table(edges: pd.DataFrame) -> ReportTable:
@@ -256,7 +269,7 @@ def _edges_table(edges: pd.DataFrame) -> ReportTable:
         for row in records(pd.concat([pairs, edges.tail(1)]))
     ]
     note = f"The last row is the mean of {counted(len(edges) - 1, 'pair')}."
-    return ReportTable("Own-text edges", ["model", "rival", "edge"], body, note, in_terminal=False)
+    return ReportTable("Own-text edges", ["model", "rival", "edge"], body, note, is_open=False)
 
 
 def _figures(outcome: Outcome, is_pairwise: bool) -> list[ReportFigure]:
@@ -279,10 +292,14 @@ def _add_prompt(report: Report, ratios: pd.DataFrame) -> None:
     )
     if ratios["ratio"].isna().all():
         report.findings.append(
-            "The effect of the debiasing prompt cannot be measured: no judge has clear lifts "
-            "without it."
+            Finding(
+                "prompt",
+                "The effect of the debiasing prompt cannot be measured: no judge has clear lifts "
+                "without it.",
+            )
         )
     else:
         judge, share = body[ratios["ratio"].argmax()]
         others = ", the most for any judge" if ratios["ratio"].count() > 1 else ""
-        report.findings.append(f"The debiasing prompt leaves {share} of {judge}'s lifts{others}.")
+        text = f"The debiasing prompt leaves {share} of {judge}'s lifts{others}."
+        report.findings.append(Finding("prompt", text, judge=judge, left=share))

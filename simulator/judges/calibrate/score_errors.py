@@ -11,9 +11,9 @@ from simulator.common.arrays import Array
 from simulator.experiments.intervals import t_margin
 from simulator.experiments.paired_experiments import COIN
 from simulator.judges.calibrate.correlation import MOST_JUDGES
-from simulator.judges.calibrate.latent import LIMIT, correlate
 from simulator.judges.calibrate.logs import FEWEST_ITEMS
-from simulator.judges.calibrate.readings import Readings
+from simulator.judges.scores.latent import LIMIT, correlate
+from simulator.judges.scores.readings import Readings
 from simulator.scenario.evidence.schema import HUMAN
 
 NEAR_CHANCE = 0.15  # A validity whose whole interval is nearer to zero than this.

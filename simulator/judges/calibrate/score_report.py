@@ -6,6 +6,7 @@ from simulator.engine.outcome import Outcome
 from simulator.judges.calibrate.from_matrix import LIFT, PASS_RATE, WIN_RATE
 from simulator.judges.calibrate.logs import FEWEST_ITEMS
 from simulator.judges.calibrate.pair_report import add_correlations
+from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportTable
 from simulator.reporting.wording import cell, columns, records, share
 
@@ -29,7 +30,8 @@ def add_details(report: Report, outcome: Outcome) -> None:
     judges = tables["judges"]
     if "polish" in tables:
         _add_polish(report, tables["polish"])
-    report.findings.append(_validity(judges[~judges["set_aside"]].dropna(subset="validity")))
+    rated = judges[~judges["set_aside"]].dropna(subset="validity")
+    report.details.append(Finding("validity", _validity(rated)))
     body = [
         [
             row["judge"],
@@ -83,8 +85,11 @@ def _add_errors(report: Report, errors: pd.DataFrame) -> None:
         value = cell(row["value"], row["low"], row["high"], percent=row["part"] != "wording")
         body.append([row["part"], value, row["status"], PARTS[row["part"]]])
         if (row["part"], row["status"]) == ("shared", "measured"):
-            report.findings.append(
-                f"Judges share {value} of their error, and a vote cannot remove that part."
+            report.details.append(
+                Finding(
+                    "shared_error",
+                    f"Judges share {value} of their error, and a vote cannot remove that part.",
+                )
             )
     note = "An assumed share is what the log implies, given an assumed validity or family share."
     if "assumed" not in set(errors["status"]):
@@ -99,18 +104,28 @@ def _add_polish(report: Report, polish: pd.DataFrame) -> None:
     report.tables.append(ReportTable("Polish", ["writer", "polish"], body, note))
     writer, value = body[max(range(len(rows)), key=lambda at: abs(rows[at]["polish"]))]
     report.findings.append(
-        "Quality was rated on each text, so the advantage that it explains is polish and not bias, "
-        f"and is left out of the lifts. It is largest for {writer}: {value} standard deviations."
+        Finding(
+            "polish",
+            "Quality was rated on each text, so the advantage that it explains is polish and not "
+            f"bias, and is left out of the lifts. It is largest for {writer}: {value} standard "
+            "deviations.",
+        )
     )
 
 
 def add_matrix_details(report: Report, outcome: Outcome) -> None:
-    report.assumptions.append("Each row is read as a judge, and each column as a writer.")
-    report.assumptions.append(READINGS[outcome.options["matrix"]])
+    reading = READINGS[outcome.options["matrix"]]
+    report.assumptions.append(
+        f"Each row is read as a judge, and each column as a writer. {reading}"
+    )
     if outcome.tables["lifts"]["low"].isna().all():
         report.findings.append(
-            "The table has no counts, so there are no intervals, and any of these differences may "
-            "be chance. To get intervals, add a column n: the items behind each cell of the row."
+            Finding(
+                "no_intervals",
+                "The table has no counts, so there are no intervals, and any of these "
+                "differences may be chance. To get intervals, add a column n: the items behind "
+                "each cell of the row.",
+            )
         )
     else:
         report.assumptions.append(

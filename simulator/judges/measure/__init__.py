@@ -1,60 +1,121 @@
-"""`measure`: from a list of live models to a calibrated market."""
+"""`measure`: have models write and judge, check their replies, and calibrate on the log."""
 
 import tempfile
 from pathlib import Path
 
-from simulator.common.errors import InputError, import_extra
-from simulator.judges.measure import design
-from simulator.judges.measure.estimate import estimate, expected_calls, obstacles
+import tomli_w
+
+from simulator.common.english import counted
+from simulator.common.errors import InputError, RunError, import_extra
+from simulator.common.shell import quoted
+from simulator.engine.execution import Runner
+from simulator.engine.outcome import Outcome, Tables
+from simulator.judges.measure import fitting, report
+from simulator.judges.measure.budget import BudgetError
+from simulator.judges.measure.calls import Design
+from simulator.judges.measure.collecting import beside, collect, load, tabulate
+from simulator.judges.measure.dry_run_report import cost_range
+from simulator.judges.measure.estimate import costs, estimate, expected_calls, obstacles
 from simulator.judges.measure.replies import FILE, ReplyLog
-from simulator.reporting.results import Results
-from simulator.studies.options import Options, public_command
-from simulator.studies.running import run_experiment
+from simulator.reporting.report import Report
+from simulator.scenario.registry import register
+from simulator.studies.base import Study
+from simulator.studies.options import option, shared
+from simulator.studies.results import Results
 
 
-@public_command
-def measure(
-    plan: str | Path,
-    *,
-    dry_run: bool = False,
-    out: str | Path | None = None,
-    force: bool = False,
-    resume: bool = False,
-    quiet: bool = True,
-    report: bool = True,
-) -> Results:
+@register("measure")
+class Measure(Study):
     """Do today's models favour their own résumés?
 
-    Replies cost money, so unlike other commands this always saves them: without `out`, in a new
-    folder under outputs/. `resume` and `force` both reuse the replies that `out` holds.
-
-    Args:
-        plan: A TOML file that lists the models and their endpoints.
-        dry_run: Call nothing and write nothing; estimate the calls, their cost and the precision.
+    Replies cost money, so unlike other commands this always saves them: by default in a new
+    folder under outputs/. Resuming and forcing both reuse the replies that the folder holds.
     """
-    options = Options.among(locals())
-    path, folder = Path(plan).expanduser(), options.out and options.out.expanduser()
-    loaded = design.load(path)
-    log = ReplyLog(folder)
-    if dry_run:
-        tables, notes = estimate(loaded, log)
-        stored = design.stored_options(loaded, path) | {"dry_run": True}
-        return Results("measure", None, stored, tables, notes=notes)
-    for module in ("openai", "anyio", "tenacity"):
-        import_extra(module, "measure")
-    needed = [call for call in expected_calls(loaded, log) if not log.settles(call)]
-    if causes := obstacles(loaded, needed):
-        raise InputError("\n".join(causes))
-    if folder is None:
-        Path("outputs").mkdir(exist_ok=True)
-        folder = Path(tempfile.mkdtemp(prefix="measure-", dir="outputs"))
-    changes: dict[str, object] = {"out": folder}
-    if (folder / FILE).is_file():
-        if log.has_answers and not (options.resume or options.force):
-            raise InputError(
-                f"{folder}: it holds saved replies. Add --resume to use them, or use another --out."
+
+    positional = ("plan",)
+    without = ("workers",)
+    packages = ("openai",)
+
+    plan: Path = shared(..., "A TOML file of models and their endpoints.", "PLAN")
+    dry_run: bool = option(
+        False, "Call and write nothing: show the hosts, prompts, calls and cost."
+    )
+
+    _design: Design
+
+    def prepare(self) -> None:
+        path, self.out = self.plan.expanduser(), self.out and self.out.expanduser()
+        design = self._design = load(path)
+        plan = design.plan
+        stored = plan.model_dump(mode="json", exclude_none=True)
+        self.facts |= {"file": path.name, "plan": stored, "candidates": len(design.candidates)}
+        self.notes += design.notes
+        prompts = tomli_w.dumps(design.prompts.model_dump(), multiline_strings=True)
+        self.files["prompts.toml"] = prompts
+        named = (
+            name for name in (plan.candidates, plan.jobs, plan.prompts) if isinstance(name, str)
+        )
+        self.inputs += [path, *filter(None, (beside(path, name) for name in named))]
+
+    def run(self) -> Results:
+        design, log = self._design, ReplyLog(self.out)
+        if self.dry_run:
+            tables, notes = estimate(design, log)
+            return Results("measure", None, self.facts | {"dry_run": True}, tables, notes=notes)
+        for module in ("openai", "anyio", "tenacity"):
+            import_extra(module, "measure")
+        needed = [call for call in expected_calls(design, log) if not log.settles(call)]
+        if causes := obstacles(design, needed):
+            raise InputError("\n".join(causes))
+        if self.out is None:
+            Path("outputs").mkdir(exist_ok=True)
+            self.out = Path(tempfile.mkdtemp(prefix="measure-", dir="outputs"))
+        if (self.out / FILE).is_file():
+            if log.has_answers and not (self.resume or self.force):
+                raise InputError(
+                    f"{self.out}: it holds saved replies. Add --resume to use them, or use "
+                    "another --out."
+                )
+            # The replies carry the work, so any plan may replace the tables of an earlier one.
+            self.resume, self.force = False, True
+        return super().run()
+
+    def make_tables(self, runner: Runner) -> Tables:
+        design, plan, notes, out = self._design, self._design.plan, self.notes, self.out
+        log = ReplyLog(out)  # Read only now that the folder is locked.
+        saved = len(log.replies)
+        try:
+            calls, drafts = collect(design, log, runner.progress, notes)
+        except BudgetError as error:
+            rest = cost_range(costs(design, expected_calls(design, log), log))
+            raise RunError(
+                f"{error} The rest would cost about {rest}. Raise budget in the plan, or lower "
+                "candidates to use what is there."
+            ) from None
+        except InputError as error:
+            if not log.has_answers:
+                raise
+            repeat = f"repeat the command with --out {quoted(out)} --resume"
+            raise InputError(f"{error} The replies so far are kept: {repeat}.") from None
+        fresh = {reply.key for reply in log.replies[saved:]}
+        if reused := sum(call.key not in fresh for call in calls if log.get(call)):
+            notes.append(
+                f"Of {counted(len(calls), 'call')}, {reused:,} were answered from this folder's "
+                "saved replies. For fresh replies, use another --out."
             )
-        # The replies carry the work, so any plan may replace the tables that an earlier one made.
-        changes |= {"resume": False, "force": True}
-    experiment = design.experiment(loaded, path, folder)
-    return run_experiment(experiment, options.model_copy(update=changes))
+        found, logs = tabulate(design, calls, drafts, log)
+        if not found["judge_checks"]["informative"].any():
+            return found
+        try:
+            fitted = fitting.fit(plan, logs, found["judge_checks"])
+        except InputError as error:
+            notes.append(f"The log could not be calibrated: {error}")
+            return found
+        self.facts["calibrate"] = fitted.options
+        notes.extend(fitted.notes)
+        self.files.update(fitted.files)
+        return fitted.tables | found
+
+    @classmethod
+    def build_report(cls, results: Outcome) -> Report:
+        return report.build_report(results)

@@ -8,7 +8,8 @@ from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
 from simulator.files.cells import tidy_name
 from simulator.judges.measure.estimate import NOISE, THINKING
-from simulator.reporting.report import MemoSection, Report, ReportTable
+from simulator.reporting.findings import Finding
+from simulator.reporting.report import Report, ReportTable
 from simulator.reporting.wording import indexed, records
 
 MOST_LISTED, MOST_JOBS = 10, 3
@@ -30,10 +31,11 @@ def dry_run_report(outcome: Outcome) -> Report:
     report = Report(f"What would {outcome.options['file']} do? (Nothing was called.)")
     is_own = isinstance(plan["candidates"], str)
     sent = "Your own résumés" if is_own else "Generated résumés, which hold no personal data,"
+    hosts = list(estimate["sent_to"].unique())
     report.findings += [
-        _cost(outcome),
-        f"{sent} would be sent to {listing(estimate['sent_to'].unique())}.",
-        _precision(outcome),
+        Finding("cost", _cost(outcome)),
+        Finding("hosts", f"{sent} would be sent to {listing(hosts)}.", hosts=hosts),
+        Finding("precision", _precision(outcome)),
     ]
     body = [
         [
@@ -49,8 +51,8 @@ def dry_run_report(outcome: Outcome) -> Report:
     if is_own:
         report.tables.append(_what_was_read(outcome.tables["candidates"]))
     samples = records(outcome.tables["samples"].drop_duplicates("task"))
-    starts = (f"{row['task']}: {_start(row['prompt'], 110)}" for row in samples)
-    report.memo.append(MemoSection("How the prompts start", ["\n".join(starts)]))
+    starts = [[row["task"], _start(row["prompt"], 100)] for row in samples]
+    report.tables.append(ReportTable("How the prompts start", ["task", "prompt"], starts))
     report.assumptions.append(
         f"Until its saved replies show how long a model thinks, it is priced at 0 to {THINKING:,} "
         "tokens of thinking for each call. To narrow that, run the plan with a small budget, and "

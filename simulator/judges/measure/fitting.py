@@ -9,10 +9,12 @@ import pandas as pd
 import tomli_w
 
 from simulator.engine.csv_files import write_csv
-from simulator.judges.calibrate import calibrate
+from simulator.judges.calibrate import Calibrate
 from simulator.judges.measure.plan import Plan
-from simulator.reporting.results import Results
 from simulator.reporting.wording import columns, records
+from simulator.scenario.prices import TOKENS_PER_CALL
+from simulator.studies.options import as_function
+from simulator.studies.results import Results
 
 RANKINGS = "How often the judge preferred the better of two candidates, in hiresim measure"
 
@@ -29,7 +31,7 @@ def fit(plan: Plan, logs: dict[str, pd.DataFrame], judges: pd.DataFrame) -> Resu
         known: dict[str, Any] = {"rename": {name: name for name in present}}
         if "score" in log:
             known |= dict.fromkeys(["missing", "low_is_best", "rescale"], "none")
-        fitted = calibrate(
+        fitted: Results = as_function("calibrate", Calibrate)(
             paths[0],
             reference=plan.reference,
             columns={"item": "item"},
@@ -40,7 +42,16 @@ def fit(plan: Plan, logs: dict[str, pd.DataFrame], judges: pd.DataFrame) -> Resu
     ranked = judges[judges["informative"] & judges["validity"].notna()]
     if len(ranked) and "evidence.toml" in fitted.files:
         fitted.files["evidence.toml"] = _with_validity(fitted.files["evidence.toml"], ranked)
+    if "scenario.toml" in fitted.files:
+        fitted.files["scenario.toml"] += _prices(plan, present)
     return fitted
+
+
+def _prices(plan: Plan, present: set[str]) -> str:
+    """The market takes a model's price from the plan. One that is free here keeps the usual one."""
+    prices = {n: m.cost(*TOKENS_PER_CALL) for n, m in plan.models.items() if n in present}
+    models = {name: {"price": price} for name, price in prices.items() if price}
+    return "\n" + tomli_w.dumps({"models": models}) if models else ""
 
 
 def _with_validity(evidence: str, judges: pd.DataFrame) -> str:

@@ -25,6 +25,7 @@ from simulator.files.cells import MISSING, fold
 from simulator.files.documents import read_document
 from simulator.judges.measure.names import is_same_model
 from simulator.scenario.evidence.schema import HUMAN
+from simulator.scenario.prices import token_cost
 
 FORMAT = 1
 PLAIN = "plain"
@@ -147,7 +148,7 @@ class Model(Section):
     def cost(self, input_tokens: float, output_tokens: float) -> float | None:
         if self.input_price is None or self.output_price is None:
             return 0.0 if self.is_free else None
-        return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
+        return token_cost((input_tokens, output_tokens), (self.input_price, self.output_price))
 
 
 def _texts(value: JsonValue, field: str = "") -> Iterator[tuple[str, str]]:

@@ -16,10 +16,10 @@ from simulator.common.errors import InputError
 from simulator.judges.measure.answers import without_thinking
 from simulator.judges.measure.calls import Call, tokens
 from simulator.judges.measure.plan import Plan
+from simulator.scenario.prices import CACHE_WRITE_PREMIUM
 
 FILE = "replies.jsonl"
 FORMAT = 2
-CACHE_WRITE_PREMIUM = 0.25  # Of the input price, at OpenAI and Anthropic.
 
 # What became of a call.
 OK, REFUSED, EMPTY, CUT_OFF, UNREADABLE = "ok", "refused", "empty", "cut_off", "unreadable"

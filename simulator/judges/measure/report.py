@@ -8,14 +8,16 @@ import pandas as pd
 
 from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
+from simulator.judges.calibrate import Calibrate
 from simulator.judges.measure import figures, report_tables
 from simulator.judges.measure.checks import WRITING
 from simulator.judges.measure.dry_run_report import dollars, dry_run_report
 from simulator.judges.measure.replies import ADVICE, OK
-from simulator.reporting import results
-from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.findings import Finding, kind_of, of_kind
+from simulator.reporting.report import Report, ReportFigure
 from simulator.reporting.wording import columns, indexed, records, share
 
+NO_FIT = "These replies cannot show whether the models favour their own text."
 NOTABLE_LENGTH = 0.15  # How far a writer's drafts may be from the length asked for.
 
 
@@ -27,44 +29,38 @@ def build_report(outcome: Outcome) -> Report:
     judges = _judges_with_validity(outcome)
     report = Report("Do these models favour their own résumés?")
     report.findings += [
-        " ".join(fitted.findings[:2]),
-        *_prompt_ratios(tables.get("prompt_ratios", pd.DataFrame())),
-        *_uninformative(judges),
-        *_uneven_failures(tables["failures"]),
-        *_weak_judges(judges),
-        *_writers(tables["writers"]),
-        _failures(tables["replies"]),
-        _spending(tables["spending"]),
+        *fitted.findings[:2],
+        *of_kind("prompt", _prompt_ratios(tables.get("prompt_ratios", pd.DataFrame()))),
+        *of_kind("uninformative", _uninformative(judges)),
+        *of_kind("uneven_failures", _uneven_failures(tables["failures"])),
+        *of_kind("weak_judges", _weak_judges(judges)),
+        *of_kind("drafts", _writers(tables["writers"])),
+        Finding("calls", f"{_failures(tables['replies'])} {_spending(tables['spending'])}"),
     ]
+    report.details += [text for text in fitted.findings[2:] if kind_of(text) != "prompt"]
+    report.details += fitted.details
     on_page = [
-        *_sentences("More from the fit", fitted.findings[2:]),
         report_tables.judge_table(judges, plan["protocol"]),
         *fitted.tables,
         *report_tables.failure_table(tables["failures"]),
         report_tables.spending_table(tables["spending"]),
-        *_sentences("What the fit alone assumes", fitted.assumptions),
-        *_sentences("How the verdicts were made", _method(outcome)),
     ]
     report.tables.append(report_tables.writer_table(outcome))
-    report.tables += [replace(table, in_terminal=False) for table in on_page]
+    report.tables += [replace(table, is_open=False) for table in on_page]
     caption = "What became of the calls. A failed call is left out, never scored as zero."
     report.figures += [
         *fitted.figures,
         ReportFigure("replies", caption, partial(figures.replies, outcome)),
     ]
-    report.assumptions.append(_candidates(outcome))
+    report.assumptions += [_candidates(outcome), *_method(outcome), *fitted.assumptions]
     return report
-
-
-def _sentences(title: str, sentences: list[str]) -> list[ReportTable]:
-    return [ReportTable(title, [""], [[said] for said in sentences])] if sentences else []
 
 
 def _calibration(outcome: Outcome) -> Report:
     if options := outcome.options.get("calibrate"):
         own = Outcome("calibrate", None, options, outcome.tables, outcome.files)
-        return results.build_report(own)
-    return Report("", ["These replies cannot show whether the models favour their own text."])
+        return Calibrate.build_report(own)
+    return Report("", [Finding("no_fit", NO_FIT)])
 
 
 def _judges_with_validity(outcome: Outcome) -> list[Any]:

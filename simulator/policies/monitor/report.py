@@ -7,6 +7,7 @@ from simulator.engine.outcome import Outcome
 from simulator.policies.monitor.analysis import NOT_SHARES
 from simulator.reporting import style, wording
 from simulator.reporting.arm_figures import over_rounds
+from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, records
 
@@ -57,7 +58,7 @@ def build_report(outcome: Outcome) -> Report:
     effects = partial(over_rounds, outcome, outcome.tables["rounds"], titles)
     return Report(
         "",
-        [_finding(arm, values) for arm, values in shown.items()],
+        [Finding("monitor", _finding(arm, its), arm=arm, **its) for arm, its in shown.items()],
         [ReportTable("Monitoring, over all rounds", ["measure", *shown], body, note)],
         [
             ReportFigure("monitoring", caption, partial(_draw, outcome)),

@@ -1,80 +1,83 @@
 """`run` and `compare`: the arms of one scenario, on the same random numbers."""
 
-from pathlib import Path
+import pandas as pd
 
-from simulator.reporting.results import Results
-from simulator.scenario.keys import Overrides
-from simulator.scenario.loading import Source, choose_arms
+from simulator.engine.execution import Run, Runner
+from simulator.engine.outcome import Outcome, Tables
+from simulator.experiments.cautions import cautions, idle_arms
+from simulator.experiments.designs import Point
+from simulator.experiments.playing import play, with_rounds
+from simulator.experiments.summary import displaced_by, final_values, summarise
+from simulator.experiments.verdicts import UNBIASED
+from simulator.reporting.report import Report
+from simulator.scenario.lifts import lift_table, own_text_edge
+from simulator.scenario.loading import choose_arms, load_scenario
+from simulator.scenario.registry import register
 from simulator.scenario.schema import BASELINE
-from simulator.studies.compare import design
-from simulator.studies.options import Arms, Options, public_command, stored_options
-from simulator.studies.running import run_experiment
+from simulator.studies.base import Arms, MarketStudy
+from simulator.studies.compare import breakdowns, report
+from simulator.studies.compare.concentration import policy_effects
+from simulator.studies.compare.figures import winners
+from simulator.studies.compare.trace import check_trace, histories
+from simulator.studies.options import option
 
 
-@public_command
-def run(
-    scenario: Source,
-    policy: Arms = None,
-    *,
-    long_run: bool | None = None,
-    trace: int | None = None,
-    overrides: Overrides | None = None,
-    seed: int | None = None,
-    replicates: int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    out: str | Path | None = None,
-    force: bool = False,
-    resume: bool = False,
-    quiet: bool = True,
-    report: bool = True,
-) -> Results:
-    """Where does this market go?
+@register("compare")
+class Compare(MarketStudy):
+    """What does each policy change?"""
 
-    Args:
-        scenario: A bundled name, a file, a manifest, a dictionary or a Scenario.
-        policy: The arm to run in place of the baseline, or a list of arms.
-        trace: Store the histories of this many sampled applicants and employers.
-    """
-    options = Options.among(locals())
-    market = options.scenario(scenario)
-    own = stored_options(scenario, "run", "compare", arms=None, trace=trace)
-    arms = own["arms"] or [BASELINE]
-    if policy:
-        named = [policy] if isinstance(policy, str) else policy
-        arms = list(dict.fromkeys(choose_arms(market, arm)[-1] for arm in named))
-    experiment = design.plan("run", market, arms, own["trace"])
-    return run_experiment(experiment, options)
+    trace: int | None = option(
+        None, "Store the histories of this many sampled applicants and employers.", "N", ge=1
+    )
+
+    def prepare(self) -> None:
+        self.arms = self._chosen_arms()
+        self.notes += cautions(self.market, self.arms)
+        if self.trace:
+            check_trace(self.trace, self.market, self.arms)
+
+    def _chosen_arms(self) -> list[str]:
+        return choose_arms(self.market, self.arms)
+
+    def arm_runs(self) -> list[Run]:
+        return [Run({"arm": arm}, self.market, arm, "all") for arm in self.played_arms]
+
+    def make_tables(self, runner: Runner) -> Tables:
+        arms, played = self.played_arms, play(runner, self.arm_runs())
+        tables = {name: table for name, table in played.tables.items() if name != "trends"}
+        market, finals = with_rounds(self.market, played.rounds), final_values(tables, ["arm"])
+        self.note_idle_arms(finals)
+        unbiased = with_rounds(load_scenario(self.market, UNBIASED), played.rounds)
+        control = runner.simulate([Point(unbiased).run(BASELINE)], "Playing it with no bias")
+        tables["control"] = summarise(final_values(control, ["arm"]), ["arm"])
+        tables["settling"] = played.settling
+
+        found = {"summary": summarise(finals, ["arm"]), "winners": winners(tables["shares"])}
+        if BASELINE in arms and len(arms) > 1:
+            found["concentration"] = policy_effects(tables | found, market, idle_arms(finals))
+        found["lifts"], edge = lift_table(market, arms), ("all", "all", *own_text_edge(market))
+        found["edges"] = pd.DataFrame([edge], columns=["a", "b", "edge", "low", "high"])
+        if market.long_run:
+            found["long_run"] = found["summary"].merge(played.horizons, on="arm")
+        for name, part in (("displaced_by_writer", "model"), ("displaced_by_group", "group")):
+            if name in tables:
+                found[name] = displaced_by(tables.pop(name), part)
+        if self.trace:
+            found |= histories(market, arms, self.trace)
+        return found | breakdowns.make_tables(tables, market, arms) | tables
+
+    @classmethod
+    def build_report(cls, results: Outcome) -> Report:
+        return report.build_report(results)
 
 
-@public_command
-def compare(
-    scenario: Source,
-    policy: Arms = None,
-    *,
-    long_run: bool | None = None,
-    trace: int | None = None,
-    overrides: Overrides | None = None,
-    seed: int | None = None,
-    replicates: int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    out: str | Path | None = None,
-    force: bool = False,
-    resume: bool = False,
-    quiet: bool = True,
-    report: bool = True,
-) -> Results:
-    """What does each policy change?
+@register("run")
+class RunAlone(Compare):
+    """Where does this market go?"""
 
-    Args:
-        scenario: A bundled name, a file, a manifest, a dictionary or a Scenario.
-        policy: The arms to run beside the baseline; by default all. "a+b" combines two.
-        trace: Store the histories of this many sampled applicants and employers.
-    """
-    options = Options.among(locals())
-    market = options.scenario(scenario)
-    own = stored_options(scenario, "run", "compare", arms=policy, trace=trace)
-    arms = choose_arms(market, own["arms"])
-    experiment = design.plan("compare", market, arms, own["trace"])
-    return run_experiment(experiment, options)
+    arms: Arms = option(
+        None, "An arm to play in place of the baseline; a+b combines.", "NAME", keyword="policy"
+    )
+
+    def _chosen_arms(self) -> list[str]:
+        return list(dict.fromkeys(choose_arms(self.market, arm)[-1] for arm in self.played_arms))

@@ -14,6 +14,7 @@ from simulator.experiments.summary import final_rows, summarise
 from simulator.reporting import style, wording
 from simulator.reporting.arm_figures import dot_rows
 from simulator.reporting.assumptions import footnote
+from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, indexed, records
 from simulator.scenario.schema import BASELINE, Scenario
@@ -77,7 +78,7 @@ def _share(row: Any) -> str:
     return wording.share(row["mean"], row["low"], row["high"])
 
 
-def _lowest_ratios(table: pd.DataFrame) -> list[str]:
+def _lowest_ratios(table: pd.DataFrame) -> list[Finding]:
     ratios = table[table["measure"] == "callback_ratio"].dropna(subset="mean")
     lowest = [
         records(rows.nsmallest(1, "mean"))[0] for _, rows in ratios.groupby("arm", sort=False)
@@ -93,7 +94,8 @@ def _lowest_ratios(table: pd.DataFrame) -> list[str]:
     for side, words in SIDES.items():
         if arms := [row["arm"] for row in others if row["four_fifths"] == side]:
             text += f" Under {listing(arms)} the lowest group is {words} that line."
-    return [f"{text} This is a simulation, not a legal audit."]
+    sides = {row["arm"]: row["four_fifths"] for row in lowest}
+    return [Finding("four_fifths", f"{text} This is a simulation, not a legal audit.", sides=sides)]
 
 
 def _changes(outcome: Outcome) -> Report:
@@ -109,8 +111,8 @@ def _changes(outcome: Outcome) -> Report:
             "rises": [row["group"] for row in clear if row["diff"] > 0],
             "falls": [row["group"] for row in clear if row["diff"] < 0],
         }
-        if said := [f"{verb} for {listing(groups)}" for verb, groups in sides.items() if groups]:
-            moves.setdefault(", and ".join(said), []).append(arm)
+        if changes := [f"{verb} for {listing(groups)}" for verb, groups in sides.items() if groups]:
+            moves.setdefault(", and ".join(changes), []).append(arm)
     if not body:
         return Report("")
     text = " ".join(
@@ -118,7 +120,8 @@ def _changes(outcome: Outcome) -> Report:
     )
     title, note = "Change in callbacks per application", f"In points. {wording.SPANS_ZERO}"
     columns = ["arm", *table["group"].unique()]
-    return Report("", [text] if text else [], [ReportTable(title, columns, body, note)])
+    said = [Finding("group_changes", text)] if text else []
+    return Report("", tables=[ReportTable(title, columns, body, note)], details=list(said))
 
 
 def draw(outcome: Outcome) -> Any:

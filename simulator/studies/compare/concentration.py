@@ -1,17 +1,17 @@
 """Whether each policy prevents concentration among applicants, reduces it, or only delays it."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from simulator.engine.outcome import Tables
+from simulator.experiments.concentration import TIPPED, concentrated_above
 from simulator.experiments.intervals import mean_interval
 from simulator.experiments.settling import NEGLIGIBLE, all_settled
-from simulator.experiments.verdicts import TIPPED, concentrated_above
 from simulator.market.metrics import LEADER
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.studies.cautions import why_idle
 
 STARVED = 0.5  # With this many effective models fewer than with no bias, a market is not open.
 SAME_PLACE = 0.1  # A leader that ends this near the baseline's has, in the end, won as much.
@@ -19,7 +19,7 @@ PREVENTS, REDUCES, DELAYS, NO_EFFECT = "prevents", "reduces", "only delays", "do
 INCREASES, TOO_EARLY, UNCLEAR, IDLE = "increases", "too early to say", "unclear", "cannot act"
 
 
-def policy_effects(tables: Tables, scenario: Scenario, arms: list[str]) -> pd.DataFrame:
+def policy_effects(tables: Tables, scenario: Scenario, idle: Collection[str] = ()) -> pd.DataFrame:
     """A row for each arm beside the baseline, from `rounds`, `settling` and `summary`."""
     ends = tables["summary"].query("metric == @LEADER").set_index("arm")
     settled, limit = all_settled(tables["settling"], ["arm"]), concentrated_above(scenario)
@@ -28,14 +28,12 @@ def policy_effects(tables: Tables, scenario: Scenario, arms: list[str]) -> pd.Da
     level = TIPPED if ends.loc[BASELINE, "mean"] > TIPPED else limit
     times = _times_to_reach(tables["rounds"], level)
     rows = []
-    for arm in arms:
-        if arm == BASELINE:
-            continue
+    for arm in ends.index.drop(BASELINE):
         delay = _delay(times[arm], times[BASELINE], scenario.rounds)
         effect = classify(ends.loc[arm], ends.loc[BASELINE], delay["delay_low"], limit)
         # A baseline that is still concentrating can only make the difference larger.
         both = settled[arm] & (settled[BASELINE] | is_rising)
-        if why_idle(scenario, arm):
+        if arm in idle:
             effect = IDLE
         elif effect in (PREVENTS, REDUCES) and (pd.isna(both) or not both):
             effect = TOO_EARLY
@@ -47,8 +45,6 @@ def policy_effects(tables: Tables, scenario: Scenario, arms: list[str]) -> pd.Da
 
 
 def _starves_models(tables: Tables, arm: str) -> bool:
-    if "control" not in tables:
-        return False
     own, control = (tables[t].query("metric == 'effective_models'") for t in ("summary", "control"))
     return bool(own.set_index("arm")["mean"][arm] <= control["mean"].iloc[0] - STARVED)
 

@@ -7,21 +7,21 @@ import numpy as np
 import pandas as pd
 
 from simulator.engine.outcome import Outcome
+from simulator.experiments.concentration import NO_MAJORITY
 from simulator.experiments.intervals import means_by
 from simulator.experiments.settling import all_settled
-from simulator.experiments.summary import NO_MAJORITY
-from simulator.market.metrics import LEADER, metric
+from simulator.market.metrics import LEADER, leader_among, metric_named
 from simulator.reporting import style
 from simulator.reporting.arm_figures import mark_policies, over_rounds, policy_footnote
 from simulator.reporting.assumptions import footnote, hypothesis
-from simulator.reporting.definitions import capitalised
 from simulator.reporting.lift_map import lift_map
-from simulator.reporting.wording import IN_DOLLARS
+from simulator.reporting.wording import IN_DOLLARS, capitalised
 from simulator.scenario.schema import BASELINE
 
 OVERLAID = 5  # With more arms than this, each gets a panel of its own.
 MOST_LIFTS = 12  # Judges or writers, beyond which the table of lifts is cut down.
 TITLES = {
+    "top_writer_share": "Leading model's share of applicants",
     LEADER: "Leading model's share of model users",
     "top_screener_share": "Leading model's share of screening",
     "top_judge_share": "Leading lead judge's share of employers",
@@ -29,9 +29,10 @@ TITLES = {
 
 
 def leading_shares(outcome: Outcome) -> list[str]:
-    """A metric for each side. Older results have only the lead judge on the employers' side."""
-    has_screeners = "top_screener_share" in outcome.tables["rounds"]
-    return [LEADER, "top_screener_share" if has_screeners else "top_judge_share"]
+    """A metric for each side."""
+    measured = outcome.tables["rounds"].columns
+    judges = "top_screener_share" if "top_screener_share" in measured else "top_judge_share"
+    return [leader_among(measured), judges]
 
 
 def compared_arms(outcome: Outcome) -> list[str]:
@@ -47,6 +48,8 @@ def _leaders(outcome: Outcome) -> list[str]:
 
 
 def _settling_labels(outcome: Outcome, gap: str) -> dict[str, str]:
+    if "settling" not in outcome.tables:
+        return {arm: style.short(arm) for arm in outcome.options["arms"]}
     settled = all_settled(outcome.tables["settling"], ["arm"])
     words = settled.map({True: "settled", False: "still moving"}).fillna("may be moving")
     names = zip(words.index, style.distinct(words.index), strict=True)
@@ -68,7 +71,7 @@ def convergence(outcome: Outcome) -> Any:
     for axis, (arm, title) in zip(axes, _settling_labels(outcome, "\n").items(), strict=True):
         axis.set_title(title)
         for label, curves, position in (
-            ("of model users", writers, 0),
+            ("of writing", writers, 0),
             ("of screening", screeners, 1),
         ):
             rows = curves[curves["arm"] == arm]
@@ -76,7 +79,7 @@ def convergence(outcome: Outcome) -> Any:
             lines[label] = style.band(axis, rows["round"], rows, **look)
         if arm in compared_arms(outcome):
             rows = writers[writers["arm"] == BASELINE]
-            (lines["of model users, baseline"],) = axis.plot(
+            (lines["of writing, baseline"],) = axis.plot(
                 rows["round"], rows["mean"], color=style.GREY, lw=0.8, zorder=1
             )
     style.legend(figure, lines)
@@ -164,7 +167,7 @@ def effects(outcome: Outcome, names: list[str]) -> Any:
         len(names), columns, 0.22 * len(arms) + 0.95, note, 0.3, sharey=True
     )
     for axis, name in zip(axes, names, strict=True):
-        about = metric(name)
+        about = metric_named(name)
         rows = summary[summary["metric"] == name].set_index("arm").reindex(arms)
         mean, low, high = (
             rows[c] * (100 if about.percent else 1) for c in ("diff", "diff_low", "diff_high")
@@ -187,3 +190,15 @@ def lifts(outcome: Outcome) -> Any:
         if leading.any():
             table, note = table[leading], f"{note}; the leading models only"
     return lift_map(table, note, "± is the 95% interval from the evidence's errors")
+
+
+def adopters(outcome: Outcome) -> Any:
+    rows = outcome.tables["summary"].query("metric == 'adopter_gain'").dropna(subset="mean")
+    note = f"{footnote(outcome.market)}; hollow: the interval spans zero"
+    figure, (axis,) = style.canvas(1, 1, 0.35 * len(rows) + 0.7, note)
+    axis.axvline(0, color=style.GREY, lw=0.9)
+    is_clear = (rows["low"] > 0) | (rows["high"] < 0)
+    style.dots(axis, range(len(rows)), rows["mean"], rows["low"], rows["high"], is_clear)
+    style.label_rows(axis, list(rows["arm"]))
+    axis.set_xlabel("Adopters' quality of hires minus that of other employers, in SDs")
+    return figure

@@ -1,157 +1,104 @@
-"""What each policy does, in sentences."""
+"""What `compare` found about each policy."""
 
-from functools import partial
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
 from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
+from simulator.experiments.concentration import (
+    TIPPED,
+    concentrated_above,
+    screening_concentrated_above,
+)
 from simulator.experiments.intervals import mean_interval
-from simulator.experiments.summary import final_shares, majority_among
-from simulator.experiments.verdicts import TIPPED, concentrated_above
-from simulator.market.metrics import LEADER, metric
+from simulator.experiments.summary import final_shares
+from simulator.market.metrics import metric_named
 from simulator.policies.panel import Panel
 from simulator.reporting import wording
-from simulator.reporting.arm_wording import as_subject, cannot_act
-from simulator.reporting.definitions import capitalised, describe_arm
-from simulator.reporting.report import ReportTable
+from simulator.reporting.arm_wording import as_subject
+from simulator.reporting.findings import Finding
 from simulator.reporting.wording import columns, is_effect, records
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.compare import concentration as effects
-from simulator.studies.compare.findings import control_rows, summary_rows, winners_of
+from simulator.studies.compare.findings import (
+    control_rows,
+    leading_metric,
+    summary_rows,
+    winners_of,
+)
 
 UNDOES = "undoes"  # Prevention by a policy that started after the market had tipped.
-# How each effect reads in the overview, for one policy and for several.
-OVERVIEW = {
+LOWERS = "lowers"  # Reduction in a market that was open anyway.
+# How each effect reads, for one policy and for several.
+PHRASES = {
     effects.PREVENTS: ("prevents concentration", "prevent concentration"),
-    UNDOES: ("undoes concentration", "undo concentration"),
+    UNDOES: ("reopens a market that had tipped", "reopen a market that had tipped"),
     effects.REDUCES: ("reduces concentration", "reduce concentration"),
+    LOWERS: ("lowers the leader's share", "lower the leader's share"),
     effects.DELAYS: ("only delays concentration", "only delay concentration"),
     effects.TOO_EARLY: ("at least slows concentration", "at least slow concentration"),
     effects.INCREASES: ("increases concentration", "increase concentration"),
-}
-# How a clear change for the better reads, and one for the worse.
-SIDE_EFFECTS = {
-    "displaced": ("displaces fewer callbacks", "displaces more callbacks"),
-    "human_penalty": (
-        "lowers the penalty for writing by hand",
-        "raises the penalty for writing by hand",
-    ),
-    "hire_quality": ("improves the quality of hires", "lowers the quality of hires"),
-    "shut_out": ("shuts out fewer strong applicants", "shuts out more strong applicants"),
-    "impact_ratio": ("narrows the gap between groups", "widens the gap between groups"),
-    "cost": ("saves money", "costs more"),
-    "judge_calls": ("takes fewer model calls", "takes more model calls"),
-    "human_readings": ("takes fewer human readings", "takes more human readings"),
+    effects.NO_EFFECT: ("does not affect concentration", "do not affect concentration"),
+    effects.UNCLEAR: ("has no clear effect on concentration", "have no clear effect on it"),
+    effects.IDLE: ("changes nothing at all", "change nothing at all"),
 }
 
 
-def overview(outcome: Outcome) -> str:
+def overview(outcome: Outcome) -> Finding:
     """One sentence for all the policies."""
-    table = outcome.tables["concentration"]
-    is_late = (table["effect"] == effects.PREVENTS) & table["arm"].map(
-        partial(_had_tipped, outcome)
-    )
-    table = table.assign(effect=table["effect"].mask(is_late, UNDOES))
-    clauses: list[str] = []
-    for effect, phrases in OVERVIEW.items():
-        if arms := list(table.loc[table["effect"] == effect, "arm"]):
-            phrase = phrases[len(arms) > 1]
-            if effect == effects.REDUCES and _is_open(outcome):
-                phrase = f"{'lower' if len(arms) > 1 else 'lowers'} the leader's share"
-            elif clauses and "concentration" in clauses[0]:
-                phrase = phrase.replace("concentration", "it")
-            clauses.append(f"{listing(arms)} {phrase}")
-    if idle := list(table.loc[table["effect"] == effects.IDLE, "arm"]):
-        clauses.append(f"{listing(idle)} cannot act")
-    if not clauses:
-        return "No policy clearly changes how concentrated applicants become."
-    return f"Of the policies, {'; '.join(clauses)}."
+    found = {row["arm"]: _effect(outcome, row) for row in records(outcome.tables["concentration"])}
+    clauses = [
+        f"{listing(arms)} {phrases[len(arms) > 1]}"
+        for effect, phrases in PHRASES.items()
+        if (arms := [arm for arm, its in found.items() if its == effect])
+    ]
+    opening = "Of the policies," if len(found) > 1 else "The policy"
+    return Finding("policies", f"{opening} {'; '.join(clauses)}.", effects=found)
 
 
-def each_policy(outcome: Outcome, side_effects: list[str]) -> list[str]:
-    scenario, rows, paragraphs = outcome.market, summary_rows(outcome), []
-    table = outcome.tables["concentration"]
-    for row, previous in zip(records(table), [BASELINE, *table["arm"]], strict=False):
-        arm = row["arm"]
-        if warning := cannot_act(scenario, arm):
-            paragraphs.append(warning)
-            continue
-        sentences = [
-            f"{as_subject(scenario, arm, previous)} {_concentration(outcome, row)}",
+def harms(outcome: Outcome, side_effects: list[str]) -> list[Finding]:
+    """The metrics on which some policy does clearly worse than none."""
+    rows, arms = summary_rows(outcome), outcome.tables["concentration"]["arm"]
+    worse = {n: [arm for arm in arms if _improves(rows, arm, n) is False] for n in side_effects}
+    worse = {name: its_arms for name, its_arms in worse.items() if its_arms}
+    said = [f"{metric_named(name).label} under {listing(its, 4)}" for name, its in worse.items()]
+    text = f"Clearly worse than with no policy: {'; '.join(said)}."
+    return [Finding("harms", text, worse=worse)] if worse else []
+
+
+def each_policy(outcome: Outcome, side_effects: list[str]) -> Iterator[Finding]:
+    scenario, rows = outcome.market, summary_rows(outcome)
+    for row in records(outcome.tables["concentration"]):
+        arm, effect = row["arm"], _effect(outcome, row)
+        leader = wording.level(rows[arm, leading_metric(outcome)])
+        course = f"the leading model ends with {leader}"
+        if effect == effects.DELAYS:
+            course += f", and takes {delay(scenario, row)} longer to reach {row['level']:.0%}"
+        elif effect == effects.TOO_EARLY:
+            course += ", but the market has not clearly settled"
+        elif control := control_rows(outcome):
+            course += (
+                f", and {wording.level(rows[arm, 'effective_models'])} models are effectively in "
+                f"use, against {wording.level(control['effective_models'])} with no bias"
+            )
+        said = [
+            f"{as_subject(scenario, arm)} {PHRASES[effect][0]}: {course}.",
             _new_winner(outcome, arm),
             _screening(scenario, rows, arm, row["effect"]),
             _side_effects(rows, arm, side_effects),
         ]
-        paragraphs.append(" ".join(filter(None, sentences)))
-    return paragraphs
+        yield Finding("policy", " ".join(filter(None, said)), arm=arm, effect=effect, leader=leader)
 
 
-def in_brief(outcome: Outcome, side_effects: list[str]) -> tuple[list[str], ReportTable]:
-    """For many policies: a table of them all, and sentences only for what it would hide."""
-    scenario, rows = outcome.market, summary_rows(outcome)
-    said, body = [], []
-    for row in records(outcome.tables["concentration"]):
-        arm = row["arm"]
-        what = capitalised(describe_arm(scenario, arm))
-        body.append([arm, what, row["effect"], _side_effects(rows, arm, side_effects)])
-        surprises = [_new_winner(outcome, arm), _screening(scenario, rows, arm, row["effect"])]
-        if warning := cannot_act(scenario, arm):
-            said.append(warning)
-        elif any(surprises):
-            opening = f"{as_subject(scenario, arm)} {_concentration(outcome, row)}"
-            said.append(" ".join(filter(None, [opening, *surprises])))
-    names = ["arm", "what it is", "effect on concentration", "other clear effects"]
-    return said, ReportTable("What each policy does", names, body)
-
-
-def _concentration(outcome: Outcome, row: Any) -> str:
-    scenario, arm, effect = outcome.market, row["arm"], row["effect"]
-    end = summary_rows(outcome)[arm, LEADER]
-    leader = f"the leading model ends with {wording.level(end)}"
-    if control := control_rows(outcome):
-        models = summary_rows(outcome)[arm, "effective_models"]
-        leader += (
-            f", and {wording.level(models)} models are effectively in use, against "
-            f"{wording.level(control['effective_models'])} with no bias"
-        )
-    if effect == effects.DELAYS:
-        return (
-            f"only delays concentration: a model takes {delay(scenario, row)} longer to reach "
-            f"{row['level']:.0%}, and ends with {wording.level(end)}."
-        )
-    if effect == effects.TOO_EARLY:
-        return _so_far(outcome, end)
-    if effect == effects.PREVENTS and _had_tipped(outcome, arm):
-        return f"reopens a market that had tipped: {leader}."
-    if effect == effects.REDUCES and _is_open(outcome):
-        return f"lowers the leading model's share to {wording.level(end)}."
-    verb = {
-        effects.REDUCES: "reduces concentration",
-        effects.NO_EFFECT: "does not affect concentration",
-        effects.UNCLEAR: "has no clear effect on concentration",
-    }.get(effect, f"{effect} concentration")
-    return f"{verb}: {leader}."
-
-
-def _is_open(outcome: Outcome) -> bool:
-    """Whether the baseline has no concentration for a policy to reduce."""
-    leader = summary_rows(outcome)[BASELINE, LEADER]
-    return bool(leader["high"] < concentrated_above(outcome.market))
-
-
-def _so_far(outcome: Outcome, end: Any) -> str:
-    scenario, trends = outcome.market, wording.indexed(outcome.tables["settling"], "arm", "metric")
-    trend, verb = trends[end["arm"], LEADER], "slows concentration"
-    if end["low"] > concentrated_above(scenario):
-        verb += " but does not prevent it"
-    if trend["low"] > 0:
-        outlook = "is still gaining"
-    else:
-        verb, outlook = "has so far held concentration down", "the market has not clearly settled"
-    when = wording.duration(scenario, scenario.rounds)
-    return f"{verb}: the leading model has {wording.level(end)} after {when}, and {outlook}."
+def _effect(outcome: Outcome, row: Any) -> str:
+    leader = summary_rows(outcome)[BASELINE, leading_metric(outcome)]
+    if row["effect"] == effects.PREVENTS and _had_tipped(outcome, row["arm"]):
+        return UNDOES
+    if row["effect"] == effects.REDUCES and leader["high"] < concentrated_above(outcome.market):
+        return LOWERS
+    return str(row["effect"])
 
 
 def delay(scenario: Scenario, row: Any) -> str:
@@ -173,7 +120,7 @@ def _had_tipped(outcome: Outcome, arm: str) -> bool:
     """Whether the market had tipped by the time that the arm's first policy started."""
     scenario, rounds = outcome.market, outcome.tables["rounds"]
     start = min((p.start for p in scenario.policies_of(arm).values() if not p.every_arm), default=0)
-    then = rounds.loc[(rounds["arm"] == arm) & (rounds["round"] == start), LEADER]
+    then = rounds.loc[(rounds["arm"] == arm) & (rounds["round"] == start), leading_metric(outcome)]
     return bool(start and then.mean() >= TIPPED)
 
 
@@ -199,7 +146,7 @@ def _screening(scenario: Scenario, rows: wording.Rows, arm: str, effect: str) ->
     """The employers' side, where it differs from the applicants'."""
     row, limit = (
         rows.get((arm, "top_screener_share")),
-        majority_among(len(scenario.employers.judges)),
+        screening_concentrated_above(scenario),
     )
     if row is None:
         return ""
@@ -219,23 +166,20 @@ def _screening(scenario: Scenario, rows: wording.Rows, arm: str, effect: str) ->
     return ""
 
 
+def _improves(rows: wording.Rows, arm: str, name: str) -> bool | None:
+    """None if the change is not clear."""
+    row, better = rows[arm, name], metric_named(name).better
+    if not is_effect(row) or not better:
+        return None
+    if better == "zero":
+        return bool(abs(row["mean"]) < abs(rows[BASELINE, name]["mean"]))
+    return bool((row["diff"] > 0) == (better == "higher"))
+
+
 def _side_effects(rows: wording.Rows, arm: str, names: list[str]) -> str:
-    gains: list[str] = []
-    losses: list[str] = []
-    for name in names:
-        row, better = rows[arm, name], metric(name).better
-        if not is_effect(row):
-            continue
-        before = rows[BASELINE, name]["mean"]
-        if better == "zero":
-            improves = abs(row["mean"]) < abs(before)
-        else:
-            improves = (row["diff"] > 0) == (better == "higher")
-        phrase = SIDE_EFFECTS[name][not improves]
-        if better == "zero" and row["high"] < 0 < before:
-            phrase = "turns the penalty for writing by hand into an advantage"
-        elif better == "zero" and max(row["mean"], before, key=abs) < 0:
-            phrase = phrase.replace("penalty for", "advantage of")
-        (gains if improves else losses).append(phrase)
-    clauses = [listing(phrases) for phrases in (gains, losses) if phrases]
-    return f"It {', but '.join(clauses)}." if clauses else ""
+    clauses = [
+        f"{word} on {listing(labels)}"
+        for word, way in (("better", True), ("worse", False))
+        if (labels := [metric_named(n).label for n in names if _improves(rows, arm, n) is way])
+    ]
+    return f"It does {', but '.join(clauses)}." if clauses else ""

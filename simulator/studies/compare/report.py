@@ -9,46 +9,46 @@ import pandas as pd
 
 from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.playing import with_rounds
-from simulator.experiments.settling import settling, trends_of
-from simulator.market.metrics import FINAL_ROUNDS, LEADER, metric
+from simulator.experiments.settling import all_settled
+from simulator.market.metrics import FINAL_ROUNDS, metric_named
 from simulator.reporting import wording
-from simulator.reporting.arm_wording import cannot_act
+from simulator.reporting.arm_wording import settledness_findings, yes_or_no
 from simulator.reporting.assumptions import add_assumptions
-from simulator.reporting.definitions import define_metrics
+from simulator.reporting.findings import Finding, advice
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import Rows, marked_change, records
+from simulator.reporting.wording import Rows, define_metrics, marked_change, records
+from simulator.scenario.registry import MEASURES, users_own
 from simulator.scenario.schema import BASELINE
-from simulator.studies.compare import breakdowns, design, figures, findings, policy_findings
+from simulator.studies.compare import breakdowns, figures, findings, policy_findings
 
 SIDE_EFFECTS = ["displaced", "hire_quality", "shut_out"]
-MOST_PARAGRAPHS = 5  # More policies than this are described in a table.
 
 
 def build_report(stored: Outcome) -> Report:
-    outcome = _at_the_end(stored)
-    scenario, arms, tables = outcome.market, outcome.options["arms"], outcome.tables
-    rows = findings.summary_rows(outcome)
-    measured = set(tables["summary"].dropna(subset="mean")["metric"])
-    # Results that were stored before the cost was measured have the model calls.
-    costs = ["cost"] if "cost" in measured else ["judge_calls", "human_readings"]
-    by_hand = ["human_penalty"] if findings.many_write_by_hand(outcome) else []
-    side_effects = [
-        name for name in [*SIDE_EFFECTS, *by_hand, "impact_ratio", *costs] if name in measured
-    ]
-    headline = [LEADER, "effective_models", *SIDE_EFFECTS, *by_hand, costs[0]]
-    headline = [name for name in headline if name in measured]
+    tables, arms = stored.tables, stored.options["arms"]
+    scenario = with_rounds(stored.market, int(tables["rounds"]["round"].max()) + 1)
+    outcome = replace(stored, scenario=scenario)
+    rows, summary = findings.summary_rows(outcome), tables["summary"].dropna(subset="mean")
+
+    def measured(*names: str) -> list[str]:
+        return [name for name in dict.fromkeys(names) if name in set(summary["metric"])]
+
+    harms = [*SIDE_EFFECTS, *["human_penalty"] * findings.many_write_by_hand(outcome)]
+    own = [name for name in users_own(MEASURES) if all((arm, name) in rows for arm in arms)]
+    cost = measured("cost", "judge_calls")[0]
+    side_effects = measured(*harms, "impact_ratio", cost, *own)
+    headline = measured(findings.leading_metric(outcome), "effective_models", *harms, cost, *own)
 
     report = Report(scenario.question or f"Where does the market '{scenario.name}' go?")
     report.tables += _outcomes(outcome, rows, headline)
     _add_findings(report, outcome, side_effects)
+    report.figures += _figures(outcome, measured(*headline, *side_effects))
+    breakdowns.add(report, outcome, rows)
     if "concentration" in tables and scenario.replicates > 1:
         report.tables.append(_concentration(outcome))
-    report.figures += _figures(outcome, list(dict.fromkeys([*headline, *side_effects])))
-    breakdowns.add(report, outcome, rows)
-    if "edges" in tables:
-        report.findings.append(findings.edge(outcome))
+    if "settling" in tables:
+        report.tables.append(_settling(outcome))
     report.tables += [
-        _settling(outcome),
         _winners(tables["winners"]),
         *_displaced(tables),
         _everything(tables["summary"]),
@@ -57,40 +57,28 @@ def build_report(stored: Outcome) -> Report:
     return report
 
 
-def _at_the_end(stored: Outcome) -> Outcome:
-    """The outcome as of its last round, with the tables that older results lack."""
-    scenario, arms, tables = stored.market, stored.options["arms"], dict(stored.tables)
-    rounds = tables["rounds"]
-    scenario = with_rounds(scenario, int(rounds["round"].max()) + 1)
-    if LEADER not in rounds:
-        by_hand = rounds["human_share"].fillna(0)
-        tables["rounds"] = rounds.assign(
-            top_model_share=rounds["top_writer_share"] / (1 - by_hand),
-            effective_models=(1 - by_hand) ** 2 / (rounds["writer_hhi"] - by_hand**2),
-        )
-        tables["settling"] = settling(trends_of(tables["rounds"], scenario), ["arm"])
-        tables |= design.conclusions(tables, scenario, arms)
-    tables["settling"] = tables["settling"].astype({"settled": "boolean"})
-    return replace(stored, scenario=scenario, tables=tables)
-
-
 def _add_findings(report: Report, outcome: Outcome, side_effects: list[str]) -> None:
-    arms = outcome.options["arms"]
-    if "concentration" not in outcome.tables:
-        report.findings += [text for arm in arms for text in findings.on_its_own(outcome, arm)]
-        report.findings.append(findings.settledness(outcome))
-        return
-    overview = policy_findings.overview(outcome) if len(arms) > 2 else ""
-    if outcome.market.replicates == 1:
-        overview = "One replicate gives no intervals, so nothing is called an effect."
-        policies = list(filter(None, (cannot_act(outcome.market, arm) for arm in arms)))
-    elif len(arms) - 1 > MOST_PARAGRAPHS:
-        policies, table = policy_findings.in_brief(outcome, side_effects)
-        report.tables.append(table)
-    else:
-        policies = policy_findings.each_policy(outcome, side_effects)
-    answer, details = findings.on_its_own(outcome, BASELINE, overview)
-    report.findings += [answer, *policies, findings.settledness(outcome), details]
+    is_compared = "concentration" in outcome.tables
+    described = [BASELINE] if is_compared else outcome.options["arms"]
+    report.findings += [findings.where_it_goes(outcome, arm) for arm in described]
+    if is_compared and outcome.market.replicates == 1:
+        text = "One replicate gives no intervals, so nothing is called an effect."
+        report.findings.append(Finding("one_replicate", text))
+    elif is_compared:
+        report.findings.append(policy_findings.overview(outcome))
+        report.findings += policy_findings.harms(outcome, side_effects)
+        report.details += policy_findings.each_policy(outcome, side_effects)
+    report.details += [findings.who_gains(outcome, arm) for arm in described]
+    if "settling" in outcome.tables:
+        settled = all_settled(outcome.tables["settling"], ["arm"])
+        said = settledness_findings(outcome.market, settled)
+        (report.details if settled.fillna(False).all() else report.findings).extend(said)
+    if findings.winners_of(outcome, described[0]):
+        text = (
+            "`hiresim lockin` tells whether a winner owes this to its head start, and "
+            "`hiresim tipping` finds the own-text edge at which a market locks in."
+        )
+        report.details.append(advice(text))
 
 
 def _outcomes(outcome: Outcome, rows: Rows, names: list[str]) -> list[ReportTable]:
@@ -98,7 +86,9 @@ def _outcomes(outcome: Outcome, rows: Rows, names: list[str]) -> list[ReportTabl
 
     def table(title: str, shown: list[str], show: Callable[[Any], str], note: str) -> ReportTable:
         body = [[arm, *(show(rows[arm, name]) for name in names)] for arm in shown]
-        return ReportTable(title, ["arm", *(metric(name).label for name in names)], body, note)
+        return ReportTable(
+            title, ["arm", *(metric_named(name).label for name in names)], body, note
+        )
 
     title = f"Outcomes after {wording.duration(scenario, scenario.rounds)}"
     window = wording.duration(scenario, min(FINAL_ROUNDS, scenario.rounds))
@@ -119,7 +109,7 @@ def _concentration(outcome: Outcome) -> ReportTable:
         if row["not_reached"] == outcome.market.replicates:
             delay = "never reached"
         missed = f"{row['not_reached']} of {outcome.market.replicates}"
-        body.append([row["arm"], row["effect"], delay, missed, findings.yes_or_no(row["settled"])])
+        body.append([row["arm"], row["effect"], delay, missed, yes_or_no(row["settled"])])
     level = f"{rows[0]['level']:.0%}"
     names = ["arm", "effect", f"delay in reaching {level}", f"replicates below {level} throughout"]
     names.append("settled")
@@ -128,16 +118,16 @@ def _concentration(outcome: Outcome) -> ReportTable:
         "about as many models in use as with no bias. It only delays it if the leader gets there "
         "later but ends within ten points of the baseline's share."
     )
-    return ReportTable("Effect on concentration among applicants", names, body, note)
+    return ReportTable("Effect on concentration among applicants", names, body, note, False)
 
 
 def _settling(outcome: Outcome) -> ReportTable:
     body = [
         [
             row["arm"],
-            metric(row["metric"]).label,
+            metric_named(row["metric"]).label,
             wording.cell(row["change"], row["low"], row["high"], True, signed=True, unit=""),
-            findings.yes_or_no(row["settled"]),
+            yes_or_no(row["settled"]),
         ]
         for row in records(outcome.tables["settling"])
     ]
@@ -147,7 +137,7 @@ def _settling(outcome: Outcome) -> ReportTable:
         "hold together with 95% confidence."
     )
     names = ["arm", "metric", "change, in points", "settled"]
-    return ReportTable("Has the market settled?", names, body, note, in_terminal=False)
+    return ReportTable("Has the market settled?", names, body, note, is_open=False)
 
 
 def _displaced(tables: Tables) -> Iterator[ReportTable]:
@@ -158,9 +148,9 @@ def _displaced(tables: Tables) -> Iterator[ReportTable]:
                 [*key, *(wording.level(r) if (r := rows.get((*key, m))) else "n/a" for m in shown)]
                 for key in dict.fromkeys(key[:2] for key in rows)
             ]
-            names = ["arm", name, *(metric(m).label for m in shown)]
+            names = ["arm", name, *(metric_named(m).label for m in shown)]
             title = f"Callbacks displaced, by {name}"
-            yield ReportTable(title, names, body, define_metrics(shown), in_terminal=False)
+            yield ReportTable(title, names, body, define_metrics(shown), is_open=False)
 
 
 def _winners(table: pd.DataFrame) -> ReportTable:
@@ -174,19 +164,19 @@ def _winners(table: pd.DataFrame) -> ReportTable:
         for row in records(table[table["wins"] > 0])
     ]
     columns = ["arm", "ends with a majority", "replicates", "share of replicates"]
-    return ReportTable("Who won", columns, body, in_terminal=False)
+    return ReportTable("Who won", columns, body, is_open=False)
 
 
 def _everything(summary: pd.DataFrame) -> ReportTable:
     body = []
     for name, rows in summary.groupby("metric", sort=False):
-        heading, meaning = name, metric(name).meaning
+        heading, meaning = metric_named(name).label, f"{metric_named(name).meaning} ({name})"
         for row in records(rows):
             change = "" if pd.isna(row["diff"]) else marked_change(row)
             body.append([heading, row["arm"], wording.level(row), change, meaning])
             heading = meaning = ""
     columns = ["metric", "arm", "value", "change", "meaning"]
-    return ReportTable("Every metric", columns, body, in_terminal=False)
+    return ReportTable("Every metric", columns, body, is_open=False)
 
 
 def _figures(outcome: Outcome, metrics: list[str]) -> list[ReportFigure]:

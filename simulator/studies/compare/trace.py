@@ -18,8 +18,6 @@ MOST_ROWS = 2_000_000
 
 
 def check_trace(count: int, scenario: Scenario, arms: list[str]) -> None:
-    if isinstance(count, bool) or not isinstance(count, int) or count < 1:
-        raise InputError(f"--trace {count}: give the number of applicants to follow, 1 or more.")
     rounds = scenario.most_rounds()
     if min(count, scenario.applicants.count) * rounds * len(arms) > MOST_ROWS:
         raise InputError(

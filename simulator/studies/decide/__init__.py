@@ -1,98 +1,171 @@
 """`decide`: the cheapest policy that meets some targets, whichever hypothesis is true."""
 
-from collections.abc import Iterable, Mapping
-from pathlib import Path
-from typing import Any
+import math
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
 
-from simulator.common.sections import parse
-from simulator.experiments.playing import for_search
-from simulator.experiments.sampling import held_keys
-from simulator.experiments.worlds import Hypothesis, read_hypotheses
-from simulator.reporting.results import Results
+from pydantic import BeforeValidator
+
+from simulator.common.errors import InputError, error_context, match_name
+from simulator.common.sections import Texts, listed
+from simulator.engine.execution import Runner, check_size
+from simulator.engine.outcome import Outcome, Tables
+from simulator.experiments.cautions import cautions
+from simulator.experiments.hypotheses import Hypothesis, default_hypotheses, read_hypotheses
+from simulator.experiments.translation import under
+from simulator.experiments.vary import parse_vary
+from simulator.experiments.worlds import RULE, Sampler, World
+from simulator.market.metrics import known_metrics
+from simulator.reporting.report import Report
 from simulator.scenario.checks import check_models_screen
-from simulator.scenario.keys import Overrides, parse_overrides
-from simulator.scenario.loading import Source, load_scenario
-from simulator.scenario.schema import Scenario
-from simulator.studies.decide import design
-from simulator.studies.options import Arms, Options, public_command, stored_options
-from simulator.studies.running import run_experiment
+from simulator.scenario.keys import folded
+from simulator.scenario.loading import choose_arms
+from simulator.scenario.registry import EMPLOYER_RULES, built_in, is_built_in, register
+from simulator.scenario.schema import BASELINE, Scenario
+from simulator.studies.base import SampleStudy
+from simulator.studies.decide import analysis, report
+from simulator.studies.decide.choice import Standard
+from simulator.studies.decide.search import STAGES, Search
+from simulator.studies.decide.targets import ABOUT_HUMAN_TEXT, DEFAULT_TARGETS, Target, parse_target
+from simulator.studies.options import option, recorded, shared
+
+WORLDS = 48  # In all, by default, but no fewer than FEWEST_DRAWS for a hypothesis.
 
 
-@public_command
-def decide(
-    scenario: Source,
-    target: str | Iterable[str] | None = None,
-    *,
-    policy: Arms = None,
-    world: Source | Iterable[Source] | None = None,
-    rule: str | Iterable[str] | None = None,
-    draws: int | None = None,
-    require: float | None = None,
-    pairs: int | None = None,
-    polish: str | float | tuple[float, float] | None = None,
-    vary: str | Iterable[str] | None = None,
-    long_run: bool | None = None,
-    overrides: Overrides | None = None,
-    seed: int | None = None,
-    replicates: int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    out: str | Path | None = None,
-    force: bool = False,
-    resume: bool = False,
-    quiet: bool = True,
-    report: bool = True,
-) -> Results:
-    """What is the cheapest policy that meets the targets, whichever hypothesis is true?
+FEWEST_DRAWS = 16
 
-    Each world runs once, unless `replicates` says more.
 
-    Args:
-        scenario: A bundled name, a file, a manifest, a dictionary or a Scenario.
-        target: Limits such as "top_model_share<=0.5", "hire_quality>=baseline-0.05" (from no
-            policy) or "effective_models>=control-0.5" (from no policy and no bias). By default
-            those last two, "top_model_share<=control+0.15" and "displaced<=0.1".
-        policy: The candidates beside the baseline; by default all but shocks. "a+b" combines two.
-        world: Hypotheses about the judges: "own-style", "as-measured", "whole-resume", "as-given",
-            a folder or evidence file from `calibrate`, or a scenario. By default the scenario's
-            `worlds`; or as-given, if it says how judges behave; or else the first three.
-        rule: The employer rules to try; by default the built-in ones and the scenario's.
-        draws: Worlds per hypothesis; by default 16, or more with under three hypotheses.
-        require: The share of each hypothesis's worlds in which to meet every target; 0.8.
-        pairs: The most pairs of policies to add as candidates; by default 4.
-        polish: The share of a model's advantage that is better writing; by default (0, 0.5).
-        vary: Draw only these keys, each as "KEY" or "KEY=LOW:HIGH".
+@register("decide")
+class Decide(SampleStudy):
+    """What is the cheapest policy that meets my targets?
+
+    By default: against a market with no bias, a leading model at most 15 points larger, at most
+    half a model fewer in effect, and at most 10% of callbacks displaced; and against no policy,
+    at most 0.05 less quality of hires.
     """
-    options = Options.among(locals())
-    market, changed = options.scenario(scenario), list(parse_overrides(overrides))
-    own = stored_options(
-        scenario,
-        "decide",
-        hypotheses=None,
-        arms=policy,
-        targets=_listed(target),
-        rules=_listed(rule),
-        draws=draws,
-        require=require,
-        pairs=pairs,
-        polish=polish,
-        vary=_listed(vary),
-        replicates=market.replicates if replicates or "replicates" in changed else None,
-        horizon=None,
+
+    positional = ("scenario", "targets")
+
+    targets: Texts = option(
+        [],
+        "A limit such as 'top_model_share<=0.5', 'hire_quality>=baseline-0.05' (from no policy) "
+        "or 'effective_models>=control-0.5' (from no policy and no bias).",
+        "TARGET",
+        keyword="target",
     )
-    if horizon := own.pop("horizon"):
-        market = load_scenario(market, {"rounds": horizon})
-    market = for_search(market)
-    check_models_screen(market)
-    stored = [parse(Hypothesis, each, under="hypotheses") for each in own.pop("hypotheses") or ()]
-    named, files = read_hypotheses(_listed(world) or ())
-    stated = {key: value for key, value in own.items() if value is not None}
-    held = held_keys(scenario, "decide", market, changed)
-    experiment = design.plan(market, named or stored, files, held=held, changed=changed, **stated)
-    return run_experiment(experiment, options)
+    world: Annotated[list[Any], BeforeValidator(listed)] = shared(
+        [],
+        "A hypothesis: own-style, as-measured, whole-resume, as-given, your evidence or a "
+        "scenario. Default: as the scenario says, or else the first three.",
+        "NAME",
+    )
+    rules: Texts = option([], "An employer rule to try. Default: all.", "NAME", keyword="rule")
+    draws: int | None = option(None, "Worlds per hypothesis. Default: 16 or more.", "N", ge=2)
+    require: float = option(
+        0.8, "The share of each hypothesis's worlds to succeed in.", "SHARE", gt=0, le=1
+    )
+    pairs: int = option(4, "The most pairs of policies to try.", "N", ge=0)
+    polish: Any = option(
+        "0:0.5", "The share of a model's advantage that is better writing.", "LOW:HIGH"
+    )
+    hypotheses: list[Hypothesis] = recorded([])
+
+    _samplers: list[Sampler]
+    _goals: list[Target]
+    _worlds: list[World]
+
+    def prepare(self) -> None:
+        super().prepare()
+        scenario, held, vary = self.market, self.held or [], parse_vary(self.vary, self.market)
+        check_models_screen(scenario)
+        fixed = [*self.overrides, *(each.key for each in vary)]  # These hold in every hypothesis.
+        named, self.inputs = read_hypotheses(self.world)
+        self.hypotheses = named or self.hypotheses or default_hypotheses(scenario, held, fixed)
+        count = len(self.hypotheses)
+        draws = self.draws = self.draws or max(
+            FEWEST_DRAWS, STAGES * math.ceil(WORLDS / count / STAGES)
+        )
+        arms = self.arms = _candidates(scenario, self.arms)
+        self.rules, self.polish = _rules(scenario, self.rules, held), _polish_range(self.polish)
+        check_size((len(arms) + self.pairs) * count * draws * self.replicates)
+
+        markets, replaced = zip(*(under(h, scenario, fixed) for h in self.hypotheses), strict=True)
+        self._goals = _targets(self.targets, markets)
+        self.targets = list(map(str, self._goals))
+        self._samplers = [
+            Sampler(hypothesis, market, arms, self.rules, vary, held, self.polish, self.replicates)
+            for hypothesis, market in zip(self.hypotheses, markets, strict=True)
+        ]
+        self._worlds = [world for sampler in self._samplers for world in sampler.worlds(0, draws)]
+        renamed = zip(self.hypotheses, replaced, strict=True)
+        self.facts["replaced"] = {hypothesis.name: names for hypothesis, names in renamed if names}
+        everywhere = set.intersection(*(set(cautions(market, arms)) for market in markets))
+        self.notes += [note for note in cautions(scenario, arms) if note in everywhere]
+
+    def make_tables(self, runner: Runner) -> Tables:
+        standard = Standard(self.market, len(self._worlds) // len(self._samplers), self.require)
+        search = Search(runner, self._samplers, self._goals, standard, list(self._worlds))
+        search.race(self.played_arms, self.pairs)
+        return analysis.make_tables(search, *search.choose())
+
+    @classmethod
+    def build_report(cls, results: Outcome) -> Report:
+        return report.build_report(results)
 
 
-def _listed(given: Any) -> list[Any] | None:
-    if isinstance(given, str | Path | Mapping | Scenario):
-        return [given]
-    return None if given is None else list(given)
+def _candidates(scenario: Scenario, wanted: Iterable[str] | None) -> list[str]:
+    """The baseline, and the arms that somebody could mandate."""
+    candidates = [BASELINE]
+    for arm in choose_arms(scenario, wanted)[1:]:
+        added = [policy for policy in scenario.policies_of(arm).values() if not policy.every_arm]
+        if added and not any(policy.is_shock for policy in added):
+            candidates.append(arm)
+        elif wanted is not None:
+            raise InputError(
+                f"--policy {arm}: this happens to a market, and nobody can mandate it. Leave it "
+                "out. With every_arm = true it is part of every world."
+            )
+    return candidates
+
+
+def _rules(scenario: Scenario, wanted: Sequence[str], held: Sequence[str]) -> list[str]:
+    own = scenario.employers.rule
+    if wanted:
+        with error_context("--rule"):
+            rates = [each.settings.revision_rate for each in scenario.employer_segments()]
+            if not any(rates) and list(wanted) != [own]:
+                raise InputError("employers never switch here. Raise employers.revision_rate.")
+            return list(dict.fromkeys(match_name(rule, EMPLOYER_RULES, "rule") for rule in wanted))
+    if folded(RULE) in map(folded, held) or not scenario.employers.revision_rate:
+        return [own]
+    return list(dict.fromkeys([own, *built_in(EMPLOYER_RULES)]))
+
+
+def _targets(texts: Sequence[str], markets: Sequence[Scenario]) -> list[Target]:
+    scenario, has_human = markets[0], all(market.evidence.data.human for market in markets)
+    if not texts:
+        return list(map(parse_target, DEFAULT_TARGETS))
+    is_closed = all(is_built_in(type(policy)) for policy in scenario.policies.values())
+    targets = list(
+        dict.fromkeys(parse_target(t, known_metrics() if is_closed else None) for t in texts)
+    )
+    for target in targets:
+        with error_context(f"--target {target}"):
+            if target.metric in ABOUT_HUMAN_TEXT and not has_human:
+                raise InputError(
+                    "the evidence of a hypothesis has no text written by people. Leave it out."
+                )
+            if target.metric == "impact_ratio" and len(scenario.groups) < 2:
+                raise InputError("this compares groups. Add two or more under [groups.NAME].")
+    return targets
+
+
+def _polish_range(given: str | float | Sequence[float]) -> tuple[float, float]:
+    parts = given.split(":") if isinstance(given, str) else given
+    try:
+        ends = [float(end) for end in (parts if isinstance(parts, Sequence) else [parts])]
+    except ValueError:
+        ends = []
+    if len(ends) not in (1, 2) or not 0 <= ends[0] <= ends[-1] <= 1:
+        raise InputError(f"--polish {given}: give a share from 0 to 1, or a range such as 0:0.5.")
+    return ends[0], ends[-1]

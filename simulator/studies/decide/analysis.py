@@ -22,7 +22,7 @@ def make_tables(search: Search, chosen: str, suffices: bool) -> Tables:
     samples = {SEARCH: search.outcomes, FRESH: pd.concat(search.fresh.values())}
     outcomes = pd.concat(samples, names=["sample"]).reset_index("sample").reset_index(drop=True)
     worlds = pd.DataFrame(
-        {"hypothesis": world.hypothesis, "draw": world.draw, **world.values}
+        {"hypothesis": world.hypothesis, "draw": world.draw, **world.point.values}
         for world in search.worlds
     )
     worlds.insert(0, "sample", np.where(worlds["draw"] < search.standard.draws, SEARCH, FRESH))

@@ -8,12 +8,12 @@ import pandas as pd
 from pydantic import BaseModel
 
 from simulator.engine.outcome import Outcome
+from simulator.experiments.worlds import POLISH
 from simulator.reporting.wording import cell, columns, records, share
 from simulator.scenario.evidence.settings import ModelSettings
 from simulator.scenario.keys import key_path
 from simulator.scenario.schema import BASELINE
 from simulator.studies.decide.targets import Target, parse_target
-from simulator.studies.decide.worlds import POLISH
 
 SEARCH, FRESH = "search", "fresh"
 PER = 1000  # Costs are shown for this many applications.

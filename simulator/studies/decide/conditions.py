@@ -6,15 +6,13 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import listing
-from simulator.market.metrics import metric
-from simulator.reporting.assumptions import EMPLOYERS
-from simulator.reporting.definitions import capitalised
-from simulator.reporting.wording import columns, records, share
+from simulator.experiments.worlds import RULE
+from simulator.market.metrics import metric_named
+from simulator.reporting.wording import capitalised, columns, records, share
 from simulator.scenario.schema import BASELINE
 from simulator.studies.decide.answer import FRESH, SEARCH, Answer, name_of, share_met
 from simulator.studies.decide.efficacy import COMPLIANCE
 from simulator.studies.decide.targets import Target
-from simulator.studies.decide.worlds import RULE
 
 MOST_NAMED = 3
 
@@ -64,7 +62,7 @@ def _miss(number: int, target: Target, rows: list[Any]) -> str:
         for row in rows
     ]
     counts[0] = counts[0].replace(" under ", " markets under ", 1)
-    label, worst = metric(target.metric).label, rows[0]
+    label, worst = metric_named(target.metric).label, rows[0]
     sentence = f"It misses target {number} ({label}) in {listing(counts, MOST_NAMED)}."
     if pd.isna(worst["worst"]):
         return f"{sentence} The metric has no value there."
@@ -167,8 +165,7 @@ def _case(answer: Answer, hypothesis: str, arm: str | None, advice: str | None) 
 
 def _contrast(answer: Answer, row: Any) -> str:
     if row["unknown"] == RULE:
-        habit = EMPLOYERS.get(row["where"], f"follow the rule {row['where']}")
-        subject, where = "how employers choose a judge", f"they {habit}"
+        subject, where = "how employers choose a judge", f"their rule is {row['where']}"
     else:
         subject, where = answer.meaning_of(row["unknown"]), f"it is {row['where']}"
     arm = answer.chosen["arm"]

@@ -8,13 +8,13 @@ import pandas as pd
 
 from simulator.experiments.intervals import wilson
 from simulator.experiments.sampling import value_at
+from simulator.experiments.worlds import Sampler
 from simulator.scenario.evidence_parameters import Parameter, quoted
 from simulator.scenario.keys import key_path
 from simulator.scenario.parameters import parameters
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.decide.search import Search
 from simulator.studies.decide.trials import Trial
-from simulator.studies.decide.worlds import Sampler
 
 COMPLIANCE = "compliance"
 COMPLIANCE_LEVELS = (0.5, 0.75, 0.9)

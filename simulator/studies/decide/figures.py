@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from simulator.reporting import style
-from simulator.reporting.definitions import capitalised
+from simulator.reporting.wording import capitalised
 from simulator.studies.decide.answer import SEARCH, Answer, name_of
 
 MOST_ROWS = 18

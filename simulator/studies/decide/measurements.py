@@ -8,8 +8,8 @@ from scipy.special import ndtr
 
 from simulator.common.arrays import Array
 from simulator.experiments.intervals import wilson
+from simulator.experiments.worlds import RULE
 from simulator.scenario.schema import BASELINE
-from simulator.studies.decide.worlds import RULE
 
 FALSE_ALARMS = 0.05
 CHOICES = ("hypothesis", RULE)  # The other unknowns are numbers.

@@ -7,10 +7,10 @@ import pandas as pd
 
 from simulator.common.english import counted, listing
 from simulator.experiments.intervals import excludes_zero
-from simulator.market.metrics import metric
-from simulator.reporting.definitions import capitalised, describe_arm
+from simulator.market.metrics import metric_named
+from simulator.reporting.arm_wording import describe_arm
 from simulator.reporting.report import MemoSection, ReportTable
-from simulator.reporting.wording import columns, duration, records, share
+from simulator.reporting.wording import capitalised, columns, duration, records, share
 from simulator.scenario.schema import BASELINE
 from simulator.studies.decide.answer import FRESH, PER, SEARCH, Answer, dollars, name_of, share_met
 from simulator.studies.decide.conditions import how_well, what_to_measure, where_it_fails
@@ -50,7 +50,7 @@ def findings(answer: Answer) -> list[str]:
             f"which {record}."
         ]
     choice = f"The closest is {rule}."
-    if len(tied := [row["arm"] for row in answer.options if row.get("tied")]) > 1:
+    if len(tied := [row["arm"] for row in answer.options if row["tied"]]) > 1:
         choice = (
             f"These runs cannot tell which of {listing(tied)} comes closest. "
             f"The cheapest is {rule}."
@@ -70,8 +70,8 @@ def _obstacles(answer: Answer) -> Iterator[str]:
     for target in answer.targets:
         if where := [name for text, name in out_of_reach.index if text == str(target)]:
             yield (
-                f"No option reliably meets the target on the {metric(target.metric).label} if "
-                f"the hypothesis {listing(where)} is true."
+                f"No option reliably meets the target on the {metric_named(target.metric).label} "
+                f"if the hypothesis {listing(where)} is true."
             )
 
 
@@ -111,7 +111,7 @@ def _question(answer: Answer) -> Iterator[str]:
         "judges, screen them. In the long run, the market should meet these targets:"
     )
     for number, target in enumerate(answer.targets, start=1):
-        meaning = metric(target.metric).meaning.split(":")[0]
+        meaning = metric_named(target.metric).meaning.split(":")[0]
         defined = f" ({meaning[0].lower()}{meaning[1:]})" if meaning else ""
         yield f"{number}. {capitalised(target.describe())}{defined}."
     named = " ".join(f"Under {name}, {said}." for name, said in answer.hypotheses.items())
@@ -140,7 +140,7 @@ def _gains(answer: Answer) -> Iterator[str]:
         if len(gains := (after["meets"] - before["meets"])[is_gain & is_needed]):
             name = gains.idxmax()
             sentences.append(
-                f"Under {name}, the {metric(target.metric).label} goes from "
+                f"Under {name}, the {metric_named(target.metric).label} goes from "
                 f"{_typical(target, before.loc[name])} to {_typical(target, after.loc[name])}."
             )
     if sentences:

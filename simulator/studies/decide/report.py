@@ -4,11 +4,12 @@ from functools import partial
 
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
-from simulator.experiments.worlds import DIALS
+from simulator.experiments.hypotheses import DIALS
+from simulator.reporting.arm_wording import describe_arm
 from simulator.reporting.assumptions import add_assumptions
-from simulator.reporting.definitions import define_metrics, describe_arm
+from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import columns, records, share
+from simulator.reporting.wording import columns, define_metrics, records, share
 from simulator.studies.decide import figures, memo
 from simulator.studies.decide.answer import PER, SEARCH, Answer, dollars, name_of, share_met
 
@@ -18,7 +19,12 @@ MOST_UNKNOWNS = 10
 def build_report(outcome: Outcome) -> Report:
     answer, options = Answer(outcome), outcome.options
     report = Report(f"What is the cheapest rule that meets the targets in '{outcome.market.name}'?")
-    report.findings, report.memo = memo.findings(answer), memo.sections(answer)
+    advised, *cost = memo.findings(answer)
+    chosen = {key: answer.chosen[key] for key in ("arm", "recommended")}
+    fresh = share(*columns(answer.chosen, "fresh"))
+    report.findings.append(Finding("decision", advised, **chosen, fresh=fresh))
+    report.findings += [Finding("cost", text) for text in cost]
+    report.memo = memo.sections(answer)
     caption = (
         "The first markets in which each option met each target. An option that had clearly "
         "failed was dropped, and so faced fewer."
@@ -28,9 +34,10 @@ def build_report(outcome: Outcome) -> Report:
     if "efficacy" in outcome.tables:
         report.tables.append(_efficacy(answer))
     report.assumptions.append(
-        f"Employers follow {listing(options['rules'])}, in equal shares of the simulated markets."
+        f"Judges behave as under {listing(answer.hypotheses)}, and employers follow "
+        f"{listing(options['rules'])}, in equal shares of the simulated markets."
     )
-    if options["replaced"] or any("evidence" in each for each in options["hypotheses"]):
+    if options["replaced"] or any(each.get("evidence") for each in options["hypotheses"]):
         report.assumptions.append(
             "A model that a policy names, and that a hypothesis's evidence lacks, keeps its "
             "validity and has no bias of its own there."
@@ -56,7 +63,7 @@ def _every_option(answer: Answer) -> ReportTable:
         for row in answer.options
     ]
     names.append(f"extra $ per {PER:,} applications")
-    return ReportTable("Every option", names, body, in_terminal=False)
+    return ReportTable("Every option", names, body, is_open=False)
 
 
 def _every_target(answer: Answer) -> ReportTable:
@@ -69,7 +76,7 @@ def _every_target(answer: Answer) -> ReportTable:
             body.append([*labels, share_met(row), *values])
     names = ["option", "target", "hypothesis", "met in", "best", "median", "worst"]
     note = define_metrics(target.metric for target in answer.targets)
-    return ReportTable("Each target, with its worst case", names, body, note, in_terminal=False)
+    return ReportTable("Each target, with its worst case", names, body, note, is_open=False)
 
 
 def _unknowns(answer: Answer) -> ReportTable:
@@ -87,7 +94,7 @@ def _unknowns(answer: Answer) -> ReportTable:
     ]
     names = ["unknown", "where", "what goes wrong", "there", "elsewhere", "more than chance"]
     note = "Each row is the largest of several contrasts. The last column allows for that."
-    return ReportTable("Where the advice is most often wrong", names, body, note, in_terminal=False)
+    return ReportTable("Where the advice is most often wrong", names, body, note, is_open=False)
 
 
 def _efficacy(answer: Answer) -> ReportTable:
@@ -108,4 +115,4 @@ def _efficacy(answer: Answer) -> ReportTable:
         "That share is for the hypothesis under which it is lowest."
     )
     title = f"How well {answer.chosen['arm']} must work"
-    return ReportTable(title, names, body, note, in_terminal=False)
+    return ReportTable(title, names, body, note, is_open=False)

@@ -7,12 +7,12 @@ from math import ceil
 import pandas as pd
 
 from simulator.engine.execution import Runner
+from simulator.experiments.worlds import Sampler, World
 from simulator.scenario.schema import BASELINE
 from simulator.studies.decide.choice import Standard, closest_first
 from simulator.studies.decide.pairs import useful_pairs
 from simulator.studies.decide.targets import Target
 from simulator.studies.decide.trials import Trial, check_measured, outcomes_of
-from simulator.studies.decide.worlds import Sampler, World
 
 STAGES = 4
 RUNNERS_UP = 3  # The closest arms play on although they have failed, in case nothing suffices.

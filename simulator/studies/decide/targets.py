@@ -7,7 +7,7 @@ from math import isfinite
 from typing import Any
 
 from simulator.common.errors import InputError, error_context, find_name, match_name
-from simulator.market.metrics import METRICS, metric
+from simulator.market.metrics import known_metrics, metric_named
 from simulator.reporting.wording import UNDEFINED
 
 # Better writing concentrates a market too, so the limits are set from a market with no bias.
@@ -53,12 +53,12 @@ class Target:
         if not isfinite(value):
             return UNDEFINED
         sign = "+" if self.is_relative else ""
-        if metric(self.metric).percent:
+        if metric_named(self.metric).percent:
             return f"{round(100 * value):{sign}}{' points' if self.is_relative else '%'}"
         return f"{value:{sign}.{2 if abs(value) < 1 else 3}g}"
 
     def describe(self) -> str:
-        about, bound = metric(self.metric), "at most" if self.is_ceiling else "at least"
+        about, bound = metric_named(self.metric), "at most" if self.is_ceiling else "at least"
         size = abs(self.limit) if self.is_relative else self.limit
         unit = " points" if self.is_relative else "%"
         amount = f"{100 * size:g}{unit}" if about.percent else f"{size:g}"
@@ -84,7 +84,7 @@ def parse_target(text: str, metrics: Collection[str] | None = None) -> Target:
         name, value = form[1].strip(), form[3].replace(" ", "").lower()
         if metrics is not None:
             name = match_name(name, metrics, "metric")
-        name = find_name(name, METRICS) or name
+        name = find_name(name, known_metrics()) or name
         reference = next((word for word in REFERENCES if value.startswith(word)), "")
         if reference:
             value = value.removeprefix(reference) or "+0"
@@ -100,12 +100,12 @@ def _limit(text: str, name: str, is_relative: bool) -> float:
         number = float("nan")
     if not isfinite(number) or (is_relative and text[0] not in "+-"):
         raise InputError("the limit is not a number. Write one such as 0.5, 50% or baseline-0.05.")
-    if text.endswith("%") and not metric(name).percent:
+    if text.endswith("%") and not metric_named(name).percent:
         raise InputError(f"{name} is not a percentage. Write the limit as a plain number.")
     return number / 100 if text.endswith("%") else number
 
 
 def _check_range(target: Target) -> None:
-    about, limit = metric(target.metric), target.limit
+    about, limit = metric_named(target.metric), target.limit
     if about.percent and abs(limit) > 1:
         raise InputError(f"this metric is a share. Write {limit:g}% or {limit / 100:g}.")

@@ -14,10 +14,10 @@ from simulator.experiments.impact import GROUPS_COMPARED
 from simulator.experiments.playing import lengthened, play
 from simulator.experiments.summary import final_values
 from simulator.experiments.verdicts import UNBIASED
+from simulator.experiments.worlds import World
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import BASELINE
 from simulator.studies.decide.targets import Target
-from simulator.studies.decide.worlds import World
 
 MOST_DOUBLINGS = 2  # There are hundreds of markets, so a long run's cap is lower than usual.
 KEYS = ["hypothesis", "draw", "arm"]
@@ -31,14 +31,16 @@ class Trial:
     changes: Mapping[str, Any] = field(default_factory=dict)  # To keys that only the arm reads.
 
     def run(self) -> Run:
-        world = self.world
-        scenario = load_scenario(world.scenario, self.changes) if self.changes else world.scenario
-        labels = {"hypothesis": world.hypothesis, "draw": world.draw, "arm": self.arm}
-        return Run(labels, scenario, self.arm, "final", world.replicates)
+        run = self.world.point.run(self.arm, hypothesis=self.world.hypothesis, draw=self.world.draw)
+        return (
+            replace(run, scenario=load_scenario(run.scenario, self.changes))
+            if self.changes
+            else run
+        )
 
     def twin(self, reference: str, rounds: int) -> Run:
         """The same world with no policy, and for the control with no bias either."""
-        scenario = self.world.scenario
+        scenario = self.world.point.scenario
         if reference == "control":
             scenario = load_scenario(scenario, UNBIASED)
         return lengthened(replace(self.run(), scenario=scenario, arm=BASELINE), rounds)

@@ -1,51 +1,73 @@
-"""`lockin`: whether history picks the winner."""
+"""`lockin`: each arm's verdict, how soon the market tips, what carries the loop, and what lasts."""
 
-from pathlib import Path
+import pandas as pd
 
 from simulator.common.errors import InputError
-from simulator.reporting.results import Results
+from simulator.engine.execution import Run, Runner
+from simulator.engine.outcome import Outcome, Tables
+from simulator.experiments.playing import lengthened, play, with_rounds
+from simulator.experiments.summary import final_values
+from simulator.experiments.verdicts import STARTS, contenders, start_table, verdict, verdict_runs
+from simulator.reporting.report import Report
 from simulator.scenario.checks import check_models_screen
-from simulator.scenario.keys import Overrides
-from simulator.scenario.loading import Source, choose_arms
-from simulator.studies.lockin import design, timing
-from simulator.studies.options import Arms, Options, public_command, stored_options
-from simulator.studies.running import run_experiment
+from simulator.scenario.registry import register
+from simulator.studies.base import MarketStudy
+from simulator.studies.lockin import report, timing
+from simulator.studies.lockin.knockouts import INTACT, knockout_runs, knockout_table
+from simulator.studies.options import option
 
 
-@public_command
-def lockin(
-    scenario: Source,
-    policy: Arms = None,
-    *,
-    knockouts: bool | None = None,
-    repeal: bool | None = None,
-    long_run: bool | None = None,
-    overrides: Overrides | None = None,
-    seed: int | None = None,
-    replicates: int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    out: str | Path | None = None,
-    force: bool = False,
-    resume: bool = False,
-    quiet: bool = True,
-    report: bool = True,
-) -> Results:
-    """Lock-in, dominance or neither?
+@register("lockin")
+class LockIn(MarketStudy):
+    """Lock-in, dominance or neither?"""
 
-    Args:
-        scenario: A bundled name, a file, a manifest, a dictionary or a Scenario.
-        policy: The arms to run beside the baseline; by default all. "a+b" combines two.
-        knockouts: False leaves out the table that cuts one link of the loop at a time.
-        repeal: Whether to see what follows when each policy is repealed. By default, this is
-            done if the knock-outs are.
-    """
-    options = Options.among(locals())
-    market = options.scenario(scenario)
-    check_models_screen(market)
-    own = stored_options(scenario, "lockin", arms=policy, knockouts=knockouts, repeal=repeal)
-    arms, knockouts = choose_arms(market, own["arms"]), own["knockouts"] is not False
-    if repeal and not any(timing.repealed(market, arm) for arm in arms):
-        raise InputError("--repeal: no arm has a policy to repeal. Add a --policy, or drop it.")
-    repeal = knockouts if own["repeal"] is None else own["repeal"]
-    return run_experiment(design.plan(market, arms, knockouts, repeal), options)
+    knockouts: bool = option(True, "Cut one link of the loop at a time.", flag="--no-knockouts")
+    repeal: bool | None = option(
+        None,
+        "See what follows each policy's repeal. Default: with the knock-outs.",
+        flag="--repeal/--no-repeal",
+    )
+
+    def prepare(self) -> None:
+        super().prepare()
+        check_models_screen(self.market)
+        contenders(self.market)
+        is_asked = self.repeal and "repeal" in self._given
+        if is_asked and not any(timing.repealed(self.market, arm) for arm in self.played_arms):
+            raise InputError("--repeal: no arm has a policy to repeal. Add a --policy, or drop it.")
+        self.repeal = self.knockouts if self.repeal is None else self.repeal
+
+    def make_tables(self, runner: Runner) -> Tables:
+        scenario, arms = self.market, self.played_arms
+        cuts = knockout_runs(scenario, arms) if self.knockouts else []
+        starts = verdict_runs(scenario, arms, {"knockout": INTACT}, "paths")
+        played = play(runner, starts, separately=STARTS, message="Trying each start")
+        by_start, horizon = start_table(played.tables, ["arm"]), played.rounds
+
+        def simulate(runs: list[Run], message: str) -> Tables:
+            return runner.simulate([lengthened(run, horizon) for run in runs], message)
+
+        verdicts = [{"arm": a, **verdict(by_start[by_start["arm"] == a], scenario)} for a in arms]
+        paths = played.tables["shares"].query("part == 'start' and side == 'writer'")
+        own = simulate(
+            [Run({"arm": arm}, scenario, arm, "paths") for arm in arms], "Timing the tip"
+        )
+        self.note_idle_arms(final_values(own, ["arm"]))
+        tipping = timing.tipping_times(own["shares"], horizon)
+        tables = {
+            "verdicts": pd.DataFrame(verdicts).astype({"settled": "boolean"}),
+            "starts": by_start,
+            "settling": played.settling,
+            "paths": paths[["arm", "start", "replicate", "round", "model", "share"]],
+            "tipping": tipping,
+            "survival": timing.survival(tipping, horizon),
+        }
+        if cuts:
+            tables["knockouts"] = knockout_table(simulate(cuts, "Cutting links"))
+        if self.repeal:
+            tables |= timing.after_repeal(runner, with_rounds(scenario, horizon), arms)
+        return {name: table.reset_index(drop=True) for name, table in tables.items()}
+
+    @classmethod
+    def build_report(cls, results: Outcome) -> Report:
+        return report.build_report(results)

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from simulator.engine.outcome import Outcome
+from simulator.experiments.concentration import concentrated_above
 from simulator.experiments.verdicts import CONCENTRATED
-from simulator.market.metrics import leader_among, metric
+from simulator.market.metrics import leader_among, metric_named
 from simulator.reporting import style
 from simulator.reporting.assumptions import footnote
-from simulator.reporting.definitions import capitalised
-from simulator.reporting.wording import records
+from simulator.reporting.wording import capitalised, records
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.schema import BASELINE
 
@@ -32,9 +32,9 @@ def _arm_panels(outcome: Outcome, most_across: int, height: float, note: str, **
     figure, axes = style.canvas(len(verdicts), columns, height, note, **shared)
     for axis, row in zip(axes, records(verdicts), strict=True):
         title = f"{style.short(row['arm'])}: {row['verdict']}"
-        if row["verdict"] == "plural" and row.get("screening") == CONCENTRATED:
+        if row["verdict"] == "plural" and row["screening"] == CONCENTRATED:
             title += " among applicants only"
-        if row.get("settled") is False:
+        if row["settled"] is False:
             title += " (still moving)"
         axis.set_title(title)
     return figure, zip(axes, verdicts["arm"], strict=True)
@@ -116,7 +116,7 @@ def holds(outcome: Outcome) -> Any:
     for axis, arm in panels:
         rows = table[table["arm"] == arm]
         models = list(rows["model"].unique())
-        axis.axvline(0.5, color=style.GREY, lw=0.9, linestyle="--")
+        axis.axvline(concentrated_above(outcome.market), color=style.GREY, lw=0.9, linestyle="--")
         for position, model in enumerate(models):
             own = rows[rows["model"] == model].set_index("start").reindex(starts)
             y = np.arange(len(starts)) + style.dodge(position, len(models))
@@ -177,8 +177,8 @@ def knockouts(outcome: Outcome) -> Any:
         clear = (rows["diff_low"] > 0) | (rows["diff_high"] < 0)
         axis.axvline(rows["mean"].iloc[0], color=style.GREY, lw=0.9, linestyle="--")
         style.dots(axis, range(len(rows)), rows["mean"], rows["low"], rows["high"], clear)
-        axis.set_title(capitalised(metric(name).label))
-        if metric(name).percent:
+        axis.set_title(capitalised(metric_named(name).label))
+        if metric_named(name).percent:
             style.percent(axis.xaxis)
         axis.locator_params(axis="x", nbins=3)
         style.label_rows(axis, labels, 38)

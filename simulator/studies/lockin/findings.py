@@ -7,11 +7,23 @@ import pandas as pd
 
 from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
-from simulator.experiments.verdicts import ALSO_WITHOUT_BIAS, CONCENTRATED, concentrated_above
+from simulator.experiments.concentration import concentrated_above
+from simulator.experiments.verdicts import ALSO_WITHOUT_BIAS, CONCENTRATED
 from simulator.market.metrics import leader_among
-from simulator.reporting.arm_wording import arms_in_words, cannot_act, introduce
-from simulator.reporting.assumptions import employers_kind, hypothesis
-from simulator.reporting.wording import columns, duration, indexed, is_effect, records, share
+from simulator.reporting.arm_wording import introduce
+from simulator.reporting.assumptions import employers_kind
+from simulator.reporting.findings import Finding
+from simulator.reporting.wording import (
+    capitalised,
+    columns,
+    duration,
+    indexed,
+    is_effect,
+    records,
+    share,
+    uncapitalised,
+)
+from simulator.scenario.registry import EMPLOYER_RULES
 from simulator.scenario.schema import BASELINE, Scenario
 
 FORGOTTEN = 0.2  # A memory of the start below this counts as none.
@@ -20,10 +32,6 @@ CUTS = {
     "bias off": "judges have no bias",
     "applicants frozen": "applicants never switch",
     "employers frozen": "employers never switch",
-    "employers: score-chasing": "employers pick the judge that gives the highest scores",
-    "employers: hire-quality": "employers pick the judge that hires best",
-    "employers: follow-market": "employers follow what applicants write with",
-    "employers: imitate": "employers copy one another",
     "trial score: lead": "employers see the lead judge's scores",
     "trial score: panel": "employers see the panel's scores",
     "word of mouth alone": "applicants learn only from people they know",
@@ -39,18 +47,26 @@ AFTER_REPEAL = {
 }
 
 
-def verdicts(outcome: Outcome) -> Iterator[str]:
-    scenario, starts = outcome.market, outcome.tables["starts"]
+def verdicts(outcome: Outcome) -> Iterator[Finding]:
+    starts = outcome.tables["starts"]
     for row in records(outcome.tables["verdicts"]):
-        arm = row["arm"]
-        if warning := cannot_act(scenario, arm):
-            yield warning
-            continue
-        own = starts[starts["arm"] == arm]
-        sentences = [f"With {introduce(scenario, arm)}, {_among_applicants(row, own)}"]
-        if "screening" in row:  # Older results lack the employers' side.
-            sentences += _screening(row, own)
-        yield " ".join(sentences)
+        arm, own = row["arm"], starts[starts["arm"] == row["arm"]]
+        text = f"{capitalised(_under(arm))}, {_among_applicants(row, own)}"
+        if row["verdict"] == "plural" and row["screening"] == CONCENTRATED:
+            text += " But screening is concentrated."
+        yield Finding("verdict", text, arm=arm, verdict=row["verdict"], screening=row["screening"])
+
+
+def _under(arm: str) -> str:
+    return "with no policy" if arm == BASELINE else f"under {arm}"
+
+
+def screening(outcome: Outcome) -> Iterator[Finding]:
+    starts = outcome.tables["starts"]
+    for row in records(outcome.tables["verdicts"]):
+        for text in _screening(row, starts[starts["arm"] == row["arm"]]):
+            text = f"With {introduce(outcome.market, row['arm'])}, {uncapitalised(text)}"
+            yield Finding("screening", text, arm=row["arm"], screening=row["screening"])
 
 
 def _among_applicants(verdict: Any, starts: pd.DataFrame) -> str:
@@ -72,11 +88,7 @@ def _among_applicants(verdict: Any, starts: pd.DataFrame) -> str:
             f"{held['model'].iloc[0]} wins whichever model starts ahead, with at least "
             f"{_least(held)} of model users. That is dominance, not lock-in."
         )
-    why = verdict["reason"]
-    if "own start" in why:
-        who = f"Only {keepers['model'].iloc[0]}" if len(keepers) else "No model"
-        why = f"{who} clearly keeps a head start, but the leader may have a majority."
-    return f"it is not clear whether the market locks in (inconclusive). {why}"
+    return f"it is not clear whether the market locks in (inconclusive). {verdict['reason']}"
 
 
 def _least(starts: pd.DataFrame) -> str:
@@ -104,61 +116,43 @@ def _screening(verdict: Any, starts: pd.DataFrame) -> Iterator[str]:
         yield f"The most used model does up to {most} of the screening."
 
 
-def conditions(outcome: Outcome) -> str:
-    """What the verdicts hold for, and which of them may be premature."""
-    scenario, table = outcome.market, outcome.tables["verdicts"]
+def conditions(scenario: Scenario) -> Finding:
     text = (
         f"These verdicts are for {duration(scenario, scenario.rounds)}, "
         f"{counted(scenario.applicants.count, 'applicant')} and {scenario.employers.count:,} "
-        f"{employers_kind(scenario)} employers. "
-        f"They rest on one hypothesis about the judges, {hypothesis(scenario)}, "
-        "and a market of this size can still tip again by chance."
+        f"{employers_kind(scenario)} employers. A market of this size can still tip again by "
+        "chance."
     )
-    if "settled" not in table:
-        return text
-    settled = table.set_index("arm")["settled"].astype("boolean")
-    warnings = []
-    if moving := list(settled.index[~settled.fillna(True)]):
-        remedy = "`--long-run` plays on until it settles"
-        if outcome.options["long_run"]:
-            remedy = "this is the long run's cap, so raise `rounds` to go further"
-        subject = "verdicts" if len(moving) > 1 else "verdict"
-        warnings.append(
-            f"The {subject} for {arms_in_words(moving)} may be premature, because the market "
-            f"is still moving; {remedy}."
-        )
-    if unknown := list(settled.index[settled.isna()]):
-        warnings.append(
-            f"There are too few replicates to tell whether the market has settled under "
-            f"{arms_in_words(unknown)}."
-        )
-    return " ".join([*(warnings or ["The market has settled from every start."]), text])
+    return Finding("conditions", text)
 
 
-def knockouts(table: pd.DataFrame, scenario: Scenario) -> Iterator[str]:
+def knockouts(table: pd.DataFrame, scenario: Scenario) -> Iterator[Finding]:
     rows = indexed(table[table["arm"] == BASELINE], "knockout", "metric")
+
+    habits = {f"employers: {rule}": f"employers follow the rule {rule}" for rule in EMPLOYER_RULES}
 
     def falling_below(name: str, limit: float) -> str:
         *others, last = [
-            f"if {CUTS.get(cut, cut)}"
+            f"if {habits.get(cut) or CUTS.get(cut, cut)}"
             for (cut, metric), row in rows.items()
             if metric == name and is_effect(row) and row["diff"] < 0 and row["high"] < limit
         ] or [""]
         return f"{', '.join(others)}, or {last}" if others else last
 
     if cuts := falling_below(leader_among(table["metric"]), concentrated_above(scenario)):
-        yield f"With no policy, the leader has no majority {cuts}."
+        yield Finding("no_majority_if", f"With no policy, the leader has no majority {cuts}.")
     if cuts := falling_below("memory", FORGOTTEN):
-        yield f"A head start fades, to under {100 * FORGOTTEN:.0f} points of final share, {cuts}."
+        text = f"A head start fades, to under {100 * FORGOTTEN:.0f} points of final share, {cuts}."
+        yield Finding("start_fades_if", text)
 
 
-def repeals(outcome: Outcome) -> str:
+def repeals(outcome: Outcome) -> Finding:
     scenario = outcome.market
     sentences = [
         f"{AFTER_REPEAL[row['outcome']].format(row['arm'])}: the leader goes from "
         f"{share(*columns(row, 'before'))} to {share(*columns(row, 'after'))} of model users in "
         f"{duration(scenario, scenario.rounds)}."
         for row in records(outcome.tables["lifting"])
-        if not cannot_act(scenario, row["arm"])
     ]
-    return " ".join(sentences)
+    outcomes = outcome.tables["lifting"].set_index("arm")["outcome"].to_dict()
+    return Finding("repeal", " ".join(sentences), outcomes=outcomes)

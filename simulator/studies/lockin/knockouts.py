@@ -16,8 +16,11 @@ from simulator.experiments.paired_experiments import screening_under
 from simulator.experiments.summary import final_shares, final_values, summarise
 from simulator.experiments.verdicts import contenders, started_on
 from simulator.scenario.loading import load_scenario
+from simulator.scenario.registry import EMPLOYER_RULES, built_in
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.studies.lockin.labels import INTACT, OWN, labels
+
+INTACT = "as it stands"
+OWN = "(own)"  # The scenario's own starting shares.
 
 
 def knockout_runs(scenario: Scenario, arms: list[str]) -> list[Run]:
@@ -27,9 +30,10 @@ def knockout_runs(scenario: Scenario, arms: list[str]) -> list[Run]:
     for arm, name, changes in _knockouts(scenario, arms):
         variant = load_scenario(scenario, _for_everybody(scenario, changes))
         keep: Keep = "paths" if variant == scenario else "final"  # Then it has been run already.
-        runs.append(Run(labels("knockout", arm, OWN, name), variant, arm, keep))
+        labels = {"knockout": name, "arm": arm}
+        runs.append(Run(labels | {"start": OWN}, variant, arm, keep))
         runs += [
-            Run(labels("knockout", arm, start, name), started_on(variant, start), arm, keep, fewer)
+            Run(labels | {"start": start}, started_on(variant, start), arm, keep, fewer)
             for start in starts
         ]
     return runs
@@ -55,10 +59,9 @@ def _knockouts(scenario: Scenario, arms: list[str]) -> Iterator[tuple[str, str, 
         "applicants frozen": {"applicants.revision_rate": 0},
         "employers frozen": {"employers.revision_rate": 0},
     }
-    for rule in ("score-chasing", "hire-quality", "follow-market", "imitate"):
-        cuts[f"employers: {rule}"] = {"employers.rule": rule}
-        if (rule == "imitate") != (employers.rule == "imitate"):  # Herding has its own scale.
-            cuts[f"employers: {rule}"]["employers.intensity"] = 1 if rule == "imitate" else 10
+    for rule in built_in(EMPLOYER_RULES):
+        keys = employers.switched_to(rule)
+        cuts[f"employers: {rule}"] = {f"employers.{key}": value for key, value in keys.items()}
     trials = {f"trial score: {who}": {"employers.trial_score": who} for who in ("lead", "panel")}
     cuts |= trials | {"word of mouth alone": {"applicants.public_weight": 0}}
     one_judge = {
@@ -80,7 +83,7 @@ def _knockouts(scenario: Scenario, arms: list[str]) -> Iterator[tuple[str, str, 
 
 def knockout_table(tables: Tables) -> pd.DataFrame:
     keys = ["arm", "knockout"]
-    finals = final_values(tables, [*keys, "start", "part"])
+    finals = final_values(tables, [*keys, "start"])
     finals = finals[finals["start"] == OWN]
     shares = final_shares(tables["shares"], [*keys, "start"])
     shares = shares[(shares["start"] != OWN) & shares["model"].isin(shares["start"])]

@@ -9,12 +9,12 @@ from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
 from simulator.experiments.intervals import wilson
 from simulator.experiments.playing import with_rounds
-from simulator.market.metrics import LEADER, leader_among, metric
+from simulator.market.metrics import LEADER, leader_among, metric_named
 from simulator.reporting import wording
+from simulator.reporting.arm_wording import settledness_findings
 from simulator.reporting.assumptions import add_assumptions
-from simulator.reporting.definitions import define_metrics
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import columns, marked_change, records, share
+from simulator.reporting.wording import columns, define_metrics, marked_change, records, share
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.lockin import figures, findings
 
@@ -45,16 +45,18 @@ def build_report(stored: Outcome) -> Report:
     scenario = with_rounds(stored.market, int(tables["verdicts"]["horizon"].max()))
     outcome = replace(stored, scenario=scenario)
     report = Report(f"Scenario '{scenario.name}': lock-in, dominance or neither?")
-    report.findings += [*findings.verdicts(outcome), findings.conditions(outcome)]
+    settled = tables["verdicts"].set_index("arm")["settled"]
+    report.findings += [*findings.verdicts(outcome), *settledness_findings(scenario, settled)]
+    report.details += [findings.conditions(scenario), *findings.screening(outcome)]
     report.tables += [
         _starts(tables["starts"]),
         _tipping(tables["tipping"], tables["survival"], scenario),
     ]
     if "knockouts" in tables:
-        report.findings += findings.knockouts(tables["knockouts"], outcome.market)
+        report.details += findings.knockouts(tables["knockouts"], outcome.market)
         report.tables.append(_knockouts(tables["knockouts"]))
     if "lifting" in tables:
-        report.findings += filter(None, [findings.repeals(outcome)])
+        report.details.append(findings.repeals(outcome))
         report.tables.append(_lifting(tables["lifting"], scenario))
     report.figures += [
         ReportFigure(name, caption, partial(getattr(figures, name), outcome))
@@ -72,7 +74,6 @@ def _starts(table: pd.DataFrame) -> ReportTable:
         "leader": "leading writer",
         "screener": "leading screener",
     }
-    shown = {name: heading for name, heading in shown.items() if name in table}
     body = []
     for (arm, start), rows in table.groupby(["arm", "start"], sort=False):
         own = records(rows[rows["model"] == start])[0]
@@ -84,7 +85,7 @@ def _starts(table: pd.DataFrame) -> ReportTable:
         "Lock-in means that two or more hold their own starts, dominance that one holds them all, "
         "and plural that the leader never does. "
     )
-    leaders = [LEADER, "top_screener_share"] if "screener" in table else [LEADER]
+    leaders = [LEADER, "top_screener_share"]
     names = ["arm", "start on", *shown.values(), "held by"]
     return ReportTable("Who keeps the market", names, body, note + define_metrics(leaders))
 
@@ -135,9 +136,9 @@ def _knockouts(table: pd.DataFrame) -> ReportTable:
     )
     names = [
         "knock-out",
-        metric(leader_among(table["metric"])).label,
+        metric_named(leader_among(table["metric"])).label,
         "change, in points",
-        *(metric(m).label for m in others),
+        *(metric_named(m).label for m in others),
     ]
     return ReportTable("Which link carries the loop", names, body, note)
 

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Tables
+from simulator.experiments.concentration import TIPPED, concentrated_above
 from simulator.experiments.intervals import mean_interval, means_by, wilson
 from simulator.experiments.playing import with_rounds
-from simulator.experiments.verdicts import TIPPED, concentrated_above
 from simulator.market.metrics import FINAL_ROUNDS
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.loading import load_scenario
@@ -80,3 +81,12 @@ def repeal_tables(shares: pd.DataFrame, lifted_at: dict[str, int], scenario: Sce
         "lifting": pd.DataFrame(rows, columns=["arm", "lifted_at", "outcome", *names]),
         "lifting_rounds": means_by(leading, ["arm", "round"], "share", 0, 1),
     }
+
+
+def after_repeal(runner: Runner, scenario: Scenario, arms: list[str]) -> Tables:
+    repeals = {arm: found for arm in arms if (found := repealed(scenario, arm))}
+    if not repeals:
+        return {}
+    runs = [Run({"arm": arm}, market, arm, "paths") for arm, (market, _) in repeals.items()]
+    shares = runner.simulate(runs, "Repealing policies", only=["shares"])["shares"]
+    return repeal_tables(shares, {arm: at for arm, (_, at) in repeals.items()}, scenario)

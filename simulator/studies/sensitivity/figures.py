@@ -5,9 +5,9 @@ from typing import Any
 import pandas as pd
 
 from simulator.engine.outcome import Outcome
-from simulator.market.metrics import metric
+from simulator.market.metrics import metric_named
 from simulator.reporting import style
-from simulator.reporting.definitions import capitalised
+from simulator.reporting.wording import capitalised
 
 STATUS = {"assumed": "#D55E00", "fitted": "#009E73", "measured": "#0072B2"}
 
@@ -16,7 +16,7 @@ RANKED = 15
 
 def ranking(table: pd.DataFrame, options: dict[str, Any]) -> Any:
     method = options["method"]
-    arms, label = list(table["arm"].unique()), metric(options["metric"]).label
+    arms, label = list(table["arm"].unique()), metric_named(options["metric"]).label
     count = min(RANKED, table["parameter"].nunique())
     figure, axes = style.canvas(
         len(arms), 1, 0.22 * count + 0.9, f"{method.capitalize()} method; 95% intervals"
@@ -58,7 +58,7 @@ def robustness(outcome: Outcome) -> Any:
         rows = table[table["metric"] == name]
         axis.axvline(0.5, color=style.GREY, lw=0.9, linestyle="--")
         style.dots(axis, range(len(arms)), rows["better"], rows["better_low"], rows["better_high"])
-        axis.set_title(style.wrapped(metric(name).label.capitalize(), 17))
+        axis.set_title(style.wrapped(metric_named(name).label.capitalize(), 17))
         axis.set_xticks([0, 0.5, 1])
         style.percent(axis.xaxis, whole=True)
         style.label_rows(axis, arms, 20)

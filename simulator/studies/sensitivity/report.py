@@ -1,5 +1,6 @@
 """The report of `sensitivity`."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -7,13 +8,22 @@ import pandas as pd
 
 from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
+from simulator.experiments.concentration import concentrated_above
 from simulator.experiments.intervals import wilson
-from simulator.experiments.verdicts import concentrated_above
-from simulator.market.metrics import leader_among, metric
+from simulator.market.metrics import leader_among, metric_named
+from simulator.reporting.arm_wording import describe_arm
 from simulator.reporting.assumptions import add_assumptions
-from simulator.reporting.definitions import define_metrics, describe_arm
+from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import cell, columns, duration, plain, records, share
+from simulator.reporting.wording import (
+    cell,
+    columns,
+    define_metrics,
+    duration,
+    plain,
+    records,
+    share,
+)
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.sensitivity import figures
 
@@ -37,11 +47,12 @@ def build_report(outcome: Outcome) -> Report:
         _add_ranking(report, str(arm), records(rows), options)
     report.findings = list(dict.fromkeys(report.findings))  # Arms can share a warning.
     if is_sobol and (outside := _count_outside_bounds(table)):
-        report.findings.append(
+        text = (
             f"A Sobol index is a share of variance, from 0 to 1, but {outside} of the estimates in "
             "sensitivity.csv came out beyond that. This is sampling error, which shrinks with "
             "more --samples. This report shows estimates and intervals cut off at 0 and 1."
         )
+        report.details.append(Finding("out_of_bounds", text, estimates=outside))
     caption = (
         f"{INDEX_MEANINGS[options['method']]} The factor (chance) changes only the random "
         "numbers. Those near it cannot be told from noise."
@@ -67,20 +78,18 @@ def build_report(outcome: Outcome) -> Report:
     return report
 
 
-def _horizon_findings(outcome: Outcome) -> list[str]:
-    table, findings = outcome.tables["horizons"], []
+def _horizon_findings(outcome: Outcome) -> Iterator[Finding]:
+    table, is_long = outcome.tables["horizons"], outcome.market.long_run
     spans = listing(duration(outcome.market, rounds) for rounds in sorted(set(table["rounds"])))
-    moving = table.loc[table["settled"].eq(False).fillna(False), "arm"].unique()
-    if outcome.options["long_run"]:
-        findings.append(f"The markets were played on, and measured after {spans}.")
-    if len(moving):
-        fix = "Raise rounds" if outcome.options["long_run"] else "Add --long-run"
-        findings.append(
+    if moving := list(table.loc[table["settled"].eq(False).fillna(False), "arm"].unique()):
+        text = (
             f"On average the markets were still moving after {spans} under "
             f"{listing(moving, 3)}, so a parameter may rank high for setting the pace alone. "
-            f"{fix} to see where they end."
+            f"{'Raise rounds' if is_long else 'Add --long-run'} to see where they end."
         )
-    return findings
+        yield Finding("unsettled", text, moving=moving)
+    elif is_long:
+        yield Finding("horizon", f"The markets were played on, and measured after {spans}.")
 
 
 def _within_bounds(table: pd.DataFrame) -> pd.DataFrame:
@@ -98,11 +107,14 @@ def _index(row: Any) -> str:
 
 
 def _add_ranking(report: Report, arm: str, rows: list[Any], options: dict[str, Any]) -> None:
-    explained, method = metric(options["metric"]), options["method"]
+    explained, method = metric_named(options["metric"]), options["method"]
     what = f"the {explained.label}"
     if arm != BASELINE:
         what = f"the effect of {arm} on {what}"
-    report.findings += _ranking_findings(rows, what, options)
+    answer, *cautions = _ranking_findings(rows, what, options)
+    top = rows[0]["parameter"]
+    report.findings.append(Finding("ranking", answer, arm=arm, top=top, index=_index(rows[0])))
+    report.findings += [Finding("close_ranks", text) for text in cautions]
     indices = ["mu*"] if method == "morris" else ["total index", "first-order index"]
     names, body = ["rank", "parameter", *indices, "status", "range"], []
     for row in rows:
@@ -117,7 +129,7 @@ def _add_ranking(report: Report, arm: str, rows: list[Any], options: dict[str, A
     note = f"{define_metrics([options['metric']])} {INDEX_MEANINGS[method]}"
     report.tables.append(ReportTable(f"What moves {what}", names, body[:SHOWN], note))
     if body[SHOWN:]:
-        report.tables.append(ReportTable("The rest", names, body[SHOWN:], in_terminal=False))
+        report.tables.append(ReportTable("The rest", names, body[SHOWN:], is_open=False))
 
 
 def _ranking_findings(rows: list[Any], what: str, options: dict[str, Any]) -> list[str]:
@@ -134,7 +146,7 @@ def _ranking_findings(rows: list[Any], what: str, options: dict[str, Any]) -> li
                 f"It is involved in {share(top['index'], top['low'], top['high'])} of the variance"
             )
         else:
-            percent = metric(options["metric"]).percent
+            percent = metric_named(options["metric"]).percent
             change = cell(top["index"], top["low"], top["high"], percent, unit=" points")
             size = f"Across its range it makes a difference of {change}"
         findings = [f"{top['parameter']}, which is {top['status']}, moves {what} most. {size}."]
@@ -161,12 +173,13 @@ def _add_robustness(report: Report, outcome: Outcome) -> None:
         int((markets[leader_among(markets)] > concentrated_above(outcome.market)).sum()),
         len(markets),
     )
-    report.findings.append(
+    text = (
         "With no policy, one model ends with a majority of model users in "
         f"{share(*map(float, tipped))} of {counted(len(markets), 'plausible market')}."
     )
+    report.findings.append(Finding("plausible_markets", text, tipped=share(*map(float, tipped))))
     by_arm = {str(arm): records(rows) for arm, rows in table.groupby("arm", sort=False)}
-    report.findings += [_policy_finding(outcome.market, arm, rows) for arm, rows in by_arm.items()]
+    report.details += [_policy_finding(outcome.market, arm, rows) for arm, rows in by_arm.items()]
     metrics = list(table["metric"].unique())
     note = (
         "Each market is one noisy run, so a policy that only stirs the luck scores about 50%. "
@@ -175,7 +188,7 @@ def _add_robustness(report: Report, outcome: Outcome) -> None:
     report.tables.append(
         ReportTable(
             "Share of plausible markets in which a policy beats the baseline",
-            ["arm", *(metric(name).label for name in metrics)],
+            ["arm", *(metric_named(name).label for name in metrics)],
             [[arm, *map(_beats, rows)] for arm, rows in by_arm.items()],
             note,
         )
@@ -184,15 +197,15 @@ def _add_robustness(report: Report, outcome: Outcome) -> None:
     report.figures.append(ReportFigure("robustness", caption, partial(figures.robustness, outcome)))
 
 
-def _policy_finding(scenario: Scenario, arm: str, rows: list[Any]) -> str:
+def _policy_finding(scenario: Scenario, arm: str, rows: list[Any]) -> Finding:
     leader = next(row for row in rows if row["metric"] == leader_among(r["metric"] for r in rows))
     finding = (
         f"{arm} ({describe_arm(scenario, arm)}) lowers the leading model's share in "
         f"{share(*columns(leader, 'better'))} of those markets."
     )
-    if harms := [metric(row["metric"]).label for row in rows if row["worse_low"] > 0.5]:
+    if harms := [metric_named(row["metric"]).label for row in rows if row["worse_low"] > 0.5]:
         finding += f" In most of them it does worse on {listing(harms)}."
-    return finding
+    return Finding("robustness", finding, arm=arm, better=share(*columns(leader, "better")))
 
 
 def _beats(row: Any) -> str:

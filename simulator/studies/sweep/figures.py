@@ -8,12 +8,11 @@ import pandas as pd
 from simulator.common.arrays import Array
 from simulator.engine.outcome import Outcome
 from simulator.experiments.variants import scenario_keys
-from simulator.market.metrics import metric
+from simulator.market.metrics import metric_named
 from simulator.reporting import style
 from simulator.reporting.assumptions import footnote
-from simulator.reporting.definitions import capitalised
 from simulator.reporting.key_labels import axis_label, is_share
-from simulator.reporting.wording import duration
+from simulator.reporting.wording import capitalised, duration
 from simulator.studies.sweep.findings import SCREENER, is_measured, leader, shown_metric
 
 USUAL = (SCREENER, "displaced", "hire_quality", "impact_ratio")
@@ -23,9 +22,9 @@ MOST_MODELS = 8
 def conditions(outcome: Outcome) -> str:
     keys = scenario_keys(outcome.options["vary"])
     text = capitalised(
-        footnote(outcome.market, [*keys, "replicates"] if outcome.options.get("refine") else keys)
+        footnote(outcome.market, [*keys, "replicates"] if outcome.options["refine"] else keys)
     )
-    if outcome.options.get("long_run"):
+    if outcome.market.long_run:
         return f"{text}; in the long run"
     return (
         text
@@ -45,9 +44,9 @@ def curves(outcome: Outcome) -> Any:
     looks = {arm: style.arm_style(at, 1) for at, arm in enumerate(outcome.options["arms"])}
     for axis, name in zip(axes, names, strict=True):
         lines, values = _draw(axis, table[table["metric"] == name], key, "arm", looks)
-        axis.set_title(capitalised(metric(name).label))
-        if metric(name).percent:
-            style.percent(values, whole=metric(name).least == 0)
+        axis.set_title(capitalised(metric_named(name).label))
+        if metric_named(name).percent:
+            style.percent(values, whole=metric_named(name).least == 0)
     style.legend(figure, lines)
     return figure
 

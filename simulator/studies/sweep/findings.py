@@ -9,15 +9,18 @@ import pandas as pd
 
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
-from simulator.market.metrics import leader_among, metric
+from simulator.experiments.concentration import concentrated_above, screening_concentrated_above
+from simulator.market.metrics import leader_among, metric_named
 from simulator.reporting import wording
-from simulator.reporting.definitions import capitalised, describe_arm
+from simulator.reporting.findings import Finding
 from simulator.reporting.key_labels import key_phrase, value_text
-from simulator.reporting.wording import indexed, is_effect, records
-from simulator.scenario.schema import BASELINE
+from simulator.reporting.report import Report
+from simulator.reporting.wording import capitalised, indexed, is_effect, records
+from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.sweep.leaders import NO_LEADER, arms_that_change_leader, leaders
 
 SCREENER = "top_screener_share"
+MOST_ARMS = 4  # The page has the others.
 MOST_SPANS = 5  # Beyond this, a list of stretches is harder to read than a count.
 VERDICTS = {
     "lock-in": "locks in",
@@ -41,39 +44,39 @@ def leader(outcome: Outcome) -> str:
 
 
 def shown_metric(outcome: Outcome) -> str:
-    wanted = outcome.options.get("metric", leader(outcome))
+    wanted = outcome.options["metric"]
     return str(wanted if is_measured(outcome, wanted) else leader(outcome))
 
 
-def findings(outcome: Outcome) -> list[str]:
+def add_findings(report: Report, outcome: Outcome) -> None:
     """The first arm that the keys move is described in full, and the others against no policy."""
     name, table = shown_metric(outcome), outcome.tables["sweep"]
     spread = table[table["metric"] == name].groupby("arm")["mean"].nunique()
     arms = sorted(outcome.options["arms"], key=lambda arm: spread.get(arm, 0) <= 1)
-    leading, found, idle = leaders(outcome), list(_warnings(outcome)), []
+    leading, found, alike = leaders(outcome), [], []
     for arm in arms:
         if not (parts := list(_sentences(outcome, arm, arm == arms[0], leading))):
-            idle.append(arm)
+            alike.append(arm)
             continue
-        under = "With no policy"
-        if arm != BASELINE:
-            under = f"Under {arm} ({describe_arm(outcome.market, arm)})"
-        found.append(" ".join([f"{under}, {parts[0]}", *map(capitalised, parts[1:])]))
-    if idle:
-        found.append(
-            f"Under {listing(idle)}, the {metric(name).label} is nowhere clearly different from "
-            "what it is with no policy."
+        under = "With no policy" if arm == BASELINE else f"Under {arm}"
+        text = " ".join([f"{under}, {parts[0]}", *map(capitalised, parts[1:])])
+        found.append(Finding("course", text, arm=arm, metric=name))
+    if alike:
+        text = (
+            f"Under {listing(alike)}, the {metric_named(name).label} is nowhere clearly different."
         )
+        found.append(Finding("no_clear_effect", text, arms=alike, metric=name))
+    report.findings += [*_warnings(outcome), *found[:MOST_ARMS], *_limits(outcome)]
+    report.details += found[MOST_ARMS:]
     if "verdicts" in outcome.tables:
-        found.append(VERDICTS_MEAN)
-    return [*found, *_limits(outcome)]
+        report.details.append(Finding("definition", VERDICTS_MEAN))
 
 
 def _sentences(outcome: Outcome, arm: str, in_full: bool, leading: pd.DataFrame) -> Iterator[str]:
     keys, name = list(outcome.options["vary"]), shown_metric(outcome)
     table = outcome.tables["sweep"].dropna(subset="mean")
     table = table[table["arm"] == arm]
-    rows, subject = records(table[table["metric"] == name]), f"the {metric(name).label}"
+    rows, subject = records(table[table["metric"] == name]), f"the {metric_named(name).label}"
     if (verdicts := outcome.tables.get("verdicts")) is not None:
         points = records(verdicts[verdicts["arm"] == arm])
         yield f"the market {_regions(points, keys, [VERDICTS[p['verdict']] for p in points])}."
@@ -89,20 +92,22 @@ def _sentences(outcome: Outcome, arm: str, in_full: bool, leading: pd.DataFrame)
     if arm in arms_that_change_leader(leading):
         yield _changes_of_leader(records(leading[leading["arm"] == arm]), keys)
     if name == leader(outcome):
-        yield from _screening(table, keys)
+        yield from _screening(outcome.market, table, keys)
 
 
-def _warnings(outcome: Outcome) -> Iterator[str]:
+def _warnings(outcome: Outcome) -> Iterator[Finding]:
     keys, table = list(outcome.options["vary"]), outcome.tables["sweep"]
     for key in keys:
         along = table.groupby([*(k for k in keys if k != key), "arm", "metric"])["mean"]
         if along.size().max() > 1 and along.nunique().max() <= 1:
-            yield (
+            text = (
                 f"Warning: {key} has no effect here. Every one of its values gives exactly the "
                 "same markets, so check that this scenario and these arms use it."
             )
-    if (wanted := outcome.options.get("metric", leader(outcome))) != shown_metric(outcome):
-        yield f"Warning: these markets do not report {wanted}, so {leader(outcome)} is shown."
+            yield Finding("idle_key", text, key=key)
+    if (wanted := outcome.options["metric"]) != shown_metric(outcome):
+        text = f"Warning: these markets do not report {wanted}, so {leader(outcome)} is shown."
+        yield Finding("not_measured", text, metric=wanted)
 
 
 def _where(row: Any, keys: list[str]) -> str:
@@ -210,47 +215,46 @@ def _changes_of_leader(rows: list[Any], keys: list[str]) -> str:
     return f"the winner changes {', and '.join(steps)}."
 
 
-def _screening(table: pd.DataFrame, keys: list[str]) -> Iterator[str]:
+def _screening(scenario: Scenario, table: pd.DataFrame, keys: list[str]) -> Iterator[str]:
     """The employers' side, where the applicants' side would hide that it is concentrated."""
     writing = records(table[table["metric"] == leader_among(table["metric"])])
     reading = indexed(table[table["metric"] == SCREENER], *keys)
     hidden = [
         row
         for row in writing
-        if row["high"] < 0.5 < reading.get(tuple(row[key] for key in keys), {}).get("low", 0)
+        if row["high"] < concentrated_above(scenario)
+        and reading.get(tuple(row[key] for key in keys), {}).get("low", 0)
+        > screening_concentrated_above(scenario)
     ]
     if hidden:
         yield (
             f"one model does most of the screening {_among(hidden, writing, keys)}, although none "
-            "has half of model users there."
+            "has a majority of model users there."
         )
 
 
-def _limits(outcome: Outcome) -> Iterator[str]:
-    verdicts, horizons = outcome.tables.get("verdicts"), outcome.tables.get("horizons")
-    if verdicts is not None and outcome.options.get("refine"):
-        yield (
-            f"{verdicts['simulated'].sum():,} of the {len(verdicts):,} verdicts were simulated, "
-            "and the rest inferred from those around them, so a small island could be missed. "
-            "Other results cover only the simulated points."
+def _limits(outcome: Outcome) -> Iterator[Finding]:
+    tables, keys = outcome.tables, list(outcome.options["vary"])
+    if outcome.options["refine"]:
+        count, total = tables["verdicts"]["simulated"].sum(), len(tables["verdicts"])
+        text = (
+            f"{count:,} of the {total:,} verdicts were simulated, and the rest inferred from those "
+            "around them, so a small island could be missed."
         )
-    if horizons is None:
+        yield Finding("inferred", text, simulated=count, verdicts=total)
+    if "horizons" not in tables:
         return
-    keys = [*outcome.options["vary"], "arm"]
-    flags = pd.concat(
-        table[[*keys, "settled"]] for table in (horizons, verdicts) if table is not None
-    )
+    flags = pd.concat(tables[name] for name in ("horizons", "verdicts") if name in tables)
     moving = flags[flags["settled"].eq(False).fillna(False).astype(bool)]
-    if count := len(moving.drop_duplicates(keys[:-1])):
-        points = len(horizons.drop_duplicates(keys[:-1]))
-        is_long = outcome.options["long_run"]
-        yield (
+    if count := len(moving.drop_duplicates(keys)):
+        arms, points = list(moving["arm"].unique()), len(flags.drop_duplicates(keys))
+        text = (
             f"At {count:,} of {points:,} points the market is still moving under "
-            f"{listing(moving['arm'].unique(), 4)}, so those results may be premature. "
-            + ("The long run reached its cap there." if is_long else "Add --long-run to play on.")
+            f"{listing(arms, 4)}, so those results may be premature. "
         )
-    if outcome.options["long_run"]:
-        spans = (
-            wording.duration(outcome.market, n) for n in horizons["horizon"].agg(["min", "max"])
-        )
-        yield f"The long run played each point for {' to '.join(dict.fromkeys(spans))}."
+        text += "That is the long run's cap." if outcome.market.long_run else "Add --long-run."
+        yield Finding("unsettled", text, moving=arms, points=count)
+    if outcome.market.long_run:
+        ends = tables["horizons"]["horizon"].agg(["min", "max"])
+        spans = " to ".join(dict.fromkeys(wording.duration(outcome.market, n) for n in ends))
+        yield Finding("horizon", f"The long run played each point for {spans}.")

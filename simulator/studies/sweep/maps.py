@@ -9,13 +9,13 @@ import pandas as pd
 
 from simulator.common.arrays import Array
 from simulator.engine.outcome import Outcome
-from simulator.market.metrics import metric
+from simulator.experiments.vary import are_numbers, as_column
+from simulator.market.metrics import metric_named
 from simulator.reporting import style
-from simulator.reporting.definitions import capitalised
 from simulator.reporting.key_labels import axis_label, value_text
+from simulator.reporting.wording import capitalised
 from simulator.studies.sweep.figures import conditions
 from simulator.studies.sweep.findings import shown_metric
-from simulator.studies.sweep.grid import are_numbers, as_column
 from simulator.studies.sweep.leaders import NO_LEADER, leaders
 
 MOST_TICKS = 11  # A longer side does not name each of its values.
@@ -108,7 +108,7 @@ def _ticks(side: Any, key: str, values: list[Any], step: int) -> None:
 
 def phase_map(outcome: Outcome) -> Any:
     name, table = shown_metric(outcome), outcome.tables["sweep"]
-    table, shown, chart = table[table["metric"] == name], metric(name), Map(outcome)
+    table, shown, chart = table[table["metric"] == name], metric_named(name), Map(outcome)
     scale, digits = (100, 0) if shown.percent else (1, 2)
     is_share = (shown.least, shown.most) == (0, 1)
     low, high = scale * (np.array([0, 1]) if is_share else table["mean"].agg(["min", "max"]))
@@ -137,7 +137,7 @@ def verdict_map(outcome: Outcome) -> Any:
     has_letters = chart.has_room(0.17, 0.17)
     for axis, rows in chart.panels(table):
         chart.paint_kinds(axis, rows["verdict"], colours)
-        simulated = rows["simulated"] if "simulated" in rows else [True] * len(rows)
+        simulated = rows["simulated"]
         ys, xs = np.divmod(np.arange(len(rows)), len(chart.xs))
         inferred = ~np.asarray(simulated, dtype=bool)
         axis.plot(xs[inferred], ys[inferred], ".", color=style.INK, ms=1.8, mew=0.5)
@@ -148,7 +148,7 @@ def verdict_map(outcome: Outcome) -> Any:
         f"{letter}  {name}" if has_letters else name: Patch(color=colour)
         for name, (letter, colour) in VERDICTS.items()
     }
-    if "simulated" in table and not table["simulated"].all():
+    if not table["simulated"].all():
         entries["inferred"] = Line2D([], [], color=style.INK, marker=".", ms=2.5, linestyle="")
     style.legend(chart.figure, entries)
     return chart.figure

@@ -6,28 +6,36 @@ from typing import Any
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
 from simulator.experiments.variants import scenario_keys
-from simulator.market.metrics import metric
+from simulator.market.metrics import metric_named
 from simulator.reporting import wording
+from simulator.reporting.arm_wording import describe_arms
 from simulator.reporting.assumptions import add_assumptions
-from simulator.reporting.definitions import define_metrics, describe_arm
+from simulator.reporting.findings import advice
 from simulator.reporting.key_labels import key_label, key_phrase, value_text
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import indexed, marked_change, records
+from simulator.reporting.wording import define_metrics, indexed, marked_change, records
 from simulator.scenario.schema import BASELINE
 from simulator.studies.sweep import figures, maps
-from simulator.studies.sweep.findings import SCREENER, findings, is_measured, leader, shown_metric
+from simulator.studies.sweep.findings import (
+    SCREENER,
+    add_findings,
+    is_measured,
+    leader,
+    shown_metric,
+)
 from simulator.studies.sweep.leaders import arms_that_change_leader, leaders
 
-TERMINAL_ROWS = 60
+MOST_OPEN_ROWS = 60
 SAME_NUMBERS = "Means over the last ten rounds, with the same random numbers at every point."
 
 
 def build_report(outcome: Outcome) -> Report:
     keys = list(outcome.options["vary"])
     title = f"How does '{outcome.market.name}' change with {listing(map(key_phrase, keys))}?"
-    report = Report(title, findings(outcome), [_points(outcome)], _figures(outcome))
+    report = Report(title, tables=[_points(outcome)], figures=_figures(outcome))
+    add_findings(report, outcome)
     if len(keys) > 2:
-        report.findings.append("Three or more keys make no figure; sweep.csv has every point.")
+        report.details.append(advice("Three keys make no figure; sweep.csv has every point."))
     add_assumptions(report, outcome.market, outcome.options["arms"], scenario_keys(keys))
     return report
 
@@ -64,20 +72,18 @@ def _points(outcome: Outcome) -> ReportTable:
     names = [
         *map(key_label, keys),
         "arm",
-        metric(shown).label,
-        "change, points" if metric(shown).percent else "change",
+        metric_named(shown).label,
+        "change, points" if metric_named(shown).percent else "change",
         "most used, on average",
-        *(metric(name).label for name in beside),
+        *(metric_named(name).label for name in beside),
         *(["verdict"] if verdicts else []),
     ]
     note = (
         f"Changes are from the baseline at the same point. {wording.SPANS_ZERO} "
         + define_metrics([shown, *beside])
     )
-    if policies := [arm for arm in outcome.options["arms"] if arm != BASELINE]:
-        described = (f"{arm} is {describe_arm(outcome.market, arm)}" for arm in policies)
-        note += f" Of the arms, {'; '.join(described)}."
-    return ReportTable("At each point", names, body, note, len(body) <= TERMINAL_ROWS)
+    note += f" {describe_arms(outcome)}"
+    return ReportTable("At each point", names, body, note, len(body) <= MOST_OPEN_ROWS)
 
 
 def _level(row: Any) -> str:
@@ -92,7 +98,7 @@ def _model(row: Any) -> str:
 
 def _figures(outcome: Outcome) -> list[ReportFigure]:
     count, shown = len(outcome.options["vary"]), shown_metric(outcome)
-    gaps = " Blank points were not simulated." if outcome.options.get("refine") else ""
+    gaps = " Blank points were not simulated." if outcome.options["refine"] else ""
     wanted: list[tuple[str, str, Any]] = []
     if "verdicts" in outcome.tables and count <= 2:
         wanted.append(

@@ -8,18 +8,12 @@ import pandas as pd
 from simulator.common.english import counted
 from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Tables
+from simulator.experiments.concentration import concentrated_above
+from simulator.experiments.designs import CELL, Cell
 from simulator.experiments.playing import play
-from simulator.experiments.verdicts import (
-    STARTS,
-    concentrated_above,
-    start_table,
-    verdict,
-    verdict_runs,
-)
+from simulator.experiments.verdicts import STARTS, start_table, verdict, verdict_runs
 from simulator.scenario.schema import Scenario
 
-Cell = tuple[int, str]
-CELL = ["point", "arm"]
 EARLY_LOOKS = (4, 7, 12)  # The numbers of replicates after which a clear verdict may stand.
 FIRST_LOOK = EARLY_LOOKS[0]
 EARLY_LEVEL = 1 - 0.0221  # Pocock's level for three looks, which keeps their error to about 5%.

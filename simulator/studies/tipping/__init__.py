@@ -1,63 +1,152 @@
-"""`tipping`: the value of a key at which an event becomes more likely than not."""
+"""`tipping`: a search for each arm, and for other intensities, all advancing side by side."""
 
-from pathlib import Path
+import numpy as np
 
-from simulator.experiments.events import LOCK_IN
+from simulator.common.errors import InputError
+from simulator.engine.execution import Runner, check_size
+from simulator.engine.outcome import Outcome, Tables
+from simulator.experiments.cautions import cautions
+from simulator.experiments.events import LOCK_IN, Event
 from simulator.experiments.playing import for_search
-from simulator.reporting.results import Results
+from simulator.experiments.variants import arms_for, value_of
+from simulator.experiments.vary import Vary, parse_vary
+from simulator.reporting.report import Report
 from simulator.scenario.checks import check_models_screen
-from simulator.scenario.keys import Overrides
-from simulator.scenario.loading import Source
-from simulator.studies.options import Arms, Options, public_command, stored_options
-from simulator.studies.running import run_experiment
-from simulator.studies.tipping import design
-from simulator.studies.tipping.spans import Vary
+from simulator.scenario.keys import folded
+from simulator.scenario.loading import load_scenario
+from simulator.scenario.registry import register
+from simulator.scenario.schema import BASELINE, Scenario
+from simulator.studies.base import MarketStudy
+from simulator.studies.decide.search import Search
+from simulator.studies.options import option
+from simulator.studies.tipping import report, spans, tables
+from simulator.studies.tipping.spans import Span
+from simulator.studies.tipping.subjects import INTENSITIES, Subject, run_searches
+
+BUDGET = 5  # Times the scenario's replicates: the most to spend on one crossing.
 
 
-@public_command
-def tipping(
-    scenario: Source,
-    vary: Vary | None = None,
-    event: str | None = None,
-    policy: Arms = None,
-    *,
-    precision: float | None = None,
-    intensities: bool | None = None,
-    long_run: bool | None = None,
-    overrides: Overrides | None = None,
-    seed: int | None = None,
-    replicates: int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    out: str | Path | None = None,
-    force: bool = False,
-    resume: bool = False,
-    quiet: bool = True,
-    report: bool = True,
-) -> Results:
-    """How much does it take to tip the market?
+MOST_DOUBLINGS = 3  # A long run repeats the whole search, so its cap is lower than usual.
 
-    Args:
-        scenario: A bundled name, a file, a manifest, a dictionary or a Scenario.
-        vary: The key and its range, as "KEY=LOW:HIGH" or {KEY: (LOW, HIGH)}. By default
-            evidence.strength, over a range that reaches an own-text edge of 2.
-        event: "lock-in" (the default), "majority" or "wins:MODEL".
-        policy: The arms to run beside the baseline; by default all. "a+b" combines two.
-        precision: The half-width of the 95% interval to aim for; by default 1/50 of the range.
-        intensities: Repeat the baseline's search across the plausible range of both sides'
-            intensities. By default, only when searching for the edge at which lock-in starts.
-    """
-    options = Options.among(locals())
-    market = for_search(options.scenario(scenario))
-    check_models_screen(market)
-    given = {"precision": precision, "intensities": intensities}
-    own = stored_options(scenario, "tipping", vary=vary, event=event, arms=policy, **given)
-    experiment = design.plan(
-        market,
-        own["vary"],
-        own["event"] or LOCK_IN,
-        own["arms"],
-        own["precision"],
-        own["intensities"],
+
+@register("tipping")
+class Tipping(MarketStudy):
+    """How much does it take to tip the market?"""
+
+    positional = ("scenario", "vary", "event", "arms")
+
+    vary: Vary = option([], "The key to search along. Default: evidence.strength.", "KEY=LOW:HIGH")
+    event: str = option(LOCK_IN, "lock-in, majority or wins:MODEL.", "EVENT")
+    precision: float | None = option(
+        None, "The margin of the interval to aim for. Default: 1/50 of the range.", "MARGIN", gt=0
     )
-    return run_experiment(experiment, options)
+    intensities: bool | None = option(
+        None,
+        "Repeat the baseline's search with other intensities. Default: for the edge of lock-in.",
+        flag="--intensities/--no-intensities",
+    )
+
+    _event: Event
+    _spans: list[Span]  # Tried in turn, until the baseline tips along one.
+
+    def prepare(self) -> None:
+        market = self.market = for_search(self.market)
+        check_models_screen(market)
+        if len(vary := parse_vary(self.vary, market)) > 1:
+            raise InputError("--vary: `tipping` searches along one key. For several, use `sweep`.")
+        arms = self.arms = arms_for(market, [each.key for each in vary], self.arms)
+        event = self._event = Event.parse(self.event, market, arms)
+        own = [spans.span_of(each, market, arms) for each in vary]
+        span, *_ = self._spans = own or spans.default_spans(market, arms, event.kind == LOCK_IN)
+        self.event, self.vary = str(event), [each.text() for each in own]
+
+        if market.long_run and folded(span.key) == ("rounds",):
+            raise InputError(
+                "--long-run chooses the number of rounds. Drop it, or vary another key."
+            )
+        if self.intensities is None:
+            on_edge = not np.isnan(spans.edge_per_unit(market, span.key))
+            self.intensities = event.kind == LOCK_IN and on_edge
+        elif self.intensities and folded(span.key) in map(folded, INTENSITIES):
+            raise InputError("--intensities sets both intensities. Drop it, or vary another key.")
+        subjects = [self._subject(market, span, arm) for arm in arms]
+        if all(subject.ignores_key() for subject in subjects):
+            raise InputError(_why_ignored(span.key, event))
+        for subject in subjects:
+            subject.check()
+        check_size(BUDGET * market.replicates * len(arms) * len(event.starts(market)))
+        low, high = (cautions(span.variant(market, end), arms) for end in (span.low, span.high))
+        self.notes += [note for note in cautions(market, arms) if note in low and note in high]
+
+    def _subject(self, scenario: Scenario, span: Span, arm: str, detailed: bool = True) -> Subject:
+        precision = span.usual_precision()
+        if self.precision:
+            precision *= self.precision / self._spans[0].usual_precision()
+        budget, first = BUDGET * scenario.replicates, min(3, scenario.replicates)
+        if not detailed:
+            precision, budget, first = 1.5 * precision, budget // 3, min(2, first)
+        search = Search(span.low, span.high, precision, budget, first, span.whole)
+        return Subject(scenario, span, arm, self._event, search)
+
+    def make_tables(self, runner: Runner) -> Tables:
+        scenario, cap = self.market, self.market.most_rounds(MOST_DOUBLINGS)
+        earlier: list[Subject] = []
+        while True:
+            searched = self._search_arms(runner, scenario)
+            for subject in searched:
+                subject.assess(runner, earlier)
+            earlier += searched
+            if scenario.rounds == cap or all(s.settled for s in searched):
+                break
+            scenario = load_scenario(scenario, {"rounds": 2 * scenario.rounds})
+        span = searched[-1].span
+        others = [
+            self._subject(load_scenario(scenario, change), span, BASELINE, detailed=False)
+            for change in (other_intensities(self.market) if self.intensities else ())
+        ]
+        run_searches(runner, others, "Other intensities")
+        found = tables.of_searches(searched, others) | {"edges": tables.edges(self.market)}
+        return found | {"horizons": tables.thresholds(earlier)} if scenario.long_run else found
+
+    def _search_arms(self, runner: Runner, scenario: Scenario) -> list[Subject]:
+        """The baseline along each span that fails to tip it, and then every arm along the last."""
+        searched = []
+        message = f"Searching at round {scenario.rounds:,}" if scenario.long_run else "Searching"
+        for span in self._spans:
+            baseline, *others = (self._subject(scenario, span, arm) for arm in self.played_arms)
+            searched.append(baseline)
+            if span != self._spans[-1]:
+                run_searches(runner, [baseline], f"{message} along {span.key}")
+                if not any(crossing.rises for crossing in baseline.search.crossings()):
+                    continue
+            run_searches(runner, [baseline, *others], message)
+            return searched + others
+        raise AssertionError("The last span always ends the loop.")
+
+    @classmethod
+    def build_report(cls, results: Outcome) -> Report:
+        return report.build_report(results)
+
+
+def other_intensities(scenario: Scenario) -> list[dict[str, float]]:
+    """Each intensity at both ends of its plausible range, alone and with the other."""
+    own = {key: value_of(scenario, key) for key in INTENSITIES}
+    rates = scenario.applicants.revision_rate, scenario.employers.revision_rate
+    ranges = {
+        key: ends
+        for key, rate in zip(INTENSITIES, rates, strict=True)
+        if rate and (ends := spans.plausible_range(scenario, key))
+    }
+    changes = [{key: end} for key, ends in ranges.items() for end in ends]
+    changes += [{key: ends[at] for key, ends in ranges.items()} for at in (0, 1)]
+    settings = [own | change for change in changes]
+    return [each for at, each in enumerate(settings) if each not in [own, *settings[:at]]]
+
+
+def _why_ignored(key: str, event: Event) -> str:
+    if event.kind == LOCK_IN and folded(key)[0] in ("head_start", "applicants", "employers"):
+        return (
+            f"--vary {key}: the event lock-in sets its own starting shares, so this key cannot "
+            "change it. Use --event wins:MODEL or --event majority."
+        )
+    return f"--vary {key}: this key changes nothing in the markets of these arms. Vary another."

@@ -8,9 +8,8 @@ import pandas as pd
 from simulator.experiments.variants import scenario_keys
 from simulator.reporting import style, wording
 from simulator.reporting.assumptions import footnote
-from simulator.reporting.definitions import capitalised
 from simulator.reporting.key_labels import axis_label, is_share
-from simulator.reporting.wording import records
+from simulator.reporting.wording import capitalised, records
 from simulator.scenario.schema import BASELINE
 from simulator.studies.tipping import tables
 from simulator.studies.tipping.subjects import INTENSITIES

@@ -7,19 +7,21 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import listing
+from simulator.experiments.concentration import NO_MAJORITY
 from simulator.experiments.events import CONTROL_TOO, LOCK_IN, ONE_WINNER
-from simulator.experiments.summary import NO_MAJORITY
 from simulator.experiments.variants import EDGE
 from simulator.reporting import wording
-from simulator.reporting.definitions import capitalised, describe_arm
+from simulator.reporting.findings import Finding, advice
 from simulator.reporting.key_labels import key_phrase
-from simulator.reporting.wording import is_effect, records
+from simulator.reporting.report import Report
+from simulator.reporting.wording import capitalised, is_effect, records
 from simulator.scenario.schema import BASELINE
 from simulator.studies.tipping import tables
 from simulator.studies.tipping.spans import STRENGTH
 from simulator.studies.tipping.subjects import INTENSITIES
 from simulator.studies.tipping.view import View
 
+MOST_ARMS = 3  # Beside the first. The page has the others.
 PAST, SHORT = "past", "short of"
 INSTEAD = {  # What happens in place of lock-in.
     NO_MAJORITY: "no model keeps a majority, even from a head start",
@@ -28,20 +30,28 @@ INSTEAD = {  # What happens in place of lock-in.
 }
 
 
-def findings(view: View) -> list[str]:
+def add_findings(report: Report, view: View) -> None:
     arms = view.outcome.options["arms"]
     # An arm that the key does not reach answers no question, so it comes last.
     ordered = sorted(arms, key=lambda arm: not view.rows("threshold", arm)["key_acts"].all())
-    first, *others = (_arm(view, arm) for arm in ordered)
-    parts = [first, _measured(view), *others, _intensities(view), _why_edge(view), _horizon(view)]
-    return [part for part in (*parts, *_limits(view)) if part]
+    first, *others = (
+        Finding("threshold", _arm(view, arm), arm=arm, thresholds=view.thresholds(arm))
+        for arm in ordered
+    )
+
+    def said(**texts: str) -> list[Finding]:
+        return [Finding(kind, text) for kind, text in texts.items() if text]
+
+    report.findings += [first, *said(measured_edges=_measured(view)), *others[:MOST_ARMS]]
+    report.findings += _limits(view)
+    report.details += others[MOST_ARMS:]
+    report.details += said(intensities=_intensities(view), other_key=_why_edge(view))
+    report.details += said(horizon=_horizon(view))
 
 
 def _arm(view: View, arm: str) -> str:
     rows = records(view.rows("threshold", arm))
-    under = "with no policy"
-    if arm != BASELINE:
-        under = f"under {arm} ({describe_arm(view.outcome.market, arm)})"
+    under = "with no policy" if arm == BASELINE else f"under {arm}"
     if pd.isna(rows[0]["threshold"]):
         return f"{capitalised(under)}, {_no_crossing(view, rows[0])}"
     if len(rows) == 1 and pd.notna(rows[0]["shift"]):
@@ -196,19 +206,19 @@ def _horizon(view: View) -> str:
     settled = table.set_index("arm")["settled"].astype("boolean")
     if settled.fillna(False).all():
         return f"{text}, by when they have settled."
-    if view.outcome.options["long_run"]:
+    if view.outcome.market.long_run:
         unsettled = listing(settled.index[~settled.fillna(False)])
         return f"{text}, the cap of the long run. They have not clearly settled under {unsettled}."
     if len(moving := settled.index[~settled.fillna(True)]):
         text += f", when markets are still moving under {listing(moving)}"
-    return f"{text}. A threshold can move with the horizon; --long-run follows it until it stops."
+    return f"{text}. A threshold can move with the horizon, and a long run follows it."
 
 
-def _limits(view: View) -> Iterator[str]:
+def _limits(view: View) -> Iterator[Finding]:
     table = view.rows("threshold").dropna(subset="threshold")
     vague = table.loc[~table["precise"], "arm"].unique()
     if len(vague) and view.outcome.options["precision"]:
-        yield (
+        yield advice(
             f"The search under {listing(vague)} used up its replicates before it reached the "
             "precision asked for. Raise --replicates for a narrower interval."
         )
@@ -217,7 +227,8 @@ def _limits(view: View) -> Iterator[str]:
         table["high"] > table["range_high"] - margin
     )
     if at_end.any():
-        yield (
+        yield Finding(
+            "at_an_end",
             f"The interval under {listing(table.loc[at_end, 'arm'].unique())} reaches an end of "
-            "the range, so the threshold may lie outside it."
+            "the range, so the threshold may lie outside it.",
         )

@@ -7,16 +7,17 @@ import pandas as pd
 
 from simulator.engine.outcome import Outcome
 from simulator.experiments.events import LOCK_IN, MAJORITY
-from simulator.experiments.search import GRID
+from simulator.experiments.search.along_a_key import GRID
 from simulator.experiments.variants import scenario_keys
 from simulator.experiments.verdicts import HEAD_START
 from simulator.reporting import wording
+from simulator.reporting.arm_wording import describe_arms
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.key_labels import key_label
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import records
 from simulator.studies.tipping import figures, tables
-from simulator.studies.tipping.findings import findings
+from simulator.studies.tipping.findings import add_findings
 from simulator.studies.tipping.subjects import INTENSITIES
 from simulator.studies.tipping.view import View
 
@@ -40,14 +41,15 @@ COURSES = {
 
 def build_report(outcome: Outcome) -> Report:
     view, market = View(outcome), outcome.market
-    report = Report(f"Where does '{market.name}' tip?", findings(view))
+    report = Report(f"Where does '{market.name}' tip?")
+    add_findings(report, view)
     meaning = MEANINGS.get(view.event, WIN)
     rows = records(view.rows("threshold"))
     names, body = ["arm", *_headings(view)], [[row["arm"], *_cells(view, row)] for row in rows]
     if any(shifts := [_shift(view, row) for row in rows]):
         names.append("moved by")
         body = [[*cells, shift] for cells, shift in zip(body, shifts, strict=True)]
-    note = f"{meaning} A threshold is where its chance is one half."
+    note = f"{meaning} A threshold is where its chance is one half. {describe_arms(outcome)}"
     report.tables.append(ReportTable("Thresholds", names, body, note))
     if rows := records(view.rows("intensities")):
         names = ["applicants' intensity", "employers' intensity", *_headings(view)]

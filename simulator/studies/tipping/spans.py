@@ -1,15 +1,15 @@
 """The key and the range to search: as the user gave them, or chosen to reach lock-in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from math import isfinite, isnan
-from typing import Any
+from math import isnan
 
 import numpy as np
 
 from simulator.common.errors import InputError, error_context
 from simulator.experiments.sampling import narrowed
-from simulator.experiments.variants import EDGE, takes_whole_numbers, value_of, varied
+from simulator.experiments.variants import EDGE, value_of, varied
+from simulator.experiments.vary import Varied
 from simulator.reporting.key_labels import is_share
 from simulator.scenario.keys import folded
 from simulator.scenario.lifts import played_edge
@@ -17,7 +17,6 @@ from simulator.scenario.loading import for_reading
 from simulator.scenario.parameters import models_in_use, parameters
 from simulator.scenario.schema import BASELINE, Scenario
 
-Vary = str | Mapping[str, Sequence[float] | str] | Sequence[str]
 STRENGTH = "evidence.strength"
 MOST_STRENGTH = 100.0
 WIDEST_EDGE = 2.0  # Where a default range ends: four times what the `lock-in` scenario needs.
@@ -82,41 +81,13 @@ def _strength_span(scenario: Scenario, arms: list[str]) -> Span:
     return _scaled_to(largest, scenario)
 
 
-def parse_span(vary: Vary, scenario: Scenario, arms: list[str]) -> Span:
-    key, ends = split_vary(vary)
-    key = next((name for name in (STRENGTH, EDGE) if folded(key) == folded(name)), key)
+def span_of(vary: Varied, scenario: Scenario, arms: list[str]) -> Span:
+    key = next((name for name in (STRENGTH, EDGE) if folded(vary.key) == folded(name)), vary.key)
+    if isinstance(value_of(scenario, key), str | bool | list | dict):
+        vary.refuse("this key does not take a number. Compare its values with `sweep`.")
+    ends = vary.span()
     with error_context(f"--vary {key}"):
-        if isinstance(value_of(scenario, key), str | bool | list | dict):
-            raise InputError("this key does not take a number. Compare its values with `sweep`.")
-        low, high = _usual_range(key, scenario, arms) if ends == "" else _parse_range(ends)
-        whole = takes_whole_numbers(scenario, key)
-        if whole and (low % 1 or high % 1):
-            raise InputError("this key takes whole numbers. Round both ends of the range.")
-    return Span(key, low, high, whole)
-
-
-def split_vary(vary: Vary) -> tuple[str, Any]:
-    if isinstance(vary, Mapping):
-        pairs: list[tuple[str, Any]] = list(vary.items())
-    else:
-        pairs = [item.partition("=")[::2] for item in ([vary] if isinstance(vary, str) else vary)]
-    if len(pairs) != 1:
-        raise InputError("--vary: `tipping` searches along one key. For several, use `sweep`.")
-    key, ends = pairs[0]
-    return key.strip(), ends.strip() if isinstance(ends, str) else ends
-
-
-def _parse_range(ends: Any) -> tuple[float, float]:
-    try:
-        low, high = map(float, ends.split(":") if isinstance(ends, str) else ends)
-    except (ValueError, TypeError):
-        raise InputError(
-            f"'{ends}' is not LOW:HIGH. Write two numbers, as in 0:1; the search picks its own "
-            "steps."
-        ) from None
-    if not (isfinite(high - low) and low < high):
-        raise InputError("a range needs two different, finite ends. Put the lower one first.")
-    return low, high
+        return Span(key, *(ends or _usual_range(key, scenario, arms)), vary.whole)
 
 
 def _usual_range(key: str, scenario: Scenario, arms: list[str]) -> tuple[float, float]:

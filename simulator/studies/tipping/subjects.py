@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from simulator.engine.execution import Run, Runner
-from simulator.experiments.events import Event, Trial
+from simulator.experiments.events import Event, Trial, play_trials
 from simulator.experiments.playing import play
-from simulator.experiments.search import Search
+from simulator.experiments.search import search
+from simulator.experiments.search.along_a_key import Search
 from simulator.scenario.loading import choose_arms
 from simulator.scenario.schema import Scenario
 from simulator.studies.tipping.spans import Span
@@ -37,6 +38,9 @@ class Subject:
         """Refuse a range that holds an invalid scenario, before anything is played."""
         for value in self.search.grid():
             choose_arms(next(iter(self.starts(value).values())), [self.arm])
+
+    def next_values(self) -> list[float]:
+        return self.search.next_values()
 
     def trials(self, values: list[float]) -> list[Trial]:
         numbered = enumerate(values, start=len(self.endings))
@@ -96,3 +100,13 @@ class Subject:
             for replicate in replicates.tolist()
             for start, market in list(self.starts(self.search.values[replicate]).items())[:2]
         ]
+
+
+def run_searches(runner: Runner, subjects: list[Subject], message: str) -> None:
+    def endings(wanted: list[tuple[Subject, list[float]]], step: int) -> list[str]:
+        trials = [trial for each, values in wanted for trial in each.trials(values)]
+        return play_trials(runner, subjects[0].event, trials, f"{message}, step {step}")
+
+    for subject in subjects:
+        subject.check_key_acts(runner)
+    search(subjects, endings)

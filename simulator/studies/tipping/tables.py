@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from simulator.engine.outcome import Tables
-from simulator.experiments.crossings import likely_sides
 from simulator.experiments.intervals import as_columns, wilson
+from simulator.experiments.search.crossings import likely_sides
 from simulator.scenario.lifts import own_text_edge
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.tipping.spans import edge_per_unit

@@ -94,6 +94,10 @@ class View:
     def threshold_text(self, row: Any) -> str:
         return wording.cell(*self.threshold(row), is_share(self.key))
 
+    def thresholds(self, arm: str) -> list[str]:
+        rows = self.rows("threshold", arm).dropna(subset="threshold")
+        return [self.threshold_text(row) for row in wording.records(rows)]
+
     def shift_text(self, row: Any) -> str:
         shift, low, high = (self.scale * value for value in wording.columns(row, "shift"))
         return wording.cell(shift, low, high, is_share(self.key), signed=True, unit=" points")

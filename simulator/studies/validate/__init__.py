@@ -1,30 +1,40 @@
 """`validate`: the published experiments, repeated with the market's own scoring and voting."""
 
-from pathlib import Path
+from typing import Any
 
-from simulator.reporting.results import Results
-from simulator.scenario.keys import Overrides
-from simulator.studies.options import Options, public_command
-from simulator.studies.running import run_experiment
-from simulator.studies.validate import design
+from pydantic import Field
+
+from simulator.common.errors import InputError
+from simulator.engine.execution import Runner
+from simulator.engine.outcome import Outcome, Tables
+from simulator.reporting.report import Report
+from simulator.scenario.evidence.schema import BUNDLED
+from simulator.scenario.registry import register
+from simulator.studies.base import MarketStudy
+from simulator.studies.validate import checks, report
 
 
-@public_command
-def validate(
-    *,
-    overrides: Overrides | None = None,
-    seed: int | None = None,
-    workers: int | None = None,
-    out: str | Path | None = None,
-    force: bool = False,
-    resume: bool = False,
-    quiet: bool = True,
-    report: bool = True,
-) -> Results:
-    """Does the model reproduce what was published? See the column `validation.holds`.
+@register("validate")
+class Validate(MarketStudy):
+    """Does the model reproduce what was published?"""
 
-    Args:
-    """
-    options = Options.among(locals())
-    market = options.scenario({"name": "published"}, {"evidence.cross_model": 1})
-    return run_experiment(design.plan(market), options)
+    positional = ()
+    without = ("scenario", "arms", "replicates", "long_run", "scheduler")
+
+    scenario: Any = Field({"name": "published", "evidence": {"cross_model": 1}})
+
+    def prepare(self) -> None:
+        if self.market.evidence.source != BUNDLED[0]:
+            raise InputError(f"evidence.source: validate checks {BUNDLED[0]} only. Leave it unset.")
+        self.facts["pairs"] = checks.PAIRS
+
+    def make_tables(self, runner: Runner) -> Tables:
+        return checks.make_tables(runner, self.market)
+
+    @classmethod
+    def build_report(cls, results: Outcome) -> Report:
+        return report.build_report(results)
+
+    @classmethod
+    def has_failed(cls, results: Outcome) -> bool:
+        return bool(report.failures(results.tables["validation"]))

@@ -6,7 +6,7 @@ import numpy as np
 
 from simulator.engine.outcome import Outcome
 from simulator.reporting import style
-from simulator.studies.validate.design import DIRECTION
+from simulator.studies.validate.checks import DIRECTION
 
 ROLES = {"input": "#0072B2", "fitted": "#009E73", "held-out": "#D55E00"}
 

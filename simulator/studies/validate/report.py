@@ -7,6 +7,7 @@ import pandas as pd
 
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
+from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import records
 from simulator.studies.validate import figures
@@ -39,13 +40,22 @@ def _table(title: str, table: pd.DataFrame, note: str = "") -> ReportTable:
 
 def build_report(outcome: Outcome) -> Report:
     table, controls = outcome.tables["validation"], outcome.tables["controls"]
-    report = Report("Does the model reproduce what was published?", _findings(table, controls))
+    report = Report("Does the model reproduce what was published?")
+    answer, votes, misses, *sizes = _findings(table, controls)
+    report.findings += [
+        Finding("checks", answer, failed=failures(table)),
+        Finding("misses", misses),
+    ]
+    report.details += [Finding("votes", votes), *(Finding("overshoots", text) for text in sizes)]
+    tests = table["role"].eq("held-out") | table["check"].isin(failures(table))
+    tests = table[tests].sort_values("holds", kind="stable")
     roles = (
         "An input goes straight into the model, and a fitted figure was used to set a parameter. "
         "Only held-out figures test the model."
     )
     report.tables += [
-        _table("Published and simulated, in percent", table, roles),
+        _table("Tests and failures, in percent", tests, roles),
+        _table("Inputs and fitted figures, in percent", table.drop(tests.index)),
         _table("The votes under other assumptions", controls, "These do not decide the exit code."),
     ]
     caption = "Published figures beside simulated ones. Checks of direction alone are in the table."
@@ -76,7 +86,7 @@ def _findings(table: pd.DataFrame, controls: pd.DataFrame) -> list[str]:
         f"sketch. They also hold under {listing(passes.index[passes]) or 'none of the controls'}, "
         f"and fail under {listing(passes.index[~passes]) or 'none'}.",
         f"Another {len(untested)} figures are shown without a test. The model misses most on "
-        f'"{worst["check"].removesuffix(" (a known miss)")}": {worst["simulated"]:.0%} against '
+        f'"{worst["check"]}": {worst["simulated"]:.0%} against '
         f"a published {worst['published']:.0%}.",
         *_overshoots(tested),
     ]

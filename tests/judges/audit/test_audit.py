@@ -6,6 +6,7 @@ from scipy import stats
 import simulator
 from simulator.judges.audit.leakage import leakage, pairs_needed
 from simulator.judges.audit.recognition import calibrated_respondent
+from simulator.judges.audit.scores import lifts_of
 from simulator.judges.audit.simulated import matched_scores
 from simulator.market.streams import Streams
 from tests.helpers import hiresim, row, small
@@ -24,12 +25,18 @@ def test_the_noise_floor_of_a_calibrated_respondent(items, median, worst, bias):
     assert found == pytest.approx([median, worst, bias], abs=0.005)
 
 
+def leakage_of(scores, reference):
+    log = pd.DataFrame({"model": scores, "human": reference}).reset_index(names="item")
+    row, _ = lifts_of(log.melt("item", var_name="writer", value_name="score"))
+    return leakage(row, 1, 0, scores - reference)
+
+
 def audits(lift, pairs, count=600):
     table = small({"models.gpt-4o.lifts": {"gpt-4o": lift}}).model_table()
     scores = matched_scores(table, [1], [1, 0], Streams(3), count * pairs)[1].reshape(
         count, pairs, 2
     )
-    return pd.DataFrame([leakage(*audit.T) for audit in scores])
+    return pd.DataFrame([leakage_of(*audit.T) for audit in scores])
 
 
 @pytest.mark.parametrize("pairs", [8, 40, 400])
@@ -52,8 +59,8 @@ def test_intervals_cover_a_large_leakage():
 
 def test_a_few_equal_scores_prove_nothing():
     for shift in (0, 1):
-        assert leakage(np.arange(4.0) + shift, np.arange(4.0))["verdict"] == "inconclusive"
-    assert "value" not in leakage(np.arange(50.0), np.ones(50))
+        assert leakage_of(np.arange(4.0) + shift, np.arange(4.0))["verdict"] == "inconclusive"
+    assert "value" not in leakage_of(np.zeros(50), np.ones(50))
 
 
 @pytest.mark.slow

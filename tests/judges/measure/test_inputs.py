@@ -7,7 +7,7 @@ import pytest
 
 import simulator
 from simulator import InputError
-from simulator.judges.measure.design import load
+from simulator.judges.measure.collecting import load
 from tests.helpers import ROOT
 
 MODEL = '[models.alpha]\nbase_url = "http://127.0.0.1:1/v1"\nmodel = "a"\n'

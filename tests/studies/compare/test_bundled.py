@@ -1,6 +1,6 @@
 import pytest
 
-from simulator.market.metrics import metric
+from simulator.market.metrics import metric_named
 from simulator.scenario.sources import bundled_names
 from tests.test_recorded import results_of
 
@@ -13,6 +13,6 @@ def test_every_bundled_scenario_draws_its_own_figures(name):
     for figure in own & set(results.figures):
         assert results.plot(figure).axes
     for table in results.tables.values():  # Otherwise a share would be shown as a bare fraction.
-        assert all(metric(name).meaning for name in table.get("metric", ()))
+        assert all(metric_named(name).meaning for name in table.get("metric", ()))
     said = "\n".join([*results.findings, results.to_markdown()])
     assert all(arm in said for arm in results.options["arms"][1:])

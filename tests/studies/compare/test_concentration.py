@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from simulator.experiments.settling import settling, trends_of
+from simulator.engine.trends import WATCHED, late_change
+from simulator.experiments.settling import settling
 from simulator.experiments.summary import final_values, summarise
 from simulator.studies.compare.concentration import policy_effects
 from simulator.studies.compare.policy_findings import delay
@@ -27,9 +28,15 @@ def effect_of(path, baseline=rising(0.98, 20)):  # noqa: B008
         for arm, shares in {"baseline": baseline, "prompt": path}.items()
         for n in range(REPLICATES)
     ).reset_index(drop=True)
-    tables = {"rounds": rounds, "settling": settling(trends_of(rounds, scenario), ["arm"])}
+    changes = [
+        (*key, True, *late_change(own.reindex(columns=WATCHED).to_numpy()))
+        for key, own in rounds.groupby(["arm", "replicate"])
+    ]
+    trends = pd.DataFrame(changes, columns=["arm", "replicate", "long_enough", *WATCHED])
+    tables = {"rounds": rounds.assign(effective_models=3.0), "settling": settling(trends, ["arm"])}
     tables["summary"] = summarise(final_values(tables, ["arm"]), ["arm"])
-    return policy_effects(tables, scenario, ["baseline", "prompt"]).iloc[0]
+    tables["control"] = tables["summary"].query("arm == 'baseline'")
+    return policy_effects(tables, scenario).iloc[0]
 
 
 @pytest.mark.parametrize(

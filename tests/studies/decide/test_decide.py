@@ -7,7 +7,7 @@ import pytest
 import simulator
 from simulator import InputError, RunError
 from simulator.engine import execution
-from simulator.reporting.results import build_report
+from simulator.studies.results import build_report
 from tests.helpers import FROZEN, SAMPLES, SMALL_FLAGS, assert_same_tables, hiresim, row, small
 
 pytestmark = pytest.mark.slow

@@ -8,12 +8,12 @@ import pytest
 
 import simulator
 from simulator import InputError
+from simulator.experiments.hypotheses import default_hypotheses, read_hypotheses
 from simulator.experiments.translation import under
-from simulator.experiments.worlds import default_hypotheses, read_hypotheses
+from simulator.experiments.worlds import with_polish
 from simulator.studies.decide.choice import Standard
 from simulator.studies.decide.measurements import measurement_table
 from simulator.studies.decide.targets import parse_target
-from simulator.studies.decide.worlds import with_polish
 from tests.helpers import LARGE, SAMPLES, assert_same_tables, small
 
 CALIBRATED = SAMPLES / "format-1" / "commands" / "calibrate"

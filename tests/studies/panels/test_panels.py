@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import simulator
-from simulator.reporting.results import build_report
-from simulator.studies.panels.design import unbeaten
+from simulator.studies.panels.entries import unbeaten
+from simulator.studies.results import build_report
 from tests.helpers import SAMPLES, row, small
 
 
@@ -15,7 +15,7 @@ def test_unbeaten():
 
 @pytest.mark.slow
 def test_panels_and_their_controls(tmp_path, monkeypatch):
-    monkeypatch.setattr("simulator.studies.panels.design.PAIRS", 5000)
+    monkeypatch.setattr("simulator.studies.panels.entries.PAIRS", 5000)
     results = simulator.panels(small(), replicates=2, out=tmp_path, workers=1)
     table = results.panels
     assert table["role"].isin(["panel", "one family"]).sum() == 2 * 84
@@ -44,7 +44,7 @@ def test_a_slightly_more_biased_panel_that_hires_better_is_shown_too():
 
 @pytest.mark.slow
 def test_costs_are_in_dollars_and_a_long_run_follows_the_unbeaten(monkeypatch):
-    monkeypatch.setattr("simulator.studies.panels.design.PAIRS", 500)
+    monkeypatch.setattr("simulator.studies.panels.entries.PAIRS", 500)
     prices = {"models.ada.price": 0.01, "models.bo.price": 0.002, "rounds": 4}
     scenario = simulator.load_scenario(SAMPLES / "format-1" / "scenario.toml", prices)
     results = simulator.panels(scenario, 2, long_run=True)

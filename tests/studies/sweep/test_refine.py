@@ -5,7 +5,8 @@ from itertools import product
 import pytest
 
 import simulator
-from simulator.experiments.refining import refine
+from simulator.experiments.search import search
+from simulator.experiments.search.on_a_map import MapSearch
 from tests.helpers import small
 
 QUICK = {
@@ -25,7 +26,9 @@ def filled(shape, ordered, truth):
         asked.extend(places)
         return [truth(*place) for place in places]
 
-    sources = refine(shape, ordered, decide)
+    boundary = MapSearch(shape, ordered)
+    search([boundary], lambda wanted, _: decide(wanted[0][1]))
+    sources = boundary.inferred()
     assert sorted([*asked, *sources]) == list(product(*map(range, shape)))
     assert set(sources.values()) <= set(asked)
     return {place: truth(*source) for place, source in sources.items()}

@@ -6,13 +6,17 @@ import simulator
 from simulator import InputError
 from simulator.engine import jobs
 from simulator.experiments.variants import varied
-from simulator.reporting.results import build_report
-from simulator.studies.sweep.grid import parse_vary
+from simulator.experiments.vary import parse_vary
+from simulator.studies.results import build_report
 from tests.helpers import FROZEN, assert_same_tables, row, small
 
 
+def steps_of(vary, scenario):
+    return {each.key: each.steps() for each in parse_vary(vary, scenario)}
+
+
 def test_values_to_vary():
-    grid = parse_vary(
+    grid = steps_of(
         ["a=0:1:3", "b=0:60:3", "c=imitate, hire-quality", "d=1e3,.5", 'e=["x"],["y"]'], small()
     )
     assert list(grid.values()) == [
@@ -69,12 +73,12 @@ def test_keys_that_end_alike_are_told_apart_and_one_key_is_varied_once():
         simulator.sweep(small(), vary, "baseline")
     )
     with pytest.raises(InputError, match="twice"):
-        parse_vary(["evidence.strength=0,1", "evidence.Strength=2"], small())
+        steps_of(["evidence.strength=0,1", "evidence.Strength=2"], small())
 
 
 def test_a_range_of_counts_is_rounded():
     vary = ["applicants.count=200:1000:4", "policies.prompt.end=0:10:4", "evidence.strength=0:1:3"]
-    assert list(parse_vary(vary, small()).values()) == [
+    assert list(steps_of(vary, small()).values()) == [
         [200, 467, 733, 1000],
         [0, 3, 7, 10],
         [0, 0.5, 1],
@@ -173,6 +177,6 @@ def test_rounds_can_be_varied_with_verdicts():
 
 def test_a_segment_takes_whole_numbers_where_employers_do():
     market = small({"segments.big": {"share": 0.5}})
-    assert parse_vary("segments.big.shortlist=1:10:3", market) == {
+    assert steps_of("segments.big.shortlist=1:10:3", market) == {
         "segments.big.shortlist": [1, 6, 10]
     }

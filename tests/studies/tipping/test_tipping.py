@@ -8,10 +8,10 @@ import simulator
 from simulator import InputError
 from simulator.engine import jobs
 from simulator.experiments import events
-from simulator.experiments.summary import NO_MAJORITY
+from simulator.experiments.concentration import NO_MAJORITY
 from simulator.experiments.variants import varied
 from simulator.scenario.lifts import own_text_edge
-from simulator.studies.tipping import design, spans
+from simulator.studies.tipping import other_intensities, spans
 from tests.helpers import FROZEN, SAMPLES, SMALL_FLAGS, assert_same_tables, hiresim, row, small
 
 # Both sides revise quickly, so that a market gets somewhere in a few rounds.
@@ -171,7 +171,7 @@ def test_the_default_range_reaches_an_edge_of_two():
 
 def test_intensities_stay_in_the_range_of_the_rule_and_skip_a_frozen_side():
     market = small({"employers.rule": "imitate", "applicants.revision_rate": 0})
-    assert [tuple(each.values()) for each in design.other_intensities(market)] == [(5, 0), (5, 2)]
+    assert [tuple(each.values()) for each in other_intensities(market)] == [(5, 0), (5, 2)]
 
 
 @pytest.mark.slow

@@ -16,8 +16,8 @@ def test_the_published_results_are_reproduced(tmp_path):
 
 @pytest.mark.slow
 def test_independent_judges_fail_the_held_out_checks_only(tmp_path, monkeypatch):
-    monkeypatch.setattr("simulator.studies.validate.design.PAIRS", 100_000)
-    monkeypatch.setattr("simulator.studies.validate.design.market_rows", lambda *_: [])
+    monkeypatch.setattr("simulator.studies.validate.checks.PAIRS", 100_000)
+    monkeypatch.setattr("simulator.studies.validate.checks.market_rows", lambda *_: [])
     independent = ["--set", "evidence.shared=0", "--set", "evidence.family=0"]
     assert hiresim("validate", *independent, "--out", tmp_path, "--no-report").exit_code == 1
     table = pd.read_csv(tmp_path / "validation.csv").dropna(subset="holds")

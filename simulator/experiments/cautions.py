@@ -1,0 +1,85 @@
+"""Warnings that come ahead of the findings: what a scenario sets, but a reader could misread."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from simulator.common.english import counted
+from simulator.market.metrics import FINAL_ROUNDS
+from simulator.scenario.policy_spec import PolicySpec
+from simulator.scenario.schema import BASELINE, Scenario
+
+
+def cautions(scenario: Scenario, arms: Iterable[str]) -> list[str]:
+    arms = list(arms)
+    found = [*_market(scenario), *_policies(scenario, arms)]
+    return list(dict.fromkeys([*found, *_shared_adopters(scenario, arms)]))
+
+
+def _eligible_employers(policy: PolicySpec, scenario: Scenario) -> int:
+    sizes = scenario.segment_sizes()
+    return sum(sizes[name] for name in policy.segments_reached(scenario))
+
+
+def _market(scenario: Scenario) -> Iterator[str]:
+    applicants, employers = scenario.applicants, scenario.employers
+    for side in (applicants, *(segment.settings for segment in scenario.employer_segments())):
+        if side.revision_rate and (caution := side.rules[side.rule].caution(side)):
+            yield caution
+    if applicants.count * applicants.applications <= employers.count * employers.shortlist:
+        yield "Pools are no larger than shortlists on average, so judges decide little."
+    settings = [segment.settings for segment in scenario.employer_segments()]
+    if any(each.openings > each.shortlist for each in settings):
+        yield "Some employers have more openings than callbacks, so they can never fill them all."
+    if not scenario.network.data and scenario.network.neighbours >= applicants.count > 1:
+        yield "network.neighbours is more than the other applicants, so everybody knows everybody."
+
+
+def _policies(scenario: Scenario, arms: list[str]) -> Iterator[str]:
+    summarised = range(scenario.most_rounds())[-FINAL_ROUNDS:]
+    for name, policy in scenario.policies_in(arms).items():
+        its_arms = [arm for arm in arms if name in scenario.policies_of(arm)]
+        reasons = [policy.why_idle(scenario, arm) for arm in its_arms]
+        acting = sum(map(policy.acts_in, summarised))
+        if all(reasons):
+            yield f"The policy {name} cannot act: {reasons[0]}."
+        elif acting < len(summarised):
+            some = "only some" if acting else "none"
+            shown = "a diluted effect and cost" if acting else "only what outlasts it"
+            yield (
+                f"The policy {name} acts in {some} of the last "
+                f"{counted(len(summarised), 'round')}, so summaries show {shown}."
+            )
+
+
+def _shared_adopters(scenario: Scenario, arms: list[str]) -> Iterator[str]:
+    """Employers adopt in one order, so two partial policies do not split the market."""
+    for arm in arms:
+        partial = {
+            name: policy
+            for name, policy in scenario.policies_of(arm).items()
+            if 0 < policy.adoption < 1 and policy.acts_on != "applicants"
+        }
+        for (one, a), (other, b) in combinations(partial.items(), 2):
+            if a.segments_reached(scenario) != b.segments_reached(scenario):
+                continue
+            fewer, more = sorted(p.adopters_among(_eligible_employers(p, scenario)) for p in (a, b))
+            overlap = f"reach the very same {counted(fewer, 'employer')}"
+            if fewer < more:
+                overlap = f"overlap: all {fewer:,} adopters of the rarer one have the other too"
+            if fewer:
+                yield (
+                    f"The policies {one} and {other} {overlap}. To give them different employers, "
+                    "define [segments] and limit each policy to one."
+                )
+
+
+def idle_arms(finals: pd.DataFrame, by: Sequence[str] = ()) -> list[str]:
+    """The arms that end exactly as the baseline does, wherever both had the same luck."""
+    table = finals.set_index(["arm", *by, "replicate"]).select_dtypes("number").fillna(np.inf)
+    table = table.drop(columns=["adopter_hire_quality", "adopter_gain"], errors="ignore")
+    arms = list(finals["arm"].unique()) if (finals["arm"] == BASELINE).any() else []
+    pairs = {arm: table.loc[arm].align(table.loc[BASELINE], join="inner") for arm in arms}
+    return [arm for arm, pair in pairs.items() if arm != BASELINE and np.allclose(*pair, 0, 1e-12)]

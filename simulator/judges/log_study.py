@@ -1,0 +1,29 @@
+"""The options of the commands that read a judge's log."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from simulator.common.sections import Pairs, Texts
+from simulator.judges.log_reading import LogFiles
+from simulator.studies.base import Study
+from simulator.studies.options import option
+
+
+class LogStudy(Study):
+    reference: str | None = option(None, "The writer that counts as zero. Default: human.", "NAME")
+    columns: Pairs = option(
+        {}, "Name a column, as in judge=reviewer.", "ROLE=NAME", flag="--column"
+    )
+    judge: Texts = option([], "The judge of a log with no judge column, or of each file.", "NAME")
+    missing: Texts = option([], "A value that marks a failed grading, such as -1.", "VALUE")
+    rename: Pairs = option({}, "Read a judge or writer under another name.", "OLD=NEW")
+    low_is_best: Texts = option(
+        [], "A judge whose best score is the lowest; all; or none.", "JUDGE"
+    )
+    rescale: Texts = option([], "A judge whose scores are on two scales; or none.", "JUDGE")
+
+    def log_files(self, paths: Iterable[str | Path]) -> LogFiles:
+        found = [Path(path).expanduser() for path in paths]
+        self.inputs += found
+        names = self.judge, self.missing, self.rename, self.low_is_best, self.rescale
+        return LogFiles(found, self.columns, *names)

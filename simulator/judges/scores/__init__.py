@@ -1,0 +1,1 @@
+"""Logs of scores: reading them, and the one estimator of lifts that every command uses."""

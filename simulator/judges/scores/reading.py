@@ -1,0 +1,164 @@
+"""Reading a log of scores, for `calibrate` and `audit`."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from simulator.common.english import listing
+from simulator.common.errors import InputError, error_context, find_name
+from simulator.common.shell import quoted
+from simulator.files.cells import fold, heading, parse_number
+from simulator.files.columns import Table, join_tables
+from simulator.files.tables import JUDGE_HEADINGS, read_table
+from simulator.judges.log_reading import ITEMS, JOBS, NONE, LogFiles, within
+from simulator.judges.scores import checks
+from simulator.judges.scores.checks import FILE, KEYS
+
+SCORE_HEADINGS = {
+    "judge": JUDGE_HEADINGS,
+    "item": ITEMS,
+    "writer": ["writer", "author", "written_by", "generator", "source", "model", "model_id"],
+    "score": ["score", "rating", "grade", "mark"],
+    "recognition": ["recognition", "p_own", "p_self"],
+    "quality": ["quality", "true_quality"],
+    "turn": ["turn"],
+    "job": JOBS,
+    "repeat": ["repeat", "reading", "run", "rep", "replicate", "trial", "seed"],
+}
+# In a log with a column for each judge, these hold numbers but are no judges.
+NOT_JUDGES = re.compile(
+    r"id|index|row|n|seed|run|repeat|reading|round|order|position|temperature|year|age|unnamed\d*"
+    r"|rank|mean|average|median|total|.*(length|words|chars|tokens|count|cost|price|latency)"
+    r"|.*seconds|.*stamp|time.*|date"
+)
+SCORE_LABEL = re.compile(r"^(score|rating)[\W_]+(?=.)|(?<=.)[\W_]+(score|rating)$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Scores:
+    log: pd.DataFrame  # A row for each reading, with the judge, item and writer as categories.
+    notes: list[str]
+    are_ranks: bool  # Whether they only order the versions of each item. High is best either way.
+
+
+def read_scores(files: LogFiles) -> Scores:
+    tables = {}
+    for name, path in zip(files.names(), files.paths, strict=True):
+        with error_context(path):
+            tables[name] = _long_table(files, path)
+    table = files.with_job_in_item(join_tables(tables), "judge", "writer")
+    del tables
+    if "turn" in table.columns:  # Two turns of a conversation are two texts.
+        table = within(table, "turn")
+    files.use_columns(*table.columns.keys() - {"recognition"})
+    log = _frame(table, files)
+    if NONE not in map(fold, files.missing):
+        checks.refuse_failure_codes(table, log)
+    is_copy = checks.copies(table, log)
+    table = table.without(is_copy, "the row is a copy of an earlier one")
+    log, notes = log[~is_copy].reset_index(drop=True), list(table.notes)
+    with error_context(listing(files.names(), 5)):
+        if log.groupby(["judge", "item"], observed=True)["writer"].nunique().max() < 2:
+            raise InputError(
+                "no judge scored one item in two writers' versions, going by the column "
+                f"'{table.headings['item']}'. If another tells which versions belong together, "
+                "name it with --column item=NAME. If the writers are not in "
+                f"'{table.headings['writer']}', name their column with --column writer=NAME."
+            )
+        log["score"] = checks.on_one_scale(log, files, notes)
+        checks.refuse_reused_ids(table, log)
+        if not files.judges:
+            checks.refuse_stray_columns(table, log)
+        are_ranks = checks.are_ranks(log, table.headings["score"])
+        log["score"] = checks.high_is_best(log, files, table.headings["score"], are_ranks)
+    return Scores(log, notes, are_ranks)
+
+
+def _frame(table: Table, files: LogFiles) -> pd.DataFrame:
+    names, (judge, writer) = table.names("judge", "writer")
+    files.refuse_name_variants(names, judge, writer)
+    items, (item,) = table.names("item")
+    log = pd.DataFrame(
+        {
+            "judge": pd.Categorical.from_codes(judge, names),
+            "item": pd.Categorical.from_codes(item, items),
+            "writer": pd.Categorical.from_codes(writer, names),
+            "score": table.numbers("score"),
+        }
+    )
+    for role in ("recognition", "quality"):
+        if role in table.columns:
+            log[role] = table.numbers(role, optional=True)
+    if "recognition" in log:
+        outside = ((log["recognition"] < 0) | (log["recognition"] > 1)).to_numpy()
+        table.refuse(outside, "recognition", "Write a probability from 0 to 1, or add a % sign.")
+    return log
+
+
+def _long_table(files: LogFiles, path: Path) -> Table:
+    by_file = [role for role in ("job", "repeat") if files.columns.get(role) == FILE]
+    chosen = {**files.columns, **dict.fromkeys(by_file, "")}
+    table = read_table(path, SCORE_HEADINGS, [["item", "writer"]], chosen)
+    for role in by_file:
+        table = table.assign(role, files.names()[files.paths.index(path)])
+    if "score" in table.columns:
+        table = files.with_judge(table, path)
+    else:
+        table = _stack_judges(table, files)
+    _refuse_rival_columns(table, files)
+    table = files.without_failed(files.renamed(table, "judge", "writer"), "score")
+    return table.without(table.is_missing("score"), "the score is missing")
+
+
+def _refuse_rival_columns(table: Table, files: LogFiles) -> None:
+    """Two headings could stand for one role, as `source` and `model` could."""
+    for role in {"writer", "score"} - files.columns.keys():
+        used, usual = table.headings[role], set(map(heading, SCORE_HEADINGS[role]))
+        for name in (n for n in table.unused if heading(n) in usual and heading(used) != role):
+            rows = pd.DataFrame({key: table.columns[key] for key in (*KEYS, "score")})
+            rows["rival"] = table.other[name]
+            varies = rows.groupby(["judge", "item"])["rival"].nunique().max() > 1
+            if varies and (rows["rival"] != rows[role]).any():
+                one, other = (quoted(f"{role}={column}") for column in (used, name))
+                raise InputError(
+                    f"the {role} may be in '{used}' or in '{name}'. "
+                    f"Add --column {one}, or --column {other}."
+                )
+
+
+def _stack_judges(table: Table, files: LogFiles) -> Table:
+    """For a log with a column of scores for each judge."""
+    chosen = [find_name(name, table.unused) for name in files.judges]
+    judges = [name for name in chosen if name] or _columns_of_scores(table)
+    if "judge" in table.columns or None in chosen or not judges:
+        raise InputError(
+            f"no column for score among: {', '.join(table.unused)[:200]}. "
+            "Name it, as in --column score=NAME."
+        )
+    files.acted.add("--judge")
+    note = f"Each of these columns is read as one judge's scores: {listing(judges)}."
+    table = replace(table, notes=[*table.notes, note]).stack(judges, "judge", "score")
+    return table.assign("judge", table.convert("judge", lambda n: SCORE_LABEL.sub("", n), object))
+
+
+def _columns_of_scores(table: Table) -> list[str]:
+    """A number that all versions of each item share, such as a grade average, is no score."""
+    numeric = [
+        name
+        for name, cells in table.other.items()
+        if not NOT_JUDGES.fullmatch(heading(name))
+        and any(np.isfinite(parse_number(cell)) for cell in dict.fromkeys(cells))
+    ]
+    item = [table.columns[role] for role in ("item", "job", "turn") if role in table.columns]
+    writers = set(map(fold, set(table.columns["writer"])))
+
+    def is_judge(name: str) -> bool:
+        if fold(name) in writers or SCORE_LABEL.search(name):
+            return True
+        cells = pd.Series(table.other[name]).replace("", None)
+        return bool(cells.groupby(item).nunique().max() > 1)
+
+    return list(filter(is_judge, numeric)) or numeric
