@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,8 @@ def _eligible_employers(policy: PolicySpec, scenario: Scenario) -> int:
 
 def _market(scenario: Scenario) -> Iterator[str]:
     applicants, employers = scenario.applicants, scenario.employers
-    for side in (applicants, *(segment.settings for segment in scenario.employer_segments())):
+    sides: list[Any] = [applicants, *(each.settings for each in scenario.employer_segments())]
+    for side in sides:
         if side.revision_rate and (caution := side.rules[side.rule].caution(side)):
             yield caution
     if applicants.count * applicants.applications <= employers.count * employers.shortlist:
@@ -82,4 +84,8 @@ def idle_arms(finals: pd.DataFrame, by: Sequence[str] = ()) -> list[str]:
     table = table.drop(columns=["adopter_hire_quality", "adopter_gain"], errors="ignore")
     arms = list(finals["arm"].unique()) if (finals["arm"] == BASELINE).any() else []
     pairs = {arm: table.loc[arm].align(table.loc[BASELINE], join="inner") for arm in arms}
-    return [arm for arm, pair in pairs.items() if arm != BASELINE and np.allclose(*pair, 0, 1e-12)]
+    return [
+        arm
+        for arm, pair in pairs.items()
+        if arm != BASELINE and np.allclose(pair[0], pair[1], 0, 1e-12)
+    ]

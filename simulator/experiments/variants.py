@@ -10,7 +10,6 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from simulator.common.errors import InputError, find_name, match_name
-from simulator.market.model import HiringMarket
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.keys import folded, key_path
 from simulator.scenario.lifts import own_text_edge, played_edge
@@ -145,6 +144,8 @@ def scenario_keys(keys: Iterable[str]) -> list[str]:
 
 def check_reported(metric: str, markets: Iterable[Scenario], arms: list[str]) -> None:
     """Refuse a metric that none of these markets has, before a long run is spent on it."""
+    from simulator.market.model import HiringMarket  # Mesa is slow to import.
+
     for market, arm in product(markets, arms):
         model = HiringMarket(market, policy=arm)
         model.step()

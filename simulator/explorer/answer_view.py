@@ -69,7 +69,9 @@ def _final(shown: Shown, chosen: Chosen) -> None:
     if "unsettled" in map(kind_of, report.findings) and not chosen.scenario.long_run:
         change = {f"{chosen.prefix}long-run": ["yes"]}
         st.button("Play on until it settles", on_click=address.change, args=[change])
-    shown.figure(report.figures[0])
+    leading = [c for c in report.figures if c is report.figures[0] or c.name == "convergence"]
+    for chart in leading:
+        shown.figure(chart)
     if len(arms := results.options["arms"]) > 1:
         display.heading("What is compared")
         display.definitions({arm: _meaning(chosen.scenario, arm) for arm in arms})
@@ -78,7 +80,9 @@ def _final(shown: Shown, chosen: Chosen) -> None:
     for sheet in (sheet for sheet in report.tables if sheet.is_open):
         display.table(sheet)
     folded_away = (sheet for sheet in report.tables if not sheet.is_open)
-    shown.more(report.figures[1:], folded_away, f"{chosen.prefix}figure")
+    shown.more(
+        [c for c in report.figures if c not in leading], folded_away, f"{chosen.prefix}figure"
+    )
 
 
 def _meaning(scenario: Scenario, arm: str) -> str:

@@ -43,7 +43,8 @@ def metric(label: str, **about: Any) -> Callable[[Function], Function]:
         if name in built_in(MEASURES):
             raise InputError(f"the metric {name} is built in. Give your function another name.")
         meaning = " ".join((function.__doc__ or "").split()).removesuffix(".")
-        METRICS[name], MEASURES[name] = Metric(label, **{"meaning": meaning} | about), function
+        fields: dict[str, Any] = {"meaning": meaning, **about}
+        METRICS[name], MEASURES[name] = Metric(label, **fields), function
         return function
 
     return add

@@ -190,7 +190,9 @@ IN_SOME_TABLES = {
     "memory": Metric(
         "memory of the start",
         "A model's share from its own 80% start less that from the others'",
-        **SHARE | {"least": -1},
+        percent=True,
+        least=-1,
+        most=1,
     ),
     "gained": Metric(
         "callbacks owed to lifts", "The share of their callbacks that lifts bring", **SHARE

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, create_model, model_validator
 from pydantic.fields import FieldInfo
@@ -77,7 +77,7 @@ class Side(Section):
 def _extended(side: Any, rule: type) -> Any:
     keys: Any = own_keys(rule)
     extended = create_model(side.__name__, __base__=side, **keys)
-    extended._rule = rule
+    cast(Any, extended)._rule = rule
     return extended
 
 

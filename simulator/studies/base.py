@@ -135,7 +135,7 @@ class Study(BaseModel):
 class MarketStudy(Study):
     """A study that plays the arms of a scenario, which it has as `arms` and `market`."""
 
-    positional = ("scenario", "arms")
+    positional: ClassVar[tuple[str, ...]] = ("scenario", "arms")
 
     scenario: Any = shared(..., "A bundled name, a TOML or JSON file, or a manifest.", "SCENARIO")
     arms: Arms = option(None, ARMS, "NAME", keyword="policy")

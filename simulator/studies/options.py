@@ -46,7 +46,7 @@ def recorded(default: Any) -> Any:
 
 def options_of(study: Any) -> dict[str, tuple[FieldInfo, Option]]:
     """By field: the study's own first. Each has its keyword filled in."""
-    found = {}
+    found: dict[str, tuple[FieldInfo, Option]] = {}
     for owner in study.__mro__:
         for name in inspect.get_annotations(owner):
             field = study.model_fields.get(name)

@@ -93,9 +93,8 @@ def test_imports_run_one_way():
     for path in (ROOT / "simulator").glob("*/**/*.py"):
         module = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
         tree, uses[module] = ast.parse(path.read_text("utf-8")), set()
+        tree.body = [n for n in tree.body if not ast.unparse(n).startswith("if TYPE_CHECKING")]
         for node in ast.walk(tree):
-            if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-                node.body = []
             if isinstance(node, ast.ImportFrom) and node.module.startswith("simulator."):
                 assert LAYERS.index(node.module.split(".")[1]) <= LAYERS.index(module.split(".")[1])
                 for name in (f"{node.module}.{alias.name}" for alias in node.names):

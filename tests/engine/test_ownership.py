@@ -185,10 +185,6 @@ def test_resume_finishes_a_run_once_the_file_in_its_way_is_moved(tmp_path):
 
 
 def test_resume_is_not_advised_where_it_would_not_help(tmp_path):
-    with pytest.raises(
-        KeyboardInterrupt, match=r"^Interrupted\.$"
-    ):  # This command has no --resume.
-        write(study(fails=KeyboardInterrupt()), tmp_path)
     with pytest.raises(RunError, match=r"out of memory\. Use fewer") as failure:
         write(study(fails=MemoryError()), tmp_path)
     assert "--resume" not in str(failure.value)

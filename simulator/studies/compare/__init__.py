@@ -7,7 +7,7 @@ from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.cautions import cautions, idle_arms
 from simulator.experiments.designs import Point
 from simulator.experiments.playing import play, with_rounds
-from simulator.experiments.summary import displaced_by, final_values, summarise
+from simulator.experiments.summary import displaced_by, final_values, summarise, winners
 from simulator.experiments.verdicts import UNBIASED
 from simulator.reporting.report import Report
 from simulator.scenario.lifts import lift_table, own_text_edge
@@ -17,7 +17,6 @@ from simulator.scenario.schema import BASELINE
 from simulator.studies.base import Arms, MarketStudy
 from simulator.studies.compare import breakdowns, report
 from simulator.studies.compare.concentration import policy_effects
-from simulator.studies.compare.figures import winners
 from simulator.studies.compare.trace import check_trace, histories
 from simulator.studies.options import option
 

@@ -8,6 +8,7 @@ from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.cautions import cautions
 from simulator.experiments.events import LOCK_IN, Event
 from simulator.experiments.playing import for_search
+from simulator.experiments.search.along_a_key import Search
 from simulator.experiments.variants import arms_for, value_of
 from simulator.experiments.vary import Vary, parse_vary
 from simulator.reporting.report import Report
@@ -17,7 +18,6 @@ from simulator.scenario.loading import load_scenario
 from simulator.scenario.registry import register
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.base import MarketStudy
-from simulator.studies.decide.search import Search
 from simulator.studies.options import option
 from simulator.studies.tipping import report, spans, tables
 from simulator.studies.tipping.spans import Span
