@@ -5,6 +5,9 @@ from importlib import import_module
 import pytest
 from hypothesis import HealthCheck, settings
 
+from simulator.market.metric_base import METRICS
+from simulator.scenario.registry import MEASURES, STUDIES, users_own
+
 # The tests run side by side already; more threads in each would only compete.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -39,3 +42,14 @@ def browser():
 def built_ins():
     """The public names register them, and some tests use none of those."""
     import_module("simulator.policies")
+
+
+@pytest.fixture(autouse=True)
+def own_code_stays_in_its_test():
+    """A metric that one test defines would join every later market."""
+    before = [(registry, users_own(registry)) for registry in (MEASURES, STUDIES)]
+    yield
+    for registry, own in before:
+        for name in users_own(registry).keys() - own.keys():
+            del registry[name]
+            METRICS.pop(name, None)

@@ -33,8 +33,9 @@ def succeeds(line, *more):
     ("page", "makes"),
     [
         ("tutorial.md", {"figure-1.pdf", "calibrated", "late-vote", "with-my-policy"}),
-        ("publishing.md", {"figure-1.pdf", "table-1.tex"}),
+        ("results.md", {"figure-1.pdf", "table-1.tex"}),
         ("python.md", set()),
+        ("contributing.md", set()),
     ],
 )
 def test_its_commands_and_code_run(tmp_path, monkeypatch, capsys, page, makes):
@@ -44,7 +45,7 @@ def test_its_commands_and_code_run(tmp_path, monkeypatch, capsys, page, makes):
         if language == "toml":
             (tmp_path / "mine.toml").write_text(code, "utf-8")
         elif language == "python":
-            exec(code, {"__name__": "tutorial"})
+            exec(code, {"__name__": "__main__"})
             printed.append(capsys.readouterr().out)
         elif language == "sh":
             printed += [succeeds(line) for line in code.splitlines()]
@@ -61,7 +62,7 @@ def test_the_path_from_three_models_to_a_policy(tmp_path, monkeypatch):
         "decide": [*SMALL_FLAGS[:6], "--draws", 4, "--pairs", 0, "--policy", "peer-vote"],
     }
     with ChatServer(candidates=40) as server:
-        for language, code in blocks("three-models.md"):
+        for language, code in blocks("measure.md"):
             if language == "toml":
                 plan = code.replace("http://127.0.0.1:11434/v1", server.url)
                 (tmp_path / "plan.toml").write_text(plan, "utf-8")
@@ -112,7 +113,7 @@ def test_every_public_name_is_documented():
 def test_every_command_and_flag_is_documented():
     text = "\n".join(page.read_text("utf-8") for page in PAGES)
     commands = typer.main.get_command(app).commands
-    listed = re.findall(r"^\| `(\w+)[ `]", (DOCS / "commands.md").read_text("utf-8"), re.M)
+    listed = re.findall(r"^\| \[`(\w+)`", (DOCS / "commands.md").read_text("utf-8"), re.M)
     assert sorted(listed) == sorted(commands)
     flags = {flag for each in commands.values() for option in each.params for flag in option.opts}
     assert not {flag for flag in flags if flag.startswith("--")} - set(

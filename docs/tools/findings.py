@@ -17,7 +17,7 @@ from simulator.reporting.page import image
 
 FIGURES = {
     "tipping": ("tipping", "tipping"),
-    "long-run": ("prior-20", "convergence"),
+    "long-run": ("long-run", "convergence"),
     "decision": ("decide", "decision"),
     "validation": ("validate", "validation"),
 }
@@ -32,9 +32,9 @@ def rendered(template):
     return environment.get_template(template).render(vars(numbers))
 
 
-def checks(title):
-    sheet = numbers.sheet("validate", title)
-    return table(sheet.columns, sheet.rows)
+def checks():
+    sheet = build_report(results("validate")).tables[0]
+    return table([sheet.columns[0], *sheet.columns[2:]], [[r[0], *r[2:]] for r in sheet.rows])
 
 
 def write():
@@ -42,7 +42,7 @@ def write():
         (DOCS / "figures" / f"{file}.png").write_bytes(image(results(run).plot(figure), dpi=130))
     (DOCS / "findings.md").write_text(rendered("findings.jinja") + "\n", "utf-8")
     fill(DOCS.parent / "README.md", {"headline": rendered("headline.jinja")})
-    fill(DOCS / "validation.md", {"checks": checks("Published"), "controls": checks("The votes")})
+    fill(DOCS / "validation.md", {"checks": checks()})
 
 
 if __name__ == "__main__":

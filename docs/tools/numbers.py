@@ -103,14 +103,6 @@ def final_share(run, arm, model):
     return wording.share(*mean_interval(last.groupby("replicate")["share"].mean()))
 
 
-def largest_burst(run):
-    """Each replicate's highest share of writing by hand, in the second half of the baseline."""
-    rounds = results(run).rounds.query("arm == 'baseline'")
-    late = rounds[rounds["round"] > rounds["round"].max() / 2]
-    mean, low, high = mean_interval(late.groupby("replicate")["human_share"].max())
-    return wording.share(mean, max(low, 0), high)
-
-
 def panel(judges, column, vote="majority"):
     found = next(
         row
@@ -133,9 +125,9 @@ def worlds_met(run, arm, column="meets"):
     return wording.share(*wording.columns(found, column))
 
 
-def said(run, opening):
-    """The first finding that opens with these words."""
-    return next(text for text in results(run).findings if text.startswith(opening))
+def monitored(run, measure):
+    (found,) = (f for f in results(run).findings if f.kind == "monitor" and measure in f.values)
+    return found.values[measure]
 
 
 def sheet(run, title):

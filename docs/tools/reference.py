@@ -5,11 +5,11 @@ import json
 from docs.tools.blocks import DOCS, filled, table
 from simulator import load_scenario
 from simulator.market.metrics import METRICS
-from simulator.reporting.wording import plain
+from simulator.reporting.wording import plain, uncapitalised
 from simulator.scenario import schema, sides
+from simulator.scenario.evidence.lifts import fitted_wording, prompt_ratios
 from simulator.scenario.evidence.settings import EvidenceSettings, ModelSettings
 from simulator.scenario.json_schema import json_schema
-from simulator.scenario.parameters import parameters
 from simulator.scenario.policy_spec import PolicySpec
 from simulator.scenario.registry import MEASURES, POLICIES, built_in, users_own
 from simulator.scenario.segments import SegmentSettings
@@ -30,68 +30,61 @@ SECTIONS = {
 
 
 def keys(section, leave_out=()):
-    rows = []
+    lines = []
     for name, field in section.model_fields.items():
         if field.description and name not in leave_out:
+            note = field.json_schema_extra or {}
             default = field.get_default(call_default_factory=True, validated_data={})
-            shown = "" if default in (None, {}, [], "") else f"`{plain(default)}`"
+            shown = "" if default in (None, {}, [], "") else plain(default)
             if field.is_required() or (section is PolicySpec and name == "kind"):
                 shown = "required"
-            status = (field.json_schema_extra or {}).get("status", "")
-            rows.append(
-                [
-                    f"`{name}`",
-                    shown.replace("True", "true").replace("False", "false"),
-                    status,
-                    field.description,
-                ]
-            )
-    return (
-        table(["Key", "Default", "Status", "Meaning"], rows)
-        if rows
-        else "It has no keys of its own."
-    )
+            if ends := note.get("plausible"):
+                shown += f"; {plain(ends[0])}\N{EN DASH}{plain(ends[1])}"
+            shown = f" ({shown.lower()})" if shown else ""
+            source = f" ({note['source']})" if note.get("source", "no data") != "no data" else ""
+            mark = "\\*" if note else ""
+            lines.append(f"- `{name}`{mark}{shown}: {uncapitalised(field.description)}{source}")
+    return "\n".join(lines)
 
 
 def policies():
     return "\n\n".join(
-        f"### `{kind}`\n\n{policy.__doc__}\n\n{keys(policy, PolicySpec.model_fields)}"
+        f"### `{kind}`\n\n{policy.__doc__}\n\n{keys(policy, PolicySpec.model_fields)}".strip()
         for kind, policy in built_in(POLICIES).items()
     )
 
 
 def parameter_table():
-    """Of a scenario with every model on offer and every policy at its defaults."""
-    models = list(load_scenario({}).evidence.data.models)
-    needed = {
-        "panel": {"judges": models},
-        "rewrite": {"model": models[0]},
-        "subsidy": {"writer": models[0]},
-        "release": {"model": models[0]},
-        "drift": {"validity": 0},
-        "rewrite-loop": {"critic": models[0]},
-    }
-    kinds = list(built_in(POLICIES))
-    every = {kind: {"kind": kind, **needed.get(kind, {})} for kind in kinds}
-    scenario = load_scenario(
-        {"policies": every, "occupations": ["sales", "finance", "automobile", "chef"]}
-    )
-    found = parameters(scenario, kinds)
-    notes = list(dict.fromkeys(p.source for p in found if p.source.lower() != "no data"))
+    """The bundled evidence, for equal opportunity and the baseline design."""
+    scenario = load_scenario({})
+    evidence, lifts = scenario.evidence.data, scenario.model_table()
+    biases = evidence.biases("equal-opportunity", "baseline")
+    measured_prompts = prompt_ratios(evidence)[0]
+
+    def shown(figure):
+        mark = "\\*" if figure.status == "assumed" else ""
+        return f"{figure.value:.2f}{mark} [{figure.low:.2f}, {figure.high:.2f}]"
+
     rows = [
         [
-            f"`{p.key}`",
-            plain(p.value),
-            p.status,
-            " to ".join(map(plain, p.plausible or ())),
-            notes.index(p.source) + 1 if p.source in notes else "no data",
+            name,
+            shown(biases[name, "human"]),
+            shown(model.validity),
+            f"{lifts.prompt_ratio[lifts.index(name)]:.2f}" + "\\*" * (name not in measured_prompts),
+            f"{scenario.price(name):g}\\*",
         ]
-        for p in found
+        for name, model in evidence.models.items()
     ]
-    sources = "\n".join(
-        f"{number}. {note[0].upper()}{note[1:]}." for number, note in enumerate(notes, 1)
+    against = [f"{j} against {w}, {shown(b)}" for (j, w), b in biases.items() if w != "human"]
+    shares = {"wording": fitted_wording(scenario.evidence), **dict(evidence.errors)}
+    columns = ["Judge", "Bias against human text", "Validity", "Prompt ratio", "Dollars per call"]
+    return "\n\n".join(
+        [
+            table(columns, rows),
+            f"Biases between models: {'; '.join(against)}.",
+            "; ".join(f"`{name}` is {shown(figure)}" for name, figure in shares.items()) + ".",
+        ]
     )
-    return table(["Key", "Value", "Status", "Plausible range", "Source"], rows) + "\n\n" + sources
 
 
 def metric_table():
@@ -99,8 +92,7 @@ def metric_table():
     shown = {name: about for name, about in METRICS.items() if name not in users_own(MEASURES)}
     for policy in built_in(POLICIES).values():
         shown |= policy.own_metrics
-    rows = [[f"`{name}`", about.label, about.meaning] for name, about in shown.items()]
-    return table(["Metric", "Name in reports", "Meaning"], rows)
+    return "\n".join(f"- `{name}`: {uncapitalised(it.meaning)}" for name, it in shown.items())
 
 
 def pages():

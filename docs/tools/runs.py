@@ -14,7 +14,6 @@ HYPOTHESES = {
     "whole-resume": ("whole-resume", {}),
     "no-bias": ("no-bias", {}),
 }
-PRIORS = (0, 5, 20, 50)  # The default is 20.
 VERDICT_ONLY = {"policy": "baseline", "knockouts": False}
 THIRTY_YEARS = {"rounds": 360}
 OWN_STYLE = {"evidence.cross_model": 0}
@@ -47,14 +46,7 @@ RUNS = {
     "detectors": ("compare", "detectors", {}),
     "detectors-small-bias": ("compare", "detectors", {"overrides": {"evidence.strength": 0.1}}),
     "mitigations": ("compare", "mitigations", {}),
-    **{
-        f"prior-{prior}": (
-            "compare",
-            "lock-in",
-            {"replicates": 10, "overrides": {"applicants.public_prior": prior, "rounds": 1920}},
-        )
-        for prior in PRIORS
-    },
+    "long-run": ("compare", "lock-in", {"replicates": 10, "overrides": {"rounds": 1920}}),
     **{
         f"verdict-{name}": (
             "lockin",
@@ -99,14 +91,7 @@ RUNS = {
         },
     ),
     "tipping": threshold(),
-    **{
-        f"tipping-prior-{prior}": threshold(
-            policy="baseline",
-            intensities=False,
-            overrides=EARLY | {"applicants.public_prior": prior},
-        )
-        for prior in PRIORS
-    },
+    "tipping-early": threshold(policy="baseline", intensities=False, overrides=EARLY),
     "head-start": threshold(
         vary="head_start.deepseek-v3", event="wins:deepseek-v3", policy="baseline"
     ),
