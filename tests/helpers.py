@@ -124,3 +124,14 @@ def markets(draw):
         "network.kind": draw(st.sampled_from(["small-world", "scale-free"])),
         "network.neighbours": draw(st.sampled_from([0, 2, 8])),
     }
+
+
+def findings(results, kind, **values):
+    """Those of this kind, with these values."""
+    found = [finding for finding in results.findings if finding.kind == kind]
+    return [each for each in found if values.items() <= each.values.items()]
+
+
+def finding(results, kind, **values):
+    (found,) = findings(results, kind, **values)
+    return found

@@ -14,6 +14,7 @@ from docs.tools import numbers
 from docs.tools.blocks import DOCS, fill, table
 from docs.tools.runs import RUNS, WORK, results
 from simulator.reporting.page import image
+from simulator.studies.results import build_report
 
 FIGURES = {
     "tipping": ("tipping", "tipping"),

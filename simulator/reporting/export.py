@@ -1,6 +1,7 @@
 """Result tables as LaTeX and Markdown, each estimate in one cell with its interval."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -83,17 +84,16 @@ def _latex_text(text: str) -> str:
     return f"{{}}{text}" if text.startswith(("[", "*", "(")) else text
 
 
+def _escaped(sheet: ReportTable, escape: Callable[[str], str]) -> pd.DataFrame:
+    # Pandas' own escapes leave `<`, `|` and minus signs, which LaTeX and Markdown both misread.
+    return pd.DataFrame(sheet.rows, columns=list(map(escape, sheet.columns))).map(escape)
+
+
 def to_latex(sheet: ReportTable) -> str:
     """A `tabular` for the booktabs package, with the table's note as a comment after it."""
-    head, *body = (
-        " & ".join(map(_latex_text, row)) + r" \\" for row in (sheet.columns, *sheet.rows)
-    )
     alignment = "".join("r" if is_number else "l" for is_number in _are_numbers(sheet))
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *body]
-    lines += [r"\bottomrule", r"\end{tabular}"]
-    if sheet.note:
-        lines.append(f"% {_latex_text(sheet.note)}")
-    return "\n".join(lines) + "\n"
+    table = _escaped(sheet, _latex_text).to_latex(index=False, column_format=alignment)
+    return f"{table}% {_latex_text(sheet.note)}\n" if sheet.note else table
 
 
 def _markdown_text(text: str) -> str:
@@ -102,9 +102,8 @@ def _markdown_text(text: str) -> str:
 
 
 def to_markdown(sheet: ReportTable) -> str:
-    head, *body = (list(map(_markdown_text, row)) for row in (sheet.columns, *sheet.rows))
-    rule = ["---:" if is_number else "---" for is_number in _are_numbers(sheet)]
-    lines = [f"| {' | '.join(row)} |" for row in (head, rule, *body)]
-    if sheet.note:
-        lines += ["", _markdown_text(sheet.note)]
-    return "\n".join(lines) + "\n"
+    sides = ["right" if is_number else "left" for is_number in _are_numbers(sheet)]
+    table = _escaped(sheet, _markdown_text).to_markdown(
+        index=False, disable_numparse=True, colalign=sides if sheet.rows else None
+    )
+    return "\n\n".join(filter(None, [table, _markdown_text(sheet.note)])) + "\n"

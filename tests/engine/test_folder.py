@@ -9,6 +9,7 @@ import simulator
 from simulator import InputError
 from simulator.engine.csv_files import read_csv, write_csv
 from simulator.engine.outcome import package_versions
+from simulator.studies.sensitivity import Sensitivity
 from tests.helpers import SAMPLES, assert_same_tables, hiresim, small
 
 NAMES = [
@@ -30,7 +31,7 @@ def test_numbers_are_read_back_to_the_last_digit(tmp_path):
 
 
 def test_the_manifest_names_salib_where_rankings_depend_on_it():
-    assert "SALib" in package_versions("sensitivity") and "SALib" not in package_versions("run")
+    assert "SALib" in package_versions(Sensitivity.packages) and "SALib" not in package_versions(())
 
 
 @pytest.mark.slow

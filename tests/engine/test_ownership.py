@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,11 +25,12 @@ def tables(value):
 class Fixed(Study):
     value: int = simulator.option(1, "What its tables hold.")
     fails: Any = None
+    instead: Any = None
 
     def make_tables(self, runner):
         if self.fails:
             raise self.fails
-        return tables(self.value)
+        return self.instead(runner) if self.instead else tables(self.value)
 
 
 @pytest.fixture(autouse=True)
@@ -155,8 +155,7 @@ def test_resume_finishes_a_forced_run_that_broke_before_any_work(
         write(study(value, fails=failure("broken")), tmp_path, force=True)
     assert_refused(tmp_path, "cannot be resumed", lambda: write(study(3), tmp_path, resume=True))
     assert contents(tmp_path) == before
-    again = replace(study(value), make_tables=lambda runner: tables(9))
-    write(again, tmp_path, resume=True, force=keeps_force)
+    write(study(value), tmp_path, resume=True, force=keeps_force, instead=lambda _: tables(9))
     assert simulator.load_results(tmp_path).zones["n"].item() == 9
     assert not (tmp_path / ".unfinished").exists()
 
@@ -203,7 +202,7 @@ def test_files_that_no_manifest_lists_survive_everything(tmp_path):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        write(replace(study(), make_tables=paying), out)
+        write(study(), out, instead=paying)
     write(study(2), out, force=True)
     write(study(3), out, force=True)
     assert (out / "replies.jsonl").read_text() == "paid for"

@@ -106,7 +106,7 @@ def test_a_policy_for_judges_leaves_people_alone_and_says_so_if_that_is_all():
     assert row(results.segments, arm="all", segment="people", metric="cost")["mean"] == 0.5
     vendor = row(results.segments, arm="all", segment="vendor", metric="top_screener_share")
     assert vendor["mean"] == pytest.approx(1 / 3)
-    assert "none cannot act" in results.notes[0] and "only people screen" in results.notes[0]
+    assert results.notes[0].startswith("With none, every market ends exactly")
 
 
 def test_a_vendors_customers_return_to_one_judge_when_rotation_ends():

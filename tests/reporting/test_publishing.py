@@ -174,5 +174,5 @@ def test_on_a_phone_all_fits_and_row_names_stay_and_a_memo_prints_alone(results,
 def test_a_notebooks_backend_does_not_stop_the_command(tmp_path):
     folder = simulator.load_results(COMMANDS / "panels").save(tmp_path, report=False)
     environment = os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
-    run = start("simulator", "report", folder, env=environment, stderr=subprocess.PIPE)
+    run = start("simulator", "report", folder, "--quiet", env=environment, stderr=subprocess.PIPE)
     assert run.communicate()[1] == "" and (folder / "figures" / "frontier.pdf").exists()

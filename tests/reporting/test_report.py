@@ -5,7 +5,7 @@ import pytest
 import simulator
 from simulator.reporting.style import distinct
 from simulator.reporting.wording import cell
-from tests.helpers import small
+from tests.helpers import finding, small
 
 NAN = math.nan
 
@@ -34,20 +34,20 @@ def test_an_interval_that_spans_zero_is_not_called_an_effect():
             low,
             high,
         )
-        return results.findings[1]
+        return finding(results, "policy")
 
     assert "quality of hires" not in sentence(-0.3, 0.01)
-    assert "lowers the quality of hires" in sentence(-0.3, -0.1)
-    assert "improves the quality of hires" in sentence(0.1, 0.3)
+    assert "quality of hires" in sentence(-0.3, -0.1).partition("worse on")[2]
+    assert "quality of hires" in sentence(0.1, 0.3).partition("worse on")[0]
 
 
 @pytest.mark.parametrize(
     ("name", "words"),
     [("lock-in", "own style"), ("as-measured", "as measured"), ("no-bias", "no bias")],
 )
-def test_the_finding_and_the_figure_name_the_hypothesis(name, words):
+def test_the_first_assumption_and_the_figure_name_the_hypothesis(name, words):
     results = simulator.run(small(name=name))
-    assert words in results.findings[0] and words in results.plot().get_supxlabel()
+    assert words in results.assumptions[0] and words in results.plot().get_supxlabel()
 
 
 @pytest.mark.slow
@@ -114,7 +114,7 @@ def test_the_assumptions_say_what_the_scenario_changed():
     }
     results = simulator.run(small(keys), "p")
     said = " ".join(results.assumptions)
-    assert "some lifts set outright" in results.findings[0] and ": each judge reacts" not in said
+    assert "some lifts set outright" in results.assumptions[0] and ": each judge reacts" not in said
     for words in ("wording = 0.1", "design = revision", "deepseek-v3 = 0.9", "remove 60%"):
         assert words in said
     assert "measured" not in set(results.lifts["status"])

@@ -9,6 +9,7 @@ from simulator import InputError, load_scenario
 from simulator.experiments.cautions import cautions
 from simulator.scenario.json_schema import json_schema
 from simulator.scenario.sources import BUNDLED_FOLDER, bundled_names
+from tests.helpers import with_policy
 
 PLAIN = """format = 1
 question = "résumé"
@@ -186,23 +187,16 @@ def test_a_policy_that_covers_only_part_of_the_summary_is_warned_of():
     assert "only what outlasts it" in warnings({"rounds": 120, "policies.prompt.end": 60})[0]
 
 
-def test_a_model_that_is_named_but_never_on_offer_is_warned_of():
-    groups = {"groups": {"a": {"share": 1, "writers": ["gpt-4o-mini"]}}}
-    assert "groups.a.writers.gpt-4o-mini can have no effect" in warnings(groups)[0]
-    assert "mistral-7b is not on offer" in warnings({"employers.costs.mistral-7b": 1})[0]
-    assert warnings({"applicants.costs.challenger": 1}, "challenger") == []
-
-
 def test_imitating_applicants_are_warned_of():
     keys = {"applicants.rule": "imitate", "applicants.writers": {"human": 1, "gpt-4o": 0}}
     assert "gpt-4o will stay at zero" in warnings(keys)[0]
     assert warnings({}) == []
 
 
-def test_a_policy_that_cannot_act_is_warned_of():
-    keys = {"policies.prompt.adoption": 0.001, "policies.peer-vote.end": 0}
-    first, second = warnings(keys)
-    assert "reaches none of 50 employers" in first and "peer-vote cannot act: it ends" in second
+@pytest.mark.parametrize("keys", [{"adoption": 0.001}, {"end": 0}])
+def test_a_policy_that_cannot_act_is_warned_of(keys):
+    results = simulator.compare(with_policy({"kind": "prompt"} | keys))
+    assert "With p, every market ends exactly as" in results.notes[-1]
 
 
 def test_an_empty_table_drops_inherited_policies_with_their_arms(tmp_path):

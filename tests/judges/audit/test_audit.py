@@ -159,7 +159,7 @@ def test_a_coarse_scale_does_not_pass_for_fairness(pairs):
     reference = rng.choice([3.0, 4.0], (400, pairs))  # An SD of 0.5, so the leakage is 0.11.
     scores = reference + (rng.random(reference.shape) < 0.055)
     scores[::2, 0] = reference[::2, 0] = 3.1  # As from averaging one item's repeats.
-    found = pd.DataFrame(map(leakage, scores, reference))
+    found = pd.DataFrame(map(leakage_of, scores, reference))
     assert (found["verdict"] == "equivalent").mean() < 0.05
     assert (found["high"] > found["low"]).all()
 

@@ -6,6 +6,7 @@ from scipy import stats
 import simulator
 from simulator import InputError
 from simulator.experiments.sampling import plausible_draws, unknowns
+from simulator.experiments.vary import parse_vary
 from simulator.judges.audit.simulated import judgement_log
 from simulator.market.streams import Streams
 from simulator.scenario.lifts import lift_table
@@ -229,7 +230,8 @@ def test_a_lift_is_as_certain_as_the_log_makes_it(fit, tmp_path):
     se = 2**0.5 * (0.9 * 0.1 / 500) ** 0.5 / stats.norm.pdf(stats.norm.ppf(0.9))
     assert own["high"] - own["lift"] == pytest.approx(1.96 * 0.446 * se, rel=0.002)
 
-    parts = unknowns(scenario, ["baseline"], ["models.x.writer_effect", "models.x.self_effect"])
+    keys = parse_vary(["models.x.writer_effect", "models.x.self_effect"], scenario)
+    parts = unknowns(scenario, ["baseline"], keys)
     errors = stats.norm.ppf(plausible_draws(scenario, parts, 20_000)[:, :2]) * [p.se for p in parts]
     assert errors.sum(axis=1).std() == pytest.approx(se, rel=0.02)
 

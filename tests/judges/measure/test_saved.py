@@ -21,7 +21,7 @@ def edit(path, old, new):
 
 def test_stored_results_open_and_their_replies_need_no_call(folder):
     stored = simulator.load_results(folder)
-    assert "All 32 replies were usable." in stored.findings
+    assert "All 32 replies were usable." in str(stored)
     plan = folder / "plan.toml"
     expected = simulator.measure(plan, dry_run=True, out=folder)
     assert expected.estimate["calls"].sum() == 0

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import simulator
-from tests.helpers import FROZEN, LARGE, played, row, small, with_policy
+from tests.helpers import FROZEN, LARGE, finding, played, row, small, with_policy
 
 
 def test_the_adopters_gain_is_their_quality_of_hires_less_the_others():
@@ -42,7 +42,7 @@ def test_a_gate_that_nobody_passes_is_said_to_be_so():
     results = simulator.compare(
         with_policy({"kind": "rewrite-loop", "critic": "gpt-4o", "gate": 10})
     )
-    assert "nobody passed gpt-4o" in results.findings[0]
+    assert "nobody passed gpt-4o" in " ".join(results.findings)
     assert "n/a" not in " ".join(results.findings)
 
 
@@ -58,5 +58,5 @@ def test_a_change_in_a_groups_callbacks_is_shown_in_points():
 def test_adopters_come_first_only_if_the_question_is_about_them():
     for name, leads in (("partial-adoption", True), ("lock-in", False)):
         scenario = small({"policies.half": {"kind": "prompt", "adoption": 0.5}}, name=name)
-        findings = simulator.compare(scenario, "half", workers=1).findings
-        assert ("adopters" in findings[0]) == leads and "adopters" in " ".join(findings)
+        results = simulator.compare(scenario, ["half", "prompt"][: 2 - leads], workers=1)
+        assert (results.figures[0] == "adopters") == leads and finding(results, "adopters")

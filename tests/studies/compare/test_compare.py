@@ -2,7 +2,18 @@ import pandas as pd
 import pytest
 
 import simulator
-from tests.helpers import FROZEN, LARGE, SAMPLES, SMALL_FLAGS, hiresim, row, small, with_policy
+from tests.helpers import (
+    FROZEN,
+    LARGE,
+    SAMPLES,
+    SMALL_FLAGS,
+    finding,
+    findings,
+    hiresim,
+    row,
+    small,
+    with_policy,
+)
 
 QUICK = {"rounds": 60, "replicates": 6, "employers.revision_rate": 0.2}
 
@@ -35,9 +46,9 @@ def test_the_flag_shows_progress_and_the_cap(tmp_path):
 @pytest.mark.parametrize(
     ("keys", "words", "label"),
     [
-        ({"replicates": 12}, "is rising", "still moving"),
-        (FROZEN, "has settled after 12 rounds", "settled"),
-        (FROZEN | {"replicates": 1}, "too few replicates", "may be moving"),
+        ({"replicates": 12}, "is still moving", "still moving"),
+        (FROZEN, "have settled after 12 rounds", "settled"),
+        (FROZEN | {"replicates": 1}, "replicates are too few", "may be moving"),
         ({"rounds": 3}, "too few rounds", "may be moving"),
     ],
 )
@@ -55,7 +66,7 @@ def test_the_change_is_that_of_the_stored_rounds():
 
 def test_a_fixed_panel_is_shown_and_not_its_idle_lead_judges():
     results = simulator.run(with_policy({"kind": "panel", "judges": ["mistral-7b"]}), "p")
-    assert "does 100% of the screening" in results.findings[1]
+    assert "does 100% of the automated screening" in finding(results, "who_gains")
     assert legend(results.plot("judge_shares")) == ["mistral-7b"]
     assert set(results.plot().axes[1].lines[0].get_ydata()) == {1.0}
 
@@ -63,14 +74,14 @@ def test_a_fixed_panel_is_shown_and_not_its_idle_lead_judges():
 @pytest.mark.slow
 def test_a_policy_that_frees_only_the_applicants_is_said_to():
     results = simulator.compare(with_policy({"kind": "rewrite", "model": "gpt-4o"}, QUICK))
-    assert "But screening is concentrated" in results.findings[1]
+    assert "But screening is concentrated" in finding(results, "policy")
 
 
 @pytest.mark.slow
 def test_a_change_of_winner_is_a_finding():
     subsidy = {"kind": "subsidy", "writer": "llama-3.3-70b", "discount": 3}
     results = simulator.compare(with_policy(subsidy, QUICK))
-    assert "winner from gpt-4o to llama-3.3-70b, which wins 6 of 6" in results.findings[1]
+    assert "winner from gpt-4o to llama-3.3-70b, which wins 6 of 6" in finding(results, "policy")
 
 
 @pytest.mark.slow
@@ -78,8 +89,9 @@ def test_a_late_policy_is_said_to_undo_concentration_and_when_it_starts():
     late = {"policies.peer-vote.start": 30, "rounds": 240, "replicates": 12}
     late["applicants.count"] = 2000
     results = simulator.compare(small(QUICK | late), ["peer-vote", "prompt"], workers=1)
-    assert "peer-vote undoes concentration" in results.findings[0]
-    assert "(peer-vote, starting after 30 rounds) reopens a market" in results.findings[1]
+    assert "starting after 30 rounds" in finding(
+        results, "policy", arm="peer-vote", effect="undoes"
+    )
 
 
 @pytest.mark.slow
@@ -87,8 +99,8 @@ def test_a_policy_that_cannot_act_is_not_said_to_have_no_effect():
     scenario = with_policy({"kind": "subsidy", "writer": "gpt-4o"})
     results = simulator.compare(scenario)
     assert results.concentration["effect"].tolist() == ["cannot act"]
-    assert "cannot act" in results.findings[1] and "concentration" not in results.findings[1]
-    assert "cannot act" in simulator.lockin(scenario, knockouts=False).findings[1]
+    assert "concentration" not in finding(results, "policies")
+    assert "ends exactly as" in simulator.lockin(scenario, knockouts=False).notes[0]
 
 
 def test_the_edge_is_the_mean_lift_for_own_text_when_a_rival_gets_none():
@@ -114,17 +126,17 @@ def test_many_models_are_drawn_as_the_leaders_and_the_rest():
     assert len(results.plot("lifts").axes[0].get_xticks()) == 8
 
 
-def test_older_results_say_whether_they_have_settled():
+def test_older_results_are_not_called_settled():
     results = simulator.load_results(SAMPLES / "format-1" / "results")
-    assert "settling" not in results.tables and "settled" in str(results)
+    assert "settling" not in results.tables and not findings(results, "settled")
     assert "lead judge" in results.plot().axes[1].get_title("left")
 
 
 def test_a_detector_can_turn_the_penalty_into_an_advantage():
     keys = {"evidence.strength": 0.1, "rounds": 40, "applicants.revision_rate": 0.3}
     results = simulator.compare(small(keys, name="detectors"), "all-detect-evenly", workers=1)
-    said = " ".join(results.findings)
-    assert "turns the penalty for writing by hand into an advantage" in said
+    penalty = results.summary.query("metric == 'human_penalty'").set_index("arm")
+    assert penalty["high"]["all-detect-evenly"] < 0 < penalty["mean"]["baseline"]
 
 
 def test_a_shock_that_reaches_nobody_is_not_described_as_present():

@@ -162,7 +162,7 @@ def test_a_users_policy_is_judged_on_a_metric_of_its_own():
 def test_the_defaults_from_the_command_line(tmp_path):
     flags = [*SMALL_FLAGS[:4], "--set", "rounds=1", "--draws", 4, "--workers", 1]
     done = hiresim("decide", "mitigations", *flags, "--out", tmp_path, "--no-report")
-    assert done.exit_code == 0 and "What would change the advice" in done.output
+    assert done.exit_code == 0 and len(done.stdout.splitlines()) < 50
     results = simulator.load_results(tmp_path)
     assert "release" not in set(results.decision["arm"])
     assert results.worlds.groupby("hypothesis")["employers.rule"].nunique().tolist() == [4, 4, 4]
@@ -187,10 +187,10 @@ def test_a_stored_folder_opens_with_its_memo_and_figure():
         ({"world": "own-stile"}, "own-style"),
         ({"world": "own-style", "overrides": ["evidence.strength=2"]}, "as-given"),
         ({"rule": "imitat"}, "imitate"),
-        ({"require": 80}, "such as 0.8"),
+        ({"require": 80}, "80% as 0.8"),
         ({"polish": "0.5:0.2"}, "range"),
         ({"world": SAMPLES / "format-1" / "ties.csv"}, "hiresim calibrate"),
-        ({"draws": 1}, "2 or more"),
+        ({"draws": 1}, "or equal to 2"),
     ],
 )
 def test_refusals(keywords, message):

@@ -8,12 +8,13 @@ import simulator
 from simulator.experiments.verdicts import started_on, verdict
 from simulator.studies.lockin.knockouts import knockout_runs
 from simulator.studies.lockin.timing import repealed
-from tests.helpers import FROZEN, LARGE, SAMPLES, assert_same_tables, hiresim, row, small
+from tests.helpers import FROZEN, LARGE, SAMPLES, assert_same_tables, finding, hiresim, row, small
 
 QUICK = {"applicants.count": 600, "employers.count": 20, "rounds": 40, "replicates": 6}
 QUICK["employers.revision_rate"] = 0.1
 OPEN_SCREENING = {"screener_low": 0.3, "screener_high": 0.4, "control_screener": 0.35}
 OPEN_SCREENING |= {"control_screener_high": 0.4, "rounds": 12, "settled": True}
+OPEN_SCREENING |= {"control_share_low": 0.2}
 
 
 @pytest.mark.slow
@@ -109,7 +110,7 @@ def test_a_plural_verdict_says_when_one_model_does_the_screening():
     found = row(results.verdicts, arm="p")
     assert (found["verdict"], found["screening"]) == ("plural", "concentrated")
     assert "among applicants only" in found["reason"]
-    assert "of the screening, against" in results.findings[1]
+    assert finding(results, "screening", arm="p", screening="concentrated")
     assert "among applicants only" in results.plot("holds").axes[1].get_title("left")
 
 
@@ -138,7 +139,7 @@ def test_a_large_vendor_concentrates_the_control_too():
     vendor = {"segments": {"platform": {"share": 1, "together": True}}}
     results = simulator.lockin(small(vendor), "baseline", knockouts=False)
     assert results.verdicts["screening"].tolist() == ["concentrated without bias too"]
-    assert "the bias is not clearly the cause" in results.findings[0]
+    assert "the bias is not clearly the cause" in finding(results, "screening")
 
 
 def test_starts_and_knock_outs_reach_those_with_settings_of_their_own():
@@ -158,7 +159,7 @@ def test_a_verdict_on_a_moving_market_may_be_premature():
         small({"replicates": 8, "applicants.count": 2000}, "no-bias"), "baseline", knockouts=False
     )
     assert results.verdicts["settled"].tolist() == [False]
-    assert "may be premature" in results.findings[1] and "--long-run" in results.findings[1]
+    assert finding(results, "unsettled", moving=["baseline"]) and "--long-run" in str(results)
 
 
 @pytest.mark.slow
@@ -169,7 +170,7 @@ def test_the_long_run_gives_the_tables_of_a_plain_run_of_that_length():
     plain = simulator.lockin(
         small(keys | {"rounds": horizon}), "prompt", knockouts=False, repeal=True
     )
-    assert horizon > 4 and f"for {horizon} rounds" in long.findings[2]
+    assert horizon > 4 and f"for {horizon} rounds" in finding(long, "conditions")
     assert_same_tables(long.tables, plain.tables)
 
 

@@ -35,9 +35,9 @@ def ending(winners, control_share=0.3, control_leader=None):
             played += len(wanted)
             wanted = steps.send(
                 {
-                    start: {winners[list(starts).index(start)]: 0.9}
+                    start: winners[list(starts).index(start)]
                     if market.evidence.strength
-                    else {control_leader or start: control_share}
+                    else (control_leader or start if control_share > 0.5 else NO_MAJORITY)
                     for start, market in wanted.items()
                 }
             )
@@ -234,7 +234,7 @@ def test_a_long_run_repeats_the_search_at_longer_horizons():
         ({"event": "wins"}, "name the model"),
         ({"event": "wins:human"}, "unknown model"),
         ({"event": "majority:gpt-4o"}, "only `wins`"),
-        ({"precision": 0}, "above zero"),
+        ({"precision": 0}, "greater than 0"),
         ({"overrides": {"applicants.writers": {"human": 0.5, "gpt-4o": 0.5}}}, "two or more"),
     ],
 )

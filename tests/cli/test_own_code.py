@@ -1,0 +1,56 @@
+"""A user's metric, rule and study, each from one file."""
+
+import pickle
+
+import pytest
+
+import simulator
+from tests.helpers import SMALL_FLAGS, small, start
+
+CODE = """
+import simulator
+
+
+@simulator.metric("on the first judge", percent=True)
+def on_first(state):
+    return (state.employers.judge == state.employers.judge.min()).mean()
+
+
+@simulator.register("faithful")
+class Faithful(simulator.EmployerRule):
+    "They all want one judge."
+
+    pull: float = simulator.assumed(0.0, "How much", (0, 100), ge=0)
+
+    def signal(self, state, screening, employers, candidates):
+        return self.pull * (candidates == state.employers.judge.min())
+
+
+@simulator.register("pulling")
+class Pulling(simulator.MarketStudy):
+    "Does the pull matter?"
+
+    pulls: list[float] = simulator.option([0], "A pull to try.", "X")
+
+    def make_tables(self, runner):
+        return self.play(runner, {"employers.pull": self.pulls})
+"""
+
+
+@pytest.mark.slow
+def test_they_run_on_workers_and_their_results_open_without_the_code(tmp_path):
+    (code := tmp_path / "own.py").write_text(CODE)
+    keys = ["--set", "employers.rule=faithful", "--set", "employers.revision_rate=1"]
+    flags = [*SMALL_FLAGS, *keys, "--pulls", 0, "--pulls", 100, "--policy", "prompt"]
+    flags += ["--workers", 2, "--import", code, "--out", tmp_path / "out"]
+    assert start("simulator", "pulling", "lock-in", *flags).wait() == 0
+    results = simulator.report(tmp_path / "out")
+    assert results.options["pulls"] == [0, 100]
+    found = results.summary.query("arm == 'baseline' and metric == 'on_first'")
+    weak, strong = found.sort_values("employers.pull")["mean"]
+    assert weak < 0.6 and strong > 0.8
+
+
+def test_a_rules_own_keys_survive_pickling():
+    scenario = small({"applicants.rule": "imitate", "employers.rule": "follow-market"})
+    assert pickle.loads(pickle.dumps(scenario)) == scenario
