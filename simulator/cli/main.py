@@ -12,6 +12,7 @@ from typer.core import TyperGroup
 
 from simulator.cli.browsing import BROWSING
 from simulator.cli.running import exit_codes, import_file
+from simulator.common.errors import suggest
 from simulator.common.version import __version__
 from simulator.scenario.registry import first_line
 from simulator.studies.index import all_studies, study_named
@@ -61,6 +62,12 @@ class Hiresim(TyperGroup):
             else:
                 others.append(argument)
         return super().parse_args(ctx, others)
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] not in list(self.commands):
+            fix = suggest(args[0], self.commands)
+            ctx.fail(f"No such command '{args[0]}'. {fix} For your own, add --import FILE.py.")
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         sections = defaultdict(list)

@@ -30,6 +30,8 @@ def _market(scenario: Scenario) -> Iterator[str]:
     for side in sides:
         if side.revision_rate and (caution := side.rules[side.rule].caution(side)):
             yield caution
+        for key in side.model_extra:
+            yield f"The key {key} acts only under another rule than {side.rule}."
     if applicants.count * applicants.applications <= employers.count * employers.shortlist:
         yield "Pools are no larger than shortlists on average, so judges decide little."
     settings = [segment.settings for segment in scenario.employer_segments()]

@@ -90,6 +90,11 @@ class Where:
         return rows if self.by else rows[0] if len(rows) == 1 else rows.sum(axis=0)
 
     def _add_up(self, values: Array | float, part: Array) -> Any:
+        if isinstance(values, np.ndarray) and len(values) != len(part):
+            raise InputError(
+                f"a metric gave `where` {len(values):,} values for {len(part):,} applicants, "
+                "employers or hires. Give one for each; hires are `state.applications.hires`."
+            )
         if not self.by:
             return values.sum() if isinstance(values, np.ndarray) else values * len(part)
         count = len(self.state.segments if self.by == "segment" else self.state.tally.users)

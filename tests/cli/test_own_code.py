@@ -5,6 +5,7 @@ import pickle
 import pytest
 
 import simulator
+from simulator.cli.main import hiresim
 from tests.helpers import SMALL_FLAGS, small, start
 
 CODE = """
@@ -54,3 +55,27 @@ def test_they_run_on_workers_and_their_results_open_without_the_code(tmp_path):
 def test_a_rules_own_keys_survive_pickling():
     scenario = small({"applicants.rule": "imitate", "employers.rule": "follow-market"})
     assert pickle.loads(pickle.dumps(scenario)) == scenario
+
+
+def test_a_metric_that_counts_the_wrong_things_is_refused():
+    @simulator.metric("hired by hand")
+    def hired_by_hand(state, where):
+        return where.hires(state.applicants.writer == 0), where.hires(1)
+
+    with pytest.raises(simulator.InputError, match="Give one for each"):
+        simulator.HiringMarket(small()).step()
+
+
+def test_a_key_of_a_rule_that_is_not_in_use_is_pointed_out():
+    @simulator.register("loyal")
+    class Loyal(simulator.ApplicantRule):
+        loyalty: float = simulator.assumed(1.0, "How much")
+
+        def choose(self, state, applicants):
+            return state.applicants.writer[applicants]
+
+    assert "loyalty acts only" in simulator.run(small({"applicants.loyalty": 2})).notes[0]
+
+
+def test_an_unknown_command_may_be_the_users_own():
+    assert "--import" in hiresim("pulling", "lock-in").output
