@@ -21,13 +21,9 @@ class Applicant(mesa.Agent):
         self.age = self.random.randrange(model.settings.patience)
 
     def arrive(self):
-        model, gauss = self.model, self.random.gauss
-        self.quality, self.age, self.hired, self.ever_called = gauss(), 0, False, False
-        shared, family = gauss(), {name: gauss() for name in model.families}
-        self.error = {
-            judge: a * shared + b * family[vendor] + c * gauss()
-            for judge, (vendor, a, b, c) in model.error_parts.items()
-        }
+        self.age, self.hired, self.ever_called = 0, False, False
+        self.terms = self.model.lasting_terms(1)[0]
+        self.quality, self.terms_at = self.terms[0], {}
 
     @property
     def leaving(self):
@@ -67,11 +63,11 @@ class Employer(mesa.Agent):
     def read(self, judge):
         if judge not in self.scores:
             table, rng = self.model.table, self.model.rng
-            error = np.array([applicant.error[judge] for applicant in self.pool])
-            error += table.error_parts[judge, 3] * rng.standard_normal(len(self.pool))
+            fresh = table.error_parts[judge, 3] * rng.standard_normal(len(self.pool))
+            error = self.terms[:, self.model.column[judge]] + fresh
             v = table.validity[judge]
             lift = table.lift[judge, self.writers]
-            self.scores[judge] = v * self.quality + math.sqrt(1 - v * v) * error + lift
+            self.scores[judge] = v * self.terms[:, 0] + math.sqrt(1 - v * v) * error + lift
         return self.scores[judge]
 
     def rank(self, lead):
@@ -84,15 +80,22 @@ class Employer(mesa.Agent):
         return np.lexsort([-scores.mean(axis=0), -wins])[:places]
 
     def screen(self):
-        self.scores, self.interviews, self.held = {}, {}, []
-        self.quality = np.array([applicant.quality for applicant in self.pool])
+        self.scores, self.values, self.interviews, self.held = {}, {}, {}, []
+        # A pair's terms are drawn at its first meeting, and kept for the next.
+        drawn, fit = self.model.lasting_terms(len(self.pool)), self.model.settings.job_fit
+        of_pair = [
+            a.terms_at.setdefault(self, new) for a, new in zip(self.pool, drawn, strict=True)
+        ]
+        of_person = np.array([applicant.terms for applicant in self.pool])
+        self.terms = math.sqrt(1 - fit) * of_person + math.sqrt(fit) * np.array(of_pair)
         self.writers = np.array([applicant.writer for applicant in self.pool], dtype=int)
         for position in self.rank(self.judge):
             applicant = self.pool[position]
             applicant.callbacks += 1
             applicant.ever_called = True
             noise = self.random.gauss(0, self.model.hiring.interview_noise)
-            self.interviews[applicant] = applicant.quality + noise
+            self.values[applicant] = self.terms[position, 0]
+            self.interviews[applicant] = self.values[applicant] + noise
 
     def learn(self):
         settings = self.model.hiring
@@ -111,11 +114,15 @@ class ObjectMarket(mesa.Model):
         table = self.table = scenario.model_table()
         self.panel = [table.index(name) for name in panel]
         self.judges = [table.index(name) for name in self.hiring.judges]
-        self.error_parts = {
-            judge: (int(table.family[judge]), *table.error_parts[judge, :3].tolist())
-            for judge in self.judges + self.panel
-        }
-        self.families = sorted({parts[0] for parts in self.error_parts.values()})
+        self.column = {judge: n for n, judge in enumerate(self.judges + self.panel, start=1)}
+        families = sorted({table.family[judge] for judge in self.column})
+        # From independent draws (worth, shared, each family, each judge) to the lasting terms.
+        self.mix = np.zeros((2 + len(families) + len(self.column), 1 + len(self.column)))
+        self.mix[0, 0] = 1
+        for judge, n in self.column.items():
+            self.mix[[1, 2 + families.index(table.family[judge]), -n], n] = table.error_parts[
+                judge, :3
+            ]
         writers = self.deal(self.settings.writers, self.settings.count)
         self.applicants = [Applicant(self, writer) for writer in writers]
         self.employers = [
@@ -129,6 +136,10 @@ class ObjectMarket(mesa.Model):
             applicant.neighbours = [self.applicants[other] for other in graph[node]]
         self.record = {table.index(name): [0.0, 0.0] for name in self.settings.writers}
         self.round = 0
+
+    def lasting_terms(self, count):
+        """[draw, (worth, then each judge's error)]"""
+        return self.rng.standard_normal((count, len(self.mix))) @ self.mix
 
     def deal(self, shares, count):
         cards = [self.table.index(n) for n, s in shares.items() for _ in range(round(s * count))]
@@ -188,6 +199,6 @@ class ObjectMarket(mesa.Model):
             "top_writer_share": max(users[writer] for writer in self.record if writer) / count,
             "top_judge_share": max(judges.values()) / len(self.employers),
             "hires": len(self.hires),
-            "hire_quality": np.mean([applicant.quality for applicant in self.hires]),
+            "hire_quality": np.mean([e.values[a] for e in self.employers for a in e.held]),
             "shut_out": shut_out / strong,
         }

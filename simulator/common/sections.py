@@ -95,6 +95,13 @@ def assumed(
     return Field(description=meaning, json_schema_extra=extra, **limits)
 
 
+def measured(*arguments: Any, **limits: Any) -> Any:
+    """As `assumed`, for a default that comes from data."""
+    declared = assumed(*arguments, **limits)
+    declared.json_schema_extra["status"] = "measured"
+    return declared
+
+
 def setting(default: Any, meaning: str, **limits: Any) -> Any:
     """Declare a key that says what to run, and claims nothing about the world."""
     limits["default_factory" if callable(default) else "default"] = default

@@ -61,7 +61,7 @@ def default_hypotheses(
     if scenario.worlds and dials.isdisjoint(map(folded, changed)):
         return read_hypotheses(scenario.worlds)[0]
     has_lifts = any(model.has_lifts() for model in scenario.models.values())
-    is_usual = scenario.evidence.source in BUNDLED and scenario.evidence.strength == 1
+    is_usual = scenario.evidence.source == BUNDLED[0] and scenario.evidence.strength == 1
     if is_usual and not has_lifts and dials.isdisjoint(map(folded, [*held, *changed])):
         return [OWN_STYLE, AS_MEASURED, WHOLE_RESUME]
     return [AS_GIVEN]

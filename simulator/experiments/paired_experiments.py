@@ -115,13 +115,25 @@ def shortlist_shares(
 
 
 def rejected_everywhere(
-    table: ModelTable, firms: Sequence[int], takes: float, streams: Streams, count: int
+    table: ModelTable,
+    firms: Sequence[int],
+    takes: float,
+    streams: Streams,
+    count: int,
+    job_fit: float = 0,
+    noise: float = 0,
 ) -> Array:
-    """Whether each candidate is missing from the top share of every firm's judge."""
+    """Whether each candidate is missing from the top share of every firm's judge.
+
+    `noise` is the SD of what the experimenter adds to each firm's scores.
+    """
     _, scores = candidate_scores(table, firms, streams, count)
     pool = 1000  # Candidates in one market.
     starts = np.arange(0, count + 1, pool)
     rejected = np.ones(count, dtype=bool)
-    for firm in scores:
-        rejected[Vote().best(firm[None], starts, round(takes * pool))] = False
+    for firm, (judge, of_person) in enumerate(zip(firms, scores, strict=True)):
+        of_pair = candidate_scores(table, [judge], streams.at(firm), count)[1]
+        added = noise * streams.at(firm).normal("trial/noise", np.arange(count))
+        seen = blend(job_fit**0.5, of_pair, of_person) + added
+        rejected[Vote().best(seen, starts, round(takes * pool))] = False
     return rejected

@@ -11,7 +11,6 @@ from simulator.common.errors import error_context, match_name
 from simulator.experiments.designs import Point
 from simulator.experiments.variants import varied
 from simulator.experiments.vary import Varied
-from simulator.scenario.evidence.schema import BUNDLED
 from simulator.scenario.evidence_parameters import (
     Parameter,
     correlations,
@@ -105,6 +104,6 @@ def drawn_point(
 def stated_keys(scenario: Scenario) -> list[str]:
     """The scenario chose these values, so they are not drawn."""
     held = [p.key for p in parameters(scenario, [BASELINE, *scenario.policies]) if p.stated]
-    if scenario.evidence.source not in BUNDLED:  # A user's own table is taken as measured.
+    if not scenario.evidence.data.comparisons:  # A whole table is taken as measured.
         held += ["evidence.cross_model", "evidence.kinship"]
     return held

@@ -30,7 +30,7 @@ STARTS = ["start", "part"]  # The labels that tell an arm's verdict runs apart.
 CONCENTRATED = "concentrated"
 ALSO_WITHOUT_BIAS = "concentrated without bias too"
 # With no bias the other two dials do nothing; fixing them lets a sweep share its controls.
-UNBIASED = {"evidence.strength": 0.0, "evidence.cross_model": 0.0, "evidence.kinship": 0.0}
+UNBIASED = {"evidence.strength": 0.0, "evidence.cross_model": 0.0}
 
 
 def contenders(scenario: Scenario) -> list[str]:

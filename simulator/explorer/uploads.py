@@ -118,11 +118,11 @@ def scenario_file(scenario: Scenario) -> str:
     document = tomllib.loads(to_toml(scenario))
     for section, key in sources.FILE_KEYS:
         table, data = document[section], getattr(scenario, section).data
-        if data is not None and data != bundled_evidence():
+        bundled = next((name for name in BUNDLED if data == bundled_evidence(name)), None)
+        if data is not None and not bundled:
             table["data"] = data.model_dump(mode="json", exclude_none=True)
         if key in table:
-            is_bundled = section == "evidence" and "data" not in table
-            table[key] = BUNDLED[0] if is_bundled else _last_part(table[key])
+            table[key] = bundled or _last_part(table[key])
     return tomli_w.dumps(document)
 
 

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -40,6 +40,7 @@ class Sheet:
     cells: Array  # Their stripped text, by row and column.
     name: str = ""
     separator: str = ""
+    notes: tuple[str, ...] = ()
 
     def head(self) -> list[Row]:
         """The rows that may be the header, each up to its last filled cell."""
@@ -66,6 +67,8 @@ def is_binary_table(data: bytes) -> bool:
 
 def sheets(path: Path, separators: str = SEPARATORS, rows: int | None = None) -> Iterator[Sheet]:
     """Each way to read the file, the likeliest first. Reading may stop after `rows` rows."""
+    if path.suffix == ".eval":
+        raise InputError("save this Inspect log as JSON, with `inspect log convert --to json`.")
     data = read_bytes(path)
     if is_binary_table(data):
         yield from [_parquet(data, rows)] if data.startswith(b"PAR1") else _workbook(data, rows)
@@ -105,7 +108,7 @@ def _text(value: Any) -> str:
     return sys.intern(str(value).strip(INVISIBLE))
 
 
-def _sheet(columns: Iterable[Iterable[Any]], rows: Any = None, **origin: str) -> Sheet:
+def _sheet(columns: Iterable[Iterable[Any]], rows: Any = None, **origin: Any) -> Sheet:
     texts = [np.fromiter(map(_text, column), dtype=object) for column in columns]
     cells = np.column_stack(texts) if texts else np.empty((0, 1), dtype=object)
     numbers = np.arange(1, len(cells) + 1) if rows is None else np.asarray(rows)
@@ -161,10 +164,17 @@ def _json_records(text: str) -> Iterator[tuple[int, Any]]:
 def _json_sheet(text: str, rows: int | None) -> Sheet:
     import pandas as pd
 
+    from simulator.files import tool_logs
+
+    found = islice(_json_records(text), rows)
+    if tool_logs.is_tool_log((start := next(found, (0, None)))[1]):
+        frame, notes = tool_logs.flattened([start[1], *(record for _, record in found)])
+        columns = ([key, *frame[key]] for key in frame)
+        return _sheet(columns, range(len(frame) + 1), notes=tuple(notes))
     first_spelling: dict[str, str] = {}  # Keys that differ only in case share a column.
     column = cache(lambda key: first_spelling.setdefault(fold(key), key))
     numbers, records = [0], []
-    for number, record in islice(_json_records(text), rows):
+    for number, record in chain([start] if start[0] else [], found):
         if not isinstance(record, dict):
             raise InputError(f"row {number}: this is not a JSON object. Write one object per line.")
         numbers.append(number)

@@ -154,7 +154,8 @@ def table_under(sheet: Sheet, header: Row, places: Places) -> Table:
     is_lone = (cells[:, 1:] == "").all(axis=1)
     is_comment = is_lone & np.array([cell.startswith("#") for cell in cells[:, 0]], dtype=bool)
     is_header = (cells[:, :width] == np.array(headings, dtype=object)).all(axis=1)
-    notes = [f"Row {row} repeats the header, and was passed over." for row in rows[is_header]]
+    notes = [*sheet.notes]
+    notes += [f"Row {row} repeats the header, and was passed over." for row in rows[is_header]]
     notes += [f"Row {row} is a comment, and was passed over." for row in rows[is_comment]]
     rows, cells = rows[~is_header & ~is_comment], cells[~is_header & ~is_comment]
     if not len(rows):

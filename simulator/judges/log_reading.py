@@ -22,10 +22,14 @@ JOBS = ["job", "job_id", "job_title", "vacancy", "posting", "occupation"]
 ALL, NONE = "all", "none"
 # What providers add to a model's name: a vendor, a date or a tag.
 DATE = re.compile(r"[-_@ ](20\d\d-?\d\d-?\d\d|\d{4})\b")
-LABELS = re.compile(r"^.*/|^([a-z]+\.)+(?=[a-z])|[-_:](latest|preview|instruct|judge|v\d+:\d+)\b")
+LABELS = re.compile(
+    r"^.*/|^([a-z]+:)+(?=[a-z]+-)|^([a-z]+\.)+(?=[a-z])|[-_:](latest|preview|instruct|judge|v\d+:\d+)\b"
+)
 # Why a flag finds nothing to do.
 IDLE = {
     "--judge": "the log names its judges. To count them all as one, add --column judge=",
+    "--writer": "the log names its writers",
+    "--cells": "only a table of scores takes it",
     "--missing": "counts hold no single gradings",
     "--winner": "only a log with a column of winners takes it",
     "--shuffled": "only pairwise judgements of unstated order take it",
@@ -48,6 +52,8 @@ class LogFiles:
     rename: Mapping[str, str] = field(default_factory=dict)
     low_is_best: Sequence[str] = ()
     rescale: Sequence[str] = ()
+    writers: Sequence[str] = ()
+    cells: str | None = None  # How a heading names a judge and a writer.
     acted: set[str] = field(default_factory=set)  # The flags that reading has used so far.
 
     def __post_init__(self) -> None:
@@ -63,7 +69,8 @@ class LogFiles:
 
     def refuse_idle_flags(self, *more: str) -> None:
         """Once every file is read. `none` only says that a log is right as it stands."""
-        given = [*more, *["--judge"] * bool(self.judges)]
+        named = {"--judge": self.judges, "--writer": self.writers, "--cells": self.cells}
+        given = [*more, *(flag for flag, value in named.items() if value)]
         given += ["--missing"] * bool(set(map(fold, self.missing)) - {NONE})
         given += [f"--column {role}" for role, column in self.columns.items() if column]
         for flag, names in (
@@ -82,15 +89,21 @@ class LogFiles:
     def with_judge(self, table: Table, path: Path) -> Table:
         if "judge" in table.columns:
             return table.first_of_lists("judge")
-        if not self.judges:
+        problem = "no column names the judge. If one judge gave every row, add --judge NAME"
+        return table.assign(
+            "judge", self.named("judge", path, problem + or_name_a_column(table, "judge"))
+        )
+
+    def named(self, role: str, path: Path, problem: str) -> str:
+        """The judge or the writer that the user gave for a file that does not name it."""
+        if not (names := self.judges if role == "judge" else self.writers):
+            raise InputError(f"{problem}.")
+        if len(names) not in (1, len(self.paths)):
             raise InputError(
-                "no column names the judge. If one judge gave every row, add --judge NAME"
-                f"{or_name_a_column(table, 'judge')}."
+                f"--{role}: give one name for all the files, or one for each, in order."
             )
-        if len(self.judges) not in (1, len(self.paths)):
-            raise InputError("--judge: give one name for all the files, or one for each, in order.")
-        self.acted.add("--judge")
-        return table.assign("judge", self.judges[self.paths.index(path) % len(self.judges)])
+        self.acted.add(f"--{role}")
+        return names[self.paths.index(path) % len(names)]
 
     def without_failed(self, table: Table, role: str) -> Table:
         if not self.missing:

@@ -15,6 +15,10 @@ class LogStudy(Study):
         {}, "Name a column, as in judge=reviewer.", "ROLE=NAME", flag="--column"
     )
     judge: Texts = option([], "The judge of a log with no judge column, or of each file.", "NAME")
+    writer: Texts = option([], "The writer that a log does not name, or that of each file.", "NAME")
+    cells: str | None = option(
+        None, "How each column of scores is headed, as in JUDGE_WRITER.", "PATTERN"
+    )
     missing: Texts = option([], "A value that marks a failed grading, such as -1.", "VALUE")
     rename: Pairs = option({}, "Read a judge or writer under another name.", "OLD=NEW")
     low_is_best: Texts = option(
@@ -26,4 +30,4 @@ class LogStudy(Study):
         found = [Path(path).expanduser() for path in paths]
         self.inputs += found
         names = self.judge, self.missing, self.rename, self.low_is_best, self.rescale
-        return LogFiles(found, self.columns, *names)
+        return LogFiles(found, self.columns, *names, self.writer, self.cells)

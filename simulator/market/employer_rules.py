@@ -64,6 +64,15 @@ def _means(values: Array, starts: Array) -> Array:
 class ScoreChasing(Tryout):
     """They move to the judge that gives their shortlist the highest scores."""
 
+    def signal(
+        self, state: MarketState, screening: Screening, employers: Array, candidates: Array
+    ) -> Array:
+        seen = candidates[:, None]
+        if screening.settings.trial_score == "panel":
+            seen = screening.seats(candidates)
+        leniency = state.table.leniency[seen].mean(axis=1)
+        return np.asarray(super().signal(state, screening, employers, candidates) + leniency)
+
     def rate(
         self, state: MarketState, screening: Screening, chosen: Pools, leads: Array, scores: Array
     ) -> Array:

@@ -22,14 +22,14 @@ def lasting_errors(
 ) -> Array:
     """[judge, person]: the part of the error that a judge repeats at every reading."""
     families = tuple(table.family.tolist())
-    shared, keys = _lasting_keys(streams, purpose, tuple(judges), families)
+    shared, keys = lasting_keys(streams, purpose, tuple(judges), families)
     errors = np.empty((len(judges), len(people)))
     _fill_lasting(shared, keys, table.error_parts.take(judges, axis=0), people, errors)
     return errors
 
 
 @lru_cache(maxsize=16)  # Every round's newcomers need the same ones.
-def _lasting_keys(
+def lasting_keys(
     streams: Streams, purpose: str, judges: tuple[int, ...], families: tuple[int, ...]
 ) -> tuple[int, Array]:
     """The key of the shared error, and each judge's keys of its family's and its own."""

@@ -92,9 +92,8 @@ def hires(state: MarketState, where: Where) -> Any:
 
 @metric("quality of hires", better="higher")
 def hire_quality(state: MarketState, where: Where) -> Any:
-    """The mean true quality of those hired, in standard deviations of all applicants."""
-    sent = state.applications
-    return where.hires(state.applicants.quality[sent.sender(sent.hires)]), where.hires(1)
+    """The mean worth of those hired to their employers, in standard deviations of applicants."""
+    return where.hires(state.value(state.applications.hires)), where.hires(1)
 
 
 @metric("strong applicants shut out", better="lower", **SHARE)
@@ -175,8 +174,8 @@ def adopter_gain(state: MarketState) -> Any:
 
 def _quality_at(state: MarketState, employers: Array) -> float:
     sent = state.applications
-    hired = sent.sender(sent.hires[employers[sent.employer_of(sent.hires)]])
-    return float(state.applicants.quality[hired].mean()) if len(hired) else np.nan
+    hired = sent.hires[employers[sent.employer_of(sent.hires)]]
+    return float(state.value(hired).mean()) if len(hired) else np.nan
 
 
 # These are worked out from whole runs, and so have no function.

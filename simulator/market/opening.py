@@ -6,6 +6,7 @@ import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.market.columns import Applicants, Employers
+from simulator.market.job_fit import job_fit
 from simulator.market.network import build_network
 from simulator.market.people import draw_people
 from simulator.market.state import MarketState
@@ -31,6 +32,7 @@ def open_market(scenario: Scenario, streams: Streams) -> MarketState:
         table=table,
         streams=streams,
         network=build_network(scenario.network, applicants.group, streams),
+        job_fit=job_fit(scenario, table, streams),
         applicants=applicants,
         employers=_employers(scenario, segments, table, streams),
         segments=segments,

@@ -10,6 +10,7 @@ from simulator.common.arrays import Array, compiled
 from simulator.common.errors import InputError
 from simulator.common.prefetch import prefetch
 from simulator.market.columns import Pools
+from simulator.market.job_fit import People, fill_values, people_of, value
 from simulator.market.judging import FRESH, blend, fresh_purpose
 from simulator.market.people import prepare_judges
 from simulator.market.streams import Streams, fill_normal
@@ -36,8 +37,9 @@ def read(
     keys = _fresh_keys(state.streams, tuple(people.read_by), tuple(screening.panel), shape)
     scores = np.empty((len(versions), seats.shape[1], len(pools.applications)), dtype=np.float32)
     _score(
-        (pools.starts, pools.applications, state.employers.scale[pools.employers], seats),
-        (people.quality, people.errors, sent.writers, sent.employer.shape[1]),
+        (pools.starts, pools.applications, pools.employers, state.employers.scale, seats),
+        (people_of(state), people.errors, sent.writers, sent.employer.shape[1]),
+        state.job_fit[:-1],
         (screening.validity, table.error_parts, keys),
         (screening.lift_in_effect, table.polish, state.masking, np.array(versions)),
         scores,
@@ -79,14 +81,17 @@ def _adjust(
 
 @compiled
 def _score(
-    pools: tuple[Array, Array, Array, Array],
-    resumes: tuple[Array, Array, Array, int],
+    pools: tuple[Array, Array, Array, Array, Array],
+    resumes: tuple[People, Array, Array, int],
+    fit: tuple[tuple[float, float], int, int, int, Array],
     judges: tuple[Array, Array, Array],
     styles: tuple[Array, Array, Array, Array],
     scores: Array,
 ) -> None:
-    starts, applications, scale, seats = pools
-    quality, errors, writers, each = resumes
+    starts, applications, employers, scale, seats = pools
+    people, errors, writers, each = resumes
+    weights, all_employers, fit_key, shared_key, pair_keys = fit
+    person = people[1]
     validity, error_parts, keys = judges
     lift, polish, masking, versions = styles
     per_application = 1 / each
@@ -95,7 +100,8 @@ def _score(
         largest = max(largest, starts[pool + 1] - starts[pool])
     # A pool's columns are gathered once, so that its judges work within the cache.
     sender, writer = np.empty(largest, dtype=np.uint32), np.empty(largest, dtype=np.uint16)
-    merit, error = np.empty(largest), np.empty(largest)
+    merit, error, pairs = np.empty(largest), np.empty(largest), np.empty(largest, dtype=np.int64)
+    shared, family, own = np.zeros(largest), np.zeros(largest), np.zeros(largest)
     signal, noise, style = np.empty(len(polish)), np.empty(len(polish)), np.empty(len(polish))
     flat_writers, has_own_writer = writers.reshape(-1), writers.shape[1] > 1
     has_masking = masking.any()
@@ -105,25 +111,35 @@ def _score(
         for n in range(len(ids)):
             sender[n] = _sender(ids[n], per_application)
         for n in range(len(ids)):
-            merit[n] = quality[sender[n]]
+            pairs[n] = person[sender[n]] * all_employers + employers[pool]
+        fill_values(people, weights, fit_key, sender, pairs[: len(ids)], merit)
+        if weights[1]:
+            fill_normal(shared_key, pairs[: len(ids)], shared)
         rows = ids.view(np.uint32) if has_own_writer else sender
         for n in range(len(ids)):
             writer[n] = flat_writers[rows[n]]
-        if len(quality) > FITS_IN_CACHE and pool + 1 < len(seats):
+        if len(person) > FITS_IN_CACHE and pool + 1 < len(seats):
             coming = applications[end : starts[pool + 2]]
-            _load_ahead(coming, per_application, quality, flat_writers, errors[seats[pool + 1, 0]])
+            _load_ahead(coming, per_application, people, flat_writers, errors[seats[pool + 1, 0]])
         for seat in range(seats.shape[1]):
             judge, reading = seats[pool, seat], 0
             for earlier in range(seat):
                 reading += seats[pool, earlier] == judge
             fill_normal(keys[judge, reading], ids, error)
-            lasting, fresh = errors[judge], error_parts[judge, FRESH]
+            if weights[1]:
+                fill_normal(pair_keys[judge, 0], pairs[: len(ids)], family)
+                fill_normal(pair_keys[judge, 1], pairs[: len(ids)], own)
+            lasting, (a, b, c, fresh) = errors[judge], error_parts[judge]
             for n in range(len(ids)):
-                error[n] = lasting[sender[n]] + fresh * error[n]
+                error[n] = (
+                    weights[1] * (a * shared[n] + b * family[n] + c * own[n]) + fresh * error[n]
+                )
+            for n in range(len(ids)):
+                error[n] += weights[0] * lasting[sender[n]]
             for w in range(len(style)):
                 signal[w] = validity[judge] * (1 - masking[w])
                 noise[w] = np.sqrt(1 - signal[w] * signal[w])
-                style[w] = scale[pool] * lift[judge, w] + polish[w]
+                style[w] = scale[employers[pool]] * lift[judge, w] + polish[w]
             for number, version in enumerate(versions):
                 out = scores[number, seat, start:end]
                 if version == AS_SENT and not has_masking:
@@ -148,13 +164,14 @@ def _sender(application: int, per_application: float) -> np.int32:
 
 @compiled
 def _load_ahead(
-    ids: Array, per_application: float, quality: Array, writers: Array, errors: Array
+    ids: Array, per_application: float, people: People, writers: Array, errors: Array
 ) -> None:
     """A pool's applicants lie all over the columns. Fetch them while another pool is scored."""
     for application in ids:
         sender = _sender(application, per_application)
-        prefetch(quality, sender)
-        prefetch(writers, sender if len(writers) == len(quality) else application)
+        prefetch(people[0], sender)
+        prefetch(people[1], sender)
+        prefetch(writers, sender if len(writers) == len(errors) else application)
         prefetch(errors, sender)
 
 
@@ -174,7 +191,7 @@ def read_by_person(
 ) -> Array:
     sent, streams = state.applications, state.streams
     writers = sent.writer_of(ids) if writer is None else writer
-    quality = state.applicants.quality[sent.sender(ids)]
+    quality = value(state, ids)
     if state.masking.any():
         quality = blend(1 - state.masking[writers], quality, streams.normal(f"{purpose}/mask", ids))
     return np.asarray(quality + state.table.polish[writers] + noise * streams.normal(purpose, ids))
@@ -183,7 +200,7 @@ def read_by_person(
 def interview(state: "MarketState", ids: Array) -> Array:
     """The interviewer meets the applicant, so a résumé's masking hides nothing."""
     sent = state.applications
-    terms = state.applicants.quality, state.table.polish, state.employers.interview_noise
+    terms = value(state, ids), state.table.polish, state.employers.interview_noise
     return _interview(state.streams.key("interview"), ids, sent.employer, sent.writers, terms)
 
 
@@ -191,11 +208,11 @@ def interview(state: "MarketState", ids: Array) -> Array:
 def _interview(
     key: int, ids: Array, employer: Array, writers: Array, terms: tuple[Array, Array, Array]
 ) -> Array:
-    quality, polish, noise = terms
+    values, polish, noise = terms
     ratings = np.empty(len(ids))
     fill_normal(key, ids, ratings)
     for n in range(len(ids)):
         sender, choice = divmod(ids[n], employer.shape[1])
-        merit = quality[sender] + polish[writers[sender, min(choice, writers.shape[1] - 1)]]
+        merit = values[n] + polish[writers[sender, min(choice, writers.shape[1] - 1)]]
         ratings[n] = merit + noise[employer[sender, choice]] * ratings[n]
     return ratings

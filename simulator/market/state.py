@@ -16,6 +16,7 @@ from simulator.market.columns import (
     Screeners,
     Tally,
 )
+from simulator.market.job_fit import JobFit, value
 from simulator.market.network import Network
 from simulator.market.streams import Streams
 from simulator.market.terms import Screening
@@ -32,6 +33,7 @@ class MarketState:
     table: ModelTable
     streams: Streams
     network: Network
+    job_fit: JobFit
     applicants: Applicants
     employers: Employers
     segments: list[Segment]
@@ -92,6 +94,10 @@ class MarketState:
                 return memory
         self._memories.append((owner, {}))
         return self._memories[-1][1]
+
+    def value(self, applications: Array) -> Array:
+        """What each sender is worth to the employer applied to: quality, and fit to that job."""
+        return value(self, applications)
 
     def score(
         self, screening: Screening, judge: int, applications: Array, writer: int | None = None

@@ -81,8 +81,8 @@ def _bias(scenario: Scenario, varied: Collection[str]) -> str:
         )
     elif evidence.data.comparisons:
         meaning = (
-            "each judge reacts only to its own text. This is a hypothesis: in the measurements "
-            "(cross_model = 1), judges treat other models' text much like their own."
+            "each judge reacts only to its own text, or its vendor's. This is a hypothesis: in the "
+            "measurements (cross_model = 1), judges treat other models' text much like their own."
         )
     else:
         meaning = "each judge reacts only to its own text."

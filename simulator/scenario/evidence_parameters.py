@@ -72,6 +72,7 @@ def evidence_parameters(scenario: Scenario) -> Iterator[Parameter]:
     yield from figure_parameter(
         data, "evidence.wording", settings.wording, fitted_wording(settings)
     )
+    yield from figure_parameter(data, "evidence.kinship", settings.kinship, data.kinship)
     for part, figure in data.errors:
         yield from figure_parameter(data, f"evidence.{part}", getattr(settings, part), figure)
 
@@ -102,6 +103,8 @@ def model_parameters(
         yield from figure_parameter(
             data, f"{key}.validity", validity, known.validity if known else None
         )
+        figure = known.leniency if known else None
+        yield from figure_parameter(data, f"{key}.leniency", change.leniency, figure)
         yield from figure_parameter(data, f"{key}.fresh", change.fresh, None)
         yield from figure_parameter(data, f"{key}.bias", change.bias, biases.get((name, HUMAN)))
         figure = known.self_effect if known else None

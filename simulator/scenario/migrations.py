@@ -13,10 +13,15 @@ from simulator.scenario.registry import POLICIES
 from simulator.scenario.sides import ApplicantSettings, EmployerSettings, NetworkSettings
 
 RESULTS_FORMAT = 2
+_KINSHIP = {"value": 0, "low": 0, "high": 1, "status": "assumed", "source": "no data"}
 _VERDICTS = {"screening": None, "settled": None, "simulated": True}
 _SCREENERS = {f"{a}screener{b}": math.nan for a in ("", "control_") for b in ("", "_low", "_high")}
+_LENIENCY = dict.fromkeys(["leniency", "leniency_low", "leniency_high"], math.nan)
 LATER_COLUMNS: dict[str, dict[str, dict[str, Any]]] = {
     "lockin": {"verdicts": _VERDICTS, "starts": _SCREENERS},
+    "calibrate": {"judges": _LENIENCY},
+    "measure": {"judges": _LENIENCY},
+    "tipping": {"edges": {"about": ""}},
     "sweep": {"verdicts": _VERDICTS},
     "decide": {"decision": {"tied": False}},
     "panels": {
@@ -62,6 +67,8 @@ def _from_format_1(manifest: Document) -> Document:
     for holder in (scenario, *options.get("hypotheses", ())):
         if "data" in (holder.get("evidence") or ()):
             _keep_lifts(holder["evidence"], holder.get("models", {}))
+            holder["evidence"]["data"].setdefault("kinship", _KINSHIP)
+    scenario.setdefault("applicants", {}).setdefault("job_fit", 0.0)
     rule = scenario.get("employers", {}).get("rule", "score-chasing")
     defaults = {
         "evidence": {"kinship": 0.0, "strength": 1.0},

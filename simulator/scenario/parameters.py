@@ -93,5 +93,7 @@ def _assumed(prefix: str, section: BaseModel) -> Iterator[Parameter]:
         if note and getattr(section, key) not in (None, {}):
             plausible = note.get("plausible") and (note["plausible"][0], note["plausible"][1])
             about = note["status"], note["source"], plausible
+            if note["status"] != "assumed" and getattr(section, key) != field.default:
+                about = "assumed", "set in place of the measured default", plausible
             is_stated = key in section.model_fields_set
             yield Parameter(f"{prefix}{key}", getattr(section, key), *about, stated=is_stated)

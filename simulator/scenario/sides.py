@@ -15,6 +15,7 @@ from simulator.common.sections import (
     Share,
     Whole,
     assumed,
+    measured,
     setting,
 )
 from simulator.scenario.model_names import Judge, Once, Writer
@@ -48,6 +49,13 @@ class ApplicantSettings(Side):
         5, "Applications that each sends per round", (3, 8), f"pool size: {SURVEYS}", ge=1
     )
     patience: Whole = assumed(3, "Rounds of search before giving up", (1, 6), ge=1, le=1_000_000)
+    job_fit: Share = measured(
+        0.5,
+        "Share of worth, and of a judge's lasting error, that is particular to one employer",
+        (0.3, 0.8),
+        "One data set, not scored by an LLM: 100 résumés and 10 similar jobs in "
+        "github.com/heyyjudes/llm-hiring-ecosystem. The range is our own allowance",
+    )
     rule: Annotated[str, AnyCase] = assumed("logit", "How a writer is chosen: `logit` or `imitate`")
     intensity: Amount = assumed(5.0, "How sharply they follow believed callback rates", (1, 10))
     revision_rate: Share = assumed(

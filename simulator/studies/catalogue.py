@@ -1,9 +1,11 @@
 """`list` and `show`: what is bundled, and what a scenario resolves to."""
 
+from math import erf
+
 import pandas as pd
 
 from simulator.common.errors import match_name
-from simulator.scenario.evidence.schema import HUMAN, Value, bundled_evidence
+from simulator.scenario.evidence.schema import BUNDLED, HUMAN, Value, bundled_evidence
 from simulator.scenario.keys import Overrides
 from simulator.scenario.loading import Source, load_scenario
 from simulator.scenario.registry import POLICIES
@@ -35,17 +37,20 @@ def _policies() -> list[dict[str, object]]:
 
 
 def _models() -> list[dict[str, object]]:
-    evidence = bundled_evidence()
-    biases = evidence.biases("equal-opportunity", "baseline")
-    return [
-        {
-            "name": name,
-            "family": model.family,
-            **_figure("bias", biases[name, HUMAN]),
-            **_figure("validity", model.validity),
-        }
-        for name, model in evidence.models.items()
-    ]
+    """A model's bias is for its own text against a person's."""
+    rows = []
+    for source in BUNDLED:
+        evidence = bundled_evidence(source)
+        biases = evidence.biases("equal-opportunity", "baseline")
+        for name, model in evidence.models.items():
+            bias = biases.get((name, HUMAN)) or _as_bias(model.lifts[name])
+            figures = _figure("bias", bias) | _figure("validity", model.validity)
+            rows.append({"name": name, "family": model.family, "evidence": source, **figures})
+    return rows
+
+
+def _as_bias(lift: Value) -> Value:
+    return lift.model_copy(update={k: erf(getattr(lift, k) / 2) for k in ("value", "low", "high")})
 
 
 def _occupations() -> list[dict[str, object]]:

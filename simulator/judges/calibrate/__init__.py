@@ -25,6 +25,7 @@ from simulator.judges.calibrate import (
 from simulator.judges.calibrate.request import Calibration, Request
 from simulator.judges.log_study import LogStudy
 from simulator.judges.scores.reading import SCORE_HEADINGS
+from simulator.judges.scores.wide import cells_among
 from simulator.reporting.report import Report
 from simulator.scenario.registry import register
 from simulator.studies.options import option, shared
@@ -148,12 +149,14 @@ def _kind_of_log(request: Request, path: Path) -> str:
         return SCORES
     if found & {"a", "b"} or (has_verdict and "score" not in found):
         return PAIRS
-    if "score" in found:
+    if "score" in found or cells_among(others, request.files.cells):
         return SCORES
     raise InputError(
         f"these columns fit no known layout: {', '.join([*roles.values(), *others])[:200]}. "
-        "If this is a table with a row per judge and a column per writer, say what it holds: "
-        "--matrix pass-rate, --matrix win-rate or --matrix lift. If it is a log, name its columns "
+        "If this is a table with one figure for each judge and writer, say what it holds: "
+        "--matrix pass-rate, --matrix win-rate or --matrix lift. If it has a column of scores for "
+        "each judge and writer, say how they are headed, as in --cells JUDGE_WRITER. "
+        "If it is a log, name its columns "
         "with --column ROLE=NAME: judge, item, writer and score, with a row per writer's version; "
         "or judge, a, b and winner."
     )

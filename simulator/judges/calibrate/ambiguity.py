@@ -42,7 +42,7 @@ def _refuse_unnamed_items(log: Judgements, fitted: Fit) -> None:
         item, values = pd.factorize(cells)
         if not FEWEST_ITEMS <= len(values) <= len(item) / 2:
             continue
-        grouped = _effects(fit(replace(log, item=item)))
+        grouped = _effects(fit(replace(log, item=item, item_names=list(values))))
         ratios = [one.se / other.se for one, other in zip(grouped, plain, strict=True) if other.se]
         if ratios and np.mean(ratios) > CLEARLY_WIDER:
             raise InputError(

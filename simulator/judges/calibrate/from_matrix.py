@@ -10,11 +10,11 @@ from simulator.common.arrays import Array
 from simulator.common.errors import InputError, error_context, find_name
 from simulator.files.cells import fold, heading
 from simulator.files.columns import Table
-from simulator.files.tables import read_matrix
-from simulator.judges.calibrate import export, lift_table
+from simulator.files.tables import read_headings, read_matrix, read_table
+from simulator.judges.calibrate import export, lift_table, tastes
 from simulator.judges.calibrate.lift_table import LiftTable
 from simulator.judges.calibrate.request import Calibration, Request
-from simulator.judges.log_reading import with_human_in_lower_case
+from simulator.judges.log_reading import LogFiles, with_human_in_lower_case
 from simulator.judges.scores.reading import SCORE_HEADINGS
 from simulator.scenario.evidence.schema import HUMAN
 
@@ -29,8 +29,8 @@ JUDGE_WORDS = tuple(map(heading, SCORE_HEADINGS["judge"]))
 
 def calibrate(request: Request) -> Calibration:
     files, kind = request.files, str(request.matrix)
-    if len(files.paths) > 1 or files.columns or files.judges:
-        raise InputError("--matrix takes one file, and neither --column nor --judge. Remove them.")
+    if len(files.paths) > 1 or files.judges:
+        raise InputError("--matrix takes one file, and no --judge. Remove the others.")
     with error_context(files.paths[0]):
         table, notes = _read(request, kind)
         if (
@@ -42,7 +42,6 @@ def calibrate(request: Request) -> Calibration:
         reference = request.reference_among(table.writers)
         unit = export.usual_wording() if kind == WIN_RATE else 1.0
         smooth = lift_table.smoothed(table.scaled(unit))
-    shown = smooth.relative_to(reference)
 
     families = request.families_of(list(dict.fromkeys([*table.judges, *table.writers])))
     source = f"The table of {KINDS[kind]} in {request.source}"
@@ -56,15 +55,14 @@ def calibrate(request: Request) -> Calibration:
         evidence["lift_unit"] = "wording"
     if not table.has_counts:
         evidence["note"] += " The table has no counts, so the lifts have no intervals."
-    tables = lift_table.result_tables(shown, reference)
+    tables = tastes.result_tables(smooth, reference, families)
     return Calibration(
         reference, tables, evidence, notes + lift_table.cautions(table), table.lifts_of
     )
 
 
 def _read(request: Request, kind: str) -> tuple[LiftTable, list[str]]:
-    cells = read_matrix(request.files.paths[0], "judge", "writer", "value")
-    _refuse_rows_of_writers(cells)
+    cells = _cells(request.files, kind)
     for role in ("judge", "writer"):
         is_summary = cells.convert(role, lambda name: heading(name) in SUMMARIES, bool)
         cells = cells.without(is_summary, f"the {role} is a mean or a total")
@@ -85,7 +83,10 @@ def _read(request: Request, kind: str) -> tuple[LiftTable, list[str]]:
     )
 
     n = np.full(len(judge), np.inf)
-    if len(counts.rows):
+    if "n" in cells.columns:
+        n = cells.numbers("n", step=1)
+        cells.refuse(n == 0, "n", "A cell needs items. Write how many it rests on.")
+    elif len(counts.rows):
         of_row = counts.numbers("value", step=1)
         counts.refuse(of_row == 0, "value", "A row needs items. Write how many each cell rests on.")
         n = of_row[np.searchsorted(counts.rows[: len(np.unique(counts.rows))], cells.rows)]
@@ -101,6 +102,18 @@ def _read(request: Request, kind: str) -> tuple[LiftTable, list[str]]:
     judge_names, writer_names = ([names[who] for who in side] for side in (judges, writers))
     table = LiftTable(judge_names, writer_names, grid[0], np.diag(grid[1].reshape(-1)), grid[2])
     return table, list(cells.notes)
+
+
+def _cells(files: LogFiles, kind: str) -> Table:
+    """From a grid, or from a table that already has a row for each judge and writer."""
+    path, names = files.paths[0], {role: SCORE_HEADINGS[role] for role in ("judge", "writer")}
+    names |= {"value": [kind, *["rate"] * (kind != LIFT), "value"], "n": list(COUNTS), "se": ["se"]}
+    if files.columns or read_headings(path, names)[0].keys() >= {"judge", "writer"}:
+        files.use_columns(*names)
+        return read_table(path, names, [["judge", "writer", "value"]], files.columns)
+    cells = read_matrix(path, "judge", "writer", "value")
+    _refuse_rows_of_writers(cells)
+    return cells
 
 
 def _refuse_rows_of_writers(cells: Table) -> None:
@@ -126,7 +139,7 @@ def _lifts(cells: Table, n: Array) -> tuple[Array, Array]:
         "A lift is in standard deviations, so that is too large. If it is a percentage of one, "
         "add a % sign. If it is a rate, use --matrix pass-rate or --matrix win-rate.",
     )
-    return values, 1 / n
+    return values, cells.numbers("se") ** 2 if "se" in cells.columns else 1 / n
 
 
 def _probits(cells: Table, n: Array) -> tuple[Array, Array]:

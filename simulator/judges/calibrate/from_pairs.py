@@ -9,10 +9,11 @@ import pandas as pd
 from simulator.common.english import listing
 from simulator.common.errors import InputError, error_context
 from simulator.experiments.intervals import Z
-from simulator.judges.calibrate import export, tables
+from simulator.judges.calibrate import export, lift_table, tables, tastes
 from simulator.judges.calibrate.ambiguity import settled
 from simulator.judges.calibrate.correlation import ALL_MODELS, MOST_JUDGES, error_correlations
 from simulator.judges.calibrate.logs import Judgements, read_judgements
+from simulator.judges.calibrate.own_cells import own_cells
 from simulator.judges.calibrate.probit import Estimate, Fit, Term
 from simulator.judges.calibrate.request import Calibration, JudgeLifts, Request
 from simulator.scenario.evidence.schema import HUMAN
@@ -30,31 +31,65 @@ def calibrate(request: Request) -> Calibration:
 
 
 def of_judgements(log: Judgements, request: Request) -> Calibration:
-    zero = _reference(log, request)
+    zero, wording = _reference(log, request), export.usual_wording()
     with error_context(request.source):
-        log, fitted = settled(log)
-    correlations = error_correlations(log, fitted)
-    derived = {
-        "effects": tables.effects(log, fitted, zero),
+        log, pooled = settled(log)
+    notes, families, reference = list(log.notes), request.families_of(log.names), log.names[zero]
+    judges, writers = ([log.names[who] for who in pooled.whose(k)] for k in ("first", "writer"))
+    source = f"Probit fit to {int(log.n.sum()):,} judgements in {request.source}"
+    evidence = export.blank_evidence(judges, writers, families, source)
+    evidence["note"] = (
+        f"The lifts are fitted to {request.source}. Validity and wording are assumed."
+    )
+    effects = tables.effects(log, pooled, zero)
+    table, fits = own_cells(log) or (None, [pooled])
+    if table:
+        smooth = lift_table.smoothed(table.scaled(wording))
+        derived = tastes.result_tables(smooth, reference, families)
+        derived["effects"] = _in_probits(derived["effects"], effects, log, fits)
+        export.add_table(evidence, smooth.scaled(1 / wording))
+        evidence["lift_unit"], lifts_of = "wording", table.lifts_of
+        notes += lift_table.cautions(table)
+    else:
+        lifts, edges = tables.lifts(log, pooled, zero, wording), tables.edges(log, pooled, wording)
+        derived = {"effects": effects, "lifts": lifts, "edges": edges}
+        notes += _add_effects(evidence, log, pooled)
+        lifts_of = partial(_lifts_of, log, pooled)  # type: ignore[assignment]
+    derived |= {
         "pairs": tables.pairs(log),
         "win_rates": tables.win_rates(log),
-        "fit": tables.observed_and_fitted(log, fitted),
-        "misfit": tables.misfit(log, fitted),
-        **({"correlations": correlations} if len(correlations) else {}),
-        "lifts": tables.lifts(log, fitted, zero, export.usual_wording()),
-        "edges": tables.edges(log, fitted, export.usual_wording()),
+        "fit": pd.concat([tables.observed_and_fitted(log, f) for f in fits], ignore_index=True),
+        "misfit": tables.misfit(log, fits),
     }
-    notes = list(log.notes)
-    evidence = _evidence(log, fitted, correlations, request)
-    models = evidence["models"].values()
-    if any(model.get("self_effect", {}).get("status") == "assumed" for model in models):
-        notes.append(evidence["note"])
+    if len(correlations := error_correlations(log, pooled)):
+        derived["correlations"] = correlations
+        _add_shared_error(evidence["errors"], correlations)
     decided = set(log.judge[2 * log.wins != log.n])
     if even := [log.names[judge] for judge in np.unique(log.judge) if judge not in decided]:
         notes.append(f"Every row of {listing(even)} is a tie, which shows no preference at all.")
-    if len(correlations) and len(np.unique(log.judge)) > MOST_JUDGES:
+    if len(correlations) and len(judges) > MOST_JUDGES:
         notes.append(f"Errors are correlated for the {MOST_JUDGES} busiest judges only.")
-    return Calibration(log.names[zero], derived, evidence, notes, partial(_lifts_of, log, fitted))
+    return Calibration(reference, derived, evidence, notes, lifts_of)
+
+
+def _in_probits(
+    effects: pd.DataFrame, pooled: pd.DataFrame, log: Judgements, fits: list[Fit]
+) -> pd.DataFrame:
+    """The effects in a table of lifts, and then each judge's own position effect."""
+    effects[["estimate", "low", "high", "se"]] /= export.usual_wording()
+    one_sided = pooled.loc[pooled["flag"] == tables.SEPARATED, ["term", "name"]]
+    is_one_sided = effects.set_index(["term", "name"]).index.isin(list(one_sided.itertuples(False)))
+    effects.loc[is_one_sided & effects["flag"].isna(), "flag"] = tables.SEPARATED
+    positions = (tables.effects(log, fitted, -1).query("term == 'first'") for fitted in fits)
+    return pd.concat([effects, *positions], ignore_index=True)
+
+
+def _add_shared_error(errors: dict[str, Any], correlations: pd.DataFrame) -> None:
+    for row in correlations[correlations["judge"] == ALL_MODELS].itertuples():
+        value, low, high = np.clip([row.correlation, row.low, row.high], 0, MOST_SHARED)
+        errors["shared"] = export.figure(value, low, high, "fitted", "log")
+        room = round(float(0.999 - high - errors["family"]["high"]), 6)
+        errors["fresh"]["high"] = min(errors["fresh"]["high"], room)
 
 
 def _reference(log: Judgements, request: Request) -> int:
@@ -92,19 +127,13 @@ def _effect(found: Estimate) -> dict[str, Any]:
     return export.normal_figure(found.value, found.margin / Z, "fitted", source)
 
 
-def _evidence(
-    log: Judgements, fitted: Fit, correlations: pd.DataFrame, request: Request
-) -> dict[str, Any]:
-    """Writers are measured from human text, or else from their mean: never from `--reference`."""
-    writers, judges = fitted.whose("writer"), fitted.whose("first")
-    document = export.blank_evidence(
-        [log.names[who] for who in judges],
-        [log.names[who] for who in writers],
-        request.families_of(log.names),
-        f"Probit fit to {int(log.n.sum()):,} judgements in {request.source}",
-    )
+def _add_effects(document: dict[str, Any], log: Judgements, fitted: Fit) -> list[str]:
+    """Evidence of one taste for all judges. Returns any caution.
+
+    Writers are measured from human text, or else from their mean: never from `--reference`.
+    """
+    writers, models = fitted.whose("writer"), document["models"]
     document["sources"] |= SOURCES
-    models = document["models"]
     zero = [who for who in writers if log.names[who] == HUMAN] or writers
     sums: dict[tuple[str, str], dict[Term, float]] = {}
     for who in writers:
@@ -117,28 +146,21 @@ def _evidence(
             sums[name, "self_effect"] = {("self", who): 1}
     for (name, effect), weights in sums.items():
         models[name][effect] = _effect(fitted.estimate(weights))
-    for row in correlations[correlations["judge"] == ALL_MODELS].itertuples():
-        value, low, high = np.clip([row.correlation, row.low, row.high], 0, MOST_SHARED)
-        errors = document["errors"]
-        errors["shared"] = export.figure(value, low, high, "fitted", "log")
-        room = round(float(0.999 - high - errors["family"]["high"]), 6)
-        errors["fresh"]["high"] = min(errors["fresh"]["high"], room)
 
-    note = (
-        f"Writer and self effects are fitted to {request.source}. Validity and wording are assumed."
-    )
-    if confounded := [n for n, effect in sums if models[n][effect]["status"] == "assumed"]:
-        note += (
-            f" The log cannot separate those of {listing(dict.fromkeys(confounded))}. "
+    if confounded := [(n, e) for n, e in sums if models[n][e]["status"] == "assumed"]:
+        document["note"] += (
+            f" The log cannot separate the effects of {listing(dict(confounded))}. "
             "What it shows is put down to the writer, and marked as assumed."
         )
     regular = [(n, e) for n, e in sums if models[n][e]["source"] == "log" and models[n][e]["se"]]
     if len(regular) > MOST_CORRELATED:
-        note += " There are too many effects to keep their correlations, so intervals ignore them."
+        document["note"] += (
+            " There are too many effects to keep their correlations, so intervals ignore them."
+        )
     elif len(regular) > 1:
         matrix = fitted.correlations([sums[effect] for effect in regular]).round(4) + 0.0
         document["correlations"] = {
             "effects": [list(effect) for effect in regular],
             "rows": [row[:at].tolist() for at, row in enumerate(matrix)],
         }
-    return document | {"note": note}
+    return [document["note"]] if "self_effect" in dict(confounded).values() else []

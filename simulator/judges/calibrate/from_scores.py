@@ -9,8 +9,9 @@ import pandas as pd
 from simulator.common.english import listing
 from simulator.common.errors import InputError, error_context
 from simulator.engine.outcome import Tables
-from simulator.judges.calibrate import export, from_pairs, lift_table
+from simulator.judges.calibrate import export, from_pairs, lift_table, tastes
 from simulator.judges.calibrate.correlation import COLUMNS as CORRELATION_COLUMNS
+from simulator.judges.calibrate.leniency import leniency
 from simulator.judges.calibrate.lift_table import LiftTable
 from simulator.judges.calibrate.logs import FEWEST_ITEMS, from_ranks
 from simulator.judges.calibrate.request import Calibration, Request
@@ -24,6 +25,7 @@ from simulator.judges.scores.readings import NAMED, Readings
 from simulator.scenario.evidence.schema import HUMAN, bundled_evidence
 
 UNKNOWN = (np.nan, np.nan, np.nan)
+LENIENCY = ["leniency", "leniency_low", "leniency_high"]
 GIVEN_VALIDITY = "given-validity"
 
 
@@ -55,7 +57,7 @@ def calibrate(request: Request) -> Calibration:
         uncorrected -= uncorrected[:, [table.writers.index(reference)]]
     with error_context(request.source):
         smooth = lift_table.smoothed(table)
-    tables = lift_table.result_tables(smooth.relative_to(reference), reference, errors.set_aside)
+    tables = tastes.result_tables(smooth, reference, families, errors.set_aside)
     tables["lifts"]["uncorrected"] = uncorrected.reshape(-1)
     tables |= _error_tables(errors, judges)
     if polish:
@@ -68,6 +70,14 @@ def calibrate(request: Request) -> Calibration:
     evidence = export.blank_evidence(table.judges, table.writers, families, source)
     export.add_table(evidence, smooth)
     _add_errors(evidence, errors)
+    models = [name for name in table.judges if name not in (HUMAN, *errors.set_aside)]
+    tables["judges"][LENIENCY] = np.nan
+    for name, (value, se) in leniency(log, smooth, models, request.files).items():
+        figure = evidence["models"][name]["leniency"] = export.normal_figure(
+            value, se, "measured", "log"
+        )
+        its_row = tables["judges"]["judge"] == name
+        tables["judges"].loc[its_row, LENIENCY] = figure["value"], figure["low"], figure["high"]
     if polish:
         export.add_polish(evidence, polish)
     evidence["note"] = _note(evidence, request.source)

@@ -10,7 +10,6 @@ import pandas as pd
 from simulator.common.arrays import Array
 from simulator.common.english import counted
 from simulator.common.errors import InputError
-from simulator.engine.outcome import Tables
 from simulator.experiments.intervals import Z
 from simulator.judges.calibrate.request import JudgeLifts
 from simulator.judges.calibrate.tables import (
@@ -98,6 +97,12 @@ class LiftTable:
         return of_judge, np.tile(np.eye(writers), (judges, 1)), of_judge * is_own[:, None]
 
 
+def is_connected(table: LiftTable) -> bool:
+    """Whether measured cells link every judge and writer with every other."""
+    links = np.hstack(table.terms()[:2])[table.items.reshape(-1) > 0]
+    return bool(np.linalg.matrix_rank(links) == links.shape[1] - 1)
+
+
 def smoothed(table: LiftTable) -> LiftTable:
     """Thin cells move towards "writer effect plus own-text bonus", and empty ones are set to it.
 
@@ -112,13 +117,12 @@ def smoothed(table: LiftTable) -> LiftTable:
         np.hstack([of_judge, of_writer]),
         np.column_stack([of_judge, of_writer, is_own]),
     )
-    rank = np.linalg.matrix_rank(simple[measured])
-    if rank < simple.shape[1] - 1:
+    if not is_connected(table):
         raise InputError(
             "the judges fall into groups that have no writer in common, so they make no one "
             "table. Calibrate each group by itself."
         )
-    if np.linalg.matrix_rank(design[measured]) == rank:
+    if np.linalg.matrix_rank(design[measured]) < simple.shape[1]:
         design = simple  # The bonus cannot be told from the writers' effects, which get it all.
     own_variance = is_own * OWN_TASTE**2
     weights = measured / (np.diag(table.covariance) + LEAST_TASTE**2 + own_variance)
@@ -157,15 +161,9 @@ def cautions(table: LiftTable) -> list[str]:
     return notes
 
 
-def result_tables(table: LiftTable, reference: str | None, set_aside: Sequence[str] = ()) -> Tables:
-    """Of a table that already has the reference as its zero. Judges set aside get only lifts."""
-    is_kept = ~np.isin(table.judges, set_aside)
-    kept = replace(table, items=np.where(is_kept[:, None], table.items, 0))
-    return {
-        "lifts": lifts(table, reference),
-        "edges": edges(kept),
-        "effects": effects(kept, reference),
-    }
+def without_judges(table: LiftTable, judges: Sequence[str]) -> LiftTable:
+    """As if none of their cells had been measured."""
+    return replace(table, items=np.where(np.isin(table.judges, judges)[:, None], 0, table.items))
 
 
 def lifts(table: LiftTable, reference: str | None) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from simulator.common.errors import InputError, error_context
 from simulator.files.cells import fold
 from simulator.files.columns import Table
 from simulator.files.tables import JUDGE_HEADINGS, read_headings, read_table
+from simulator.files.tool_logs import UNNAMED
 from simulator.judges.calibrate import sides
 from simulator.judges.calibrate.request import Request
 from simulator.judges.log_reading import (
@@ -155,6 +156,13 @@ def _merged(lists: list[list[str]]) -> tuple[list[str], list[Array]]:
 def _read_file(request: Request, path: Path) -> Judgements:
     files, meanings = request.files, sides.meanings_of(request.winners)
     table = files.with_judge(read_table(path, HEADINGS, LAYOUTS, files.columns), path)
+    if any(UNNAMED in table.columns.get(side, ()) for side in "ab"):
+        problem = "this log does not name the baseline that each model met. Add --writer NAME"
+        baseline = files.named("writer", path, problem)
+        for side in "ab":
+            table = table.assign(
+                side, np.where(table.columns[side] == UNNAMED, baseline, table.columns[side])
+            )
     table = files.renamed(table, "judge", "a", "b", "opponent", "winner", "swapped_winner", "order")
     verdicts = [role for role in VERDICTS if role in table.columns]
     if not verdicts or not {"a", "b"} <= table.columns.keys():

@@ -54,8 +54,9 @@ def add_details(report: Report, outcome: Outcome) -> None:
     report.figures.append(
         ReportFigure("fit", caption, partial(figures.observed_against_fitted, outcome))
     )
+    if tables["win_rates"]["judge"].nunique() > 1 and "items" not in tables.get("lifts", ()):
+        report.assumptions.append("Apart from their own text, these judges are given one taste.")
     report.assumptions += [
-        "Apart from their own text and the position, all judges are taken to share one taste.",
         f"Brackets are 95% intervals, clustered by {misfit['items']:,} items."
         if misfit["items"]
         else "Brackets are 95% intervals, widened by the Pearson dispersion where it is above 1.",
@@ -145,7 +146,7 @@ def _add_misfit(report: Report, misfit: Any, cells: pd.DataFrame) -> None:
     report.details.append(
         Finding(
             "misfit",
-            "These judges differ in more than self-preference and position, so the fit is rough. "
+            "These verdicts follow no one ranking of the writers, so the fit is rough. "
             f"At worst, {worst['judge']} picks {worst['a']} over {worst['b']} "
             f"{share(worst['observed'], worst['low'], worst['high'])} of the time, where the fit "
             f"says {worst['fitted']:.0%}.",

@@ -55,24 +55,26 @@ class Fit:
     clusters: int
     unidentified: Array  # Directions in which the log says nothing.
     unbounded: Array  # Directions that only one-sided comparisons speak of.
+    # An item's influence on the coefficients is `by_item @ plain_covariance`.
+    by_item: sparse.csr_array | None
 
     def whose(self, kind: str) -> list[int]:
         """Who has a term of this kind."""
         return [who for its_kind, who in self.terms if its_kind == kind]
 
-    def _contrast(self, weights: dict[Term, float]) -> Array:
+    def contrast(self, weights: dict[Term, float]) -> Array:
         return np.array([weights.get(term, 0.0) for term in self.terms])
 
     def correlations(self, sums: list[dict[Term, float]]) -> Array:
         """Between the estimates of weighted sums of terms."""
-        contrasts = np.array([self._contrast(weights) for weights in sums])
+        contrasts = np.array([self.contrast(weights) for weights in sums])
         covariance = contrasts @ self.covariance @ contrasts.T
         se = np.sqrt(np.maximum(np.diag(covariance), 1e-12))
         return np.asarray(covariance / np.outer(se, se))
 
     def estimate(self, weights: dict[Term, float]) -> Estimate:
         """Any weighted sum of terms."""
-        contrast = self._contrast(weights)
+        contrast = self.contrast(weights)
         identified, bounded = (
             np.abs(contrast @ space).max(initial=0) < 1e-6
             for space in (self.unidentified, self.unbounded)
@@ -199,14 +201,14 @@ def fit(log: Judgements) -> Fit:
     freedom = len(index) - len(kept)
     misfit = (pearson_residuals(cells, index)[~separated] ** 2).sum()
     dispersion = misfit / freedom if freedom > 0 else np.nan
-    clusters = 0 if log.item is None else int(log.item.max()) + 1
-    spread = inverse * np.fmax(dispersion, 1)
-    if clusters:  # statsmodels would need a dense row for every judgement.
+    clusters = 0 if log.item is None else len(np.unique(log.item))
+    spread, by_term = inverse * np.fmax(dispersion, 1), None
+    if clusters > 1:  # statsmodels would need a dense row for every judgement.
         up, down = (ratio[cells.of_row] for ratio in _ratios(index))
         won = np.where(log.a_first < 0, log.n - log.wins, log.wins)
-        by_item = (
-            sparse.csr_array((won * up - (log.n - won) * down, (log.item, cells.of_row))) @ design
-        )
+        scores, shape = won * up - (log.n - won) * down, (len(log.item_names), len(index))
+        by_term = sparse.csr_array((scores, (log.item, cells.of_row)), shape) @ whole
+        by_item = by_term[:, kept]
         clustered = inverse @ (by_item.T @ by_item).toarray() @ inverse * clusters / (clusters - 1)
         spread = clustered if clusters >= FEWEST_ITEMS else _wider(clustered, spread)
         quantile = float(t_margin(1.0, np.array(clusters)))
@@ -230,6 +232,7 @@ def fit(log: Judgements) -> Fit:
         clusters=clusters,
         unidentified=unidentified,
         unbounded=unbounded,
+        by_item=by_term,
     )
 
 

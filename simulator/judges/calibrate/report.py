@@ -1,5 +1,6 @@
 """The report of `calibrate`: the edge and its parts first, then what each kind of input adds."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -22,6 +23,12 @@ from simulator.scenario.loading import load_scenario
 NAMED = 4  # Findings name this many; the tables have them all.
 MOST_COLUMNS = 12  # Of the table of lifts on the page; lifts.csv has them all.
 MOST_PAIRS = 100
+TASTES = {
+    "writer": "liked by other vendors",
+    "self": "likes itself",
+    "vendor": "likes its vendor",
+    "slope": "slope",
+}
 FIGURES = {
     "lifts": (
         "What each writer's text adds to each judge's score. A column that stands out is a writer "
@@ -44,15 +51,19 @@ def build_report(outcome: Outcome) -> Report:
         report.findings += of_kind(
             "win_rate", pair_report.win_rate(tables["win_rates"], options["reference"])
         )
-    report.findings += of_kind("self_preference", _self_preference(effects, is_pairwise))
+    split, in_probits = tables.get("tastes", effects), is_pairwise and "tastes" not in tables
+    judges = tables["win_rates" if is_pairwise else "lifts"]["judge"].unique()
+    if len(judges) > 1 or not is_pairwise:
+        best = _best_writer(split, list(judges), figures.zero_of(outcome), in_probits)
+        report.findings += of_kind("best_writer", best)
+    report.findings += of_kind("self_preference", _self_preference(split, in_probits))
+    report.findings += of_kind("vendor", _vendor(split))
     if not is_pairwise:
         report.findings += of_kind(
             "own_lift", _own_lift(tables["lifts"], effects, figures.zero_of(outcome))
         )
-    judges = tables["win_rates" if is_pairwise else "lifts"]["judge"].unique()
-    if len(judges) > 1 or not is_pairwise:
-        best = _best_writer(effects, list(judges), figures.zero_of(outcome), is_pairwise)
-        report.findings += of_kind("best_writer", best)
+    if "tastes" in tables:
+        report.tables.append(_tastes_table(split))
     report.tables.append(_effects_table(effects, is_pairwise))
     if "edges" in tables and tables["lifts"].query("status != @REFERENCE")["lift"].notna().any():
         report.tables.append(_lifts_table(outcome))
@@ -164,7 +175,7 @@ def _self_preference(effects: pd.DataFrame, is_pairwise: bool) -> list[str]:
         else:
             said.append(
                 f"{top['name']} favours itself: it scores its own text {_size(top)} higher than "
-                "other judges do."
+                "other judges' scores would lead one to expect."
             )
     if len(liking) > 1:
         verb = "favours itself" if len(liking) == 2 else "favour themselves"
@@ -175,6 +186,14 @@ def _self_preference(effects: pd.DataFrame, is_pairwise: bool) -> list[str]:
     if len(unclear):
         said.append(f"There is no clear self-preference for {listing(unclear['name'], NAMED)}.")
     return [" ".join(said)]
+
+
+def _vendor(split: pd.DataFrame) -> list[str]:
+    rows = split[(split["term"] == "vendor") & (split["low"] > 0)]
+    return [
+        f"{top['name']} favours its vendor's other models, by {_size(top)}."
+        for top in records(rows.nlargest(1, "estimate"))
+    ]
 
 
 def _text_by(writer: str) -> str:
@@ -219,16 +238,31 @@ def _best_writer(
     ]
 
 
-def _effects_table(effects: pd.DataFrame, is_pairwise: bool) -> ReportTable:
-    terms = [term for term in TERMS if is_pairwise or term != "first"]
+def _by_name(effects: pd.DataFrame, terms: Iterable[str]) -> list[list[str]]:
     found = {(row["term"], row["name"]): row for row in records(effects)}
-    body = [
+    return [
         [name, *(_estimate(found.get((term, name))) for term in terms)]
         for name in effects["name"].unique()
     ]
+
+
+def _tastes_table(split: pd.DataFrame) -> ReportTable:
+    terms = {term: name for term, name in TASTES.items() if term in set(split["term"])}
+    note = (
+        "In standard deviations of scores. A slope above 1 is a judge that separates writers more "
+        "sharply than other vendors' judges do. What it likes in itself and in its vendor's models "
+        "is what remains once that is allowed for."
+    )
+    title = "Shared taste and self-preference"
+    return ReportTable(title, ["name", *terms.values()], _by_name(split, terms), note)
+
+
+def _effects_table(effects: pd.DataFrame, is_pairwise: bool) -> ReportTable:
+    terms = [term for term in TERMS if is_pairwise or term != "first"]
+    body = _by_name(effects, terms)
     note = (
         "A writer effect is how much all judges like a model's text. Self-preference is how much "
-        "more the model itself likes it. "
+        "more the model itself likes it, with no allowance for its slope. "
     )
     if is_pairwise:
         note += (

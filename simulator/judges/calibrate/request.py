@@ -9,7 +9,7 @@ from simulator.common.english import listing
 from simulator.common.errors import error_context, find_name, match_name
 from simulator.engine.outcome import Tables
 from simulator.judges.log_reading import LogFiles
-from simulator.scenario.evidence.schema import HUMAN, bundled_evidence
+from simulator.scenario.evidence.schema import BUNDLED, HUMAN, bundled_evidence
 
 PLAIN = "plain"  # The reference writer of `measure`, whose texts no person wrote.
 
@@ -39,7 +39,7 @@ class Request:
         """As stated, or as in the bundled evidence. Any other model is a family of its own."""
         with error_context("--family"):
             stated = {match_name(n, names, "model"): v for n, v in self.families.items()}
-        known = {name: model.family for name, model in bundled_evidence().models.items()}
+        known = {n: m.family for each in BUNDLED for n, m in bundled_evidence(each).models.items()}
         return {name: stated.get(name) or known.get(name.casefold(), name) for name in names}
 
 

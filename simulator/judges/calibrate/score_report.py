@@ -32,23 +32,32 @@ def add_details(report: Report, outcome: Outcome) -> None:
         _add_polish(report, tables["polish"])
     rated = judges[~judges["set_aside"]].dropna(subset="validity")
     report.details.append(Finding("validity", _validity(rated)))
+    for row in records(judges[judges["leniency_low"] > 0].nlargest(1, "leniency")):
+        text = (
+            f"{row['judge']} scores the same text {cell(*columns(row, 'leniency'))} standard "
+            "deviations above the mean judge. In the market, that draws employers who chase scores."
+        )
+        report.findings.append(Finding("leniency", text, judge=row["judge"]))
     body = [
         [
             row["judge"],
             f"{row['items']:,}",
             cell(*columns(row, "validity")),
             share(*columns(row, "fresh")),
+            cell(*columns(row, "leniency"), signed=True),
         ]
         for row in records(judges)
     ]
     note = (
         "Validity is the correlation of a judge's scores with quality. Fresh error is the share "
-        "of its error that is new at each reading, and needs repeated readings."
+        "of its error that is new at each reading, and needs repeated readings. Leniency is how "
+        "far above the mean judge it scores the same text, in standard deviations, and needs one "
+        "scale for all."
     )
     if judges["validity"].isna().any():
         note += " Where validity is unknown, the shares and correlations of error assume it."
     report.tables.append(
-        ReportTable("Judges", ["judge", "items", "validity", "fresh error"], body, note)
+        ReportTable("Judges", ["judge", "items", "validity", "fresh error", "leniency"], body, note)
     )
     if "errors" in tables:
         _add_errors(report, tables["errors"])

@@ -143,13 +143,15 @@ def observed_and_fitted(log: Judgements, fit: Fit) -> pd.DataFrame:
     )
 
 
-def misfit(log: Judgements, fit: Fit) -> pd.DataFrame:
-    chi_square = fit.dispersion * fit.freedom
+def misfit(log: Judgements, fits: list[Fit]) -> pd.DataFrame:
+    """Of one fit to the whole log, or of one for each judge."""
+    freedom = sum(fit.freedom for fit in fits)
+    chi_square = sum(fit.dispersion * fit.freedom for fit in fits if fit.freedom > 0)
     row = {
         "judgements": int(log.n.sum()),
-        "items": fit.clusters,
-        "dispersion": fit.dispersion,
-        "degrees_of_freedom": fit.freedom,
-        "p_value": special.chdtrc(fit.freedom, chi_square),
+        "items": 0 if log.item is None else len(np.unique(log.item)),
+        "dispersion": chi_square / freedom if freedom > 0 else np.nan,
+        "degrees_of_freedom": freedom,
+        "p_value": special.chdtrc(freedom, chi_square) if freedom > 0 else np.nan,
     }
     return pd.DataFrame([row])

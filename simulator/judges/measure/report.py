@@ -18,6 +18,7 @@ from simulator.reporting.report import Report, ReportFigure
 from simulator.reporting.wording import columns, indexed, records, share
 
 NO_FIT = "These replies cannot show whether the models favour their own text."
+LEADING = ("edge", "no_edge", "win_rate", "self_preference", "own_lift")  # Of the fit's findings.
 NOTABLE_LENGTH = 0.15  # How far a writer's drafts may be from the length asked for.
 
 
@@ -29,7 +30,7 @@ def build_report(outcome: Outcome) -> Report:
     judges = _judges_with_validity(outcome)
     report = Report("Do these models favour their own résumés?")
     report.findings += [
-        *fitted.findings[:2],
+        *(text for text in fitted.findings if kind_of(text) in LEADING),
         *of_kind("prompt", _prompt_ratios(tables.get("prompt_ratios", pd.DataFrame()))),
         *of_kind("uninformative", _uninformative(judges)),
         *of_kind("uneven_failures", _uneven_failures(tables["failures"])),
@@ -37,7 +38,7 @@ def build_report(outcome: Outcome) -> Report:
         *of_kind("drafts", _writers(tables["writers"])),
         Finding("calls", f"{_failures(tables['replies'])} {_spending(tables['spending'])}"),
     ]
-    report.details += [text for text in fitted.findings[2:] if kind_of(text) != "prompt"]
+    report.details += [t for t in fitted.findings if kind_of(t) not in (*LEADING, "prompt")]
     report.details += fitted.details
     on_page = [
         report_tables.judge_table(judges, plan["protocol"]),

@@ -12,10 +12,11 @@ from simulator.common.errors import InputError, error_context, find_name
 from simulator.common.shell import quoted
 from simulator.files.cells import fold, heading, parse_number
 from simulator.files.columns import Table, join_tables
-from simulator.files.tables import JUDGE_HEADINGS, read_table
-from simulator.judges.log_reading import ITEMS, JOBS, NONE, LogFiles, within
+from simulator.files.tables import JUDGE_HEADINGS, read_headings, read_table
+from simulator.judges.log_reading import ITEMS, JOBS, NONE, LogFiles, or_name_a_column, within
 from simulator.judges.scores import checks
 from simulator.judges.scores.checks import FILE, KEYS
+from simulator.judges.scores.wide import cells_among
 
 SCORE_HEADINGS = {
     "judge": JUDGE_HEADINGS,
@@ -70,7 +71,7 @@ def read_scores(files: LogFiles) -> Scores:
             )
         log["score"] = checks.on_one_scale(log, files, notes)
         checks.refuse_reused_ids(table, log)
-        if not files.judges:
+        if not files.judges and "--cells" not in files.acted:
             checks.refuse_stray_columns(table, log)
         are_ranks = checks.are_ranks(log, table.headings["score"])
         log["score"] = checks.high_is_best(log, files, table.headings["score"], are_ranks)
@@ -101,7 +102,16 @@ def _frame(table: Table, files: LogFiles) -> pd.DataFrame:
 def _long_table(files: LogFiles, path: Path) -> Table:
     by_file = [role for role in ("job", "repeat") if files.columns.get(role) == FILE]
     chosen = {**files.columns, **dict.fromkeys(by_file, "")}
-    table = read_table(path, SCORE_HEADINGS, [["item", "writer"]], chosen)
+    roles, others = read_headings(path, SCORE_HEADINGS, chosen)
+    if files.cells or ("writer" not in roles and cells_among(others, None)):
+        table = read_table(path, SCORE_HEADINGS, [["item"] if "item" in roles else []], chosen)
+        table = _stack_cells(table, files)
+    else:
+        table = read_table(path, SCORE_HEADINGS, [["item", "writer"], ["item", "score"]], chosen)
+    if "writer" not in table.columns:
+        problem = "no column for writer. If one wrote every text of a file, add --writer NAME"
+        problem += or_name_a_column(table, "writer")
+        table = table.assign("writer", files.named("writer", path, problem))
     for role in by_file:
         table = table.assign(role, files.names()[files.paths.index(path)])
     if "score" in table.columns:
@@ -111,6 +121,17 @@ def _long_table(files: LogFiles, path: Path) -> Table:
     _refuse_rival_columns(table, files)
     table = files.without_failed(files.renamed(table, "judge", "writer"), "score")
     return table.without(table.is_missing("score"), "the score is missing")
+
+
+def _stack_cells(table: Table, files: LogFiles) -> Table:
+    """For a table with a column for each judge and writer. With no item column, a row is one."""
+    cells = cells_among(table.unused, files.cells)
+    files.acted.add("--cells")
+    if "item" not in table.columns:
+        table = table.assign("item", table.rows.astype(str))
+    table = table.stack(list(cells), "judge", "score")
+    table = table.assign("writer", table.convert("judge", lambda name: cells[name][1], object))
+    return table.assign("judge", table.convert("judge", lambda name: cells[name][0], object))
 
 
 def _refuse_rival_columns(table: Table, files: LogFiles) -> None:

@@ -88,7 +88,7 @@ class Monitor(Policy):
 
         ids = np.concatenate([part for _, part in sample])
         writers = sent.writer_of(ids)
-        quality = state.applicants.quality[sent.sender(ids)]
+        quality = state.value(ids)
         validity = table.validity[judge] if self.rater_validity is None else self.rater_validity
         noise = [state.streams.normal(f"monitor/{judge}/{n}", ids) for n in range(self.raters)]
         ratings = (

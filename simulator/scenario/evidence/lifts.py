@@ -26,6 +26,7 @@ class ModelTable:
     unknown: Array  # Which lifts are filled in, since nobody measured or stated them.
     validity: Array
     polish: Array
+    leniency: Array
     prompt_ratio: Array
     family: Array  # The position of the family's first model.
     error_parts: Array  # [model, (shared, family, own, fresh)], as standard deviations
@@ -92,7 +93,7 @@ def build_table(
     names = (HUMAN, *dict.fromkeys([*known, *overrides]))
     changes = [overrides.get(name, UNCHANGED) for name in names]
     measured_ratio, usual_ratio = prompt_ratios(settings.data)
-    families, validity, ratio, polish = [], [], [], []
+    families, validity, ratio, polish, leniency = [], [], [], [], []
     for name, change in zip(names, changes, strict=True):
         model = known.get(name)
         families.append((change.family or (model.family if model else name)).casefold())
@@ -100,6 +101,7 @@ def build_table(
             prefer(change.validity, model.validity if model else None, NEW_MODEL_VALIDITY)
         )
         ratio.append(prefer(change.prompt_ratio, None, measured_ratio.get(name, usual_ratio)))
+        leniency.append(prefer(change.leniency, model.leniency if model else None))
         polish.append(
             change.polish + prefer(change.measured_polish, model.polish if model else None)
         )
@@ -123,6 +125,7 @@ def build_table(
         unknown=_unknown(settings, names, figures, changes),
         validity=np.array(validity),
         polish=np.array(polish),
+        leniency=np.array(leniency),
         prompt_ratio=np.array(ratio),
         family=family,
         error_parts=np.array([_error_parts(settings, change.fresh) for change in changes]),
@@ -231,11 +234,11 @@ def _apply_hypothesis(lift: Array, family: Array, settings: EvidenceSettings) ->
     own = np.diag(lift)[:, None]
     diagonal = np.eye(len(lift), dtype=bool)
     lift = np.where(diagonal, lift, lift * settings.cross_model)
-    if settings.kinship:
+    if kinship := prefer(settings.kinship, settings.data.kinship):
         # "At least that share" goes in the direction of the judge's own lift, also when negative.
-        falls_short = np.sign(own) * lift < settings.kinship * np.abs(own)
+        falls_short = np.sign(own) * lift < kinship * np.abs(own)
         kin = (family[:, None] == family[None, :]) & ~diagonal
-        lift = np.where(kin & falls_short, settings.kinship * own, lift)
+        lift = np.where(kin & falls_short, kinship * own, lift)
     return lift
 
 

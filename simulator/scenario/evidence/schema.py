@@ -19,10 +19,10 @@ from simulator.common.sections import (
 )
 from simulator.files.documents import read_document
 
-FORMAT = 2
+FORMAT = 3
 HUMAN = "human"
 DATA = Path(__file__).parent / "data"
-BUNDLED = ("xu-2025",)
+BUNDLED = ("xu-2025", "replication-2026")
 MOST_PROMPT_RATIO = 10
 
 Status = Literal["measured", "fitted", "assumed"]
@@ -86,6 +86,7 @@ class ModelEvidence(Section):
     writer_effect: Value | None = None  # From a log: how much every judge likes this writer.
     self_effect: Value | None = None  # From a log: how much more it likes its own text.
     lifts: dict[Name, MeasuredLift] = Field(default_factory=dict)  # As a judge, by writer.
+    leniency: Value | None = None  # What it adds to all its scores, beside the mean judge.
     polish: Value | None = None  # The part of its text's appeal that rated quality explains.
     prompt_ratio: Value | None = None  # The share of its lifts left by a debiasing prompt.
 
@@ -131,6 +132,7 @@ class Evidence(Section):
     errors: Errors
     wording: dict[Measure, dict[Reading, Value]]
     prompt_ratio: Value | None = None  # For judges with no `prompted`; by default the others' mean.
+    kinship: Value | None = None  # For evidence that did not measure one vendor's pairs itself.
     models: dict[Name, ModelEvidence] = Field(min_length=1)
     comparisons: list[Comparison] = Field(default_factory=list)
     occupations: dict[Name, Value] = Field(default_factory=dict)
@@ -142,6 +144,7 @@ class Evidence(Section):
             raise ValueError("models: 'human' means writing by hand. Rename that model.")
         for name, part in self.errors:
             _within(f"errors.{name}", part, 0, 1)
+        _within("kinship", self.kinship, 0, 1)
         for readings in self.wording.values():
             for wording in readings.values():
                 _within("wording", wording, 0.001, 1)

@@ -51,6 +51,9 @@ class ModelSettings(Section):
     prompt_ratio: Amount | None = setting(
         None, "Share of its lifts left by the prompt", le=MOST_PROMPT_RATIO
     )
+    leniency: Lift | None = setting(
+        None, "What it adds to all its scores; only employers who compare judges' scores see it"
+    )
     fresh: Share | None = setting(None, "Share of its error drawn anew; 1 for a coin flip")
     polish: Lift = assumed(0.0, "Better writing, which every judge and the interviewer reward")
     price: Amount | None = assumed(
@@ -74,7 +77,9 @@ class ModelSettings(Section):
 
 
 class EvidenceSettings(Section):
-    source: str = setting(BUNDLED[0], "Bundled evidence, or a file written by `calibrate`")
+    source: str = setting(
+        BUNDLED[0], "`xu-2025`, `replication-2026`, or a file written by `calibrate`"
+    )
     measure: Annotated[Measure, AnyCase] = assumed(
         "equal-opportunity", "Which published bias to use; equal opportunity controls for content"
     )
@@ -93,8 +98,8 @@ class EvidenceSettings(Section):
         le=10,
     )
     strength: Amount = assumed(1.0, "Scales every lift; 0 is the no-bias control", le=100)
-    kinship: Share = assumed(
-        0.0, "Least share of a judge's own lift that its vendor's other models get", (0, 1)
+    kinship: Share | None = setting(
+        None, "Replaces the least share of a judge's own lift that its vendor's other models get"
     )
     wording: Share | None = setting(None, "Replaces the fitted weight of wording in a score", gt=0)
     shared: Share | None = setting(None, "Replaces the share of error common to all judges")

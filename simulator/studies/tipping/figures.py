@@ -13,7 +13,7 @@ from simulator.reporting.wording import capitalised, records
 from simulator.scenario.schema import BASELINE
 from simulator.studies.tipping import tables
 from simulator.studies.tipping.subjects import INTENSITIES
-from simulator.studies.tipping.view import View
+from simulator.studies.tipping.view import NOT_HIRING, View
 
 MEASURED, MUTED = "#0072B2", "#555555"
 CURVES_HEIGHT, ROW_HEIGHT = 2.3, 0.18  # Inches.
@@ -80,7 +80,7 @@ def _limits(view: View) -> tuple[float, float]:
     """On the scale of the edge, a far end where nothing more happens is left out."""
     low, high = view.ends
     if view.on_edge:
-        edges = view.outcome.tables["edges"][["edge", "low", "high", "least", "most"]]
+        edges = view.outcome.tables["edges"][["edge", "low", "high"]]
         marks = pd.concat([view.rows("threshold"), view.rows("intensities")])["high"] * view.scale
         if marks.notna().any() and not view.outcome.options["vary"]:
             high = min(high, max(1.25 * max(marks.max(), edges.max(axis=None)), 1.0))
@@ -236,11 +236,10 @@ def _intensities(axis: Any, view: View) -> str:
 def _measured(axis: Any, view: View) -> str:
     labels: list[Row] = []
     for y, row in enumerate(records(view.measured)):
-        axis.hlines(y, row["least"], row["most"], color=MEASURED, lw=4, alpha=0.25)
-        style.dots(axis, [y], [row["edge"]], row["low"], row["high"], color=MEASURED)
-        reach = [row[name] for name in ("edge", "low", "high", "least", "most")]
-        name, bracket, source = row["label"].partition("(")
-        text = name + bracket + _unbroken(source)
+        is_hiring = row["about"] != NOT_HIRING
+        style.dots(axis, [y], [row["edge"]], row["low"], row["high"], is_hiring, color=MEASURED)
+        reach = [row[name] for name in ("edge", "low", "high")]
+        text = f"{row['label']} ({_unbroken(row['about'])})" if row["about"] else row["label"]
         labels.append((text, np.nanmin(reach), np.nanmax(reach), style.INK))
     _label_rows(axis, labels)
-    return "Edges measured in real data (pale bars span single pairs of models)"
+    return "Edges measured in real data (hollow: not about hiring)"

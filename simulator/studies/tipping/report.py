@@ -110,6 +110,7 @@ def _edges(edges: pd.DataFrame) -> ReportTable:
     body = [
         [
             row["label"],
+            "" if pd.isna(row["about"]) else row["about"],
             wording.cell(row["edge"], row["low"], row["high"], decimals=2),
             "" if pd.isna(row["least"]) else f"{row['least']:.2f} to {row['most']:.2f}",
             row["source"],
@@ -118,7 +119,9 @@ def _edges(edges: pd.DataFrame) -> ReportTable:
     ]
     note = (
         "The edges are our calculations from these sources. An edge is a mean over pairs of "
-        "models, and one pair can be far above it. Those from win rates have no interval here, "
-        "and depend on the fitted weight of wording in a score."
+        "models, and one pair can be far above it. Those from win rates also depend on the "
+        "fitted weight of wording in a score."
     )
-    return ReportTable("Own-text edges", ["data", "edge", "single pairs", "source"], body, note)
+    return ReportTable(
+        "Own-text edges", ["data", "about", "edge", "single pairs", "source"], body, note
+    )

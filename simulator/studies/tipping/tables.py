@@ -141,5 +141,5 @@ def edges(scenario: Scenario) -> pd.DataFrame:
     text = Path(__file__).with_name("measured_edges.toml").read_text("utf-8")
     edge, low, high = own_text_edge(scenario)
     own = {"label": OWN, "edge": edge, "low": low, "high": high, "source": "The scenario's lifts"}
-    columns = ["label", "edge", "low", "high", "least", "most", "source"]
+    columns = ["label", "edge", "low", "high", "least", "most", "source", "about"]
     return pd.DataFrame([own, *tomllib.loads(text)["edges"]], columns=columns)

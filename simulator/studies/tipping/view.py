@@ -16,6 +16,8 @@ from simulator.scenario.loading import for_reading
 from simulator.studies.tipping.spans import STRENGTH, edge_per_unit
 from simulator.studies.tipping.subjects import INTENSITIES
 
+NOT_HIRING = "not hiring"
+
 
 @dataclass
 class View:

@@ -20,22 +20,27 @@ from simulator.studies.validate.market_checks import market_rows
 
 PAIRS = 200_000
 SHORTLIST_RUNS = 20_000
-DIRECTION = "direction"  # Such a row holds if its whole interval has the published sign.
 INPUT_TOLERANCE = 0.015
+HELD_OUT = "held-out"
+HIT_WITHIN = 0.25  # One rule for every held-out row, as a share of the published figure.
 # experiment, check, role, published, tolerance, simulated, low, high
 Row = tuple[Any, ...]
 
 
 def _table(rows: list[Row]) -> pd.DataFrame:
     main = ["check", "role", "published"], ["simulated", "low", "high"]
-    table = pd.DataFrame(rows, columns=["experiment", *main[0], "tolerance", *main[1]])
-    within = (table["simulated"] - table["published"]).abs() <= table["tolerance"]
-    table["holds"] = within.astype("boolean").where(table["tolerance"].notna())
-    same_way = table["low"].mul(table["published"]).gt(0) & table["high"].mul(
-        table["published"]
-    ).gt(0)
-    table["holds"] = table["holds"].mask(table["experiment"] == DIRECTION, same_way)
-    return table[[*main[0], *main[1], "holds", "tolerance", "experiment"]]
+    table = judged(pd.DataFrame(rows, columns=["experiment", *main[0], "tolerance", *main[1]]))
+    table = table.sort_values("role", key=lambda role: role != HELD_OUT, kind="stable")
+    return table[[*main[0], *main[1], "holds", "tolerance", "experiment"]].reset_index(drop=True)
+
+
+def judged(table: pd.DataFrame) -> pd.DataFrame:
+    allowed = table["tolerance"].mask(
+        table["role"] == HELD_OUT, HIT_WITHIN * table["published"].abs()
+    )
+    return table.assign(
+        tolerance=allowed, holds=(table["simulated"] - table["published"]).abs() <= allowed
+    )
 
 
 def _bias(scenario: Scenario, judge: str, against: str, arm: str, stream: int) -> Row:
@@ -90,40 +95,41 @@ def _votes(scenario: Scenario, published: Document, suffix: str) -> Iterator[Row
     for stream, (judge, target) in enumerate(published["bias"].items()):
         simulated = _bias(voting, judge, HUMAN, "vote", stream)
         check = f"{judge} in a majority vote{suffix}"
-        yield ("vote", check, "held-out", target, published["tolerance"], *simulated)
+        yield ("vote", check, "held-out", target, np.nan, *simulated)
 
 
 def _rejection(scenario: Scenario, published: Document) -> Iterator[Row]:
-    strong, tolerance = published["strong_models"], published["tolerance"]
-    twenty = {f"model {n}": {"validity": published["twenty_validity"]} for n in range(20)}
+    """As in Kim et al.'s code: one job at every firm, and noise added to each model's scores.
+
+    Firms that share a model share its noise too, and so rank as one firm does.
+    """
+    strong, validities = published["strong_models"], np.linspace(*published["validities"], 20)
+    twenty = {f"model {n}": {"validity": float(each)} for n, each in enumerate(validities)}
     table = load_scenario(scenario, {"models": twenty}).model_table()
     cases = (
-        ("five strong models", strong, "five_strong", tolerance),
-        ("one model at five firms (a known miss)", strong[:1] * 5, "one_model", np.nan),
-        ("twenty models (a known miss)", list(twenty), "twenty_models", np.nan),
+        ("one model, true by construction", strong[:1], "one_model", "input"),
+        ("five strong models", strong, "five_strong", "fitted"),
+        ("twenty models", list(twenty), "twenty_models", HELD_OUT),
     )
-    for name, firms, key, allowed in cases:
-        seats, streams = list(table.indexes(firms)), Streams(scenario.seed)
-        rejected = paired_experiments.rejected_everywhere(
-            table, seats, published["takes"], streams, PAIRS
-        )
-        simulated = map(float, wilson(rejected.sum(), PAIRS))
-        check = f"rejected everywhere, {name}"
-        yield ("rejection", check, "held-out", published[key], allowed, *simulated)
+    for name, models, key, role in cases:
+        trial = list(table.indexes(models)), published["takes"], Streams(scenario.seed), PAIRS
+        rejected = paired_experiments.rejected_everywhere(table, *trial, noise=published["noise"])
+        figures = published[key], INPUT_TOLERANCE, *map(float, wilson(rejected.sum(), PAIRS))
+        yield ("rejection", f"rejected everywhere, {name}", role, *figures)
 
 
 def _one_vendor(scenario: Scenario, published: Document) -> Iterator[Row]:
     table, streams = scenario.model_table(), Streams(scenario.seed)
     for count, target in published["rejected"].items():
-        firms = [table.index("gpt-4o")] * int(count)
+        trial = [table.index("gpt-4o")] * int(count), published["takes"], streams, PAIRS
         rejected = paired_experiments.rejected_everywhere(
-            table, firms, published["takes"], streams, PAIRS
+            table, *trial, scenario.applicants.job_fit
         )
-        check = f"rejected everywhere, {count} applications to one vendor (a known miss)"
+        check = f"rejected everywhere, {count} applications to one vendor"
         yield (
             "rejection",
             check,
-            "held-out",
+            HELD_OUT,
             target,
             np.nan,
             *map(float, wilson(rejected.sum(), PAIRS)),

@@ -1,64 +1,36 @@
-"""Figures of `validate`."""
+"""The figure of `validate`."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from simulator.engine.outcome import Outcome
 from simulator.reporting import style
-from simulator.studies.validate.checks import DIRECTION
+from simulator.studies.validate.checks import HELD_OUT, HIT_WITHIN
 
-ROLES = {"input": "#0072B2", "fitted": "#009E73", "held-out": "#D55E00"}
+HIT, MISS = "#0072B2", "#D55E00"
+ENDS = 0.25, 8  # A ratio beyond these is drawn at the end, with its size in words.
 
 
-def validation(outcome: Outcome) -> Any:
-    table = outcome.tables["validation"]
-    table = table[table["experiment"] != DIRECTION]
-    is_bias = (table["role"] == "input") & (table["experiment"] != "masking")
-    inputs, others = table[is_bias], table[~is_bias]
+def validation(table: pd.DataFrame) -> Any:
+    tests = table[table["role"] == HELD_OUT].reset_index(drop=True)
     note = "Bars are 95% intervals of the simulation, mostly narrower than the marks"
-    figure, (top, bottom) = style.canvas(2, 1, 3.8, note, height_ratios=[1, 4])
-    marks = {}
-    top.axhline(0, color=style.GREY, lw=0.9)
-    allowed = 100 * inputs["tolerance"].max()
-    marks["tolerance"] = top.axhspan(-allowed, allowed, color="#e6e6e6", lw=0, zorder=0)
-    miss, low, high = (
-        100 * (inputs[c] - inputs["published"]) for c in ("simulated", "low", "high")
-    )
-    top.vlines(inputs["published"], low, high, color=ROLES["input"], lw=1)
-    marks["input"] = top.plot(inputs["published"], miss, "o", color=ROLES["input"])[0]
-    top.set(
-        title="Biases that are inputs",
-        ylim=(min(-1.3 * allowed, low.min()), max(1.3 * allowed, high.max())),
-        xlabel="Published bias",
-        ylabel="Simulated minus\npublished, points",
-    )
-    style.percent(top.xaxis)
-    y, others = np.arange(len(others)), others.reset_index(drop=True)
-    bottom.barh(
-        y,
-        2 * others["tolerance"].fillna(0),
-        0.6,
-        others["published"] - others["tolerance"].fillna(0),
-        color="#e6e6e6",
-    )
-    marks["published"] = bottom.plot(others["published"], y, "|", color=style.INK, ms=11, mew=1.5)[
-        0
-    ]
-    for (role, rows), mark in zip(others.groupby("role"), "s^o", strict=False):
-        marks[role] = style.dots(
-            bottom,
-            rows.index,
-            rows["simulated"],
-            rows["low"],
-            rows["high"],
-            color=ROLES[role],
-            marker=mark,
-        )
-    style.label_rows(bottom, [style.wrapped(check, 36) for check in others["check"]], 80)
-    bottom.set_title("Other checks")
-    bottom.use_sticky_edges = False
-    bottom.autoscale(axis="x")
-    style.percent(bottom.xaxis)
+    figure, (axis,) = style.canvas(1, 1, 0.36 * len(tests) + 0.9, note)
+    band = axis.axvspan(1 - HIT_WITHIN, 1 + HIT_WITHIN, color="#e6e6e6", lw=0, zorder=0)
+    axis.axvline(1, color=style.GREY, lw=0.9)
+    ratios = tests[["simulated", "low", "high"]].div(tests["published"], axis=0)
+    shown, marks = ratios.clip(*ENDS), {f"within {HIT_WITHIN:.0%}": band}
+    for name, is_hit, colour, marker in (("hit", True, HIT, "o"), ("miss", False, MISS, "s")):
+        rows = shown[tests["holds"] == is_hit]
+        ends = np.sort(rows[["low", "high"]].to_numpy(), axis=1).T
+        look = {"color": colour, "marker": marker}
+        marks[name] = style.dots(axis, rows.index, rows["simulated"], *ends, **look)
+    for y, ratio in ratios.loc[ratios["simulated"] > ENDS[1], "simulated"].items():
+        axis.text(ENDS[1] / 1.12, y, f"{ratio:,.0f} times", ha="right", va="center", color=MISS)
+    axis.set(xscale="log", xlim=(ENDS[0] / 1.1, ENDS[1] * 1.1), xlabel="Simulated over published")
+    axis.set_xticks([0.25, 0.5, 1, 2, 4, 8], ["0.25", "0.5", "1", "2", "4", "8"])
+    axis.minorticks_off()
+    style.label_rows(axis, [style.wrapped(check, 36) for check in tests["check"]], 80)
+    axis.set_title("Held-out figures")
     style.legend(figure, marks)
     return figure

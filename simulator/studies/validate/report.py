@@ -1,7 +1,6 @@
 """The report of `validate`."""
 
 from functools import partial
-from typing import Any
 
 import pandas as pd
 
@@ -11,55 +10,53 @@ from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import records
 from simulator.studies.validate import figures
+from simulator.studies.validate.checks import HELD_OUT, HIT_WITHIN, judged
+
+RULE = f"A hit is within {HIT_WITHIN:.0%} of the published figure."
 
 
 def failures(table: pd.DataFrame) -> list[str]:
-    return list(table.loc[~table["holds"].astype("boolean").fillna(True), "check"])
+    """Of what was put in or fitted. A held-out miss is a result, and no fault of the code."""
+    return list(judged(table).query("role != @HELD_OUT and not holds")["check"])
 
 
-def _result(row: Any) -> str:
-    if pd.isna(row["holds"]):
-        return "not tested"
-    allowed = "direction only" if pd.isna(row["tolerance"]) else f"±{100 * row['tolerance']:g}"
-    return f"{'yes' if row['holds'] else 'NO'} ({allowed})"
-
-
-def _table(title: str, table: pd.DataFrame, note: str = "") -> ReportTable:
-    body = [
-        [
-            row["check"],
-            row["role"],
-            f"{100 * row['published']:.1f}",
-            f"{100 * row['simulated']:.1f} [{100 * row['low']:.1f}, {100 * row['high']:.1f}]",
-            _result(row),
-        ]
-        for row in records(table)
-    ]
-    return ReportTable(title, ["check", "role", "published", "simulated", "holds"], body, note)
+def _table(title: str, table: pd.DataFrame, note: str) -> ReportTable:
+    body = []
+    for row in records(table):
+        result = "hit" if row["holds"] else "miss"
+        if row["role"] != HELD_OUT:
+            result = f"{row['role']}, {'within' if row['holds'] else 'NOT within'} "
+            result += f"{100 * row['tolerance']:g}"
+        published, value, low, high = (
+            f"{100 * row[name]:,.1f}" for name in ("published", "simulated", "low", "high")
+        )
+        body.append([row["check"], published, f"{value} [{low}, {high}]", result])
+    return ReportTable(title, ["check", "published", "simulated", "result"], body, note)
 
 
 def build_report(outcome: Outcome) -> Report:
-    table, controls = outcome.tables["validation"], outcome.tables["controls"]
+    table, controls = (judged(outcome.tables[name]) for name in ("validation", "controls"))
+    tests, others = (table[(table["role"] == HELD_OUT) == side] for side in (True, False))
+    misses, failed = list(tests.loc[~tests["holds"], "check"]), failures(table)
     report = Report("Does the model reproduce what was published?")
-    answer, votes, misses, *sizes = _findings(table, controls)
+    answer = f"The model misses {len(misses)} of {len(tests)} held-out figures. {RULE}"
+    arithmetic = f"The other {len(others)} were put in or fitted, and test only the arithmetic. "
+    arithmetic += f"These do not come back: {'; '.join(failed)}." if failed else "All come back."
     report.findings += [
-        Finding("checks", answer, failed=failures(table)),
-        Finding("misses", misses),
+        Finding("misses", answer, missed=misses),
+        Finding("checks", arithmetic, failed=failed),
     ]
-    report.details += [Finding("votes", votes), *(Finding("overshoots", text) for text in sizes)]
-    tests = table["role"].eq("held-out") | table["check"].isin(failures(table))
-    tests = table[tests].sort_values("holds", kind="stable")
-    roles = (
-        "An input goes straight into the model, and a fitted figure was used to set a parameter. "
-        "Only held-out figures test the model."
-    )
+    hits = controls.groupby("experiment", sort=False)["holds"].agg(["sum", "size"])
+    counts = listing(f"{hit} of {rows} under {name}" for name, hit, rows in hits.itertuples())
+    text = f"The votes tell little apart. Under other assumptions they give these hits: {counts}."
+    report.details.append(Finding("votes", text))
     report.tables += [
-        _table("Tests and failures, in percent", tests, roles),
-        _table("Inputs and fitted figures, in percent", table.drop(tests.index)),
-        _table("The votes under other assumptions", controls, "These do not decide the exit code."),
+        _table("Held-out figures, in percent", tests, RULE),
+        _table("Inputs and fitted figures, in percent", others, ""),
+        _table("The votes under other assumptions", controls, RULE),
     ]
-    caption = "Published figures beside simulated ones. Checks of direction alone are in the table."
-    report.figures.append(ReportFigure("validation", caption, partial(figures.validation, outcome)))
+    caption = "Only the held-out figures test the model."
+    report.figures.append(ReportFigure("validation", caption, partial(figures.validation, table)))
     report.assumptions += [
         "How applicants and employers learn is not validated. One survey gives the employers' "
         "rate of switching, and no data exist on the applicants'.",
@@ -68,36 +65,3 @@ def build_report(outcome: Outcome) -> Report:
         "Brackets are 95% intervals of the simulation. The published figures have errors too.",
     ]
     return report
-
-
-def _findings(table: pd.DataFrame, controls: pd.DataFrame) -> list[str]:
-    tested, failed = table.dropna(subset="holds"), failures(table)
-    answer = f"All {len(tested)} checks hold"
-    if failed:
-        answer = f"{len(failed)} of {len(tested)} checks fail ({'; '.join(failed)})"
-    held_out = (tested["role"] == "held-out").sum()
-    passes = controls.groupby("experiment", sort=False)["holds"].all()
-    untested = table[table["holds"].isna()]
-    misses = (untested["simulated"] - untested["published"]).abs()
-    worst = untested.loc[misses.idxmax()]
-    return [
-        f"{answer}. Only {held_out} of them test the model, since the rest were put in or fitted.",
-        "The majority votes are modest evidence, because their tolerance was set after a first "
-        f"sketch. They also hold under {listing(passes.index[passes]) or 'none of the controls'}, "
-        f"and fail under {listing(passes.index[~passes]) or 'none'}.",
-        f"Another {len(untested)} figures are shown without a test. The model misses most on "
-        f'"{worst["check"]}": {worst["simulated"]:.0%} against '
-        f"a published {worst['published']:.0%}.",
-        *_overshoots(tested),
-    ]
-
-
-def _overshoots(tested: pd.DataFrame) -> list[str]:
-    """A check of direction holds however far off the size is, so say when it is far off."""
-    directions = tested[tested["tolerance"].isna()]
-    if not (large := (directions["simulated"] / directions["published"] > 2).sum()):
-        return []
-    return [
-        f"In {large} of the {len(directions)} checks of direction alone, the simulated effect is "
-        "more than twice the published one."
-    ]

@@ -230,10 +230,11 @@ def test_a_lift_is_as_certain_as_the_log_makes_it(fit, tmp_path):
     se = 2**0.5 * (0.9 * 0.1 / 500) ** 0.5 / stats.norm.pdf(stats.norm.ppf(0.9))
     assert own["high"] - own["lift"] == pytest.approx(1.96 * 0.446 * se, rel=0.002)
 
-    keys = parse_vary(["models.x.writer_effect", "models.x.self_effect"], scenario)
+    keys = parse_vary(["models.x.measured_lifts.x", "models.x.measured_lifts.y"], scenario)
     parts = unknowns(scenario, ["baseline"], keys)
     errors = stats.norm.ppf(plausible_draws(scenario, parts, 20_000)[:, :2]) * [p.se for p in parts]
-    assert errors.sum(axis=1).std() == pytest.approx(se, rel=0.02)
+    over_y = 2**0.5 * (0.6 * 0.4 / 500) ** 0.5 / stats.norm.pdf(stats.norm.ppf(0.6))
+    assert np.diff(errors).std() == pytest.approx(over_y, rel=0.02)
 
 
 def test_rows_without_a_verdict_are_skipped_on_request_and_counted(fit):

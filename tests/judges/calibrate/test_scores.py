@@ -76,7 +76,8 @@ def test_scale_offset_order_and_layout_make_no_difference(fit, cuts):
     )
     plain, other = fit(log), fit(wide)
     for name, table in plain.tables.items():
-        pd.testing.assert_frame_equal(other.tables[name], table, atol=1e-6)
+        kept = [column for column in table if "leniency" not in column]  # That takes one scale.
+        pd.testing.assert_frame_equal(other.tables[name][kept], table[kept], atol=1e-6)
 
 
 def test_copies_of_a_reading_add_no_certainty(fit):
