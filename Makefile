@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt -e
 .PHONY: demo test test-quick test-live lint bench findings reference
 
 demo: .venv/installed
-	$(BIN)/hiresim compare lock-in
+	$(BIN)/hiresim compare overview
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal

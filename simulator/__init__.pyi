@@ -29,8 +29,8 @@ from .scenario.model_names import Judge as Judge
 from .scenario.model_names import Writer as Writer
 from .scenario.registry import register as register
 from .scenario.schema import Scenario as Scenario
-from .studies.base import MarketStudy as MarketStudy
 from .studies.catalogue import show as show
+from .studies.market import MarketStudy as MarketStudy
 from .studies.options import option as option
 from .studies.results import Results as Results
 from .studies.results import load_results as load_results

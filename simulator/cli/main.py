@@ -114,7 +114,7 @@ def hiresim(
 ) -> None:
     """Simulate hiring markets in which LLMs write and screen résumés.
 
-    Start with: hiresim compare lock-in
+    Start with: hiresim compare overview
     """
 
 

@@ -30,7 +30,7 @@ def command_for(name: str, study: Any) -> Callable[..., None]:
         if study.has_failed(results):
             raise SystemExit(FAILED)
 
-    parameters = [_parameter(key, *pair, key == source) for key, pair in options.items()]
+    parameters = [_parameter(key, *pair, pair[0].is_required()) for key, pair in options.items()]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in parameters}
     command.__doc__ = study.__doc__

@@ -17,6 +17,7 @@ from simulator.engine.jobs import Job, Output, play_batch
 from simulator.engine.outcome import Tables
 from simulator.engine.pausing import PausedMarkets
 from simulator.engine.recording import Keep
+from simulator.market.breakdowns import ACCESS
 from simulator.scenario.schema import Scenario
 
 WORTH_WORKERS = 5.0  # Seconds of work, below which starting processes costs more than it saves.
@@ -38,8 +39,11 @@ class Run:
 
     def jobs(self) -> list[Job]:
         scenario = self.scenario
-        irrelevant = {"name", "question", "rounds", "replicates", "policies", "arms"}
+        irrelevant = {"name", "question", "rounds", "replicates", "policies", "arms", "sources"}
         policies = [policy.model_dump_json() for policy in scenario.policies_of(self.arm).values()]
+        if scenario.behaviours:  # What is stated is not drawn.
+            sides = scenario.applicants, scenario.employers
+            policies += [str(sorted(side.model_fields_set)) for side in sides]
         recipe = "\n".join([scenario.model_dump_json(exclude=irrelevant), self.keep, *policies])
         digest = hashlib.sha256(recipe.encode()).hexdigest()[:24]
         replicates = range(scenario.replicates) if self.replicates is None else self.replicates
@@ -202,6 +206,8 @@ def _column(scenario: Scenario, rows: Array, name: str) -> Array:
         names = scenario.segment_names()
     elif name in ("group", "occupation"):
         names = list(getattr(scenario, f"{name}s"))
+    elif name == "access":
+        names = list(ACCESS)
     elif name == "side":
         names = ["writer", "judge"]
     else:

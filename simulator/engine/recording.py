@@ -31,7 +31,8 @@ class Recording:
     def play(self, scenario: Scenario) -> None:
         """Play to the end of `scenario`, which differs from the first only in its rounds."""
         market, state, keep = self._market, self._market.state, self._keep
-        state.scenario, final = scenario, max(0, scenario.rounds - FINAL_ROUNDS)
+        state.scenario = state.scenario.model_copy(update={"rounds": scenario.rounds})
+        final = max(0, scenario.rounds - FINAL_ROUNDS)
         market.skip_penalty_until(0 if keep == "all" else final)
         # What was kept only for being among the last rounds no longer is.
         self._metrics = [row for row in self._metrics if keep == "all" or row["round"] >= final]
@@ -78,11 +79,7 @@ class Recording:
 
 def _wanted(table: str, keep: Keep, is_final: bool) -> bool:
     if keep == "all":
-        return is_final or table not in (
-            "employer_rounds",
-            "displaced_by_writer",
-            "displaced_by_group",
-        )
+        return is_final or not table.startswith(("employer_rounds", "displaced_by_"))
     if table == "shares":
         return is_final or keep == "paths"
     return is_final and table == "group_rounds"
@@ -121,4 +118,9 @@ def _shares(rows: Rows, offered: Array) -> Array:
 def _screeners(rows: Rows, offered: Array) -> Array:
     """A judge on offer has rows even if unused, so that means over replicates count its zeros."""
     used = np.flatnonzero(offered | np.any([columns["screener"] for _, columns in rows], axis=0))
-    return _stack([(n, {"model": used, "share": columns["screener"][used]}) for n, columns in rows])
+    return _stack(
+        [
+            (n, {"model": used, "share": c["screener"][used], "calls": c["calls"][used]})
+            for n, c in rows
+        ]
+    )

@@ -12,9 +12,8 @@ from simulator.scenario.evidence.schema import BUNDLED, HUMAN, read_evidence
 from simulator.scenario.keys import folded
 from simulator.scenario.loading import Source, load_scenario
 from simulator.scenario.schema import Scenario
-from simulator.scenario.sources import bundled_names, locate
+from simulator.scenario.sources import BUNDLED_FOLDER, DIALS, bundled_names, locate
 
-DIALS = ("evidence.cross_model", "evidence.strength")
 BY_HAND_AT_FIRST = 0.55
 
 
@@ -23,6 +22,8 @@ class Hypothesis(Section):
 
     name: str
     meaning: str
+    title: str = ""  # For figures.
+    status: str = ""  # Whether anybody has seen such judges.
     dials: dict[str, float] = Field(default_factory=dict)
     strength_range: tuple[float, float] | None = None
     # From a user's evidence or scenario:
@@ -34,23 +35,49 @@ class Hypothesis(Section):
 
 OWN_STYLE = Hypothesis(
     name="own-style",
-    meaning="each judge favours only text that it wrote itself (not seen in data so far)",
+    title="Each judge favours its own style",
+    status="a hypothesis",
+    meaning="each judge favours only text that it or its vendor wrote (not seen in data so far)",
     dials={"evidence.cross_model": 0, "evidence.strength": 1},
 )
 AS_MEASURED = Hypothesis(
     name="as-measured",
+    title="Judges of 2024\N{EN DASH}25",
+    status="measured",
     meaning="judges strongly favour nearly all model-written text, as was measured",
     dials={"evidence.cross_model": 1, "evidence.strength": 1},
 )
 WHOLE_RESUME = Hypothesis(
     name="whole-resume",
+    title="Judges of whole résumés",
+    status="one unreviewed re-run",
     meaning="the measured preferences shrink to about a tenth on whole résumés, as in one "
     "unreviewed study",
     dials={"evidence.cross_model": 1, "evidence.strength": 0.1},
     strength_range=(0.04, 0.16),
 )
 AS_GIVEN = Hypothesis(name="as-given", meaning="judges behave as the scenario says")
-BUILT_IN = {each.name: each for each in (OWN_STYLE, AS_MEASURED, WHOLE_RESUME, AS_GIVEN)}
+NO_BIAS = Hypothesis(
+    name="no-bias",
+    title="No bias",
+    status="the control",
+    meaning="no judge favours any writer",
+    dials={"evidence.cross_model": 0, "evidence.strength": 0},
+)
+BY_DIALS = {each.name: each for each in (NO_BIAS, OWN_STYLE, AS_MEASURED, WHOLE_RESUME, AS_GIVEN)}
+CURRENT = "current-models"  # The world of the bundled scenario of that name.
+BUILT_IN = [*BY_DIALS, CURRENT]
+
+
+def current_models() -> Hypothesis:
+    about = {
+        "title": "Judges of 2026",
+        "status": "measured once, unreviewed",
+        "meaning": "nearly all judges like the same writer best, as current models did in one "
+        "unreviewed replication",
+    }
+    world = _from_scenario(load_scenario(BUNDLED_FOLDER / f"{CURRENT}.toml"), CURRENT)
+    return world.model_copy(update=about)
 
 
 def default_hypotheses(
@@ -58,12 +85,10 @@ def default_hypotheses(
 ) -> list[Hypothesis]:
     """A scenario that says how its judges behave is taken at its word."""
     dials = set(map(folded, DIALS))
-    if scenario.worlds and dials.isdisjoint(map(folded, changed)):
-        return read_hypotheses(scenario.worlds)[0]
     has_lifts = any(model.has_lifts() for model in scenario.models.values())
     is_usual = scenario.evidence.source == BUNDLED[0] and scenario.evidence.strength == 1
     if is_usual and not has_lifts and dials.isdisjoint(map(folded, [*held, *changed])):
-        return [OWN_STYLE, AS_MEASURED, WHOLE_RESUME]
+        return [OWN_STYLE, AS_MEASURED, WHOLE_RESUME, current_models()]
     return [AS_GIVEN]
 
 
@@ -89,7 +114,7 @@ def _read(source: Source, files: list[Path]) -> Hypothesis:
         return _from_scenario(scenario, scenario.name)
     spelling = str(source).strip().replace(" ", "-").replace("é", "e")
     if name := find_name(spelling, BUILT_IN):
-        return BUILT_IN[name]
+        return BY_DIALS.get(name) or current_models()
     path = _locate(source)
     if path.suffix.lower() not in (".toml", ".json"):
         raise InputError("for a log, run `hiresim calibrate` on it, then name its results folder.")
@@ -116,8 +141,10 @@ def _locate(source: str | Path) -> Path:
 
 
 def _from_scenario(scenario: Scenario, name: str) -> Hypothesis:
+    ranges = {each.key: each.range for each in scenario.sources}
     return Hypothesis(
         name=name,
+        strength_range=ranges.get("evidence.strength"),
         meaning=f"judges behave as in the scenario '{name}'",
         evidence=scenario.evidence.model_dump(mode="json", exclude_unset=True)
         | {

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -11,6 +12,7 @@ from simulator.common.errors import error_context, match_name
 from simulator.experiments.designs import Point
 from simulator.experiments.variants import varied
 from simulator.experiments.vary import Varied
+from simulator.scenario.behaviours import LEARNING, RULES, SIDES, ranges, rule_pairs, rules_for
 from simulator.scenario.evidence_parameters import (
     Parameter,
     correlations,
@@ -27,10 +29,17 @@ def unknowns(
 ) -> list[Parameter]:
     """Those that are varied, or else every parameter with a range that is not held."""
     known = {p.key: narrowed(p, scenario) for p in parameters(scenario, arms)}
+    for key, side in zip(RULES, SIDES, strict=True):
+        if not scenario.behaviours and len(rules := rules_for(getattr(scenario, side))) > 1:
+            known[key] = replace(known[key], choices=rules, plausible=(0, 1))
     if not vary:
-        frozen = [s for s in ("applicants", "employers") if not getattr(scenario, s).revision_rate]
-        learning = ("intensity", "revision_rate", "public_", "switching_cost")
-        idle = tuple(f"{side}.{key}" for side in frozen for key in learning)
+        frozen = [s for s in SIDES if not getattr(scenario, s).revision_rate]
+        # Fitted behaviours are drawn by the market itself.
+        idle = tuple(
+            f"{side}.{key}"
+            for side in (SIDES if scenario.behaviours else frozen)
+            for key in LEARNING
+        )
         fixed = set(map(folded, held))
         free = (p for p in known.values() if folded(p.key) not in fixed)
         return [p for p in free if p.plausible and not p.key.startswith(idle)]
@@ -58,8 +67,10 @@ def narrowed(parameter: Parameter, scenario: Scenario) -> Parameter:
     return parameter
 
 
-def value_at(parameter: Parameter, unit: float) -> float:
+def value_at(parameter: Parameter, unit: float) -> Any:
     """Uniform over the range, or normal within its 95% interval where there is a standard error."""
+    if choices := parameter.choices:
+        return choices[min(int(unit * len(choices)), len(choices) - 1)]
     assert parameter.plausible
     low, high = parameter.plausible
     if isinstance(parameter.value, int):
@@ -93,7 +104,20 @@ def drawn_point(
     scenario: Scenario, factors: Sequence[Parameter], units: Array, luck: int, replicates: int
 ) -> Point:
     """The market at these places in the factors' ranges. Each `luck` has its own replicates."""
-    values = {p.key: value_at(p, unit) for p, unit in zip(factors, units, strict=False)}
+    drawn = list(zip(factors, units, strict=False))
+    if rules := {p.key: value_at(p, unit) for p, unit in drawn if p.choices}:
+        # A rule may give a key another range, as `imitate` does for the intensity.
+        own = dict(ranges(scenario, rule_pairs(scenario)[0] | rules))
+        drawn = [
+            (
+                replace(p, plausible=(own[p.key][0], own[p.key][1]))
+                if p.key in own and not p.stated
+                else p,
+                unit,
+            )
+            for p, unit in drawn
+        ]
+    values = {p.key: value_at(p, unit) for p, unit in drawn}
     figures = {p.key: values[p.key] for p in factors if is_lift_figure(p)}
     others = {key: value for key, value in values.items() if key not in figures}
     with error_context("a sampled market is invalid (narrow the range with --vary)"):

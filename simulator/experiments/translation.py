@@ -16,19 +16,27 @@ NAMING_MODELS = ("applicants", "employers", "segments", "groups", "policies")
 MARKET_KEYS = {"price", "volume", "masking"}  # Of a model; evidence says nothing about them.
 
 
+def with_set_keys(hypothesis: Hypothesis, scenario: Scenario, held: Collection[str]) -> Hypothesis:
+    """A key of the evidence that was set for this run applies in every world."""
+    if not hypothesis.evidence:
+        return hypothesis
+    keys = {path[-1] for path in map(folded, held) if path[0] == "evidence"} - {"source"}
+    changes = {"evidence": hypothesis.evidence | scenario.evidence.model_dump(include=keys)}
+    return hypothesis.model_copy(
+        update=changes | ({"strength_range": None} if "strength" in keys else {})
+    )
+
+
 def under(
     hypothesis: Hypothesis, scenario: Scenario, held: Collection[str]
 ) -> tuple[Scenario, dict[str, str]]:
     """The scenario's market and policies with these judges, and which models were replaced."""
     with error_context(f"--world {hypothesis.name}"):
         if hypothesis.evidence:
-            # A key that was set for this run applies to every hypothesis.
-            keys = {path[-1] for path in map(folded, held) if path[0] == "evidence"} - {"source"}
-            evidence = hypothesis.evidence | scenario.evidence.model_dump(include=keys)
-            return _with_other_evidence(hypothesis, evidence, scenario)
+            return _with_other_evidence(hypothesis, hypothesis.evidence, scenario)
         if fixed := [key for key in hypothesis.dials if folded(key) in map(folded, held)]:
             raise InputError(f"this decides {fixed[0]}. Leave out that key, or name as-given.")
-        return load_scenario(scenario, hypothesis.dials), {}
+        return load_scenario(scenario, {**hypothesis.dials, "worlds": []}), {}
 
 
 def _with_other_evidence(
@@ -70,7 +78,8 @@ def _with_other_evidence(
         models[name] = models.get(name, {}) | keys
     scales = zip(scenario.occupations.items(), scenario.occupation_scales(), strict=False)
     occupations = {name: {"share": each.share, "scale": scale} for (name, each), scale in scales}
-    changes = {"evidence": evidence, "models": models, "occupations": occupations}
+    changes: Document = {"evidence": evidence, "models": models, "occupations": occupations}
+    changes |= {"worlds": [], "question": ""}
     return load_scenario(document | market | changes), replaced
 
 

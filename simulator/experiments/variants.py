@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from simulator.common.arrays import Array
 from simulator.common.errors import InputError, find_name, match_name
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.keys import folded, key_path
@@ -92,10 +93,15 @@ def _with_edge(scenario: Scenario, edge: Any) -> Scenario:
         )
     if isinstance(edge, bool) or not isinstance(edge, int | float):
         raise InputError(f"{edge!r} is not a number. Write an edge such as 0.5.")
-    lifts = table.lift + (edge - own) * np.eye(len(table.names))
+    return with_lifts(scenario, table.lift + (edge - own) * np.eye(len(table.names)))
+
+
+def with_lifts(scenario: Scenario, lifts: Array) -> Scenario:
+    """With this table, as [judge, writer], in place of the evidence's."""
+    names = scenario.model_names()
     changes = {
-        f'models."{judge}".lifts': dict(zip(table.names, row, strict=True))
-        for judge, row in zip(table.names, lifts.tolist(), strict=True)
+        f'models."{judge}".lifts': dict(zip(names, row, strict=True))
+        for judge, row in zip(names, lifts.tolist(), strict=True)
         if judge != HUMAN
     }
     return load_scenario(scenario, {**changes, "evidence.strength": 1.0})

@@ -123,7 +123,7 @@ def verdict(starts: pd.DataFrame, scenario: Scenario) -> dict[str, Any]:
         "horizon": int(starts["rounds"].iloc[0]),
         "applicants": scenario.applicants.count,
         "employers": scenario.employers.count,
-        "employer_rule": scenario.employers.rule,
+        "employer_rule": "(drawn)" if scenario.behaviours else scenario.employers.rule,
         "screening": screening,
         "settled": None if pd.isna(settled) else bool(settled),
     }

@@ -1,4 +1,4 @@
-"""Worlds: a hypothesis, an employer rule and a draw of everything else that is uncertain."""
+"""Worlds: a hypothesis, a rule for each side and a draw of everything else that is uncertain."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,16 +9,17 @@ import numpy as np
 
 from simulator.common.errors import error_context
 from simulator.experiments.designs import Point
-from simulator.experiments.hypotheses import DIALS, Hypothesis
+from simulator.experiments.hypotheses import Hypothesis
 from simulator.experiments.sampling import drawn_point, plausible_draws, unknowns, value_at
 from simulator.experiments.vary import Varied
+from simulator.scenario.behaviours import RULES
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.evidence.settings import ModelSettings
 from simulator.scenario.evidence_parameters import Parameter
-from simulator.scenario.keys import folded
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.parameters import models_in_use
 from simulator.scenario.schema import Scenario
+from simulator.scenario.sources import DIALS
 
 POLISH = "polish_share"
 RULE = "employers.rule"
@@ -34,12 +35,12 @@ class World:
 
 @dataclass(frozen=True)
 class Sampler:
-    """Draws the worlds of one hypothesis. The employer rules take turns."""
+    """Draws the worlds of one hypothesis. The pairs of rules take turns."""
 
     hypothesis: Hypothesis
     market: Scenario  # Already under the hypothesis.
     arms: list[str]
-    rules: Sequence[str]
+    rules: Sequence[dict[str, str]]
     vary: Sequence[Varied]
     held: Sequence[str]
     polish: tuple[float, float]
@@ -47,7 +48,7 @@ class Sampler:
 
     def worlds(self, block: int, count: int) -> list[World]:
         """Blocks are independent of one another, and of the other hypotheses' blocks."""
-        markets = [self._with_rule(rule) for rule in self.rules]
+        markets = [load_scenario(self.market, pair) for pair in self.rules]
         factors = [self._factors(market) for market in markets]
         stream = (crc32(self.hypothesis.name.encode()), block)
         polish, worlds = Parameter(POLISH, 0.0, "assumed", "", self.polish), []
@@ -59,19 +60,13 @@ class Sampler:
             with error_context(f"under {self.hypothesis.name}"):
                 point = drawn_point(market, drawn, row, int(row[-1] * LUCKS), self.replicates)
                 scenario = with_polish(point.scenario, share, self.arms)
-            values = {RULE: market.employers.rule, **point.values, POLISH: share}
+            values = {**self.rules[at % len(markets)], **point.values, POLISH: share}
             point = replace(point, scenario=scenario, values=values)
             worlds.append(World(self.hypothesis.name, block * count + at, point))
         return worlds
 
-    def _with_rule(self, rule: str) -> Scenario:
-        keys = {f"employers.{k}": v for k, v in self.market.employers.switched_to(rule).items()}
-        held = set(map(folded, self.held))
-        changes = {key: value for key, value in keys.items() if folded(key) not in held}
-        return load_scenario(self.market, changes | {RULE: rule})
-
     def _factors(self, market: Scenario) -> list[Parameter]:
-        factors = unknowns(market, self.arms, self.vary, [*self.held, *DIALS])
+        factors = unknowns(market, self.arms, self.vary, [*self.held, *DIALS, *RULES])
         if strengths := self.hypothesis.strength_range:
             factors.append(Parameter("evidence.strength", 0.0, "assumed", "", strengths))
         return factors

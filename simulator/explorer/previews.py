@@ -24,4 +24,6 @@ def compare_gradually(scenario: Scenario, runner: Runner) -> Iterator[Results]:
 
 def tipping_point(scenario: Scenario, runner: Runner) -> Results:
     """The edge at which the baseline locks in."""
-    return Tipping.given(scenario=scenario, arms=BASELINE, intensities=False).results(runner)
+    return Tipping.given(scenario=scenario, arms=BASELINE, rules=False, world="as-given").results(
+        runner
+    )

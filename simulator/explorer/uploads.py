@@ -15,7 +15,8 @@ import pyarrow.parquet
 import tomli_w
 
 from simulator.common.errors import InputError, error_context, find_name, match_name
-from simulator.common.sections import check_format
+from simulator.common.sections import check_format, listed
+from simulator.experiments.hypotheses import BUILT_IN
 from simulator.explorer import limits
 from simulator.files.documents import Document, read_document
 from simulator.judges.calibrate import Calibrate
@@ -23,7 +24,7 @@ from simulator.scenario import sources
 from simulator.scenario.evidence.schema import BUNDLED, bundled_evidence, read_evidence
 from simulator.scenario.keys import NAMED_SECTIONS, inherit, rejoin_names
 from simulator.scenario.migrations import stated_scenario, upgraded
-from simulator.scenario.schema import FORMAT, Scenario
+from simulator.scenario.schema import FORMAT, PLAUSIBLE, Scenario
 from simulator.scenario.validating import validate
 from simulator.scenario.writing import to_toml
 from simulator.studies.results import Results
@@ -70,6 +71,10 @@ def _resolved(document: Document, name: str) -> Document:
         if document.get("policies") == {}:
             inherited.pop("arms", None)
         document = inherit(sources.forget_replaced(inherited, document), document)
+    is_built_in = all(world in BUILT_IN for world in listed(document.get("worlds", [])))
+    fitted = document.get("behaviours") not in (None, PLAUSIBLE)
+    if not is_built_in or (fitted and not document.get("behaviour_data")):
+        raise InputError("its worlds or behaviours name files, which an upload cannot open.")
     for section in ("evidence", "network", "applicants", "employers"):
         if not isinstance(document.setdefault(section, {}), dict):
             raise InputError(f"{section}: this must be a table. Write it as [{section}].")

@@ -167,7 +167,8 @@ def _json_sheet(text: str, rows: int | None) -> Sheet:
     from simulator.files import tool_logs
 
     found = islice(_json_records(text), rows)
-    if tool_logs.is_tool_log((start := next(found, (0, None)))[1]):
+    start: tuple[int, Any] = next(found, (0, None))
+    if tool_logs.is_tool_log(start[1]):
         frame, notes = tool_logs.flattened([start[1], *(record for _, record in found)])
         columns = ([key, *frame[key]] for key in frame)
         return _sheet(columns, range(len(frame) + 1), notes=tuple(notes))

@@ -11,6 +11,8 @@ from simulator.market.voting import NOBODY
 from simulator.scenario.evidence.lifts import BY_HAND
 from simulator.scenario.registry import MEASURES
 
+ACCESS = ("can use the leading model", "cannot")
+
 
 def record_displaced(state: MarketState, ids: Array, called: Array, deserved: Array) -> None:
     """In the sampled pools: callbacks that are owed to the lifts, and those lost to them."""
@@ -18,6 +20,10 @@ def record_displaced(state: MarketState, ids: Array, called: Array, deserved: Ar
     splits = [("writer", "model", sent.writer_of(ids), len(state.table.names))]
     if groups := state.scenario.groups:
         splits.append(("group", "group", state.applicants.group[sent.sender(ids)], len(groups)))
+    leader = BY_HAND + 1 + state.tally.writer_shares[BY_HAND + 1 :].argmax()
+    is_barred = np.isinf(state.costs[:, leader])[state.cost_row[sent.sender(ids)]]
+    if groups:
+        splits.append(("access", "access", is_barred * 1, len(ACCESS)))
     for table, column, part, parts in splits:
         counts = {name: np.bincount(part[which], minlength=parts) for name, which in kinds.items()}
         state.records.append((f"displaced_by_{table}", {column: np.arange(parts), **counts}))

@@ -78,9 +78,10 @@ def measure(state: MarketState, in_full: bool) -> None:
         metrics["human_readings"] = metrics.get("human_readings", 0.0) + readings
 
     by_models = state.screeners.readings.sum(axis=0).tolist()[MODELS]
-    calls = np.array([0.0, *by_models]) / max(sum(by_models), 1)  # All 0 if only people screen.
+    calls, sent = np.array([0.0, *by_models]), len(state.applications.pools.applications)
     shares = {"writer": state.tally.writer_shares, "judge": state.tally.judge_shares}
-    state.records.append(("shares", {**shares, "screener": calls, "callback_rate": rates}))
+    shares["screener"] = calls / max(sum(by_models), 1)  # All 0 if only people screen.
+    state.records.append(("shares", {**shares, "calls": calls / sent, "callback_rate": rates}))
     if in_full and state.scenario.groups:
         breakdowns.record_groups(state)
     for part in ("occupation", "segment"):

@@ -148,6 +148,16 @@ def switch_rate(state: MarketState, where: Where) -> Any:
     return where.rows(state.screeners.switches, "segment"), where.employers(1)
 
 
+@metric("own-text edge")
+def edge(state: MarketState) -> Any:
+    """How much more a judge likes its own model's text than a rival's, with this round's policies,
+    in standard deviations of scores."""
+    if not len(weights := state.edge_weights):
+        return np.nan
+    total = sum(len(its) * way.lift_in_effect.ravel().dot(weights) for way, its in state.screenings)
+    return total, len(state.employers.judge)
+
+
 STANDARD_METRICS = list(built_in(MEASURES))  # Those that every market reports.
 
 

@@ -13,6 +13,7 @@ from simulator.market.state import MarketState
 from simulator.market.streams import Streams
 from simulator.scenario.apportion import apportion
 from simulator.scenario.evidence.lifts import BY_HAND, ModelTable
+from simulator.scenario.lifts import edge_weights
 from simulator.scenario.schema import Scenario
 from simulator.scenario.segments import OTHERS, Segment
 
@@ -39,6 +40,7 @@ def open_market(scenario: Scenario, streams: Streams) -> MarketState:
         prices=table.spread({name: scenario.price(name) for name in table.names[BY_HAND + 1 :]}),
         volumes=scenario.applicants.applications * volume,
         masking=table.spread({name: model.masking for name, model in models.items()}),
+        edge_weights=edge_weights(scenario, table),
         public_applications=np.zeros(len(table.names)),
         public_callbacks=np.zeros(len(table.names)),
     )

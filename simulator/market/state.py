@@ -40,6 +40,7 @@ class MarketState:
     prices: Array  # By model, in dollars per call.
     volumes: Array  # By writer: the mean number of applications that a user sends.
     masking: Array  # By writer.
+    edge_weights: Array  # Of the flat table of lifts; empty if the edge is unknown.
     public_applications: Array  # By writer, summed over the rounds with decay.
     public_callbacks: Array
     # The ways of screening in force, each with the employers that use it.

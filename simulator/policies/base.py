@@ -1,8 +1,11 @@
 """The class behind every policy: the market's hooks, and those of the report."""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import ClassVar, Self
 
+from pydantic import model_validator
+
+from simulator.common.sections import setting
 from simulator.engine.outcome import Outcome, Tables
 from simulator.market.hooks import Hooks
 from simulator.market.metric_base import Metric
@@ -52,3 +55,18 @@ class Policy(Hooks):
             title = "What the policy itself measures"
             report.tables.append(ReportTable(title, ["measure", *arms, "meaning"], body))
         return report
+
+
+class NewModels(Policy):
+    """A change to the models themselves, which therefore reaches all who use them."""
+
+    acts_on = "both"
+    is_shock = True
+    reaches_human_screeners = True
+    every_arm: bool = setting(True, "It happens in every arm, unless this is false")
+
+    @model_validator(mode="after")
+    def _reaches_everybody(self) -> Self:
+        if self.segments or 0 < self.adoption < 1:
+            raise ValueError("all users of a model upgrade. Remove `adoption` and `segments`.")
+        return self

@@ -1,15 +1,15 @@
 """New versions of every model, at random intervals."""
 
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from pydantic import model_validator
 
-from simulator import MarketState, Policy, Report, Scenario, assumed, register, setting
+from simulator import MarketState, Report, Scenario, assumed, register
 from simulator.common.english import counted
 from simulator.common.sections import Amount, Share
 from simulator.engine.outcome import Outcome
+from simulator.policies.base import NewModels
 from simulator.reporting import style, wording
 from simulator.reporting.findings import Finding
 from simulator.reporting.report import ReportFigure
@@ -20,14 +20,10 @@ MONTHS = 4
 
 
 @register("releases")
-class Releases(Policy):
+class Releases(NewModels):
     """At random intervals a new version replaces each model, with another polish and validity."""
 
-    acts_on = "both"
-    is_shock = True
-    reaches_human_screeners = True
     exclusive = "the models' versions"
-    every_arm: bool = setting(True, "Releases happen in every arm, unless this is false")
     every: Amount | None = assumed(
         None,
         "Mean rounds between a model's versions; by default 4 months, or 4 rounds without dates",
@@ -41,12 +37,6 @@ class Releases(Policy):
     persistence: Share = assumed(
         0.7, "Share of a version's lead over the scenario's values that the next keeps", (0.4, 0.9)
     )
-
-    @model_validator(mode="after")
-    def _reaches_everybody(self) -> Self:
-        if self.segments or 0 < self.adoption < 1:
-            raise ValueError("all users of a model upgrade. Remove `adoption` and `segments`.")
-        return self
 
     def _interval(self, scenario: Scenario) -> float:
         return self.every or max(1, MONTHS * (scenario.rounds_per_year or 12) / 12)

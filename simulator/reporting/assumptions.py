@@ -6,13 +6,14 @@ from math import isnan
 from simulator.common.english import counted, listing
 from simulator.reporting.report import Report, ReportTable
 from simulator.reporting.wording import cell, plain
+from simulator.scenario.behaviours import drawn_keys
 from simulator.scenario.evidence.settings import SMALL_VALIDITY, EvidenceSettings
 from simulator.scenario.evidence_parameters import SET_BY_USER, Parameter
 from simulator.scenario.keys import folded
 from simulator.scenario.lifts import own_text_edge, unknown_for_edge
 from simulator.scenario.parameters import models_in_use, parameters
 from simulator.scenario.registry import EMPLOYER_RULES, first_line
-from simulator.scenario.schema import Scenario
+from simulator.scenario.schema import PLAUSIBLE, Scenario
 
 EDGE_MEANING = (
     "how much more a judge likes its own model's text than a rival model's, in standard deviations "
@@ -59,6 +60,7 @@ def employers_kind(scenario: Scenario) -> str:
 
 def footnote(scenario: Scenario, varied: Collection[str] = ()) -> str:
     """The conditions that every figure of a market carries with it."""
+    varied = [*varied, *drawn_keys(scenario)]
     parts = {
         f"Assumes {hypothesis(scenario, varied)}": ("evidence.cross_model", "evidence.strength"),
         f"{employers_kind(scenario)} employers": ("employers.rule", "employers.revision_rate"),
@@ -66,7 +68,7 @@ def footnote(scenario: Scenario, varied: Collection[str] = ()) -> str:
         counted(scenario.replicates, "replicate"): ("replicates",),
     }
     kept = [text for text, keys in parts.items() if not any(_is_varied(k, varied) for k in keys)]
-    return "; ".join([*kept, "95% intervals"])
+    return "; ".join([*kept, *["drawn behaviours"] * bool(scenario.behaviours), "95% intervals"])
 
 
 def _bias(scenario: Scenario, varied: Collection[str]) -> str:
@@ -115,7 +117,10 @@ def _edge(scenario: Scenario, varied: Collection[str]) -> str:
 
 def _switching(scenario: Scenario, varied: Collection[str]) -> Iterator[str]:
     employers = scenario.employers
-    if not any(key.startswith("employers.r") for key in varied):
+    if scenario.behaviours:
+        origin = "our ranges" if scenario.behaviours == PLAUSIBLE else "those fitted to a series"
+        yield f"Each market draws its rules of learning from {origin}."
+    elif not any(key.startswith("employers.r") for key in varied):
         how = first_line(EMPLOYER_RULES[employers.rule]) if employers.rule in EMPLOYER_RULES else ""
         rule = f"Employers follow the rule {employers.rule}. {how}".strip()
         yield rule if employers.revision_rate else "Employers keep their judges."
@@ -174,7 +179,7 @@ def add_assumptions(
     varied: Collection[str] = (),
     moving: bool = True,
 ) -> None:
-    table = scenario.model_table()
+    table, varied = scenario.model_table(), [*varied, *drawn_keys(scenario)]
     said = report.assumptions
     if not any(_is_varied(f"evidence.{dial}", varied) for dial in ("cross_model", "strength")):
         said.append(_bias(scenario, varied))

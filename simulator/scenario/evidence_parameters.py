@@ -27,6 +27,7 @@ class Parameter:
     plausible: tuple[float, float] | None = None
     se: float | None = None  # With one, the plausible range is a 95% interval.
     loadings: Sequence[float] = ()  # Of a measured lift; see `MeasuredLift`.
+    choices: Sequence[str] = ()  # Of a rule that is drawn.
     stated: bool = False  # The scenario chose this value, so no study draws it.
 
 

@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from simulator.common.arrays import Array
+from simulator.scenario.evidence.lifts import ModelTable
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.evidence_parameters import (
     Parameter,
@@ -80,6 +81,16 @@ def _on_both_sides(scenario: Scenario) -> list[str]:
 
 def _edge_weights(count: int) -> Array:
     return np.asarray((count * np.eye(count) - 1).reshape(-1) / (count * (count - 1)))
+
+
+def edge_weights(scenario: Scenario, table: ModelTable) -> Array:
+    """What each lift of the flat table counts for in the edge. There are none if it is unknown."""
+    both = table.indexes(_on_both_sides(scenario))
+    if len(both) < 2 or table.unknown[np.ix_(both, both)].any():
+        return np.zeros(0)
+    weights = np.zeros(table.lift.shape)
+    weights[np.ix_(both, both)] = _edge_weights(len(both)).reshape(len(both), -1)
+    return weights.reshape(-1)
 
 
 def played_edge(scenario: Scenario) -> float:

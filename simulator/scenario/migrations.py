@@ -60,10 +60,13 @@ def _from_format_1(manifest: Document) -> Document:
         options.setdefault("refine", False)
     if command == "decide":
         scenario["rounds"] *= 4  # It played four times the stated rounds.
+    if command == "tipping":
+        options["rules"] = False
     if command == "lockin":
         options.setdefault("repeal", True)
     if command in ("decide", "sensitivity"):
         options["held"] = [*options.get("held", ()), *_keys_added_since(scenario)]
+        options["held"] += ["applicants.rule", *["employers.rule"] * (command == "sensitivity")]
     for holder in (scenario, *options.get("hypotheses", ())):
         if "data" in (holder.get("evidence") or ()):
             _keep_lifts(holder["evidence"], holder.get("models", {}))

@@ -19,6 +19,7 @@ class PolicySpec(Section):
     acts_on: ClassVar[Literal["employers", "applicants", "both"] | None] = None
     reaches_human_screeners: ClassVar[bool] = False
     is_shock: ClassVar[bool] = False  # It happens to a market, and nobody mandates it.
+    cause: ClassVar[str | None] = None  # What to call it, if the lifts that it adds tip a market.
     priority: ClassVar[int] = 0  # Within an arm, lower numbers act first.
     exclusive: ClassVar[str | None] = None  # What no other policy may decide at the same time.
     model_keys: ClassVar[tuple[str, ...]] = ()  # Keys of [models.NAME] that only it reads.

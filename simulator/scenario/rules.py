@@ -49,7 +49,9 @@ class Side(Section):
     @classmethod
     def for_rule(cls, name: Any) -> type[Self]:
         rule = cls.rules.get(str(name).strip().lower())
-        return _extended(cls, rule) if own_keys(rule) else cls
+        plain: Any = cls.__base__ if cls._rule else cls
+        extended: type[Self] = _extended(plain, rule) if own_keys(rule) else plain
+        return extended
 
     @classmethod
     def with_its_rule(cls, table: Any, info: ValidationInfo) -> Any:

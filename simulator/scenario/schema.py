@@ -8,6 +8,7 @@ from typing import Annotated, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, PrivateAttr, SerializeAsAny, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from simulator.common.errors import find_name, match_name
 from simulator.common.sections import (
@@ -40,6 +41,7 @@ __all__ = ["BASELINE", "FORMAT", "Origin", "Provenance", "Scenario", "known_name
 
 FORMAT = 1
 BASELINE = "baseline"
+PLAUSIBLE = "plausible"
 MOST_ROUNDS = 100_000
 MOST_ROWS = 10_000_000  # Rounds times replicates.
 MOST_DOUBLINGS = 4
@@ -78,7 +80,12 @@ class Scenario(Section):
     rounds_per_year: Amount | None = assumed(
         None, "Puts dates on rounds: with 12, a round is a month", gt=0, le=1000
     )
-    worlds: list[Name] = setting(list, "The built-in hypotheses that `decide` tries by default")
+    worlds: list[Name] = setting(list, "The worlds to play it in, as `--world` names them")
+    behaviours: Name | None = setting(
+        None, "`plausible`, or a folder from `fit`: each replicate then draws its rules of learning"
+    )
+    # Filled in when the scenario is loaded, so that workers and manifests need no file.
+    behaviour_data: SkipJsonSchema[list[dict[str, str | float]]] = Field([], repr=False)
     evidence: EvidenceSettings
     models: Annotated[dict[Name, ModelSettings], Once] = Field(default_factory=dict)
     applicants: Annotated[

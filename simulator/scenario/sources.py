@@ -9,12 +9,14 @@ from simulator.files.networks import read_network
 from simulator.scenario.evidence.schema import BUNDLED, bundled_evidence, read_evidence
 from simulator.scenario.keys import inherit, rejoin_names
 from simulator.scenario.migrations import stated_scenario, upgraded
-from simulator.scenario.schema import FORMAT
+from simulator.scenario.schema import FORMAT, PLAUSIBLE
 from simulator.scenario.sides import Graph
 
 _IN_WHEEL = Path(__file__).parent / "bundled"
 BUNDLED_FOLDER = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "scenarios"
 MOST_EXTENDS = 50
+DIALS = ("evidence.cross_model", "evidence.strength")
+BEHAVIOURS_FILE, BEHAVIOURS_FORMAT = "behaviours.toml", 1
 FILE_KEYS = (("evidence", "source"), ("network", "file"))
 
 
@@ -85,6 +87,13 @@ def anchor_paths(document: Document, folder: Path) -> None:
             bundled = find_name(table[key], BUNDLED) if section == "evidence" else None
             path = folder / Path(table[key].replace("\\", "/")).expanduser()
             document[section] = {**table, key: bundled or str(path.resolve())}
+    if isinstance(fitted := document.get("behaviours"), str) and not document.get("behaviour_data"):
+        path = (folder / Path(fitted).expanduser()).resolve()
+        document["behaviours"] = find_name(fitted, [PLAUSIBLE]) or str(path)
+    if isinstance(worlds := document.get("worlds"), list):
+        beside = [folder / str(world) for world in worlds]
+        paths = zip(worlds, beside, strict=True)
+        document["worlds"] = [str(path.resolve()) if path.exists() else w for w, path in paths]
 
 
 def forget_replaced(document: Document, changes: Document) -> Document:
@@ -98,6 +107,10 @@ def forget_replaced(document: Document, changes: Document) -> Document:
             document["evidence"] = {key: value for key, value in old.items() if key != "data"}
         if is_other or new.keys() & {"cross_model", "strength"}:
             document = {k: v for k, v in document.items() if k not in ("question", "worlds")}
+            if isinstance(sources := document.get("sources"), list):  # A dial is now chosen.
+                document["sources"] = [s for s in sources if dict(s).get("key") not in DIALS]
+    if "behaviours" in changes:
+        document.pop("behaviour_data", None)
     old, new = document.get("network"), changes.get("network")
     if isinstance(old, dict) and isinstance(new, dict) and "file" in new:
         document["network"] = {k: v for k, v in old.items() if k not in ("data", "kind")}
@@ -125,4 +138,26 @@ def attach_files(document: Document, files: list[Path]) -> Document:
         files.append(Path(str(network["file"])))
         network.update(kind="file", data=Graph(nodes=nodes, edges=edges))
         sections["applicants"].setdefault("count", nodes)
+    if document.get("behaviours") not in (None, PLAUSIBLE) and not document.get("behaviour_data"):
+        files.append(path := Path(str(document["behaviours"])))
+        document = document | {"behaviour_data": _read_behaviours(path)}
     return {**document, **sections}
+
+
+def _read_behaviours(path: Path) -> list[Document]:
+    path = path / BEHAVIOURS_FILE if path.is_dir() else path
+    if not path.is_file():
+        raise InputError(
+            f"behaviours: '{path.name}' is not there. Name `plausible`, or the folder of a "
+            "`hiresim fit` that found some."
+        )
+    with error_context(path):
+        check_format(document := read_document(path), BEHAVIOURS_FORMAT)
+        draws = document.get("behaviours")
+        if not isinstance(draws, list) or not draws or not all(map(_is_behaviour, draws)):
+            raise InputError("this is not as `hiresim fit` wrote it. Fit the series again.")
+    return draws
+
+
+def _is_behaviour(keys: object) -> bool:
+    return isinstance(keys, dict) and all(k.startswith(("applicants.", "employers.")) for k in keys)

@@ -64,6 +64,8 @@ def for_manifest(scenario: Scenario) -> Document:
     for section, key in FILE_KEYS:
         if document[section][key]:
             document[section][key] = PureWindowsPath(document[section][key]).name
+    document["worlds"] = [PureWindowsPath(world).name for world in scenario.worlds]
+    document["behaviours"] = scenario.behaviours and PureWindowsPath(scenario.behaviours).name
     return document
 
 

@@ -22,13 +22,19 @@ from simulator.reporting.style import WIDTH, drawn
 from simulator.scenario.migrations import with_later_columns
 from simulator.scenario.registry import POLICIES
 from simulator.studies.index import study_named
+from simulator.studies.worlds import split
 
 
 def build_report(outcome: Outcome) -> Report:
     """From the stored tables alone. A user's study that is not loaded gets a plain one."""
     study = study_named(outcome.command)
     outcome = replace(outcome, tables=with_later_columns(outcome.command, outcome.tables))
-    report: Report = study.build_report(outcome) if study else plain_report("", outcome)
+    if not study:
+        return plain_report("", outcome)
+    worlds = split(outcome)
+    report: Report = (
+        study.build_worlds_report(outcome, worlds) if worlds else study.build_report(outcome)
+    )
     return report
 
 
@@ -86,6 +92,11 @@ class Results(Outcome):
     def figures(self) -> list[str]:
         """The names that `plot` takes."""
         return [chart.name for chart in self._report.figures]
+
+    def world(self, name: str) -> "Results":
+        """Of several worlds, one: with all the findings and figures that it has when run alone."""
+        worlds = split(self)
+        return Results.of(worlds[match_name(name, worlds, "world of these results")])
 
     def plot(self, name: str | None = None, *, width: float = WIDTH, footnote: bool = True) -> Any:
         """A matplotlib figure, `width` inches wide; by default the main one.

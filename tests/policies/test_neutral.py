@@ -8,6 +8,7 @@ from tests.helpers import assert_same_course, history, played, with_policy
 
 ONE_JUDGE = {"employers.judges": {"gpt-4o": 1}}
 NO_BIAS = {"evidence.strength": 0}
+APART = {"every_arm": False}
 # For each kind: settings that act, settings that are neutral, and a market in which they are.
 CASES = {
     "prompt": ({}, {}, ONE_JUDGE | {"models.gpt-4o.prompt_ratio": 1}),
@@ -24,6 +25,12 @@ CASES = {
     "drift": ({"validity": -0.3}, {"validity": 0}, {}),
     "detector": ({}, {"penalty": 0}, {}),
     "releases": ({"every_arm": False}, {"every_arm": False, "polish": 0, "validity": 0}, {}),
+    "retraining": (
+        APART | {"every": 2, "familiarity": 2},
+        APART | {"every": 2, "familiarity": 0},
+        {},
+    ),
+    "self-promotion": (APART, APART | {"lift": 0}, {}),
     "monitor": ({}, {}, {}),
     "rewrite-loop": ({"critic": "gpt-4o"}, {"critic": "mistral-7b", "redrafts": 0}, {}),
 }

@@ -21,7 +21,7 @@ from simulator.scenario.loading import choose_arms
 from simulator.scenario.parameters import models_with
 from simulator.scenario.registry import register
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.studies.base import MarketStudy
+from simulator.studies.market import MarketStudy
 from simulator.studies.options import option, shared
 
 FOR_SCENARIOS = {"arms": "--policy", "items": "--items", "overrides": "--set"}
@@ -38,14 +38,14 @@ class Audit(LogStudy, MarketStudy):
     """Is this judge biased, and could I tell?"""
 
     positional = ("scenario", "arms")
-    without = ("replicates", "long_run", "scheduler")
+    without = ("replicates", "long_run", "scheduler", "world", "behaviours")
 
     scenario: Any = shared(
         ..., "A scenario, or a log of scores.", "SCENARIO|FILE", keyword="source"
     )
     items: int = option(1000, "Matched résumés to simulate.", "N", ge=2, le=100_000)
 
-    _make_tables: Callable[[], Tables]
+    _tables_of: Callable[[], Tables]
 
     def prepare(self) -> None:
         is_log = _is_log(self.scenario)
@@ -53,7 +53,7 @@ class Audit(LogStudy, MarketStudy):
             if name in self._given and getattr(self, name):
                 kinds = "a scenario, not a log" if is_log else "a log, not a scenario"
                 raise InputError(f"{flag} is for {kinds}. Remove it.")
-        self._make_tables = self._of_log() if is_log else self._of_scenario()
+        self._tables_of = self._of_log() if is_log else self._of_scenario()
 
     def _of_log(self) -> Callable[[], Tables]:
         files = self.log_files([self.scenario])
@@ -110,7 +110,7 @@ class Audit(LogStudy, MarketStudy):
         return partial(simulated.make_tables, scenario, arms, leads, writers, zero, self.items)
 
     def make_tables(self, runner: Runner) -> Tables:
-        return self._make_tables()
+        return self._tables_of()
 
     @classmethod
     def build_report(cls, results: Outcome) -> Report:

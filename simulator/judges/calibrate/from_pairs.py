@@ -54,7 +54,7 @@ def of_judgements(log: Judgements, request: Request) -> Calibration:
         lifts, edges = tables.lifts(log, pooled, zero, wording), tables.edges(log, pooled, wording)
         derived = {"effects": effects, "lifts": lifts, "edges": edges}
         notes += _add_effects(evidence, log, pooled)
-        lifts_of = partial(_lifts_of, log, pooled)  # type: ignore[assignment]
+        lifts_of = partial(_lifts_of, log, pooled)
     derived |= {
         "pairs": tables.pairs(log),
         "win_rates": tables.win_rates(log),

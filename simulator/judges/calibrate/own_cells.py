@@ -51,7 +51,7 @@ def own_cells(log: Judgements) -> tuple[LiftTable, list[Fit]] | None:
 def _judged_by(log: Judgements, judge: int) -> Judgements:
     rows = log.judge == judge
     columns = {name: values for name, values in vars(log).items() if isinstance(values, np.ndarray)}
-    return replace(log, **{name: values[rows] for name, values in columns.items()})  # type: ignore[arg-type]
+    return replace(log, **{name: values[rows] for name, values in columns.items()})
 
 
 def _items_with(log: Judgements, writer: int) -> float:

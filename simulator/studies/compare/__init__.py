@@ -4,20 +4,24 @@ import pandas as pd
 
 from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Outcome, Tables
+from simulator.experiments.causes import cause_of
 from simulator.experiments.cautions import cautions, idle_arms
+from simulator.experiments.concentration import concentrated_above
 from simulator.experiments.designs import Point
 from simulator.experiments.playing import play, with_rounds
 from simulator.experiments.summary import displaced_by, final_values, summarise, winners
 from simulator.experiments.verdicts import UNBIASED
+from simulator.market.metrics import LEADER
 from simulator.reporting.report import Report
+from simulator.reporting.wording import indexed
 from simulator.scenario.lifts import lift_table, own_text_edge
 from simulator.scenario.loading import choose_arms, load_scenario
 from simulator.scenario.registry import register
 from simulator.scenario.schema import BASELINE
-from simulator.studies.base import Arms, MarketStudy
-from simulator.studies.compare import breakdowns, report
+from simulator.studies.compare import breakdowns, by_rules, harmed, overview, report
 from simulator.studies.compare.concentration import policy_effects
 from simulator.studies.compare.trace import check_trace, histories
+from simulator.studies.market import Arms, MarketStudy
 from simulator.studies.options import option
 
 
@@ -58,8 +62,15 @@ class Compare(MarketStudy):
         found["edges"] = pd.DataFrame([edge], columns=["a", "b", "edge", "low", "high"])
         if market.long_run:
             found["long_run"] = found["summary"].merge(played.horizons, on="arm")
-        for name, part in (("displaced_by_writer", "model"), ("displaced_by_group", "group")):
-            if name in tables:
+        if market.behaviours:
+            found |= by_rules.make_tables(market, tables["shares"], control["shares"])
+        elif self._is_one_of_several:
+            first = indexed(found["summary"], "arm", "metric")[arms[0], LEADER]
+            is_concentrated = first["low"] > concentrated_above(market)
+            cause = cause_of(runner, market, arms[0]) if is_concentrated else None
+            found["causes"] = pd.DataFrame({"arm": arms[:1], "cause": [cause]})
+        for by, part in harmed.PARTS.items():
+            if (name := f"displaced_by_{by}") in tables:
                 found[name] = displaced_by(tables.pop(name), part)
         if self.trace:
             found |= histories(market, arms, self.trace)
@@ -68,6 +79,11 @@ class Compare(MarketStudy):
     @classmethod
     def build_report(cls, results: Outcome) -> Report:
         return report.build_report(results)
+
+    @classmethod
+    def build_worlds_report(cls, results: Outcome, worlds: dict[str, Outcome]) -> Report:
+        whole = super().build_worlds_report(results, worlds)
+        return whole if results.market.behaviours else overview.leading(whole, results, worlds)
 
 
 @register("run")

@@ -1,13 +1,13 @@
 """The report of `run` and `compare`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from simulator.engine.outcome import Outcome, Tables
+from simulator.engine.outcome import Outcome
 from simulator.experiments.playing import with_rounds
 from simulator.experiments.settling import all_settled
 from simulator.market.metrics import FINAL_ROUNDS, metric_named
@@ -19,7 +19,14 @@ from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import Rows, define_metrics, marked_change, records
 from simulator.scenario.registry import MEASURES, users_own
 from simulator.scenario.schema import BASELINE
-from simulator.studies.compare import breakdowns, figures, findings, policy_findings
+from simulator.studies.compare import (
+    breakdowns,
+    by_rules,
+    figures,
+    findings,
+    harmed,
+    policy_findings,
+)
 
 SIDE_EFFECTS = ["displaced", "hire_quality", "shut_out"]
 
@@ -50,9 +57,11 @@ def build_report(stored: Outcome) -> Report:
         report.tables.append(_settling(outcome))
     report.tables += [
         _winners(tables["winners"]),
-        *_displaced(tables),
+        *harmed.tables(outcome),
         _everything(tables["summary"]),
     ]
+    if "rules" in tables:
+        by_rules.lead(report, outcome)
     add_assumptions(report, stored.market, arms)
     return report
 
@@ -69,6 +78,7 @@ def _add_findings(report: Report, outcome: Outcome, side_effects: list[str]) -> 
         report.findings += policy_findings.harms(outcome, side_effects)
         report.details += policy_findings.each_policy(outcome, side_effects)
     report.details += [findings.who_gains(outcome, arm) for arm in described]
+    report.details += [found for arm in described for found in harmed.findings(outcome, arm)]
     if "settling" in outcome.tables:
         settled = all_settled(outcome.tables["settling"], ["arm"])
         said = settledness_findings(outcome.market, settled)
@@ -138,19 +148,6 @@ def _settling(outcome: Outcome) -> ReportTable:
     )
     names = ["arm", "metric", "change, in points", "settled"]
     return ReportTable("Has the market settled?", names, body, note, is_open=False)
-
-
-def _displaced(tables: Tables) -> Iterator[ReportTable]:
-    for name, part in (("writer", "model"), ("group", "group")):
-        if (table := tables.get(f"displaced_by_{name}")) is not None:
-            rows, shown = wording.indexed(table, "arm", part, "metric"), ["gained", "lost"]
-            body = [
-                [*key, *(wording.level(r) if (r := rows.get((*key, m))) else "n/a" for m in shown)]
-                for key in dict.fromkeys(key[:2] for key in rows)
-            ]
-            names = ["arm", name, *(metric_named(m).label for m in shown)]
-            title = f"Callbacks displaced, by {name}"
-            yield ReportTable(title, names, body, define_metrics(shown), is_open=False)
 
 
 def _winners(table: pd.DataFrame) -> ReportTable:

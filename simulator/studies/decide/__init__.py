@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
@@ -12,21 +13,22 @@ from simulator.engine.execution import Runner, check_size
 from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.cautions import cautions
 from simulator.experiments.hypotheses import Hypothesis, default_hypotheses, read_hypotheses
-from simulator.experiments.translation import under
+from simulator.experiments.translation import under, with_set_keys
 from simulator.experiments.vary import parse_vary
 from simulator.experiments.worlds import RULE, Sampler, World
 from simulator.market.metrics import known_metrics
 from simulator.reporting.report import Report
+from simulator.scenario.behaviours import RULES, rules_for
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.keys import folded
 from simulator.scenario.loading import choose_arms
 from simulator.scenario.registry import EMPLOYER_RULES, built_in, is_built_in, register
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.studies.base import SampleStudy
 from simulator.studies.decide import analysis, report
 from simulator.studies.decide.choice import Standard
 from simulator.studies.decide.search import STAGES, Search
 from simulator.studies.decide.targets import ABOUT_HUMAN_TEXT, DEFAULT_TARGETS, Target, parse_target
+from simulator.studies.market import SampleStudy
 from simulator.studies.options import option, recorded, shared
 
 WORLDS = 48  # In all, by default, but no fewer than FEWEST_DRAWS for a hypothesis.
@@ -53,12 +55,6 @@ class Decide(SampleStudy):
         "TARGET",
         keyword="target",
     )
-    world: Annotated[list[Any], BeforeValidator(listed)] = shared(
-        [],
-        "A hypothesis: own-style, as-measured, whole-resume, as-given, your evidence or a "
-        "scenario. Default: as the scenario says, or else the first three.",
-        "NAME",
-    )
     rules: Texts = option([], "An employer rule to try. Default: all.", "NAME", keyword="rule")
     draws: int | None = option(None, "Worlds per hypothesis. Default: 16 or more.", "N", ge=2)
     require: float = option(
@@ -68,19 +64,21 @@ class Decide(SampleStudy):
     polish: Any = option(
         "0:0.5", "The share of a model's advantage that is better writing.", "LOW:HIGH"
     )
-    hypotheses: list[Hypothesis] = recorded([])
 
     _samplers: list[Sampler]
     _goals: list[Target]
     _worlds: list[World]
+
+    def _prepare(self) -> None:
+        self.prepare()  # It weighs the worlds against one another, so it plays them together.
 
     def prepare(self) -> None:
         super().prepare()
         scenario, held, vary = self.market, self.held or [], parse_vary(self.vary, self.market)
         check_models_screen(scenario)
         fixed = [*self.overrides, *(each.key for each in vary)]  # These hold in every hypothesis.
-        named, self.inputs = read_hypotheses(self.world)
-        self.hypotheses = named or self.hypotheses or default_hypotheses(scenario, held, fixed)
+        named = self.named_worlds() or default_hypotheses(scenario, held, fixed)
+        self.hypotheses = [with_set_keys(each, scenario, fixed) for each in named]
         count = len(self.hypotheses)
         draws = self.draws = self.draws or max(
             FEWEST_DRAWS, STAGES * math.ceil(WORLDS / count / STAGES)
@@ -89,11 +87,14 @@ class Decide(SampleStudy):
         self.rules, self.polish = _rules(scenario, self.rules, held), _polish_range(self.polish)
         check_size((len(arms) + self.pairs) * count * draws * self.replicates)
 
+        of_applicants = rules_for(scenario.applicants)[: 1 if RULES[0] in held else None]
+        pairs = [dict(zip(RULES, pair, strict=True)) for pair in product(of_applicants, self.rules)]
+        self.facts["applicant_rules"], pairs = of_applicants, [{}] if scenario.behaviours else pairs
         markets, replaced = zip(*(under(h, scenario, fixed) for h in self.hypotheses), strict=True)
         self._goals = _targets(self.targets, markets)
         self.targets = list(map(str, self._goals))
         self._samplers = [
-            Sampler(hypothesis, market, arms, self.rules, vary, held, self.polish, self.replicates)
+            Sampler(hypothesis, market, arms, pairs, vary, held, self.polish, self.replicates)
             for hypothesis, market in zip(self.hypotheses, markets, strict=True)
         ]
         self._worlds = [world for sampler in self._samplers for world in sampler.worlds(0, draws)]
@@ -130,13 +131,19 @@ def _candidates(scenario: Scenario, wanted: Iterable[str] | None) -> list[str]:
 
 def _rules(scenario: Scenario, wanted: Sequence[str], held: Sequence[str]) -> list[str]:
     own = scenario.employers.rule
+    if wanted and scenario.behaviours and list(wanted) != [own]:
+        raise InputError("--rule: fitted behaviours bring their own rules. Drop one of the flags.")
     if wanted:
         with error_context("--rule"):
             rates = [each.settings.revision_rate for each in scenario.employer_segments()]
             if not any(rates) and list(wanted) != [own]:
                 raise InputError("employers never switch here. Raise employers.revision_rate.")
             return list(dict.fromkeys(match_name(rule, EMPLOYER_RULES, "rule") for rule in wanted))
-    if folded(RULE) in map(folded, held) or not scenario.employers.revision_rate:
+    if (
+        folded(RULE) in map(folded, held)
+        or scenario.behaviours
+        or not scenario.employers.revision_rate
+    ):
         return [own]
     return list(dict.fromkeys([own, *built_in(EMPLOYER_RULES)]))
 

@@ -6,9 +6,11 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import listing
-from simulator.experiments.worlds import RULE
+from simulator.experiments.hypotheses import CURRENT, OWN_STYLE
 from simulator.market.metrics import metric_named
+from simulator.reporting.findings import Finding
 from simulator.reporting.wording import capitalised, columns, records, share
+from simulator.scenario.behaviours import RULES
 from simulator.scenario.schema import BASELINE
 from simulator.studies.decide.answer import FRESH, SEARCH, Answer, name_of, share_met
 from simulator.studies.decide.efficacy import COMPLIANCE
@@ -118,6 +120,34 @@ def _values(rows: list[Any]) -> str:
     return listing(f"{row['value']:g}" for row in rows)
 
 
+def works_only_in(answer: Answer) -> Iterator[Finding]:
+    """The leading policy that is enough in one world and clearly not in another."""
+    required = answer.outcome.options["require"]
+    for arm in (row["arm"] for row in answer.options if row["arm"] != BASELINE):
+        rows = records(answer.rows("hypotheses", SEARCH, arm).sort_values("meets", kind="stable"))
+        worst, best = rows[0], rows[-1]
+        needed = answer.rows("hypotheses", SEARCH, BASELINE).set_index("hypothesis")["meets"]
+        helped = [row for row in rows if row["meets"] >= required > needed[row["hypothesis"]]]
+        best = helped[-1] if helped else best
+        if best["meets"] >= required > worst["high"]:
+            one, other = best["hypothesis"], worst["hypothesis"]
+            text = (
+                f"{arm} meets every target in {share_met(best)} of markets under {one}, but in "
+                f"{share_met(worst)} under {other}. To tell those apart, have real judges score "
+                f"the same whole résumés by each writer, and see {_difference({one, other})}."
+            )
+            yield Finding("works_only_in", text, arm=arm, works=one, fails=other)
+            return
+
+
+def _difference(worlds: set[str]) -> str:
+    if CURRENT in worlds:
+        return "whether judges of different vendors all like one model's text best"
+    if OWN_STYLE.name in worlds:
+        return "whether each likes its own text more than other models' text"
+    return "how large their lifts are, and for whom"
+
+
 def what_to_measure(answer: Answer) -> list[str]:
     rows = answer.rows("hypotheses", SEARCH)
     cheapest = rows[rows["cheapest"]].set_index("hypothesis")["arm"].to_dict()
@@ -127,8 +157,7 @@ def what_to_measure(answer: Answer) -> list[str]:
     if len(set(answers.values())) > 1:
         cases = " ".join(_case(answer, name, arm, advice) for name, arm in answers.items())
         paragraphs.append(
-            "The most useful measurement would show which hypothesis is true: have real judges "
-            f"score the same whole résumés, written by hand and by each model. {cases}"
+            f"The most useful measurement would show which hypothesis is true. {cases}"
         )
         is_first = False
     elif len(answers) > 1 and set(answers.values()) == {advice}:
@@ -164,8 +193,9 @@ def _case(answer: Answer, hypothesis: str, arm: str | None, advice: str | None) 
 
 
 def _contrast(answer: Answer, row: Any) -> str:
-    if row["unknown"] == RULE:
-        subject, where = "how employers choose a judge", f"their rule is {row['where']}"
+    if row["unknown"] in RULES:
+        subject = f"how {row['unknown'].partition('.')[0]} choose a model"
+        where = f"their rule is {row['where']}"
     else:
         subject, where = answer.meaning_of(row["unknown"]), f"it is {row['where']}"
     arm = answer.chosen["arm"]

@@ -8,11 +8,11 @@ from scipy.special import ndtr
 
 from simulator.common.arrays import Array
 from simulator.experiments.intervals import wilson
-from simulator.experiments.worlds import RULE
+from simulator.scenario.behaviours import RULES
 from simulator.scenario.schema import BASELINE
 
 FALSE_ALARMS = 0.05
-CHOICES = ("hypothesis", RULE)  # The other unknowns are numbers.
+CHOICES = ("hypothesis", *RULES)  # The other unknowns are numbers.
 COLUMNS = [
     *("unknown", "where", "event", "share", "low", "high"),
     *("elsewhere", "elsewhere_low", "elsewhere_high", "p_value"),

@@ -4,14 +4,15 @@ from functools import partial
 
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
-from simulator.experiments.hypotheses import DIALS
 from simulator.reporting.arm_wording import describe_arm
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import columns, define_metrics, records, share
+from simulator.scenario.sources import DIALS
 from simulator.studies.decide import figures, memo
 from simulator.studies.decide.answer import PER, SEARCH, Answer, dollars, name_of, share_met
+from simulator.studies.decide.conditions import works_only_in
 
 MOST_UNKNOWNS = 10
 
@@ -24,6 +25,7 @@ def build_report(outcome: Outcome) -> Report:
     fresh = share(*columns(answer.chosen, "fresh"))
     report.findings.append(Finding("decision", advised, **chosen, fresh=fresh))
     report.findings += [Finding("cost", text) for text in cost]
+    report.findings += works_only_in(answer)
     report.memo = memo.sections(answer)
     caption = (
         "The first markets in which each option met each target. An option that had clearly "
@@ -34,8 +36,8 @@ def build_report(outcome: Outcome) -> Report:
     if "efficacy" in outcome.tables:
         report.tables.append(_efficacy(answer))
     report.assumptions.append(
-        f"Judges behave as under {listing(answer.hypotheses)}, and employers follow "
-        f"{listing(options['rules'])}, in equal shares of the simulated markets."
+        f"Judges behave as under {listing(answer.hypotheses)}, in equal shares of the simulated "
+        f"markets. {_learning(outcome)}"
     )
     if options["replaced"] or any(each.get("evidence") for each in options["hypotheses"]):
         report.assumptions.append(
@@ -46,6 +48,14 @@ def build_report(outcome: Outcome) -> Report:
     drawn = [*outcome.tables["worlds"].columns, *(() if is_given else DIALS)]
     add_assumptions(report, outcome.market, options["arms"], drawn, moving=False)
     return report
+
+
+def _learning(outcome: Outcome) -> str:
+    if outcome.market.behaviours:
+        return "Both sides learn as was fitted to a series."
+    applicants = outcome.options.get("applicant_rules", [outcome.market.applicants.rule])
+    employers = outcome.options["rules"]
+    return f"Applicants follow {listing(applicants)}, and employers {listing(employers)}."
 
 
 def _every_option(answer: Answer) -> ReportTable:

@@ -5,15 +5,25 @@ import pandas as pd
 from simulator.common.errors import InputError
 from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Outcome, Tables
+from simulator.experiments.causes import cause_of
+from simulator.experiments.concentration import concentrated_above
 from simulator.experiments.playing import lengthened, play, with_rounds
 from simulator.experiments.summary import final_values
-from simulator.experiments.verdicts import STARTS, contenders, start_table, verdict, verdict_runs
+from simulator.experiments.verdicts import (
+    STARTS,
+    contenders,
+    start_table,
+    started_on,
+    verdict,
+    verdict_runs,
+)
 from simulator.reporting.report import Report
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.registry import register
-from simulator.studies.base import MarketStudy
+from simulator.scenario.schema import Scenario
 from simulator.studies.lockin import report, timing
 from simulator.studies.lockin.knockouts import INTACT, knockout_runs, knockout_table
+from simulator.studies.market import MarketStudy
 from simulator.studies.options import option
 
 
@@ -56,6 +66,7 @@ class LockIn(MarketStudy):
         tipping = timing.tipping_times(own["shares"], horizon)
         tables = {
             "verdicts": pd.DataFrame(verdicts).astype({"settled": "boolean"}),
+            "causes": _causes(runner, with_rounds(scenario, horizon), by_start),
             "starts": by_start,
             "settling": played.settling,
             "paths": paths[["arm", "start", "replicate", "round", "model", "share"]],
@@ -71,3 +82,16 @@ class LockIn(MarketStudy):
     @classmethod
     def build_report(cls, results: Outcome) -> Report:
         return report.build_report(results)
+
+
+def _causes(runner: Runner, scenario: Scenario, starts: pd.DataFrame) -> pd.DataFrame:
+    """Each arm is judged from the start that concentrates it most."""
+    causes: dict[str, str | None] = {}
+    for row in starts.loc[starts.groupby("arm", sort=False)["leader"].idxmax()].to_dict("records"):
+        causes[arm := row["arm"]] = None
+        if row["leader_low"] > concentrated_above(scenario):
+            started = with_rounds(
+                started_on(with_rounds(scenario, 1), row["start"]), scenario.rounds
+            )
+            causes[arm] = cause_of(runner, started, arm)
+    return pd.DataFrame({"arm": list(causes), "cause": list(causes.values())})

@@ -7,6 +7,7 @@ import pandas as pd
 
 from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
+from simulator.experiments.causes import MEANINGS, known_causes
 from simulator.experiments.concentration import concentrated_above
 from simulator.experiments.verdicts import ALSO_WITHOUT_BIAS, CONCENTRATED
 from simulator.market.metrics import leader_among
@@ -48,13 +49,16 @@ AFTER_REPEAL = {
 
 
 def verdicts(outcome: Outcome) -> Iterator[Finding]:
-    starts = outcome.tables["starts"]
+    starts, causes = outcome.tables["starts"], known_causes(outcome)
     for row in records(outcome.tables["verdicts"]):
         arm, own = row["arm"], starts[starts["arm"] == row["arm"]]
         text = f"{capitalised(_under(arm))}, {_among_applicants(row, own)}"
         if row["verdict"] == "plural" and row["screening"] == CONCENTRATED:
             text += " But screening is concentrated."
-        yield Finding("verdict", text, arm=arm, verdict=row["verdict"], screening=row["screening"])
+        if cause := causes.get(arm):
+            text += f" The cause is {MEANINGS[cause]}."
+        values = {"verdict": row["verdict"], "screening": row["screening"], "cause": cause}
+        yield Finding("verdict", text, arm=arm, **values)
 
 
 def _under(arm: str) -> str:

@@ -23,7 +23,7 @@ from simulator.scenario.model_names import known_names
 from simulator.scenario.registry import register
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.scenario.segments import MOST_SEATS
-from simulator.studies.base import MarketStudy
+from simulator.studies.market import MarketStudy
 from simulator.studies.options import option
 from simulator.studies.panels import report
 from simulator.studies.panels.entries import Entry, describe, entries_of, unbeaten, with_panel
@@ -50,7 +50,7 @@ class Panels(MarketStudy):
     """
 
     positional = ("scenario", "size")
-    without = ("arms",)
+    without = ("arms", "world")
 
     size: int = option(3, "Judges on a panel.", "N")
 

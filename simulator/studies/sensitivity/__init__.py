@@ -22,11 +22,12 @@ from simulator.scenario.loading import choose_arms
 from simulator.scenario.parameters import parameters
 from simulator.scenario.registry import MEASURES, register, users_own
 from simulator.scenario.schema import BASELINE
-from simulator.studies.base import SampleStudy
+from simulator.studies.market import SampleStudy
 from simulator.studies.options import option
 from simulator.studies.sensitivity import analysis, report
 
 CHANCE = "(chance)"  # A factor that changes only the random numbers: the noise to compare with.
+NO_RANGE = float("nan"), float("nan")
 SAMPLES = {"morris": 20, "sobol": 64}
 LUCKS = 1_000_000  # Set aside for each block of the design, and for each plausible market.
 
@@ -129,7 +130,10 @@ class Sensitivity(SampleStudy):
                 self.method, self._problem, self._design, response, self.market.seed
             )
             parts.append(found.assign(arm=arm, metric=self.metric))
-        ranges = [(p.key, p.status, *(p.plausible or ())) for p in self._factors]
+        ranges = [
+            (p.key, p.status, *(p.plausible or () if not p.choices else NO_RANGE))
+            for p in self._factors
+        ]
         described = pd.DataFrame(ranges, columns=["parameter", "status", "range_low", "range_high"])
         ranking = pd.concat(parts).merge(described, how="left")
         return ranking[["arm", "metric", *ranking.columns.drop(["arm", "metric"])]]

@@ -124,7 +124,8 @@ def _add_ranking(report: Report, arm: str, rows: list[Any], options: dict[str, A
         if pd.isna(row["status"]):
             line += ["", ""]
         else:
-            line += [row["status"], f"{plain(row['range_low'])} to {plain(row['range_high'])}"]
+            span = f"{plain(row['range_low'])} to {plain(row['range_high'])}"
+            line += [row["status"], "every rule" if pd.isna(row["range_low"]) else span]
         body.append(line)
     note = f"{define_metrics([options['metric']])} {INDEX_MEANINGS[method]}"
     report.tables.append(ReportTable(f"What moves {what}", names, body[:SHOWN], note))

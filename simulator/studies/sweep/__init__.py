@@ -24,7 +24,7 @@ from simulator.scenario.checks import check_models_screen
 from simulator.scenario.loading import choose_arms
 from simulator.scenario.registry import register
 from simulator.scenario.schema import BASELINE
-from simulator.studies.base import MarketStudy
+from simulator.studies.market import MarketStudy
 from simulator.studies.options import option
 from simulator.studies.sweep import report
 from simulator.studies.sweep.verdict_cells import FIRST_LOOK, VerdictCells

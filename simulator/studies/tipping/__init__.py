@@ -12,12 +12,13 @@ from simulator.experiments.search.along_a_key import Search
 from simulator.experiments.variants import arms_for, value_of
 from simulator.experiments.vary import Vary, parse_vary
 from simulator.reporting.report import Report
+from simulator.scenario.behaviours import rule_pairs
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.keys import folded
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.registry import register
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.studies.base import MarketStudy
+from simulator.studies.market import MarketStudy
 from simulator.studies.options import option
 from simulator.studies.tipping import report, spans, tables
 from simulator.studies.tipping.spans import Span
@@ -40,9 +41,12 @@ class Tipping(MarketStudy):
     precision: float | None = option(
         None, "The margin of the interval to aim for. Default: 1/50 of the range.", "MARGIN", gt=0
     )
-    intensities: bool | None = option(
-        None,
-        "Repeat the baseline's search with other intensities. Default: for the edge of lock-in.",
+    rules: bool = option(
+        True, "Repeat the search for each pair of rules that you left open.", flag="--no-rules"
+    )
+    intensities: bool = option(
+        False,
+        "Repeat the baseline's search with other intensities.",
         flag="--intensities/--no-intensities",
     )
 
@@ -64,10 +68,7 @@ class Tipping(MarketStudy):
             raise InputError(
                 "--long-run chooses the number of rounds. Drop it, or vary another key."
             )
-        if self.intensities is None:
-            on_edge = not np.isnan(spans.edge_per_unit(market, span.key))
-            self.intensities = event.kind == LOCK_IN and on_edge
-        elif self.intensities and folded(span.key) in map(folded, INTENSITIES):
+        if self.intensities and folded(span.key) in map(folded, INTENSITIES):
             raise InputError("--intensities sets both intensities. Drop it, or vary another key.")
         subjects = [self._subject(market, span, arm) for arm in arms]
         if all(subject.ignores_key() for subject in subjects):
@@ -106,6 +107,13 @@ class Tipping(MarketStudy):
         ]
         run_searches(runner, others, "Other intensities")
         found = tables.of_searches(searched, others) | {"edges": tables.edges(self.market)}
+        own = next((s for s in searched if s.span == span and not s.is_idle), searched[-1])
+        pairs = rule_pairs(scenario)[1:] if self.rules and not scenario.behaviours else []
+        if others := [
+            self._subject(load_scenario(scenario, p), span, own.arm, False) for p in pairs
+        ]:
+            run_searches(runner, others, "Other rules")
+            found["rules"] = tables.by_rules([own, *others])
         return found | {"horizons": tables.thresholds(earlier)} if scenario.long_run else found
 
     def _search_arms(self, runner: Runner, scenario: Scenario) -> list[Subject]:

@@ -1,5 +1,6 @@
 """The figure of `tipping`: chances, thresholds and measured edges over one axis."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from simulator.reporting import style, wording
 from simulator.reporting.assumptions import footnote
 from simulator.reporting.key_labels import axis_label, is_share
 from simulator.reporting.wording import capitalised, records
+from simulator.scenario.behaviours import RULE_COLUMNS
 from simulator.scenario.schema import BASELINE
 from simulator.studies.tipping import tables
 from simulator.studies.tipping.subjects import INTENSITIES
@@ -26,18 +28,21 @@ NO_THRESHOLD = {
     tables.ALWAYS: "likely throughout",
     tables.UNCLEAR: "no clear threshold",
 }
+SETTINGS = {  # The tables of searches under other assumptions: their keys, and what those are.
+    "rules": (RULE_COLUMNS, "rules of learning"),
+    "intensities": (list(INTENSITIES), "how sharply each side chooses"),
+}
 Row = tuple[str, float, float, str]  # A label, the ends of the marks that it names, its colour.
 
 
 def tipping(view: View) -> Any:
-    settings = view.rows("intensities")
     row = ROW_HEIGHT * (1.6 if style.is_narrow() else 1)  # Labels may take two lines.
-    panels = [(_chances, CURVES_HEIGHT)]
+    panels: list[tuple[Any, float]] = [(_chances, CURVES_HEIGHT)]
     if view.on_edge:
         panels.append((_measured, row * len(view.measured)))
-    if len(settings):
-        count = len(settings.drop_duplicates(list(INTENSITIES)))
-        panels.append((_intensities, row * count))
+    for name, (keys, _) in SETTINGS.items():
+        if len(settings := view.rows(name)):
+            panels.append((partial(_settings, name), row * len(settings.drop_duplicates(keys))))
     heights = [height for _, height in panels]
     figure, axes = style.canvas(
         len(panels),
@@ -48,7 +53,7 @@ def tipping(view: View) -> Any:
         height_ratios=heights,
     )
     axes[0].set_xlim(*_limits(view))
-    for letter, axis, (draw, _) in zip("abc", axes, panels, strict=False):
+    for letter, axis, (draw, _) in zip("abcd", axes, panels, strict=False):
         title = draw(axis, view)
         axis.set_title(f"{letter}. {title}" if panels[1:] else title)
         axis.xaxis.set_tick_params(labelbottom=True)
@@ -81,7 +86,9 @@ def _limits(view: View) -> tuple[float, float]:
     low, high = view.ends
     if view.on_edge:
         edges = view.outcome.tables["edges"][["edge", "low", "high"]]
-        marks = pd.concat([view.rows("threshold"), view.rows("intensities")])["high"] * view.scale
+        marks = (
+            pd.concat([view.rows(name) for name in ("threshold", *SETTINGS)])["high"] * view.scale
+        )
         if marks.notna().any() and not view.outcome.options["vary"]:
             high = min(high, max(1.25 * max(marks.max(), edges.max(axis=None)), 1.0))
         low, high = min(low, edges.min(axis=None)), max(high, edges.max(axis=None))
@@ -213,24 +220,26 @@ def _unbroken(text: str) -> str:
     return text.replace(" ", "\N{NO-BREAK SPACE}")
 
 
-def _intensities(axis: Any, view: View) -> str:
-    table = view.rows("intensities")
-    own = tuple(table.iloc[0][list(INTENSITIES)])
-    groups = table.sort_values("threshold", kind="stable").groupby(list(INTENSITIES), sort=False)
+def _settings(name: str, axis: Any, view: View) -> str:
+    table, (keys, title) = view.rows(name), SETTINGS[name]
+    own = tuple(table.iloc[0][keys])
+    groups = table.sort_values("threshold", kind="stable").groupby(keys, sort=False)
     labels: list[Row] = []
     for y, (setting, rows) in enumerate(groups):
         first = rows.iloc[0]
         text = view.setting(first) + (f" ({tables.OWN})" if setting == own else "")
         if pd.isna(first["threshold"]):
+            instead = view.instead(first) if name == "rules" else ""
             labels.append(
-                (f"{text}: {_unbroken(_no_threshold(view, first))}", np.nan, np.nan, MUTED)
+                (f"{text}: {instead or _no_threshold(view, first)}", np.nan, np.nan, MUTED)
             )
         else:
             middle, low, high = view.threshold(rows)
             style.dots(axis, [y] * len(rows), middle, low, high, rows["crossing"] == tables.RISES)
             labels.append((text, np.min(low), np.max(high), style.INK))
     _label_rows(axis, labels)
-    return "The threshold with no policy, by how sharply each side chooses (assumed intensities)"
+    arm = table["arm"].iloc[0]
+    return f"The threshold with {'no policy' if arm == BASELINE else arm}, by {title} (assumed)"
 
 
 def _measured(axis: Any, view: View) -> str:

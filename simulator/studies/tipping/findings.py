@@ -15,11 +15,12 @@ from simulator.reporting.findings import Finding, advice
 from simulator.reporting.key_labels import key_phrase
 from simulator.reporting.report import Report
 from simulator.reporting.wording import capitalised, is_effect, records
+from simulator.scenario.behaviours import RULE_COLUMNS
 from simulator.scenario.schema import BASELINE
 from simulator.studies.tipping import tables
 from simulator.studies.tipping.spans import STRENGTH
 from simulator.studies.tipping.subjects import INTENSITIES
-from simulator.studies.tipping.view import View
+from simulator.studies.tipping.view import NOT_HIRING, View
 
 MOST_ARMS = 3  # Beside the first. The page has the others.
 PAST, SHORT = "past", "short of"
@@ -42,7 +43,11 @@ def add_findings(report: Report, view: View) -> None:
     def said(**texts: str) -> list[Finding]:
         return [Finding(kind, text) for kind, text in texts.items() if text]
 
-    report.findings += [first, *said(measured_edges=_measured(view)), *others[:MOST_ARMS]]
+    report.findings += [
+        first,
+        *said(rules=_rules(view), measured_edges=_measured(view)),
+        *others[:MOST_ARMS],
+    ]
     report.findings += _limits(view)
     report.details += others[MOST_ARMS:]
     report.details += said(intensities=_intensities(view), other_key=_why_edge(view))
@@ -148,10 +153,22 @@ def _measured(view: View) -> str:
         "model's, in standard deviations of its scores. Estimates from real data run from "
         f"{edges.min():.2f} to {edges.max():.2f}"
     )
-    if (view.rows("threshold", BASELINE)["low"] * view.scale).min() > edges.max():
-        text += ", which is below the threshold"
+    if len(hiring := edges[~view.measured["about"].isin([NOT_HIRING, ""])].dropna()):
+        text += f", and those about hiring from {hiring.min():.2f} to {hiring.max():.2f}"
+    return f"{text}."
+
+
+def _rules(view: View) -> str:
+    if (table := view.rows("rules")).empty:
+        return ""
+    firsts = table.drop_duplicates(RULE_COLUMNS)
+    found, lead = firsts.dropna(subset="threshold"), "The rules of learning are assumed."
+    if found.empty:
+        return f"{lead} None of {len(firsts)} pairs of rules gives a threshold in this range."
+    lowest = records(found.nsmallest(1, "threshold"))[0]
     return (
-        f"{text}. An edge is a mean: one pair of models reaches {view.measured['most'].max():.2f}."
+        f"{lead} Of {len(firsts)} pairs of rules, there is a threshold for {len(found)}. "
+        f"The lowest is {view.threshold_text(lowest)}, with {view.setting(lowest)}."
     )
 
 

@@ -16,6 +16,7 @@ from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.key_labels import key_label
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import records
+from simulator.scenario.schema import BASELINE
 from simulator.studies.tipping import figures, tables
 from simulator.studies.tipping.findings import add_findings
 from simulator.studies.tipping.subjects import INTENSITIES
@@ -51,6 +52,15 @@ def build_report(outcome: Outcome) -> Report:
         body = [[*cells, shift] for cells, shift in zip(body, shifts, strict=True)]
     note = f"{meaning} A threshold is where its chance is one half. {describe_arms(outcome)}"
     report.tables.append(ReportTable("Thresholds", names, body, note))
+    if rows := records(view.rows("rules")):
+        names = ["applicants", "employers", "the chance", f"at {key_label(view.key)}", "instead"]
+        body = [
+            [row["applicant_rule"], row["employer_rule"], *_cells(view, row)[:2], view.instead(row)]
+            for row in rows
+        ]
+        under = "no policy" if rows[0]["arm"] == BASELINE else rows[0]["arm"]
+        note = f"Up to {view.value_text(view.ends[1])}. The first row has the scenario's own rules."
+        report.tables.insert(0, ReportTable(f"By pair of rules, with {under}", names, body, note))
     if rows := records(view.rows("intensities")):
         names = ["applicants' intensity", "employers' intensity", *_headings(view)]
         body = [[*(f"{row[key]:g}" for key in INTENSITIES), *_cells(view, row)] for row in rows]

@@ -11,6 +11,7 @@ import pandas as pd
 from simulator.engine.outcome import Tables
 from simulator.experiments.intervals import as_columns, wilson
 from simulator.experiments.search.crossings import likely_sides
+from simulator.scenario.behaviours import RULE_COLUMNS
 from simulator.scenario.lifts import own_text_edge
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.tipping.spans import edge_per_unit
@@ -44,6 +45,18 @@ def of_searches(arms: list[Subject], intensities: list[Subject]) -> Tables:
         ]
         tables["intensities"] = pd.DataFrame(rows).drop(columns=["settled", "key_acts"])
     return tables
+
+
+def by_rules(subjects: list[Subject]) -> pd.DataFrame:
+    """With `usual_ending`: what happens at the higher values, which tells why none may lock in."""
+    rows = []
+    for subject in subjects:
+        rules = subject.scenario.applicants.rule, subject.scenario.employers.rule
+        values = np.array(subject.search.values)
+        ending = pd.Series(subject.endings)[values >= np.median(values)].mode()[0]
+        named = dict(zip(RULE_COLUMNS, rules, strict=True))
+        rows += [named | row | {"usual_ending": ending} for row in _threshold_rows(subject)]
+    return pd.DataFrame(rows).astype({"settled": "boolean"})
 
 
 def _intensities(scenario: Scenario) -> dict[str, float]:

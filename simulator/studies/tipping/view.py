@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from simulator.engine.outcome import Outcome
-from simulator.experiments.events import LOCK_IN, MAJORITY
+from simulator.experiments.concentration import NO_MAJORITY
+from simulator.experiments.events import CONTROL_TOO, LOCK_IN, MAJORITY, ONE_HOLDER, ONE_WINNER
 from simulator.experiments.variants import EDGE, value_of
 from simulator.reporting import wording
 from simulator.reporting.assumptions import hypothesis
@@ -17,6 +18,12 @@ from simulator.studies.tipping.spans import STRENGTH, edge_per_unit
 from simulator.studies.tipping.subjects import INTENSITIES
 
 NOT_HIRING = "not hiring"
+INSTEAD = {
+    NO_MAJORITY: "the market stays open",
+    ONE_WINNER: "one model wins from any start",
+    ONE_HOLDER: "at most one model keeps its start",
+    CONTROL_TOO: "it concentrates with no bias too",
+}
 
 
 @dataclass
@@ -107,6 +114,13 @@ class View:
     def value_text(self, value: float) -> str:
         return f"{round(value, 2) + 0.0:g}" if self.on_edge else value_text(self.key, value)
 
+    def instead(self, row: Any) -> str:
+        """What a pair of rules gives where the event does not happen, in a few words."""
+        is_lacking = self.event == LOCK_IN and pd.isna(row["threshold"])
+        return INSTEAD.get(row["usual_ending"], "") if is_lacking else ""
+
     def setting(self, row: Any) -> str:
+        if "applicant_rule" in row:
+            return f"{row['applicant_rule']} applicants, {row['employer_rule']} employers"
         applicants, employers = (row[key] for key in INTENSITIES)
-        return f"applicants {applicants:g}, employers {employers:g}"
+        return f"applicants' intensity {applicants:g}, employers' {employers:g}"

@@ -10,7 +10,7 @@ from simulator.engine.outcome import Outcome, Tables
 from simulator.reporting.report import Report
 from simulator.scenario.evidence.schema import BUNDLED
 from simulator.scenario.registry import register
-from simulator.studies.base import MarketStudy
+from simulator.studies.market import MarketStudy
 from simulator.studies.validate import checks, report
 
 
@@ -19,7 +19,7 @@ class Validate(MarketStudy):
     """Does the model reproduce what was published?"""
 
     positional = ()
-    without = ("scenario", "arms", "replicates", "long_run", "scheduler")
+    without = ("scenario", "arms", "replicates", "long_run", "scheduler", "world", "behaviours")
 
     scenario: Any = Field({"name": "published", "evidence": {"cross_model": 1}})
 

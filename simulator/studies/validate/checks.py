@@ -103,7 +103,8 @@ def _rejection(scenario: Scenario, published: Document) -> Iterator[Row]:
 
     Firms that share a model share its noise too, and so rank as one firm does.
     """
-    strong, validities = published["strong_models"], np.linspace(*published["validities"], 20)
+    strong, (least, most) = published["strong_models"], published["validities"]
+    validities = np.linspace(least, most, 20)
     twenty = {f"model {n}": {"validity": float(each)} for n, each in enumerate(validities)}
     table = load_scenario(scenario, {"models": twenty}).model_table()
     cases = (

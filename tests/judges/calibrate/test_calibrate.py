@@ -161,8 +161,8 @@ def test_what_the_design_confounds_gets_no_number_but_the_market_keeps_their_sum
     results = fit(COUNTS[::2].assign(own_wins=450), out=tmp_path / "out")
     assert results.effects.query("name != 'human'")["estimate"].isna().all()
     scenario = simulator.load_scenario(tmp_path / "out" / "scenario.toml")
-    assert "cannot separate those of x and y" in scenario.evidence.data.note
     table = scenario.model_table()
+    assert table.unknown[1, 2] and table.unknown[2, 1] and not table.unknown[1, 1]
     assert table.lift[1, 1] == pytest.approx(0.446 * 2**0.5 * stats.norm.ppf(0.9), abs=1e-5)
 
 

@@ -1,0 +1,66 @@
+"""Why a market concentrates: each part of the judges' lifts is played alone."""
+
+import numpy as np
+
+from simulator.common.arrays import Array
+from simulator.engine.execution import Run, Runner
+from simulator.engine.outcome import Outcome
+from simulator.experiments.concentration import concentrated_above
+from simulator.experiments.playing import with_rounds
+from simulator.experiments.summary import final_values
+from simulator.experiments.variants import with_lifts
+from simulator.experiments.verdicts import UNBIASED
+from simulator.market.metrics import LEADER
+from simulator.scenario.loading import load_scenario
+from simulator.scenario.parameters import models_in_use
+from simulator.scenario.schema import Scenario
+
+SELF, SHARED, BOTH, NO_BIAS = "self-preference", "shared taste", "both", "no bias needed"
+MEANINGS = {
+    SELF: "self-preference: judges like their own text, and employers follow the applicants",
+    SHARED: "shared taste: judges of every vendor like the same writer best",
+    BOTH: "self-preference and shared taste together",
+    NO_BIAS: "not bias: the market concentrates with none too",
+    "learned taste": "learned taste: retrained judges come to like the commonest text",
+}
+
+
+def cause_of(runner: Runner, market: Scenario, arm: str) -> str:
+    """For a market that is known to concentrate, from these shares and in these rounds."""
+    rounds = market.rounds
+
+    def concentrates(variant: Scenario) -> bool:
+        run = Run({"arm": arm}, with_rounds(variant, rounds), arm)
+        finals = final_values(runner.simulate([run], "Finding the cause"), ["arm"])
+        return bool(finals[LEADER].mean() > concentrated_above(variant))
+
+    market = with_rounds(market, 1)  # A long run's horizon may be more than a user can ask for.
+    if concentrates(load_scenario(market, UNBIASED)):
+        return NO_BIAS
+    for name, policy in market.policies_of(arm).items():
+        if policy.cause:  # The starting table is not to blame for what such a policy adds.
+            market = load_scenario(market, {f'policies."{name}".adoption': 0})
+            if not concentrates(market):
+                return policy.cause
+    lifts = market.model_table().lift
+    shared = np.tile(shared_taste(market, arm), (len(lifts), 1))
+    if not shared.any():
+        return SELF
+    alone = [concentrates(with_lifts(market, part)) for part in (lifts - shared, shared)]
+    return {(True, False): SELF, (False, True): SHARED}.get((alone[0], alone[1]), BOTH)
+
+
+def shared_taste(market: Scenario, arm: str) -> Array:
+    """Each writer's mean lift with the arm's judges from other vendors."""
+    table, (writers, judges) = market.model_table(), models_in_use(market, [arm])
+    rows, shared = table.indexes(judges), np.zeros(len(table.names))
+    for writer in table.indexes(writers):
+        others = rows[table.family[rows] != table.family[writer]]
+        shared[writer] = table.lift[others, writer].mean() if len(others) else 0
+    return shared
+
+
+def known_causes(outcome: Outcome) -> dict[str, str]:
+    """By arm, from stored results."""
+    table = outcome.tables.get("causes")
+    return {} if table is None else dict(table.dropna()[["arm", "cause"]].to_numpy())

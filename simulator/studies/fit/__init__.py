@@ -1,0 +1,122 @@
+"""`fit`: the behaviours that are consistent with observed shares over time."""
+
+from math import ceil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import tomli_w
+
+from simulator.common.errors import InputError, error_context
+from simulator.common.sections import Pairs
+from simulator.engine.execution import Runner, check_size
+from simulator.engine.outcome import Outcome, Tables
+from simulator.engine.ownership import checksum
+from simulator.experiments.intervals import mean_interval
+from simulator.reporting.report import Report
+from simulator.scenario.behaviours import behaviour_of, drawn_keys
+from simulator.scenario.loading import load_scenario
+from simulator.scenario.registry import register
+from simulator.scenario.schema import PLAUSIBLE
+from simulator.scenario.sources import BEHAVIOURS_FILE, BEHAVIOURS_FORMAT
+from simulator.studies.fit import nearest, report
+from simulator.studies.fit.paths import Paths, play_paths
+from simulator.studies.fit.series import Series, read_series
+from simulator.studies.market import MarketStudy
+from simulator.studies.options import option, shared
+
+HELD_OUT = 0.25  # Of the series' times.
+FORECAST = 0.5  # Of the series' length.
+
+
+@register("fit")
+class Fit(MarketStudy):
+    """Which behaviours fit the shares that I observed?
+
+    Its results folder can be given to --behaviours in the other commands.
+    """
+
+    positional = ("scenario", "series")
+    without = ("arms", "behaviours", "long_run", "replicates")
+
+    series: Path = shared(..., "A table: round or date, side, model, share, and maybe n.", "SERIES")
+    draws: int = option(2000, "Behaviours to try. One in twenty is kept.", "N", ge=200, le=100_000)
+    columns: Pairs = option({}, "Name a column, as in share=pct.", "ROLE=NAME", flag="--column")
+    rename: Pairs = option({}, "Read a model under the scenario's name for it.", "OLD=NEW")
+
+    _series: Series
+
+    def _prepare(self) -> None:
+        if len(self.named_worlds()) > 1:
+            raise InputError("a fit is for one set of judges. Name one, with --world NAME.")
+        super()._prepare()
+
+    def prepare(self) -> None:
+        self.market = load_scenario(self.market, {"behaviours": PLAUSIBLE})
+        if not drawn_keys(self.market):
+            raise InputError("the scenario states every rule and its keys. Leave some open to fit.")
+        check_size(self.draws)
+        path = self.series.expanduser()
+        with error_context(path):
+            self._series = read_series(path, self.market, self.columns, self.rename)
+        self.inputs, self.notes = [*self.inputs, path], [*self.notes, *self._series.notes]
+        self.facts |= {"file": path.name, "sha256": checksum(path)}
+
+    def make_tables(self, runner: Runner) -> Tables:
+        market, rows = self.market, self._series.rows
+        rounds = ceil((1 + FORECAST) * rows["round"].max()) + 1
+        paths = play_paths(runner, market, self._series, self.draws, rounds)
+        behaviours = [behaviour_of(market, market.seed, draw) for draw in range(self.draws)]
+        drawn = pd.DataFrame(behaviours)
+        found = self._nearest(paths, drawn, rows["round"].max())
+        tables = {"series": rows, "prior_band": _band(paths.shares)}
+        if not found.is_near:
+            return tables | {"fitted": nearest.fitted(drawn, found.kept).iloc[:0]}
+        kept = found.kept if nearest.is_informative(drawn, found.kept) else np.arange(self.draws)
+        order = np.random.default_rng(market.seed).permutation(kept)
+        document = {"format": BEHAVIOURS_FORMAT, "behaviours": [behaviours[at] for at in order]}
+        self.files[BEHAVIOURS_FILE] = "# Written by hiresim fit.\n" + tomli_w.dumps(document)
+        return {
+            "fitted": nearest.fitted(drawn, kept),
+            "rules": nearest.rules(drawn, kept),
+            "holdout": self._holdout(paths, drawn),
+            "band": _band(paths.shares.iloc[kept]),
+            "behaviours": drawn.iloc[kept].reset_index(names="draw"),
+            **tables,
+        }
+
+    def _nearest(self, paths: Paths, drawn: pd.DataFrame, last: int) -> nearest.Nearest:
+        """By the rows up to this round. The first are where every path starts."""
+        used = self._series.rows["round"].between(1, last).to_numpy()
+        data, sizes = self._series.rows.loc[used, ["share", "n"]].to_numpy().T
+        return nearest.nearest(paths.surveyed[:, used], data, sizes, drawn)
+
+    def _holdout(self, paths: Paths, drawn: pd.DataFrame) -> pd.DataFrame:
+        """The mean absolute error on the last times, of a fit to the rest and of "no change"."""
+        rows, times = self._series.rows, np.unique(self._series.rows["round"])
+        last = times[-1 - max(1, int(HELD_OUT * len(times)))]
+        latest = rows[rows["round"] <= last].groupby(["side", "model"])["share"].last()
+        later = (
+            rows[rows["round"] > last].join(latest.rename("no change"), ["side", "model"]).dropna()
+        )
+        cells = list(later[["side", "model", "round"]].itertuples(index=False))
+        kept = self._nearest(paths, drawn, last).kept
+        later["fit"] = paths.shares.iloc[kept][cells].median().to_numpy()
+        errors = later[["fit", "no change"]].sub(later["share"], axis=0).abs()
+        errors = errors.groupby(later["round"]).mean()
+        found = [(name, *np.clip(mean_interval(error), 0, 1)) for name, error in errors.items()]
+        table = pd.DataFrame(found, columns=["forecast", "error", "low", "high"])
+        return table.assign(after=last, times=len(errors))
+
+    @classmethod
+    def build_report(cls, results: Outcome) -> Report:
+        return report.build_report(results)
+
+    @classmethod
+    def has_failed(cls, results: Outcome) -> bool:
+        return "band" not in results.tables
+
+
+def _band(shares: pd.DataFrame) -> pd.DataFrame:
+    ends = shares.quantile([0.5, 0.025, 0.975]).set_axis(["median", "low", "high"])
+    return ends.T.reset_index()

@@ -1,0 +1,108 @@
+"""One study's results in several worlds: joined for storing, and split again for reading."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from simulator.common.english import listing
+from simulator.engine.outcome import Outcome, Tables
+from simulator.reporting.findings import Finding, kind_of
+from simulator.reporting.report import Report, ReportTable
+from simulator.scenario.loading import restore_scenario
+
+BY_WORLD = "by_world"  # In the options: each world's scenario and options.
+
+
+def joined(worlds: Mapping[str, Tables]) -> Tables:
+    names = dict.fromkeys(name for tables in worlds.values() for name in tables)
+    parts = {name: {w: own[name] for w, own in worlds.items() if name in own} for name in names}
+    return {
+        name: pd.concat(part, names=["world"]).reset_index("world").reset_index(drop=True)
+        for name, part in parts.items()
+    }
+
+
+def split(outcome: Outcome) -> dict[str, Outcome]:
+    """Each world's results, as if it had been played alone. There are none for one market."""
+    found = {}
+    for world, stored in outcome.options.get(BY_WORLD, {}).items():
+        tables = {
+            name: rows.drop(columns="world").reset_index(drop=True)
+            for name, table in outcome.tables.items()
+            if len(rows := table[table["world"] == world])
+        }
+        scenario = restore_scenario(stored["scenario"])
+        found[world] = Outcome(
+            outcome.command, scenario, stored["options"], tables, versions=outcome.versions
+        )
+    return found
+
+
+def standing_in(replaced: Mapping[str, str]) -> str:
+    return listing(f"{new} stands for {old}" for old, new in replaced.items())
+
+
+def by_world(texts: Mapping[str, Sequence[str]]) -> list[str]:
+    """Each sentence once, with the worlds that it is about unless it is about all."""
+    worlds = defaultdict(list)
+    for world, own in texts.items():
+        for text in own:
+            worlds[text].append(world)
+    return [text if len(its) == len(texts) else _about(its, text) for text, its in worlds.items()]
+
+
+def _about(worlds: list[str], text: str) -> Finding:
+    values = text.values if isinstance(text, Finding) else {}
+    return Finding(kind_of(text), f"In {listing(worlds)}: {text}", **values, worlds=worlds)
+
+
+def side_by_side(outcome: Outcome, reports: Mapping[str, Report]) -> Report:
+    """Each world's answer and main figure, and tables with a column for the world."""
+    whole = Report(outcome.market.question or f"'{outcome.market.name}' in {len(reports)} worlds")
+    whole.findings += [_about([w], text) for w, own in reports.items() for text in own.findings[:1]]
+    whole.details += by_world({w: [*own.findings[1:], *own.details] for w, own in reports.items()})
+    whole.tables += _stacked({world: own.tables for world, own in reports.items()})
+    for number, (world, own) in enumerate(reports.items(), start=1):
+        label = world if re.fullmatch(r"[\w-]+", world) else number  # It becomes a file's name.
+        whole.figures += [
+            replace(figure, name=f"{figure.name}-{label}", caption=f"In {world}. {figure.caption}")
+            for figure in own.figures[:1]
+        ]
+    whole.assumptions += _worlds(outcome)
+    whole.assumptions += by_world({world: own.assumptions for world, own in reports.items()})
+    parameters = {world: [own.parameters] for world, own in reports.items() if own.parameters}
+    whole.parameters = next(_stacked(parameters, merge=True), None)
+    return whole
+
+
+def _worlds(outcome: Outcome) -> Iterator[str]:
+    meanings = "; ".join(f"in {w['name']}, {w['meaning']}" for w in outcome.options["hypotheses"])
+    yield f"Nobody has measured how either side chooses a model. As for the judges: {meanings}."
+    for world, stored in outcome.options[BY_WORLD].items():
+        if replaced := stored["options"]["replaced"]:
+            yield (
+                f"In {world}, {standing_in(replaced)}. A model that only a policy names, and that "
+                "the evidence lacks, keeps its validity and has no taste."
+            )
+
+
+def _stacked(sheets: Mapping[str, list[ReportTable]], merge: bool = False) -> Iterator[ReportTable]:
+    """Tables of one shape become one. With `merge`, so do equal rows."""
+    alike: dict[tuple[str, ...], dict[str, ReportTable]] = defaultdict(dict)
+    for world, own in sheets.items():
+        for sheet in own:
+            alike[sheet.title, *sheet.columns][world] = sheet
+    for parts in alike.values():
+        rows = [[world, *row] for world, sheet in parts.items() for row in sheet.rows]
+        if merge:
+            worlds = defaultdict(list)
+            for world, *row in rows:
+                worlds[tuple(row)].append(world)
+            rows = [
+                ["all" if len(w) == len(parts) else ", ".join(w), *r] for r, w in worlds.items()
+            ]
+        first = next(iter(parts.values()))
+        yield replace(first, columns=["world", *first.columns], rows=rows)
