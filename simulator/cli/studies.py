@@ -30,7 +30,8 @@ def command_for(name: str, study: Any) -> Callable[..., None]:
         if study.has_failed(results):
             raise SystemExit(FAILED)
 
-    parameters = [_parameter(key, *pair, pair[0].is_required()) for key, pair in options.items()]
+    in_order = dict.fromkeys([*filter(options.__contains__, study.positional), *options])
+    parameters = [_parameter(key, *options[key], options[key][0].is_required()) for key in in_order]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in parameters}
     command.__doc__ = study.__doc__

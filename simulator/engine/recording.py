@@ -33,7 +33,7 @@ class Recording:
         market, state, keep = self._market, self._market.state, self._keep
         state.scenario = state.scenario.model_copy(update={"rounds": scenario.rounds})
         final = max(0, scenario.rounds - FINAL_ROUNDS)
-        market.skip_penalty_until(0 if keep == "all" else final)
+        market.skip_penalty_until(0 if keep == "all" else final, WATCHED)
         # What was kept only for being among the last rounds no longer is.
         self._metrics = [row for row in self._metrics if keep == "all" or row["round"] >= final]
         for table, rows in self._records.items():

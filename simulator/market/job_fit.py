@@ -10,7 +10,7 @@ import numpy as np
 
 from simulator.common.arrays import Array, compiled
 from simulator.market.judging import lasting_keys
-from simulator.market.streams import Streams, fill_normal
+from simulator.market.streams import Streams, coarse_normal_at
 from simulator.scenario.evidence.lifts import ModelTable
 from simulator.scenario.schema import Scenario
 
@@ -69,12 +69,8 @@ def fill_values(
 ) -> None:
     quality, _, group, group_quality = people
     of_person, of_pair = weights
-    if of_pair:
-        fill_normal(key, pairs, out)
-    else:
-        out[: len(pairs)] = 0
     for n in range(len(pairs)):
-        out[n] = of_person * quality[senders[n]] + of_pair * out[n]
+        out[n] = of_person * quality[senders[n]] + of_pair * coarse_normal_at(key, pairs[n])
     if group_quality.any():  # A group's lead stays whole, so that job fit changes no single pool.
         for n in range(len(pairs)):
             out[n] += (1 - of_person) * group_quality[group[senders[n]]]

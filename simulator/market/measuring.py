@@ -64,15 +64,15 @@ def opening_metrics(state: MarketState) -> dict[str, float]:
     return dict.fromkeys(STANDARD_METRICS, np.nan) | _of_the_market(state, KNOWN_AT_THE_START)
 
 
-def measure(state: MarketState, in_full: bool) -> None:
-    """Fill `state.metrics` and `state.records`."""
+def measure(state: MarketState, in_full: bool, only: Iterable[str] | None = None) -> None:
+    """Fill `state.metrics` and `state.records`. A round that is not kept needs `only` a few."""
     rates, added = _count_shares(state), state.metrics
     state.screeners = count_screeners(state)
     _screen_again(state, sampled_pools(state) if in_full else [])
 
     # What policies spend joins the cost of screening.
     spent, readings = added.pop("cost", 0.0), added.pop("human_readings", None)
-    metrics = state.metrics = _of_the_market(state, MEASURES) | added
+    metrics = state.metrics = _of_the_market(state, [*only, "cost"] if only else MEASURES) | added
     metrics["cost"] += spent + (readings or 0.0) * state.scenario.employers.reading_price
     if readings is not None:
         metrics["human_readings"] = metrics.get("human_readings", 0.0) + readings

@@ -1,5 +1,6 @@
 """The hiring market as a Mesa model."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
@@ -23,7 +24,13 @@ from simulator.market.streams import Streams
 from simulator.scenario.behaviours import behaving
 from simulator.scenario.checks import check_arm
 from simulator.scenario.loading import Source, load_scenario
-from simulator.scenario.registry import APPLICANT_RULES, EMPLOYER_RULES
+from simulator.scenario.registry import (
+    APPLICANT_RULES,
+    EMPLOYER_RULES,
+    MEASURES,
+    is_built_in,
+    users_own,
+)
 from simulator.scenario.rules import with_keys
 from simulator.scenario.schema import BASELINE, Scenario
 
@@ -67,6 +74,7 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
         self._employer_rules = {rule: EMPLOYER_RULES[rule]() for rule in rules}
         state.metrics = opening_metrics(state)
         self._penalty_from = 0
+        self._early_metrics: Sequence[str] | None = None
         self._history: list[dict[str, float]] = []
 
     def step(self) -> None:
@@ -89,7 +97,8 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
         for policy, reach in policies:
             policy.after_screening(state, reach)
         state.adopters = self._arm.partial_adopters()
-        measure(state, self.round >= self._penalty_from)
+        in_full = self.round >= self._penalty_from
+        measure(state, in_full, None if in_full else self._early_metrics)
         applicants_learn(state, self._applicant_rule)
         employers_learn(state, self._employer_rules)
 
@@ -97,9 +106,14 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
         self.round += 1
         self.running = self.round < state.scenario.rounds
 
-    def skip_penalty_until(self, round: int) -> None:
-        """For speed, leave out `human_penalty`, `displaced` and breakdowns before this round."""
-        self._penalty_from = round
+    def skip_penalty_until(self, round: int, only: Sequence[str] | None = None) -> None:
+        """For speed, leave out `human_penalty`, `displaced` and breakdowns before this round.
+
+        With `only`, leave out other metrics too, unless a user's rule or metric may need them.
+        """
+        rules = [self._applicant_rule, *self._employer_rules.values()]
+        is_plain = all(is_built_in(type(rule)) for rule in rules) and not users_own(MEASURES)
+        self._penalty_from, self._early_metrics = round, only if is_plain else None
 
     @property
     def datacollector(self) -> Any:

@@ -13,7 +13,7 @@ from simulator.market.columns import Pools
 from simulator.market.job_fit import People, fill_values, people_of, value
 from simulator.market.judging import FRESH, blend, fresh_purpose
 from simulator.market.people import prepare_judges
-from simulator.market.streams import Streams, fill_normal
+from simulator.market.streams import Streams, coarse_normal_at, fill_normal
 from simulator.market.terms import Reading, Screening
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ def _score(
     # A pool's columns are gathered once, so that its judges work within the cache.
     sender, writer = np.empty(largest, dtype=np.uint32), np.empty(largest, dtype=np.uint16)
     merit, error, pairs = np.empty(largest), np.empty(largest), np.empty(largest, dtype=np.int64)
-    shared, family, own = np.zeros(largest), np.zeros(largest), np.zeros(largest)
+    shared = np.empty(largest)
     signal, noise, style = np.empty(len(polish)), np.empty(len(polish)), np.empty(len(polish))
     flat_writers, has_own_writer = writers.reshape(-1), writers.shape[1] > 1
     has_masking = masking.any()
@@ -113,8 +113,8 @@ def _score(
         for n in range(len(ids)):
             pairs[n] = person[sender[n]] * all_employers + employers[pool]
         fill_values(people, weights, fit_key, sender, pairs[: len(ids)], merit)
-        if weights[1]:
-            fill_normal(shared_key, pairs[: len(ids)], shared)
+        for n in range(len(ids)):
+            shared[n] = coarse_normal_at(shared_key, pairs[n])
         rows = ids.view(np.uint32) if has_own_writer else sender
         for n in range(len(ids)):
             writer[n] = flat_writers[rows[n]]
@@ -126,16 +126,15 @@ def _score(
             for earlier in range(seat):
                 reading += seats[pool, earlier] == judge
             fill_normal(keys[judge, reading], ids, error)
-            if weights[1]:
-                fill_normal(pair_keys[judge, 0], pairs[: len(ids)], family)
-                fill_normal(pair_keys[judge, 1], pairs[: len(ids)], own)
-            lasting, (a, b, c, fresh) = errors[judge], error_parts[judge]
+            lasting, (a, b, c, fresh), (family, own) = (
+                errors[judge],
+                error_parts[judge],
+                pair_keys[judge],
+            )
             for n in range(len(ids)):
-                error[n] = (
-                    weights[1] * (a * shared[n] + b * family[n] + c * own[n]) + fresh * error[n]
-                )
-            for n in range(len(ids)):
-                error[n] += weights[0] * lasting[sender[n]]
+                apart = b * coarse_normal_at(family, pairs[n]) + c * coarse_normal_at(own, pairs[n])
+                of_pair = weights[1] * (a * shared[n] + apart)
+                error[n] = weights[0] * lasting[sender[n]] + of_pair + fresh * error[n]
             for w in range(len(style)):
                 signal[w] = validity[judge] * (1 - masking[w])
                 noise[w] = np.sqrt(1 - signal[w] * signal[w])

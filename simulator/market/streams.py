@@ -6,6 +6,7 @@ so a policy that draws more or less shifts nobody else's luck, and only needed d
 
 from dataclasses import dataclass
 from hashlib import blake2b
+from statistics import NormalDist
 
 import numpy as np
 
@@ -15,14 +16,29 @@ SET_UP = -1  # The "round" of draws that are made once for a market.
 TAIL = 0.02425
 
 
+# Evenly spaced quantiles, few enough to stay in the processor's nearest cache.
+_QUANTILES = np.array([NormalDist().inv_cdf((n + 0.5) / 4096) for n in range(4096)])
+_QUANTILES = (_QUANTILES / _QUANTILES.std()).astype(np.float32)
+
+
 @compiled
-def uniform_at(key: int, index: int) -> float:
-    """Strictly between 0 and 1."""
+def _hash(key: int, index: int) -> np.uint64:
     bits = np.uint64(key) + np.uint64(index) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    bits ^= bits >> np.uint64(31)
-    return (float(np.int64(bits >> np.uint64(12))) + 0.5) * 2.0**-52
+    return bits ^ (bits >> np.uint64(31))
+
+
+@compiled
+def uniform_at(key: int, index: int) -> float:
+    """Strictly between 0 and 1."""
+    return (float(np.int64(_hash(key, index) >> np.uint64(12))) + 0.5) * 2.0**-52
+
+
+@compiled
+def coarse_normal_at(key: int, index: int) -> float:
+    """One of 4,096 values within 3.7 SDs. It is quick, and fine for one term of a sum."""
+    return float(_QUANTILES[_hash(key, index) >> np.uint64(52)])
 
 
 @compiled

@@ -65,7 +65,7 @@ class MarketStudy(Study):
     replicates: int | None = shared(None, "Independent markets for each arm.", "N", ge=1)
     scheduler: str | None = shared(None, "Run on the Dask cluster at this address.", "ADDRESS")
 
-    _in_worlds: dict[str, Self] = PrivateAttr(
+    _in_worlds: dict[str, "MarketStudy"] = PrivateAttr(
         {}
     )  # The same study in each world, if there are several.
     _is_one_of_several: bool = False

@@ -3,16 +3,14 @@
 import math
 from collections.abc import Iterable, Sequence
 from itertools import product
-from typing import Annotated, Any
-
-from pydantic import BeforeValidator
+from typing import Any
 
 from simulator.common.errors import InputError, error_context, match_name
-from simulator.common.sections import Texts, listed
+from simulator.common.sections import Texts
 from simulator.engine.execution import Runner, check_size
 from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.cautions import cautions
-from simulator.experiments.hypotheses import Hypothesis, default_hypotheses, read_hypotheses
+from simulator.experiments.hypotheses import default_hypotheses
 from simulator.experiments.translation import under, with_set_keys
 from simulator.experiments.vary import parse_vary
 from simulator.experiments.worlds import RULE, Sampler, World
@@ -29,7 +27,7 @@ from simulator.studies.decide.choice import Standard
 from simulator.studies.decide.search import STAGES, Search
 from simulator.studies.decide.targets import ABOUT_HUMAN_TEXT, DEFAULT_TARGETS, Target, parse_target
 from simulator.studies.market import SampleStudy
-from simulator.studies.options import option, recorded, shared
+from simulator.studies.options import option
 
 WORLDS = 48  # In all, by default, but no fewer than FEWEST_DRAWS for a hypothesis.
 

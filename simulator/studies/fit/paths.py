@@ -46,7 +46,7 @@ def survey(shares: pd.DataFrame, rows: pd.DataFrame, rng: np.random.Generator) -
         n, chances = max(1, round(rows["n"].iloc[places].mean())), seen[:, places] * (1 - 1e-9)
         counts = rng.multinomial(n, np.column_stack([chances, 1 - chances.sum(axis=1)]))
         seen[:, places] = counts[:, :-1] / n
-    return seen
+    return np.asarray(seen)
 
 
 def _started(scenario: Scenario, series: Series, rng: np.random.Generator) -> Scenario:

@@ -74,7 +74,7 @@ def _years(table: Table, scenario: Scenario) -> Array:
     cells, readings = table.columns["date"], []
     with warnings.catch_warnings(action="ignore"):  # Pandas warns of each guess that it makes.
         for options in ({"format": "ISO8601"}, {"dayfirst": False}, {"dayfirst": True}):
-            readings.append(pd.to_datetime(cells, errors="coerce", utc=True, **options))  # type: ignore[call-overload]
+            readings.append(pd.to_datetime(cells, errors="coerce", utc=True, **options))
     whole = [dates for dates in readings if dates.notna().all()]
     problem = "Write each date in the same way, as in 2026-03-31, 2026-03 or 2026Q1."
     table.refuse(readings[0].isna() & readings[1].isna() & (not whole), "date", problem)

@@ -1,7 +1,5 @@
 """`tipping`: a search for each arm, and for other intensities, all advancing side by side."""
 
-import numpy as np
-
 from simulator.common.errors import InputError
 from simulator.engine.execution import Runner, check_size
 from simulator.engine.outcome import Outcome, Tables
