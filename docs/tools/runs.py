@@ -4,100 +4,88 @@ from functools import cache
 
 import simulator
 from docs.tools.blocks import DOCS
-from simulator.studies.decide.targets import DEFAULT_TARGETS
 
 WORK = DOCS.parent / "outputs" / "findings"
-HYPOTHESES = {
-    "own-style": ("lock-in", {}),
-    "as-measured": ("as-measured", {}),
-    "ratio": ("lock-in", {"evidence.shortlist_reading": "ratio"}),
-    "whole-resume": ("whole-resume", {}),
-    "no-bias": ("no-bias", {}),
-}
-VERDICT_ONLY = {"policy": "baseline", "knockouts": False}
+BIASED = ["as-measured", "current-models", "own-style"]
+TWELVE = {"rounds": 480, "replicates": 12}  # As in the overview.
+IMITATE = {"applicants.rule": "imitate"}
+WORD_OF_MOUTH = {"applicants.public_weight": 0}
 THIRTY_YEARS = {"rounds": 360}
-OWN_STYLE = {"evidence.cross_model": 0}
-EARLY = {"rounds": 120}
-NO_RELEASES = {"policies.releases.adoption": 0}
-NO_VENDORS = {f"segments.{name}-vendor.together": False for name in ("large", "second")}
-OPEN_MARKET = [target for target in DEFAULT_TARGETS if "displaced" not in target]
+FAMILIARITY = "policies.retraining.familiarity=0:1"
+ONE = {"kind": "self-promotion", "judges": ["llama-3.3-70b"], "every_arm": False}
+VOTE = {"kind": "panel", "judges": ["gpt-4o", "llama-3.3-70b", "deepseek-v3"], "every_arm": True}
 LEARNING = [
-    *(f"applicants.{key}" for key in ("intensity", "revision_rate", "public_weight")),
-    *(f"employers.{key}" for key in ("intensity", "revision_rate")),
+    *(f"applicants.{key}" for key in ("rule", "intensity", "revision_rate", "public_weight")),
+    *(f"employers.{key}" for key in ("rule", "intensity", "revision_rate")),
+    *("applicants.job_fit", "evidence.wording", "evidence.cross_model"),
 ]
 
 
-def real_market(overrides, policy="baseline"):
-    options = {"policy": policy, "knockouts": False, "overrides": overrides}
-    return "lockin", "mixed-market", options
+def vote(scenario, keys, policy="peer-vote", **options):
+    return "compare", scenario, {"policy": policy, "overrides": TWELVE | keys, **options}
 
 
-def threshold(**options):
-    return "tipping", "lock-in", options
+def real_market(world):
+    options = {"policy": "baseline", "knockouts": False, "overrides": THIRTY_YEARS}
+    return "lockin", "mixed-market", options | {"world": world}
+
+
+def majority_along(scenario, key, keys=None, policy=None):
+    options = {"vary": key, "event": "majority", "rules": False, "policy": policy}
+    return "tipping", scenario, options | {"overrides": keys}
+
+
+def promotion(keys):
+    return vote("self-promotion", {"policies.one": ONE} | keys, "one")
 
 
 RUNS = {
+    "overview": ("compare", "overview", {}),
     "validate": ("validate", None, {}),
-    "real": real_market(THIRTY_YEARS | OWN_STYLE, ["vendors-vote", "peer-vote"]),
-    "real-no-releases": real_market(THIRTY_YEARS | OWN_STYLE | NO_RELEASES),
-    "real-no-vendors": real_market(THIRTY_YEARS | OWN_STYLE | NO_VENDORS),
-    "real-neither": real_market(THIRTY_YEARS | OWN_STYLE | NO_RELEASES | NO_VENDORS),
-    "real-as-measured": real_market(THIRTY_YEARS),
-    "detectors": ("compare", "detectors", {}),
-    "detectors-small-bias": ("compare", "detectors", {"overrides": {"evidence.strength": 0.1}}),
-    "mitigations": ("compare", "mitigations", {}),
-    "long-run": ("compare", "lock-in", {"replicates": 10, "overrides": {"rounds": 1920}}),
-    **{
-        f"verdict-{name}": (
-            "lockin",
-            scenario,
-            VERDICT_ONLY | {"overrides": {"rounds": 480} | keys},
-        )
-        for name, (scenario, keys) in HYPOTHESES.items()
-    },
-    **{
-        f"market-{name}": ("run", scenario, {"overrides": {"rounds": 480} | keys})
-        for name, (scenario, keys) in HYPOTHESES.items()
-    },
-    "knock-outs": (
-        "lockin",
-        "lock-in",
-        {"policy": "baseline", "repeal": False, "overrides": EARLY},
+    "tipping": ("tipping", "lock-in", {"policy": "baseline"}),
+    "retraining": majority_along("learning-judges", FAMILIARITY, policy="peer-vote"),
+    "retraining-hires": majority_along(
+        "learning-judges", FAMILIARITY, {"policies.retraining.on": "hires"}, "baseline"
     ),
-    "repeal": (
+    "retraining-frozen": majority_along(
+        "learning-judges", FAMILIARITY, {"policies.retraining.frozen": ["deepseek-v3"]}, "peer-vote"
+    ),
+    "retrained": vote("learning-judges", {}),
+    "retrained-balanced": vote("learning-judges", {"policies.retraining.on": "balanced"}),
+    "promotion": promotion({}),
+    "promotion-others": promotion(
+        {"policies.others": {"kind": "self-promotion", "judges": ["gpt-4o", "deepseek-v3"]}}
+    ),
+    "promotion-vote": promotion({"policies.vote": VOTE}),
+    "promotion-quality": promotion({"employers.rule": "hire-quality"}),
+    "behaviours": (
         "compare",
-        "lock-in",
-        {"policy": "peer-vote", "overrides": {"rounds": 480, "policies.peer-vote.end": 120}},
+        "overview",
+        {"policy": "peer-vote", "behaviours": "plausible", "world": BIASED, "replicates": 80},
     ),
-    "mitigations-as-measured": (
+    "current-third": vote("current-models", {"evidence.strength": 1 / 3}),
+    "current-tenth": vote("current-models", {"evidence.strength": 0.1}),
+    "whole-resume": vote("whole-resume", {}, "baseline"),
+    "imitate": vote("lock-in", IMITATE),
+    "word-of-mouth": vote("lock-in", WORD_OF_MOUTH, "baseline", world=BIASED[1:]),
+    "mitigations": vote("mitigations", {"replicates": 8}, None, world=BIASED[1:]),
+    "adoption": majority_along("lock-in", "policies.peer-vote.adoption"),
+    "repeal": vote("lock-in", {"policies.peer-vote.end": 120}),
+    "real-own-style": real_market("own-style"),
+    "real-as-measured": real_market("as-measured"),
+    "detectors": ("compare", "detectors", {"overrides": {"rounds": 120}}),
+    "detectors-small-bias": (
         "compare",
-        "mitigations",
-        {"overrides": EARLY | {"evidence.cross_model": 1}},
+        "detectors",
+        {"overrides": {"rounds": 120, "evidence.strength": 0.1}},
     ),
-    "late": ("compare", "late-intervention", {"overrides": {"rounds": 480}}),
-    "access": ("compare", "unequal-access", {}),
-    "adopters": ("compare", "partial-adoption", {}),
-    "challenger": ("compare", "challenger", {}),
-    "oversight": ("compare", "oversight", {}),
-    "redrafting": ("compare", "rewrite-loop", {}),
-    "panels": ("panels", "lock-in", {}),
+    "access": vote("unequal-access", {"rounds": 240}, "baseline", world=BIASED),
     "sensitivity": (
         "sensitivity",
         "lock-in",
-        {
-            "samples": 160,
-            "vary": [*LEARNING, "evidence.wording", "evidence.cross_model"],
-            "overrides": EARLY,
-        },
+        {"samples": 60, "vary": LEARNING, "overrides": {"rounds": 120}},
     ),
-    "tipping": threshold(),
-    "tipping-early": threshold(policy="baseline", intensities=False, overrides=EARLY),
-    "head-start": threshold(
-        vary="head_start.deepseek-v3", event="wins:deepseek-v3", policy="baseline"
-    ),
-    "adoption": threshold(vary="policies.peer-vote.adoption", event="majority"),
     "decide": ("decide", "mitigations", {}),
-    "decide-open": ("decide", "mitigations", {"target": OPEN_MARKET}),
 }
 
 

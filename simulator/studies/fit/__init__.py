@@ -14,6 +14,7 @@ from simulator.engine.outcome import Outcome, Tables
 from simulator.engine.ownership import checksum
 from simulator.experiments.intervals import mean_interval
 from simulator.reporting.report import Report
+from simulator.reporting.wording import records
 from simulator.scenario.behaviours import behaviour_of, drawn_keys
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.registry import register
@@ -66,22 +67,22 @@ class Fit(MarketStudy):
         market, rows = self.market, self._series.rows
         rounds = ceil((1 + FORECAST) * rows["round"].max()) + 1
         paths = play_paths(runner, market, self._series, self.draws, rounds)
-        behaviours = [behaviour_of(market, market.seed, draw) for draw in range(self.draws)]
-        drawn = pd.DataFrame(behaviours)
+        drawn = pd.DataFrame(behaviour_of(market, market.seed, draw) for draw in range(self.draws))
         found = self._nearest(paths, drawn, rows["round"].max())
         tables = {"series": rows, "prior_band": _band(paths.shares)}
         if not found.is_near:
-            return tables | {"fitted": nearest.fitted(drawn, found.kept).iloc[:0]}
-        kept = found.kept if nearest.is_informative(drawn, found.kept) else np.arange(self.draws)
-        order = np.random.default_rng(market.seed).permutation(kept)
-        document = {"format": BEHAVIOURS_FORMAT, "behaviours": [behaviours[at] for at in order]}
+            return tables | {"fitted": nearest.fitted(drawn, drawn).iloc[:0]}
+        behaviours = found.behaviours if nearest.is_informative(drawn, found.kept) else drawn
+        kept, shuffled = behaviours.index.to_numpy(), behaviours.sample(frac=1, random_state=0)
+        listed = [{k: v for k, v in row.items() if pd.notna(v)} for row in records(shuffled)]
+        document = {"format": BEHAVIOURS_FORMAT, "behaviours": listed}
         self.files[BEHAVIOURS_FILE] = "# Written by hiresim fit.\n" + tomli_w.dumps(document)
         return {
-            "fitted": nearest.fitted(drawn, kept),
+            "fitted": nearest.fitted(drawn, behaviours),
             "rules": nearest.rules(drawn, kept),
             "holdout": self._holdout(paths, drawn),
             "band": _band(paths.shares.iloc[kept]),
-            "behaviours": drawn.iloc[kept].reset_index(names="draw"),
+            "behaviours": behaviours.reset_index(names="draw"),
             **tables,
         }
 

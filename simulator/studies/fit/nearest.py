@@ -1,15 +1,15 @@
 """Keeping the behaviours whose surveyed paths lie nearest the data: rejection sampling.
 
 Every draw has the market's own noise and the survey's, so the draws that are kept are a sample of
-what could have given the data. They are only as close as the number of draws allows, which makes
-their intervals wide, but not too narrow.
+what could have given the data. They are only as close as the number of draws allows, so each key is
+then corrected for the distance that remains (Beaumont, Zhang and Balding, 2002).
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special, stats
 from scipy.spatial.distance import cdist
 
 from simulator.common.arrays import Array
@@ -18,15 +18,17 @@ from simulator.scenario.behaviours import RULES, SIDES
 
 KEPT, FEWEST_KEPT = 0.05, 40
 FALSE_ALARMS = 0.01  # Of calling an uninformative series informative.
-NARROWED = 0.85  # Of the prior's spread.
+NARROWED = 0.85  # Of the width of the prior's interval.
 EXCLUDED = 1 / 4  # Of a rule's share in the prior.
 FAR = 1.5  # Times the loneliest draw's distance from the others.
+ENDS = [0.5, 0.025, 0.975]
 NEIGHBOURS, COMPONENTS = 3, 8
 
 
 @dataclass(frozen=True)
 class Nearest:
     kept: Array  # Positions of the draws.
+    behaviours: pd.DataFrame  # Theirs, corrected.
     is_near: bool  # Whether the data are like anything that was drawn.
 
 
@@ -38,35 +40,63 @@ def nearest(surveyed: Array, data: Array, sizes: Array, drawn: pd.DataFrame) -> 
     is_near = np.sort(apart[-1])[:NEIGHBOURS].mean() <= FAR * np.quantile(loneliness, 0.99)
     count = max(FEWEST_KEPT, round(KEPT * len(surveyed)))
     near = np.argsort(apart[-1], kind="stable")[: 3 * count]
-    telling = _predictions(points, drawn)
-    order = np.argsort(((telling[near] - telling[-1]) ** 2).sum(axis=1), kind="stable")
-    return Nearest(np.sort(near[order[:count]]), bool(is_near))
+    # A key's range may depend on the rules, so it is placed among the draws with the same ones.
+    by_rules = drawn.groupby(list(RULES))
+    places = (by_rules.rank() - 0.5) / by_rules.transform("count")
+    telling = _predictions(points, places.join(pd.get_dummies(drawn[list(RULES)], dtype=float)))
+    off = telling[:-1] - telling[-1]
+    kept = np.sort(near[np.argsort((off[near] ** 2).sum(axis=1), kind="stable")[:count]])
+    return Nearest(kept, _corrected(drawn, places.iloc[kept], off[kept]), bool(is_near))
 
 
-def _predictions(points: Array, drawn: pd.DataFrame) -> Array:
+def _corrected(drawn: pd.DataFrame, places: pd.DataFrame, off: Array) -> pd.DataFrame:
+    """As if each path had said of each key just what the data say. No key leaves its range."""
+    scores = pd.DataFrame(special.ndtri(places), places.index, places.columns)
+    for key, distance in zip(scores, off.T, strict=False):
+        if (known := scores[key].notna().to_numpy()).sum() >= FEWEST_KEPT / 2 and np.ptp(distance):
+            scores[key] -= np.polyfit(distance[known], scores[key][known], 1)[0] * distance
+    kept = drawn.loc[places.index].copy()
+    for _, prior in drawn.groupby(list(RULES)):
+        rows = kept.index.intersection(prior.index)
+        for key in prior[places.columns].dropna(axis="columns"):
+            new = special.ndtr(scores.loc[rows, key])
+            kept.loc[rows, key] = np.quantile(prior[key], new, method="nearest")
+    return kept
+
+
+def _predictions(points: Array, targets: pd.DataFrame) -> Array:
     """What each path says of the parameters, by regression (Fearnhead and Prangle, 2012).
 
     Distance in these ignores the ways in which paths differ by chance.
     """
     centred = points - points[:-1].mean(axis=0)
-    most = min(COMPONENTS, int(np.sqrt(len(drawn) / 15)))  # So that the fit cannot learn the draws.
+    most = min(
+        COMPONENTS, int(np.sqrt(len(targets) / 15))
+    )  # So that the fit cannot learn the draws.
     parts = centred @ np.linalg.svd(centred[:-1], full_matrices=False)[2][:most].T
     one, other = np.triu_indices(parts.shape[1])
     terms = np.column_stack([np.ones(len(parts)), parts, parts[:, one] * parts[:, other]])
-    targets = pd.get_dummies(drawn, dtype=float).rank().fillna(len(drawn) / 2)
-    targets = ((targets - targets.mean()) / targets.std()).fillna(0).to_numpy()
-    return np.asarray(terms @ np.linalg.lstsq(terms[:-1], targets, rcond=None)[0])
+    scaled = ((targets - targets.mean()) / targets.std()).fillna(0).to_numpy()
+    return np.asarray(terms @ np.linalg.lstsq(terms[:-1], scaled, rcond=None)[0])
 
 
-def fitted(drawn: pd.DataFrame, kept: Array) -> pd.DataFrame:
+def fitted(drawn: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:
     rows, numbers = [], drawn.drop(columns=list(RULES))
     for key, prior in numbers.items():
-        own, prior = prior.iloc[kept].dropna(), prior.dropna()
-        ends = [*own.quantile([0.5, 0.025, 0.975]), *prior.quantile([0.025, 0.975])]
+        own, prior = kept[key].dropna(), prior.dropna()
+        if own.empty:  # It belongs to a rule that none of them has.
+            continue
+        # Weibull's quantiles of a small sample hold a further draw as often as they claim to.
+        ends = [
+            *np.quantile(own, ENDS, method="weibull"),
+            *np.quantile(prior, ENDS[1:], method="weibull"),
+        ]
         differs = (
             len(own) > 1 and stats.ks_2samp(own, prior).pvalue < FALSE_ALARMS / numbers.shape[1]
         )
-        rows.append((key, *ends, bool(differs and own.std() < NARROWED * prior.std())))
+        rows.append(
+            (key, *ends, bool(differs and ends[2] - ends[1] < NARROWED * (ends[4] - ends[3])))
+        )
     names = ["key", "median", "low", "high", "prior_low", "prior_high", "narrowed"]
     return pd.DataFrame(rows, columns=names)
 

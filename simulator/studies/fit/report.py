@@ -62,10 +62,8 @@ def _findings(outcome: Outcome) -> Iterator[Finding]:
     for side, own in rules.groupby("side", sort=False):
         left, gone = (listing(own.loc[own["excluded"] == s, "rule"]) for s in (False, True))
         if len(own) > 1:
-            clauses.append(
-                f"For {side} it excludes {gone or 'no rule'}"
-                + (f", which leaves {left}." if gone else ".")
-            )
+            rest = f", which leaves {left}." if gone else "."
+            clauses.append(f"For {side} it excludes {gone or 'no rule'}{rest}")
     if clauses:
         yield Finding(
             "rules",

@@ -39,7 +39,7 @@ def trials(scenario, draws, series, sizes, rounds=range(0, 25, 3), workers=1):
             near = nearest.nearest(
                 surveyed[:draws], surveyed[planted], rows["n"].values, drawn[:draws]
             )
-            table = nearest.fitted(drawn[:draws], near.kept)
+            table = nearest.fitted(drawn[:draws], near.behaviours)
             truth = table["key"].map(drawn.iloc[planted])
             rules = nearest.rules(drawn[:draws], near.kept).query("excluded")
             found.append(

@@ -4,7 +4,7 @@ import pytest
 import simulator
 from simulator import InputError
 from simulator.studies.fit.series import read_series
-from tests.helpers import finding, hiresim, row, small
+from tests.helpers import SAMPLES, finding, hiresim, row, small
 from tests.studies.fit import coverage
 
 PLANTED = {"applicants.revision_rate": 0.05, "applicants.intensity": 4}
@@ -138,3 +138,8 @@ def test_an_unclear_series_stops_with_the_cause(read, text, cause):
 def test_dates_need_a_length_of_round(tmp_path):
     (tmp_path / "s.csv").write_text(three(YEARS).replace(" ", "\n"))
     assert "--set rounds_per_year=12" in hiresim("fit", "lock-in", tmp_path / "s.csv").output
+
+
+def test_stored_behaviours_open():
+    scenario = small({"behaviours": SAMPLES / "format-2" / "behaviours.toml"})
+    assert simulator.HiringMarket(scenario).state.scenario.employers.intensity == 6.5
