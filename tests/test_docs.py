@@ -58,7 +58,7 @@ def test_the_path_from_three_models_to_a_policy(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     smaller = {
         "measure": [],
-        "tipping": [*SMALL_FLAGS, "--no-intensities"],
+        "tipping": [*SMALL_FLAGS, "--no-rules"],
         "decide": [*SMALL_FLAGS[:6], "--draws", 4, "--pairs", 0, "--policy", "peer-vote"],
     }
     with ChatServer(candidates=40) as server:

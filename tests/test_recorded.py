@@ -48,14 +48,24 @@ COMMANDS = {
     "refine": lambda: simulator.sweep(
         shrunk("lock-in"), "evidence.strength=0:3:7", "baseline", refine=True, replicates=5
     ),
-    "tipping": lambda: simulator.tipping(shrunk("lock-in"), policy="prompt", intensities=True),
+    "tipping": lambda: simulator.tipping(
+        shrunk("lock-in"), policy="prompt", intensities=True, rules=False
+    ),
     "tipping-wins": lambda: simulator.tipping(
-        shrunk("lock-in"), "head_start.gpt-4o", "wins:gpt-4o", "baseline", long_run=True
+        shrunk("lock-in"),
+        "head_start.gpt-4o",
+        "wins:gpt-4o",
+        "baseline",
+        long_run=True,
+        rules=False,
     ),
     "decide": lambda: simulator.decide(
         shrunk("lock-in"), "top_model_share<=0.45", draws=4, vary="applicants.intensity"
     ),
     "calibrate-scores": lambda: simulator.calibrate(LOGS / "scores.csv"),
+    "behaviours": lambda: simulator.compare(
+        shrunk("lock-in"), "prompt", behaviours="plausible", replicates=8
+    ),
     "validate": lambda: simulator.validate(),
     "calibrate": lambda: simulator.calibrate(LOGS / "judgements.csv"),
     "audit": lambda: simulator.audit(shrunk("labels"), items=60),

@@ -42,7 +42,7 @@ def keys(section, leave_out=()):
                 shown += f"; {plain(ends[0])}\N{EN DASH}{plain(ends[1])}"
             shown = f" ({shown.lower()})" if shown else ""
             source = f" ({note['source']})" if note.get("source", "no data") != "no data" else ""
-            mark = "\\*" if note else ""
+            mark = "\\*" if note and note["status"] == "assumed" else ""
             lines.append(f"- `{name}`{mark}{shown}: {uncapitalised(field.description)}{source}")
     return "\n".join(lines)
 

@@ -6,7 +6,6 @@ from simulator.common.arrays import Array
 from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Outcome
 from simulator.experiments.concentration import concentrated_above
-from simulator.experiments.playing import with_rounds
 from simulator.experiments.summary import final_values
 from simulator.experiments.variants import with_lifts
 from simulator.experiments.verdicts import UNBIASED
@@ -27,14 +26,12 @@ MEANINGS = {
 
 def cause_of(runner: Runner, market: Scenario, arm: str) -> str:
     """For a market that is known to concentrate, from these shares and in these rounds."""
-    rounds = market.rounds
 
     def concentrates(variant: Scenario) -> bool:
-        run = Run({"arm": arm}, with_rounds(variant, rounds), arm)
+        run = Run({"arm": arm}, variant, arm)
         finals = final_values(runner.simulate([run], "Finding the cause"), ["arm"])
         return bool(finals[LEADER].mean() > concentrated_above(variant))
 
-    market = with_rounds(market, 1)  # A long run's horizon may be more than a user can ask for.
     if concentrates(load_scenario(market, UNBIASED)):
         return NO_BIAS
     for name, policy in market.policies_of(arm).items():

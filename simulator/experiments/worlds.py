@@ -55,12 +55,12 @@ class Sampler:
         for at, row in enumerate(
             plausible_draws(self.market, [*factors[0], polish], count, stream)
         ):
-            market, drawn = markets[at % len(markets)], factors[at % len(markets)]
+            market, drawn = markets[turn := (block * count + at) % len(markets)], factors[turn]
             share = value_at(polish, row[-2])
             with error_context(f"under {self.hypothesis.name}"):
                 point = drawn_point(market, drawn, row, int(row[-1] * LUCKS), self.replicates)
                 scenario = with_polish(point.scenario, share, self.arms)
-            values = {**self.rules[at % len(markets)], **point.values, POLISH: share}
+            values = {**self.rules[turn], **point.values, POLISH: share}
             point = replace(point, scenario=scenario, values=values)
             worlds.append(World(self.hypothesis.name, block * count + at, point))
         return worlds

@@ -5,6 +5,7 @@ from typing import Any
 import mesa
 import numpy as np
 
+from simulator.common.arrays import Array
 from simulator.common.errors import InputError, match_name
 from simulator.market.state import MarketState
 from simulator.market.voting import NOBODY
@@ -79,11 +80,16 @@ class Applicant(_View):
     @property
     def hired_by(self) -> int | None:
         """The `index` of the employer that hired it in the latest round."""
-        if not self.hired:
-            return None
+        return int(self._state.applications.employer_of(self._hire())[0]) if self.hired else None
+
+    @property
+    def worth(self) -> float | None:
+        """To the employer that hired it in the latest round: quality, and fit to the job."""
+        return float(self._state.value(self._hire())[0]) if self.hired else None
+
+    def _hire(self) -> Array:
         sent = self._state.applications
-        hire = sent.hires[np.searchsorted(sent.hires, self.index * sent.employer.shape[1])]
-        return int(sent.employer_of(hire))
+        return sent.hires.take([np.searchsorted(sent.hires, self.index * sent.employer.shape[1])])
 
     @property
     def person(self) -> int:

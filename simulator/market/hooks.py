@@ -31,7 +31,7 @@ class Hooks(PolicySpec):
             cls.acts_on = "employers" if cls.change_costs is Hooks.change_costs else "both"
 
     def change_models(self, state: MarketState) -> None:
-        """Change `state.table.polish` or `.validity`, for everybody and until changed again."""
+        """Change `state.table.polish`, `.validity` or `.lift`, for all and until changed again."""
 
     def change_screening(self, screening: Screening, state: MarketState) -> None:
         """Change how the employers that it reaches screen.

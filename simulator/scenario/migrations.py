@@ -12,7 +12,7 @@ from simulator.files.documents import Document
 from simulator.scenario.registry import POLICIES
 from simulator.scenario.sides import ApplicantSettings, EmployerSettings, NetworkSettings
 
-RESULTS_FORMAT = 2
+RESULTS_FORMAT = 3
 _KINSHIP = {"value": 0, "low": 0, "high": 1, "status": "assumed", "source": "no data"}
 _VERDICTS = {"screening": None, "settled": None, "simulated": True}
 _SCREENERS = {f"{a}screener{b}": math.nan for a in ("", "control_") for b in ("", "_low", "_high")}
@@ -34,8 +34,8 @@ LATER_COLUMNS: dict[str, dict[str, dict[str, Any]]] = {
 
 def upgraded(manifest: Document) -> Document:
     check_format(manifest, RESULTS_FORMAT)
-    if int(manifest.get("format", 1)) == 1:
-        manifest = _from_format_1(deepcopy(manifest))
+    for migrate in (_from_format_1, _from_format_2)[int(manifest.get("format", 1)) - 1 :]:
+        manifest = migrate(deepcopy(manifest))
     return manifest
 
 
@@ -60,18 +60,13 @@ def _from_format_1(manifest: Document) -> Document:
         options.setdefault("refine", False)
     if command == "decide":
         scenario["rounds"] *= 4  # It played four times the stated rounds.
-    if command == "tipping":
-        options["rules"] = False
     if command == "lockin":
         options.setdefault("repeal", True)
     if command in ("decide", "sensitivity"):
         options["held"] = [*options.get("held", ()), *_keys_added_since(scenario)]
-        options["held"] += ["applicants.rule", *["employers.rule"] * (command == "sensitivity")]
     for holder in (scenario, *options.get("hypotheses", ())):
         if "data" in (holder.get("evidence") or ()):
             _keep_lifts(holder["evidence"], holder.get("models", {}))
-            holder["evidence"]["data"].setdefault("kinship", _KINSHIP)
-    scenario.setdefault("applicants", {}).setdefault("job_fit", 0.0)
     rule = scenario.get("employers", {}).get("rule", "score-chasing")
     defaults = {
         "evidence": {"kinship": 0.0, "strength": 1.0},
@@ -82,6 +77,25 @@ def _from_format_1(manifest: Document) -> Document:
     manifest["defaults"] = [
         [name, *item] for name, keys in defaults.items() for item in keys.items()
     ]
+    return manifest
+
+
+def _from_format_2(manifest: Document) -> Document:
+    """It had no job fit or measured kinship, and only `decide` tried other worlds and rules."""
+    scenario, options = manifest.get("scenario"), manifest.get("options", {})
+    if not scenario:
+        return manifest
+    scenario.pop("worlds", None)
+    scenario.setdefault("applicants", {}).setdefault("job_fit", 0.0)
+    for holder in (scenario, *options.get("hypotheses", ())):
+        if "data" in (holder.get("evidence") or ()):
+            holder["evidence"]["data"].setdefault("kinship", _KINSHIP)
+    command = manifest.get("command")
+    if command == "tipping":
+        options["rules"] = False
+    if command in ("decide", "sensitivity"):
+        rules = ["applicants.rule", *["employers.rule"] * (command == "sensitivity")]
+        options["held"] = [*options.get("held", ()), *rules, "applicants.job_fit"]
     return manifest
 
 

@@ -5,8 +5,7 @@ import pickle
 import pytest
 
 import simulator
-from simulator.cli.main import hiresim
-from tests.helpers import SMALL_FLAGS, small, start
+from tests.helpers import SMALL_FLAGS, hiresim, small, start
 
 CODE = """
 import simulator

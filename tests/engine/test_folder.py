@@ -128,7 +128,9 @@ def test_the_samples_of_format_1_open_whole(tmp_path):
     )
     assert (tmp_path / "results" / "report.html").exists()
     for source in ("scenario.toml", "results/manifest.json"):
-        again = simulator.compare(SAMPLES / "format-1" / source)
+        # A scenario file follows today's defaults, but a manifest keeps its own.
+        keys = {"applicants.job_fit": 0, "evidence.kinship": 0} if source.endswith("toml") else {}
+        again = simulator.compare(SAMPLES / "format-1" / source, overrides=keys)
         for name, table in stored.tables.items():
             now = again.tables[name]
             if "metric" in table:

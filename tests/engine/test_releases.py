@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow
 
 FOLDERS = sorted(
     path.parent
-    for pattern in ("format-1/more-tables", "format-2/results")
+    for pattern in ("format-1/more-tables", "format-2/results", "format-3/results")
     for path in SAMPLES.glob(f"{pattern}/*/manifest.json")
 )
 # A table of what was played, as against what was concluded from it.

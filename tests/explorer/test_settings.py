@@ -122,9 +122,7 @@ def test_the_long_run_and_the_search_are_the_librarys():
     (long,) = compare_gradually(simulator.load_scenario(scenario, {"long_run": True}), Runner(1))
     assert_same_tables(long.tables, simulator.compare(scenario, long_run=True, workers=1).tables)
     search = tipping_point(scenario, Runner(1))
-    assert_same_tables(
-        search.tables, simulator.tipping(scenario, intensities=False, workers=1).tables
-    )
+    assert_same_tables(search.tables, simulator.tipping(scenario, rules=False, workers=1).tables)
 
 
 def test_memory_forgets_the_oldest():

@@ -31,7 +31,7 @@ def test_it_is_a_mesa_model_with_agents_and_a_data_collector():
         collector.get_agenttype_vars_dataframe(Employer)["hires"].sum() == expected["hires"].sum()
     )
     hired = market.applicants.select(lambda agent: agent.hired)
-    assert np.mean(hired.get("quality")) == pytest.approx(market.metrics["hire_quality"])
+    assert np.mean(hired.get("worth")) == pytest.approx(market.metrics["hire_quality"])
     assert all(agent.callbacks and len(agent.applied_to) == 5 for agent in hired)
 
 

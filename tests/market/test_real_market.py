@@ -59,13 +59,12 @@ def test_volume_multiplies_applications_but_not_a_writers_share():
 def test_masking_lowers_validity_on_that_writers_text_alone():
     state = played(small(DUEL | {"models.gpt-4o.masking": 0.5})).state
     called, people = state.applications.called[:, 0], state.applicants
-    found = [people.quality[called & (people.writer == writer)].mean() for writer in (0, 1)]
+    worth = state.value(np.arange(len(called)))
+    found = [worth[called & (people.writer == writer)].mean() for writer in (0, 1)]
     selection = stats.norm.pdf(stats.norm.isf(0.2)) / 0.2
     assert found == pytest.approx([0.68 * selection, 0.34 * selection], abs=0.04)
     seen = state.read_by_person("test", np.flatnonzero(people.writer == 1), 0)
-    assert np.corrcoef(seen, people.quality[people.writer == 1])[0, 1] == pytest.approx(
-        0.5, abs=0.02
-    )
+    assert np.corrcoef(seen, worth[people.writer == 1])[0, 1] == pytest.approx(0.5, abs=0.02)
 
 
 def test_groups_learn_at_their_own_speed():

@@ -55,10 +55,12 @@ def test_a_person_has_the_stated_validity_no_lift_and_no_error_in_common_with_ot
     people = {"share": 1, "screener": "human", "human_validity": 0.5, "shortlist": 8000}
     keys = {"applicants.count": 40_000, "applicants.applications": 2, "employers.count": 2}
     market = played(small(FROZEN | keys | {"segments.people": people}))
-    called, quality = market.state.applications.called, market.state.applicants.quality
+    called = market.state.applications.called
     bar = stats.norm.isf(0.2)
-    assert quality[called[:, 0]].mean() == pytest.approx(0.5 * stats.norm.pdf(bar) / 0.2, abs=0.03)
-    both = stats.multivariate_normal(cov=[[1, 0.25], [0.25, 1]], seed=0).cdf([-bar, -bar])
+    worth = market.state.value(np.flatnonzero(called))
+    assert worth.mean() == pytest.approx(0.5 * stats.norm.pdf(bar) / 0.2, abs=0.03)
+    # Two people agree through worth alone, and half of that is particular to the job.
+    both = stats.multivariate_normal(cov=[[1, 0.125], [0.125, 1]], seed=0).cdf([-bar, -bar])
     assert called.all(axis=1).mean() == pytest.approx(both, abs=0.004)
     metrics = market.metrics
     assert (metrics["human_penalty"], metrics["judge_calls"], metrics["screen_hhi"]) == (0, 0, 0)

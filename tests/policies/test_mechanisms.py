@@ -24,7 +24,7 @@ def scores(market):
     pools = state.applications.pools
     marks = read(state, state.screenings[0][0], pools, state.employers.judge[:, None])[0, 0]
     senders = state.applications.sender(pools.applications)
-    return marks, state.applicants.quality[senders], state.applicants.writer[senders]
+    return marks, state.value(senders), state.applicants.writer[senders]
 
 
 def callback_gap(market):
@@ -56,7 +56,7 @@ def test_the_interviewer_rewards_polish_too():
     state = played(
         small(DUEL | {"models.gpt-4o.polish": 0.3, "employers.interview_noise": 0})
     ).state
-    extra = interview(state, np.arange(100)) - state.applicants.quality[:100]
+    extra = interview(state, np.arange(100)) - state.value(np.arange(100))
     assert extra == pytest.approx(0.3 * state.applicants.writer[:100])
 
 
@@ -100,7 +100,7 @@ def test_a_mean_of_three_has_the_validity_that_the_errors_correlation_implies():
     v = np.array([0.68, 0.668, 0.67])
     noise = np.outer(*[np.sqrt(1 - v**2)] * 2) * (0.653 + 0.347 * np.eye(3))
     validity = v.sum() / np.sqrt(v.sum() ** 2 + noise.sum())
-    called = state.applicants.quality[state.applications.called[:, 0]]
+    called = state.value(np.flatnonzero(state.applications.called))
     assert called.mean() == pytest.approx(
         validity * stats.norm.pdf(stats.norm.isf(0.2)) / 0.2, abs=0.03
     )
@@ -118,11 +118,9 @@ def test_a_reviewer_who_reads_everything_perfectly_overrules_as_often_as_stated(
     policy = {"kind": "human-review", "depth": 1000, "noise": 0, "deference": 0.7}
     keys = {"applicants.count": 8000, "employers.count": 1000, "employers.shortlist": 8}
     market = played(with_policy(policy, keys), "p")
-    sent, quality = market.state.applications, market.state.applicants.quality
+    sent, value = market.state.applications, market.state.value
     pools = np.split(sent.pools.applications, sent.pools.starts[1:-1])
-    perfect = [
-        sent.called.ravel()[pool[np.argsort(-quality[pool // 5])[:8]]].all() for pool in pools
-    ]
+    perfect = [sent.called.ravel()[pool[np.argsort(-value(pool))[:8]]].all() for pool in pools]
     assert np.mean(perfect) == pytest.approx(0.3, abs=0.04)
     assert market.metrics["human_readings"] == 1
 

@@ -67,7 +67,7 @@ def test_markets_that_do_not_fit_in_memory_start_again(opened, monkeypatch):
 
 def test_a_market_that_cannot_be_pickled_starts_again(opened, monkeypatch):
     monkeypatch.setattr(
-        model.HiringMarket, "skip_penalty_until", lambda self, _: setattr(self, "lock", Lock())
+        model.HiringMarket, "skip_penalty_until", lambda self, *_: setattr(self, "lock", Lock())
     )
     played = play(Runner(1), runs_of(small(SHORT)), most_doublings=1)
     assert played.rounds == 24 and len(opened) == 4
@@ -102,7 +102,10 @@ def test_each_point_stops_by_itself_with_all_its_arms():
 
 
 def test_worlds_of_one_replicate_are_judged_by_their_average():
-    worlds = [small({"rounds": 8, "applicants.intensity": 4 + n / 4}) for n in range(8)]
+    worlds = [
+        small({"rounds": 8, "applicants.intensity": 4 + n / 4, "applicants.count": 2000})
+        for n in range(8)
+    ]
     runs = [
         Run({"world": n, "arm": "a"}, w, "baseline", "final", [n]) for n, w in enumerate(worlds)
     ]

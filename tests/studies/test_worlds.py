@@ -126,3 +126,23 @@ def test_those_who_cannot_get_the_leading_model_are_counted_apart():
     lost = row(results.displaced_by_access, access="cannot", metric="lost")["mean"]
     assert lost == row(results.displaced_by_group, group="poor", metric="lost")["mean"] > 0.3
     assert "those who cannot get the leading model" in finding(results, "harmed").values["losses"]
+
+
+@pytest.mark.slow
+def test_decide_says_when_a_policy_works_in_one_world_only():
+    keys = {"rounds": 30, "applicants.rule": "logit", "employers.rule": "follow-market"}
+    keys |= {"evidence.wording": 0.7, "applicants.revision_rate": 0.3, "applicants.count": 800}
+    options = {"policy": "peer-vote", "world": TWO, "vary": "applicants.public_prior", "polish": 0}
+    results = simulator.decide(small(keys), "top_model_share<=0.6", draws=16, **options)
+    said = finding(
+        results, "works_only_in", arm="peer-vote", works="own-style", fails="current-models"
+    )
+    assert "judges of different vendors" in said
+
+
+@pytest.mark.slow
+def test_sensitivity_draws_each_rule_with_its_own_range():
+    vary = ["employers.rule", "employers.intensity"]
+    results = simulator.sensitivity(small({"rounds": 2}), "baseline", vary=vary, samples=12)
+    most = results.samples.groupby("employers.rule")["employers.intensity"].max()
+    assert len(most) == 4 and most["imitate"] <= 2 < most.drop("imitate").max()

@@ -59,7 +59,8 @@ def _named(names: Iterable[str], positions: Array) -> Array | None:
 
 def _applicants(state: MarketState, nodes: Array) -> dict[str, Any]:
     people, sent, names = state.applicants, state.applications, state.table.names
-    hirer = np.full(len(people.person), np.nan)
+    hirer, worth = np.full((2, len(people.person)), np.nan)
+    worth[sent.sender(sent.hires)] = state.value(sent.hires)
     hirer[sent.sender(sent.hires)] = sent.employer_of(sent.hires)
     rows = list(zip(sent.employer[nodes], sent.writer[nodes], sent.called[nodes], strict=True))
     return {
@@ -75,6 +76,7 @@ def _applicants(state: MarketState, nodes: Array) -> dict[str, Any]:
         "applied_to": [_joined(to[to != NOBODY]) for to, _, _ in rows],
         "called_by": [_joined(to[called]) for to, _, called in rows],
         "hired_by": pd.array(hirer[nodes], dtype="Int64"),
+        "worth": worth[nodes],
     }
 
 

@@ -37,7 +37,9 @@ def nearest(surveyed: Array, data: Array, sizes: Array, drawn: pd.DataFrame) -> 
     points = np.arcsin(np.sqrt(np.vstack([surveyed, data]))) * 2 * np.sqrt(np.minimum(sizes, 400))
     apart = cdist(points[-501:], points[:-1])  # The data, and the last 500 draws.
     loneliness = np.sort(apart[:-1], axis=1)[:, 1 : NEIGHBOURS + 1].mean(axis=1)
-    is_near = np.sort(apart[-1])[:NEIGHBOURS].mean() <= FAR * np.quantile(loneliness, 0.99)
+    is_near = np.sort(apart[-1])[:NEIGHBOURS].mean() <= FAR * max(
+        np.quantile(loneliness, 0.99), len(data) ** 0.5
+    )
     count = max(FEWEST_KEPT, round(KEPT * len(surveyed)))
     near = np.argsort(apart[-1], kind="stable")[: 3 * count]
     # A key's range may depend on the rules, so it is placed among the draws with the same ones.
@@ -91,9 +93,7 @@ def fitted(drawn: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:
             *np.quantile(own, ENDS, method="weibull"),
             *np.quantile(prior, ENDS[1:], method="weibull"),
         ]
-        differs = (
-            len(own) > 1 and stats.ks_2samp(own, prior).pvalue < FALSE_ALARMS / numbers.shape[1]
-        )
+        differs = stats.ks_2samp(own, prior).pvalue < FALSE_ALARMS / numbers.shape[1]
         rows.append(
             (key, *ends, bool(differs and ends[2] - ends[1] < NARROWED * (ends[4] - ends[3])))
         )

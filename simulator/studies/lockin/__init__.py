@@ -90,8 +90,5 @@ def _causes(runner: Runner, scenario: Scenario, starts: pd.DataFrame) -> pd.Data
     for row in starts.loc[starts.groupby("arm", sort=False)["leader"].idxmax()].to_dict("records"):
         causes[arm := row["arm"]] = None
         if row["leader_low"] > concentrated_above(scenario):
-            started = with_rounds(
-                started_on(with_rounds(scenario, 1), row["start"]), scenario.rounds
-            )
-            causes[arm] = cause_of(runner, started, arm)
+            causes[arm] = cause_of(runner, started_on(scenario, row["start"]), arm)
     return pd.DataFrame({"arm": list(causes), "cause": list(causes.values())})

@@ -175,18 +175,17 @@ def test_the_written_scenario_runs_on_the_fitted_lifts(tmp_path):
         ).exit_code
         == 0
     )
-    effects = simulator.load_results(tmp_path / "out").effects.set_index(["term", "name"])[
-        "estimate"
-    ]
+    fitted = simulator.load_results(tmp_path / "out").lifts
     scenario = simulator.load_scenario(tmp_path / "out" / "scenario.toml", SMALL)
     lifts = simulator.compare(scenario, workers=1).lifts
-    for judge, own in (("ada", effects["self", "ada"]), ("critic", 0)):
-        expected = 0.446 * (effects["writer", "ada"] + own)
+    for judge in ("ada", "critic"):
+        expected = row(fitted, judge=judge, writer="ada")["lift"]
         assert row(lifts, judge=judge, writer="ada")["lift"] == pytest.approx(expected, abs=1e-5)
     assert "critic" not in scenario.applicants.writers and scenario.evidence.cross_model == 1
     sampled = {p.key: p for p in unknowns(scenario, ["baseline"], [])}
     assert (
-        sampled["models.ada.self_effect"].se and sampled["models.ada.validity"].status == "assumed"
+        sampled["models.ada.measured_lifts.ada"].se
+        and sampled["models.ada.validity"].status == "assumed"
     )
 
 

@@ -6,8 +6,9 @@ import pytest
 from scipy import special
 
 import simulator
+from simulator.scenario.evidence.schema import read_evidence
 from simulator.scenario.lifts import lift_table, own_text_edge
-from tests.helpers import finding, row
+from tests.helpers import SAMPLES, finding, row
 from tests.judges.calibrate import pair_coverage, planted
 
 QUALITY = pd.Series({"a": 1.2, "b": 0.8, "c": 0.4, "d": -0.4, "e": 0.9, "human": 0})
@@ -84,8 +85,9 @@ def test_leniency_is_measured_on_one_scale_only(fit, market, writers):
 
 
 def test_the_bundled_replication_has_the_published_cells():
-    scenario = simulator.load_scenario("current-models")
-    lifts = lift_table(scenario, ["baseline", "majority-vote"])
+    keys = {"policies.p": {"kind": "panel", "judges": ["llama-3.3-70b"]}}
+    scenario = simulator.load_scenario("current-models", keys)
+    lifts = lift_table(scenario, ["baseline", "p"])
     assert row(lifts, judge="claude-haiku-5.5", writer="claude-haiku-5.5")["lift"] == pytest.approx(
         0.96, abs=0.01
     )
@@ -93,3 +95,8 @@ def test_the_bundled_replication_has_the_published_cells():
         1.78, abs=0.01
     )
     assert set(lifts["status"]) == {"measured", "reference"} and own_text_edge(scenario)[1] > 0
+
+
+def test_stored_evidence_with_leniency_opens():
+    evidence = read_evidence(SAMPLES / "format-3" / "evidence.toml")
+    assert sum(model.leniency is not None for model in evidence.models.values()) == 2

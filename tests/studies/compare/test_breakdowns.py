@@ -10,7 +10,7 @@ def test_the_adopters_gain_is_their_quality_of_hires_less_the_others():
     adopters = next(members for screening, members in market.state.screenings if screening.panel)
     hired = [applicant for applicant in market.applicants if applicant.hired]
     theirs, others = (
-        np.mean([a.quality for a in hired if (a.hired_by in adopters) == side])
+        np.mean([a.worth for a in hired if (a.hired_by in adopters) == side])
         for side in (True, False)
     )
     assert market.metrics["adopter_hire_quality"] == pytest.approx(theirs)
@@ -26,12 +26,10 @@ def test_the_tables_by_occupation_and_segment_are_what_the_agents_show():
         people = [applicant for applicant in market.applicants if applicant.occupation == name]
         found = results.occupations.query("occupation == @name").set_index("metric")["mean"]
         assert found["human_share"] == pytest.approx(np.mean([a.writer == "human" for a in people]))
-        assert found["hire_quality"] == pytest.approx(
-            np.mean([a.quality for a in people if a.hired])
-        )
+        assert found["hire_quality"] == pytest.approx(np.mean([a.worth for a in people if a.hired]))
         assert (found["human_penalty"] == 0) == (name == "fair")
     own = {employer.index for employer in market.employers if employer.segment == "a"}
-    quality = np.mean([a.quality for a in market.applicants if a.hired_by in own])
+    quality = np.mean([a.worth for a in market.applicants if a.hired_by in own])
     assert row(results.segments, segment="a", metric="hire_quality")["mean"] == pytest.approx(
         quality
     )

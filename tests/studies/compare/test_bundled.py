@@ -10,7 +10,7 @@ from tests.test_recorded import results_of
 def test_every_bundled_scenario_draws_its_own_figures(name):
     results = results_of(name)
     own = {"groups", "occupations", "monitoring", "redrafting", "over_rounds", "convergence"}
-    for figure in own & set(results.figures):
+    for figure in (own | {"retraining"}) & set(results.figures):
         assert results.plot(figure).axes
     for table in results.tables.values():  # Otherwise a share would be shown as a bare fraction.
         assert all(metric_named(name).meaning for name in table.get("metric", ()))

@@ -17,7 +17,7 @@ def everybody():
 
 def test_the_histories_add_up_to_the_first_replicate(everybody):
     people, rounds = everybody["applicants"], everybody["rounds"].query("replicate == 0")
-    hired = people.dropna(subset="hired_by").groupby("round")["quality"].mean()
+    hired = people.dropna(subset="hired_by").groupby("round")["worth"].mean()
     assert hired.to_numpy() == pytest.approx(rounds["hire_quality"].dropna().to_numpy(), abs=1e-5)
     by_hand = people["writer"].eq("human").groupby(people["round"]).mean()
     assert by_hand.to_numpy() == pytest.approx(rounds["human_share"].to_numpy())

@@ -165,7 +165,8 @@ def test_the_defaults_from_the_command_line(tmp_path):
     assert done.exit_code == 0 and len(done.stdout.splitlines()) < 50
     results = simulator.load_results(tmp_path)
     assert "release" not in set(results.decision["arm"])
-    assert results.worlds.groupby("hypothesis")["employers.rule"].nunique().tolist() == [4, 4, 4]
+    rules = results.worlds.groupby("hypothesis")[["applicants.rule", "employers.rule"]].nunique()
+    assert "current-models" in rules.index and rules.to_numpy().tolist() == [[2, 4]] * 4
     drawn = {"policies.rewrite.style_kept", "policies.steering.removes", "polish_share"}
     assert drawn <= set(results.worlds)
     assert len(json.loads((tmp_path / "manifest.json").read_text())["options"]["targets"]) == 4

@@ -67,7 +67,7 @@ def test_a_scenario_with_its_own_bias_is_taken_at_its_word():
     def names(scenario, held=(), changed=()):
         return [each.name for each in default_hypotheses(scenario, held, changed)]
 
-    assert len(names(simulator.load_scenario({}))) == len(names(small(name="mitigations"))) == 3
+    assert len(names(simulator.load_scenario({}))) == len(names(small(name="mitigations"))) == 4
     assert names(small(name="no-bias")) == names(small(), ["evidence.cross_model"]) == ["as-given"]
     assert names(small(name="mitigations"), changed=["evidence.strength"]) == ["as-given"]
 

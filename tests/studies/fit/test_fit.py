@@ -44,7 +44,10 @@ def test_a_series_narrows_what_it_can_and_its_folder_gives_behaviours(fit, tmp_p
     found = row(results.fitted, key="applicants.revision_rate")
     assert list(results.fitted)[:6] == ["key", "median", "low", "high", "prior_low", "prior_high"]
     assert found["narrowed"] and found["low"] < 0.05 < found["high"]
-    assert finding(results, "holdout", is_better=True) and results.plot().axes
+    shares = observed().pivot(index="round", columns="model", values="share")
+    unchanged = (shares.loc[10] - shares.loc[8]).abs().mean()
+    assert row(results.holdout, forecast="no change")["error"] == pytest.approx(unchanged)
+    assert row(results.holdout, forecast="fit")["error"] < 0.05 and results.plot().axes
     later = simulator.run(
         small(), behaviours=tmp_path / "out", replicates=4, out=tmp_path / "run", report=False
     )

@@ -22,7 +22,9 @@ def test_every_range_and_standard_error_can_be_sampled_to_its_ends():
     } <= keys
     for unit, end in ((0, 0), (1, 1)):
         values = {parameter.key: value_at(parameter, unit) for parameter in found}
-        assert list(values.values()) == pytest.approx([p.plausible[end] for p in found])
+        assert [*values.values()] == pytest.approx(
+            [(p.choices or p.plausible)[-end] for p in found]
+        )
         assert simulator.load_scenario(scenario, values) != scenario
 
 
@@ -94,8 +96,13 @@ def test_a_manifest_does_not_draw_a_key_that_its_release_did_not_know(tmp_path):
     """The same run, with one key held, stands in for a release that lacked the key."""
     key, scenario = "policies.steering.validity_cost", small({"rounds": 1}, "mitigations")
     sizes = {"samples": 2, "markets": 2, "report": False}
+    as_then = {
+        "applicants.rule": "logit",
+        "employers.rule": "score-chasing",
+        "applicants.job_fit": 0,
+    }
     stored = simulator.sensitivity(
-        scenario, "steering", overrides={key: 0.1}, out=tmp_path, **sizes
+        scenario, "steering", overrides={key: 0.1} | as_then, out=tmp_path, **sizes
     )
     manifest = json.loads((tmp_path / "manifest.json").read_text())
     del manifest["scenario"]["policies"]["steering"]["validity_cost"]

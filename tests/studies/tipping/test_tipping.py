@@ -21,6 +21,8 @@ QUICK = {
     "applicants.revision_rate": 0.4,
     "employers.revision_rate": 0.25,
     "replicates": 6,
+    "applicants.rule": "logit",
+    "employers.rule": "score-chasing",
 }
 LLAMA = "llama-3.3-70b"
 
@@ -108,7 +110,9 @@ def test_the_threshold_agrees_with_a_grid_of_the_same_market():
 
 @pytest.mark.slow
 def test_the_default_search_and_its_figure():
-    results = simulator.tipping(small(QUICK | {"replicates": 1}), policy="peer-vote", workers=1)
+    results = simulator.tipping(
+        small(QUICK | {"replicates": 1}), policy="peer-vote", intensities=True
+    )
     base, vote = (row(results.threshold, arm=arm) for arm in ("baseline", "peer-vote"))
     own = own_text_edge(results.scenario)[0]
     assert base["key"] == "evidence.strength" and base["edge"] == pytest.approx(
@@ -122,7 +126,8 @@ def test_the_default_search_and_its_figure():
     chances, measured, intensities = results.plot().axes
     assert {"measured in real data", "this scenario"} == {text.get_text() for text in chances.texts}
     assert len(intensities.texts) == 7 and intensities.get_xlabel().startswith("Own-text edge")
-    assert sum("arXiv" in t.get_text() or "GitHub" in t.get_text() for t in measured.texts) == 5
+    assert len(measured.texts) == 11 and results.edges["source"].notna().all()
+    assert results.edges.iloc[1:][["low", "high", "about"]].notna().all(axis=None)
 
 
 @pytest.mark.slow
