@@ -24,7 +24,7 @@ def scores(market):
     pools = state.applications.pools
     marks = read(state, state.screenings[0][0], pools, state.employers.judge[:, None])[0, 0]
     senders = state.applications.sender(pools.applications)
-    return marks, state.value(senders), state.applicants.writer[senders]
+    return marks, state.value(pools.applications), state.applicants.writer[senders]
 
 
 def callback_gap(market):

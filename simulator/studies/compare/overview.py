@@ -10,16 +10,18 @@ from typing import Any
 from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
 from simulator.experiments.causes import MEANINGS, known_causes
-from simulator.experiments.concentration import concentrated_above
+from simulator.experiments.concentration import TIPPED, concentrated_above
 from simulator.experiments.intervals import means_by
 from simulator.experiments.settling import all_settled
 from simulator.market.metrics import LEADER
+from simulator.policies.panel import Panel
 from simulator.reporting import style
 from simulator.reporting.arm_wording import describe_arms
 from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import capitalised, duration, is_effect, level
-from simulator.scenario.schema import BASELINE
+from simulator.scenario.evidence.settings import SMALL_VALIDITY
+from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.compare.findings import summary_rows
 
 Worlds = dict[str, Outcome]
@@ -53,15 +55,19 @@ def _name(arm: str) -> str:
 
 
 def _where(worlds: Worlds, causes: dict[str, str]) -> Finding:
-    def shares(names: list[str]) -> str:
-        return listing(f"{name} ({level(_leader(worlds[name]))})" for name in names)
-
-    first = next(iter(worlds.values())).options["arms"][0]
-    rest = [name for name in worlds if name not in causes]
-    text = f"one model has a clear majority in {shares(list(causes))}"
-    text += f", but not in {shares(rest)}" if rest else ""
-    text = text if causes else f"no model has a clear majority in {shares(rest)}"
-    return Finding("where", f"With {_name(first)}, {text}.", concentrated=list(causes))
+    over = [name for name in causes if _leader(worlds[name])["mean"] >= TIPPED]
+    outcomes = {
+        "one model takes over": over,
+        "one model has a majority": [name for name in causes if name not in over],
+        "none has a clear majority": [name for name in worlds if name not in causes],
+    }
+    clauses = [
+        f"{said} in {listing(f'{name} ({level(_leader(worlds[name]))})' for name in names)}"
+        for said, names in outcomes.items()
+        if names
+    ]
+    first = _name(next(iter(worlds.values())).options["arms"][0])
+    return Finding("where", f"With {first}, {'; '.join(clauses)}.", concentrated=list(causes))
 
 
 def _why(causes: dict[str, str]) -> list[Finding]:
@@ -89,7 +95,10 @@ def _what_helps(worlds: Worlds, causes: dict[str, str]) -> Iterator[Finding]:
                 f"in {name}, {listing(opening[name], 4)} {verb} no model with a majority"
             )
         elif is_effect(best) and best["diff"] < 0:
-            clauses.append(f"in {name}, the leader keeps {level(best)} even under {best['arm']}")
+            clauses.append(
+                f"in {name}, no policy ends the majority, and the best ({best['arm']}) leaves "
+                f"{level(best)}"
+            )
         else:
             clauses.append(f"in {name}, no policy clearly helps")
     if clauses:
@@ -109,27 +118,41 @@ def _table(worlds: Worlds, about: dict[str, Any]) -> ReportTable:
     return ReportTable(title, ["world", "evidence", "after", *map(_name, arms)], body)
 
 
+def _label(market: Scenario, arm: str) -> str:
+    """The figure may stand alone, and a vote's name does not say who votes."""
+    policy, name = market.policies.get(arm), style.short(_name(arm))
+    if not isinstance(policy, Panel):
+        return name
+    if policy.judges:
+        return f"{name}: a fixed panel of {len(policy.judges)}"
+    table = market.model_table()
+    are_small = (table.validity[table.indexes(policy.add or [])] < SMALL_VALIDITY).all()
+    return f"{name}: own judge and {len(policy.add or [])} {'small ones' if are_small else 'more'}"
+
+
 def _draw(worlds: Worlds, about: dict[str, Any]) -> Any:
+    from simulator.reporting.layout import add_legend  # Matplotlib is slow to import.
+
     market = next(iter(worlds.values())).market
     note = (
         f"Rules of learning are assumed: {market.applicants.rule} applicants and "
         f"{market.employers.rule} employers. Means of {counted(market.replicates, 'market')} with "
         f"{counted(market.applicants.count, 'applicant')}; 95% intervals"
     )
-    figure, axes = style.canvas(len(worlds), 2, 2.2, note, sharex=True, sharey=True)
+    figure, axes = style.canvas(len(worlds), 2, 2.3, note, sharex=True, sharey=True)
     lines = {}
     for letter, axis, (name, own) in zip(ascii_lowercase * 9, axes, worlds.items(), strict=False):
         curves = means_by(own.tables["rounds"], ["arm", "round"], LEADER, 0, 1)
         for position, (arm, rows) in enumerate(curves.groupby("arm", sort=False)):
             look = style.arm_style(position, len(rows))
             look.update(linewidth=1.2, markersize=4)
-            lines[_name(str(arm))] = style.band(axis, rows["round"], rows, **look)
+            lines[_label(market, str(arm))] = style.band(axis, rows["round"], rows, **look)
         axis.axhline(concentrated_above(own.market), color=style.GREY, lw=0.7, zorder=1)
         title, status = about[name]["title"] or style.short(name), about[name]["status"]
-        axis.set_title(f"{letter}. {title}" + (f" ({status})" if status else ""))
+        axis.set_title(f"{letter}. {title}" + (f"\n({status})" if status else ""))
         style.percent(axis.yaxis, whole=True)
     for axis in axes[-axes[0].get_gridspec().ncols :]:
         style.time_axis(axis, market)
     figure.supylabel("Leading model's share of model users", fontsize=9)
-    style.legend(figure, lines)
+    add_legend(figure, list(lines.values()), list(lines), across=2)
     return figure

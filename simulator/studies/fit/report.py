@@ -116,7 +116,11 @@ def _draw(outcome: Outcome) -> Any:
     note = f"Bands are of {what}; the dotted line starts the forecast; assumes {hypothesis(market)}"
     figure, axes = style.canvas(series["side"].nunique(), 2, 2.8, note, sharey=True)
     looks, lines = style.model_styles(market.model_names()), {}
-    for axis, (side, seen) in zip(axes, series.groupby("side", sort=False), strict=True):
+    for axis, (side, seen) in zip(
+        axes,
+        series.sort_values("side", ascending=False, kind="stable").groupby("side", sort=False),
+        strict=True,
+    ):
         for model, rows in seen.groupby("model", sort=False):
             path = band[(band["side"] == side) & (band["model"] == model)].sort_values("round")
             look = looks[str(model)]

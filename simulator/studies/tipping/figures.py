@@ -195,10 +195,10 @@ def _label_rows(axis: Any, rows: list[Row]) -> None:
     is_aligned = right - column > 0.4 * (right - left)
     letters = (NARROW_LETTERS if style.is_narrow() else LETTERS) / (right - left)
     for y, (text, low, high, colour) in enumerate(rows):
-        if is_aligned:
+        if pd.isna(high):
+            low = high = left
+        elif is_aligned:
             low, high = left, column
-        elif pd.isna(high):
-            low = high = right
         on_right = right - high >= low - left
         axis.annotate(
             style.wrapped(text, max(int(letters * max(right - high, low - left)) - 2, 20)),
@@ -227,7 +227,7 @@ def _settings(name: str, axis: Any, view: View) -> str:
     labels: list[Row] = []
     for y, (setting, rows) in enumerate(groups):
         first = rows.iloc[0]
-        text = view.setting(first) + (f" ({tables.OWN})" if setting == own else "")
+        text = view.setting(first) + (" (as here)" if setting == own else "")
         if pd.isna(first["threshold"]):
             instead = view.instead(first) if name == "rules" else ""
             labels.append(
@@ -248,7 +248,8 @@ def _measured(axis: Any, view: View) -> str:
         is_hiring = row["about"] != NOT_HIRING
         style.dots(axis, [y], [row["edge"]], row["low"], row["high"], is_hiring, color=MEASURED)
         reach = [row[name] for name in ("edge", "low", "high")]
-        text = f"{row['label']} ({_unbroken(row['about'])})" if row["about"] else row["label"]
+        is_said = not is_hiring or row["about"] in row["label"].lower()
+        text = row["label"] if is_said else f"{row['label']} ({_unbroken(row['about'])})"
         labels.append((text, np.nanmin(reach), np.nanmax(reach), style.INK))
     _label_rows(axis, labels)
     return "Edges measured in real data (hollow: not about hiring)"
