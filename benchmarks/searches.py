@@ -53,7 +53,7 @@ def search_against_grid(seeds=SEEDS, market=None):
     for seed in seeds:
         scenario = short_lock_in((market or {}) | {"seed": seed})
         (found,) = simulator.tipping(
-            scenario, None, MAJORITY, "baseline", precision=PRECISION, replicates=AMPLE
+            scenario, None, MAJORITY, "baseline", precision=PRECISION, replicates=AMPLE, rules=False
         ).threshold.itertuples()
         other_numbers = simulator.load_scenario(scenario, {"seed": seed + max(seeds)})
         grid = even_grid(other_numbers, Span(STRENGTH, found.range_low, found.range_high))

@@ -114,7 +114,7 @@ def grid(overrides=None):
     print("| Event | `tipping` | Grid | Scale | Replicates with the event, by strength |")
     print("| --- | --- | --- | --- | --- |")
     for event in GRIDS:
-        results = simulator.tipping(scenario, None, event, "baseline", intensities=False)
+        results = simulator.tipping(scenario, None, event, "baseline", rules=False)
         found, happened = results.threshold.iloc[0], on_grid(scenario, event)
         (threshold, scale), (low, high) = logistic_fit(happened), bootstrap_interval(happened)
         counts = happened.groupby(STRENGTH).sum()

@@ -6,7 +6,7 @@ from simulator.common.arrays import Array
 from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Outcome
 from simulator.experiments.concentration import concentrated_above
-from simulator.experiments.summary import final_values
+from simulator.experiments.summary import final_shares, final_values
 from simulator.experiments.variants import with_lifts
 from simulator.experiments.verdicts import UNBIASED
 from simulator.market.metrics import LEADER
@@ -24,13 +24,16 @@ MEANINGS = {
 }
 
 
-def cause_of(runner: Runner, market: Scenario, arm: str) -> str:
-    """For a market that is known to concentrate, from these shares and in these rounds."""
+def cause_of(runner: Runner, market: Scenario, arm: str, holder: str | None = None) -> str:
+    """For a market that is known to go to `holder`, or else to some model, in these rounds."""
 
     def concentrates(variant: Scenario) -> bool:
         run = Run({"arm": arm}, variant, arm)
-        finals = final_values(runner.simulate([run], "Finding the cause"), ["arm"])
-        return bool(finals[LEADER].mean() > concentrated_above(variant))
+        tables = runner.simulate([run], "Finding the cause")
+        shares = final_values(tables, ["arm"])[LEADER]
+        if holder:
+            shares = final_shares(tables["shares"], ["arm"]).set_index("model")["share"][[holder]]
+        return bool(shares.mean() > concentrated_above(variant))
 
     if concentrates(load_scenario(market, UNBIASED)):
         return NO_BIAS

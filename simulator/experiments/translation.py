@@ -75,7 +75,8 @@ def _with_other_evidence(
             validity = float(table.validity[table.index(name)])
             models[name] = {"validity": validity} | _renamed(keys, replaced, replaced)
     for name, keys in hypothesis.models.items():
-        models[name] = models.get(name, {}) | keys
+        if repr(name) in repr(market):
+            models[name] = models.get(name, {}) | keys
     scales = zip(scenario.occupations.items(), scenario.occupation_scales(), strict=False)
     occupations = {name: {"share": each.share, "scale": scale} for (name, each), scale in scales}
     changes: Document = {"evidence": evidence, "models": models, "occupations": occupations}

@@ -146,3 +146,16 @@ def test_sensitivity_draws_each_rule_with_its_own_range():
     results = simulator.sensitivity(small({"rounds": 2}), "baseline", vary=vary, samples=12)
     most = results.samples.groupby("employers.rule")["employers.intensity"].max()
     assert len(most) == 4 and most["imitate"] <= 2 < most.drop("imitate").max()
+
+
+def test_a_world_brings_no_model_that_the_market_does_not_use():
+    overrides = {"rounds": 2, "replicates": 2, "applicants.count": 400}
+    results = simulator.run("unequal-access", world="current-models", overrides=overrides)
+    assert "gpt-6-luna" in set(results.shares["model"])
+
+
+@pytest.mark.slow
+def test_bias_causes_a_lock_in_even_where_releases_make_passing_leaders():
+    options = {"policy": "baseline", "knockouts": False, "overrides": {"rounds": 360}}
+    results = simulator.lockin("mixed-market", world="own-style", **options)
+    assert finding(results, "verdict", verdict="lock-in", cause="self-preference")

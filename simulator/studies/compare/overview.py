@@ -115,7 +115,10 @@ def _table(worlds: Worlds, about: dict[str, Any]) -> ReportTable:
     has_moving = any(MOVING in cell for row in body for cell in row)
     title = "The leading model's share of the applicants who use a model"
     title += f" ({MOVING} not clearly settled)" * has_moving
-    return ReportTable(title, ["world", "evidence", "after", *map(_name, arms)], body)
+    lines = [["world", "evidence", "after", *map(_name, arms)], *body]
+    if len(arms) > len(worlds):  # The longer side runs down the page.
+        lines = [list(column) for column in zip(*lines, strict=True)]
+    return ReportTable(title, lines[0], lines[1:])
 
 
 def _label(market: Scenario, arm: str) -> str:

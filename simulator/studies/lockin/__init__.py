@@ -85,10 +85,14 @@ class LockIn(MarketStudy):
 
 
 def _causes(runner: Runner, scenario: Scenario, starts: pd.DataFrame) -> pd.DataFrame:
-    """Each arm is judged from the start that concentrates it most."""
+    """Why the firmest head start is kept. If none is, why some other model takes the market."""
     causes: dict[str, str | None] = {}
-    for row in starts.loc[starts.groupby("arm", sort=False)["leader"].idxmax()].to_dict("records"):
-        causes[arm := row["arm"]] = None
-        if row["leader_low"] > concentrated_above(scenario):
-            causes[arm] = cause_of(runner, started_on(scenario, row["start"]), arm)
+    limit = concentrated_above(scenario)
+    for arm, rows in starts[starts["start"] == starts["model"]].groupby("arm", sort=False):
+        is_kept = (rows["share_low"] > limit).any()
+        row = rows.nlargest(1, "share_low" if is_kept else "leader").iloc[0]
+        causes[str(arm)] = None
+        if is_kept or row["leader_low"] > limit:
+            started, holder = started_on(scenario, row["start"]), row["start"] if is_kept else None
+            causes[str(arm)] = cause_of(runner, started, str(arm), holder)
     return pd.DataFrame({"arm": list(causes), "cause": list(causes.values())})
