@@ -14,11 +14,10 @@ from docs.tools import numbers
 from docs.tools.blocks import DOCS, fill, table
 from docs.tools.runs import RUNS, WORK, results
 from simulator.reporting.page import image
-from simulator.studies.results import build_report
 
 FIGURES = {
     "tipping": ("tipping", "tipping"),
-    "long-run": ("long-run", "convergence"),
+    "overview": ("overview", "convergence"),
     "decision": ("decide", "decision"),
     "validation": ("validate", "validation"),
 }
@@ -34,8 +33,8 @@ def rendered(template):
 
 
 def checks():
-    sheet = build_report(results("validate")).tables[0]
-    return table([sheet.columns[0], *sheet.columns[2:]], [[r[0], *r[2:]] for r in sheet.rows])
+    sheet = numbers.first_table("validate")
+    return table(sheet.columns, sheet.rows)
 
 
 def write():
