@@ -161,7 +161,7 @@ def test_a_table_becomes_a_market_and_its_names_stay_text(page):
     at_rest(page, "Your log or table")
     file = {"name": "rates.csv", "mimeType": "text/csv", "buffer": RATES}
     page.get_by_test_id("stMain").locator("input[type=file]").set_input_files(file)
-    at_rest(page, "pass-rate under “What the file holds”")
+    at_rest(page, "say what it holds: --matrix pass-rate")
     page.get_by_text("A pass-rate table").click()
     at_rest(page, "is 0.44 standard deviations")
     expect(page.get_by_role("rowheader", name="<b>alpha*").first).to_be_visible()
@@ -184,7 +184,7 @@ def test_on_a_phone_it_fits_and_a_message_is_in_view(page):
     page.goto("/?own.vendor=0.4&own.releases=yes&own.policies=prompt")
     at_rest(page, DONE)
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth") <= 380
-    expect(page.locator("img.narrow:visible")).to_have_count(3)
+    expect(page.locator("img.narrow:visible")).to_have_count(1)
     expect(page.locator("img.wide:visible")).to_have_count(0)
     sees(page, "By segment: baseline")
     page.goto("/?own.start.prompt=50")

@@ -18,7 +18,8 @@ from simulator.reporting.report import Report, ReportFigure
 from simulator.reporting.wording import columns, indexed, records, share
 
 NO_FIT = "These replies cannot show whether the models favour their own text."
-LEADING = ("edge", "no_edge", "win_rate", "self_preference", "own_lift")  # Of the fit's findings.
+# Of the fit's findings.
+LEADING = ("no_fit", "edge", "no_edge", "win_rate", "self_preference", "own_lift")
 NOTABLE_LENGTH = 0.15  # How far a writer's drafts may be from the length asked for.
 
 
