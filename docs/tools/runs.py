@@ -8,7 +8,6 @@ from docs.tools.blocks import DOCS
 WORK = DOCS.parent / "outputs" / "findings"
 BIASED = ["as-measured", "current-models", "own-style"]
 TWELVE = {"rounds": 480, "replicates": 12}  # As in the overview.
-IMITATE = {"applicants.rule": "imitate"}
 WORD_OF_MOUTH = {"applicants.public_weight": 0}
 THIRTY_YEARS = {"rounds": 360}
 FAMILIARITY = "policies.retraining.familiarity=0:1"
@@ -66,7 +65,6 @@ RUNS = {
     "current-third": vote("current-models", {"evidence.strength": 1 / 3}),
     "current-tenth": vote("current-models", {"evidence.strength": 0.1}),
     "whole-resume": vote("whole-resume", {}, "baseline"),
-    "imitate": vote("lock-in", IMITATE),
     "word-of-mouth": vote("lock-in", WORD_OF_MOUTH, "baseline", world=BIASED[1:]),
     "mitigations": vote("mitigations", {"replicates": 8}, None, world=BIASED[1:]),
     "adoption": majority_along("lock-in", "policies.peer-vote.adoption"),

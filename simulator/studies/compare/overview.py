@@ -70,14 +70,13 @@ def _where(worlds: Worlds, causes: dict[str, str]) -> Finding:
     return Finding("where", f"With {first}, {'; '.join(clauses)}.", concentrated=list(causes))
 
 
-def _why(causes: dict[str, str]) -> list[Finding]:
+def _why(causes: dict[str, str]) -> Iterator[Finding]:
     worlds = defaultdict(list)
     for world, cause in causes.items():
         worlds[cause].append(world)
     clauses = [f"in {listing(names)} it is {MEANINGS[cause]}" for cause, names in worlds.items()]
-    return [Finding("why", f"As for the cause, {'; '.join(clauses)}.", causes=causes)] * bool(
-        causes
-    )
+    if clauses:
+        yield Finding("why", f"As for the cause, {'; '.join(clauses)}.", causes=causes)
 
 
 def _what_helps(worlds: Worlds, causes: dict[str, str]) -> Iterator[Finding]:
