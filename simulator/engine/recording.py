@@ -7,6 +7,7 @@ import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.engine.trends import WATCHED, is_long_enough, late_change
+from simulator.market.breakdowns import record_displaced
 from simulator.market.metrics import FINAL_ROUNDS
 from simulator.scenario.schema import Scenario
 
@@ -46,6 +47,8 @@ class Recording:
             self._watched.append([state.metrics[name] for name in WATCHED])
             if keep == "all" or round >= final:
                 self._metrics.append({"round": round, **state.metrics})
+            if keep == "all" and round >= final:
+                record_displaced(state)
             for table, columns in state.records:
                 if _wanted(table, keep, round >= final):
                     self._records[table].append((round, columns))

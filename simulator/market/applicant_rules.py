@@ -7,9 +7,11 @@ import numpy as np
 from simulator.common.arrays import Array, compiled
 from simulator.common.english import listing
 from simulator.market.choice import choose, chosen_or_present, draw_weighted
+from simulator.market.columns import positions_of
 from simulator.market.guards import check_writers
+from simulator.market.quick_draws import tag_of, term_key
 from simulator.market.state import MarketState
-from simulator.market.streams import fill_uniform_from
+from simulator.market.streams import uniform_at
 from simulator.scenario.registry import APPLICANT_RULES, register
 from simulator.scenario.rules import Rule
 from simulator.scenario.sides import ApplicantSettings
@@ -44,10 +46,8 @@ class Logit(ApplicantRule):
             (settings.public_prior, settings.public_weight),
             state.costs,
         )
-        costs = state.costs.take(offer, axis=1).take(state.cost_row[applicants], axis=0)
-        luck = state.streams.uniform("writer", applicants)
-        chosen = choose(signal, settings.intensity, costs, luck)
-        return chosen_or_present(chosen, offer, state.applicants.writer[applicants])
+        terms = state.costs, state.cost_row, state.applicants.writer, float(settings.intensity)
+        return _choose_writers(state.streams.key("writer"), applicants, signal, offer, terms)
 
 
 @register("imitate")
@@ -95,13 +95,30 @@ def _add_to_record(record: Array, latest: Array, decay: float) -> None:
 
 @compiled
 def _revising(key: int, rates: Array, group: Array) -> Array:
-    luck = np.empty(len(group))
-    fill_uniform_from(key, 0, luck)
-    nodes, count = np.empty(len(group) + 1, dtype=np.int64), 0
+    luck, salt = np.empty(len(group), np.uint32), term_key(key, 0)
     for node in range(len(group)):
-        nodes[count] = node
-        count += luck[node] < rates[group[node]]
-    return nodes[:count]
+        luck[node] = tag_of(np.uint32(node), salt)
+    limits, revises = (rates * 2.0**32).astype(np.int64), np.empty(len(group), np.bool_)
+    for node in range(len(group)):
+        revises[node] = luck[node] < limits[np.uint32(group[node])]
+    return positions_of(revises)
+
+
+@compiled
+def _choose_writers(
+    key: int,
+    applicants: Array,
+    signal: Array,
+    offer: Array,
+    terms: tuple[Array, Array, Array, float],
+) -> Array:
+    all_costs, cost_row, present, intensity = terms
+    costs, luck = np.empty(signal.shape), np.empty(len(applicants))
+    for row, applicant in enumerate(applicants):
+        luck[row] = uniform_at(key, applicant)
+        for column, writer in enumerate(offer):
+            costs[row, column] = all_costs[cost_row[applicant], writer]
+    return chosen_or_present(choose(signal, intensity, costs, luck), offer, present[applicants])
 
 
 @compiled

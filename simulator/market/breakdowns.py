@@ -4,8 +4,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from simulator.common.arrays import Array
 from simulator.market.metric_base import NotSplit, Where, can_be_split
+from simulator.market.screening import mark
 from simulator.market.state import MarketState
 from simulator.market.voting import NOBODY
 from simulator.scenario.evidence.lifts import BY_HAND
@@ -14,9 +14,18 @@ from simulator.scenario.registry import MEASURES
 ACCESS = ("can use the leading model", "cannot")
 
 
-def record_displaced(state: MarketState, ids: Array, called: Array, deserved: Array) -> None:
+def record_displaced(state: MarketState) -> None:
     """In the sampled pools: callbacks that are owed to the lifts, and those lost to them."""
-    sent, kinds = state.applications, {"callbacks": called, "gained": ~deserved, "lost": ~called}
+    sent, sample = state.applications, state.sampled.fair_lists
+    if not sample:
+        return
+    deserved = np.zeros_like(sent.called)
+    for pools, fair in sample:
+        mark(fair, pools.applications, deserved)
+    ids = np.concatenate([pools.applications for pools, _ in sample])
+    ids = ids[sent.called.take(ids) | deserved.take(ids)]
+    called, deserved = sent.called.take(ids), deserved.take(ids)
+    kinds = {"callbacks": called, "gained": ~deserved, "lost": ~called}
     splits = [("writer", "model", sent.writer_of(ids), len(state.table.names))]
     if groups := state.scenario.groups:
         splits.append(("group", "group", state.applicants.group[sent.sender(ids)], len(groups)))

@@ -25,8 +25,8 @@ class Applicants:
     ever_called: Array
     hired: Array
     leaving: Array
-    errors: Array  # [judge, applicant]: lasting errors, filled for the judges in `read_by`.
-    read_by: list[int]
+    errors: Array  # [judge, applicant]: lasting errors, filled once the judge has read.
+    has_read: Array  # By judge.
 
 
 @dataclass(slots=True)
@@ -140,11 +140,36 @@ class Screeners:
     alike: float  # The chance that two employers screen with the same judge or panel.
 
 
-@dataclass(slots=True)
 class Sampled:
     """Callbacks by employer, in the pools that are screened again; zero in the others."""
 
-    by_hand: Array  # Had each résumé alone been written by hand,
-    with_leader: Array  # or with the leading model.
-    callbacks: Array
-    displaced: Array
+    def __init__(self, totals: Array, fair_lists: list[tuple[Pools, Array]]) -> None:
+        # Had each résumé alone been written by hand, or with the leading model.
+        self.by_hand, self.with_leader = totals[0], totals[1]
+        self.callbacks, self.displaced = totals[2], totals[3]
+        self.fair_lists = fair_lists  # The positions of those called by judges with no lifts.
+
+
+@compiled
+def largest_pool(starts: Array) -> int:
+    largest = 1
+    for pool in range(len(starts) - 1):
+        largest = max(largest, starts[pool + 1] - starts[pool])
+    return largest
+
+
+@compiled
+def positions_of(flags: Array) -> Array:
+    """As `np.flatnonzero`, but with no branch to mispredict."""
+    positions, count = np.empty(len(flags) + 1, dtype=np.int64), np.uint64(0)
+    for n in range(len(flags)):
+        positions[count] = n
+        count += np.uint64(flags[n])
+    return positions[: np.int64(count)]
+
+
+@compiled
+def fill_senders(ids: Array, each: int, senders: Array) -> None:
+    share = 1 / each  # Multiplying is several times faster than dividing.
+    for n in range(len(ids)):
+        senders[n] = np.int32((np.int32(ids[n]) + 0.5) * share)

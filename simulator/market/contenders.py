@@ -10,7 +10,8 @@ from simulator.common.arrays import Array, compiled
 
 TOP_LEVEL = 255
 LEVELS_PER_SD = 16
-WIDTH = 256  # Buffers are padded to a multiple of this, so that loops have no slow remainder.
+LANES = 64
+WIDTH = 32  # Buffers are padded to a multiple of this, so that loops have no slow remainder.
 
 
 @compiled
@@ -57,15 +58,23 @@ def count_sure_losses(
 
 
 @compiled
-def level_of_best(levels: Array, count: int, tally: Array) -> int:
-    """The highest level that at least `count` résumés reach, or 0."""
-    tally[:] = 0
-    for level in levels:
-        tally[level] += 1
-    cut, reached = TOP_LEVEL, tally[TOP_LEVEL]
-    while cut and reached < count:
-        cut -= 1
-        reached += tally[cut]
+def level_of_best(levels: Array, count: int, peaks: Array) -> int:
+    """A level that at least `count` résumés reach, and not many more; or 0.
+
+    The pool is dealt into heaps. As many résumés reach a level as heaps do, or more.
+    """
+    heaps = min(len(levels), (3 * count + LANES - 1) // LANES * LANES)
+    peaks[:heaps] = 0
+    for start in range(0, len(levels), heaps):
+        row = levels[start : start + heaps]
+        for n in range(np.uint64(len(row))):
+            peaks[n] = max(peaks[n], row[n])
+    cut = 0
+    for bit in (128, 64, 32, 16, 8, 4, 2, 1):
+        level, reached = np.uint8(cut + bit), np.int32(0)
+        for n in range(np.uint64(heaps)):
+            reached = np.int32(reached + np.int32(peaks[n] >= level))
+        cut += bit * (reached >= count)
     return cut
 
 

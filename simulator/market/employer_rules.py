@@ -67,10 +67,9 @@ class ScoreChasing(Tryout):
     def signal(
         self, state: MarketState, screening: Screening, employers: Array, candidates: Array
     ) -> Array:
-        seen = candidates[:, None]
+        leniency = state.table.leniency[candidates]
         if screening.settings.trial_score == "panel":
-            seen = screening.seats(candidates)
-        leniency = state.table.leniency[seen].mean(axis=1)
+            leniency = state.table.leniency[screening.seats(candidates)].mean(axis=1)
         return np.asarray(super().signal(state, screening, employers, candidates) + leniency)
 
     def rate(

@@ -3,6 +3,7 @@
 import numpy as np
 
 from simulator.common.arrays import Array, compiled
+from simulator.market.columns import fill_senders
 from simulator.market.reading import interview
 from simulator.market.state import MarketState
 
@@ -20,7 +21,8 @@ def _hire(
     offers: tuple[Array, Array, Array, Array], callbacks: Array, ever_called: Array, hired: Array
 ) -> Array:
     called, ratings, employer, seats = offers
-    sender = called // employer.shape[1]
+    sender = np.empty(len(called), np.uint32)
+    fill_senders(called, employer.shape[1], sender)
     matched = deferred_acceptance(sender, employer.reshape(-1)[called], ratings, seats)
     for applicant in sender:
         callbacks[applicant] += 1

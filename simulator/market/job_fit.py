@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from simulator.common.arrays import Array, compiled
-from simulator.market.judging import lasting_keys
-from simulator.market.streams import Streams, coarse_normal_at
-from simulator.scenario.evidence.lifts import ModelTable
+from simulator.market.columns import fill_senders
+from simulator.market.quick_draws import quick_normal, tag_of, term_key
+from simulator.market.streams import Streams
 from simulator.scenario.schema import Scenario
 
 if TYPE_CHECKING:
@@ -19,24 +19,18 @@ if TYPE_CHECKING:
 
 # Each applicant's quality, person and group; and each group's mean quality.
 People = tuple[Array, Array, Array, Array]
+Fit = tuple[float, float, int]  # The weights of the person's terms and of the pair's, and a key.
 
 
 class JobFit(NamedTuple):
-    weights: tuple[float, float]  # Of the person's terms, and of the pair's.
-    employers: int
-    fit_key: int
-    shared_key: int
-    judge_keys: Array  # [judge, (its family's, its own)]
+    terms: Fit
     group_quality: Array
 
 
-def job_fit(scenario: Scenario, table: ModelTable, streams: Streams) -> JobFit:
-    share, families = scenario.applicants.job_fit, tuple(table.family.tolist())
+def job_fit(scenario: Scenario, streams: Streams) -> JobFit:
+    share = scenario.applicants.job_fit
     return JobFit(
-        ((1 - share) ** 0.5, share**0.5),
-        scenario.employers.count,
-        streams.key("job fit"),
-        *lasting_keys(streams, "pair", tuple(range(len(families))), families),
+        ((1 - share) ** 0.5, share**0.5, streams.key("job fit")),
         np.array([group.quality for group in scenario.groups.values()] or [0.0], dtype=float),
     )
 
@@ -47,30 +41,37 @@ def people_of(state: "MarketState") -> People:
 
 
 def value(state: "MarketState", ids: Array) -> Array:
-    fit, sent = state.job_fit, state.applications
-    terms = fit.weights, fit.employers, fit.fit_key
-    return _value(people_of(state), terms, sent.employer, ids.ravel()).reshape(ids.shape)
+    employer = state.applications.employer
+    return values_of(people_of(state), state.job_fit.terms, employer, ids.ravel()).reshape(
+        ids.shape
+    )
 
 
 @compiled
-def _value(
-    people: People, terms: tuple[tuple[float, float], int, int], employer: Array, ids: Array
-) -> Array:
-    weights, employers, key = terms
-    senders, values = ids // employer.shape[1], np.empty(len(ids))
-    pairs = people[1][senders] * employers + employer.reshape(-1)[ids]
-    fill_values(people, weights, key, senders, pairs, values)
-    return values
+def values_of(people: People, fit: Fit, employer: Array, ids: Array) -> Array:
+    senders, tags = np.empty(len(ids), np.uint32), np.empty(len(ids), np.uint32)
+    fill_senders(ids, employer.shape[1], senders)
+    receiver, person = employer.reshape(-1), people[1]
+    for n in range(len(ids)):
+        tags[n] = tag_of(np.uint32(person[senders[n]]), salt_of(fit, receiver[ids[n]]))
+    values = np.empty(len(ids), np.float32)
+    fill_values(people, fit, senders, tags, values)
+    return values.astype(np.float64)
 
 
 @compiled
-def fill_values(
-    people: People, weights: tuple[float, float], key: int, senders: Array, pairs: Array, out: Array
-) -> None:
+def salt_of(fit: Fit, employer: int) -> np.uint32:
+    return term_key(fit[2], -4 - employer)  # The other numbers are those of the terms.
+
+
+@compiled
+def fill_values(people: People, fit: Fit, senders: Array, tags: Array, out: Array) -> None:
     quality, _, group, group_quality = people
-    of_person, of_pair = weights
-    for n in range(len(pairs)):
-        out[n] = of_person * quality[senders[n]] + of_pair * coarse_normal_at(key, pairs[n])
+    of_person, of_pair, key = np.float32(fit[0]), np.float32(fit[1]), term_key(fit[2], -3)
+    for n in range(len(tags)):
+        out[n] = quality[senders[n]]
+    for n in range(len(tags)):
+        out[n] = of_person * out[n] + of_pair * quick_normal(tags[n], key)
     if group_quality.any():  # A group's lead stays whole, so that job fit changes no single pool.
-        for n in range(len(pairs)):
+        for n in range(len(tags)):
             out[n] += (1 - of_person) * group_quality[group[senders[n]]]

@@ -7,12 +7,7 @@ import numpy as np
 from simulator.common.arrays import Array, compiled
 from simulator.market import breakdowns
 from simulator.market.columns import Sampled, Tally
-from simulator.market.counterfactual import (
-    Sample,
-    callbacks_without_lifts,
-    counterfactual_callbacks,
-    sampled_pools,
-)
+from simulator.market.counterfactual import screen_again
 from simulator.market.metric_base import Where, can_be_split
 from simulator.market.metrics import KNOWN_AT_THE_START, MODELS, STANDARD_METRICS
 from simulator.market.screeners import count_screeners
@@ -40,6 +35,7 @@ def _count(
     calls: Array,
 ) -> None:
     counts, all_callbacks, writers, called = sent
+    whole = np.zeros_like(sends)
     for applicant in range(len(counts)):
         row, first = np.uint32(occupation[applicant]), np.uint16(writers[applicant, 0])
         same, callbacks = counts[applicant], all_callbacks[applicant]
@@ -51,9 +47,13 @@ def _count(
                 calls[row, writer] += is_called
                 same -= 1
                 callbacks -= is_called
-        users[row, first] += 1.0 if same == counts[applicant] else same / counts[applicant]
+        if same == counts[applicant]:
+            whole[row, first] += 1  # Counting in whole numbers is quicker.
+        else:
+            users[row, first] += same / counts[applicant]
         sends[row, first] += same
         calls[row, first] += callbacks
+    users += whole
 
 
 def opening_metrics(state: MarketState) -> dict[str, float]:
@@ -68,7 +68,8 @@ def measure(state: MarketState, in_full: bool, only: Iterable[str] | None = None
     """Fill `state.metrics` and `state.records`. A round that is not kept needs `only` a few."""
     rates, added = _count_shares(state), state.metrics
     state.screeners = count_screeners(state)
-    _screen_again(state, sampled_pools(state) if in_full else [])
+    employers = len(state.employers.judge)
+    state.sampled = screen_again(state) if in_full else Sampled(np.zeros((4, employers)), [])
 
     # What policies spend joins the cost of screening.
     spent, readings = added.pop("cost", 0.0), added.pop("human_readings", None)
@@ -101,19 +102,6 @@ def _count_shares(state: MarketState) -> Array:
 @compiled
 def _by_writer(users: Array, applications: Array, callbacks: Array) -> tuple[Array, Array]:
     return users.sum(axis=0), callbacks.sum(axis=0) / applications.sum(axis=0)
-
-
-def _screen_again(state: MarketState, sample: Sample) -> None:
-    employers = len(state.employers.judge)
-    if not sample:
-        state.sampled = Sampled(*[np.zeros(employers)] * 4)
-        return
-    ids, called, deserved = callbacks_without_lifts(state, sample)
-    receiver = state.applications.employer_of(ids)
-    moved = [np.bincount(receiver[which], minlength=employers) for which in (called, ~deserved)]
-    by_hand, with_leader = counterfactual_callbacks(state, sample, state.tally.writer_shares)
-    state.sampled = Sampled(by_hand, with_leader, *moved)
-    breakdowns.record_displaced(state, ids, called, deserved)
 
 
 def _of_the_market(state: MarketState, names: Iterable[str]) -> dict[str, float]:

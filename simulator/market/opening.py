@@ -33,7 +33,7 @@ def open_market(scenario: Scenario, streams: Streams) -> MarketState:
         table=table,
         streams=streams,
         network=build_network(scenario.network, applicants.group, streams),
-        job_fit=job_fit(scenario, table, streams),
+        job_fit=job_fit(scenario, streams),
         applicants=applicants,
         employers=_employers(scenario, segments, table, streams),
         segments=segments,
@@ -75,7 +75,7 @@ def _applicants(scenario: Scenario, table: ModelTable, streams: Streams) -> Appl
         hired=np.zeros(count, dtype=bool),
         leaving=np.zeros(count, dtype=bool),
         errors=np.zeros((len(table.names), count), dtype=np.float32),
-        read_by=[],
+        has_read=np.zeros(len(table.names), dtype=bool),
     )
 
 

@@ -1,11 +1,11 @@
 """Stage 1: newcomers replace leavers, and each brings a quality and lasting errors."""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from simulator.common.arrays import Array, compiled
+from simulator.market.columns import positions_of
 from simulator.market.judging import lasting_errors
 
 if TYPE_CHECKING:
@@ -23,16 +23,13 @@ def replace_leavers(state: "MarketState") -> None:
 def _turn_over(
     round: int, age: Array, person: Array, draft: Array, leaving: Array, hired: Array, called: Array
 ) -> Array:
-    nodes, count = np.empty(len(age) + 1, dtype=np.int64), 0
-    for node in range(len(age)):
-        age[node] += round > 0
-        nodes[count] = node
-        count += leaving[node]
-    for node in nodes[:count]:
+    age += round > 0
+    nodes = positions_of(leaving)
+    for node in nodes:
         person[node] = node + round * len(person)
         age[node] = draft[node] = 0
         leaving[node] = hired[node] = called[node] = False
-    return nodes[:count]
+    return nodes
 
 
 def draw_people(state: "MarketState", nodes: Array) -> None:
@@ -41,19 +38,25 @@ def draw_people(state: "MarketState", nodes: Array) -> None:
     if groups := state.scenario.groups.values():
         quality += np.array([group.quality for group in groups])[people.group[nodes]]
     people.quality[nodes] = quality
-    draw_errors(state, nodes, people.read_by)
+    draw_errors(state, nodes, people.has_read.nonzero()[0])
 
 
-def prepare_judges(state: "MarketState", judges: Iterable[int]) -> None:
+def prepare_judges(state: "MarketState", seats: Array) -> None:
     """Draw the errors of judges that have read nothing yet. When that happens changes nothing."""
     people = state.applicants
-    if new := sorted(set(judges).difference(people.read_by)):
-        people.read_by += new
+    if not _have_read(seats, people.has_read):
+        new = np.unique(seats[~people.has_read[seats]])
+        people.has_read[new] = True
         draw_errors(state, np.arange(len(people.person)), new)
 
 
-def draw_errors(state: "MarketState", nodes: Array, judges: list[int]) -> None:
-    if not judges or not len(nodes):
+@compiled
+def _have_read(seats: Array, has_read: Array) -> bool:
+    return bool(has_read[seats.ravel()].all())
+
+
+def draw_errors(state: "MarketState", nodes: Array, judges: Array) -> None:
+    if not len(judges) or not len(nodes):
         return
     people, table, streams = state.applicants, state.table, state.streams.lasting
     person, draft = people.person.take(nodes), people.draft.take(nodes)
@@ -69,7 +72,7 @@ def draw_errors(state: "MarketState", nodes: Array, judges: list[int]) -> None:
         )
         first = weight * errors[:, redrafted] + np.sqrt(1 - weight**2) * rest
         errors[:, redrafted] += weight * (new - first)
-    _store(errors, np.array(judges), nodes, people.errors)
+    _store(errors, judges, nodes, people.errors)
 
 
 @compiled

@@ -4,7 +4,7 @@ import numpy as np
 
 from simulator.common.arrays import Array, compiled
 from simulator.market.columns import Pools
-from simulator.market.reading import AS_SENT, read
+from simulator.market.reading import read
 from simulator.market.state import MarketState
 from simulator.market.terms import Screening, SecondStage
 from simulator.market.voting import NOBODY
@@ -19,45 +19,63 @@ def screen(state: MarketState) -> None:
     for screening, employers in state.screenings:
         for first in range(0, len(employers), step):
             block = pools.of(employers[first : first + step])
-            chosen, _ = shortlists(state, screening, block, state.employers.judge[block.employers])
-            called.put(chosen.applications, True)
+            seats = screening.seats(state.employers.judge[block.employers])
+            scores = read(state, screening, block, seats)[0]
+            mark(best_of(state, screening, block, scores), block.applications, called)
 
 
 def shortlists(
     state: MarketState, screening: Screening, pools: Pools, leads: Array
 ) -> tuple[Pools, Array]:
     """Whom these employers would call back with these lead judges, and their scores by seat."""
-    places = screening.settings.shortlist
     scores = read(state, screening, pools, screening.seats(leads))[0]
-    if stage := screening.second_stage:
-        best = screening.vote.best(scores, pools.starts, stage.depth)
-        rows = np.flatnonzero(stage.used_by(state, pools.employers))
-        order = np.argsort(-_second_ratings(state, stage, pools, best[rows]), axis=1)
-        best[rows] = np.take_along_axis(best[rows], order, axis=1)
-    else:
-        best = screening.vote.best(scores, pools.starts, places)
-    starts, positions = _first_places(best, places)
-    chosen = Pools(pools.employers, starts, pools.applications.take(positions))
-    return chosen, scores.take(positions, axis=1)
+    best = best_of(state, screening, pools, scores)
+    starts, ids, own = _listed(best, pools.applications, scores)
+    return Pools(pools.employers, starts, ids), own
+
+
+def best_of(state: MarketState, screening: Screening, pools: Pools, scores: Array) -> Array:
+    """[pool, place]: the positions of those who are called back, padded with NOBODY."""
+    places, stage = screening.settings.shortlist, screening.second_stage
+    if not stage:
+        return screening.vote.best(scores, pools.starts, places)
+    best = screening.vote.best(scores, pools.starts, stage.depth)
+    rows = np.flatnonzero(stage.used_by(state, pools.employers))
+    order = np.argsort(-_second_ratings(state, stage, pools, best[rows]), axis=1)
+    best[rows] = np.take_along_axis(best[rows], order, axis=1)
+    return best[:, :places].copy()
 
 
 @compiled
-def _first_places(best: Array, places: int) -> tuple[Array, Array]:
+def mark(best: Array, ids: Array, marks: Array) -> None:
+    """Set the marks of the applications at these positions."""
+    flat = marks.reshape(-1)
+    for position in best.reshape(-1):
+        if position != NOBODY:
+            flat[ids[position]] = True
+
+
+@compiled
+def _listed(best: Array, ids: Array, scores: Array) -> tuple[Array, Array, Array]:
     starts, positions = np.zeros(len(best) + 1, dtype=np.int64), np.empty(best.size, dtype=np.int64)
     for pool in range(len(best)):
         filled = starts[pool]
-        for place in range(min(places, best.shape[1])):
-            positions[filled] = best[pool, place]
-            filled += best[pool, place] != NOBODY
+        for position in best[pool]:
+            positions[filled] = position
+            filled += position != NOBODY
         starts[pool + 1] = filled
-    return starts, positions[: starts[-1]]
+    positions = positions[: starts[-1]]
+    return starts, ids[positions], scores[:, positions]
 
 
-def called_if(state: MarketState, screening: Screening, pools: Pools, writers: list[int]) -> Array:
-    """[writer, position]: whether a résumé is called back if it alone uses that writer."""
+def called_if(
+    state: MarketState, screening: Screening, pools: Pools, writers: list[int], scores: Array
+) -> Array:
+    """[writer, position]: whether a résumé is called back if it alone uses that writer.
+
+    The scores are those of the résumés as sent, and then with each of the writers.
+    """
     places, stage = screening.settings.shortlist, screening.second_stage
-    seats = screening.seats(state.employers.judge[pools.employers])
-    scores = read(state, screening, pools, seats, [AS_SENT, *writers])
     depth = stage.depth if stage else places
     place = screening.vote.places_if(scores[0], scores[1:], pools.starts, depth)
     if stage:

@@ -107,8 +107,8 @@ class MarketState:
         employers = self.applications.employer_of(applications).astype(np.int64)
         pools = Pools(employers, np.arange(len(applications) + 1), applications.astype(np.int32))
         seats = np.full((len(applications), 1), judge)
-        version = reading.AS_SENT if writer is None else writer
-        return np.asarray(reading.read(self, screening, pools, seats, [version])[0, 0])
+        version = np.array([reading.AS_SENT if writer is None else writer])
+        return np.asarray(reading.read(self, screening, pools, seats, version)[0, 0])
 
     def score_resumes(self, judge: int, applicants: Array, purpose: str) -> Array:
         """A judge's scores of these applicants' résumés, outside any employer and its policies."""
@@ -123,4 +123,4 @@ class MarketState:
     def redraft(self, applicants: Array, draft: int) -> None:
         """Replace these résumés with their draft of this number: the same facts in other words."""
         self.applicants.draft[applicants] = draft
-        people.draw_errors(self, applicants, self.applicants.read_by)
+        people.draw_errors(self, applicants, self.applicants.has_read.nonzero()[0])

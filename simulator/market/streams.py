@@ -4,9 +4,9 @@ A draw is a hash (SplitMix64) of a stream's key and an agent's index. No generat
 so a policy that draws more or less shifts nobody else's luck, and only needed draws are computed.
 """
 
-from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import blake2b
-from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,13 +16,8 @@ SET_UP = -1  # The "round" of draws that are made once for a market.
 TAIL = 0.02425
 
 
-# Evenly spaced quantiles, few enough to stay in the processor's nearest cache.
-_QUANTILES = np.array([NormalDist().inv_cdf((n + 0.5) / 4096) for n in range(4096)])
-_QUANTILES = (_QUANTILES / _QUANTILES.std()).astype(np.float32)
-
-
 @compiled
-def _hash(key: int, index: int) -> np.uint64:
+def hashed(key: int, index: int) -> np.uint64:
     bits = np.uint64(key) + np.uint64(index) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -32,13 +27,7 @@ def _hash(key: int, index: int) -> np.uint64:
 @compiled
 def uniform_at(key: int, index: int) -> float:
     """Strictly between 0 and 1."""
-    return (float(np.int64(_hash(key, index) >> np.uint64(12))) + 0.5) * 2.0**-52
-
-
-@compiled
-def coarse_normal_at(key: int, index: int) -> float:
-    """One of 4,096 values within 3.7 SDs. It is quick, and fine for one term of a sum."""
-    return float(_QUANTILES[_hash(key, index) >> np.uint64(52)])
+    return (float(np.int64(hashed(key, index) >> np.uint64(12))) + 0.5) * 2.0**-52
 
 
 @compiled
@@ -85,15 +74,7 @@ def fill_normal(key: int, indexes: Array, out: Array) -> None:
         out[n] = _tail_quantile(uniform_at(key, indexes[n]))
 
 
-@compiled
-def fill_uniform_from(key: int, first: int, out: Array) -> None:
-    """The draws of the indexes from `first` on."""
-    for n in range(len(out)):
-        out[n] = uniform_at(key, first + n)
-
-
-@dataclass(frozen=True)
-class Streams:
+class Streams(NamedTuple):
     """One round's streams. A purpose is any name; the same index always gets the same draw."""
 
     seed: int
@@ -109,8 +90,8 @@ class Streams:
         return self.at(SET_UP)
 
     def key(self, purpose: str) -> int:
-        label = f"{self.seed}/{self.replicate}/{self.round}/{purpose}"
-        return int.from_bytes(blake2b(label.encode(), digest_size=8).digest(), signed=True)
+        first, step = _keys_by_round(self.seed, self.replicate, purpose)
+        return (first + self.round * step) % 2**64 - 2**63
 
     def uniform(self, purpose: str, indexes: Array) -> Array:
         out = np.empty(indexes.shape)
@@ -127,10 +108,14 @@ class Streams:
 
     def order(self, purpose: str, count: int) -> Array:
         """The numbers below `count`, shuffled."""
-        luck = np.empty(count)
-        fill_uniform_from(self.key(purpose), 0, luck)
-        return luck.argsort()
+        return self.uniform(purpose, np.arange(count)).argsort()
 
 
 def _flat(indexes: Array) -> Array:
     return indexes.astype(np.int64, copy=False).ravel()
+
+
+@lru_cache(maxsize=1024)
+def _keys_by_round(seed: int, replicate: int, purpose: str) -> tuple[int, int]:
+    digest = blake2b(f"{seed}/{replicate}/{purpose}".encode(), digest_size=16).digest()
+    return int.from_bytes(digest[:8]), int.from_bytes(digest[8:])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simulator.common.arrays import Array
+from simulator.common.arrays import Array, compiled
 from simulator.market.voting import Vote
 from simulator.scenario.evidence.lifts import BY_HAND, ModelTable
 from simulator.scenario.segments import Segment
@@ -94,7 +94,12 @@ class Screening:
         """[employer, seat]: the voters at employers with these lead judges."""
         if not self.panel:
             return leads.reshape(-1, 1)
-        seats = np.empty((len(leads), self.lead_votes + len(self.panel)), dtype=np.int64)
-        seats[:, 0] = leads
-        seats[:, int(self.lead_votes) :] = self.panel
-        return seats
+        return _seats(leads, np.array(self.panel), int(self.lead_votes))
+
+
+@compiled
+def _seats(leads: Array, panel: Array, first: int) -> Array:
+    seats = np.empty((len(leads), first + len(panel)), dtype=np.int64)
+    seats[:, 0] = leads
+    seats[:, first:] = panel
+    return seats

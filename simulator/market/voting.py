@@ -10,6 +10,7 @@ import numpy as np
 
 from simulator.common.arrays import Array, compiled
 from simulator.common.errors import InputError
+from simulator.market.columns import largest_pool
 from simulator.market.contenders import (
     TOP_LEVEL,
     count_sure_losses,
@@ -96,22 +97,14 @@ def _count_wins(ballots: Array, position: int, rivals: Array, size: int) -> int:
 
 
 @compiled
-def _largest_pool(starts: Array) -> int:
-    largest = 1
-    for pool in range(len(starts) - 1):
-        largest = max(largest, starts[pool + 1] - starts[pool])
-    return largest
-
-
-@compiled
 def _workspace(seats: int, largest: int) -> Workspace:
-    """For one pool at a time: its scores, their levels, three rows of bytes, four of numbers."""
+    """For one pool at a time: its scores, their levels, and rows for the work on them."""
     width = padded(largest)
     return (
         np.empty((seats, width), dtype=np.float32),
         np.zeros((seats, width), dtype=np.uint8),
         np.zeros((3, width), dtype=np.uint8),
-        np.empty((4, width + 1), dtype=np.int32),
+        np.empty((3, width + 1), dtype=np.int32),
     )
 
 
@@ -126,12 +119,12 @@ def _rank_pool(
     """
     start, end = pool
     scores, levels, bytes_, numbers = work
-    size, merit, tally = end - start, bytes_[0], numbers[2, : TOP_LEVEL + 1]
+    size, merit, peaks = end - start, bytes_[0], bytes_[1]
     round_scores(mean[start:end], mean[start], merit)
-    strong = numbers[3, :0]
+    strong = numbers[2, :0]
     if len(ballots):
-        cut = level_of_best(merit[:size], count + size // 4, tally)
-        strong = numbers[3, : find_levels(merit[:size], cut, TOP_LEVEL + 1, numbers[3])]
+        cut = level_of_best(merit[:size], 2 * count + size // 32, peaks)
+        strong = numbers[2, : find_levels(merit[:size], cut, TOP_LEVEL + 1, numbers[2])]
         for seat in range(len(ballots)):
             own, copy = ballots[seat, start:end], scores[seat]
             for n in range(size):
@@ -140,7 +133,7 @@ def _rank_pool(
             round_scores(own, own[0], levels[seat])
         count_sure_losses(levels, levels, strong, size, bytes_[1], merit)
     order, wins = numbers[0], numbers[1]
-    cut, above, ranked = level_of_best(merit[:size], count, tally), TOP_LEVEL + 1, 0
+    cut, above, ranked = level_of_best(merit[:size], count, peaks), TOP_LEVEL + 1, 0
     while cut < above:
         found = ranked + find_levels(merit[:size], cut, above, order[ranked:])
         for n in range(ranked, found):  # An insertion sort.
@@ -164,7 +157,7 @@ def _rank_pool(
 
 @compiled
 def _best(ballots: Array, mean: Array, starts: Array, count: int) -> Array:
-    largest = _largest_pool(starts)
+    largest = largest_pool(starts)
     best, work = (
         np.full((len(starts) - 1, min(count, largest)), NOBODY),
         _workspace(len(ballots), largest),
@@ -181,7 +174,7 @@ def _best(ballots: Array, mean: Array, starts: Array, count: int) -> Array:
 @compiled
 def _places_by_mean(sent: tuple[Array, Array], changed: Array, starts: Array, count: int) -> Array:
     ballots, mean = sent
-    places, work = np.zeros(changed.shape, dtype=np.int32), _workspace(0, _largest_pool(starts))
+    places, work = np.zeros(changed.shape, dtype=np.int32), _workspace(0, largest_pool(starts))
     for pool in range(len(starts) - 1):
         start, end = starts[pool], starts[pool + 1]
         if start == end:
@@ -204,7 +197,7 @@ def _places_by_vote(
     sent: tuple[Array, Array], changed: tuple[Array, Array], starts: Array, count: int
 ) -> Array:
     (ballots, mean), seats = sent, len(sent[0])
-    places, work = np.full(changed[1].shape, count), _workspace(seats, _largest_pool(starts))
+    places, work = np.full(changed[1].shape, count), _workspace(seats, largest_pool(starts))
     scores, levels, bytes_, _ = work
     new_levels, merit = np.zeros_like(levels), bytes_[2]
     for pool in range(len(starts) - 1):

@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+from simulator.common import arrays
+
 pytestmark = pytest.mark.slow
 SOURCES = {
     "cached_constants": "STEP = 1\n",
@@ -28,11 +30,12 @@ def fresh(tmp_path, monkeypatch):
     """Imports the outer function anew, as the next run would."""
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    monkeypatch.setattr("numba.config.CACHE_DIR", "")
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path / "cache"))
     for name, source in SOURCES.items():
         (tmp_path / f"{name}.py").write_text(source)
 
     def outer():
+        arrays._version_of.cache_clear()
         function = importlib.import_module("cached_outer").outer
         answer = function(1)
         for name in SOURCES:
@@ -50,9 +53,7 @@ def test_a_change_in_another_file_is_compiled_and_no_change_is_not(tmp_path, fre
     assert [fresh(), fresh()] == [(-10, False), (-10, True)]
 
 
-@pytest.mark.parametrize(("kind", "keep"), [("nbi", 0), ("nbc", 100)])
-def test_a_damaged_cache_is_replaced(tmp_path, fresh, kind, keep):
+def test_a_change_of_options_is_compiled(fresh, monkeypatch):
     fresh()
-    for path in tmp_path.rglob(f"*.{kind}"):
-        path.write_bytes(path.read_bytes()[:keep])
+    monkeypatch.setitem(arrays.OPTIONS, "boundscheck", True)
     assert [fresh(), fresh()] == [(20, False), (20, True)]

@@ -1,7 +1,8 @@
 import numpy as np
 from scipy import special, stats
 
-from simulator.market.streams import Streams, coarse_normal_at
+from simulator.market.quick_draws import quick_normal, tag_of, term_key
+from simulator.market.streams import Streams
 
 AGENTS = np.arange(200_000)
 
@@ -30,8 +31,24 @@ def test_streams_are_unrelated_across_every_part_of_the_key_and_along_agents():
     assert np.abs(np.corrcoef(draws) - np.eye(len(draws))).max() < 4 / len(AGENTS) ** 0.5
 
 
-def test_coarse_normal_draws_have_unit_variance_and_follow_the_uniform_ones():
-    key, some = Streams(1).key("x"), AGENTS[:20_000]
-    coarse = np.array([coarse_normal_at(key, index) for index in some])
-    assert np.abs(special.ndtr(coarse) - Streams(1).uniform("x", some)).max() < 3e-4
-    assert abs(coarse.var() - 1) < 0.03
+def quick(tags, key):
+    return np.array([quick_normal(np.uint32(tag), np.uint32(key)) for tag in tags])
+
+
+def test_quick_draws_are_close_to_the_normal_quantiles():
+    chance = (np.arange(20_000) + 0.5) / 20_000
+    drawn, exact = (
+        quick(((chance - 0.5) * 2**32).astype(np.int32).view(np.uint32), 1),
+        special.ndtri(chance),
+    )
+    assert np.abs(drawn - exact)[np.abs(exact) < 3].max() < 0.01
+    assert abs(drawn.var() - 1) < 1e-3 and abs(stats.kurtosis(drawn)) < 0.01
+
+
+def test_the_terms_of_one_tag_and_the_tags_of_neighbours_are_unrelated():
+    people, key = np.arange(20_000, dtype=np.uint32), Streams(1).key("x")
+    here, there = ([tag_of(p, np.uint32(term_key(key, n))) for p in people] for n in (-1, -2))
+    draws = [quick(here, term_key(key, n)) for n in range(5)] + [quick(there, term_key(key, 0))]
+    draws = np.array([*draws, np.roll(draws[0], 1)])
+    for values in (draws, draws**2):
+        assert np.abs(np.corrcoef(values) - np.eye(len(draws))).max() < 4 / len(people) ** 0.5

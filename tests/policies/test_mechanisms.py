@@ -5,7 +5,7 @@ import pytest
 from scipy import optimize, stats
 
 import simulator
-from simulator.market.reading import interview, read
+from simulator.market.reading import AS_SENT, interview, read
 from simulator.market.screening import called_if, shortlists
 from tests.helpers import FROZEN, LARGE, history, played, row, small, with_policy
 
@@ -133,7 +133,9 @@ def test_the_counterfactual_is_what_screening_again_gives(arm):
     state = played(small(FROZEN | keys, "mitigations"), arm).state
     sent, screening = state.applications, state.screenings[0][0]
     pools, writers = sent.pools.of(np.array([0, 1])), sent.writers_to_change().reshape(-1)
-    for writer, predicted in zip([0, 1], called_if(state, screening, pools, [0, 1]), strict=True):
+    seats = screening.seats(state.employers.judge[:2])
+    scores = read(state, screening, pools, seats, np.array([AS_SENT, 0, 1]))
+    for writer, predicted in enumerate(called_if(state, screening, pools, [0, 1], scores)):
         for application, called in zip(pools.applications, predicted, strict=True):
             before, writers[application] = writers[application], writer
             again, _ = shortlists(state, screening, pools, state.employers.judge[:2])
