@@ -6,7 +6,6 @@ import sys
 import tempfile
 
 import simulator
-from benchmarks.scenarios import short_lock_in
 from benchmarks.timing import compared, peak_megabytes, seconds
 from simulator.engine.jobs import Job, play
 
@@ -69,16 +68,6 @@ def million():
         "A million applicants, 100 rounds",
         f"{peak_megabytes():,.0f} MB at the peak; {took:.0f} s",
     )
-
-
-def workers():
-    scenario = short_lock_in()
-
-    def job(count):
-        return lambda: simulator.compare(scenario, replicates=40, workers=count)
-
-    simulator.run(scenario, replicates=1)
-    yield "One worker over two, 160 runs", compared(job(1), job(2), 3, warm_up=False)
 
 
 def replicates():

@@ -15,13 +15,12 @@ MEASURES = {
     "mixed_market": "markets",
     "scaling": "markets",
     "million": "markets",
-    "workers": "markets",
     "replicates": "markets",
     "start_up": "markets",
     "calibration": "calibration",
     "measuring": "measuring",
     "tipping_search": "searches",
-    "refined_map": "searches",
+    "commands": "commands",
 }
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """What `tipping` and `sweep --refine` save, against even grids that give the same answer.
 
 Run as `python -m benchmarks.searches`. Each measure is a function that returns its figures, and a
-generator that words them for `make bench`.
+generator that words them. `make bench` leaves out the map, whose full grid is slow.
 """
 
 import time

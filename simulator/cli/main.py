@@ -13,6 +13,7 @@ from typer.core import TyperGroup
 from simulator.cli.browsing import BROWSING
 from simulator.cli.running import exit_codes, import_file
 from simulator.common.errors import suggest
+from simulator.common.garbage import collect_seldom
 from simulator.common.version import __version__
 from simulator.scenario.registry import first_line
 from simulator.studies.index import all_studies, study_named
@@ -124,4 +125,5 @@ def main() -> None:
             stream.reconfigure(errors="replace")  # An old console must not lose a finished run.
     # Figures only go to files. A notebook passes on its own backend, which may not exist here.
     os.environ["MPLBACKEND"] = "agg"
+    collect_seldom()
     app(prog_name="hiresim")

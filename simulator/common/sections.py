@@ -118,7 +118,7 @@ def refuse_unknown(table: Mapping[str, Any], known: Collection[str]) -> None:
 class Section(BaseModel):
     """A table of a file: unchangeable, with unknown keys and non-finite numbers refused."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -10,6 +10,7 @@ from concurrent.futures import BrokenExecutor
 from typing import Protocol
 
 from simulator.common.errors import OutOfMemory
+from simulator.common.garbage import collect_seldom
 from simulator.engine.cluster import Cluster as Cluster
 from simulator.engine.feeding import Finished as Finished
 from simulator.engine.feeding import feed
@@ -26,6 +27,7 @@ class Backend(Protocol):
 
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    collect_seldom()
 
     def die_with_parent() -> None:
         while os.getppid() == parent:

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 
 import pandas as pd
+import pyarrow
+from pyarrow import csv
 
 from simulator.files.atomic import writing
 
@@ -27,14 +29,16 @@ def column_types(table: pd.DataFrame) -> dict[str, str]:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    safe = table.copy(deep=False)
+    """With pyarrow, which is ten times quicker than pandas."""
+    columns = {}
     for name, kind in column_types(table).items():
-        if kind == "text":
-            cells = table[name].dropna().unique()
-            safe[name] = table[name].map({cell: RISKY.sub("'", str(cell)) for cell in cells})
-    header = [RISKY.sub("'", str(name)) for name in table.columns]
+        values = table[name]
+        if kind in ("text", "boolean"):
+            safe = {cell: RISKY.sub("'", str(cell)) for cell in values.dropna().unique()}
+            values = values.map(safe).astype("str")
+        columns[RISKY.sub("'", name)] = values
     with writing(path) as file:
-        safe.to_csv(file, header=header, index=False, lineterminator="\n")
+        csv.write_csv(pyarrow.table(columns), file)
 
 
 def read_csv(path: Path, types: dict[str, str]) -> pd.DataFrame:

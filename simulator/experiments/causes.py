@@ -6,6 +6,7 @@ from simulator.common.arrays import Array
 from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Outcome
 from simulator.experiments.concentration import concentrated_above
+from simulator.experiments.intervals import t_margin
 from simulator.experiments.summary import final_shares, final_values
 from simulator.experiments.variants import with_lifts
 from simulator.experiments.verdicts import UNBIASED
@@ -14,6 +15,7 @@ from simulator.scenario.loading import load_scenario
 from simulator.scenario.parameters import models_in_use
 from simulator.scenario.schema import Scenario
 
+FIRST_LOOK = 6  # Replicates. The rest are played only if these leave the answer in doubt.
 SELF, SHARED, BOTH, NO_BIAS = "self-preference", "shared taste", "both", "no bias needed"
 MEANINGS = {
     SELF: "self-preference: judges like their own text, and employers follow the applicants",
@@ -28,12 +30,17 @@ def cause_of(runner: Runner, market: Scenario, arm: str, holder: str | None = No
     """For a market that is known to go to `holder`, or else to some model, in these rounds."""
 
     def concentrates(variant: Scenario) -> bool:
-        run = Run({"arm": arm}, variant, arm)
-        tables = runner.simulate([run], "Finding the cause")
-        shares = final_values(tables, ["arm"])[LEADER]
-        if holder:
-            shares = final_shares(tables["shares"], ["arm"]).set_index("model")["share"][[holder]]
-        return bool(shares.mean() > concentrated_above(variant))
+        limit = concentrated_above(variant)
+        for count in (min(FIRST_LOOK, variant.replicates), variant.replicates):
+            run = Run({"arm": arm}, variant, arm, "final", range(count))
+            tables = runner.simulate([run], "Finding the cause")
+            shares = final_values(tables, ["arm"])[LEADER]
+            if holder:
+                ends = final_shares(tables["shares"], ["arm"])
+                shares = ends.loc[ends["model"] == holder, "share"]
+            if abs(shares.mean() - limit) > t_margin(shares.sem(), count, 0.99):
+                break
+        return bool(shares.mean() > limit)
 
     if concentrates(load_scenario(market, UNBIASED)):
         return NO_BIAS

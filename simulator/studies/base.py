@@ -25,7 +25,9 @@ class Study(BaseModel):
     """Declare options with `option`, write `make_tables`, and name the class with `register`."""
 
     __registry__ = STUDIES
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+    )
 
     positional: ClassVar[tuple[str, ...]] = ()  # The first is the command line's argument.
     without: ClassVar[tuple[str, ...]] = ()  # Inherited options that do not apply.
