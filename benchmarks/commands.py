@@ -47,7 +47,8 @@ def over(ours, theirs):
 def commands():
     archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, capture_output=True)
     with tempfile.TemporaryDirectory() as old:
-        tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(old, filter="data")
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+            files.extractall(old, filter="data")
         timed(old, WARM_UP), timed(ROOT, WARM_UP)
         yield from _against(old)
     for command in (

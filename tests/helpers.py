@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
@@ -135,3 +136,24 @@ def findings(results, kind, **values):
 def finding(results, kind, **values):
     (found,) = findings(results, kind, **values)
     return found
+
+
+def assert_same_market(again, stored):
+    """Another version has other random numbers, so it can repeat only what was asked."""
+    assert again.scenario.model_dump() == stored.scenario.model_dump()
+    if "lifts" in stored.tables:
+        pd.testing.assert_frame_equal(again.lifts[stored.lifts.columns], stored.lifts)
+
+
+def assert_same_rows(now, then):
+    labels = [name for name in then if then[name].dtype.kind not in "fb" and name != "hires"]
+    assert set(then) <= set(now)
+    pd.testing.assert_frame_equal(now[labels], then[labels], check_dtype=False)
+
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+
+
+CUT_OFF_TABLES = (
+    "[...document.querySelectorAll('.scroll')].filter(t => t.scrollWidth > t.clientWidth).length"
+)

@@ -69,7 +69,7 @@ def report(
 def explore(
     scenario: Annotated[
         str, typer.Argument(metavar="[SCENARIO]", help="The scenario to open with.")
-    ] = "lock-in",
+    ] = "overview",
     port: Annotated[
         int | None, typer.Option(metavar="N", help="Default: 8501, or the next free one.")
     ] = None,

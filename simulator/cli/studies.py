@@ -44,7 +44,7 @@ def _parameter(name: str, field: FieldInfo, option: Option, is_argument: bool) -
     if is_argument:
         argument = typer.Argument(metavar=option.metavar, help=help)
         return Parameter(name, Parameter.KEYWORD_ONLY, annotation=Annotated[kind, argument])
-    flag = option.flag or f"--{option.keyword}".replace("_", "-")
+    flag = option.written
     if flag.startswith("--no-"):
         help = f"Do not {help[0].lower()}{help[1:]}"
     help += " Repeatable." if kind == list[str] else ""

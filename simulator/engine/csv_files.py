@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow
-from pyarrow import csv
+from pyarrow import compute
 
 from simulator.files.atomic import writing
 
@@ -29,16 +29,22 @@ def column_types(table: pd.DataFrame) -> dict[str, str]:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """With pyarrow, which is ten times quicker than pandas."""
-    columns = {}
+    """Pyarrow writes numbers ten times quicker than pandas, but its own CSV quotes all text."""
+    columns = []
     for name, kind in column_types(table).items():
         values = table[name]
         if kind in ("text", "boolean"):
-            safe = {cell: RISKY.sub("'", str(cell)) for cell in values.dropna().unique()}
-            values = values.map(safe).astype("str")
-        columns[RISKY.sub("'", name)] = values
+            values = values.map({cell: _cell(cell) for cell in values.dropna().unique()})
+        columns.append(pyarrow.array(values, from_pandas=True).cast("string").fill_null(""))
+    rows = compute.binary_join_element_wise(*columns, ",").to_pylist()
+    lines = [",".join(map(_cell, table.columns)), *(row or '""' for row in rows), ""]
     with writing(path) as file:
-        csv.write_csv(pyarrow.table(columns), file)
+        file.write("\n".join(lines).encode())
+
+
+def _cell(value: object) -> str:
+    text = RISKY.sub("'", str(value))
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[",\r\n]', text) else text
 
 
 def read_csv(path: Path, types: dict[str, str]) -> pd.DataFrame:

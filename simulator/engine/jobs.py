@@ -43,9 +43,9 @@ class Job:
     def seconds(self) -> float:
         """A rough guess, for batching and for deciding whether workers are worth starting."""
         applicants = self.scenario.applicants
-        reading = 1e-7 * applicants.count * applicants.applications
+        reading = 3e-8 * applicants.count * applicants.applications
         extra = len(self.scenario.policies_of(self.arm)) > 0
-        return self.scenario.rounds * (0.001 + reading * (1 + extra)) + 5e-6 * applicants.count
+        return self.scenario.rounds * (0.0005 + reading * (1 + extra)) + 5e-6 * applicants.count
 
 
 def play(job: Job) -> Output:

@@ -38,7 +38,7 @@ def _market(scenario: Scenario) -> Iterator[str]:
     if any(each.openings > each.shortlist for each in settings):
         yield "Some employers have more openings than callbacks, so they can never fill them all."
     if not scenario.network.data and scenario.network.neighbours >= applicants.count > 1:
-        yield "network.neighbours is more than the other applicants, so everybody knows everybody."
+        yield "There are so few applicants that everybody knows everybody."
 
 
 def _policies(scenario: Scenario, arms: list[str]) -> Iterator[str]:

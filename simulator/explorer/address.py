@@ -1,12 +1,15 @@
 """The address holds every setting, and each widget shows and changes its part of it."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 
 from simulator.common.errors import InputError
+from simulator.explorer.controls import Control, as_texts
 from simulator.explorer.display import as_text
-from simulator.explorer.settings import KEYS, Setting
 
 HELD = "address"
 
@@ -16,66 +19,52 @@ def read() -> None:
     st.session_state[HELD] = {key: st.query_params.get_all(key) for key in st.query_params}
 
 
-def held() -> dict[str, list[str]]:
-    """The most recent change comes last."""
-    parameters: dict[str, list[str]] = st.session_state[HELD]
-    return parameters
+def held(prefix: str = "") -> dict[str, list[str]]:
+    pairs = st.session_state[HELD].items()
+    return {key.removeprefix(prefix): texts for key, texts in pairs if key.startswith(prefix)}
 
 
 def change(changes: dict[str, list[str]]) -> None:
     """The whole address is written, since after quick clicks the browser's copy is behind."""
-    kept = {key: texts for key, texts in held().items() if key not in changes}
-    st.session_state[HELD] = {key: texts for key, texts in (kept | changes).items() if texts}
+    st.session_state[HELD] = {key: texts for key, texts in (held() | changes).items() if texts}
     st.query_params.from_dict(held())
 
 
 def forget(prefix: str) -> None:
-    change({key: [] for key in held() if key.startswith(prefix)})
+    change({prefix + key: [] for key in held(prefix)})
 
 
-def value_of(setting: Setting, prefix: str = "") -> tuple[Any, str]:
-    """Its value, and a warning if the address gave one that is not possible."""
-    try:
-        texts = held().get(prefix + setting.name)
-        return setting.parse(texts) if texts else setting.default, ""
-    except InputError as error:
-        return setting.default, str(error)
+def choice(control: Control, kind: Any = None, **more: Any) -> Any:
+    """A control that is no part of a scenario. Its value is the address's, if that is possible."""
+    with suppress(InputError, KeyError):
+        control = replace(control, value=control.parse(held()[control.key]))
+    widget(control, lambda texts: change({control.key: texts}), kind, **more)
+    return control.value
 
 
-def widget(setting: Setting, prefix: str = "", kind: Any = None, **more: Any) -> Any:
-    """Show the setting with its meaning, and return its value."""
-    key, (value, warning) = prefix + setting.name, value_of(setting, prefix)
-    if key not in st.session_state or st.session_state[key] != value:
+def widget(
+    control: Control, on_change: Callable[[list[str]], None], kind: Any = None, **more: Any
+) -> None:
+    """It always shows the control's value, whatever was typed into it."""
+    key, value, options = f"widget {control.key}", control.value, control.options
+    usual: Any
+    if isinstance(value, bool):
+        usual = st.checkbox
+    elif isinstance(value, list):
+        usual, more = st.multiselect, {"options": list(options), "placeholder": "None"}
+    elif options:
+        shown = {name: text if kind else as_text(text) for name, text in options.items()}
+        usual, more = st.radio, {"options": list(options), "format_func": shown.get, **more}
+        value = value if value in options else None
+    else:  # A browser's own number box reads "0,5" as 5, and keeps a value that is out of range.
+        usual, value = st.text_input, as_texts(value)[0]
+    if st.session_state.get(key, ...) != value:
         st.session_state[key] = value
-    usual, arguments = _widget_for(setting)
     (kind or usual)(
-        as_text(setting.label),
+        as_text(control.label),
         key=key,
-        on_change=lambda: change({key: setting.texts(st.session_state[key])}),
-        **arguments | more,
+        on_change=lambda: on_change(as_texts(st.session_state[key])),
+        **more,
     )
-    if setting.meaning:
-        key_name = f" ({KEYS[setting.name]})" if setting.group and setting.name in KEYS else ""
-        st.caption(as_text(setting.meaning + key_name))
-    if warning and setting.group:  # Other choices lapse in ordinary use, as when a policy goes.
-        st.warning(as_text(warning))
-    return value
-
-
-def _widget_for(setting: Setting) -> tuple[Any, dict[str, Any]]:
-    default, (least, most) = setting.default, setting.ends
-    if isinstance(default, bool):
-        return st.checkbox, {}
-    if isinstance(default, list):
-        return st.multiselect, {"options": list(setting.options), "placeholder": "None"}
-    if isinstance(default, str):
-        shown = dict(setting.options)
-        if setting.group:  # The side panel is too narrow for a menu of sentences.
-            return st.radio, {"options": list(shown), "format_func": lambda v: as_text(shown[v])}
-        return st.selectbox, {"options": list(shown), "format_func": shown.get}
-    ends = {"min_value": least, "max_value": most}
-    if isinstance(default, int):
-        return st.number_input, ends | {"step": 1}
-    if most > 10:
-        return st.number_input, ends | {"step": 0.25, "format": "%g"}
-    return st.slider, ends | {"step": 0.005, "format": "%g"}
+    if control.meaning:
+        st.caption(as_text(control.meaning))

@@ -6,15 +6,18 @@ from typing import Any
 import streamlit as st
 
 from simulator.common.errors import InputError
-from simulator.explorer import address, display, uploads
+from simulator.explorer import address, display, results_view, uploads
+from simulator.explorer.controls import Control, in_page_words, of_field
 from simulator.explorer.memory import Recent
-from simulator.explorer.shown import FINISHED, Shown, results_button
-from simulator.explorer.wording import log_control
+from simulator.explorer.results_view import FINISHED, Shown
+from simulator.judges.calibrate import Calibrate
 from simulator.scenario.schema import Scenario
+from simulator.studies.options import options_of
 
 UPLOADED: Recent[Scenario] = Recent(20)
+FILES = "log files"  # In the session, since an upload control forgets them when it is out of view.
 KINDS = {
-    None: "A log: a row for each score, or for each comparison of two texts",
+    "log": "A log: a row for each score, or for each comparison of two texts",
     "pass-rate": "A pass-rate table: the share of each writer's texts that each judge passes",
     "win-rate": "A win-rate table: the share of comparisons that each writer wins, by judge",
     "lift": "A lift table: what each writer adds to each judge's score, in standard deviations",
@@ -27,79 +30,80 @@ def show() -> None:
         [
             "A log of scores has the columns judge, item, writer and score. A log of comparisons "
             "has judge, a, b and winner. A table has a row for each judge and a column for each "
-            "writer. Files are read on the computer that runs the explorer, and are not kept."
+            "writer. Files are read on the computer that runs the explorer, and are not stored."
         ]
     )
-    label = "Your log or table: CSV, TSV, JSON, Parquet or Excel"
-    files = _files(st.file_uploader(label, accept_multiple_files=True, key="log"))
-    matrix = st.radio(log_control("matrix"), list(KINDS), format_func=KINDS.__getitem__)
+    if new := _uploaded("Your log or table: CSV, TSV, JSON, Parquet or Excel", "log"):
+        st.session_state[FILES] = new
+        _empty("log")
+        address.forget("log.")
+        st.rerun()
+    if not (files := st.session_state.get(FILES)):
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        display.paragraphs([f"Loaded: {', '.join(name for name, _ in files)}"])
+        st.button("Remove", on_click=st.session_state.pop, args=[FILES])
+    kind = address.choice(Control("log.kind", "What does the file hold?", "", "", KINDS))
     with st.expander("How to read the file"):
-        texts, order = _reading_controls()
-    body = st.empty()
-    if files:
-        body.html('<p class="note">Reading the file.</p>')
+        options, labels = _reading_controls()
+    if kind:
         try:
-            shown = _calibration(files, _options(texts) | order | {"matrix": matrix})
+            shown = _calibration(files, options | {"matrix": None if kind == "log" else kind})
+            display.heading(shown.report.title)
+            has_market = "scenario.toml" in shown.results.files
+            if has_market and st.button("See the market that this implies", type="primary"):
+                _open(uploads.implied_market(shown.results))
+                st.rerun()
+            results_view.show(shown, labels)
         except InputError as error:
-            with body:
-                display.error(error)
-        else:
-            with body.container():
-                _report(shown)
+            display.error(in_page_words(str(error), labels))
+
+
+def _reading_controls() -> tuple[dict[str, Any], dict[str, str]]:
+    """The values of those options of `calibrate` that have a title, and each flag's label."""
+    options, labels = {}, {"--matrix": "What does the file hold?"}
+    for name, (field, option) in options_of(Calibrate).items():
+        if field.title:
+            labels[option.written] = field.title
+            is_switch, is_several = field.default is False, field.default in ([], {})
+            control = of_field(f"log.{name}", field, False if is_switch else "")
+            example = f"{option.metavar}, …" if is_several else option.metavar
+            value = address.choice(control, **{} if is_switch else {"placeholder": example})
+            options[name] = (
+                [v for v in map(str.strip, value.split(",")) if v] if is_several else value or None
+            )
+    return options, labels
 
 
 def load_scenario_control() -> None:
     with st.popover("Load a scenario"):
         label = "A scenario.toml or manifest.json, with any evidence file that it names"
-        key = f"scenario upload {st.session_state.setdefault('scenarios loaded', 0)}"
-        if files := _files(st.file_uploader(label, accept_multiple_files=True, key=key)):
+        if files := _uploaded(label, "scenario"):
             try:
-                scenario = uploads.read_scenario(files)
+                _open(uploads.read_scenario(files))
             except InputError as error:
                 display.error(error)
             else:
-                st.session_state["scenarios loaded"] += 1  # A new key empties the control.
-                _open(scenario)
+                _empty("scenario")
                 st.rerun()
 
 
 def _open(scenario: Scenario) -> None:
-    """Its name in the address follows from its contents, so a later upload revives old links."""
-    name = f"upload-{hashlib.sha256(scenario.model_dump_json().encode()).hexdigest()[:16]}"
+    """It opens as it is in the file, whatever was changed since it was last loaded."""
+    name = f"upload-{hashlib.sha256(uploads.scenario_file(scenario).encode()).hexdigest()[:16]}"
     UPLOADED.add({name: scenario})
+    address.forget(f"{name}.")
     address.change({"scenario": [name], "view": []})
 
 
-def _files(uploaded: Any) -> uploads.Files:
-    return [(file.name, file.getvalue()) for file in uploaded]
+def _uploaded(label: str, name: str) -> uploads.Files:
+    key = f"{name} upload {st.session_state.setdefault(f'{name} uploads', 0)}"
+    files = st.file_uploader(label, accept_multiple_files=True, key=key)
+    return [(file.name, file.getvalue()) for file in files]
 
 
-def _reading_controls() -> tuple[dict[str, list[str]], dict[str, bool]]:
-    meanings = {
-        "column": "If your headings differ, as in: judge=reviewer, score=grade",
-        "judge": "Its name, if the log has no judge column. For several files, one for each.",
-        "missing": "Values that are not real scores, as in: -1",
-        "winner": "If the values are not a, b and tie, as in: 1=a, 2=b, 0=tie",
-        "reference": "The writer that counts as zero. Usually this is human.",
-        "family": "Models of one vendor share some errors, as in: alpha=acme, beta=acme",
-        "rename": "If one model goes by two names, as in: acme/alpha-latest=alpha",
-        "low-is-best": "Their names, or all, or none.",
-        "rescale": "Those who scored some texts out of 10 and others out of 100, say. Or none.",
-    }
-    texts = {}
-    for name, meaning in meanings.items():
-        parts = st.text_input(log_control(name)).split(",")
-        texts[name] = [part.strip() for part in parts if part.strip()]
-        st.caption(display.as_text(meaning))
-    order = {n.replace("-", "_"): st.checkbox(log_control(n)) for n in ("shuffled", "a-first")}
-    st.caption("For comparisons with no column for the display order.")
-    return texts, order
-
-
-def _options(texts: dict[str, list[str]]) -> dict[str, Any]:
-    names = {"column": "columns", "winner": "winners", "family": "families"}
-    options = {names.get(flag, flag.replace("-", "_")): given for flag, given in texts.items()}
-    return options | {"reference": ", ".join(texts["reference"]) or None}
+def _empty(name: str) -> None:
+    st.session_state[f"{name} uploads"] += 1  # A new key makes a new control.
 
 
 def _calibration(files: uploads.Files, options: dict[str, Any]) -> Shown:
@@ -108,25 +112,3 @@ def _calibration(files: uploads.Files, options: dict[str, Any]) -> Shown:
         shown = Shown(uploads.calibrated(files, options))
         FINISHED.add({key: shown})
     return shown
-
-
-def _report(shown: Shown) -> None:
-    report = shown.report
-    display.heading(report.title)
-    shown.opening()
-    with st.container(horizontal=True):
-        if "scenario.toml" in shown.results.files:
-            try:
-                market = uploads.implied_market(shown.results)
-            except InputError as error:
-                display.error(error)
-            else:
-                label = "See the market that this implies"
-                st.button(label, type="primary", on_click=_open, args=[market])
-        results_button(shown)
-    for chart in report.figures[:1]:
-        shown.figure(chart)
-    display.paragraphs(report.details)
-    for sheet in (sheet for sheet in report.tables if sheet.is_open):
-        display.table(sheet)
-    shown.more(report.figures[1:], (t for t in report.tables if not t.is_open), "log-figure")

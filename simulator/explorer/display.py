@@ -26,6 +26,7 @@ def as_text(text: str) -> str:
 
 def style() -> None:
     st.html(Path(__file__).with_name("page.css"))
+    st.html(Path(reporting.__file__).with_name("tables.css"))
 
 
 def heading(text: str, level: int = 2) -> None:
@@ -47,8 +48,8 @@ def definitions(meanings: dict[str, str]) -> None:
     st.html(f'<dl class="terms">{"".join(items)}</dl>')
 
 
-def error(problem: Exception, place: str = "") -> None:
-    st.error(as_text(place + " ".join(str(problem).splitlines())))
+def error(problem: object) -> None:
+    st.error(as_text(" ".join(str(problem).splitlines())))
 
 
 @cache
@@ -57,9 +58,13 @@ def _macros() -> Any:
     return jinja2.Environment(loader=loader, autoescape=True).get_template("macros.html").module
 
 
-def table(sheet: ReportTable) -> None:
-    title = f'<h3 class="heading">{escape(sheet.title)}</h3>'
-    st.html(f'<div class="sheet">{title}{_macros().table(sheet)}</div>')
+def tables(sheets: Iterable[ReportTable]) -> None:
+    for sheet in sheets:
+        title, table = escape(sheet.title), _macros().table(sheet)
+        if sheet.is_open:
+            st.html(f'<div class="sheet"><h3 class="heading">{title}</h3>{table}</div>')
+        else:
+            st.html(f'<details class="sheet"><summary>{title}</summary>{table}</details>')
 
 
 def figure_title(chart: ReportFigure) -> str:

@@ -8,7 +8,7 @@ from simulator.engine.execution import Run
 from simulator.experiments import playing as long_run
 from simulator.experiments.search.along_a_key import GRID, MOST_ON_GRID
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.studies.tipping import BUDGET
+from simulator.studies.tipping import BUDGET, MOST_DOUBLINGS
 
 UPLOAD_MEGABYTES = 20
 MOST_UNPACKED_BYTES = 200_000_000  # Of a workbook.
@@ -46,17 +46,17 @@ def sizes(scenario: Scenario) -> dict[str, int]:
     }
 
 
-def check_sizes(scenario: Scenario) -> None:
+def check_sizes(scenario: Scenario, own: Scenario | None = None) -> None:
     for what, size in sizes(scenario).items():
-        if size > MOST[what]:
+        if size > max(MOST[what], sizes(own)[what] if own else 0):
             raise InputError(
-                f"it has {size:,} {what}, and the explorer's limit is {MOST[what]:,}. "
-                "Lower that in the file."
+                f"{size:,} {what} are over the explorer's limit of {MOST[what]:,}. Choose fewer."
             )
 
 
 def check_comparison(scenario: Scenario, own: Scenario | None = None) -> None:
     """`own` is a scenario that the server was started with, which may be of any size."""
+    check_sizes(scenario, own)
     played = long_run.with_rounds(scenario, scenario.most_rounds())
     limits = [MOST_SECONDS, MOST_ROUNDS_IN_ALL]
     allowed = map(max, limits, _work(own)) if own else limits
@@ -68,7 +68,8 @@ def check_comparison(scenario: Scenario, own: Scenario | None = None) -> None:
 def check_search(scenario: Scenario) -> None:
     # A search may try two keys, and a replicate plays about three markets.
     markets = 2 * 3 * (GRID * MOST_ON_GRID + BUDGET * scenario.replicates)
-    if markets * next(_seconds(scenario, [BASELINE])) > MOST_SEARCH_SECONDS:
+    longest = long_run.with_rounds(scenario, scenario.most_rounds(MOST_DOUBLINGS))
+    if markets * next(_seconds(longest, [BASELINE])) > MOST_SEARCH_SECONDS:
         raise InputError(
             "This is too large a search for the explorer. "
             "Choose fewer replicates, rounds or applicants."
@@ -78,7 +79,8 @@ def check_search(scenario: Scenario) -> None:
 def _work(scenario: Scenario) -> tuple[float, float]:
     arms = [BASELINE, *scenario.default_arms()]
     each = sum(_seconds(scenario, arms)), len(arms) * scenario.rounds
-    return scenario.replicates * each[0], scenario.replicates * each[1]
+    markets = scenario.replicates * max(1, len(scenario.worlds))
+    return markets * each[0], markets * each[1]
 
 
 def _seconds(scenario: Scenario, arms: list[str]) -> Iterator[float]:

@@ -38,8 +38,8 @@ def finished_jobs(most_bytes: int = 300_000_000) -> Recent[Output]:
 @contextmanager
 def remembering(jobs: Recent[Output], progress: Progress) -> Iterator[Runner]:
     """A runner whose work is kept even if it is interrupted, as it is by any click."""
-    runner = Runner(1, progress=progress, finished=jobs.items())
-    try:
-        yield runner
-    finally:
-        jobs.add(runner.finished)
+    with Runner(progress=progress, finished=jobs.items()) as runner:
+        try:
+            yield runner
+        finally:
+            jobs.add(runner.finished)

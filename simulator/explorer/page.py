@@ -6,10 +6,9 @@ from pathlib import Path
 import streamlit as st
 
 from simulator.common.errors import InputError, RunError
-from simulator.explorer import address, answer_view, data_view, display, network_view, tipping_view
-from simulator.explorer.controls import side_panel
-from simulator.explorer.settings import Setting
-from simulator.explorer.wording import ANSWER, NETWORK, OWN_DATA, TERMS, TIPPING
+from simulator.explorer import address, data_view, display, market_views, uploads
+from simulator.explorer.controls import Control
+from simulator.explorer.side_panel import side_panel
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import Scenario
 from simulator.scenario.sources import BUNDLED_FOLDER, bundled_names, locate
@@ -17,10 +16,30 @@ from simulator.scenario.sources import BUNDLED_FOLDER, bundled_names, locate
 OWN = "own"  # In the address, the file that the server was started with.
 UNKNOWN = (
     "The address names a scenario that is not here, so another is shown. "
-    "If it was an upload, load it again, and its settings will come back."
+    "If it was an upload, load it again."
 )
-VIEWS = {"answer": ANSWER, "tipping": TIPPING, "network": NETWORK, "data": OWN_DATA}
-OF_MARKETS = {"answer": answer_view, "tipping": tipping_view, "network": network_view}
+VIEWS = {
+    "answer": "Answer",
+    "tipping": "Tipping point",
+    "network": "Network",
+    "data": "Your own data",
+}
+TERMS = {
+    "Judge": "A language model that screens résumés for an employer.",
+    "Writer": "Whatever writes an applicant's résumé: a model, or the applicant by hand (human).",
+    "Round": "One cycle of applying, screening and hiring, after which some change their model.",
+    "Callback": "A place on an employer's shortlist for interview.",
+    "Baseline": "The market with none of the policies.",
+    "Arm": "The market under one policy, or under a combination of policies.",
+    "Replicate": "One repeat of the market, with its own random numbers.",
+    "Brackets": "A 95% interval over the replicates. It covers chance, and not the assumptions.",
+    "Lift": "What a writer's style adds to a judge's score, in standard deviations (SDs).",
+    "Own-text edge": "How much more a judge scores its own model's text than a rival model's.",
+    "Validity": "The correlation between a judge's scores and applicants' true quality.",
+    "Polish": "Better writing, which every judge and the interviewer reward.",
+    "Lock-in": "Whichever model starts well ahead keeps the market, because of the judges' bias.",
+    "Settled": "The leading model's share no longer clearly changes.",
+}
 
 
 def choose_scenario(first: str) -> tuple[str, Scenario]:
@@ -38,7 +57,9 @@ def choose_scenario(first: str) -> tuple[str, Scenario]:
     labels |= {key: f"{it.name} (upload {n})" for n, (key, it) in enumerate(opened.items(), 1)}
     with st.container():
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            name = address.widget(Setting("scenario", "Scenario", "", default, options=labels))
+            name = address.choice(
+                Control("scenario", "Scenario", "", default, labels), st.selectbox
+            )
             data_view.load_scenario_control()
         if wanted and wanted not in labels:
             st.warning(UNKNOWN)
@@ -50,28 +71,29 @@ def main(first: str) -> None:
     display.style()
     address.read()
     name, base = choose_scenario(first)
-    view = address.widget(
-        Setting("view", "View", "", "answer", options=VIEWS),
-        kind=st.radio,
-        horizontal=True,
-        label_visibility="collapsed",
-    )
-    with st.container():
-        if view in OF_MARKETS:
-            show_market(name, base, view)
-        else:
-            data_view.show()
+    views = Control("view", "View", "", "answer", VIEWS)
+    view = address.choice(views, horizontal=True, label_visibility="collapsed")
+    # The style sheet hides what is left in this part from the run before.
+    body = st.container(key="view")
     with st.expander("Terms on this page"):
         display.definitions(TERMS)
+    with body:
+        try:
+            data_view.show() if view == "data" else show_market(name, base, view)
+        except (InputError, RunError) as error:
+            display.error(error)
 
 
 def show_market(name: str, base: Scenario, view: str) -> None:
-    display.heading(base.question or f"Where does the market '{base.name}' go?", 1)
+    title, prefix = st.empty(), f"{name}."
     with st.container():
         st.html('<p class="note phone-only">The settings open with » at the top left.</p>')
-        chosen = side_panel(base, f"{name}.", is_own=name == OWN)
-    if chosen:
-        OF_MARKETS[view].show(chosen)
+        chosen = side_panel(base, prefix, is_own=name == OWN)
+    with title:
+        display.heading(chosen.scenario.title, 1)
+    text = uploads.scenario_file(chosen.scenario)
+    st.download_button("Download the scenario", text, "scenario.toml", on_click="ignore")
+    getattr(market_views, view)(chosen, prefix)
 
 
 if __name__ == "__main__":

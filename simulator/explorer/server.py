@@ -33,7 +33,7 @@ SETTINGS = {
 
 
 def explore(
-    scenario: str | Path = "lock-in", port: int | None = None, browser: bool = True
+    scenario: str | Path = "overview", port: int | None = None, browser: bool = True
 ) -> None:
     """Serve the explorer until interrupted."""
     load_scenario(scenario)
@@ -63,8 +63,6 @@ def _free_port(wanted: int | None) -> int:
 
 def _warm_up() -> None:
     """Compile and import now, so that the first page is as quick as the later ones."""
-    pass
-
     from simulator.studies.compare import Compare
 
     small = {"rounds": 2, "applicants.count": 200, "employers.revision_rate": 1}

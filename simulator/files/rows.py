@@ -185,6 +185,8 @@ def _json_sheet(text: str, rows: int | None) -> Sheet:
     frame = pd.DataFrame(records, dtype=object)
     if len(records) == 1 and all(isinstance(value, dict) for value in record.values()):
         frame = pd.DataFrame(record, dtype=object)  # An object for each column, as pandas saves it.
+        if not frame.index.astype(str).str.isdigit().all():
+            frame = frame.rename_axis("").reset_index()
         numbers = list(range(len(frame) + 1))
     del records
     return _sheet(([key, *frame[key]] for key in frame), numbers)

@@ -24,6 +24,7 @@ __all__ = ["Table", "join_tables"]  # Offered here too, so that callers need one
 
 Spellings = Mapping[str, Sequence[str]]  # The column names that each role is known by.
 Places = dict[str, list[int]]  # The columns that could play each role.
+PANDAS_INDEX = re.compile(r"|index|Unnamed: \d+|__index_level_\d+__")
 NO_ROWS = "the file has no rows. Save the table again."
 JUDGE_HEADINGS = ["judge", "reviewer", "evaluator", "rater", "grader", "annotator", "judge_model"]
 ITEM_HEADINGS = [  # The first that is there counts, so those that may number rows come last.
@@ -86,16 +87,10 @@ def read_matrix(path: Path, row_role: str, column_role: str, value_role: str) ->
     found = []
     for sheet in sheets(path):
         head = sheet.head()
-        first = int((sheet.cells != "").any(axis=0).argmax())
         width = max((len(cells) for _, cells in head), default=0)
         for number, cells in head:
-            # The rows' names are in the column that is headed with their role, or else the first.
-            names_at = next((at for at, cell in enumerate(cells) if fold(cell) == row_role), first)
-            headings = [cell for at, cell in enumerate(cells) if first <= at != names_at]
-            if len(cells) == width > first + 1 and all(headings):
-                is_named = np.isnan([parse_number(cell) for cell in headings]).all()
-                if is_named and len(set(map(fold, headings))) == len(headings):
-                    found.append((sheet, (number, cells), {row_role: [names_at]}))
+            if len(cells) == width and (grid := _grid_under(sheet, (number, cells), row_role)):
+                found.append(grid)
                 break
         if found and sheet.separator:
             break
@@ -108,6 +103,26 @@ def read_matrix(path: Path, row_role: str, column_role: str, value_role: str) ->
     table = table.without(np.isin(table.stacked, remarks), "the column holds only words")
     totals = table.convert(row_role, is_total, bool) | table.convert(column_role, is_total, bool)
     return table.without(totals, "the cell is a total or a mean")
+
+
+def _grid_under(sheet: Sheet, header: Row, row_role: str) -> tuple[Sheet, Row, Places] | None:
+    """If this row names each column once. Pandas may add row numbers, and a row for the corner."""
+    number, cells = header[0], list(header[1])
+    below, own = sheet.cells[sheet.rows > number], []
+    for at, cell in enumerate(cells):
+        is_index = bool(PANDAS_INDEX.fullmatch(cell))
+        cells[at] = "" if is_index else cell
+        if not (is_index and all(not text or text.isdigit() for text in below[:, at])):
+            own.append(at)
+    # The rows' names are in the column that is headed with their role, or with nothing, or first.
+    names_at = min(own, key=lambda at: (fold(cells[at]) != row_role, bool(cells[at])), default=0)
+    headings = [cells[at] for at in own if at != names_at]
+    is_named = all(headings) and np.isnan([parse_number(cell) for cell in headings]).all()
+    if not (headings and is_named and len(set(map(fold, headings))) == len(headings)):
+        return None
+    if len(below) and fold(below[0, names_at]) == row_role and not any(below[0, names_at + 1 :]):
+        number, cells[names_at] = int(sheet.rows[sheet.rows > number][0]), row_role
+    return sheet, (number, cells), {row_role: [names_at]}
 
 
 def _is_words(cells: Array) -> bool:

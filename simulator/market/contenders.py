@@ -74,7 +74,7 @@ def level_of_best(levels: Array, count: int, peaks: Array) -> int:
         level, reached = np.uint8(cut + bit), np.int32(0)
         for n in range(np.uint64(heaps)):
             reached = np.int32(reached + np.int32(peaks[n] >= level))
-        cut += bit * (reached >= count)
+        cut += bit if reached >= count else 0
     return cut
 
 

@@ -107,7 +107,9 @@ class FollowMarket(EmployerRule):
 class Herd(EmployerRule):
     """They move to the judge that most employers use."""
 
-    intensity: Amount = assumed(1.0, "How sharply they follow other employers", (0, 2))
+    intensity: Amount = assumed(
+        1.0, "How sharply they follow other employers", (0, 2), title="Employers' intensity"
+    )
 
     @classmethod
     def caution(cls, settings: EmployerSettings) -> str | None:

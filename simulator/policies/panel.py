@@ -19,7 +19,7 @@ class Panel(Policy):
     add: list[Judge] = setting(list, "Judges who join each employer's lead judge")
     judges: list[Judge] | None = setting(None, "Or else the whole panel, the same everywhere")
     vote: Annotated[Literal["majority", "mean"], AnyCase] = setting(
-        "majority", "`majority`, pair by pair, or `mean` score"
+        "majority", "`majority`, pair by pair, or `mean` score", title="Decision rule"
     )
     ties: Annotated[Literal["mean", "first"] | None, AnyCase] = setting(
         None, "What decides when an even panel splits: the `mean` score, or the `first` judge"

@@ -29,6 +29,7 @@ class Releases(NewModels):
         "Mean rounds between a model's versions; by default 4 months, or 4 rounds without dates",
         source=INTERVALS,
         ge=1,
+        title="Interval",
     )
     polish: Amount = assumed(
         0.1, "SD of a new version's change in polish", (0.05, 0.15), "as in mixed-market", le=10

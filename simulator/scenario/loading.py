@@ -12,13 +12,21 @@ from simulator.common.sections import check_format
 from simulator.files.documents import Document
 from simulator.scenario import sources
 from simulator.scenario.checks import check_arm
-from simulator.scenario.keys import Overrides, assign, key_path, parse_overrides, rejoin_names
+from simulator.scenario.keys import (
+    Overrides,
+    assign,
+    folded,
+    key_path,
+    parse_overrides,
+    rejoin_names,
+)
 from simulator.scenario.schema import BASELINE, FORMAT, Origin, Scenario
 from simulator.scenario.sides import ApplicantSettings, EmployerSettings
 from simulator.scenario.validating import validate
 
 Source = str | Path | Scenario | Mapping[str, Any]
 Edit = tuple[list[str], Any]
+SIZES = ("name", "rounds", "long_run", "replicates", "seed", "applicants.count", "employers.count")
 
 
 def load_scenario(name_or_path: Source, overrides: Overrides | None = None) -> Scenario:
@@ -80,6 +88,8 @@ def _build(document: Document, changes: Document, files: list[Path]) -> Scenario
 
 def _override(document: Document, changes: Document) -> Document:
     edits = []
+    if not all(folded(key) in map(folded, SIZES) for key in changes):
+        document = document | {"question": ""}  # It may state a premise that no longer holds.
     for key, value in changes.items():
         path = key_path(key, value)
         change = rejoin_names(assign({}, path, str(value) if isinstance(value, Path) else value))

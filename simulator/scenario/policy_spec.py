@@ -25,9 +25,11 @@ class PolicySpec(Section):
     model_keys: ClassVar[tuple[str, ...]] = ()  # Keys of [models.NAME] that only it reads.
 
     kind: str = setting("", "Which policy this is")
-    start: Whole = setting(0, "The first round in which it acts", ge=0)
+    start: Whole = setting(0, "The first round in which it acts", ge=0, title="First round")
     end: Whole | None = setting(None, "The first round in which it no longer acts", ge=0)
-    adoption: Share = setting(1.0, "The share of employers, or of applicants, that it reaches")
+    adoption: Share = setting(
+        1.0, "The share of employers, or of applicants, that it reaches", title="Adoption"
+    )
     every_arm: bool = setting(False, "Makes it part of every arm, the baseline too, as for a shock")
     segments: list[Name] | None = setting(
         None, "Limits it to the employers of these segments", min_length=1

@@ -67,16 +67,23 @@ class Scenario(Section):
 
     format: Whole = setting(FORMAT, "The version of this file format")
     name: str = setting("scenario", "Shown in reports; by default the file's name")
-    question: str = setting("", "What the scenario asks, in a sentence")
+    question: str = setting(
+        "", "What it asks, in a sentence. It lapses when more than the size of the run is changed"
+    )
     rounds: Whole = setting(
         120,
         "Rounds to play. Left out, a comparison plays until it has settled, and a search plays 480",
         ge=1,
         le=MOST_ROUNDS,
+        title="Rounds",
     )
-    long_run: bool = setting(True, "Play on until settled; false if `rounds` is stated")
-    replicates: Whole = setting(20, "Independent markets for each arm", ge=1, le=100_000)
-    seed: Whole = setting(1, "Fixes every random number", ge=0)
+    long_run: bool = setting(
+        True, "Play on until settled; false if `rounds` is stated", title="Play on until it settles"
+    )
+    replicates: Whole = setting(
+        20, "Independent markets for each arm", ge=1, le=100_000, title="Replicates"
+    )
+    seed: Whole = setting(1, "Fixes every random number", ge=0, title="Seed")
     rounds_per_year: Amount | None = assumed(
         None, "Puts dates on rounds: with 12, a round is a month", gt=0, le=1000
     )
@@ -119,6 +126,10 @@ class Scenario(Section):
             if 2 * rounds <= limit:
                 rounds *= 2
         return rounds
+
+    @property
+    def title(self) -> str:
+        return self.question or "Where does this market go?"
 
     @property
     def files(self) -> tuple[Path, ...]:

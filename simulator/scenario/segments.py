@@ -38,7 +38,7 @@ else:
 class SegmentSettings(EmployerKeys):
     rules = EMPLOYER_RULES
 
-    share: Share = assumed(..., "Its share of all employers", gt=0)
+    share: Share = assumed(..., "Its share of all employers", gt=0, title="Share")
     together: bool = assumed(
         False, "Makes it a vendor, which chooses one judge for all its customers"
     )

@@ -44,9 +44,16 @@ Cost = Annotated[Amount, Field(le=1e6)]
 class ApplicantSettings(Side):
     rules = APPLICANT_RULES
 
-    count: Whole = assumed(2000, "Applicants in the market", ge=1, le=MOST_APPLICANTS)
+    count: Whole = assumed(
+        2000, "Applicants in the market", ge=1, le=MOST_APPLICANTS, title="Applicants"
+    )
     applications: Whole = assumed(
-        5, "Applications that each sends per round", (3, 8), f"pool size: {SURVEYS}", ge=1
+        5,
+        "Applications that each sends per round",
+        (3, 8),
+        f"pool size: {SURVEYS}",
+        ge=1,
+        title="Applications per applicant",
     )
     patience: Whole = assumed(3, "Rounds of search before giving up", (1, 6), ge=1, le=1_000_000)
     job_fit: Share = measured(
@@ -56,10 +63,22 @@ class ApplicantSettings(Side):
         "One data set, not scored by an LLM: 100 résumés and 10 similar jobs in "
         "github.com/heyyjudes/llm-hiring-ecosystem. The range is our own allowance",
     )
-    rule: Annotated[str, AnyCase] = assumed("logit", "How a writer is chosen: `logit` or `imitate`")
-    intensity: Amount = assumed(5.0, "How sharply they follow believed callback rates", (1, 10))
+    rule: Annotated[str, AnyCase] = assumed(
+        "logit",
+        "How a writer is chosen: `logit` or `imitate`",
+        title="How applicants choose a writer",
+    )
+    intensity: Amount = assumed(
+        5.0,
+        "How sharply they follow believed callback rates",
+        (1, 10),
+        title="Applicants' intensity",
+    )
     revision_rate: Share = assumed(
-        0.15, "Chance of reconsidering its model, per round", (0.02, 0.3)
+        0.15,
+        "Chance of reconsidering its model, per round",
+        (0.02, 0.3),
+        title="How fast applicants switch",
     )
     public_weight: Amount = assumed(
         200.0, "Applications that the public rate counts for; 0 is word of mouth", (0, 400), le=1e12
@@ -85,23 +104,38 @@ class ApplicantSettings(Side):
 class EmployerSettings(Side):
     rules = EMPLOYER_RULES
 
-    count: Whole = assumed(50, "Employers in the market", ge=1, le=MOST_EMPLOYERS)
-    shortlist: Whole = assumed(
-        10, "Callbacks per round", (5, 20), f"about 3% are interviewed: {SURVEYS}", ge=1, le=100_000
+    count: Whole = assumed(
+        50, "Employers in the market", ge=1, le=MOST_EMPLOYERS, title="Employers"
     )
-    openings: Whole = assumed(2, "Seats to fill per round", (1, 4), ge=1, le=100_000)
+    shortlist: Whole = assumed(
+        10,
+        "Callbacks per round",
+        (5, 20),
+        f"about 3% are interviewed: {SURVEYS}",
+        ge=1,
+        le=100_000,
+        title="Callbacks per employer",
+    )
+    openings: Whole = assumed(
+        2, "Seats to fill per round", (1, 4), ge=1, le=100_000, title="Openings per employer"
+    )
     interview_noise: Amount = assumed(1.0, "SD of an interview's error", (0.5, 1.5), le=1e6)
     rule: Annotated[str, AnyCase] = assumed(
         "score-chasing",
         "How a judge is chosen: `score-chasing`, `hire-quality`, `follow-market` or `imitate`",
+        title="How employers choose a judge",
     )
     intensity: Amount = assumed(
         10.0,
         "How sharply they follow the rule's signal; `imitate` has a default of its own",
         (2, 20),
+        title="Employers' intensity",
     )
     revision_rate: Share = assumed(
-        0.05, "Chance of reconsidering its model, per round", (0.01, 0.15)
+        0.05,
+        "Chance of reconsidering its model, per round",
+        (0.01, 0.15),
+        title="How fast employers switch",
     )
     switching_cost: Cost = assumed(
         0.0, "Cost of any judge but the present one, in log odds", (0, 2)
@@ -143,7 +177,9 @@ class NetworkSettings(Section):
     kind: Annotated[Literal["small-world", "scale-free", "file"], AnyCase] = assumed(
         "small-world", "Who knows whom; giving `file` sets this to `file`"
     )
-    neighbours: Whole = assumed(8, "Mean number of neighbours, an even number", ge=0, le=1000)
+    neighbours: Whole = assumed(
+        8, "Mean number of neighbours, an even number", ge=0, le=1000, title="Neighbours"
+    )
     rewiring: Share = assumed(0.1, "Share of a small world's ties that are random", (0, 0.5))
     homophily: Share = assumed(0.0, "Share of ties between groups that move within the groups")
     file: str | None = setting(None, "An edge list, or a GraphML, GML or Pajek file")

@@ -106,7 +106,7 @@ def forget_replaced(document: Document, changes: Document) -> Document:
         elif "source" in new:
             document["evidence"] = {key: value for key, value in old.items() if key != "data"}
         if is_other or new.keys() & {"cross_model", "strength"}:
-            document = {k: v for k, v in document.items() if k not in ("question", "worlds")}
+            document = {k: v for k, v in document.items() if k != "worlds"}
             if isinstance(sources := document.get("sources"), list):  # A dial is now chosen.
                 document["sources"] = [s for s in sources if dict(s).get("key") not in DIALS]
     if "behaviours" in changes:

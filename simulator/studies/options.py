@@ -22,6 +22,11 @@ class Option:
     stored: bool = True  # Whether it is in the manifest, which then repeats it.
     given: bool = True  # Whether a user can give it.
 
+    @property
+    def written(self) -> str:
+        """On the command line."""
+        return self.flag or f"--{self.keyword}".replace("_", "-")
+
 
 def option(default: Any, help: str, metavar: str | None = None, **more: Any) -> Any:
     """Declare a study's option. A list is a repeatable flag, and a bool a switch.

@@ -61,7 +61,7 @@ def _about(worlds: list[str], text: str) -> Finding:
 
 def side_by_side(outcome: Outcome, reports: Mapping[str, Report]) -> Report:
     """Each world's answer and main figure, and tables with a column for the world."""
-    whole = Report(outcome.market.question or f"'{outcome.market.name}' in {len(reports)} worlds")
+    whole = Report(outcome.market.title)
     whole.findings += [_about([w], text) for w, own in reports.items() for text in own.findings[:1]]
     whole.details += by_world({w: [*own.findings[1:], *own.details] for w, own in reports.items()})
     whole.tables += _stacked({world: own.tables for world, own in reports.items()})

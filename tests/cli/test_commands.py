@@ -9,6 +9,7 @@ import pytest
 import typer
 
 import simulator
+from hatch_build import obstacle
 from simulator.cli.main import app
 from simulator.scenario.sources import bundled_names
 from tests.helpers import ROOT, SMALL_FLAGS, hiresim
@@ -123,3 +124,17 @@ def test_the_wheel_works_outside_the_checkout_with_nowhere_to_cache(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0 and done.stdout.startswith(str(tmp_path / "site")), done.stderr
     assert (tmp_path / "out" / "report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "python", "cause"),
+    [
+        ("win-arm64", "ARM64", (3, 13), "pyarrow"),
+        ("win-amd64", "ARM64", (3, 13), ""),
+        ("macosx-10.15-universal2", "x86_64", (3, 14), "numba"),
+        ("macosx-10.15-universal2", "x86_64", (3, 13), ""),
+        ("macosx-10.15-universal2", "arm64", (3, 15), ""),
+    ],
+)
+def test_an_install_stops_early_only_where_a_wheel_is_lacking(system, machine, python, cause):
+    assert (obstacle(system, machine, python) or "").partition(" ")[0] == cause

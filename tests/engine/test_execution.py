@@ -5,7 +5,6 @@ import gc
 import os
 import signal
 import subprocess
-import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -21,13 +20,12 @@ from tests.helpers import (
     free_port,
     hiresim,
     is_listening,
+    posix,
     small,
     start,
     wait_for,
     with_policy,
 )
-
-posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 
 
 @simulator.register("fails")

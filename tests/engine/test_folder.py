@@ -10,7 +10,14 @@ from simulator import InputError
 from simulator.engine.csv_files import read_csv, write_csv
 from simulator.engine.outcome import package_versions
 from simulator.studies.sensitivity import Sensitivity
-from tests.helpers import SAMPLES, assert_same_tables, hiresim, small
+from tests.helpers import (
+    SAMPLES,
+    assert_same_market,
+    assert_same_rows,
+    assert_same_tables,
+    hiresim,
+    small,
+)
 
 NAMES = [
     "=1+1",
@@ -131,11 +138,10 @@ def test_the_samples_of_format_1_open_whole(tmp_path):
         # A scenario file follows today's defaults, but a manifest keeps its own.
         keys = {"applicants.job_fit": 0, "evidence.kinship": 0} if source.endswith("toml") else {}
         again = simulator.compare(SAMPLES / "format-1" / source, overrides=keys)
-        for name, table in stored.tables.items():
-            now = again.tables[name]
-            if "metric" in table:
-                now = now[now["metric"].isin(table["metric"])].reset_index(drop=True)
-            pd.testing.assert_frame_equal(now[table.columns], table)
+        pd.testing.assert_frame_equal(again.lifts[stored.lifts.columns], stored.lifts)
+        assert_same_rows(again.rounds, stored.rounds)
+        assert again.tables.keys() >= stored.tables.keys()
+    assert_same_market(again, stored)
 
 
 @pytest.mark.parametrize(

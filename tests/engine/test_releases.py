@@ -1,10 +1,9 @@
 """Folders that each release stored open whole, and their manifests repeat the same markets."""
 
-import pandas as pd
 import pytest
 
 import simulator
-from tests.helpers import SAMPLES
+from tests.helpers import SAMPLES, assert_same_market, assert_same_rows
 
 pytestmark = pytest.mark.slow
 
@@ -31,5 +30,6 @@ def test_a_stored_folder_opens_is_drawn_and_repeats(folder):
     assert stored.findings and all(stored.plot(name).axes for name in stored.figures)
     if name := PLAYED.get(folder.name):
         then = stored.tables[name].drop(columns="winner", errors="ignore")
-        now = getattr(simulator, folder.name)(folder / "manifest.json", workers=1).tables[name]
-        pd.testing.assert_frame_equal(now[then.columns], then, check_dtype=False)
+        again = getattr(simulator, folder.name)(folder / "manifest.json", workers=1)
+        assert_same_market(again, stored)
+        assert_same_rows(again.tables[name], then)

@@ -8,11 +8,19 @@ import pytest
 from playwright.sync_api import expect
 
 import simulator
-from tests.helpers import SMALL, assert_same_tables, free_port, is_listening, start, wait_for
+from tests.helpers import (
+    CUT_OFF_TABLES,
+    SMALL,
+    assert_same_tables,
+    free_port,
+    is_listening,
+    start,
+    wait_for,
+)
 
 pytestmark = pytest.mark.slow
 PATIENCE = 70_000
-DONE = "All 3 replicates are in"
+DONE = "What this rests on"
 RATES = b"judge,human,<b>alpha*,beta\n<b>alpha*,0.3,0.6,0.4\nbeta,0.3,0.4,0.55\n"
 
 
@@ -53,9 +61,20 @@ def at_rest(page, text):
 
 
 def enter(page, label, value):
-    box = page.get_by_role("spinbutton", name=label, exact=True)
-    box.fill(value)
-    box.press("Enter")
+    box(page, label).fill(value)
+    box(page, label).press("Enter")
+
+
+def box(page, label):
+    return page.get_by_role("textbox", name=label, exact=True)
+
+
+def side(page, text):
+    page.get_by_test_id("stSidebar").get_by_text(text, exact=True).first.click()
+
+
+def alert(page):
+    return page.get_by_test_id("stMain").get_by_role("alert")
 
 
 def choose_scenario(page, name):
@@ -93,13 +112,12 @@ def test_it_listens_on_one_address(port):
 
 
 def test_settings_survive_a_reload_a_return_and_the_back_button(page):
-    page.goto("/?view=network&no-bias.rounds=2&no-bias.applicants=100")
+    page.goto("/?view=network&no-bias.rounds=2&no-bias.applicants.count=100")
     at_rest(page, "Each mark is an applicant")
     enter(page, "Strength of the bias", "2")
     at_rest(page, "Strength of the bias: 2.")
-    sees(page, "If each judge favours only its own text")
     choose_scenario(page, "no-bias")
-    at_rest(page, "Rounds: 2; Applicants: 100.")
+    at_rest(page, "Applicants: 100; Rounds: 2.")
     page.reload()
     at_rest(page, "With no bias at all")
     choose_scenario(page, "mine.toml")
@@ -108,14 +126,14 @@ def test_settings_survive_a_reload_a_return_and_the_back_button(page):
     at_rest(page, "Strength of the bias: 3.")
     page.go_back()
     at_rest(page, "Strength of the bias: 2.")
-    expect(page.get_by_role("spinbutton", name="Strength of the bias")).to_have_value("2")
+    expect(box(page, "Strength of the bias")).to_have_value("2")
     page.get_by_role("button", name="Reset the settings").click()
-    expect(page.get_by_role("spinbutton", name="Strength of the bias")).to_have_value("1")
+    expect(box(page, "Strength of the bias")).to_have_value("1")
     expect(page).not_to_have_url(re.compile("strength"))
 
 
 def test_downloads_match_the_page_and_load_again(page, tmp_path):
-    page.goto("/?own.strength=2&own.policies=peer-vote")
+    page.goto("/?own.evidence.strength=2&own.policies=peer-vote")
     at_rest(page, DONE)
     scenario = download(page, "Download the scenario", tmp_path / "scenario.toml")
     zipfile.ZipFile(download(page, "Download the results", tmp_path / "r.zip")).extractall(tmp_path)
@@ -133,61 +151,131 @@ def test_downloads_match_the_page_and_load_again(page, tmp_path):
     at_rest(page, again.findings[1])
 
 
-def test_no_old_results_are_offered_during_a_run(page):
+def test_neither_an_address_nor_an_upload_opens_a_file(page):
+    page.goto("/?scenario=private.toml&own.replicates=100000&own.network.file=x&view=network")
+    at_rest(page, "names a scenario that is not here")
+    sees(page, "The settings in the address were not used. 100,000 replicates")
+    load(page, "mine.toml", b'extends = "private.toml"')
+    expect(page.get_by_text("can extend only a bundled scenario")).to_be_visible()
+    expect(page.get_by_text("Private?")).to_have_count(0)
+
+
+def test_the_last_view_is_gone_during_a_run(page):
     page.goto("/?own.policies=")
     at_rest(page, DONE)
-    page.get_by_text("Size of the run").click()
-    enter(page, "Replicates", "200")
-    at_once = page.get_by_role("button", name="Download the results")
-    expect(at_once).to_be_disabled()
-    expect(page.get_by_text("Outcomes after")).to_have_count(0)
+    side(page, "Length of the run")
+    enter(page, "Rounds", "2000")
+    sees(page, "Simulating")
+    for old in ("Download the results", "Outcomes after", "Every metric", DONE):
+        expect(page.get_by_text(old).first).to_be_hidden(timeout=2000)
     page.get_by_role("button", name="Reset the settings").click()
     at_rest(page, DONE)
-    expect(at_once).to_be_enabled()
 
 
-def test_playing_on_and_the_tipping_point(page):
+def test_the_long_run_holds_in_every_view_and_download(page, tmp_path):
     page.goto("/?own.policies=&own.rounds=4")
     at_rest(page, "Outcomes after 4 rounds")
-    page.get_by_role("button", name="Play on until it settles").click()
-    at_rest(page, "Outcomes after 64 rounds")  # The table describes the end of the long run.
+    side(page, "Length of the run")
+    side(page, "Play on until it settles")
+    at_rest(page, "Outcomes after 64 rounds")
+    scenario = download(page, "Download the scenario", tmp_path / "scenario.toml")
+    zipfile.ZipFile(download(page, "Download the results", tmp_path / "r.zip")).extractall(tmp_path)
+    for source in (scenario, tmp_path / "results" / "manifest.json"):
+        sees(page, simulator.compare(source).findings[0])
+    page.get_by_text("Network", exact=True).click()
+    at_rest(page, "After 64 rounds")
     page.get_by_text("Tipping point", exact=True).click()
-    at_rest(page, "The search is finished")
-    sees(page, "Own-text edges")
+    at_rest(page, "By horizon")
+    sees(page, simulator.tipping(scenario, rules=False).findings[0])
 
 
-def test_a_table_becomes_a_market_and_its_names_stay_text(page):
+def test_a_file_that_is_loaded_again_has_its_own_settings(page):
+    text = simulator.show("lock-in", SMALL | {"evidence.strength": 2, "policies": {}}).encode()
+    page.goto("/?view=data")
+    load(page, "mine.toml", text)
+    at_rest(page, DONE)
+    page.keyboard.press("Escape")
+    enter(page, "Strength of the bias", "3")
+    at_rest(page, "Strength of the bias: 3.")
+    load(page, "mine.toml", text)
+    expect(box(page, "Strength of the bias")).to_have_value("2")
+
+
+def test_a_box_shows_the_value_that_is_run_or_says_why_not(page):
+    page.goto("/?view=network")
+    at_rest(page, "Each mark is an applicant")
+    for group in ("Length of the run", "Applicants", "Employers"):
+        side(page, group)
+    for label, typed, shown, said in [
+        ("Rounds", "5000", str(SMALL["rounds"]), "“Rounds” was not changed. 5,000 rounds"),
+        ("Strength of the bias", "0,5", "0.5", ""),
+        ("Strength of the bias", "", "0.5", "Type a number"),
+        ("Applicants", "1.000", "1000", ""),
+        ("Employers", "2", str(SMALL["employers.count"]), "“Applications per applicant”: 5"),
+    ]:
+        enter(page, label, typed)
+        at_rest(page, said or f"{label}: {shown}")
+        expect(box(page, label)).to_have_value(shown)
+        expect(alert(page)).to_have_count(bool(said) * 1)
+
+
+def test_the_headline_answers_what_was_run(page):
+    sizes = "".join(f"&no-bias.{key}={value}" for key, value in SMALL.items())
+    page.goto(f"/?scenario=no-bias{sizes}")
+    at_rest(page, "With no bias at all")
+    enter(page, "Strength of the bias", "1")
+    at_rest(page, "Where does this market go?")
+    page.goto("/?own.policies=peer-vote&own.releases=true")
+    at_rest(page, DONE)
+    expect(page.locator(".answer")).to_contain_text(
+        re.compile(r"the leader has \d.*policy peer-vote", re.S)
+    )
+
+
+def test_the_overview_switches_its_world_and_its_rules(page):
+    sizes = "".join(f"&overview.{key}={value}" for key, value in SMALL.items())
+    page.goto(f"/?scenario=overview&overview.policies={sizes}")
+    at_rest(page, DONE)
+    expect(page.get_by_role("rowheader", name="current-models").first).to_be_visible()
+    page.get_by_text(re.compile("^follow-market")).click()
+    at_rest(page, "How employers choose a judge: follow-market")
+    page.get_by_text("Network", exact=True).click()
+    page.get_by_role("button", name="current-models").click()
+    at_rest(page, "Each mark is an applicant")
+    page.get_by_text("Answer", exact=True).click()
+    at_rest(page, "gpt-6-luna stands for gpt-4o")
+
+
+def test_a_table_is_kept_becomes_a_market_and_its_names_stay_text(page):
     page.goto("/?view=data")
     at_rest(page, "Your log or table")
     file = {"name": "rates.csv", "mimeType": "text/csv", "buffer": RATES}
     page.get_by_test_id("stMain").locator("input[type=file]").set_input_files(file)
-    at_rest(page, "say what it holds: --matrix pass-rate")
+    at_rest(page, "What does the file hold?")
+    expect(alert(page)).to_have_count(0)
     page.get_by_text("A pass-rate table").click()
     at_rest(page, "is 0.44 standard deviations")
+    page.get_by_text("Network", exact=True).click()
+    at_rest(page, "Each mark is an applicant")
+    page.get_by_text("Your own data", exact=True).click()
+    at_rest(page, "is 0.44 standard deviations")
+    sees(page, "Loaded: rates.csv")
     expect(page.get_by_role("rowheader", name="<b>alpha*").first).to_be_visible()
     page.get_by_role("button", name="See the market that this implies").click()
     sees(page, "Where does a market of these judges go?")
     page.goto(page.url + "&view=data")  # Ends the run, which is of full size.
 
 
-def test_neither_an_address_nor_an_upload_opens_a_file(page):
-    page.goto("/?scenario=private.toml&own.replicates=100000&own.network.file=x&view=network")
-    at_rest(page, "names a scenario that is not here")
-    sees(page, "The address gives '100000' for “Replicates”")
-    load(page, "mine.toml", b'extends = "private.toml"')
-    expect(page.get_by_text("can extend only a bundled scenario")).to_be_visible()
-    expect(page.get_by_text("Private?")).to_have_count(0)
-
-
 def test_on_a_phone_it_fits_and_a_message_is_in_view(page):
     page.set_viewport_size({"width": 380, "height": 800})
-    page.goto("/?own.vendor=0.4&own.releases=yes&own.policies=prompt")
+    page.goto("/?own.vendor=true&own.releases=true&own.policies=prompt")
     at_rest(page, DONE)
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth") <= 380
+    assert page.evaluate(CUT_OFF_TABLES) == 0
     expect(page.locator("img.narrow:visible")).to_have_count(1)
     expect(page.locator("img.wide:visible")).to_have_count(0)
     sees(page, "By segment: baseline")
-    page.goto("/?own.start.prompt=50")
-    message = page.get_by_test_id("stMain").get_by_role("alert")
-    expect(message).to_contain_text("“First round of prompt”")
-    expect(message).to_be_in_viewport()
+    page.get_by_test_id("stExpandSidebarButton").click()
+    side(page, "Length of the run")
+    enter(page, "Rounds", "5000")
+    expect(page.get_by_test_id("stSidebar").get_by_role("alert")).to_be_in_viewport()

@@ -7,7 +7,8 @@ import zipfile
 import pytest
 
 import simulator
-from simulator.explorer import limits, settings, uploads
+from simulator.explorer import limits, uploads
+from simulator.explorer.editing import edited
 from simulator.scenario.evidence.schema import DATA
 from simulator.scenario.lifts import own_text_edge
 from simulator.scenario.sources import bundled_names
@@ -68,7 +69,7 @@ def test_a_files_name_is_not_a_path(server_files):
 
 @pytest.mark.parametrize("name", bundled_names())
 def test_a_download_loads_again(name):
-    scenario = settings.apply(simulator.load_scenario(name), {"strength": 0.5})
+    scenario = edited(simulator.load_scenario(name), {"evidence.strength": ["0.5"]}).scenario
     assert upload(uploads.scenario_file(scenario)).model_dump() == scenario.model_dump()
 
 

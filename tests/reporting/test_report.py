@@ -1,11 +1,12 @@
 import math
+import shutil
 
 import pytest
 
 import simulator
 from simulator.reporting.style import distinct
 from simulator.reporting.wording import cell
-from tests.helpers import finding, small
+from tests.helpers import CUT_OFF_TABLES, SAMPLES, finding, small
 
 NAN = math.nan
 
@@ -100,6 +101,17 @@ def test_the_page_in_a_browser_needs_no_network_and_fits(tmp_path, browser):
     for width in (1200, 380):
         page.set_viewport_size({"width": width, "height": 900})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["decide", "tipping"])
+def test_no_table_is_cut_off_on_a_phone(tmp_path, browser, command):
+    stored = next(SAMPLES.glob(f"format-*/*/{command}"))
+    simulator.report(shutil.copytree(stored, tmp_path / "results"))
+    page = browser.new_page(viewport={"width": 380, "height": 800})
+    page.goto((tmp_path / "results" / "report.html").as_uri())
+    page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
+    assert page.locator(".scroll").count() > 2 and page.evaluate(CUT_OFF_TABLES) == 0
 
 
 def test_the_assumptions_say_what_the_scenario_changed():

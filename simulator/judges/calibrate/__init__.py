@@ -53,10 +53,17 @@ class Calibrate(LogStudy):
         "What a winner cell means: a, b, first, second, tie or skip.",
         "VALUE=SIDE",
         flag="--winner",
+        title="Meanings of the winner column",
     )
-    shuffled: bool = option(False, "Author a was not always shown first.")
-    a_first: bool = option(False, "Author a was always shown first.")
-    families: Pairs = option({}, "A model's vendor.", "MODEL=VENDOR", flag="--family")
+    shuffled: bool = option(
+        False, "Author a was not always shown first.", title="The order was shuffled"
+    )
+    a_first: bool = option(
+        False, "Author a was always shown first.", title="Text a was always shown first"
+    )
+    families: Pairs = option(
+        {}, "A model's vendor.", "MODEL=VENDOR", flag="--family", title="Vendors of the models"
+    )
     prompted: Files = shared([], "The same log, made with a debiasing prompt.", "FILE")
 
     _tables: Tables

@@ -96,8 +96,11 @@ class EvidenceSettings(Section):
         "Scales the evidence's lifts for other models' text: 1 is as measured, 0 is own style",
         (0, 1),
         le=10,
+        title="Liking for other models' text",
     )
-    strength: Amount = assumed(1.0, "Scales every lift; 0 is the no-bias control", le=100)
+    strength: Amount = assumed(
+        1.0, "Scales every lift; 0 is the no-bias control", le=100, title="Strength of the bias"
+    )
     kinship: Share | None = setting(
         None, "Replaces the least share of a judge's own lift that its vendor's other models get"
     )

@@ -54,8 +54,11 @@ def overview(outcome: Outcome) -> Finding:
         for effect, phrases in PHRASES.items()
         if (arms := [arm for arm, its in found.items() if its == effect])
     ]
-    opening = "Of the policies," if len(found) > 1 else "The policy"
-    return Finding("policies", f"{opening} {'; '.join(clauses)}.", effects=found)
+    text = f"Of the policies, {'; '.join(clauses)}."
+    if len(found) == 1:
+        leader = wording.level(summary_rows(outcome)[*found, leading_metric(outcome)])
+        text = f"The policy {clauses[0]}: the leader has {leader}."
+    return Finding("policies", text, effects=found)
 
 
 def harms(outcome: Outcome, side_effects: list[str]) -> list[Finding]:

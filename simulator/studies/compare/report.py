@@ -46,7 +46,7 @@ def build_report(stored: Outcome) -> Report:
     side_effects = measured(*harms, "impact_ratio", cost, *own)
     headline = measured(findings.leading_metric(outcome), "effective_models", *harms, cost, *own)
 
-    report = Report(scenario.question or f"Where does the market '{scenario.name}' go?")
+    report = Report(scenario.title)
     report.tables += _outcomes(outcome, rows, headline)
     _add_findings(report, outcome, side_effects)
     report.figures += _figures(outcome, measured(*headline, *side_effects))

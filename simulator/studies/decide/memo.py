@@ -31,9 +31,13 @@ def findings(answer: Answer) -> list[str]:
     under = " under each hypothesis" if len(answer.hypotheses) > 1 else ""
     if arm == BASELINE and chosen["recommended"]:
         return [f"Nothing needs to be mandated. With no rule, the market {record}."]
+    doubt = ""
+    if chosen["fresh_low"] <= answer.baseline["meets"]:
+        doubt = "The evidence does not show that the best option beats having no rule. "
     if chosen["recommended"]:
         return [
-            f"Mandate {rule}. Of {count} options, it is the cheapest that reliably meets the "
+            f"{doubt}{'If a rule is wanted, mandate' if doubt else 'Mandate'} {rule}. "
+            f"Of {count} options, it is the cheapest that reliably meets the "
             f"targets{under}. It {record}.",
             _cost(answer),
         ]
@@ -56,15 +60,13 @@ def findings(answer: Answer) -> list[str]:
             f"The cheapest is {rule}."
         )
     return [
-        f"{verdict} {choice} It {record}.",
+        f"{verdict} {doubt}{choice} It {record}.",
         " ".join([_cost(answer), *_obstacles(answer)]),
     ]
 
 
 def _obstacles(answer: Answer) -> Iterator[str]:
     """What to know when nothing is enough."""
-    if answer.chosen["fresh_low"] <= answer.baseline["meets"]:
-        yield "The evidence does not show that it beats having no rule."
     best = answer.rows("targets", SEARCH).groupby(["target", "hypothesis"], sort=False)["meets"]
     out_of_reach = best.max().loc[lambda share: share < answer.outcome.options["require"]]
     for target in answer.targets:

@@ -14,7 +14,7 @@ import simulator
 from simulator import InputError, RunError
 from simulator.common import shell
 from tests.chat_server import Response, completion, error
-from tests.helpers import assert_same_tables, hiresim, row, start, wait_for
+from tests.helpers import assert_same_tables, hiresim, posix, row, start, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -197,17 +197,18 @@ def test_without_a_folder_the_replies_are_still_saved(server, tmp_path, monkeypa
     assert len((results.folder / "replies.jsonl").read_text().splitlines()) == len(server.requests)
 
 
-@pytest.mark.parametrize(("how", "lost"), [(signal.SIGINT, 0), (signal.SIGKILL, 4)])
+@pytest.mark.parametrize(("how", "lost"), [("SIGINT", 0), ("SIGKILL", 4)])
+@posix
 def test_an_interrupted_run_resumes(run, server, tmp_path, how, lost):
     """Ctrl-C waits for the calls in flight. A kill can lose those four, and no others."""
     server.delay = 0.1
     plan = server.plan(tmp_path / "plan.toml", ["alpha", "beta"], repeats=0)
     process = start("simulator", "measure", plan, "--out", tmp_path / "out", stderr=subprocess.PIPE)
     wait_for(lambda: len(server.answered) > 24)
-    process.send_signal(how)
+    process.send_signal(getattr(signal, how))
     said = process.communicate()[1]
     assert process.returncode and len(server.answered) < 64
-    assert how == signal.SIGKILL or "--resume" in said
+    assert how == "SIGKILL" or "--resume" in said
     server.delay = 0
     assert set(run(repeats=0, resume=True).replies["status"]) == {"ok"}
     assert paid_twice(server) <= lost

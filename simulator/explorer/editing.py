@@ -1,0 +1,139 @@
+"""A scenario's controls, and the scenario that results from changing them.
+
+Every key that has a title in the schema gets a control. A few more add or remove whole tables.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from simulator.common.errors import error_context
+from simulator.experiments.hypotheses import BUILT_IN, read_hypotheses
+from simulator.explorer.controls import Control, of_field
+from simulator.scenario.loading import load_scenario
+from simulator.scenario.model_names import known_names
+from simulator.scenario.registry import first_line
+from simulator.scenario.schema import BASELINE, Scenario
+from simulator.scenario.sources import DIALS
+
+Edits = Mapping[str, list[str]]  # Texts, by the key of their control.
+WORLD, POLICIES, TIMING = "World and rules", "Policies", "When and where policies apply"
+GROUPS = {
+    **{"evidence": WORLD, "policies": TIMING, "applicants": "Applicants", "network": "Applicants"},
+    **{"employers": "Employers", "segments": "Employers", "": "Length of the run"},
+}
+WORLDS, BY_DIALS, CHANGED = "worlds", "none", " (changed)"
+
+
+@dataclass(frozen=True)
+class Edited:
+    scenario: Scenario
+    controls: list[Control]  # With the scenario's values.
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """By key, as messages write it."""
+        tables = ("policies", "segments", "groups", "occupations")
+        named = {f"{t}.{name}": name for t in tables for name in getattr(self.scenario, t)}
+        return named | {each.key.replace('"', ""): each.label for each in self.controls}
+
+
+def edited(base: Scenario, edits: Edits) -> Edited:
+    """Edits of controls that the result does not have are passed over."""
+    shaping = list(_shaping_controls(base))
+    chosen = {each.key: each.value for each in shaping} | (changes := _values(shaping, edits))
+    shaped, arms = _shaped(base, chosen) if changes else (base, {})
+    keys = _values(_key_controls(shaped), edits)
+    if changes or keys:
+        keys["name"] = base.name.removesuffix(CHANGED) + CHANGED
+    scenario = load_scenario(shaped, keys | arms)
+    shaping = [replace(each, value=chosen[each.key]) for each in shaping]
+    return Edited(scenario, [shaping[0], *_key_controls(scenario), *shaping[1:]])
+
+
+def _values(controls: Iterable[Control], edits: Edits) -> dict[str, Any]:
+    values = {}
+    for control in (each for each in controls if each.key in edits):
+        with error_context(f"“{control.label}”"):
+            values[control.key] = control.parse(edits[control.key])
+    return values
+
+
+def _key_controls(scenario: Scenario) -> Iterator[Control]:
+    sections: list[tuple[str, str, Any]] = []
+    for table in GROUPS:
+        part = getattr(scenario, table, scenario)
+        named = part.items() if isinstance(part, dict) else [("", part)]
+        sections += [(table, name, section) for name, section in named]
+    for table, name, section in sections:
+        for field, declared in type(section).model_fields.items():
+            key = ".".join(filter(None, [table, name and f'"{name}"', field]))
+            if not declared.title or (scenario.worlds and key in DIALS):  # A world sets those.
+                continue
+            label = f"{declared.title} of {name}" if name else declared.title
+            own: dict[str, Any] = {"label": label, "group": GROUPS[table]}
+            if field == "rule":
+                rules = {n: f"{n}: {first_line(rule)}" for n, rule in section.rules.items()}
+                own |= {"options": rules, "group": WORLD, "meaning": "Nobody has measured this."}
+            yield of_field(key, declared, getattr(section, field), **own)
+
+
+def _shaping_controls(base: Scenario) -> Iterator[Control]:
+    own = ",".join(base.worlds) or BY_DIALS
+    worlds = {own: "Side by side"} if len(base.worlds) > 1 else {}
+    worlds |= {name: Path(name).name for name in base.worlds}
+    worlds |= {w.name: f"{w.name}: {w.title}" for w in read_hypotheses(BUILT_IN)[0] if w.title}
+    worlds[BY_DIALS] = "The scenario's evidence, with a bias that you can set"
+    yield Control(WORLDS, "World", "An account of how judges behave.", own, worlds, WORLD)
+    arms, judges = base.default_arms(), known_names(base.evidence.data, base.models).judges
+    meaning = "Each is compared with no policy, on the same random numbers."
+    yield Control("policies", "Policies to compare", meaning, arms, {a: a for a in arms}, POLICIES)
+    meaning = "Adds a policy under which these judges read every résumé."
+    yield Control("panel", "A panel of your own", meaning, [], {j: j for j in judges}, POLICIES)
+    meaning = "Adds a market in which all the chosen policies apply."
+    yield Control("together", "Also try them together", meaning, False, group=POLICIES)
+    meaning = "At random intervals a new version replaces each model, a little better or worse."
+    yield Control(
+        "releases", "Models get new versions", meaning, bool(_releases(base)), group=WORLD
+    )
+    if not base.segments:
+        meaning = "It chooses one judge for all its customers."
+        yield Control("vendor", "Some use one software vendor", meaning, False, group="Employers")
+
+
+def _shaped(base: Scenario, chosen: Mapping[str, Any]) -> tuple[Scenario, dict[str, Any]]:
+    """With only the chosen policies, so that `compare` runs just what is shown; and any new arm."""
+    wanted, releases = base.policies_in([BASELINE, *chosen["policies"]]), _releases(base)
+    policies = {
+        name: policy.model_dump(exclude_unset=True)
+        for name, policy in base.policies.items()
+        if name in wanted and (chosen["releases"] or name not in releases)
+    }
+    if panel := chosen["panel"]:
+        ties = {} if len(panel) % 2 else {"ties": "mean"}
+        policies[_free_name("my-panel", base)] = {"kind": "panel", "judges": panel, **ties}
+    if chosen["releases"] and not releases:
+        policies[_free_name("releases", base)] = {"kind": "releases"}
+    arms = {name: parts for name, parts in base.arms.items() if name in chosen["policies"]}
+    worlds = [] if chosen[WORLDS] == BY_DIALS else chosen[WORLDS].split(",")
+    tables = {"policies": policies, "arms": arms, "worlds": worlds}
+    if chosen.get("vendor"):
+        tables["segments"] = {"vendor": {"share": 0.4, "together": True}}
+    shaped = load_scenario(base, tables)
+    tried = [name for name, policy in shaped.policies.items() if not policy.every_arm]
+    if chosen["together"] and len(tried) > 1:  # It is checked once the starts are set.
+        return shaped, {"arms": arms | {_free_name("together", base): tried}}
+    return shaped, {}
+
+
+def _releases(base: Scenario) -> list[str]:
+    shocks = base.policies_of(BASELINE).items()
+    return [name for name, policy in shocks if policy.kind == "releases"]
+
+
+def _free_name(name: str, base: Scenario) -> str:
+    """A scenario that was downloaded from here may hold the usual name already."""
+    taken = {each.casefold() for each in (*base.policies, *base.arms)}
+    names = [name, *(f"{name}-{number}" for number in range(2, len(taken) + 2))]
+    return next(each for each in names if each not in taken)

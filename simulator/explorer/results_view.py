@@ -1,0 +1,95 @@
+"""Running a study for someone who is waiting, and showing its own report."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import streamlit as st
+
+from simulator.engine.outcome import fingerprint
+from simulator.explorer import address, display, uploads
+from simulator.explorer.controls import Control, in_page_words
+from simulator.explorer.memory import Recent, finished_jobs, remembering
+from simulator.reporting.report import Report, ReportFigure
+from simulator.reporting.style import WIDTH
+from simulator.scenario.schema import Scenario
+from simulator.studies.compare import Compare
+from simulator.studies.results import Results, build_report
+
+PREVIEW = 3  # Replicates.
+
+
+@dataclass
+class Shown:
+    results: Results
+    _pictures: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def report(self) -> Report:
+        return build_report(self.results)
+
+    def picture(self, chart: ReportFigure) -> str:
+        if chart.name not in self._pictures:
+            self._pictures[chart.name] = display.figure_html(chart)
+        return self._pictures[chart.name]
+
+    def size(self) -> int:
+        return 20_000_000 + sum(t.memory_usage().sum() for t in self.results.tables.values())
+
+
+JOBS = finished_jobs()
+FINISHED: Recent[Shown] = Recent(400_000_000, Shown.size)
+
+
+def played(study: Any, scenario: Scenario, preview: bool = False, **options: Any) -> Shown:
+    key = fingerprint(study.__name__, scenario, {"about": [scenario.name, scenario.question]})
+    key += str(sorted(scenario.model_fields_set))  # A search plays longer if no rounds are stated.
+    status, body = st.empty(), st.empty()
+
+    def progress(done: int, total: int, message: str) -> None:
+        status.progress(done / total, display.as_text(f"{message}: {done:,} of {total:,} markets"))
+
+    if not (shown := FINISHED.items().get(key)):
+        status.progress(0.0, "Simulating")
+        with remembering(JOBS, progress) as runner:
+            # In a long run, fewer replicates might stop at another horizon.
+            if preview and scenario.replicates > 2 * PREVIEW and not scenario.long_run:
+                report = build_report(
+                    Compare.given(scenario=scenario, replicates=PREVIEW).results(runner)
+                )
+                picture = display.figure_html(report.figures[0], [WIDTH])
+                with body.container():
+                    said = f"Provisional: from {PREVIEW} of {scenario.replicates} replicates."
+                    display.paragraphs([said], "caution")
+                    display.paragraphs(report.findings, "answer")
+                    st.html(picture)
+            shown = Shown(study.given(scenario=scenario, **options).results(runner))
+        shown.picture(shown.report.figures[0])
+        FINISHED.add({key: shown})
+    status.empty(), body.empty()
+    return shown
+
+
+def show(shown: Shown, labels: Mapping[str, str]) -> None:
+    results, report = shown.results, shown.report
+    display.paragraphs([in_page_words(note, labels) for note in results.notes], "caution")
+    display.paragraphs(report.findings, "answer")
+    for chart in report.figures[:1]:
+        st.html(shown.picture(chart))
+    display.tables(sheet for sheet in report.tables if sheet.is_open)
+    archive = partial(uploads.zipped, results)
+    st.download_button("Download the results", archive, "results.zip", on_click="ignore")
+    if report.details:
+        display.heading("In more detail")
+        display.paragraphs(report.details)
+    display.heading("What this rests on")
+    display.paragraphs(report.assumptions)
+    display.tables(sheet for sheet in report.tables if not sheet.is_open)
+    if charts := {chart.name: chart for chart in report.figures[1:]}:
+        titles = {"none": "Choose a figure"} | {
+            n: display.figure_title(c) for n, c in charts.items()
+        }
+        name = address.choice(Control("figure", "More figures", "", "none", titles), st.selectbox)
+        if name in charts:
+            st.html(shown.picture(charts[name]))
