@@ -1,6 +1,6 @@
 """What every schema shares: strict sections, number types and readable complaints."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -187,3 +187,12 @@ def check_format(document: Mapping[str, Any], newest: int) -> None:
         raise InputError(
             f"format: {found:g} is newer than this hiresim reads (up to {newest}). Upgrade hiresim."
         )
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """Every key and value that is text, however deep."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | tuple | set | frozenset | dict):
+        for item in value.items() if isinstance(value, dict) else value:
+            yield from texts_in(item)

@@ -5,6 +5,7 @@ from itertools import cycle
 from typing import Any
 
 from simulator.common.errors import InputError, error_context
+from simulator.common.sections import texts_in
 from simulator.experiments.hypotheses import Hypothesis, model_settings
 from simulator.files.documents import Document
 from simulator.scenario.evidence.schema import HUMAN
@@ -70,12 +71,12 @@ def _with_other_evidence(
         keys = stated.get(name, {})
         if name in measured and keys:
             models[name] = {key: value for key, value in keys.items() if key in MARKET_KEYS}
-        elif name not in measured and repr(name) in repr(market):
+        elif name not in measured and name in texts_in(market):
             # Such as a small judge that only a policy names: it gets no bias from the evidence.
             validity = float(table.validity[table.index(name)])
             models[name] = {"validity": validity} | _renamed(keys, replaced, replaced)
     for name, keys in hypothesis.models.items():
-        if repr(name) in repr(market):
+        if name in texts_in(market):
             models[name] = models.get(name, {}) | keys
     scales = zip(scenario.occupations.items(), scenario.occupation_scales(), strict=False)
     occupations = {name: {"share": each.share, "scale": scale} for (name, each), scale in scales}

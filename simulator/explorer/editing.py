@@ -71,6 +71,8 @@ def _key_controls(scenario: Scenario) -> Iterator[Control]:
             key = ".".join(filter(None, [table, name and f'"{name}"', field]))
             if not declared.title or (scenario.worlds and key in DIALS):  # A world sets those.
                 continue
+            if field == "adoption" and section.is_shock:
+                continue
             label = f"{declared.title} of {name}" if name else declared.title
             own: dict[str, Any] = {"label": label, "group": GROUPS[table]}
             if field == "rule":

@@ -56,7 +56,6 @@ def check_sizes(scenario: Scenario, own: Scenario | None = None) -> None:
 
 def check_comparison(scenario: Scenario, own: Scenario | None = None) -> None:
     """`own` is a scenario that the server was started with, which may be of any size."""
-    check_sizes(scenario, own)
     played = long_run.with_rounds(scenario, scenario.most_rounds())
     limits = [MOST_SECONDS, MOST_ROUNDS_IN_ALL]
     allowed = map(max, limits, _work(own)) if own else limits

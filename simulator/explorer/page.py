@@ -6,7 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from simulator.common.errors import InputError, RunError
-from simulator.explorer import address, data_view, display, market_views, uploads
+from simulator.explorer import address, data_view, display, limits, market_views
 from simulator.explorer.controls import Control
 from simulator.explorer.side_panel import side_panel
 from simulator.scenario.loading import load_scenario
@@ -85,14 +85,13 @@ def main(first: str) -> None:
 
 
 def show_market(name: str, base: Scenario, view: str) -> None:
-    title, prefix = st.empty(), f"{name}."
+    title, prefix, own = st.empty(), f"{name}.", base if name == OWN else None
     with st.container():
         st.html('<p class="note phone-only">The settings open with » at the top left.</p>')
-        chosen = side_panel(base, prefix, is_own=name == OWN)
+        chosen = side_panel(base, prefix, own)
     with title:
         display.heading(chosen.scenario.title, 1)
-    text = uploads.scenario_file(chosen.scenario)
-    st.download_button("Download the scenario", text, "scenario.toml", on_click="ignore")
+    limits.check_comparison(chosen.scenario, own)
     getattr(market_views, view)(chosen, prefix)
 
 

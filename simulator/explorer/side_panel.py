@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from simulator.common.errors import InputError
-from simulator.explorer import address, display, limits
+from simulator.explorer import address, display, limits, uploads
 from simulator.explorer.controls import Control, as_texts, in_page_words
 from simulator.explorer.editing import GROUPS, POLICIES, WORLD, Edited, Edits, edited
 from simulator.scenario.schema import Scenario
@@ -14,10 +14,10 @@ from simulator.studies.compare import Compare
 REFUSED = "refused"  # In the session, for one run: a control's key, and why it was not changed.
 
 
-def side_panel(base: Scenario, prefix: str, is_own: bool) -> Edited:
+def side_panel(base: Scenario, prefix: str, own: Scenario | None) -> Edited:
     def checked(edits: Edits) -> Edited:
         result = edited(base, edits)
-        limits.check_comparison(result.scenario, base if is_own else None)
+        limits.check_sizes(result.scenario, own)
         Compare.given(scenario=result.scenario)
         return result
 
@@ -52,8 +52,11 @@ def side_panel(base: Scenario, prefix: str, is_own: bool) -> Edited:
                     address.widget(control, partial(offer, control))
     if changed := [control for control in shown.controls if control.key in address.held(prefix)]:
         said = "; ".join(f"{control.label}: {_in_words(control)}" for control in changed)
-        with st.container(horizontal=True, vertical_alignment="center"):
-            display.note(f"Changed from the scenario. {said}.")
+        display.note(f"Changed from the scenario. {said}.")
+    with st.container(horizontal=True):
+        text = uploads.scenario_file(shown.scenario)
+        st.download_button("Download the scenario", text, "scenario.toml", on_click="ignore")
+        if changed:
             st.button("Reset the settings", on_click=address.forget, args=[prefix])
     return shown
 

@@ -54,7 +54,7 @@ def values_of(people: People, fit: Fit, employer: Array, ids: Array) -> Array:
     receiver, person = employer.reshape(-1), people[1]
     for n in range(len(ids)):
         tags[n] = tag_of(np.uint32(person[senders[n]]), salt_of(fit, receiver[ids[n]]))
-    values = np.empty(len(ids), np.float32)
+    values = people[0][senders].astype(np.float32)
     fill_values(people, fit, senders, tags, values)
     return values.astype(np.float64)
 
@@ -66,10 +66,9 @@ def salt_of(fit: Fit, employer: int) -> np.uint32:
 
 @compiled
 def fill_values(people: People, fit: Fit, senders: Array, tags: Array, out: Array) -> None:
-    quality, _, group, group_quality = people
+    """`out` holds the senders' qualities at first."""
+    group, group_quality = people[2:]
     of_person, of_pair, key = np.float32(fit[0]), np.float32(fit[1]), term_key(fit[2], -3)
-    for n in range(len(tags)):
-        out[n] = quality[senders[n]]
     for n in range(len(tags)):
         out[n] = of_person * out[n] + of_pair * quick_normal(tags[n], key)
     if group_quality.any():  # A group's lead stays whole, so that job fit changes no single pool.

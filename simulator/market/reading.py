@@ -79,7 +79,7 @@ def _score(
     people, fit, writers, each = resumes
     validity, family, error_parts, errors = judges
     lift, polish, masking, versions = styles
-    largest, person, flat_writers = largest_pool(starts), people[1], writers.reshape(-1)
+    largest, flat_writers, (quality, person) = largest_pool(starts), writers.reshape(-1), people[:2]
     sender, tags = np.empty(largest, np.uint32), np.empty(largest, np.uint32)
     merit, shared = np.empty(largest, float32), np.empty(largest, float32)
     error, writer = np.empty(largest, float32), np.empty(largest, np.uint16)
@@ -88,9 +88,11 @@ def _score(
         start, end = starts[pool], starts[pool + 1]
         ids, size, salt = applications[start:end], end - start, salt_of(fit, employers[pool])
         fill_senders(ids, each, sender)
+        first_errors = errors[seats[pool, 0]]
         rows = ids.view(np.uint32) if writers.shape[1] > 1 else sender
-        for n in range(size):
+        for n in range(size):  # In one loop, so that a huge market's cache misses overlap.
             tags[n], writer[n] = person[sender[n]], flat_writers[rows[n]]
+            merit[n], error[n] = quality[sender[n]], first_errors[sender[n]]
         for n in range(size):
             tags[n] = tag_of(tags[n], salt)
         fill_values(people, fit, sender, tags[:size], merit)
@@ -104,7 +106,7 @@ def _score(
                 reading += seats[pool, earlier] == judge
             fresh = term_key(fresh_key, judge + reading * len(family))
             keys, lasting = (*lasting_keys(fit[2], judge, family[judge]), fresh), errors[judge]
-            for n in range(size):
+            for n in range(size if seat else 0):
                 error[n] = lasting[sender[n]]
             _add_errors(tags[:size], keys, fit, error_parts[judge], shared, error)
             for number, version in enumerate(versions):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from simulator.common.errors import InputError, error_context, find_name, suggest
+from simulator.common.sections import texts_in
 from simulator.scenario.apportion import apportion
 from simulator.scenario.evidence.lifts import error_shares
 from simulator.scenario.evidence.schema import HUMAN
@@ -88,7 +89,7 @@ def _check_new_models(scenario: Scenario) -> None:
     known = scenario.evidence.data.models
     for name in scenario.models.keys() - known.keys():
         rest = scenario.model_dump(include={"applicants", "employers", "segments", "policies"})
-        is_used = repr(name) in repr(rest)
+        is_used = name in texts_in(rest)
         if not is_used and get_close_matches(name.casefold(), known, cutoff=0.8):
             raise InputError(
                 f"models.{name}: this defines a new model that nothing uses. "

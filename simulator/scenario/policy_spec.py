@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, get_args
 from pydantic import model_validator
 
 from simulator.common.errors import find_name
-from simulator.common.sections import Name, Section, Share, Whole, setting
+from simulator.common.sections import Name, Section, Share, Whole, setting, texts_in
 from simulator.scenario.model_names import AS_JUDGE, AS_WRITER, known_names
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ class PolicySpec(Section):
             if key in PolicySpec.model_fields:
                 continue
             marks = [*field.metadata, *_inside(field.annotation)]
-            for name in _texts(getattr(self, key)):
+            for name in texts_in(getattr(self, key)):
                 if AS_JUDGE not in marks:
                     writers.add(find_name(name, known.writers))
                 if AS_WRITER not in marks:
@@ -100,11 +100,3 @@ def _inside(annotation: Any) -> Iterator[Any]:
     for part in get_args(annotation):
         yield part
         yield from _inside(part)
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | tuple | set | frozenset | dict):
-        for item in value.items() if isinstance(value, dict) else value:
-            yield from _texts(item)

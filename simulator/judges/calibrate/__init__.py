@@ -161,7 +161,7 @@ def _kind_of_log(request: Request, path: Path) -> str:
     raise InputError(
         f"these columns fit no known layout: {', '.join([*roles.values(), *others])[:200]}. "
         "If this is a table with one figure for each judge and writer, say what it holds: "
-        "--matrix pass-rate, --matrix win-rate or --matrix lift. If it has a column of scores for "
+        "--matrix pass-rate, win-rate or lift. If it has a column of scores for "
         "each judge and writer, say how they are headed, as in --cells JUDGE_WRITER. "
         "If it is a log, name its columns "
         "with --column ROLE=NAME: judge, item, writer and score, with a row per writer's version; "
