@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from simulator.engine.outcome import fingerprint
+from simulator.engine.execution import Runner
 from simulator.explorer import address, display, uploads
 from simulator.explorer.controls import Control, in_page_words
 from simulator.explorer.memory import Recent, finished_jobs, remembering
@@ -43,8 +43,7 @@ FINISHED: Recent[Shown] = Recent(400_000_000, Shown.size)
 
 
 def played(study: Any, scenario: Scenario, preview: bool = False, **options: Any) -> Shown:
-    key = fingerprint(study.__name__, scenario, {"about": [scenario.name, scenario.question]})
-    key += str(sorted(scenario.model_fields_set))  # A search plays longer if no rounds are stated.
+    key = study.__name__ + uploads.scenario_file(scenario)
     status, body = st.empty(), st.empty()
 
     def progress(done: int, total: int, message: str) -> None:
@@ -55,20 +54,22 @@ def played(study: Any, scenario: Scenario, preview: bool = False, **options: Any
         with remembering(JOBS, progress) as runner:
             # In a long run, fewer replicates might stop at another horizon.
             if preview and scenario.replicates > 2 * PREVIEW and not scenario.long_run:
-                report = build_report(
-                    Compare.given(scenario=scenario, replicates=PREVIEW).results(runner)
-                )
-                picture = display.figure_html(report.figures[0], [WIDTH])
-                with body.container():
-                    said = f"Provisional: from {PREVIEW} of {scenario.replicates} replicates."
-                    display.paragraphs([said], "caution")
-                    display.paragraphs(report.findings, "answer")
-                    st.html(picture)
+                _preview(scenario, runner, body)
             shown = Shown(study.given(scenario=scenario, **options).results(runner))
         shown.picture(shown.report.figures[0])
         FINISHED.add({key: shown})
     status.empty(), body.empty()
     return shown
+
+
+def _preview(scenario: Scenario, runner: Runner, place: Any) -> None:
+    report = build_report(Compare.given(scenario=scenario, replicates=PREVIEW).results(runner))
+    picture = display.figure_html(report.figures[0], [WIDTH])
+    with place.container():
+        said = f"Provisional: from {PREVIEW} of {scenario.replicates} replicates."
+        display.paragraphs([said], "caution")
+        display.paragraphs(report.findings, "answer")
+        st.html(picture)
 
 
 def show(shown: Shown, labels: Mapping[str, str]) -> None:
@@ -87,9 +88,8 @@ def show(shown: Shown, labels: Mapping[str, str]) -> None:
     display.paragraphs(report.assumptions)
     display.tables(sheet for sheet in report.tables if not sheet.is_open)
     if charts := {chart.name: chart for chart in report.figures[1:]}:
-        titles = {"none": "Choose a figure"} | {
-            n: display.figure_title(c) for n, c in charts.items()
-        }
+        titles = {"none": "Choose a figure"}
+        titles |= {name: display.figure_title(chart) for name, chart in charts.items()}
         name = address.choice(Control("figure", "More figures", "", "none", titles), st.selectbox)
         if name in charts:
             st.html(shown.picture(charts[name]))

@@ -3,6 +3,7 @@ from scipy import special, stats
 
 from simulator.market.quick_draws import quick_normal, tag_of, term_key
 from simulator.market.streams import Streams
+from tests.helpers import played, small
 
 AGENTS = np.arange(200_000)
 
@@ -52,3 +53,11 @@ def test_the_terms_of_one_tag_and_the_tags_of_neighbours_are_unrelated():
     draws = np.array([*draws, np.roll(draws[0], 1)])
     for values in (draws, draws**2):
         assert np.abs(np.corrcoef(values) - np.eye(len(draws))).max() < 4 / len(people) ** 0.5
+
+
+def test_every_ordered_pair_of_employers_is_picked_equally_often():
+    picks = played(small({"applicants.count": 20_000}), rounds=1).state.applications.employer
+    for one, other in ((0, 1), (1, 2), (0, 4)):
+        counts = np.bincount(10 * picks[:, one] + picks[:, other], minlength=100).reshape(10, 10)
+        assert not counts.diagonal().any()
+        assert stats.chisquare(counts[~np.eye(10, dtype=bool)]).pvalue > 0.001

@@ -197,3 +197,12 @@ def test_a_stored_folder_opens_with_its_memo_and_figure():
 def test_refusals(keywords, message):
     with pytest.raises(InputError, match=message):
         simulator.decide(small({"rounds": 1}, "mitigations"), **{"draws": 2} | keywords)
+
+
+@pytest.mark.parametrize("is_recommended", [True, False])
+def test_a_doubt_about_the_gain_comes_before_the_policy(is_recommended):
+    results = simulator.load_results(next(SAMPLES.glob("format-1/*/decide")))
+    decision = results.decision.sort_values("arm", key=lambda arms: arms == "baseline")
+    results.tables["decision"] = decision.assign(recommended=is_recommended, fresh_low=0.0)
+    said = results.findings[0]
+    assert said.index("does not show") < said.index(said.values["arm"])
