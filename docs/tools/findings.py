@@ -29,7 +29,9 @@ def rendered(template):
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    return environment.get_template(template).render(vars(numbers))
+    text = environment.get_template(template).render(vars(numbers))
+    assert "n/a" not in text, f"{template} quotes a number that its run does not have"
+    return text
 
 
 def checks():

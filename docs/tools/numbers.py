@@ -75,8 +75,10 @@ def influence(parameter):
 
 
 def worlds_met(arm):
-    """The share of fresh markets, which had no part in the search, with every target met."""
-    return wording.share(*wording.columns(row("decide", "decision", arm=arm), "fresh"))
+    """Only the chosen option is played in fresh markets."""
+    row = wording.indexed(results("decide").decision, "arm")[arm,]
+    names = ("fresh", "fresh_low", "fresh_high") if row["closest"] else ("meets", "low", "high")
+    return wording.share(*(row[name] for name in names))
 
 
 def first_table(run):

@@ -104,10 +104,9 @@ def test_the_page_in_a_browser_needs_no_network_and_fits(tmp_path, browser):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("command", ["decide", "tipping"])
-def test_no_table_is_cut_off_on_a_phone(tmp_path, browser, command):
-    stored = next(SAMPLES.glob(f"format-*/*/{command}"))
-    simulator.report(shutil.copytree(stored, tmp_path / "results"))
+@pytest.mark.parametrize("folder", ["decide", "format-1/more-tables/tipping"])
+def test_no_table_is_cut_off_on_a_phone(tmp_path, browser, folder):
+    simulator.report(shutil.copytree(SAMPLES / folder, tmp_path / "results"))
     page = browser.new_page(viewport={"width": 380, "height": 800})
     page.goto((tmp_path / "results" / "report.html").as_uri())
     page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")

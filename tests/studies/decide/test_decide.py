@@ -201,7 +201,7 @@ def test_refusals(keywords, message):
 
 @pytest.mark.parametrize("is_recommended", [True, False])
 def test_a_doubt_about_the_gain_comes_before_the_policy(is_recommended):
-    results = simulator.load_results(next(SAMPLES.glob("format-1/*/decide")))
+    results = simulator.load_results(SAMPLES / "decide")
     decision = results.decision.sort_values("arm", key=lambda arms: arms == "baseline")
     results.tables["decision"] = decision.assign(recommended=is_recommended, fresh_low=0.0)
     said = results.findings[0]
