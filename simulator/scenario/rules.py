@@ -26,7 +26,9 @@ def own_keys(rule: type | None) -> dict[str, tuple[Any, FieldInfo]]:
     return {
         key: (inspect.get_annotations(owner, eval_str=True).get(key, Any), value)
         for owner in reversed(rule.__mro__ if rule else ())
-        for key, value in vars(owner).items()
+        for key, value in [
+            *vars(owner).items()
+        ]  # From Python 3.14, reading annotations adds to it.
         if isinstance(value, FieldInfo)
     }
 

@@ -165,6 +165,8 @@ def test_on_a_phone_all_fits_and_row_names_stay_and_a_memo_prints_alone(results,
     picture = page.locator("img")
     assert picture.bounding_box()["width"] < 360
     assert picture.evaluate("img => img.naturalWidth") < 1000  # It is laid out for a column.
+    assert page.locator(".scroll").first.evaluate("box => box.scrollWidth == box.clientWidth")
+    page.set_viewport_size({"width": 640, "height": 700})  # Too wide for a list, so it scrolls.
     assert page.locator(".scroll").first.evaluate("box => (box.scrollLeft = 300, box.scrollLeft)")
     assert 0 <= page.locator("tbody th").first.bounding_box()["x"] < 30
     assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) == 2

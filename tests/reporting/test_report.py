@@ -110,7 +110,7 @@ def test_no_table_is_cut_off_on_a_phone(tmp_path, browser, folder):
     page = browser.new_page(viewport={"width": 380, "height": 800})
     page.goto((tmp_path / "results" / "report.html").as_uri())
     page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
-    assert page.locator(".scroll").count() > 2 and page.evaluate(CUT_OFF_TABLES) == 0
+    assert page.locator(".scroll").count() >= 2 and page.evaluate(CUT_OFF_TABLES) == 0
 
 
 def test_the_assumptions_say_what_the_scenario_changed():

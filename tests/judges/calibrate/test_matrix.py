@@ -65,7 +65,7 @@ def test_an_empty_cell_is_filled_from_the_others(read):
 @pytest.mark.parametrize(
     ("text", "kind", "words"),
     [
-        ("judge,human,x\nx,0.2,0.7", None, "--matrix pass-rate, --matrix win-rate"),
+        ("judge,human,x\nx,0.2,0.7", None, "--matrix pass-rate, win-rate"),
         ("judge,human,x\nx,0.2,0.7", "rate", "unknown kind"),
         ("judge,human,x\nx,0.5,70", "pass-rate", "column 'human'.*may be a fraction"),
         ("judge,human,x\nx,0.2,1", "pass-rate", "infinite lift"),
