@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 from matplotlib.ticker import FixedLocator
+from pypdf import PdfReader
 
 import simulator
 from simulator import InputError
@@ -169,7 +170,8 @@ def test_on_a_phone_all_fits_and_row_names_stay_and_a_memo_prints_alone(results,
     page.set_viewport_size({"width": 640, "height": 700})  # Too wide for a list, so it scrolls.
     assert page.locator(".scroll").first.evaluate("box => (box.scrollLeft = 300, box.scrollLeft)")
     assert 0 <= page.locator("tbody th").first.bounding_box()["x"] < 30
-    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) == 2
+    printed = " ".join(sheet.extract_text() for sheet in PdfReader(io.BytesIO(page.pdf())).pages)
+    assert printed.count("Mandate") == 170 and "What this rests on" not in printed
 
 
 @pytest.mark.slow
