@@ -42,7 +42,8 @@ def leading(whole: Report, outcome: Outcome, worlds: Worlds) -> Report:
         findings=[*answers],
         details=[*whole.findings, *whole.details],
         tables=[_table(worlds, about), *(replace(sheet, is_open=False) for sheet in whole.tables)],
-        figures=[figure, *whole.figures],
+        # A world's own chart of the same would only repeat one panel.
+        figures=[figure, *(own for own in whole.figures if not own.name.startswith(figure.name))],
     )
 
 
