@@ -6,7 +6,7 @@ from simulator.common.arrays import Array
 from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Outcome
 from simulator.experiments.concentration import concentrated_above
-from simulator.experiments.intervals import t_margin
+from simulator.experiments.intervals import mean_interval
 from simulator.experiments.summary import final_shares, final_values
 from simulator.experiments.variants import with_lifts
 from simulator.experiments.verdicts import UNBIASED
@@ -38,9 +38,10 @@ def cause_of(runner: Runner, market: Scenario, arm: str, holder: str | None = No
             if holder:
                 ends = final_shares(tables["shares"], ["arm"])
                 shares = ends.loc[ends["model"] == holder, "share"]
-            if abs(shares.mean() - limit) > t_margin(shares.sem(), count, 0.99):
+            mean, low, high = mean_interval(shares, 0.99)
+            if low > limit or high < limit:
                 break
-        return bool(shares.mean() > limit)
+        return mean > limit
 
     if concentrates(load_scenario(market, UNBIASED)):
         return NO_BIAS

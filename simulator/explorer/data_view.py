@@ -16,6 +16,7 @@ from simulator.studies.options import options_of
 
 UPLOADED: Recent[Scenario] = Recent(20)
 FILES = "log files"  # In the session, since an upload control forgets them when it is out of view.
+WHICH_KIND = "What does the file hold?"
 KINDS = {
     "log": "A log: a row for each score, or for each comparison of two texts",
     "pass-rate": "A pass-rate table: the share of each writer's texts that each judge passes",
@@ -43,7 +44,7 @@ def show() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         display.paragraphs([f"Loaded: {', '.join(name for name, _ in files)}"])
         st.button("Remove", on_click=st.session_state.pop, args=[FILES])
-    kind = address.choice(Control("log.kind", "What does the file hold?", "", "", KINDS))
+    kind = address.choice(Control("log.kind", WHICH_KIND, "", "", KINDS))
     with st.expander("How to read the file"):
         options, labels = _reading_controls()
     if kind:
@@ -61,7 +62,7 @@ def show() -> None:
 
 def _reading_controls() -> tuple[dict[str, Any], dict[str, str]]:
     """The values of those options of `calibrate` that have a title, and each flag's label."""
-    options, labels = {}, {"--matrix": "What does the file hold?"}
+    options, labels = {}, {"--matrix": WHICH_KIND}
     for name, (field, option) in options_of(Calibrate).items():
         if field.title:
             labels[option.written] = field.title

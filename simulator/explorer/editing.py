@@ -5,6 +5,7 @@ Every key that has a title in the schema gets a control. A few more add or remov
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -81,11 +82,16 @@ def _key_controls(scenario: Scenario) -> Iterator[Control]:
             yield of_field(key, declared, getattr(section, field), **own)
 
 
+@cache
+def _built_in_worlds() -> Mapping[str, str]:
+    return {w.name: f"{w.name}: {w.title}" for w in read_hypotheses(BUILT_IN)[0] if w.title}
+
+
 def _shaping_controls(base: Scenario) -> Iterator[Control]:
     own = ",".join(base.worlds) or BY_DIALS
     worlds = {own: "Side by side"} if len(base.worlds) > 1 else {}
     worlds |= {name: Path(name).name for name in base.worlds}
-    worlds |= {w.name: f"{w.name}: {w.title}" for w in read_hypotheses(BUILT_IN)[0] if w.title}
+    worlds |= _built_in_worlds()
     worlds[BY_DIALS] = "The scenario's evidence, with a bias that you can set"
     yield Control(WORLDS, "World", "An account of how judges behave.", own, worlds, WORLD)
     arms, judges = base.default_arms(), known_names(base.evidence.data, base.models).judges

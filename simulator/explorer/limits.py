@@ -47,8 +47,9 @@ def sizes(scenario: Scenario) -> dict[str, int]:
 
 
 def check_sizes(scenario: Scenario, own: Scenario | None = None) -> None:
+    allowed = sizes(own) if own else MOST
     for what, size in sizes(scenario).items():
-        if size > max(MOST[what], sizes(own)[what] if own else 0):
+        if size > max(MOST[what], allowed[what]):
             raise InputError(
                 f"{size:,} {what} are over the explorer's limit of {MOST[what]:,}. Choose fewer."
             )

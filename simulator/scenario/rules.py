@@ -26,9 +26,8 @@ def own_keys(rule: type | None) -> dict[str, tuple[Any, FieldInfo]]:
     return {
         key: (inspect.get_annotations(owner, eval_str=True).get(key, Any), value)
         for owner in reversed(rule.__mro__ if rule else ())
-        for key, value in [
-            *vars(owner).items()
-        ]  # From Python 3.14, reading annotations adds to it.
+        # A copy, since from Python 3.14 reading the annotations adds to the original.
+        for key, value in vars(owner).copy().items()
         if isinstance(value, FieldInfo)
     }
 
