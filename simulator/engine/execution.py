@@ -18,6 +18,7 @@ from simulator.engine.outcome import Tables
 from simulator.engine.pausing import PausedMarkets
 from simulator.engine.recording import Keep
 from simulator.market.breakdowns import ACCESS
+from simulator.scenario.draws import from_ranges, in_turn
 from simulator.scenario.schema import Scenario
 
 WORTH_WORKERS = 5.0  # Seconds of work, below which starting processes costs more than it saves.
@@ -41,9 +42,9 @@ class Run:
         scenario = self.scenario
         irrelevant = {"name", "question", "rounds", "replicates", "policies", "arms", "sources"}
         policies = [policy.model_dump_json() for policy in scenario.policies_of(self.arm).values()]
-        if scenario.behaviours:  # What is stated is not drawn.
-            sides = scenario.applicants, scenario.employers
-            policies += [str(sorted(side.model_fields_set)) for side in sides]
+        if scenario.draws_keys:  # What is drawn depends on what is stated, and on the replicates.
+            turns = in_turn(scenario)
+            policies.append(str([turns, from_ranges(scenario, turns[0]), scenario.replicates]))
         recipe = "\n".join([scenario.model_dump_json(exclude=irrelevant), self.keep, *policies])
         digest = hashlib.sha256(recipe.encode()).hexdigest()[:24]
         replicates = range(scenario.replicates) if self.replicates is None else self.replicates

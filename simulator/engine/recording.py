@@ -8,6 +8,7 @@ import numpy as np
 from simulator.common.arrays import Array
 from simulator.engine.trends import WATCHED, is_long_enough, late_change
 from simulator.market.breakdowns import record_displaced
+from simulator.market.counterfactual import POOLED_ROUNDS
 from simulator.market.metrics import FINAL_ROUNDS
 from simulator.scenario.schema import Scenario
 
@@ -34,7 +35,7 @@ class Recording:
         market, state, keep = self._market, self._market.state, self._keep
         state.scenario = state.scenario.model_copy(update={"rounds": scenario.rounds})
         final = max(0, scenario.rounds - FINAL_ROUNDS)
-        market.skip_penalty_until(0 if keep == "all" else final, WATCHED)
+        market.skip_penalty_until(0 if keep == "all" else final - POOLED_ROUNDS + 1, WATCHED)
         # What was kept only for being among the last rounds no longer is.
         self._metrics = [row for row in self._metrics if keep == "all" or row["round"] >= final]
         for table, rows in self._records.items():

@@ -15,7 +15,7 @@ def is_long_enough(scenario: Scenario, arm: str) -> bool:
     start or end in them or later.
     """
     rates = [each.settings.revision_rate for each in scenario.employer_segments()]
-    slowest = min(filter(None, [scenario.applicants.revision_rate, *rates]), default=1.0)
+    slowest = min(filter(None, [*scenario.revision_rates(), *rates]), default=1.0)
     events = [at for p in scenario.policies_of(arm).values() for at in (p.start, p.end) if at]
     is_slow = (1 - slowest) ** (scenario.rounds // 4) > 0.05
     return not is_slow and max(events, default=0) <= scenario.rounds / 2

@@ -9,8 +9,10 @@ import pandas as pd
 
 from simulator.common.english import counted
 from simulator.market.metrics import FINAL_ROUNDS
+from simulator.scenario.parameters import listed_as_uncertain
 from simulator.scenario.policy_spec import PolicySpec
 from simulator.scenario.schema import BASELINE, Scenario
+from simulator.scenario.sources import DIALS
 
 
 def cautions(scenario: Scenario, arms: Iterable[str]) -> list[str]:
@@ -32,6 +34,9 @@ def _market(scenario: Scenario) -> Iterator[str]:
             yield caution
         for key in side.model_extra:
             yield f"The key {key} acts only under another rule than {side.rule}."
+    for parameter in listed_as_uncertain(scenario):
+        if parameter.stated and not (scenario.evidence.control and parameter.key in DIALS):
+            yield f"The uncertain key {parameter.key} is stated, so it is held and not drawn."
     if applicants.count * applicants.applications <= employers.count * employers.shortlist:
         yield "Pools are no larger than shortlists on average, so judges decide little."
     settings = [segment.settings for segment in scenario.employer_segments()]

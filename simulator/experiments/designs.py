@@ -15,7 +15,13 @@ from simulator.experiments.concentration import NO_MAJORITY, winners_in
 from simulator.experiments.impact import GROUPS_COMPARED
 from simulator.experiments.intervals import means_by
 from simulator.experiments.playing import play
-from simulator.experiments.summary import final_rows, final_shares, final_values, summarise
+from simulator.experiments.summary import (
+    final_rows,
+    final_shares,
+    final_values,
+    summarise,
+    with_ranges,
+)
 from simulator.experiments.variants import varied
 from simulator.experiments.vary import MOST_POINTS, as_column
 from simulator.scenario.schema import Scenario
@@ -58,8 +64,9 @@ def outcomes_at(runner: Runner, points: Sequence[Point], cells: Iterable[Cell]) 
     shares = writers.groupby([*keys, "model"], sort=False)["share"].mean().reset_index()
     replicates = finals.drop(columns=GROUPS_COMPARED, errors="ignore")
     replicates.insert(len(keys), "winner", finals.join(winners, keys)["winner"].fillna(NO_MAJORITY))
+    summary = summarise(finals, CELL)
     return {
-        "summary": summarise(finals, CELL),
+        "summary": with_ranges(summary, finals, CELL) if points[0].scenario.draws_keys else summary,
         "writers": means_by(shares, [*CELL, "model"], "share", 0, 1),
         "replicates": replicates,
         "horizons": played.horizons.rename(columns={"rounds": "horizon"}),
@@ -67,7 +74,10 @@ def outcomes_at(runner: Runner, points: Sequence[Point], cells: Iterable[Cell]) 
 
 
 def with_values(tables: Tables, points: Sequence[Point]) -> Tables:
-    """With a column for each varied key, in place of the point's position."""
+    """With a column for each varied key, in place of the point's position.
+
+    A metric with a key's name, as `edge` has, becomes NAME_in_force.
+    """
     keys = pd.DataFrame(
         {key: as_column([point.values[key] for point in points]) for key in points[0].values},
         index=range(len(points)),
@@ -75,6 +85,6 @@ def with_values(tables: Tables, points: Sequence[Point]) -> Tables:
     return {
         name: keys.iloc[table["point"]]
         .reset_index(drop=True)
-        .join(table.drop(columns="point").reset_index(drop=True))
+        .join(table.drop(columns="point").reset_index(drop=True), rsuffix="_in_force")
         for name, table in tables.items()
     }

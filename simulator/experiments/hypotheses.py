@@ -1,6 +1,7 @@
 """Named hypotheses about the judges: the built-in ones, and a user's own."""
 
 from collections.abc import Collection, Iterable
+from functools import cache
 from pathlib import Path
 
 from pydantic import Field
@@ -12,7 +13,14 @@ from simulator.scenario.evidence.schema import BUNDLED, HUMAN, read_evidence
 from simulator.scenario.keys import folded
 from simulator.scenario.loading import Source, load_scenario
 from simulator.scenario.schema import Scenario
-from simulator.scenario.sources import BUNDLED_FOLDER, DIALS, bundled_names, locate
+from simulator.scenario.sources import (
+    BUNDLED_FOLDER,
+    CROSS_MODEL,
+    DIALS,
+    STRENGTH,
+    bundled_names,
+    locate,
+)
 
 BY_HAND_AT_FIRST = 0.55
 
@@ -24,9 +32,10 @@ class Hypothesis(Section):
     meaning: str
     title: str = ""  # For figures.
     status: str = ""  # Whether anybody has seen such judges.
-    dials: dict[str, float] = Field(default_factory=dict)
+    dials: dict[str, bool | float] = Field(default_factory=dict)  # The keys that it decides.
     strength_range: tuple[float, float] | None = None
-    # From a user's evidence or scenario:
+    keys: Document = Field(default_factory=dict)  # What the user set on top of it.
+    # Unless it takes the scenario's own evidence:
     evidence: Document | None = None
     models: Document = Field(default_factory=dict)
     writers: dict[str, float] = Field(default_factory=dict)
@@ -38,23 +47,7 @@ OWN_STYLE = Hypothesis(
     title="Each judge favours its own style",
     status="a hypothesis",
     meaning="each judge favours only text that it or its vendor wrote (not seen in data so far)",
-    dials={"evidence.cross_model": 0, "evidence.strength": 1},
-)
-AS_MEASURED = Hypothesis(
-    name="as-measured",
-    title="Judges of 2024\N{EN DASH}25",
-    status="measured",
-    meaning="judges strongly favour nearly all model-written text, as was measured",
-    dials={"evidence.cross_model": 1, "evidence.strength": 1},
-)
-WHOLE_RESUME = Hypothesis(
-    name="whole-resume",
-    title="Judges of whole résumés",
-    status="one unreviewed re-run",
-    meaning="the measured preferences shrink to about a tenth on whole résumés, as in one "
-    "unreviewed study",
-    dials={"evidence.cross_model": 1, "evidence.strength": 0.1},
-    strength_range=(0.04, 0.16),
+    dials={CROSS_MODEL: 0, STRENGTH: 1},
 )
 AS_GIVEN = Hypothesis(name="as-given", meaning="judges behave as the scenario says")
 NO_BIAS = Hypothesis(
@@ -62,22 +55,39 @@ NO_BIAS = Hypothesis(
     title="No bias",
     status="the control",
     meaning="no judge favours any writer",
-    dials={"evidence.cross_model": 0, "evidence.strength": 0},
+    dials={CROSS_MODEL: 0, STRENGTH: 0, "evidence.control": True},
 )
-BY_DIALS = {each.name: each for each in (NO_BIAS, OWN_STYLE, AS_MEASURED, WHOLE_RESUME, AS_GIVEN)}
-CURRENT = "current-models"  # The world of the bundled scenario of that name.
-BUILT_IN = [*BY_DIALS, CURRENT]
-
-
-def current_models() -> Hypothesis:
-    about = {
+ON_ANY_EVIDENCE = {each.name: each for each in (NO_BIAS, OWN_STYLE, AS_GIVEN)}
+CURRENT = "current-models"
+# Each of these has the judges of the bundled scenario of its name.
+MEASURED = {
+    "as-measured": {
+        "title": "Judges of 2024\N{EN DASH}25",
+        "status": "measured",
+        "meaning": "judges strongly favour nearly all model-written text, as was measured",
+    },
+    "whole-resume": {
+        "title": "Judges of whole résumés",
+        "status": "one unreviewed re-run",
+        "meaning": "the measured preferences shrink to about a tenth on whole résumés, as in one "
+        "unreviewed study",
+    },
+    CURRENT: {
         "title": "Judges of 2026",
         "status": "measured once, unreviewed",
         "meaning": "nearly all judges like the same writer best, as current models did in one "
         "unreviewed replication",
-    }
-    world = _from_scenario(load_scenario(BUNDLED_FOLDER / f"{CURRENT}.toml"), CURRENT)
-    return world.model_copy(update=about)
+    },
+}
+BUILT_IN = [NO_BIAS.name, OWN_STYLE.name, *MEASURED, AS_GIVEN.name]
+
+
+@cache
+def built_in_world(name: str) -> Hypothesis:
+    if name in ON_ANY_EVIDENCE:
+        return ON_ANY_EVIDENCE[name]
+    world = _from_scenario(load_scenario(BUNDLED_FOLDER / f"{name}.toml"), name)
+    return world.model_copy(update={**MEASURED[name], "dials": {CROSS_MODEL: 1.0}})
 
 
 def default_hypotheses(
@@ -88,7 +98,7 @@ def default_hypotheses(
     has_lifts = any(model.has_lifts() for model in scenario.models.values())
     is_usual = scenario.evidence.source == BUNDLED[0] and scenario.evidence.strength == 1
     if is_usual and not has_lifts and dials.isdisjoint(map(folded, [*held, *changed])):
-        return [OWN_STYLE, AS_MEASURED, WHOLE_RESUME, current_models()]
+        return [OWN_STYLE, *map(built_in_world, MEASURED)]
     return [AS_GIVEN]
 
 
@@ -114,7 +124,7 @@ def _read(source: Source, files: list[Path]) -> Hypothesis:
         return _from_scenario(scenario, scenario.name)
     spelling = str(source).strip().replace(" ", "-").replace("é", "e")
     if name := find_name(spelling, BUILT_IN):
-        return BY_DIALS.get(name) or current_models()
+        return built_in_world(name)
     path = _locate(source)
     if path.suffix.lower() not in (".toml", ".json"):
         raise InputError("for a log, run `hiresim calibrate` on it, then name its results folder.")
@@ -144,7 +154,7 @@ def _from_scenario(scenario: Scenario, name: str) -> Hypothesis:
     ranges = {each.key: each.range for each in scenario.sources}
     return Hypothesis(
         name=name,
-        strength_range=ranges.get("evidence.strength"),
+        strength_range=ranges.get(STRENGTH),
         meaning=f"judges behave as in the scenario '{name}'",
         evidence=scenario.evidence.model_dump(mode="json", exclude_unset=True)
         | {

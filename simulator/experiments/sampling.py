@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -20,7 +19,7 @@ from simulator.scenario.evidence_parameters import (
     with_figures,
 )
 from simulator.scenario.keys import folded
-from simulator.scenario.parameters import parameters
+from simulator.scenario.parameters import models_in_use, parameters, value_at
 from simulator.scenario.schema import BASELINE, Scenario
 
 
@@ -28,7 +27,7 @@ def unknowns(
     scenario: Scenario, arms: list[str], vary: Sequence[Varied], held: Sequence[str] = ()
 ) -> list[Parameter]:
     """Those that are varied, or else every parameter with a range that is not held."""
-    known = {p.key: narrowed(p, scenario) for p in parameters(scenario, arms)}
+    known = {p.key: p for p in parameters(scenario, arms)}
     for key, side in zip(RULES, SIDES, strict=True):
         if not scenario.behaviours and len(rules := rules_for(getattr(scenario, side))) > 1:
             known[key] = replace(known[key], choices=rules, plausible=(0, 1))
@@ -40,7 +39,9 @@ def unknowns(
             for side in (SIDES if scenario.behaviours else frozen)
             for key in LEARNING
         )
-        fixed = set(map(folded, held))
+        fixed, table = set(map(folded, held)), scenario.model_table()
+        if not set(table.indexes(models_in_use(scenario, arms)[1])) & set(table.unmeasured):
+            fixed.add(folded("evidence.unmeasured_taste"))
         free = (p for p in known.values() if folded(p.key) not in fixed)
         return [p for p in free if p.plausible and not p.key.startswith(idle)]
     chosen = []
@@ -57,29 +58,6 @@ def unknowns(
                 ranged = (key for key, parameter in known.items() if parameter.plausible)
                 chosen.append(known[match_name(each.key, ranged, "key with a range")])
     return chosen
-
-
-def narrowed(parameter: Parameter, scenario: Scenario) -> Parameter:
-    """Narrow a general range to what makes sense in this scenario."""
-    if parameter.key == "applicants.applications" and parameter.plausible:
-        low, high = (min(end, scenario.employers.count) for end in parameter.plausible)
-        return replace(parameter, plausible=(low, high) if low < high else None)
-    return parameter
-
-
-def value_at(parameter: Parameter, unit: float) -> Any:
-    """Uniform over the range, or normal within its 95% interval where there is a standard error."""
-    if choices := parameter.choices:
-        return choices[min(int(unit * len(choices)), len(choices) - 1)]
-    assert parameter.plausible
-    low, high = parameter.plausible
-    if isinstance(parameter.value, int):
-        return min(int(low + unit * (high - low + 1)), int(high))
-    if parameter.se:
-        z = ndtri(0.025 + 0.95 * unit) / ndtri(0.975)
-        reach = high - parameter.value if z > 0 else parameter.value - low
-        return float(np.clip(parameter.value + z * reach, low, high))
-    return float(low + unit * (high - low))
 
 
 def plausible_draws(
@@ -107,16 +85,8 @@ def drawn_point(
     drawn = list(zip(factors, units, strict=False))
     if rules := {p.key: value_at(p, unit) for p, unit in drawn if p.choices}:
         # A rule may give a key another range, as `imitate` does for the intensity.
-        own = dict(ranges(scenario, rule_pairs(scenario)[0] | rules))
-        drawn = [
-            (
-                replace(p, plausible=(own[p.key][0], own[p.key][1]))
-                if p.key in own and not p.stated
-                else p,
-                unit,
-            )
-            for p, unit in drawn
-        ]
+        own = {p.key: p for p in ranges(scenario, rule_pairs(scenario)[0] | rules)}
+        drawn = [(p if p.stated else own.get(p.key, p), unit) for p, unit in drawn]
     values = {p.key: value_at(p, unit) for p, unit in drawn}
     figures = {p.key: values[p.key] for p in factors if is_lift_figure(p)}
     others = {key: value for key, value in values.items() if key not in figures}
@@ -130,4 +100,6 @@ def stated_keys(scenario: Scenario) -> list[str]:
     held = [p.key for p in parameters(scenario, [BASELINE, *scenario.policies]) if p.stated]
     if not scenario.evidence.data.comparisons:  # A whole table is taken as measured.
         held += ["evidence.cross_model", "evidence.kinship"]
+    if not scenario.evidence.data.lifts_need_wording():  # Scores measure the size directly.
+        held.append("evidence.strength")
     return held

@@ -13,6 +13,8 @@ from simulator.market.metrics import FINAL_ROUNDS, STANDARD_METRICS, metric_name
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.schema import BASELINE
 
+RANGE = {"median": 0.5, "p10": 0.1, "p90": 0.9}
+
 
 def final_rows(frame: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     last = frame.groupby([*by, "replicate"], sort=False)["round"].transform("max")
@@ -63,6 +65,14 @@ def summarise(
     # The standard metrics always have a row; a policy's own only where they are measured.
     shown = table["metric"].isin(STANDARD_METRICS) | (table["n"] > 0)
     return table[shown & (table["metric"] != GROUPS_COMPARED)].reset_index(drop=True)
+
+
+def with_ranges(summary: pd.DataFrame, finals: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    """Where each replicate draws its own assumptions: the median market, and the middle 80%."""
+    long = finals.drop(columns="replicate").melt(list(by), var_name="metric")
+    values = long.groupby([*by, "metric"], sort=False)["value"]
+    ranges = pd.DataFrame({name: values.quantile(level) for name, level in RANGE.items()})
+    return summary.join(ranges, on=[*by, "metric"])
 
 
 def _widen_impact_ratios(table: pd.DataFrame) -> None:

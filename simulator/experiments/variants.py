@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from simulator.common.arrays import Array
 from simulator.common.errors import InputError, find_name, match_name
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.keys import folded, key_path
@@ -93,18 +92,15 @@ def _with_edge(scenario: Scenario, edge: Any) -> Scenario:
         )
     if isinstance(edge, bool) or not isinstance(edge, int | float):
         raise InputError(f"{edge!r} is not a number. Write an edge such as 0.5.")
-    return with_lifts(scenario, table.lift + (edge - own) * np.eye(len(table.names)))
-
-
-def with_lifts(scenario: Scenario, lifts: Array) -> Scenario:
-    """With this table, as [judge, writer], in place of the evidence's."""
-    names = scenario.model_names()
+    lifts = table.lift + (edge - own) * np.eye(len(table.names))
     changes = {
-        f'models."{judge}".lifts': dict(zip(names, row, strict=True))
-        for judge, row in zip(names, lifts.tolist(), strict=True)
+        f'models."{judge}".lifts': dict(zip(table.names, row, strict=True))
+        for judge, row in zip(table.names, lifts.tolist(), strict=True)
         if judge != HUMAN
     }
-    return load_scenario(scenario, {**changes, "evidence.strength": 1.0})
+    return load_scenario(
+        scenario, {**changes, "evidence.strength": 1.0}
+    )  # They are scaled already.
 
 
 def _room_made(scenario: Scenario, values: Mapping[str, Any]) -> dict[str, float]:
@@ -153,7 +149,11 @@ def check_reported(metric: str, markets: Iterable[Scenario], arms: list[str]) ->
     from simulator.market.model import HiringMarket  # Mesa is slow to import.
 
     for market, arm in product(markets, arms):
-        model = HiringMarket(market, policy=arm)
+        own = [getattr(policy, "own_metrics", ()) for policy in market.policies_of(arm).values()]
+        if any(metric in names for names in own) or (metric == "impact_ratio" and market.groups):
+            return
+        at_once = {name: p.model_copy(update={"start": 0}) for name, p in market.policies.items()}
+        model = HiringMarket(market.model_copy(update={"policies": at_once}), policy=arm)
         model.step()
         if metric in model.state.metrics:
             return

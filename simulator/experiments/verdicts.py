@@ -29,8 +29,13 @@ HEAD_START = 0.8
 STARTS = ["start", "part"]  # The labels that tell an arm's verdict runs apart.
 CONCENTRATED = "concentrated"
 ALSO_WITHOUT_BIAS = "concentrated without bias too"
-# With no bias the other two dials do nothing; fixing them lets a sweep share its controls.
-UNBIASED = {"evidence.strength": 0.0, "evidence.cross_model": 0.0}
+# The two dials do nothing in the control. Fixing them lets markets that differ in them share it.
+UNBIASED = {
+    "evidence.control": True,
+    "evidence.strength": 0.0,
+    "evidence.cross_model": 0.0,
+    "worlds": [],
+}
 
 
 def contenders(scenario: Scenario) -> list[str]:

@@ -10,16 +10,16 @@ import numpy as np
 from simulator.common.errors import error_context
 from simulator.experiments.designs import Point
 from simulator.experiments.hypotheses import Hypothesis
-from simulator.experiments.sampling import drawn_point, plausible_draws, unknowns, value_at
+from simulator.experiments.sampling import drawn_point, plausible_draws, unknowns
 from simulator.experiments.vary import Varied
 from simulator.scenario.behaviours import RULES
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.evidence.settings import ModelSettings
 from simulator.scenario.evidence_parameters import Parameter
 from simulator.scenario.loading import load_scenario
-from simulator.scenario.parameters import models_in_use
+from simulator.scenario.parameters import listed_as_uncertain, models_in_use, value_at
 from simulator.scenario.schema import Scenario
-from simulator.scenario.sources import DIALS
+from simulator.scenario.sources import DIALS, STRENGTH
 
 POLISH = "polish_share"
 RULE = "employers.rule"
@@ -68,12 +68,15 @@ class Sampler:
     def _factors(self, market: Scenario) -> list[Parameter]:
         factors = unknowns(market, self.arms, self.vary, [*self.held, *DIALS, *RULES])
         if strengths := self.hypothesis.strength_range:
-            factors.append(Parameter("evidence.strength", 0.0, "assumed", "", strengths))
+            factors.append(Parameter(STRENGTH, 0.0, "assumed", "", strengths))
+        else:
+            listed = listed_as_uncertain(market)
+            factors += [p for p in listed if p.key == STRENGTH and not p.stated]
         return factors
 
 
 def with_polish(scenario: Scenario, share: float, arms: list[str]) -> Scenario:
-    """Count a share of each writer's advantage with other models' judges as better writing.
+    """Count a share of the judges' shared taste as better writing.
 
     Every judge's scores stay as they were. But interviewers reward that part too, and no policy
     that removes bias takes it away.
@@ -81,10 +84,8 @@ def with_polish(scenario: Scenario, share: float, arms: list[str]) -> Scenario:
     table, strength = scenario.model_table(), scenario.evidence.strength
     writers, judges = models_in_use(scenario, arms)
     polish = np.zeros(len(table.names))
-    for writer in writers:
-        others = table.indexes([name for name in scenario.employers.judges if name != writer])
-        if writer != HUMAN and len(others):
-            polish[table.index(writer)] = share * table.lift[others, table.index(writer)].mean()
+    models = table.indexes([name for name in writers if name != HUMAN])
+    polish[models] = share * table.peers.shared_taste(table.lift)[models]
     if not polish.any():
         return scenario
     changes: dict[str, Any] = {}

@@ -78,8 +78,7 @@ def applicants_learn(state: MarketState, rule: ApplicantRule) -> None:
     settings, people, tally = state.scenario.applicants, state.applicants, state.tally
     _add_to_record(state.public_applications, tally.applications, settings.public_decay)
     _add_to_record(state.public_callbacks, tally.callbacks, settings.public_decay)
-    own = [group.revision_rate for group in state.scenario.groups.values()] or [None]
-    rates = np.array([settings.revision_rate if rate is None else rate for rate in own])
+    rates = np.array(state.scenario.revision_rates())
     revising = _revising(state.streams.key("applicant revises"), rates, people.group)
     if len(revising):
         chosen = np.asarray(rule.choose(state, revising))

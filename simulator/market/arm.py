@@ -32,6 +32,8 @@ def build_screening(state: MarketState, segment: Segment, policies: Iterable[Hoo
         if policy.acts_in(state.round) and type(policy).change_screening != Hooks.change_screening:
             policy.change_screening(screening, state)
             check_screening(screening, policy.kind)
+    if state.scenario.evidence.control:
+        screening.lift[:] = 0
     return screening
 
 
@@ -87,10 +89,15 @@ class Arm:
     def set_terms(self) -> None:
         """Work out this round's models, how employers screen, and what writers cost applicants."""
         state = self._state
+        state.policies_in_force = tuple(
+            place for place, (policy, _) in enumerate(self._policies) if policy.acts_in(state.round)
+        )
         for policy, _ in self.in_force():
             if type(policy).change_models != Hooks.change_models:
                 policy.change_models(state)
                 check_models(state.table, policy.kind)
+        if state.scenario.evidence.control:
+            state.table.lift[:] = 0
         before, state.screenings = state.screenings, []
         for tier in self._employer_tiers:
             segment = state.segments[state.employers.segment[tier.members[0]]]

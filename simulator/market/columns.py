@@ -143,11 +143,15 @@ class Screeners:
 class Sampled:
     """Callbacks by employer, in the pools that are screened again; zero in the others."""
 
-    def __init__(self, totals: Array, fair_lists: list[tuple[Pools, Array]]) -> None:
+    def __init__(
+        self, totals: Array, fair_lists: list[tuple[Pools, Array]], by_model: Array
+    ) -> None:
         # Had each résumé alone been written by hand, or with the leading model.
         self.by_hand, self.with_leader = totals[0], totals[1]
         self.callbacks, self.displaced = totals[2], totals[3]
         self.fair_lists = fair_lists  # The positions of those called by judges with no lifts.
+        # [model on offer, employer], over recent rounds: had each alone got that model's lifts.
+        self.by_model = by_model
 
 
 @compiled

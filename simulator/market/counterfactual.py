@@ -6,55 +6,80 @@ Both are found by screening a sample of the pools again, on the same random numb
 import numpy as np
 
 from simulator.common.arrays import Array, compiled
-from simulator.market.columns import Sampled
-from simulator.market.reading import AS_SENT, WITHOUT_LIFTS, read
+from simulator.market.columns import Pools, Sampled
+from simulator.market.reading import AS_SENT, WITHOUT_LIFTS, read, read_in_styles
 from simulator.market.screening import best_of, called_if
 from simulator.market.state import MarketState
-from simulator.market.streams import uniform_at
+from simulator.market.terms import Screening
 from simulator.market.voting import NOBODY
 from simulator.scenario.evidence.lifts import BY_HAND
 
 SAMPLE = 2000  # Applications per round, or 1000 per occupation if that is more.
 FEWEST_CALLBACKS = 100  # One huge pool has too few, and only one judge.
+POOLED_ROUNDS = 10  # In one round's sample, some model would look best treated by chance.
 
 
 def screen_again(state: MarketState) -> Sampled:
     sent, employers = state.applications, len(state.employers.judge)
-    sample = max(SAMPLE, 1000 * len(state.tally.users))
-    count = -(-sample * employers // len(sent.pools.applications))
-    count = max(count, FEWEST_CALLBACKS // state.scenario.employers.shortlist)
-    key, leader = state.streams.key("counterfactual"), BY_HAND
+    leader = BY_HAND
     if state.table.has_human:
         leader = _leading_model(state.tally.writer_shares, state.costs)
     writers = [BY_HAND, leader] if leader != BY_HAND else []
+    models = np.flatnonzero(state.writers_on_offer()[BY_HAND + 1 :]) + BY_HAND + 1
     versions, totals = np.array([WITHOUT_LIFTS, AS_SENT, *writers]), np.zeros((4, employers))
-    fair_lists = []
+    by_model, fair_lists = np.zeros((len(models), employers)), []
+    is_sampled = _sample_of_employers(state)
     for screening, members in state.screenings:
-        pools = sent.pools.of(_sampled(key, employers, count, members))
+        pools = sent.pools.of(members[is_sampled[members] & (sent.pools.sizes[members] > 0)])
         if len(pools.applications):
             seats = screening.seats(state.employers.judge[pools.employers])
             scores = read(state, screening, pools, seats, versions)
             fair = best_of(state, screening, pools, scores[0])
-            called = called_if(state, screening, pools, writers, scores[1:])
-            _count(
-                (pools.employers, pools.starts, pools.applications),
-                called,
-                fair,
-                sent.called,
-                totals,
-            )
+            styled = read_in_styles(state, screening, pools, seats, models, scores[0])
+            called = _callbacks_if(state, screening, pools, writers, scores[1:], styled)
+            totals[: len(writers), pools.employers] = called[: len(writers)]
+            by_model[:, pools.employers] = called[len(writers) :]
+            is_place = fair != NOBODY  # The two shortlists are equally long.
+            is_displaced = is_place & ~sent.called.take(pools.applications[fair])
+            totals[2:, pools.employers] = is_place.sum(axis=1), is_displaced.sum(axis=1)
             fair_lists.append((pools, fair))
-    return Sampled(totals, fair_lists)
+    return Sampled(totals, fair_lists, _pooled(state, models, by_model))
 
 
-@compiled
-def _sampled(key: int, employers: int, count: int, members: Array) -> Array:
-    """Those of the members who are in a sample of all the employers (Floyd's algorithm)."""
-    is_drawn = np.zeros(employers, dtype=np.bool_)
-    for last in range(max(0, employers - count), employers):
-        drawn = int(uniform_at(key, last) * (last + 1))
-        is_drawn[last if is_drawn[drawn] else drawn] = True
-    return members[is_drawn[members]]
+def _callbacks_if(
+    state: MarketState,
+    screening: Screening,
+    pools: Pools,
+    writers: list[int],
+    scores: Array,
+    styled: Array,
+) -> Array:
+    """[version, pool]: the résumés that would be called back, had each alone been that version."""
+    as_read = [*writers, *[None] * len(styled)]  # A style changes nothing that a person sees.
+    called = called_if(state, screening, pools, as_read, np.concatenate([scores, styled]))
+    return np.add.reduceat(called, pools.starts[:-1], axis=1, dtype=np.int64)
+
+
+def _sample_of_employers(state: MarketState) -> Array:
+    """A flag for each. They are taken at even steps in order of lead judge, so that every judge
+    has its share of the sample."""
+    employers = len(state.employers.judge)
+    applications = max(SAMPLE, 1000 * len(state.tally.users))
+    count = -(-applications * employers // len(state.applications.pools.applications))
+    count = min(max(count, FEWEST_CALLBACKS // state.scenario.employers.shortlist), employers)
+    luck = state.streams.uniform("counterfactual", np.arange(employers + 1))
+    in_order = (state.employers.judge + luck[1:]).argsort()
+    is_sampled = np.zeros(employers, dtype=bool)
+    is_sampled[in_order[((np.arange(count) + luck[0]) * employers / count).astype(int)]] = True
+    return is_sampled
+
+
+def _pooled(state: MarketState, models: Array, by_model: Array) -> Array:
+    """Summed over the last rounds, back to any change in the models on offer or the policies."""
+    terms, recent = (models.tolist(), state.policies_in_force), state.recent_callbacks
+    recent[:] = [(then, counts) for then, counts in recent[1 - POOLED_ROUNDS :] if then == terms]
+    recent.append((terms, by_model))
+    return np.asarray(sum(counts for _, counts in recent))
 
 
 @compiled
@@ -65,18 +90,3 @@ def _leading_model(shares: Array, costs: Array) -> int:
         if shares[writer] > most and (shares[writer] > 0 or costs[:, writer].min() < np.inf):
             leader, most = writer, shares[writer]
     return leader
-
-
-@compiled
-def _count(
-    pools: tuple[Array, Array, Array], called_if: Array, fair: Array, called: Array, totals: Array
-) -> None:
-    employers, starts, ids = pools
-    is_called = called.reshape(-1)
-    for pool, employer in enumerate(employers):
-        for version in range(len(called_if)):
-            totals[version, employer] = called_if[version, starts[pool] : starts[pool + 1]].sum()
-        for position in fair[pool]:  # The two shortlists are equally long.
-            if position != NOBODY:
-                totals[2, employer] += 1
-                totals[3, employer] += not is_called[ids[position]]

@@ -69,7 +69,11 @@ def measure(state: MarketState, in_full: bool, only: Iterable[str] | None = None
     rates, added = _count_shares(state), state.metrics
     state.screeners = count_screeners(state)
     employers = len(state.employers.judge)
-    state.sampled = screen_again(state) if in_full else Sampled(np.zeros((4, employers)), [])
+    if in_full:
+        state.sampled = screen_again(state)
+    else:
+        state.sampled = Sampled(np.zeros((4, employers)), [], np.zeros((0, employers)))
+        state.recent_callbacks.clear()
 
     # What policies spend joins the cost of screening.
     spent, readings = added.pop("cost", 0.0), added.pop("human_readings", None)

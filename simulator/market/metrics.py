@@ -78,9 +78,22 @@ def human_penalty(state: MarketState, where: Where) -> Any:
     return with_leader - where.employers(state.sampled.by_hand), with_leader
 
 
-@metric("callbacks displaced", better="lower", **SHARE)
+@metric("model penalty", better="lower", **SHARE)
+def model_penalty(state: MarketState, where: Where) -> Any:
+    """How much lower the chance of a callback is with another model than with the one that judges
+    treat best, for the same résumé. It leaves out better writing."""
+    if len(state.sampled.by_model) < 2:
+        return np.nan
+    callbacks = np.array([where.employers(row) for row in state.sampled.by_model])
+    best = callbacks.max(axis=0)
+    others = (callbacks.sum(axis=0) - best) / (len(callbacks) - 1)
+    return best - others, best
+
+
+@metric("callbacks displaced", **SHARE)
 def displaced(state: MarketState, where: Where) -> Any:
-    """The share of callbacks that would have gone to somebody else if the judges had no lifts."""
+    """The share of callbacks that would have gone to somebody else if the judges had no lifts.
+    It is small once everybody uses the favourite model, so it is no measure of harm."""
     return where.employers(state.sampled.displaced), where.employers(state.sampled.callbacks)
 
 

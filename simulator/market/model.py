@@ -21,8 +21,8 @@ from simulator.market.opening import open_market
 from simulator.market.people import replace_leavers
 from simulator.market.screening import screen
 from simulator.market.streams import Streams
-from simulator.scenario.behaviours import behaving
 from simulator.scenario.checks import check_arm
+from simulator.scenario.draws import as_drawn
 from simulator.scenario.loading import Source, load_scenario
 from simulator.scenario.registry import (
     APPLICANT_RULES,
@@ -61,7 +61,7 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"rng: {rng!r} is not a seed. Give a whole number, 0 or more.")
         check_arm(scenario, policy)
-        scenario = behaving(scenario, int(seed), replicate)
+        scenario = as_drawn(scenario, int(seed), replicate)
         self._has_agents = True  # Mesa's own set-up must not make them.
         super().__init__(rng=int(seed))
         self._has_agents = False
@@ -107,7 +107,7 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
         self.running = self.round < state.scenario.rounds
 
     def skip_penalty_until(self, round: int, only: Sequence[str] | None = None) -> None:
-        """For speed, leave out `human_penalty`, `displaced` and breakdowns before this round.
+        """For speed, leave out the penalties, `displaced` and breakdowns before this round.
 
         With `only`, leave out other metrics too, unless a user's rule or metric may need them.
         """

@@ -46,6 +46,28 @@ def read(
     return scores
 
 
+def read_in_styles(
+    state: "MarketState",
+    screening: Screening,
+    pools: Pools,
+    seats: Array,
+    models: Array,
+    without_lifts: Array,
+) -> Array:
+    """[model, seat, position]: the scores, had the judges taken each résumé for that model's.
+
+    A résumé gets the model's lifts and any adjustments for it, and keeps its own polish.
+    """
+    if screening.adjustments:  # They are made below, for each model.
+        unadjusted = replace(screening, adjustments=[])
+        without_lifts = read(state, unadjusted, pools, seats, np.array([WITHOUT_LIFTS]))[0]
+    lifts = screening.lift_in_effect.T[models][:, seats.T] * state.employers.scale[pools.employers]
+    scores: Array = without_lifts + lifts.astype(float32).repeat(pools.sizes, axis=2)
+    if screening.adjustments:
+        _adjust(state, screening, pools, seats, models, scores)
+    return scores
+
+
 def _adjust(
     state: "MarketState",
     screening: Screening,

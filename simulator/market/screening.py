@@ -69,7 +69,11 @@ def _listed(best: Array, ids: Array, scores: Array) -> tuple[Array, Array, Array
 
 
 def called_if(
-    state: MarketState, screening: Screening, pools: Pools, writers: list[int], scores: Array
+    state: MarketState,
+    screening: Screening,
+    pools: Pools,
+    writers: list[int | None],
+    scores: Array,
 ) -> Array:
     """[writer, position]: whether a résumé is called back if it alone uses that writer.
 

@@ -53,6 +53,8 @@ class MarketState:
     screeners: Screeners = field(init=False)
     sampled: Sampled = field(init=False)
     adopters: Array | None = None  # The employers of a policy that only some adopt.
+    policies_in_force: tuple[int, ...] = ()  # By their place in the arm.
+    recent_callbacks: list[tuple[Any, Array]] = field(default_factory=list)  # For `model_penalty`.
     metrics: dict[str, float] = field(default_factory=dict)  # This round's; policies may add some.
     records: list[tuple[str, dict[str, Any]]] = field(default_factory=list)  # (table, columns)
     _memories: list[tuple[object, dict[str, Any]]] = field(default_factory=list)

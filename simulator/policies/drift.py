@@ -24,7 +24,7 @@ class Drift(Policy):
     priority = -1
     judges: list[Judge] | None = setting(None, "The judges that drift; by default all")
     validity: Number = assumed(0.0, "The whole change in validity", ge=-1, le=1)
-    lift: Lift = assumed(0.0, "The whole change in the lift for its own text, times `strength`")
+    lift: Lift = assumed(0.0, "The whole change in the lift for its own text")
     over: Whole = assumed(1, "Rounds that the change takes; 1 is at once", ge=1, le=10**6)
 
     @model_validator(mode="after")
@@ -44,7 +44,7 @@ class Drift(Policy):
         share = self._progress(state.round) - self._progress(np.array(retuned))
         screening.notes.setdefault(BEFORE, _drifting_values(screening))
         screening.validity[judges] = (screening.validity[judges] + share * self.validity).clip(0, 1)
-        screening.lift[judges, judges] += share * self.lift * state.scenario.evidence.strength
+        screening.lift[judges, judges] += share * self.lift
         screening.notes[AFTER] = _drifting_values(screening)
 
     def describe(self, scenario: Scenario) -> str:

@@ -38,7 +38,7 @@ class Release(Policy):
     judges: bool = setting(True, "Whether employers can take it up")
     first_users: Share = assumed(0.0, "Share of applicants who switch to it on release")
     lift_scale: Lift = assumed(1.0, "Multiplies its lifts as a judge")
-    lifts: dict[Writer, Lift] = assumed(dict, "Its new lift for each writer, times `strength`")
+    lifts: dict[Writer, Lift] = assumed(dict, "Its new lift for each writer")
 
     def check(self, scenario: Scenario) -> None:
         known = known_names(scenario.evidence.data, scenario.models)
@@ -51,9 +51,7 @@ class Release(Policy):
         screening.candidates[model] |= self.judges
         screening.lift[model] *= self.lift_scale
         for writer, lift in self.lifts.items():
-            screening.lift[model, state.table.index(writer)] = (
-                lift * state.scenario.evidence.strength
-            )
+            screening.lift[model, state.table.index(writer)] = lift
 
     def change_costs(self, costs: Array, state: MarketState) -> None:
         if self.writes and self.model not in state.scenario.applicants.writers:

@@ -53,9 +53,7 @@ class Retraining(NewModels):
 
     def change_models(self, state: MarketState) -> None:
         memory, is_due = state.memory(self), (state.round - self.start) % self.every == 0
-        if not is_due or not state.scenario.evidence.strength:  # The control is never retrained.
-            return
-        if total := np.sum(text := memory.pop("text", 0)):
+        if is_due and (total := np.sum(text := memory.pop("text", 0))):
             change = self.step * (self.familiarity * text / total - memory.get("learned", 0))
             memory["learned"] = memory.get("learned", 0) + change
             judges = [name for name in state.table.names[1:] if name not in self.frozen]

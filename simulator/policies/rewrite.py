@@ -6,6 +6,11 @@ from simulator import MarketState, Policy, Scenario, Screening, assumed, registe
 from simulator.common.sections import Share
 from simulator.scenario.model_names import Model
 
+SOURCE = (
+    "a writer's patterns survive another model's rewrite (Sun et al., arXiv 2502.12150, from the "
+    "abstract); nobody has measured how much of a lift does"
+)
+
 
 @register("rewrite")
 class Rewrite(Policy):
@@ -14,7 +19,7 @@ class Rewrite(Policy):
     exclusive = "the rewriting model"
     model: Model = setting(..., "The model that rewrites")
     style_kept: Share = assumed(
-        0.0, "Share of the first writer's style that survives the rewrite", (0, 0.7)
+        0.5, "Share of the first writer's style that survives the rewrite", (0, 1), SOURCE
     )
 
     def change_screening(self, screening: Screening, state: MarketState) -> None:

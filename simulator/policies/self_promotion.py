@@ -42,7 +42,7 @@ class SelfPromotion(Policy):
     )
 
     def change_screening(self, screening: Screening, state: MarketState) -> None:
-        if state.scenario.evidence.strength:  # The control has no bias, by any means.
+        if not state.scenario.evidence.control:  # With no lift to gain, none pays its cost.
             judges = np.unique(state.table.indexes(self.judges or state.table.names[1:]))
             screening.lift[judges, judges] += self.lift
             left = screening.validity[judges] - self.lift * self.validity_cost

@@ -1,6 +1,6 @@
 """How reports refer to arms, and say whether they have settled."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -8,8 +8,9 @@ import pandas as pd
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
 from simulator.engine.trends import is_long_enough
+from simulator.experiments.concentration import concentrated_above
 from simulator.reporting.findings import Finding, advice
-from simulator.reporting.wording import capitalised, duration
+from simulator.reporting.wording import Rows, capitalised, change, duration, is_effect
 from simulator.scenario.policy_spec import PolicySpec
 from simulator.scenario.schema import BASELINE, Scenario
 
@@ -63,6 +64,37 @@ def describe_arm(scenario: Scenario, arm: str) -> str:
     """A phrase for what the arm adds to the baseline."""
     policies = [policy for policy in scenario.policies_of(arm).values() if not policy.every_arm]
     return ", together with ".join(policy.describe(scenario) for policy in policies) or "no policy"
+
+
+def across_worlds(descriptions: Mapping[str, str]) -> str:
+    """One arm's description, by world. Where worlds have other judges, each is named."""
+    worlds: dict[str, list[str]] = {}
+    for world, text in descriptions.items():
+        worlds.setdefault(text, []).append(world)
+    usual, *others = sorted(worlds, key=lambda text: -len(worlds[text]))
+    exceptions = "; ".join(f"in {listing(worlds[text])}, {text}" for text in others)
+    return f"{usual} ({exceptions})" if others else usual
+
+
+def what_it_costs(rows: Rows, arm: str) -> str:
+    """To stand beside any praise. `rows` are a summary's, by arm and metric."""
+    subjects = {"hire_quality": "the quality of hires", "cost": "the cost of an application"}
+    changed, unchanged = [], []
+    for name, subject in subjects.items():
+        if (row := rows.get((arm, name))) and is_effect(row):
+            changed.append(f"{subject} by {change(row)}")
+        elif row:
+            unchanged.append(subject)
+    clauses = [f"changes {listing(changed)}"] if changed else []
+    if unchanged:
+        clauses.append(f"makes no clear difference to {' or '.join(unchanged)}")
+    return f"It {', and '.join(clauses)}." if clauses else ""
+
+
+def majority(scenario: Scenario) -> str:
+    """What a model needs to concentrate this market. Of two models, one always has half."""
+    limit = concentrated_above(scenario)
+    return "a majority" if limit == 0.5 else f"over {limit:.0%}"
 
 
 def yes_or_no(settled: Any) -> str:

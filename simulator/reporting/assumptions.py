@@ -6,14 +6,15 @@ from math import isnan
 from simulator.common.english import counted, listing
 from simulator.reporting.report import Report, ReportTable
 from simulator.reporting.wording import cell, plain
-from simulator.scenario.behaviours import drawn_keys
+from simulator.scenario.draws import drawn_keys
 from simulator.scenario.evidence.settings import SMALL_VALIDITY, EvidenceSettings
 from simulator.scenario.evidence_parameters import SET_BY_USER, Parameter
 from simulator.scenario.keys import folded
 from simulator.scenario.lifts import own_text_edge, unknown_for_edge
-from simulator.scenario.parameters import models_in_use, parameters
+from simulator.scenario.parameters import listed_as_uncertain, models_in_use, parameters
 from simulator.scenario.registry import EMPLOYER_RULES, first_line
 from simulator.scenario.schema import PLAUSIBLE, Scenario
+from simulator.scenario.sources import CROSS_MODEL, DIALS
 
 EDGE_MEANING = (
     "how much more a judge likes its own model's text than a rival model's, in standard deviations "
@@ -31,8 +32,10 @@ def _is_varied(key: str, varied: Collection[str]) -> bool:
 def hypothesis(scenario: Scenario, varied: Collection[str] = ()) -> str:
     """Short enough for a figure."""
     evidence = scenario.evidence
+    if evidence.control:
+        return "no bias (the control)"
     if evidence.strength == 0:
-        return "no bias (strength = 0)"
+        return "no bias at the start (strength = 0)"
     other = "beyond what was measured"
     if evidence.cross_model < 1:
         other = "between own style and as measured"
@@ -68,13 +71,17 @@ def footnote(scenario: Scenario, varied: Collection[str] = ()) -> str:
         counted(scenario.replicates, "replicate"): ("replicates",),
     }
     kept = [text for text, keys in parts.items() if not any(_is_varied(k, varied) for k in keys)]
-    return "; ".join([*kept, *["drawn behaviours"] * bool(scenario.behaviours), "95% intervals"])
+    if scenario.draws_keys:
+        kept.append("drawn behaviours" if scenario.behaviours else "drawn assumptions")
+    return "; ".join([*kept, "95% intervals"])
 
 
 def _bias(scenario: Scenario, varied: Collection[str]) -> str:
     evidence = scenario.evidence
+    if evidence.control:
+        return "This is the control with no bias: no judge favours any writer."
     if evidence.strength == 0:
-        return "This is the control with no bias: no judge favours any writer (strength = 0)."
+        return "At the start, no judge favours any writer (strength = 0)."
     if evidence.cross_model == 1:
         meaning = "judges treat every model's text as the evidence says, not only their own."
     elif evidence.cross_model:
@@ -133,6 +140,28 @@ def _switching(scenario: Scenario, varied: Collection[str]) -> Iterator[str]:
         yield "How fast either side switches models is assumed, so rounds are not dates."
 
 
+def _drawn(scenario: Scenario, varied: Collection[str]) -> Iterator[str]:
+    spans = [
+        f"{p.key} ({' to '.join(map(plain, p.plausible))})"
+        for p in listed_as_uncertain(scenario)
+        if p.plausible and not p.stated and not _is_varied(p.key, varied)
+    ]
+    if spans:
+        yield f"Each market draws {listing(spans)} from our ranges."
+
+
+def _unmeasured(scenario: Scenario, arms: list[str], varied: Collection[str]) -> Iterator[str]:
+    table, evidence = scenario.model_table(), scenario.evidence
+    judges = [j for j in models_in_use(scenario, arms)[1] if table.index(j) in table.unmeasured]
+    key = "evidence.unmeasured_taste"
+    factor = key if _is_varied(key, varied) else f"{key} = {evidence.unmeasured_taste:g}"
+    if judges and not evidence.control:
+        yield (
+            f"Nobody measured the lifts of {listing(judges, NAMED)}. Such a judge gets the others' "
+            f"shared taste in proportion to its validity, times {factor}."
+        )
+
+
 def _size_of_lifts(scenario: Scenario) -> Iterator[str]:
     """Where the scale of the lifts comes from, if it is not the user's own scores."""
     evidence = scenario.evidence
@@ -145,7 +174,7 @@ def _size_of_lifts(scenario: Scenario) -> Iterator[str]:
         "ratio": "Read as a difference, it would give lifts three times as large",
     }
     yield (
-        "Pairwise choices are turned into score lifts by one fitted number, wording. It reads the "
+        "Pick rates are turned into score lifts by one fitted number, wording. It reads the "
         f"23-60% shortlist advantage of Xu et al. as a {evidence.shortlist_reading}. "
         f"{other[evidence.shortlist_reading]}."
     )
@@ -179,15 +208,18 @@ def add_assumptions(
     varied: Collection[str] = (),
     moving: bool = True,
 ) -> None:
-    table, varied = scenario.model_table(), [*varied, *drawn_keys(scenario)]
-    said = report.assumptions
-    if not any(_is_varied(f"evidence.{dial}", varied) for dial in ("cross_model", "strength")):
+    said, table = report.assumptions, scenario.model_table()
+    is_fixed = not any(_is_varied(dial, varied) for dial in DIALS)
+    said += _drawn(scenario, varied)
+    varied = [*varied, *drawn_keys(scenario)]
+    if is_fixed and not _is_varied(CROSS_MODEL, varied):
         said.append(_bias(scenario, varied))
     said.append(_edge(scenario, varied))
     if moving:
         said.append(" ".join(_switching(scenario, varied)))
     found = parameters(scenario, arms)
     said += [*_departures(found, varied), *_policies(scenario, arms, varied)]
+    said += _unmeasured(scenario, arms, varied)
     if network := scenario.network.data:
         said.append(
             f"The network was read from a file: {counted(network.nodes, 'applicant')} and "
@@ -207,10 +239,16 @@ def add_assumptions(
     said += _size_of_lifts(scenario)
     if scenario.evidence.data.note:
         said.append(scenario.evidence.data.note)
-    said.append(
-        "Brackets are 95% intervals for chance alone, each taken by itself. They do not cover "
-        "these assumptions."
-    )
+    if scenario.draws_keys:
+        said.append(
+            "Square brackets are 95% intervals for the mean over the drawn markets. Neither they "
+            "nor the ranges cover the assumptions that were not drawn."
+        )
+    else:
+        said.append(
+            "Brackets are 95% intervals for chance alone, each taken by itself. They do not cover "
+            "these assumptions."
+        )
     report.parameters = ReportTable(
         "Parameters",
         ["key", "value", "status", "plausible range", "source"],

@@ -13,6 +13,7 @@ from simulator.scenario.schema import Scenario
 UNDEFINED = "n/a"
 IN_DOLLARS = ("cost",)
 SPANS_ZERO = "† marks an interval that includes zero: no clear change."
+RANGES = "the median market (and the middle 80%) over the assumptions, which is not a probability"
 Rows = dict[tuple[Any, ...], Any]  # A table's rows, by the values of some of its columns.
 
 
@@ -92,6 +93,28 @@ def level(row: Any) -> str:
     if row["metric"] in IN_DOLLARS:
         return dollars(row["mean"], row["low"], row["high"])
     return cell(row["mean"], row["low"], row["high"], metric_named(row["metric"]).percent)
+
+
+def ranged(median: float, low: float, high: float, percent: bool = False) -> str:
+    """`67% (33 to 89)`: a range over assumptions, which supports no more digits."""
+    if isnan(median):
+        return _estimate(UNDEFINED, median, low, high)
+    scale, digits = (100, 0) if percent else (1, 0 if abs(median) >= 50 else 2)
+    middle, *ends = (f"{round(n * scale, digits) + 0.0:,.{digits}f}" for n in (median, low, high))
+    span = "" if ends[0] == ends[1] else f" ({ends[0]} to {ends[1]})"
+    return _estimate(middle + ("%" if percent else "") + span, median, low, high)
+
+
+def has_range(row: Any) -> bool:
+    """Whether a summary's row is of markets that each drew their own assumptions."""
+    return not isnan(row.get("median", nan))
+
+
+def typical(row: Any) -> str:
+    """Of a summary's row: its range over the assumptions, or else its interval for chance."""
+    if not has_range(row) or row["metric"] in IN_DOLLARS:
+        return level(row)
+    return ranged(row["median"], row["p10"], row["p90"], metric_named(row["metric"]).percent)
 
 
 def change(row: Any, unit: str = "", decimals: int | None = None) -> str:

@@ -1,16 +1,14 @@
-"""A behaviour is a rule for each side, with its parameters. A market can draw its own."""
+"""A behaviour is a rule for each side, with its parameters."""
 
 from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any
-from zlib import crc32
 
-import numpy as np
-
-from simulator.scenario.loading import load_scenario
+from simulator.common.errors import InputError
+from simulator.scenario.evidence_parameters import Parameter
 from simulator.scenario.registry import built_in
 from simulator.scenario.rules import Side, own_keys
-from simulator.scenario.schema import PLAUSIBLE, Scenario
+from simulator.scenario.schema import Scenario
 
 SIDES = ("applicants", "employers")
 RULES = ("applicants.rule", "employers.rule")
@@ -30,54 +28,31 @@ def rule_pairs(scenario: Scenario) -> list[dict[str, str]]:
     return [dict(zip(RULES, pair, strict=True)) for pair in pairs]
 
 
-def ranges(scenario: Scenario, rules: Mapping[str, str]) -> Iterator[tuple[str, list[float]]]:
+def ranges(scenario: Scenario, rules: Mapping[str, str]) -> Iterator[Parameter]:
     """The keys of learning that the user left open, with their ranges under these rules."""
     for name in SIDES:
         side, rule = getattr(scenario, name), rules[f"{name}.rule"]
         for key, field in side.for_rule(rule).model_fields.items():
             is_learning = key.startswith(LEARNING) or key in own_keys(side.rules.get(rule))
             is_open = side.revision_rate and key not in side.model_fields_set
-            if (
-                is_learning
-                and is_open
-                and (ends := (field.json_schema_extra or {}).get("plausible"))
-            ):
-                yield f"{name}.{key}", ends
+            ends = (field.json_schema_extra or {}).get("plausible")
+            if is_learning and is_open and ends:
+                kind = int if field.annotation is int else float
+                yield Parameter(f"{name}.{key}", kind(ends[0]), "assumed", "", (ends[0], ends[1]))
 
 
-def behaviour_of(scenario: Scenario, seed: int, replicate: int) -> dict[str, Any]:
-    """What this replicate draws. Pairs of rules, or fitted behaviours, take turns."""
-    if scenario.behaviours != PLAUSIBLE:
-        fitted = scenario.behaviour_data[replicate % len(scenario.behaviour_data)]
-        own = {key: getattr(scenario, side).rule for key, side in zip(RULES, SIDES, strict=True)}
-        return own | {key: value for key, value in fitted.items() if not _is_held(scenario, key)}
-    pairs = rule_pairs(scenario)
-    drawn: dict[str, Any] = dict(pairs[replicate % len(pairs)])
-    for key, (low, high) in ranges(scenario, dict(drawn)):
-        value = np.random.default_rng([seed, replicate, crc32(key.encode())]).uniform(low, high)
-        side, name = key.split(".")
-        field = getattr(scenario, side).for_rule(drawn[f"{side}.rule"]).model_fields[name]
-        drawn[key] = round(value) if field.annotation is int else float(value)
-    return drawn
-
-
-def _is_held(scenario: Scenario, key: str) -> bool:
-    side, _, name = key.partition(".")
-    return name in getattr(scenario, side).model_fields_set
-
-
-def behaving(scenario: Scenario, seed: int, replicate: int) -> Scenario:
-    """The scenario as this replicate plays it."""
-    if not scenario.behaviours:
-        return scenario
-    drawn = load_scenario(scenario, behaviour_of(scenario, seed, replicate) | {"replicates": 1})
-    return scenario.model_copy(update={side: getattr(drawn, side) for side in SIDES})
-
-
-def drawn_keys(scenario: Scenario) -> list[str]:
-    """Those that differ from replicate to replicate."""
-    if not scenario.behaviours:
-        return []
-    draws = [behaviour_of(scenario, scenario.seed, n) for n in range(32)]
-    keys = dict.fromkeys(key for draw in draws for key in draw)
-    return [key for key in keys if len({draw.get(key) for draw in draws}) > 1]
+def fitted_behaviours(scenario: Scenario) -> list[dict[str, Any]]:
+    """Without the keys that the user stated. A stated rule keeps only the behaviours that have it,
+    since a key means something else under another rule."""
+    sides = {name: getattr(scenario, name) for name in SIDES}
+    held = {f"{name}.{key}" for name, side in sides.items() for key in side.model_fields_set}
+    own = {f"{name}.rule": side.rule for name, side in sides.items()}
+    behaviours = scenario.behaviour_data
+    for key in held.intersection(RULES) if behaviours else ():
+        behaviours = [each for each in behaviours if each.get(key, own[key]) == own[key]]
+        if not behaviours:
+            raise InputError(
+                f"{key}: none of the fitted behaviours has the rule {own[key]}. Leave the key "
+                "out, or fit the series again with this rule stated."
+            )
+    return [own | {k: value for k, value in each.items() if k not in held} for each in behaviours]

@@ -10,8 +10,10 @@ import numpy as np
 from simulator.common.errors import InputError, error_context, find_name, suggest
 from simulator.common.sections import texts_in
 from simulator.scenario.apportion import apportion
+from simulator.scenario.behaviours import fitted_behaviours
 from simulator.scenario.evidence.lifts import error_shares
 from simulator.scenario.evidence.schema import HUMAN
+from simulator.scenario.parameters import listed_as_uncertain
 from simulator.scenario.registry import REGISTER_IT
 from simulator.scenario.schema import BASELINE, MOST_ROWS, Scenario
 from simulator.scenario.segments import OTHERS
@@ -38,6 +40,8 @@ def check_runnable(scenario: Scenario) -> None:
             raise InputError(f"{key}.rule: unknown rule '{side.rule}'. {fix} {REGISTER_IT}")
     _check_new_models(scenario)
     _check_readings(scenario)
+    listed_as_uncertain(scenario)
+    fitted_behaviours(scenario)
     for name, policy in scenario.policies.items():
         try:
             policy.check(scenario)
@@ -67,7 +71,7 @@ def _check_readings(scenario: Scenario) -> None:
             "evidence.measure: this chooses among published biases, and this evidence has none. "
             "Remove the key."
         )
-    readings = {figure.value for figure in data.wording[settings.measure].values()}
+    readings = {figure.value for figure in data.wording[data.scale_of(settings.measure)].values()}
     is_fixed = settings.wording is not None or len(readings) == 1
     if settings.shortlist_reading != "difference" and is_fixed:
         raise InputError(
@@ -131,10 +135,10 @@ def _evidence(scenario: Scenario) -> Iterator[str]:
     if sum(error_shares(settings)) > 1 + 1e-9:
         shares = " + ".join(f"{share:g}" for share in error_shares(settings))
         yield f"evidence: shared + family + fresh is {shares}, which is over 1. Lower one of them."
-    if settings.measure not in data.wording:
+    if (scale := data.scale_of(settings.measure)) not in data.wording:
         yield f"evidence.measure: this evidence has only {', '.join(data.wording)}. Use that."
-    if settings.shortlist_reading not in data.wording[settings.measure]:
-        readings = ", ".join(data.wording[settings.measure])
+    if settings.shortlist_reading not in data.wording[scale]:
+        readings = ", ".join(data.wording[scale])
         yield f"evidence.shortlist_reading: this evidence has only {readings}. Use that."
     if settings.design != "baseline" and not data.biases(settings.measure, settings.design):
         yield f"evidence.design: this evidence has no {settings.design} figures. Use baseline."

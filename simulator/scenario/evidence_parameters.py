@@ -104,8 +104,7 @@ def model_parameters(
         yield from figure_parameter(
             data, f"{key}.validity", validity, known.validity if known else None
         )
-        figure = known.leniency if known else None
-        yield from figure_parameter(data, f"{key}.leniency", change.leniency, figure)
+        yield from figure_parameter(data, f"{key}.leniency", change.leniency, None)
         yield from figure_parameter(data, f"{key}.fresh", change.fresh, None)
         yield from figure_parameter(data, f"{key}.bias", change.bias, biases.get((name, HUMAN)))
         figure = known.self_effect if known else None

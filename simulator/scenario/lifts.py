@@ -141,7 +141,10 @@ def lift_table(scenario: Scenario, arms: list[str]) -> pd.DataFrame:
     frame = pd.DataFrame(rows, columns=["judge", "writer", "lift", "low", "high", "status"])
     table = scenario.model_table()
     unknown = table.unknown[np.ix_(table.indexes(judges), table.indexes(writers))].reshape(-1)
-    frame.loc[unknown, ["low", "high", "status"]] = np.nan, np.nan, "unknown"
+    is_unmeasured = frame["judge"].isin([table.names[judge] for judge in table.unmeasured])
+    is_assumed = is_unmeasured & (frame["writer"] != HUMAN)
+    frame.loc[is_assumed, ["low", "high", "status"]] = np.nan, np.nan, "assumed"
+    frame.loc[unknown & ~is_unmeasured, ["low", "high", "status"]] = np.nan, np.nan, "unknown"
     return frame
 
 

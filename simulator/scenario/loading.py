@@ -7,7 +7,7 @@ from operator import getitem
 from pathlib import Path
 from typing import Any
 
-from simulator.common.errors import error_context, match_name
+from simulator.common.errors import InputError, error_context, match_name
 from simulator.common.sections import check_format
 from simulator.files.documents import Document
 from simulator.scenario import sources
@@ -92,6 +92,12 @@ def _override(document: Document, changes: Document) -> Document:
         document = document | {"question": ""}  # It may state a premise that no longer holds.
     for key, value in changes.items():
         path = key_path(key, value)
+        is_decided = path[0] == "evidence" and path[-1] in sources.DECIDED_BY_WORLDS
+        if is_decided and changes.get("worlds", document.get("worlds")):
+            raise InputError(
+                f"{key}: the scenario's worlds decide this. To play one market with your value, "
+                "add --world as-given, or set worlds = []."
+            )
         change = rejoin_names(assign({}, path, str(value) if isinstance(value, Path) else value))
         sources.anchor_paths(change, Path())
         document = sources.forget_replaced(document, change)  # First, so that order is no matter.

@@ -12,7 +12,7 @@ from simulator.files.documents import Document
 from simulator.scenario.registry import POLICIES
 from simulator.scenario.sides import ApplicantSettings, EmployerSettings, NetworkSettings
 
-RESULTS_FORMAT = 3
+RESULTS_FORMAT = 4
 _KINSHIP = {"value": 0, "low": 0, "high": 1, "status": "assumed", "source": "no data"}
 _VERDICTS = {"screening": None, "settled": None, "simulated": True}
 _SCREENERS = {f"{a}screener{b}": math.nan for a in ("", "control_") for b in ("", "_low", "_high")}
@@ -34,7 +34,8 @@ LATER_COLUMNS: dict[str, dict[str, dict[str, Any]]] = {
 
 def upgraded(manifest: Document) -> Document:
     check_format(manifest, RESULTS_FORMAT)
-    for migrate in (_from_format_1, _from_format_2)[int(manifest.get("format", 1)) - 1 :]:
+    steps = _from_format_1, _from_format_2, _from_format_3
+    for migrate in steps[int(manifest.get("format", 1)) - 1 :]:
         manifest = migrate(deepcopy(manifest))
     return manifest
 
@@ -97,6 +98,58 @@ def _from_format_2(manifest: Document) -> Document:
         rules = ["applicants.rule", *["employers.rule"] * (command == "sensitivity")]
         options["held"] = [*options.get("held", ()), *rules, "applicants.job_fit"]
     return manifest
+
+
+def _from_format_3(manifest: Document) -> Document:
+    """Each default that has changed since is stated as it was played."""
+    scenario, options = manifest.get("scenario"), manifest.get("options", {})
+    if not scenario:
+        return manifest
+    worlds = options.get("hypotheses", ())
+    for market in (scenario, *(own["scenario"] for own in options.get("by_world", {}).values())):
+        _keep_policies(market)
+        _keep_judges(market)
+        market["evidence"]["unmeasured_taste"] = 0.0
+    manifest["defaults"] = [row for row in manifest.get("defaults", ()) if row[-2] != "style_kept"]
+    for world in worlds:
+        if world.get("evidence"):
+            _keep_judges(world)
+        if world.get("dials", {}).get("evidence.strength") == 0:
+            world["dials"]["evidence.control"] = True
+    if worlds and (strength := scenario["evidence"].get("strength", 1)) != 1:
+        source = {"status": "assumed", "source": "It does not multiply the worlds' own"}
+        scenario.setdefault("sources", []).append(
+            {"key": "evidence.strength", "value": strength, **source}
+        )
+    if manifest.get("command") == "sensitivity":
+        options["held"] = [*options.get("held", ()), "evidence.strength"]
+    return manifest
+
+
+def _keep_policies(scenario: Document) -> None:
+    """Steering reached every lift. Strength scaled what policies add, and at 0 was the control."""
+    strength = scenario["evidence"].get("strength", 1)
+    for policy in scenario.get("policies", {}).values():
+        if policy["kind"] == "steering":
+            policy["spillover"] = 1.0
+        elif policy["kind"] == "drift":
+            policy["lift"] *= strength
+        elif policy["kind"] == "release":
+            policy["lifts"] = {writer: lift * strength for writer, lift in policy["lifts"].items()}
+        elif policy["kind"] in ("retraining", "self-promotion") and not strength:
+            scenario["evidence"]["control"] = True
+
+
+def _keep_judges(holder: Document) -> None:
+    """Raw pick rates had the scale of those that control for content, and leniency was played."""
+    data = holder["evidence"]["data"]
+    if not data.get("comparisons") and len(data["wording"]) > 1:
+        data["wording"].pop("statistical-parity")
+    for name, model in data["models"].items():
+        if leniency := model.get("leniency"):
+            stated = holder.setdefault("models", {}).setdefault(name, {})
+            if stated.get("leniency") is None:
+                stated["leniency"] = leniency["value"]
 
 
 def _keys_added_since(scenario: Document) -> Iterator[str]:

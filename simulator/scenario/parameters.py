@@ -4,8 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel
+from scipy.special import ndtri
 
+from simulator.common.errors import InputError, suggest
 from simulator.scenario import prices
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.evidence.settings import ModelSettings
@@ -19,7 +22,7 @@ from simulator.scenario.evidence_parameters import (
 )
 from simulator.scenario.keys import folded
 from simulator.scenario.policy_spec import PolicySpec
-from simulator.scenario.schema import Provenance, Scenario
+from simulator.scenario.schema import BASELINE, Provenance, Scenario
 
 
 def models_in_use(scenario: Scenario, arms: Iterable[str]) -> tuple[list[str], list[str]]:
@@ -62,7 +65,45 @@ def parameters(scenario: Scenario, arms: Iterable[str]) -> list[Parameter]:
         key, data = f"occupations.{quoted(name)}.scale", scenario.evidence.data
         found += figure_parameter(data, key, occupation.scale, data.occupations.get(name))
     stated = {folded(source.key): source for source in scenario.sources}
-    return [_with_source(parameter, stated.get(folded(parameter.key))) for parameter in found]
+    return [_narrowed(_with_source(p, stated.get(folded(p.key))), scenario) for p in found]
+
+
+def listed_as_uncertain(scenario: Scenario) -> list[Parameter]:
+    """The parameters that `uncertain` names, the stated ones too."""
+    if not scenario.uncertain:
+        return []
+    found = parameters(scenario, [BASELINE, *scenario.policies])
+    known = {folded(p.key): p for p in found if p.plausible or p.stated}
+    for key in scenario.uncertain:
+        if folded(key) not in known:
+            fix = suggest(key, (p.key for p in found if p.plausible))
+            if folded(key)[-1] == "rule":
+                fix = "To draw the rules, use --behaviours plausible."
+            raise InputError(f"uncertain: '{key}' is not a key with a plausible range. {fix}")
+    return [known[path] for path in dict.fromkeys(map(folded, scenario.uncertain))]
+
+
+def value_at(parameter: Parameter, unit: float) -> Any:
+    """Uniform over the range, or normal within its 95% interval where there is a standard error."""
+    if choices := parameter.choices:
+        return choices[min(int(unit * len(choices)), len(choices) - 1)]
+    assert parameter.plausible
+    low, high = parameter.plausible
+    if isinstance(parameter.value, int):
+        return min(int(low + unit * (high - low + 1)), int(high))
+    if parameter.se:
+        z = ndtri(0.025 + 0.95 * unit) / ndtri(0.975)
+        reach = high - parameter.value if z > 0 else parameter.value - low
+        return float(np.clip(parameter.value + z * reach, low, high))
+    return float(low + unit * (high - low))
+
+
+def _narrowed(parameter: Parameter, scenario: Scenario) -> Parameter:
+    """Narrow a general range to what makes sense in this scenario."""
+    if parameter.key == "applicants.applications" and parameter.plausible:
+        low, high = (min(end, scenario.employers.count) for end in parameter.plausible)
+        return replace(parameter, plausible=(low, high) if low < high else None)
+    return parameter
 
 
 def _with_source(parameter: Parameter, stated: Provenance | None) -> Parameter:

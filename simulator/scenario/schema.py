@@ -91,6 +91,9 @@ class Scenario(Section):
     behaviours: Name | None = setting(
         None, "`plausible`, or a folder from `fit`: each replicate then draws its rules of learning"
     )
+    uncertain: list[Name] = setting(
+        list, "Keys that each replicate draws from their plausible ranges, unless they are stated"
+    )
     # Filled in when the scenario is loaded, so that workers and manifests need no file.
     behaviour_data: SkipJsonSchema[list[dict[str, str | float]]] = Field([], repr=False)
     evidence: EvidenceSettings
@@ -132,12 +135,18 @@ class Scenario(Section):
         return self.question or "Where does this market go?"
 
     @property
+    def draws_keys(self) -> bool:
+        """Whether replicates differ in their assumptions, and not only by chance."""
+        return bool(self.behaviours or self.uncertain)
+
+    @property
     def files(self) -> tuple[Path, ...]:
         """The files that it was read from: its own, those it extends, its evidence and network."""
         return self._origin.files
 
     def model_table(self) -> ModelTable:
-        return build_table(self.evidence, self.models, self.applicants.writers)
+        writers, leads = self.applicants.writers, self.employers.judges
+        return build_table(self.evidence, self.models, writers, leads)
 
     def model_names(self) -> list[str]:
         """In the model table's order."""
@@ -151,6 +160,11 @@ class Scenario(Section):
         """The most that one applicant sends in a round."""
         volume = max([1.0, *(model.volume for model in self.models.values())])
         return min(ceil(self.applicants.applications * volume), self.employers.count)
+
+    def revision_rates(self) -> list[float]:
+        """Of each group of applicants, or of them all if there are no groups."""
+        own = [group.revision_rate for group in self.groups.values()] or [None]
+        return [self.applicants.revision_rate if rate is None else rate for rate in own]
 
     def employer_segments(self) -> list[Segment]:
         return resolve_segments(self.segments, self.employers)

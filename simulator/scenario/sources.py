@@ -15,8 +15,10 @@ from simulator.scenario.sides import Graph
 _IN_WHEEL = Path(__file__).parent / "bundled"
 BUNDLED_FOLDER = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "scenarios"
 MOST_EXTENDS = 50
-DIALS = ("evidence.cross_model", "evidence.strength")
+CROSS_MODEL, STRENGTH = DIALS = ("evidence.cross_model", "evidence.strength")
 BEHAVIOURS_FILE, BEHAVIOURS_FORMAT = "behaviours.toml", 1
+FOR_ANY_EVIDENCE = {"strength", "unmeasured_taste", "control"}
+DECIDED_BY_WORLDS = {"source", "cross_model"}  # Keys of [evidence].
 FILE_KEYS = (("evidence", "source"), ("network", "file"))
 
 
@@ -76,6 +78,9 @@ def resolve(document: Document, path: Path, files: list[Path]) -> Document:
         inherited = read_scenario(parent_path, files)
     if document.get("policies") == {}:  # The inherited arms go with their policies.
         inherited.pop("arms", None)
+    evidence = document.get("evidence")
+    if isinstance(evidence, dict) and evidence.keys() & DECIDED_BY_WORLDS:
+        inherited.pop("worlds", None)  # This file's own judges replace them.
     return inherit(forget_replaced(inherited, document), document)
 
 
@@ -102,13 +107,12 @@ def forget_replaced(document: Document, changes: Document) -> Document:
     if isinstance(old, dict) and isinstance(new, dict):
         is_other = new.get("source", source := old.get("source", BUNDLED[0])) != source
         if is_other:  # A hypothesis holds for the evidence that it was stated with.
-            document["evidence"] = {key: old[key] for key in old.keys() & {"strength"}}
+            document["evidence"] = {key: old[key] for key in old.keys() & FOR_ANY_EVIDENCE}
         elif "source" in new:
             document["evidence"] = {key: value for key, value in old.items() if key != "data"}
-        if is_other or new.keys() & {"cross_model", "strength"}:
-            document = {k: v for k, v in document.items() if k != "worlds"}
-            if isinstance(sources := document.get("sources"), list):  # A dial is now chosen.
-                document["sources"] = [s for s in sources if dict(s).get("key") not in DIALS]
+        chosen = [dial for dial in DIALS if is_other or dial.removeprefix("evidence.") in new]
+        if isinstance(sources := document.get("sources"), list):
+            document["sources"] = [s for s in sources if dict(s).get("key") not in chosen]
     if "behaviours" in changes:
         document.pop("behaviour_data", None)
     old, new = document.get("network"), changes.get("network")

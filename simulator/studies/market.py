@@ -20,7 +20,14 @@ from simulator.experiments.designs import grid, outcomes_at, with_values
 from simulator.experiments.hypotheses import Hypothesis, read_hypotheses
 from simulator.experiments.playing import for_search
 from simulator.experiments.sampling import stated_keys
-from simulator.experiments.translation import under, with_set_keys
+from simulator.experiments.translation import (
+    check_varied,
+    notes_on,
+    sets_an_offer,
+    stated_strength,
+    under,
+    with_set_keys,
+)
 from simulator.experiments.vary import Vary, parse_vary
 from simulator.files.documents import read_document
 from simulator.reporting.report import Report
@@ -29,7 +36,7 @@ from simulator.scenario.loading import choose_arms, load_scenario
 from simulator.scenario.migrations import upgraded
 from simulator.scenario.schema import BASELINE, PLAUSIBLE, Scenario
 from simulator.scenario.sources import is_manifest, locate
-from simulator.scenario.writing import for_manifest
+from simulator.scenario.writing import defaults_of, for_manifest
 from simulator.studies.base import Study
 from simulator.studies.index import study_named
 from simulator.studies.options import option, options_of, recorded, shared
@@ -57,6 +64,7 @@ class MarketStudy(Study):
     behaviours: str | Path | None = shared(
         None, "Each replicate draws its rules of learning: plausible, or a folder from fit.", "NAME"
     )
+    uncertain: Texts = shared([], "A key that each replicate draws from its range.", "KEY")
     long_run: bool | None = shared(None, "Play on from the stated rounds until the market settles.")
     overrides: Annotated[dict[str, Any], BeforeValidator(parse_overrides)] = shared(
         {}, "Change a dotted key of the scenario.", "KEY=VALUE", flag="--set"
@@ -75,10 +83,24 @@ class MarketStudy(Study):
         """The scenario with the user's changes. It is loaded and checked once."""
         keys = {key: getattr(self, key) for key in ("seed", "replicates", "long_run", "behaviours")}
         stated = {key: value for key, value in keys.items() if key in self._given}
-        market = load_scenario(self.scenario, self.overrides | stated)
+        changes = self.overrides | stated
+        if self.world:
+            changes["worlds"] = []
+        if any(world.evidence for world in self._given_worlds):  # Offers go on top of each world.
+            changes = {key: value for key, value in changes.items() if not sets_an_offer(key)}
+        market = load_scenario(self.scenario, changes)
+        if self.uncertain:
+            listed = list(dict.fromkeys([*market.uncertain, *self.uncertain]))
+            market = load_scenario(market, {"uncertain": listed})
         if market.behaviours and "replicates" not in market.model_fields_set:
             market = load_scenario(market, {"replicates": DRAWN_MARKETS})
-        return for_search(market) if market.behaviours else market
+        return for_search(market) if market.draws_keys else market
+
+    @cached_property
+    def _given_worlds(self) -> list[Hypothesis]:
+        """From `--world`, or else from a manifest."""
+        named, self.inputs = read_hypotheses(self.world)
+        return named or self.hypotheses
 
     @property
     def played_arms(self) -> list[str]:
@@ -110,19 +132,34 @@ class MarketStudy(Study):
 
     def named_worlds(self) -> list[Hypothesis]:
         """From `--world`, or else from a manifest, or else from the scenario."""
-        if self.hypotheses and not self.world:
-            return self.hypotheses
-        named, self.inputs = read_hypotheses(self.world or self.market.worlds)
-        return [with_set_keys(each, self.market, self.overrides) for each in named]
+        if not (named := self._given_worlds):
+            named, self.inputs = read_hypotheses(self.market.worlds)
+        for world in named:
+            check_varied(world, self.varied_keys())
+        return [with_set_keys(world, self.overrides) for world in named]
+
+    def note_strength(self, worlds: list[Hypothesis]) -> None:
+        factor = stated_strength(self.market)
+        if factor not in (None, 1) and any(world.evidence or world.dials for world in worlds):
+            self.notes.append(f"Each world's lifts are played at {factor:g} times their own size.")
+
+    def varied_keys(self) -> list[str]:
+        return [each.key for each in parse_vary(getattr(self, "vary", []), self.market)]
 
     def _prepare(self) -> None:
         worlds = [] if "world" in self.without else self.named_worlds()
-        markets = {each.name: under(each, self.market, self.overrides) for each in worlds}
+        chosen = [*self.overrides, *self.varied_keys()] if worlds else []
+        markets = {each.name: under(each, self.market, chosen) for each in worlds}
         self.hypotheses = []
+        self.note_strength(worlds)
+        self.notes += by_world(
+            {name: list(notes_on(market, self.market)) for name, (market, _) in markets.items()}
+        )
         if len(worlds) < 2:
             for market, replaced in markets.values():
                 self.market = market
-                self.notes += [f"In this world, {standing_in(replaced)}."] * bool(replaced)
+                if replaced:
+                    self.notes.append(f"In this world, {standing_in(replaced)}.")
             return self.prepare()
         for name, (market, replaced) in markets.items():
             part = self.model_copy(update={"notes": [], "facts": {"replaced": replaced}})
@@ -132,7 +169,11 @@ class MarketStudy(Study):
             self._in_worlds[name] = part
         self.hypotheses, self.arms = worlds, part.arms
         self.facts[BY_WORLD] = {
-            name: {"scenario": for_manifest(part.market), "options": part._options()}
+            name: {
+                "scenario": for_manifest(part.market),
+                "defaults": list(defaults_of(part.market)),
+                "options": part._options(),
+            }
             for name, part in self._in_worlds.items()
         }
 
@@ -148,7 +189,7 @@ class MarketStudy(Study):
         return joined(tables)
 
     def note_idle_arms(self, finals: pd.DataFrame, by: Sequence[str] = ()) -> None:
-        is_control = self._is_one_of_several and not self.market.evidence.strength
+        is_control = self._is_one_of_several and self.market.evidence.control
         if not is_control and (idle := idle_arms(finals, by)):
             self.notes.append(
                 f"With {listing(idle)}, every market ends exactly as it does with no policy. Check "

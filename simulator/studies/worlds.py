@@ -12,6 +12,7 @@ from simulator.engine.outcome import Outcome, Tables
 from simulator.reporting.findings import Finding, kind_of
 from simulator.reporting.report import Report, ReportTable
 from simulator.scenario.loading import restore_scenario
+from simulator.scenario.migrations import stated_scenario
 
 BY_WORLD = "by_world"  # In the options: each world's scenario and options.
 
@@ -34,7 +35,7 @@ def split(outcome: Outcome) -> dict[str, Outcome]:
             for name, table in outcome.tables.items()
             if len(rows := table[table["world"] == world])
         }
-        scenario = restore_scenario(stored["scenario"])
+        scenario = restore_scenario(stated_scenario(stored))
         found[world] = Outcome(
             outcome.command, scenario, stored["options"], tables, versions=outcome.versions
         )
@@ -83,10 +84,7 @@ def _worlds(outcome: Outcome) -> Iterator[str]:
     yield f"Nobody has measured how either side chooses a model. As for the judges: {meanings}."
     for world, stored in outcome.options[BY_WORLD].items():
         if replaced := stored["options"]["replaced"]:
-            yield (
-                f"In {world}, {standing_in(replaced)}. A model that only a policy names, and that "
-                "the evidence lacks, keeps its validity and has no taste."
-            )
+            yield f"In {world}, {standing_in(replaced)}."
 
 
 def _stacked(sheets: Mapping[str, list[ReportTable]], merge: bool = False) -> Iterator[ReportTable]:

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import simulator
-from simulator.scenario.behaviours import behaviour_of
+from simulator.scenario.draws import drawn_values
 from tests.helpers import assert_same_tables, finding, row, small
 
 TWO = ["own-style", "current-models"]
@@ -99,7 +99,7 @@ def test_drawn_behaviours_are_counted_by_pair_of_rules_and_arms_stay_paired(tmp_
 def test_a_replicate_plays_what_it_drew_and_a_stated_rule_is_held():
     scenario = small({"behaviours": "plausible", "applicants.rule": "logit"})
     for replicate in range(4):
-        drawn = behaviour_of(scenario, 1, replicate)
+        drawn = drawn_values(scenario, 1, replicate)
         played = simulator.HiringMarket(scenario, replicate=replicate).state.scenario
         assert (played.applicants.rule, played.employers.rule) == ("logit", drawn["employers.rule"])
         assert played.employers.intensity == drawn["employers.intensity"]

@@ -38,7 +38,7 @@ class Audit(LogStudy, MarketStudy):
     """Is this judge biased, and could I tell?"""
 
     positional = ("scenario", "arms")
-    without = ("replicates", "long_run", "scheduler", "world", "behaviours")
+    without = ("replicates", "long_run", "scheduler", "world", "behaviours", "uncertain")
 
     scenario: Any = shared(
         ..., "A scenario, or a log of scores.", "SCENARIO|FILE", keyword="source"

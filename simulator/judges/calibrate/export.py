@@ -13,16 +13,17 @@ from simulator.experiments.intervals import Z
 from simulator.files.cells import fold
 from simulator.judges.calibrate.lift_table import LiftTable
 from simulator.scenario import schema
-from simulator.scenario.evidence.lifts import fitted_wording, prompt_ratios
+from simulator.scenario.evidence.lifts import prompt_ratios
 from simulator.scenario.evidence.schema import (
     FORMAT,
     HUMAN,
     MOST_PROMPT_RATIO,
+    RAW,
     Evidence,
     Value,
     bundled_evidence,
 )
-from simulator.scenario.evidence.settings import NEW_MODEL_VALIDITY, EvidenceSettings
+from simulator.scenario.evidence.settings import NEW_MODEL_VALIDITY
 from simulator.scenario.evidence_parameters import PROMPT_RANGE
 
 Figure = dict[str, Any]
@@ -32,8 +33,8 @@ CELL_SOURCES = {"measured": LOG, "fitted": "thin", "assumed": "filled-in"}
 
 
 def usual_wording() -> float:
-    """What the written scenario multiplies pairwise effects by."""
-    return fitted_wording(EvidenceSettings(data=bundled_evidence())).value
+    """What the written scenario multiplies pairwise effects by. A log's pick rates are raw."""
+    return bundled_evidence().wording[RAW]["difference"].value
 
 
 def figure(value: float, low: float, high: float, status: str, source: str) -> Figure:

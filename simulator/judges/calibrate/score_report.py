@@ -35,7 +35,8 @@ def add_details(report: Report, outcome: Outcome) -> None:
     for row in records(judges[judges["leniency_low"] > 0].nlargest(1, "leniency")):
         text = (
             f"{row['judge']} scores the same text {cell(*columns(row, 'leniency'))} standard "
-            "deviations above the mean judge. In the market, that draws employers who chase scores."
+            "deviations above the mean judge. That changes no ranking, so the market ignores it "
+            "unless you set `models.NAME.leniency`."
         )
         report.findings.append(Finding("leniency", text, judge=row["judge"]))
     body = [

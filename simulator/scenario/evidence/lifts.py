@@ -10,6 +10,7 @@ import numpy as np
 from simulator.common.arrays import Array
 from simulator.scenario.evidence.schema import HUMAN, Evidence, Value
 from simulator.scenario.evidence.settings import NEW_MODEL_VALIDITY, EvidenceSettings, ModelSettings
+from simulator.scenario.evidence.taste import Peers
 
 BY_HAND = 0  # The index of human writing in every table and column.
 UNCHANGED = ModelSettings()
@@ -23,6 +24,8 @@ class ModelTable:
     has_human: bool
     wording: float
     lift: Array  # [judge, writer]
+    peers: Peers
+    unmeasured: list[int]  # The judges that nobody measured, which get the peers' shared taste.
     unknown: Array  # Which lifts are filled in, since nobody measured or stated them.
     validity: Array
     polish: Array
@@ -61,7 +64,8 @@ def error_shares(settings: EvidenceSettings) -> tuple[float, float, float]:
 
 
 def fitted_wording(settings: EvidenceSettings) -> Value:
-    return settings.data.wording[settings.measure][settings.shortlist_reading]
+    data = settings.data
+    return data.wording[data.scale_of(settings.measure)][settings.shortlist_reading]
 
 
 def transfer(settings: EvidenceSettings) -> float:
@@ -87,13 +91,16 @@ def prompt_ratios(evidence: Evidence) -> tuple[dict[str, float], float]:
 
 
 def build_table(
-    settings: EvidenceSettings, overrides: Mapping[str, ModelSettings], writers: Collection[str]
+    settings: EvidenceSettings,
+    overrides: Mapping[str, ModelSettings],
+    writers: Collection[str],
+    leads: Collection[str],
 ) -> ModelTable:
     known = settings.data.models
     names = (HUMAN, *dict.fromkeys([*known, *overrides]))
     changes = [overrides.get(name, UNCHANGED) for name in names]
     measured_ratio, usual_ratio = prompt_ratios(settings.data)
-    families, validity, ratio, polish, leniency = [], [], [], [], []
+    families, validity, ratio, polish = [], [], [], []
     for name, change in zip(names, changes, strict=True):
         model = known.get(name)
         families.append((change.family or (model.family if model else name)).casefold())
@@ -101,7 +108,6 @@ def build_table(
             prefer(change.validity, model.validity if model else None, NEW_MODEL_VALIDITY)
         )
         ratio.append(prefer(change.prompt_ratio, None, measured_ratio.get(name, usual_ratio)))
-        leniency.append(prefer(change.leniency, model.leniency if model else None))
         polish.append(
             change.polish + prefer(change.measured_polish, model.polish if model else None)
         )
@@ -114,18 +120,35 @@ def build_table(
     lift = wording * (_from_biases(settings, names, figures) + _from_log(settings, names, figures))
     unit = wording if settings.data.lift_unit == "wording" else 1.0
     lift += unit * _from_table(settings.data, names, figures)
-    lift = _with_typed(_apply_hypothesis(lift, family, settings), names, changes, wording)
+    lift = _apply_hypothesis(lift, family, settings)
+
+    unmeasured = _unmeasured_judges(settings.data, names, figures, changes, writers)
+    peers = _peers(settings.data, names, family, unmeasured, writers, leads)
+    # Typed writer effects reach every judge in full, so they are no part of the taste passed on.
+    taste = peers.shared_taste(_with_typed(lift, names, changes, wording))
+    taste_per_validity = taste / max(np.take(validity, peers.judges).mean(), 0.01)
+    for judge in unmeasured:
+        lift[judge] = settings.unmeasured_taste * validity[judge] * taste_per_validity
+        lift[judge, judge] += wording * (figures[judge].self_effect or 0.0)
+    lift = _with_typed(lift, names, changes, wording) + _typed_effects(names, changes, wording)
+
+    if settings.part:
+        own = peers.self_preference(lift)
+        lift = own if settings.part == "self-preference" else lift - own
     if not settings.data.human:  # With no human text as a zero, only differences are known.
         lift -= lift[:, sorted(map(names.index, writers))].mean(axis=1, keepdims=True)
+    strength = 0.0 if settings.control else settings.strength
     return ModelTable(
         names=names,
         has_human=settings.data.human,
         wording=wording,
-        lift=lift * settings.strength + 0.0,  # Adding zero turns -0.0 into 0.0.
+        lift=lift * strength + 0.0,  # Adding zero turns -0.0 into 0.0.
+        peers=peers,
+        unmeasured=unmeasured,
         unknown=_unknown(settings, names, figures, changes),
         validity=np.array(validity),
         polish=np.array(polish),
-        leniency=np.array(leniency),
+        leniency=np.array([change.leniency or 0.0 for change in changes]),
         prompt_ratio=np.array(ratio),
         family=family,
         error_parts=np.array([_error_parts(settings, change.fresh) for change in changes]),
@@ -143,10 +166,57 @@ def _figures(revised: ModelSettings, typed: ModelSettings) -> ModelSettings:
     return revised.model_copy(update=keys)
 
 
+def _unmeasured_judges(
+    evidence: Evidence,
+    names: tuple[str, ...],
+    figures: list[ModelSettings],
+    changes: list[ModelSettings],
+    writers: Collection[str],
+) -> list[int]:
+    """A bias stands for a judge's whole row of lifts, and so does a typed lift for every writer."""
+    measured = {HUMAN, *evidence.measured_judges()}
+    return [
+        judge
+        for judge, (name, figure, change) in enumerate(zip(names, figures, changes, strict=True))
+        if name not in measured
+        and figure.bias is None
+        and not figure.measured_lifts
+        and not change.lifts.keys() >= set(writers) - {HUMAN}
+    ]
+
+
+def _peers(
+    evidence: Evidence,
+    names: tuple[str, ...],
+    family: Array,
+    unmeasured: list[int],
+    writers: Collection[str],
+    leads: Collection[str],
+) -> Peers:
+    """The measured lead judges. If they are all from one vendor, the evidence's judges join in."""
+    judges = {names.index(name) for name in leads} - set(unmeasured)
+    if len({family[judge] for judge in judges}) < 2:
+        judges |= {names.index(name) for name in evidence.measured_judges()}
+    models = [names.index(name) for name in writers if name != HUMAN]
+    return Peers(
+        judges=np.array(sorted(judges) or [BY_HAND]),  # With no judge, a row of no lifts serves.
+        writers=np.array(sorted(models), dtype=int),
+        same_vendor=family[:, None] == family[None, :],
+    )
+
+
+def _typed_effects(names: tuple[str, ...], changes: list[ModelSettings], wording: float) -> Array:
+    """[judge, writer]: typed writer effects, apart from the cells that are set outright."""
+    effects = np.array([change.writer_effect or 0.0 for change in changes])
+    is_set = np.array([[name in change.lifts for name in names] for change in changes])
+    return np.where(is_set, 0.0, wording * effects)
+
+
 def _with_typed(
     lift: Array, names: tuple[str, ...], changes: list[ModelSettings], wording: float
 ) -> Array:
     """What the user typed goes in last, so that no hypothesis changes it."""
+    lift = lift.copy()
     for j, change in enumerate(changes):
         if change.bias is not None:
             lift[j, j] = wording * gap(change.bias)
@@ -154,7 +224,6 @@ def _with_typed(
             lift[j, names.index(writer)] = lift[j, j] - wording * gap(lead)
         if change.bias is not None:
             lift[j, j] += wording * (change.self_effect or 0.0)
-    lift += wording * np.array([change.writer_effect or 0.0 for change in changes])
     for row, change in zip(lift, changes, strict=True):
         row[[names.index(writer) for writer in change.lifts]] = list(change.lifts.values())
     return lift
@@ -167,7 +236,7 @@ def _unknown(
     changes: list[ModelSettings],
 ) -> Array:
     models, position = settings.data.models, {name: at for at, name in enumerate(names)}
-    known = np.full((len(names), len(names)), not settings.strength)
+    known = np.full((len(names), len(names)), settings.control or not settings.strength)
     known[BY_HAND] = known[:, BY_HAND] = True
     for judge, writer in _biases(settings):
         known[position[judge], position[judge if writer == HUMAN else writer]] = True

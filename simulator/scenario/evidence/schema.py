@@ -27,6 +27,7 @@ MOST_PROMPT_RATIO = 10
 
 Status = Literal["measured", "fitted", "assumed"]
 Measure = Literal["equal-opportunity", "statistical-parity"]
+RAW: Measure = "statistical-parity"  # Pick rates that do not control for content.
 Design = Literal["baseline", "revision"]
 Reading = Literal["difference", "ratio"]
 
@@ -86,7 +87,7 @@ class ModelEvidence(Section):
     writer_effect: Value | None = None  # From a log: how much every judge likes this writer.
     self_effect: Value | None = None  # From a log: how much more it likes its own text.
     lifts: dict[Name, MeasuredLift] = Field(default_factory=dict)  # As a judge, by writer.
-    leniency: Value | None = None  # What it adds to all its scores, beside the mean judge.
+    leniency: Value | None = None  # Beside the mean judge. It is reported, and not played.
     polish: Value | None = None  # The part of its text's appeal that rated quality explains.
     prompt_ratio: Value | None = None  # The share of its lifts left by a debiasing prompt.
 
@@ -169,6 +170,20 @@ class Evidence(Section):
     def lifts_need_wording(self) -> bool:
         """Whether the lifts come from pairwise choices, which `wording` turns into scores."""
         return self.lift_unit == "wording" or not self.has_table()
+
+    def scale_of(self, measure: Measure) -> Measure:
+        """Which weight of wording applies. Picks that no study published are raw rates."""
+        is_raw = not self.comparisons and self.lifts_need_wording()
+        return RAW if is_raw and RAW in self.wording else measure
+
+    def measured_judges(self) -> set[str]:
+        """A writer effect from a log was measured on all of that log's judges."""
+        has_effects = any(model.writer_effect for model in self.models.values())
+        return {row.judge for row in self.comparisons} | {
+            name
+            for name, model in self.models.items()
+            if model.judges and (has_effects or model.lifts or model.self_effect)
+        }
 
     def biases(self, measure: Measure, design: Design) -> dict[tuple[str, str], Comparison]:
         rows = (row for row in self.comparisons if (row.measure, row.design) == (measure, design))

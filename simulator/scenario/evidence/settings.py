@@ -1,6 +1,6 @@
 """How a scenario reads its evidence: the `[evidence]` and `[models.NAME]` tables."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
@@ -37,7 +37,7 @@ class ModelSettings(Section):
     validity: Share | None = setting(
         None, f"Correlation of its scores with quality; {NEW_MODEL_VALIDITY} for a new model"
     )
-    bias: Bias | None = setting(None, "Its bias for its own text against human text; 0 if new")
+    bias: Bias | None = setting(None, "Its bias for its own text against human text")
     against: dict[Name, Bias] = setting(dict, "Its bias for its own text against other models'")
     writer_effect: Lift | None = setting(None, "How much all judges like its text, as in a log")
     self_effect: Lift | None = setting(None, "How much more it likes its own text, as in a log")
@@ -52,7 +52,8 @@ class ModelSettings(Section):
         None, "Share of its lifts left by the prompt", le=MOST_PROMPT_RATIO
     )
     leniency: Lift | None = setting(
-        None, "What it adds to all its scores; only employers who compare judges' scores see it"
+        None,
+        "What it adds to all its scores, which draws employers who chase scores; 0 if unstated",
     )
     fresh: Share | None = setting(None, "Share of its error drawn anew; 1 for a coin flip")
     polish: Lift = assumed(0.0, "Better writing, which every judge and the interviewer reward")
@@ -99,8 +100,21 @@ class EvidenceSettings(Section):
         title="Liking for other models' text",
     )
     strength: Amount = assumed(
-        1.0, "Scales every lift; 0 is the no-bias control", le=100, title="Strength of the bias"
+        1.0,
+        "Scales the lifts that judges start with",
+        (0.1, 1),
+        "One re-run with whole résumés found a tenth of the bias (github.com/Erzyh/HALF-LIFE)",
+        le=100,
+        title="Strength of the bias",
     )
+    unmeasured_taste: Amount = assumed(
+        1.0,
+        "Scales the shared taste that a judge gets if nobody measured it",
+        (0.2, 2),
+        "Small judges had 0.08 to 1.44 of large ones' taste in four data sets, none about hiring",
+        le=100,
+    )
+    control: bool = setting(False, "Removes every lift, those that policies add too")
     kinship: Share | None = setting(
         None, "Replaces the least share of a judge's own lift that its vendor's other models get"
     )
@@ -113,3 +127,5 @@ class EvidenceSettings(Section):
     # Figures that stand in for the evidence's own, as when they are drawn from their errors.
     # Unlike those under [models], they are subject to the scenario's hypothesis.
     revised: SkipJsonSchema[dict[Name, ModelSettings]] = Field(default_factory=dict)
+    # Only this part of the lifts is played, in the search for what concentrates a market.
+    part: SkipJsonSchema[Literal["shared taste", "self-preference"] | None] = None

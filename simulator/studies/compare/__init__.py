@@ -4,12 +4,18 @@ import pandas as pd
 
 from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Outcome, Tables
-from simulator.experiments.causes import cause_of
+from simulator.experiments.causes import CauseSearch, cause_table
 from simulator.experiments.cautions import cautions, idle_arms
 from simulator.experiments.concentration import concentrated_above
 from simulator.experiments.designs import Point
-from simulator.experiments.playing import play, with_rounds
-from simulator.experiments.summary import displaced_by, final_values, summarise, winners
+from simulator.experiments.playing import lengthened, play, with_rounds
+from simulator.experiments.summary import (
+    displaced_by,
+    final_values,
+    summarise,
+    winners,
+    with_ranges,
+)
 from simulator.experiments.verdicts import UNBIASED
 from simulator.market.metrics import LEADER
 from simulator.reporting.report import Report
@@ -19,7 +25,7 @@ from simulator.scenario.loading import choose_arms, load_scenario
 from simulator.scenario.registry import register
 from simulator.scenario.schema import BASELINE
 from simulator.studies.compare import breakdowns, by_rules, harmed, overview, report
-from simulator.studies.compare.concentration import policy_effects
+from simulator.studies.compare.concentration import excess_removed, policy_effects
 from simulator.studies.compare.trace import check_trace, histories
 from simulator.studies.market import Arms, MarketStudy
 from simulator.studies.options import option
@@ -52,29 +58,37 @@ class Compare(MarketStudy):
         self.note_idle_arms(finals)
         unbiased = with_rounds(load_scenario(self.market, UNBIASED), played.rounds)
         control = runner.simulate([Point(unbiased).run(BASELINE)], "Playing it with no bias")
-        tables["control"] = summarise(final_values(control, ["arm"]), ["arm"])
-        tables["settling"] = played.settling
+        without_bias = final_values(control, ["arm"])
+        tables["control"], tables["settling"] = self._summary(without_bias), played.settling
 
-        found = {"summary": summarise(finals, ["arm"]), "winners": winners(tables["shares"])}
+        found = {"summary": self._summary(finals), "winners": winners(tables["shares"])}
         if BASELINE in arms and len(arms) > 1:
-            found["concentration"] = policy_effects(tables | found, market, idle_arms(finals))
+            effects = policy_effects(tables | found, market, idle_arms(finals))
+            found["concentration"] = effects.merge(excess_removed(finals, without_bias))
         found["lifts"], edge = lift_table(market, arms), ("all", "all", *own_text_edge(market))
         found["edges"] = pd.DataFrame([edge], columns=["a", "b", "edge", "low", "high"])
         if market.long_run:
             found["long_run"] = found["summary"].merge(played.horizons, on="arm")
+        if market.draws_keys:
+            found["behaviours"] = by_rules.what_was_drawn(market)
         if market.behaviours:
-            found |= by_rules.make_tables(market, tables["shares"], control["shares"])
+            found |= by_rules.make_tables(found["behaviours"], tables["shares"], control["shares"])
         elif self._is_one_of_several:
             first = indexed(found["summary"], "arm", "metric")[arms[0], LEADER]
-            is_concentrated = first["low"] > concentrated_above(market)
-            cause = cause_of(runner, market, arms[0]) if is_concentrated else None
-            found["causes"] = pd.DataFrame({"arm": arms[:1], "cause": [cause]})
+            row = {"arm": arms[0], "cause": None}
+            if first["low"] > concentrated_above(market):
+                row = CauseSearch(runner, lengthened(self.arm_runs()[0], played.rounds)).row()
+            found["causes"] = cause_table([row])
         for by, part in harmed.PARTS.items():
             if (name := f"displaced_by_{by}") in tables:
                 found[name] = displaced_by(tables.pop(name), part)
         if self.trace:
             found |= histories(market, arms, self.trace)
         return found | breakdowns.make_tables(tables, market, arms) | tables
+
+    def _summary(self, finals: pd.DataFrame) -> pd.DataFrame:
+        summary = summarise(finals, ["arm"])
+        return with_ranges(summary, finals, ["arm"]) if self.market.draws_keys else summary
 
     @classmethod
     def build_report(cls, results: Outcome) -> Report:

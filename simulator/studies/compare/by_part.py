@@ -15,8 +15,14 @@ from simulator.scenario.registry import MEASURES, users_own
 from simulator.scenario.schema import Scenario
 
 SHOWN = {  # The figure draws the first three.
-    "segment": ["top_screener_share", "displaced", "hire_quality", "cost", "switch_rate"],
-    "occupation": ["displaced", "human_penalty", "hire_quality", "human_share", "top_model_share"],
+    "segment": ["top_screener_share", "model_penalty", "hire_quality", "cost", "switch_rate"],
+    "occupation": [
+        "displaced",
+        "model_penalty",
+        "human_penalty",
+        "hire_quality",
+        "top_model_share",
+    ],
 }
 NOTES = {
     "segment": "A vendor uses one judge for all its customers. Cost is that of screening alone.",

@@ -12,11 +12,13 @@ from simulator.experiments.intervals import wilson
 from simulator.experiments.summary import final_shares
 from simulator.reporting import style
 from simulator.reporting.arm_figures import dot_rows
+from simulator.reporting.arm_wording import majority
 from simulator.reporting.assumptions import footnote
 from simulator.reporting.findings import Finding, kind_of
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import duration, share
-from simulator.scenario.behaviours import RULE_COLUMNS, RULES, behaviour_of
+from simulator.scenario.behaviours import RULE_COLUMNS, RULES
+from simulator.scenario.draws import drawn_values
 from simulator.scenario.schema import BASELINE, Scenario
 
 CONTROL = "(no bias)"
@@ -24,13 +26,16 @@ ABOUT_MEANS = ("outcome", "policies", "policy", "unsettled", "settled", "advice"
 NOTE = "These shares depend on the ranges that were drawn from, and are not probabilities."
 
 
-def make_tables(scenario: Scenario, shares: pd.DataFrame, control: pd.DataFrame) -> Tables:
+def what_was_drawn(scenario: Scenario) -> pd.DataFrame:
     drawn = pd.DataFrame(
-        behaviour_of(scenario, scenario.seed, n) for n in range(scenario.replicates)
+        drawn_values(scenario, scenario.seed, n) for n in range(scenario.replicates)
     )
     drawn = drawn.rename(columns=dict(zip(RULES, RULE_COLUMNS, strict=True)))
-    drawn = drawn.reset_index(names="replicate")
-    tables = {"behaviours": drawn}
+    return drawn.reset_index(names="replicate")
+
+
+def make_tables(drawn: pd.DataFrame, shares: pd.DataFrame, control: pd.DataFrame) -> Tables:
+    tables = {}
     for name, rows in (("rules", shares), ("control_rules", control)):
         won = winners_in(final_shares(rows, ["arm"]), ["arm"]).ne(NO_MAJORITY).reset_index()
         counts = drawn.merge(won).groupby([*RULE_COLUMNS, "arm"], sort=False)["winner"]
@@ -57,7 +62,8 @@ def lead(report: Report, outcome: Outcome) -> None:
     overall = {arm: _pooled(own) for arm, own in rows.groupby("arm", sort=False)}
     under = "With no policy" if first == BASELINE else f"Under {first}"
     text = (
-        f"{under}, one model has a majority after {duration(scenario, scenario.rounds)} in "
+        f"{under}, one model has {majority(scenario)} after "
+        f"{duration(scenario, scenario.rounds)} in "
         f"{overall[first]} of {scenario.replicates} markets with drawn behaviours, against "
         f"{overall[CONTROL]} with no bias."
     )
@@ -72,7 +78,7 @@ def lead(report: Report, outcome: Outcome) -> None:
         [*map(str, pair), *(_pooled(own[own["arm"] == arm]) for arm in [*arms, CONTROL])]
         for pair, own in rows.groupby(RULE_COLUMNS, sort=False)
     ]
-    title = "Markets in which one model has a majority"
+    title = f"Markets in which one model has {majority(scenario)}"
     report.tables.insert(
         0, ReportTable(title, ["applicants", "employers", *arms, CONTROL], body, NOTE)
     )
@@ -86,7 +92,8 @@ def _draw(outcome: Outcome) -> Any:
     figure, (axis,) = style.canvas(1, 1, height, footnote(outcome.market))
     style.legend(figure, dot_rows(axis, rows, "pair", pairs, "arm", arms))
     axis.set(
-        xlabel="Markets in which one model has a majority", ylabel="Applicants', employers' rule"
+        xlabel=f"Markets in which one model has {majority(outcome.market)}",
+        ylabel="Applicants', employers' rule",
     )
     style.percent(axis.xaxis, whole=True)
     return figure

@@ -10,6 +10,7 @@ from simulator.engine.outcome import Tables
 from simulator.experiments.concentration import TIPPED, concentrated_above
 from simulator.experiments.intervals import mean_interval
 from simulator.experiments.settling import NEGLIGIBLE, all_settled
+from simulator.experiments.summary import RANGE
 from simulator.market.metrics import LEADER
 from simulator.scenario.schema import BASELINE, Scenario
 
@@ -44,6 +45,20 @@ def policy_effects(tables: Tables, scenario: Scenario, idle: Collection[str] = (
     return pd.DataFrame(rows).assign(rounds=scenario.rounds).astype({"settled": "boolean"})
 
 
+def excess_removed(finals: pd.DataFrame, control: pd.DataFrame) -> pd.DataFrame:
+    """The share of the leader's excess over the control that each arm removes, market by market.
+
+    It is taken in the `removed_in` markets that have an excess worth removing.
+    """
+    leaders = finals.pivot(index="replicate", columns="arm", values=LEADER)
+    excess = leaders[BASELINE] - control.set_index("replicate")[LEADER]
+    removed = leaders.rsub(leaders[BASELINE], axis="index").div(excess, axis="index")
+    removed = removed[excess > SAME_PLACE]
+    ranges = removed.quantile(list(RANGE.values())).T
+    ranges.columns = pd.Index(["removed", "removed_p10", "removed_p90"])
+    return ranges.assign(removed_in=len(removed)).reset_index()
+
+
 def _starves_models(tables: Tables, arm: str) -> bool:
     own, control = (tables[t].query("metric == 'effective_models'") for t in ("summary", "control"))
     return bool(own.set_index("arm")["mean"][arm] <= control["mean"].iloc[0] - STARVED)
@@ -55,7 +70,7 @@ def classify(end: Any, baseline: Any, least_delay: float, limit: float) -> str:
     is_lower = end["diff_high"] < 0 and end["diff"] < -NEGLIGIBLE
     if end["diff_low"] > 0 and end["diff"] > NEGLIGIBLE:
         return INCREASES
-    if is_concentrated and is_lower and end["high"] < limit:
+    if is_concentrated and is_lower and max(end["high"], end.get("p90", 0)) < limit:
         return PREVENTS
     if is_concentrated and least_delay > 0 and end["diff"] > -SAME_PLACE:
         return DELAYS

@@ -13,6 +13,7 @@ from simulator.experiments.settling import all_settled
 from simulator.market.metrics import LEADER, leader_among, metric_named
 from simulator.reporting import style
 from simulator.reporting.arm_figures import mark_policies, over_rounds, policy_footnote
+from simulator.reporting.arm_wording import majority
 from simulator.reporting.assumptions import footnote, hypothesis
 from simulator.reporting.lift_map import lift_map
 from simulator.reporting.wording import IN_DOLLARS, capitalised
@@ -152,7 +153,9 @@ def winners(outcome: Outcome) -> Any:
         axis.bar_label(bars[winner], texts, label_type="center", color=ink, weight="bold")
         left += wins
     style.label_rows(axis, arms)
-    axis.set(xlabel="Replicates in which the model ends with a majority of model users")
+    axis.set_xlabel(
+        f"Replicates in which the model ends with {majority(outcome.market)} of model users"
+    )
     axis.set_xlim(0, left.max())
     axis.locator_params(axis="x", integer=True)
     style.legend(figure, bars)

@@ -7,7 +7,7 @@ from simulator.engine.outcome import Outcome
 from simulator.experiments.concentration import NO_MAJORITY
 from simulator.market.metrics import LEADER, leader_among
 from simulator.reporting import wording
-from simulator.reporting.arm_wording import arms_in_words, introduce
+from simulator.reporting.arm_wording import arms_in_words, introduce, majority
 from simulator.reporting.findings import Finding
 from simulator.reporting.wording import indexed, records, uncapitalised
 
@@ -18,8 +18,8 @@ MANY_BY_HAND = 0.05  # With fewer, a penalty for writing by hand falls on almost
 def where_it_goes(outcome: Outcome, arm: str) -> Finding:
     """Whether one model takes this arm's market. Why it does is for `lockin` to say."""
     scenario, won, lead = outcome.market, winners_of(outcome, arm), leading_metric(outcome)
-    leader, tipped = wording.level(summary_rows(outcome)[arm, lead]), sum(won.values())
-    result = "one model takes a majority" if tipped else "no model has a majority"
+    leader, tipped = wording.typical(summary_rows(outcome)[arm, lead]), sum(won.values())
+    result = f"{'one model takes' if tipped else 'no model has'} {majority(scenario)}"
     if tipped and scenario.replicates > 1:
         result += f" in {tipped} of {scenario.replicates} replicates"
     text = (
@@ -40,9 +40,11 @@ def who_gains(outcome: Outcome, arm: str) -> Finding:
         said.append(f"The most used judge does {wording.level(row)} of the automated screening.")
         if any(segment.together for segment in outcome.market.employer_segments()):
             said.append("Large vendors concentrate screening even with no bias.")
-    if (row := measured.get("displaced")) and row["mean"] > 0:
-        lost = wording.level(row)
-        said.append(f"Without the judges' lifts, {lost} of callbacks would have gone to others.")
+    if (row := measured.get("model_penalty")) and row["mean"] > 0:
+        said.append(
+            "With another model than the one that judges treat best, the chance of a callback is "
+            f"{wording.typical(row)} lower."
+        )
     if (row := measured.get("human_share")) and row["mean"] >= MANY_BY_HAND:
         penalty, effect = rows[arm, "human_penalty"], ""
         if penalty["low"] > 0:
@@ -51,7 +53,7 @@ def who_gains(outcome: Outcome, arm: str) -> Finding:
             gain = wording.share(-penalty["mean"], -penalty["high"], -penalty["low"])
             effect = f", which raises their chance of a callback by {gain}"
         said.append(f"Of the applicants, {wording.level(row)} write by hand{effect}.")
-    text = " ".join(said) or "no model has a majority."
+    text = " ".join(said) or f"no model has {majority(outcome.market)}."
     return Finding("who_gains", f"Under {arms_in_words([arm])}, {uncapitalised(text)}", arm=arm)
 
 

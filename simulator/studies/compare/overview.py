@@ -4,158 +4,169 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from string import ascii_lowercase
 from typing import Any
 
-from simulator.common.english import counted, listing
+import numpy as np
+import pandas as pd
+
+from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
-from simulator.experiments.causes import MEANINGS, known_causes
-from simulator.experiments.concentration import TIPPED, concentrated_above
-from simulator.experiments.intervals import means_by
+from simulator.experiments.causes import UNCLEAR
+from simulator.experiments.concentration import concentrated_above
+from simulator.experiments.intervals import mean_interval
 from simulator.experiments.settling import all_settled
+from simulator.experiments.summary import RANGE, final_values
 from simulator.market.metrics import LEADER
-from simulator.policies.panel import Panel
-from simulator.reporting import style
-from simulator.reporting.arm_wording import describe_arms
+from simulator.reporting import wording
+from simulator.reporting.arm_wording import (
+    across_worlds,
+    describe_arm,
+    introduce,
+    majority,
+    what_it_costs,
+)
+from simulator.reporting.causes import cause_in_words, known_causes
 from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import capitalised, duration, is_effect, level
-from simulator.scenario.evidence.settings import SMALL_VALIDITY
-from simulator.scenario.schema import BASELINE, Scenario
-from simulator.studies.compare.findings import summary_rows
+from simulator.reporting.wording import duration, is_effect, records, typical
+from simulator.scenario.schema import BASELINE
+from simulator.studies.compare import overview_figure
+from simulator.studies.compare.findings import summary_rows, winners_of
+from simulator.studies.compare.overview_figure import Worlds, arm_name
+from simulator.studies.compare.policy_findings import removed
 
-Worlds = dict[str, Outcome]
 MOVING = "‡"
+NOTE = (
+    "The leader's share is of the applicants who use a model. Its excess is what it has beyond the "
+    "same market with no bias, and is counted where that is over ten points. With no bias, the "
+    "share depends on how many models are on offer."
+)
 
 
 def leading(whole: Report, outcome: Outcome, worlds: Worlds) -> Report:
-    """The worlds' own reports, behind one figure, one table and three sentences."""
+    """The worlds' own reports, behind one figure, one table and a few sentences."""
     about = {world["name"]: world for world in outcome.options["hypotheses"]}
-    causes = {name: cause for name, own in worlds.items() for cause in known_causes(own).values()}
-    answers = [_where(worlds, causes), *_why(causes), *_what_helps(worlds, causes)]
-    caption = (
-        f"The leader is whichever model leads in that market and round. {describe_arms(outcome)}"
-    )
-    figure = ReportFigure("convergence", caption, partial(_draw, worlds, about))
+    causes = {name: row for name, own in worlds.items() for row in known_causes(own).values()}
+    arms = _describe_arms(worlds)
+    caption = f"The leader is whichever model leads in that market and round. {arms}"
+    figure = ReportFigure("convergence", caption, partial(overview_figure.draw, worlds, about))
+    parts = [Finding("cause", f"In {name}: {cause_in_words(row)}") for name, row in causes.items()]
     return replace(
         whole,
-        findings=[*answers],
-        details=[*whole.findings, *whole.details],
-        tables=[_table(worlds, about), *(replace(sheet, is_open=False) for sheet in whole.tables)],
+        findings=[_where(worlds, causes), *_what_helps(worlds, list(causes))],
+        details=[*_why(causes), *parts, *whole.findings, *whole.details],
+        tables=[_table(worlds, arms), *(replace(sheet, is_open=False) for sheet in whole.tables)],
         # A world's own chart of the same would only repeat one panel.
         figures=[figure, *(own for own in whole.figures if not own.name.startswith(figure.name))],
     )
 
 
-def _leader(own: Outcome, arm: str | None = None) -> Any:
-    return summary_rows(own)[arm or own.options["arms"][0], LEADER]
+def _arms(worlds: Worlds) -> list[str]:
+    return list(next(iter(worlds.values())).options["arms"])
 
 
-def _name(arm: str) -> str:
-    return "no policy" if arm == BASELINE else arm
-
-
-def _where(worlds: Worlds, causes: dict[str, str]) -> Finding:
-    over = [name for name in causes if _leader(worlds[name])["mean"] >= TIPPED]
-    outcomes = {
-        "one model takes over": over,
-        "one model has a majority": [name for name in causes if name not in over],
-        "none has a clear majority": [name for name in worlds if name not in causes],
-    }
-    clauses = [
-        f"{said} in {listing(f'{name} ({level(_leader(worlds[name]))})' for name in names)}"
-        for said, names in outcomes.items()
-        if names
+def _describe_arms(worlds: Worlds) -> str:
+    texts = [
+        f"{arm} is {across_worlds({w: describe_arm(own.market, arm) for w, own in worlds.items()})}"
+        for arm in _arms(worlds)
+        if arm != BASELINE
     ]
-    first = _name(next(iter(worlds.values())).options["arms"][0])
-    return Finding("where", f"With {first}, {'; '.join(clauses)}.", concentrated=list(causes))
+    return f"Of the arms, {'; '.join(texts)}." if texts else ""
 
 
-def _why(causes: dict[str, str]) -> Iterator[Finding]:
-    worlds = defaultdict(list)
-    for world, cause in causes.items():
-        worlds[cause].append(world)
-    clauses = [f"in {listing(names)} it is {MEANINGS[cause]}" for cause, names in worlds.items()]
-    if clauses:
-        yield Finding("why", f"As for the cause, {'; '.join(clauses)}.", causes=causes)
-
-
-def _what_helps(worlds: Worlds, causes: dict[str, str]) -> Iterator[Finding]:
-    clauses, opening = [], {}
-    for name in causes:
-        own, limit = worlds[name], concentrated_above(worlds[name].market)
-        first, *arms = own.options["arms"]
-        if first != BASELINE or not arms:
-            return
-        best = _leader(own, min(arms, key=lambda arm: _leader(own, arm)["mean"]))
-        opening[name] = [arm for arm in arms if _leader(own, arm)["high"] < limit]
-        if opening[name]:
-            verb = "leave" if opening[name][1:] else "leaves"
-            clauses.append(
-                f"in {name}, {listing(opening[name], 4)} {verb} no model with a majority"
-            )
-        elif is_effect(best) and best["diff"] < 0:
-            clauses.append(
-                f"in {name}, no policy ends the majority, and the best ({best['arm']}) leaves "
-                f"{level(best)}"
-            )
-        else:
-            clauses.append(f"in {name}, no policy clearly helps")
-    if clauses:
-        yield Finding("what_helps", f"{capitalised('; '.join(clauses))}.", opening=opening)
-
-
-def _table(worlds: Worlds, about: dict[str, Any]) -> ReportTable:
-    body, arms = [], next(iter(worlds.values())).options["arms"]
-    for name, own in worlds.items():
-        settled = all_settled(own.tables["settling"], ["arm"]).fillna(False)
-        cells = [level(_leader(own, arm)) + ("" if settled[arm] else f" {MOVING}") for arm in arms]
-        rounds = duration(own.market, own.tables["rounds"]["round"].max() + 1)
-        body.append([name, about[name]["status"], rounds, *cells])
-    has_moving = any(MOVING in cell for row in body for cell in row)
-    title = "The leading model's share of the applicants who use a model"
-    title += f" ({MOVING} not clearly settled)" * has_moving
-    lines = [["world", "evidence", "after", *map(_name, arms)], *body]
-    if len(arms) > len(worlds):  # The longer side runs down the page.
-        lines = [list(column) for column in zip(*lines, strict=True)]
-    return ReportTable(title, lines[0], lines[1:])
-
-
-def _label(market: Scenario, arm: str) -> str:
-    """The figure may stand alone, and a vote's name does not say who votes."""
-    policy, name = market.policies.get(arm), style.short(_name(arm))
-    if not isinstance(policy, Panel):
-        return name
-    if policy.judges:
-        return f"{name}: a fixed panel of {len(policy.judges)}"
-    table = market.model_table()
-    are_small = (table.validity[table.indexes(policy.add or [])] < SMALL_VALIDITY).all()
-    return f"{name}: own judge and {len(policy.add or [])} {'small ones' if are_small else 'more'}"
-
-
-def _draw(worlds: Worlds, about: dict[str, Any]) -> Any:
-    from simulator.reporting.layout import add_legend  # Matplotlib is slow to import.
-
+def _where(worlds: Worlds, causes: dict[str, Any]) -> Finding:
+    first, clauses = _arms(worlds)[0], []
+    wins = {name: sum(winners_of(own, first).values()) for name, own in worlds.items()}
+    needed = across_worlds({name: majority(own.market) for name, own in worlds.items()})
     market = next(iter(worlds.values())).market
-    note = (
-        f"Rules of learning are assumed: {market.applicants.rule} applicants and "
-        f"{market.employers.rule} employers. Means of {counted(market.replicates, 'market')} with "
-        f"{counted(market.applicants.count, 'applicant')}; 95% intervals"
+    for name in sorted(worlds, key=lambda name: -wins[name]):
+        count = f"{wins[name] or 'none'}" + ("" if clauses else f" of {market.replicates} markets")
+        cause = causes[name]["cause"] if name in causes else UNCLEAR
+        clauses.append(f"{count} in {name}" + ("" if cause == UNCLEAR else f" (cause: {cause})"))
+    text = f"With {arm_name(first)}, one model ends with {needed} in {listing(clauses)}."
+    if market.draws_keys:
+        text += " Each market draws its own assumptions."
+    return Finding("where", text, concentrated=list(causes), wins=wins)
+
+
+def _why(causes: dict[str, Any]) -> Iterator[Finding]:
+    worlds, named = defaultdict(list), {world: row["cause"] for world, row in causes.items()}
+    for world, cause in named.items():
+        worlds[cause].append(world)
+    if clauses := [f"{cause} in {listing(names)}" for cause, names in worlds.items()]:
+        yield Finding("why", f"The cause is {'; '.join(clauses)}.", causes=named)
+
+
+def _what_helps(worlds: Worlds, concentrated: list[str]) -> Iterator[Finding]:
+    """For each world that concentrates: the policy that does most, and what that costs."""
+    first, *arms = _arms(worlds)
+    for name in concentrated if first == BASELINE and arms else ():
+        own, rows = worlds[name], summary_rows(worlds[name])
+        ends, limit = {arm: rows[arm, LEADER] for arm in arms}, concentrated_above(own.market)
+        best = min(arms, key=lambda arm: ends[arm]["mean"])
+        opening = [
+            arm for arm, end in ends.items() if np.fmax(end["high"], end.get("p90", 0)) < limit
+        ]
+        if not is_effect(ends[best]) or ends[best]["diff"] > 0:
+            text = f"In {name}, no policy clearly helps."
+        else:
+            lead = "" if opening else "no policy reliably keeps the market open, and "
+            text = (
+                f"In {name}, {lead}the leader's share falls most, to {typical(ends[best])}, with "
+                f"{introduce(own.market, best)}. {what_it_costs(rows, best)}"
+            )
+        yield Finding("what_helps", text, world=name, opening={name: opening})
+
+
+def _table(worlds: Worlds, arms_described: str) -> ReportTable:
+    arms, biased = (
+        _arms(worlds),
+        {n: w for n, w in worlds.items() if w.tables["lifts"]["lift"].any()},
     )
-    figure, axes = style.canvas(len(worlds), 2, 2.3, note, sharex=True, sharey=True)
-    lines = {}
-    for letter, axis, (name, own) in zip(ascii_lowercase * 9, axes, worlds.items(), strict=False):
-        curves = means_by(own.tables["rounds"], ["arm", "round"], LEADER, 0, 1)
-        for position, (arm, rows) in enumerate(curves.groupby("arm", sort=False)):
-            look = style.arm_style(position, len(rows))
-            look.update(linewidth=1.2, markersize=4)
-            lines[_label(market, str(arm))] = style.band(axis, rows["round"], rows, **look)
-        axis.axhline(concentrated_above(own.market), color=style.GREY, lw=0.7, zorder=1)
-        title, status = about[name]["title"] or style.short(name), about[name]["status"]
-        axis.set_title(f"{letter}. {title}" + (f"\n({status})" if status else ""))
-        style.percent(axis.yaxis, whole=True)
-    for axis in axes[-axes[0].get_gridspec().ncols :]:
-        style.time_axis(axis, market)
-    figure.supylabel("Leading model's share of model users", fontsize=9)
-    add_legend(figure, list(lines.values()), list(lines), across=2)
-    return figure
+    lines = [[f"leader's share: {name}", *_leaders(own)] for name, own in worlds.items()]
+    lines += [
+        [f"excess removed: {name}", "", *map(removed, records(own.tables["concentration"]))]
+        for name, own in biased.items()
+        if own.market.draws_keys and "removed" in own.tables.get("concentration", ())
+    ]
+    for name, own in biased.items():
+        if (arms[0], "model_penalty") in (rows := summary_rows(own)):
+            penalties = (typical(rows[arm, "model_penalty"]) for arm in arms)
+            lines.append([f"model penalty: {name}", *penalties])
+    lines += _in_every_world(worlds)
+    is_ranged = any(own.market.draws_keys for own in worlds.values())
+    horizons = [own.tables["rounds"]["round"].max() + 1 for own in worlds.values()]
+    market = next(iter(worlds.values())).market
+    spans = dict.fromkeys(duration(market, rounds) for rounds in (min(horizons), max(horizons)))
+    title = f"After {' to '.join(spans)}" + (f": {wording.RANGES}" if is_ranged else "")
+    if any(MOVING in cell for line in lines for cell in line):
+        title += f" ({MOVING} unsettled)"
+    lines.insert(0, ["measure", *map(arm_name, arms)])
+    if len(arms) > 2 * len(worlds) + 2:  # The longer side runs down the page.
+        lines = [list(column) for column in zip(*lines, strict=True)]
+        lines[0][0] = "arm"
+    meanings = wording.define_metrics(["model_penalty", "hire_quality"])
+    return ReportTable(title, lines[0], lines[1:], f"{NOTE} {meanings} {arms_described}")
+
+
+def _leaders(own: Outcome) -> Iterator[str]:
+    rows, settled = summary_rows(own), all_settled(own.tables["settling"], ["arm"]).fillna(False)
+    for arm in own.options["arms"]:
+        yield typical(rows[arm, LEADER]) + ("" if settled[arm] else f" {MOVING}")
+
+
+def _in_every_world(worlds: Worlds) -> list[list[str]]:
+    """The quality of hires and the cost, over the markets of all worlds."""
+    finals = pd.concat(final_values(own.tables, ["arm"]) for own in worlds.values())
+    finals["cost"] *= 1000
+    is_ranged = any(own.market.draws_keys for own in worlds.values())
+
+    def cell(markets: pd.DataFrame, metric: str) -> str:
+        if is_ranged:
+            return wording.ranged(*markets[metric].quantile(list(RANGE.values())))
+        # Worlds share their random numbers, so only replicates are independent.
+        return wording.cell(*mean_interval(markets.groupby("replicate")[metric].mean()))
+
+    labels = {"hire_quality": "quality of hires", "cost": "dollars per 1,000 applications"}
+    by_arm = [markets for _, markets in finals.groupby("arm", sort=False)]
+    return [[label, *(cell(markets, name) for markets in by_arm)] for name, label in labels.items()]

@@ -17,7 +17,7 @@ from simulator.experiments.summary import final_shares
 from simulator.market.metrics import metric_named
 from simulator.policies.panel import Panel
 from simulator.reporting import wording
-from simulator.reporting.arm_wording import as_subject
+from simulator.reporting.arm_wording import as_subject, what_it_costs
 from simulator.reporting.findings import Finding
 from simulator.reporting.wording import columns, is_effect, records
 from simulator.scenario.schema import BASELINE, Scenario
@@ -31,6 +31,7 @@ from simulator.studies.compare.findings import (
 
 UNDOES = "undoes"  # Prevention by a policy that started after the market had tipped.
 LOWERS = "lowers"  # Reduction in a market that was open anyway.
+PRICED = ("hire_quality", "cost")  # These are always given as numbers.
 # How each effect reads, for one policy and for several.
 PHRASES = {
     effects.PREVENTS: ("prevents concentration", "prevent concentration"),
@@ -56,9 +57,15 @@ def overview(outcome: Outcome) -> Finding:
     ]
     text = f"Of the policies, {'; '.join(clauses)}."
     if len(found) == 1:
-        leader = wording.level(summary_rows(outcome)[*found, leading_metric(outcome)])
-        text = f"The policy {clauses[0]}: the leader has {leader}."
+        rows, (arm,) = summary_rows(outcome), found
+        leader = wording.typical(rows[arm, leading_metric(outcome)])
+        text = f"The policy {clauses[0]}: the leader has {leader}. {what_it_costs(rows, arm)}"
     return Finding("policies", text, effects=found)
+
+
+def removed(row: Any) -> str:
+    """The share of the leader's excess over no bias that a policy removes."""
+    return wording.ranged(row["removed"], row["removed_p10"], row["removed_p90"], percent=True)
 
 
 def harms(outcome: Outcome, side_effects: list[str]) -> list[Finding]:
@@ -75,7 +82,7 @@ def each_policy(outcome: Outcome, side_effects: list[str]) -> Iterator[Finding]:
     scenario, rows = outcome.market, summary_rows(outcome)
     for row in records(outcome.tables["concentration"]):
         arm, effect = row["arm"], _effect(outcome, row)
-        leader = wording.level(rows[arm, leading_metric(outcome)])
+        leader = wording.typical(rows[arm, leading_metric(outcome)])
         course = f"the leading model ends with {leader}"
         if effect == effects.DELAYS:
             course += f", and takes {delay(scenario, row)} longer to reach {row['level']:.0%}"
@@ -83,14 +90,15 @@ def each_policy(outcome: Outcome, side_effects: list[str]) -> Iterator[Finding]:
             course += ", but the market has not clearly settled"
         elif control := control_rows(outcome):
             course += (
-                f", and {wording.level(rows[arm, 'effective_models'])} models are effectively in "
-                f"use, against {wording.level(control['effective_models'])} with no bias"
+                f", and {wording.typical(rows[arm, 'effective_models'])} models are effectively in "
+                f"use, against {wording.typical(control['effective_models'])} with no bias"
             )
         said = [
             f"{as_subject(scenario, arm)} {PHRASES[effect][0]}: {course}.",
             _new_winner(outcome, arm),
             _screening(scenario, rows, arm, row["effect"]),
-            _side_effects(rows, arm, side_effects),
+            what_it_costs(rows, arm),
+            _side_effects(rows, arm, [n for n in side_effects if n not in PRICED]),
         ]
         yield Finding("policy", " ".join(filter(None, said)), arm=arm, effect=effect, leader=leader)
 

@@ -12,7 +12,7 @@ from simulator.experiments.playing import with_rounds
 from simulator.experiments.settling import all_settled
 from simulator.market.metrics import FINAL_ROUNDS, metric_named
 from simulator.reporting import wording
-from simulator.reporting.arm_wording import settledness_findings, yes_or_no
+from simulator.reporting.arm_wording import majority, settledness_findings, yes_or_no
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.findings import Finding, advice
 from simulator.reporting.report import Report, ReportFigure, ReportTable
@@ -28,7 +28,7 @@ from simulator.studies.compare import (
     policy_findings,
 )
 
-SIDE_EFFECTS = ["displaced", "hire_quality", "shut_out"]
+SIDE_EFFECTS = ["model_penalty", "hire_quality", "shut_out"]
 
 
 def build_report(stored: Outcome) -> Report:
@@ -56,7 +56,7 @@ def build_report(stored: Outcome) -> Report:
     if "settling" in tables:
         report.tables.append(_settling(outcome))
     report.tables += [
-        _winners(tables["winners"]),
+        _winners(tables["winners"], majority(scenario)),
         *harmed.tables(outcome),
         _everything(tables["summary"]),
     ]
@@ -103,9 +103,11 @@ def _outcomes(outcome: Outcome, rows: Rows, names: list[str]) -> list[ReportTabl
     title = f"Outcomes after {wording.duration(scenario, scenario.rounds)}"
     window = wording.duration(scenario, min(FINAL_ROUNDS, scenario.rounds))
     note = f"Means over the last {window}, with 95% intervals. {define_metrics(names)}"
-    tables = [table(title, arms, wording.level, note)]
+    if scenario.draws_keys:
+        title, note = f"{title}: {wording.RANGES}", define_metrics(names)
+    tables = [table(title, arms, wording.typical, note)]
     if control := findings.control_rows(outcome):
-        tables[0].rows.append(["(no bias)", *(wording.level(control[name]) for name in names)])
+        tables[0].rows.append(["(no bias)", *(wording.typical(control[name]) for name in names)])
     if policies := figures.compared_arms(outcome):
         note = f"Paired by replicate; shares are in percentage points. {wording.SPANS_ZERO}"
         tables.append(table("Change from the baseline", policies, marked_change, note))
@@ -150,7 +152,7 @@ def _settling(outcome: Outcome) -> ReportTable:
     return ReportTable("Has the market settled?", names, body, note, is_open=False)
 
 
-def _winners(table: pd.DataFrame) -> ReportTable:
+def _winners(table: pd.DataFrame, needed: str) -> ReportTable:
     body = [
         [
             row["arm"],
@@ -160,7 +162,7 @@ def _winners(table: pd.DataFrame) -> ReportTable:
         ]
         for row in records(table[table["wins"] > 0])
     ]
-    columns = ["arm", "ends with a majority", "replicates", "share of replicates"]
+    columns = ["arm", f"ends with {needed}", "replicates", "share of replicates"]
     return ReportTable("Who won", columns, body, is_open=False)
 
 

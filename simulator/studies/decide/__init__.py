@@ -11,7 +11,7 @@ from simulator.engine.execution import Runner, check_size
 from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.cautions import cautions
 from simulator.experiments.hypotheses import default_hypotheses
-from simulator.experiments.translation import under, with_set_keys
+from simulator.experiments.translation import notes_on, stated_strength, under, with_set_keys
 from simulator.experiments.vary import parse_vary
 from simulator.experiments.worlds import RULE, Sampler, World
 from simulator.market.metrics import known_metrics
@@ -22,12 +22,14 @@ from simulator.scenario.keys import folded
 from simulator.scenario.loading import choose_arms
 from simulator.scenario.registry import EMPLOYER_RULES, built_in, is_built_in, register
 from simulator.scenario.schema import BASELINE, Scenario
+from simulator.scenario.sources import STRENGTH
 from simulator.studies.decide import analysis, report
 from simulator.studies.decide.choice import Standard
 from simulator.studies.decide.search import STAGES, Search
 from simulator.studies.decide.targets import ABOUT_HUMAN_TEXT, DEFAULT_TARGETS, Target, parse_target
 from simulator.studies.market import SampleStudy
 from simulator.studies.options import option
+from simulator.studies.worlds import by_world
 
 WORLDS = 48  # In all, by default, but no fewer than FEWEST_DRAWS for a hypothesis.
 
@@ -40,8 +42,8 @@ class Decide(SampleStudy):
     """What is the cheapest policy that meets my targets?
 
     By default: against a market with no bias, a leading model at most 15 points larger, at most
-    half a model fewer in effect, and at most 10% of callbacks displaced; and against no policy,
-    at most 0.05 less quality of hires.
+    half a model fewer in effect; a penalty of at most 20% for using another model; and against no
+    policy, at most 0.05 less quality of hires.
     """
 
     positional = ("scenario", "targets")
@@ -75,8 +77,14 @@ class Decide(SampleStudy):
         scenario, held, vary = self.market, self.held or [], parse_vary(self.vary, self.market)
         check_models_screen(scenario)
         fixed = [*self.overrides, *(each.key for each in vary)]  # These hold in every hypothesis.
-        named = self.named_worlds() or default_hypotheses(scenario, held, fixed)
-        self.hypotheses = [with_set_keys(each, scenario, fixed) for each in named]
+        named = self.named_worlds() or [
+            with_set_keys(each, self.overrides)
+            for each in default_hypotheses(scenario, held, fixed)
+        ]
+        self.note_strength(named)
+        if stated_strength(scenario) is not None or folded(STRENGTH) in map(folded, fixed):
+            named = [each.model_copy(update={"strength_range": None}) for each in named]
+        self.hypotheses = named
         count = len(self.hypotheses)
         draws = self.draws = self.draws or max(
             FEWEST_DRAWS, STAGES * math.ceil(WORLDS / count / STAGES)
@@ -88,7 +96,7 @@ class Decide(SampleStudy):
         of_applicants = rules_for(scenario.applicants)[: 1 if RULES[0] in held else None]
         pairs = [dict(zip(RULES, pair, strict=True)) for pair in product(of_applicants, self.rules)]
         self.facts["applicant_rules"], pairs = of_applicants, [{}] if scenario.behaviours else pairs
-        markets, replaced = zip(*(under(h, scenario, fixed) for h in self.hypotheses), strict=True)
+        markets, replaced = zip(*(under(h, scenario, fixed) for h in named), strict=True)
         self._goals = _targets(self.targets, markets)
         self.targets = list(map(str, self._goals))
         self._samplers = [
@@ -98,6 +106,12 @@ class Decide(SampleStudy):
         self._worlds = [world for sampler in self._samplers for world in sampler.worlds(0, draws)]
         renamed = zip(self.hypotheses, replaced, strict=True)
         self.facts["replaced"] = {hypothesis.name: names for hypothesis, names in renamed if names}
+        in_worlds = {each.name: market for each, market in zip(named, markets, strict=True)}
+        self.facts["policies"] = {  # A world may have other judges, and the memo must name them.
+            world: {name: policy.describe(market) for name, policy in market.policies.items()}
+            for world, market in in_worlds.items()
+        }
+        self.notes += by_world({w: list(notes_on(m, scenario)) for w, m in in_worlds.items()})
         everywhere = set.intersection(*(set(cautions(market, arms)) for market in markets))
         self.notes += [note for note in cautions(scenario, arms) if note in everywhere]
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from simulator.engine.outcome import Outcome
 from simulator.experiments.worlds import POLISH
+from simulator.reporting.arm_wording import across_worlds, describe_arm
 from simulator.reporting.wording import cell, columns, records, share
 from simulator.scenario.evidence.settings import ModelSettings
 from simulator.scenario.keys import key_path
@@ -55,6 +56,16 @@ class Answer:
         """Whether the closest arm fell short in the search, and then sufficed in fresh worlds."""
         fresh = self.rows("hypotheses", FRESH, self.chosen["arm"])["meets"]
         return not self.chosen["recommended"] and fresh.min() >= self.outcome.options["require"]
+
+    def described(self, arm: str) -> str:
+        """What the arm is, with the judges that it had under each hypothesis."""
+        market = self.outcome.market
+        own = [name for name, policy in market.policies_of(arm).items() if not policy.every_arm]
+        if not own or not (stored := self.outcome.options.get("policies")):
+            return describe_arm(market, arm)
+        return ", together with ".join(
+            across_worlds({world: texts[name] for world, texts in stored.items()}) for name in own
+        )
 
     def rows(self, table: str, sample: str, arm: str | None = None) -> pd.DataFrame:
         rows = self.outcome.tables[table]

@@ -132,9 +132,9 @@ def works_only_in(answer: Answer) -> Iterator[Finding]:
         if best["meets"] >= required > worst["high"]:
             one, other = best["hypothesis"], worst["hypothesis"]
             text = (
-                f"{arm} meets every target in {share_met(best)} of markets under {one}, but in "
-                f"{share_met(worst)} under {other}. To tell those apart, have real judges score "
-                f"the same whole résumés by each writer, and see {_difference({one, other})}."
+                f"{arm} meets every target in {share_met(best)} of the first markets under {one}, "
+                f"but in {share_met(worst)} under {other}. To tell those apart, have real judges "
+                f"score the same whole résumés by each writer, and see {_difference({one, other})}."
             )
             yield Finding("works_only_in", text, arm=arm, works=one, fails=other)
             return

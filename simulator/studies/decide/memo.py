@@ -6,11 +6,10 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import counted, listing
-from simulator.experiments.intervals import excludes_zero
+from simulator.experiments.intervals import excludes_zero, mean_interval
 from simulator.market.metrics import metric_named
-from simulator.reporting.arm_wording import describe_arm
 from simulator.reporting.report import MemoSection, ReportTable
-from simulator.reporting.wording import capitalised, columns, duration, records, share
+from simulator.reporting.wording import capitalised, cell, columns, duration, records, share
 from simulator.scenario.schema import BASELINE
 from simulator.studies.decide.answer import FRESH, PER, SEARCH, Answer, dollars, name_of, share_met
 from simulator.studies.decide.conditions import how_well, what_to_measure, where_it_fails
@@ -27,7 +26,7 @@ def findings(answer: Answer) -> list[str]:
         f"met every target in {fresh} of {chosen['worlds']} fresh simulated markets, which had "
         "no part in choosing it"
     )
-    rule = f"{arm}: {describe_arm(answer.outcome.market, arm)}"
+    rule = f"{arm}: {answer.described(arm)}"
     under = " under each hypothesis" if len(answer.hypotheses) > 1 else ""
     if arm == BASELINE and chosen["recommended"]:
         return [f"Nothing needs to be mandated. With no rule, the market {record}."]
@@ -85,9 +84,17 @@ def _cost(answer: Answer) -> str:
         if chosen["extra_cost"] > 0:
             change = f"adds ${dollars(chosen, 'extra_cost')} to"
     return (
-        f"With no rule, the targets are met in {share_met(baseline)} of markets, and {PER:,} "
-        f"applications cost ${dollars(baseline, 'cost')} to screen. The rule {change} that cost."
+        f"With no rule, the targets are met in {share_met(baseline)} of the first markets, and "
+        f"{PER:,} applications cost ${dollars(baseline, 'cost')} to screen. The rule {change} that "
+        f"cost, and changes the quality of hires by {_quality_change(answer)}."
     )
+
+
+def _quality_change(answer: Answer) -> str:
+    """Against no rule, in the first markets."""
+    outcomes = answer.rows("outcomes", SEARCH)
+    quality = outcomes.pivot(index=["hypothesis", "draw"], columns="arm", values="hire_quality")
+    return cell(*mean_interval(quality[answer.chosen["arm"]] - quality[BASELINE]), signed=True)
 
 
 def sections(answer: Answer) -> list[MemoSection]:
@@ -185,15 +192,15 @@ def _options(answer: Answer) -> ReportTable:
     ]
     names = ["option", "what it is", "meets every target", "under its worst hypothesis"]
     names.append(f"extra $ per {PER:,} applications")
-    note = "These are the first markets, which flatter the option that was chosen from them."
-    return ReportTable("The leading options", names, body, note)
+    note = "The first markets flatter the option that was chosen from them."
+    return ReportTable(
+        "The leading options, in the first markets that were tried", names, body, note
+    )
 
 
 def _what_it_is(answer: Answer, row: Any) -> str:
     arm = row["arm"]
-    return (
-        "the market left as it is" if arm == BASELINE else describe_arm(answer.outcome.market, arm)
-    )
+    return "the market left as it is" if arm == BASELINE else answer.described(arm)
 
 
 def _limits(answer: Answer) -> Iterator[str]:

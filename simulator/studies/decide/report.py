@@ -4,7 +4,6 @@ from functools import partial
 
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
-from simulator.reporting.arm_wording import describe_arm
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportFigure, ReportTable
@@ -39,10 +38,10 @@ def build_report(outcome: Outcome) -> Report:
         f"Judges behave as under {listing(answer.hypotheses)}, in equal shares of the simulated "
         f"markets. {_learning(outcome)}"
     )
-    if options["replaced"] or any(each.get("evidence") for each in options["hypotheses"]):
+    if options["replaced"] and outcome.market.evidence.unmeasured_taste:
         report.assumptions.append(
-            "A model that a policy names, and that a hypothesis's evidence lacks, keeps its "
-            "validity and has no bias of its own there."
+            "A judge that a policy names, and that a hypothesis's evidence lacks, keeps its "
+            "validity there, and gets the other judges' shared taste in proportion to it."
         )
     is_given = [each["name"] for each in options["hypotheses"]] == ["as-given"]
     drawn = [*outcome.tables["worlds"].columns, *(() if is_given else DIALS)]
@@ -63,7 +62,7 @@ def _every_option(answer: Answer) -> ReportTable:
     body = [
         [
             name_of(row["arm"]),
-            describe_arm(answer.outcome.market, row["arm"]),
+            answer.described(row["arm"]),
             row["status"],
             str(row["worlds"]),
             share_met(row),

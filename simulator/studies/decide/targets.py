@@ -14,7 +14,7 @@ from simulator.reporting.wording import UNDEFINED
 DEFAULT_TARGETS = (
     "top_model_share<=control+0.15",
     "effective_models>=control-0.5",
-    "displaced<=0.1",
+    "model_penalty<=0.2",
     "hire_quality>=baseline-0.05",
 )
 REFERENCES = {"baseline": "with no rule", "control": "with no bias"}

@@ -15,7 +15,7 @@ from simulator.engine.ownership import checksum
 from simulator.experiments.intervals import mean_interval
 from simulator.reporting.report import Report
 from simulator.reporting.wording import records
-from simulator.scenario.behaviours import behaviour_of, drawn_keys
+from simulator.scenario.draws import drawn_keys, drawn_values
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.registry import register
 from simulator.scenario.schema import PLAUSIBLE
@@ -38,7 +38,7 @@ class Fit(MarketStudy):
     """
 
     positional = ("scenario", "series")
-    without = ("arms", "behaviours", "long_run", "replicates")
+    without = ("arms", "behaviours", "uncertain", "long_run", "replicates")
 
     series: Path = shared(..., "A table: round or date, side, model, share, and maybe n.", "SERIES")
     draws: int = option(2000, "Behaviours to try. One in twenty is kept.", "N", ge=200, le=100_000)
@@ -53,7 +53,7 @@ class Fit(MarketStudy):
         super()._prepare()
 
     def prepare(self) -> None:
-        self.market = load_scenario(self.market, {"behaviours": PLAUSIBLE})
+        self.market = load_scenario(self.market, {"behaviours": PLAUSIBLE, "uncertain": []})
         if not drawn_keys(self.market):
             raise InputError("the scenario states every rule and its keys. Leave some open to fit.")
         check_size(self.draws)
@@ -67,7 +67,7 @@ class Fit(MarketStudy):
         market, rows = self.market, self._series.rows
         rounds = ceil((1 + FORECAST) * rows["round"].max()) + 1
         paths = play_paths(runner, market, self._series, self.draws, rounds)
-        drawn = pd.DataFrame(behaviour_of(market, market.seed, draw) for draw in range(self.draws))
+        drawn = pd.DataFrame(drawn_values(market, market.seed, draw) for draw in range(self.draws))
         found = self._nearest(paths, drawn, rows["round"].max())
         tables = {"series": rows, "prior_band": _band(paths.shares)}
         if not found.is_near:

@@ -5,10 +5,10 @@ import pandas as pd
 from simulator.common.errors import InputError
 from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Outcome, Tables
-from simulator.experiments.causes import cause_of
+from simulator.experiments.causes import CauseSearch, cause_table
 from simulator.experiments.concentration import concentrated_above
 from simulator.experiments.playing import lengthened, play, with_rounds
-from simulator.experiments.summary import final_values
+from simulator.experiments.summary import final_values, summarise
 from simulator.experiments.verdicts import (
     STARTS,
     contenders,
@@ -62,12 +62,13 @@ class LockIn(MarketStudy):
         own = simulate(
             [Run({"arm": arm}, scenario, arm, "paths") for arm in arms], "Timing the tip"
         )
-        self.note_idle_arms(final_values(own, ["arm"]))
+        self.note_idle_arms(finals := final_values(own, ["arm"]))
         tipping = timing.tipping_times(own["shares"], horizon)
         tables = {
             "verdicts": pd.DataFrame(verdicts).astype({"settled": "boolean"}),
             "causes": _causes(runner, with_rounds(scenario, horizon), by_start),
             "starts": by_start,
+            "summary": summarise(finals, ["arm"]),
             "settling": played.settling,
             "paths": paths[["arm", "start", "replicate", "round", "model", "share"]],
             "tipping": tipping,
@@ -86,13 +87,13 @@ class LockIn(MarketStudy):
 
 def _causes(runner: Runner, scenario: Scenario, starts: pd.DataFrame) -> pd.DataFrame:
     """Why the firmest head start is kept. If none is, why some other model takes the market."""
-    causes: dict[str, str | None] = {}
-    limit = concentrated_above(scenario)
+    causes, limit = [], concentrated_above(scenario)
     for arm, rows in starts[starts["start"] == starts["model"]].groupby("arm", sort=False):
         is_kept = (rows["share_low"] > limit).any()
         row = rows.nlargest(1, "share_low" if is_kept else "leader").iloc[0]
-        causes[str(arm)] = None
         if is_kept or row["leader_low"] > limit:
-            started, holder = started_on(scenario, row["start"]), row["start"] if is_kept else None
-            causes[str(arm)] = cause_of(runner, started, str(arm), holder)
-    return pd.DataFrame({"arm": list(causes), "cause": list(causes.values())})
+            run = Run({}, started_on(scenario, row["start"]), str(arm), "paths")
+            causes.append(CauseSearch(runner, run, row["start"] if is_kept else None).row())
+        else:
+            causes.append({"arm": arm, "cause": None})
+    return cause_table(causes)

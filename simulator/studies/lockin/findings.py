@@ -7,12 +7,12 @@ import pandas as pd
 
 from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
-from simulator.experiments.causes import MEANINGS, known_causes
 from simulator.experiments.concentration import concentrated_above
 from simulator.experiments.verdicts import ALSO_WITHOUT_BIAS, CONCENTRATED
 from simulator.market.metrics import leader_among
-from simulator.reporting.arm_wording import introduce
+from simulator.reporting.arm_wording import introduce, majority, what_it_costs
 from simulator.reporting.assumptions import employers_kind
+from simulator.reporting.causes import cause_in_words, known_causes
 from simulator.reporting.findings import Finding
 from simulator.reporting.wording import (
     capitalised,
@@ -55,8 +55,11 @@ def verdicts(outcome: Outcome) -> Iterator[Finding]:
         text = f"{capitalised(_under(arm))}, {_among_applicants(row, own)}"
         if row["verdict"] == "plural" and row["screening"] == CONCENTRATED:
             text += " But screening is concentrated."
-        if cause := causes.get(arm):
-            text += f" The cause is {MEANINGS[cause]}."
+        if arm != BASELINE and row["verdict"] == "plural" and "summary" in outcome.tables:
+            costs = what_it_costs(indexed(outcome.tables["summary"], "arm", "metric"), arm)
+            text += f" {costs.replace('It', 'The policy', 1)}"
+        if cause := causes.get(arm, {}).get("cause"):
+            text += f" {cause_in_words(causes[arm])}"
         values = {"verdict": row["verdict"], "screening": row["screening"], "cause": cause}
         yield Finding("verdict", text, arm=arm, **values)
 
@@ -144,7 +147,8 @@ def knockouts(table: pd.DataFrame, scenario: Scenario) -> Iterator[Finding]:
         return f"{', '.join(others)}, or {last}" if others else last
 
     if cuts := falling_below(leader_among(table["metric"]), concentrated_above(scenario)):
-        yield Finding("no_majority_if", f"With no policy, the leader has no majority {cuts}.")
+        text = f"With no policy, no model has {majority(scenario)} {cuts}."
+        yield Finding("no_majority_if", text)
     if cuts := falling_below("memory", FORGOTTEN):
         text = f"A head start fades, to under {100 * FORGOTTEN:.0f} points of final share, {cuts}."
         yield Finding("start_fades_if", text)

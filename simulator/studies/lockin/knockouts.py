@@ -14,7 +14,7 @@ from simulator.engine.recording import Keep
 from simulator.engine.trends import WATCHED
 from simulator.experiments.paired_experiments import screening_under
 from simulator.experiments.summary import final_shares, final_values, summarise
-from simulator.experiments.verdicts import contenders, started_on
+from simulator.experiments.verdicts import UNBIASED, contenders, started_on
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.registry import EMPLOYER_RULES, built_in
 from simulator.scenario.schema import BASELINE, Scenario
@@ -55,7 +55,7 @@ def _knockouts(scenario: Scenario, arms: list[str]) -> Iterator[tuple[str, str, 
     employers = scenario.employers
     cuts: dict[str, dict[str, Any]] = {
         INTACT: {},
-        "bias off": {"evidence.strength": 0},
+        "bias off": UNBIASED,
         "applicants frozen": {"applicants.revision_rate": 0},
         "employers frozen": {"employers.revision_rate": 0},
     }
@@ -65,7 +65,7 @@ def _knockouts(scenario: Scenario, arms: list[str]) -> Iterator[tuple[str, str, 
     trials = {f"trial score: {who}": {"employers.trial_score": who} for who in ("lead", "panel")}
     cuts |= trials | {"word of mouth alone": {"applicants.public_weight": 0}}
     one_judge = {
-        "evidence.strength": 0,
+        **UNBIASED,
         "employers.judges": {max(employers.judges, key=employers.judges.__getitem__): 1},
         "employers.revision_rate": 0,
         "policies": {name: p.model_dump() for name, p in scenario.policies_of(BASELINE).items()},

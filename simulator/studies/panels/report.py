@@ -29,7 +29,7 @@ from simulator.scenario.schema import BASELINE
 from simulator.studies.panels import figures
 
 CONTROLS = ("one judge repeated", "one family", "coin flips")
-LONG_RUN = ("top_screener_share", "displaced", "hire_quality")
+LONG_RUN = ("top_screener_share", "model_penalty", "hire_quality")
 SIMILAR_BIAS = 0.05
 DEFINITIONS = (
     "Bias: how much more often the panel picks a model's version of a résumé than the other "

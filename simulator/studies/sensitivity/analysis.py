@@ -13,7 +13,7 @@ from simulator.market.metric_base import METRICS
 from simulator.market.metrics import LEADER
 from simulator.scenario.schema import BASELINE
 
-JUDGED = (LEADER, "displaced", "hire_quality", "shut_out", "impact_ratio")
+JUDGED = (LEADER, "model_penalty", "hire_quality", "cost", "shut_out", "impact_ratio")
 
 
 LEVELS = 4

@@ -11,7 +11,7 @@ from simulator.engine.outcome import Outcome
 from simulator.experiments.concentration import concentrated_above
 from simulator.experiments.intervals import wilson
 from simulator.market.metrics import leader_among, metric_named
-from simulator.reporting.arm_wording import describe_arm
+from simulator.reporting.arm_wording import describe_arm, majority
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportFigure, ReportTable
@@ -175,7 +175,7 @@ def _add_robustness(report: Report, outcome: Outcome) -> None:
         len(markets),
     )
     text = (
-        "With no policy, one model ends with a majority of model users in "
+        f"With no policy, one model ends with {majority(outcome.market)} of model users in "
         f"{share(*map(float, tipped))} of {counted(len(markets), 'plausible market')}."
     )
     report.findings.append(Finding("plausible_markets", text, tipped=share(*map(float, tipped))))

@@ -15,7 +15,7 @@ from simulator.reporting.key_labels import axis_label, is_share
 from simulator.reporting.wording import capitalised, duration
 from simulator.studies.sweep.findings import SCREENER, is_measured, leader, shown_metric
 
-USUAL = (SCREENER, "displaced", "hire_quality", "impact_ratio")
+USUAL = (SCREENER, "model_penalty", "hire_quality", "impact_ratio")
 MOST_MODELS = 8
 
 

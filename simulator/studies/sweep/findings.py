@@ -12,6 +12,7 @@ from simulator.engine.outcome import Outcome
 from simulator.experiments.concentration import concentrated_above, screening_concentrated_above
 from simulator.market.metrics import leader_among, metric_named
 from simulator.reporting import wording
+from simulator.reporting.arm_wording import majority
 from simulator.reporting.findings import Finding
 from simulator.reporting.key_labels import key_phrase, value_text
 from simulator.reporting.report import Report
@@ -229,7 +230,7 @@ def _screening(scenario: Scenario, table: pd.DataFrame, keys: list[str]) -> Iter
     if hidden:
         yield (
             f"one model does most of the screening {_among(hidden, writing, keys)}, although none "
-            "has a majority of model users there."
+            f"has {majority(scenario)} of model users there."
         )
 
 

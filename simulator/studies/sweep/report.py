@@ -46,7 +46,9 @@ def _points(outcome: Outcome) -> ReportTable:
         outcome.tables["sweep"],
         shown_metric(outcome),
     )
-    others = (leader(outcome), SCREENER, "hire_quality", "impact_ratio")
+    others = [leader(outcome), SCREENER, "hire_quality", "impact_ratio"]
+    if len(outcome.options["arms"]) > 1:
+        others.append("cost")
     beside = [name for name in others if name != shown and is_measured(outcome, name)]
     found, most_used = (
         indexed(table, *keys, "arm", "metric"),

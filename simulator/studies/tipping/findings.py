@@ -17,8 +17,8 @@ from simulator.reporting.report import Report
 from simulator.reporting.wording import capitalised, is_effect, records
 from simulator.scenario.behaviours import RULE_COLUMNS
 from simulator.scenario.schema import BASELINE
+from simulator.scenario.sources import STRENGTH
 from simulator.studies.tipping import tables
-from simulator.studies.tipping.spans import STRENGTH
 from simulator.studies.tipping.subjects import INTENSITIES
 from simulator.studies.tipping.view import NOT_HIRING, View
 

@@ -25,8 +25,8 @@ from simulator.studies.tipping.view import View
 MEANINGS = {
     LOCK_IN: (
         "Lock-in means that history picks the winner: two models each keep a majority of "
-        f"model users after starting with {HEAD_START:.0%} of the market, and neither does so "
-        "without bias."
+        f"model users after starting with {HEAD_START:.0%} of the market, and they do not both "
+        "keep one without bias."
     ),
     MAJORITY: "A majority means that some model ends with most of those who use one.",
 }

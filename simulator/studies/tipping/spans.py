@@ -7,7 +7,6 @@ from math import isnan
 import numpy as np
 
 from simulator.common.errors import InputError, error_context
-from simulator.experiments.sampling import narrowed
 from simulator.experiments.variants import EDGE, value_of, varied
 from simulator.experiments.vary import Varied
 from simulator.reporting.key_labels import is_share
@@ -16,8 +15,8 @@ from simulator.scenario.lifts import played_edge
 from simulator.scenario.loading import for_reading
 from simulator.scenario.parameters import models_in_use, parameters
 from simulator.scenario.schema import BASELINE, Scenario
+from simulator.scenario.sources import STRENGTH
 
-STRENGTH = "evidence.strength"
 MOST_STRENGTH = 100.0
 WIDEST_EDGE = 2.0  # Where a default range ends: four times what the `lock-in` scenario needs.
 STEPS = 50  # The default precision is the range over this.
@@ -106,8 +105,6 @@ def plausible_range(
     scenario: Scenario, key: str, arms: Sequence[str] = (BASELINE,)
 ) -> tuple[float, float] | None:
     for parameter in parameters(scenario, arms):
-        if folded(parameter.key) == folded(key) and (
-            ends := narrowed(parameter, scenario).plausible
-        ):
+        if folded(parameter.key) == folded(key) and (ends := parameter.plausible):
             return float(ends[0]), float(ends[1])
     return None

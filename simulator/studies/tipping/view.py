@@ -14,7 +14,8 @@ from simulator.reporting import wording
 from simulator.reporting.assumptions import hypothesis
 from simulator.reporting.key_labels import is_share, value_text
 from simulator.scenario.loading import for_reading
-from simulator.studies.tipping.spans import STRENGTH, edge_per_unit
+from simulator.scenario.sources import STRENGTH
+from simulator.studies.tipping.spans import edge_per_unit
 from simulator.studies.tipping.subjects import INTENSITIES
 
 NOT_HIRING = "not hiring"

@@ -19,7 +19,10 @@ class Validate(MarketStudy):
     """Does the model reproduce what was published?"""
 
     positional = ()
-    without = ("scenario", "arms", "replicates", "long_run", "scheduler", "world", "behaviours")
+    without = (
+        *("scenario", "arms", "replicates", "long_run", "scheduler"),
+        *("world", "behaviours", "uncertain"),
+    )
 
     scenario: Any = Field({"name": "published", "evidence": {"cross_model": 1}})
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 import simulator
 from simulator.engine.execution import Runner
-from simulator.scenario.behaviours import behaviour_of
+from simulator.scenario.draws import drawn_values
 from simulator.studies.fit import nearest
 from simulator.studies.fit.paths import play_paths, survey
 from simulator.studies.fit.series import Series, offers
@@ -31,7 +31,7 @@ def trials(scenario, draws, series, sizes, rounds=range(0, 25, 3), workers=1):
     planned = Series(design(scenario, rounds, 1000), ["writer", "judge"], [])
     with Runner(workers) as runner:
         shares = play_paths(runner, scenario, planned, draws + series, rounds[-1] + 1).shares
-    drawn = pd.DataFrame(behaviour_of(scenario, scenario.seed, n) for n in range(draws + series))
+    drawn = pd.DataFrame(drawn_values(scenario, scenario.seed, n) for n in range(draws + series))
     for n in sizes:
         rows = design(scenario, rounds[1:], n)
         surveyed, found = survey(shares, rows, np.random.default_rng(0)), []
