@@ -82,9 +82,10 @@ def with_values(tables: Tables, points: Sequence[Point]) -> Tables:
         {key: as_column([point.values[key] for point in points]) for key in points[0].values},
         index=range(len(points)),
     )
+    in_force = {key: f"{key}_in_force" for key in keys}
     return {
         name: keys.iloc[table["point"]]
         .reset_index(drop=True)
-        .join(table.drop(columns="point").reset_index(drop=True), rsuffix="_in_force")
+        .join(table.drop(columns="point").rename(columns=in_force).reset_index(drop=True))
         for name, table in tables.items()
     }

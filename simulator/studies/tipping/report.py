@@ -26,7 +26,7 @@ MEANINGS = {
     LOCK_IN: (
         "Lock-in means that history picks the winner: two models each keep a majority of "
         f"model users after starting with {HEAD_START:.0%} of the market, and they do not both "
-        "keep one without bias."
+        "keep one without bias. Where one model wins from any start, that is dominance."
     ),
     MAJORITY: "A majority means that some model ends with most of those who use one.",
 }
