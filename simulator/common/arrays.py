@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -32,8 +32,25 @@ def compiled(function: Function) -> Function:
     usual, folder = numba.config.CACHE_DIR, Path(function.__code__.co_filename).parent
     numba.config.CACHE_DIR = str(Path(usual or user_cache_path("hiresim"), _version_of(folder)))
     try:
-        return cast(Function, numba.njit(cache=True, **OPTIONS)(function))
+        cached = numba.njit(cache=True, **OPTIONS)(function)
     except RuntimeError:  # No folder can be written, so every run compiles.
         return cast(Function, numba.njit(**OPTIONS)(function))
     finally:
         numba.config.CACHE_DIR = usual
+    if not numba.config.DISABLE_JIT:
+        cached.compile = partial(_load_or_compile, cached.compile, Path(cached.stats.cache_path))
+    return cast(Function, cached)
+
+
+def _load_or_compile(compile: Callable[[Any], Any], folder: Path, signature: Any) -> Any:
+    """A kill or a full disk can damage the cache, and a damaged file can raise any error."""
+    from numba.core.errors import NumbaError
+
+    try:
+        return compile(signature)
+    except NumbaError:
+        raise
+    except Exception:
+        for path in folder.glob("*.nb[ic]"):
+            path.unlink(missing_ok=True)
+        return compile(signature)

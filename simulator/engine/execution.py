@@ -16,7 +16,7 @@ from simulator.engine import backends, journal, memory
 from simulator.engine.jobs import Job, Output, play_batch
 from simulator.engine.outcome import Tables
 from simulator.engine.pausing import PausedMarkets
-from simulator.engine.recording import Keep
+from simulator.engine.recording import Keep, last_rounds
 from simulator.market.breakdowns import ACCESS
 from simulator.scenario.draws import from_ranges, in_turn
 from simulator.scenario.schema import Scenario
@@ -25,7 +25,7 @@ WORTH_WORKERS = 5.0  # Seconds of work, below which starting processes costs mor
 BATCH_SECONDS = 1.0
 MOST_JOBS = 2_000_000
 
-Progress = Callable[[int, int, str], None]  # Jobs done, jobs in all, and what they are for.
+Progress = Callable[[int, int, str], None]  # Jobs done, jobs asked for so far, and a status.
 
 
 @dataclass(frozen=True)
@@ -41,17 +41,18 @@ class Run:
     def jobs(self) -> list[Job]:
         scenario = self.scenario
         irrelevant = {"name", "question", "rounds", "replicates", "policies", "arms", "sources"}
-        policies = [policy.model_dump_json() for policy in scenario.policies_of(self.arm).values()]
+        policies = [
+            policy.model_dump_json()
+            for policy in scenario.policies_of(self.arm).values()
+            if not (scenario.evidence.control and policy.needs_lifts())
+        ]
         if scenario.draws_keys:  # What is drawn depends on what is stated, and on the replicates.
             turns = in_turn(scenario)
             policies.append(str([turns, from_ranges(scenario, turns[0]), scenario.replicates]))
-        recipe = "\n".join([scenario.model_dump_json(exclude=irrelevant), self.keep, *policies])
+        recipe = "\n".join([scenario.model_dump_json(exclude=irrelevant), *policies])
         digest = hashlib.sha256(recipe.encode()).hexdigest()[:24]
         replicates = range(scenario.replicates) if self.replicates is None else self.replicates
-        return [
-            Job(f"{digest}-{n}-{scenario.rounds}", scenario, self.arm, n, self.keep)
-            for n in replicates
-        ]
+        return [Job(digest, scenario, self.arm, n, self.keep) for n in replicates]
 
 
 def check_size(jobs: int) -> None:
@@ -67,8 +68,10 @@ class Runner:
     scheduler: str | None = None
     journal: Path | None = None
     progress: Progress = lambda done, total, message: None
+    announce: Callable[[str], None] = lambda text: None  # For an answer that is known early.
     finished: dict[str, Output] = field(default_factory=dict)
     _backend: backends.Backend | None = None
+    _played: int = 0
     _seconds: float = 0.0  # Of all the work asked for so far.
 
     def __enter__(self) -> Self:
@@ -91,15 +94,18 @@ class Runner:
         jobs = [run.jobs() for run in runs]
         distinct = {job.key: job for run in jobs for job in run}
         # In order of replicate, so that neighbouring jobs share a network.
+        coming = self.finished.keys() | distinct.keys()
         missing = [job for job in distinct.values() if job.key not in self.finished]
+        fuller = {job.key: key for job in missing for key in job.fuller_keys() if key in coming}
+        missing = [job for job in missing if job.key not in fuller]
         missing.sort(key=lambda job: job.replicate)
         if paused:
             missing = paused.hand_over(missing)
         failures: dict[str, str] = {}
-        count = len(distinct) - len(missing)
+        total = self._played + len(missing)
 
         def show(status: str = message) -> None:
-            self.progress(count, len(distinct), status)
+            self.progress(self._played, total, status)
 
         if missing:
             show()
@@ -111,10 +117,11 @@ class Runner:
                 if self.journal and done:
                     journal.record(self.journal, done)
                 self.finished |= done
-                count += len(batch)
+                self._played += len(batch)
                 show()
         if failures:
             raise RunError(_failure_report(runs, jobs, failures, len(distinct)))
+        self.finished |= {key: last_rounds(self.finished[full]) for key, full in fuller.items()}
         return gather(runs, jobs, self.finished, only)
 
     def _play(self, jobs: list[Job], show: Callable[[str], None]) -> backends.Finished:

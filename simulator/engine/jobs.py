@@ -2,7 +2,7 @@
 
 import traceback
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pickle import PicklingError
 
 import cloudpickle
@@ -21,7 +21,7 @@ PAUSED = "paused"  # Not a table, but the pickled market. It never leaves memory
 
 @dataclass(frozen=True)
 class Job:
-    key: str  # Equal for jobs that must give equal results.
+    recipe: str  # A digest of all that its market depends on, apart from the fields below.
     scenario: Scenario
     arm: str
     replicate: int
@@ -32,7 +32,17 @@ class Job:
     @property
     def market(self) -> str:
         """Equal for jobs that differ only in their number of rounds."""
-        return self.key.rpartition("-")[0]
+        return f"{self.recipe}-{self.keep}-{self.replicate}"
+
+    @property
+    def key(self) -> str:
+        """Equal for jobs that must give equal results."""
+        return f"{self.market}-{self.scenario.rounds}"
+
+    def fuller_keys(self) -> list[str]:
+        """Of the jobs that play the same market and keep more of it."""
+        fuller: list[Keep] = ["all", "paths"] if self.keep == "final" else []
+        return [replace(self, keep=keep).key for keep in fuller]
 
     def paused_bytes(self) -> int:
         """A rough guess at the size of the pickled market and its record."""

@@ -81,6 +81,14 @@ class Recording:
         self._market.__dict__.clear()
 
 
+def last_rounds(tables: dict[str, Array]) -> dict[str, Array]:
+    """What `final` keeps, from the tables of a job that kept more."""
+    first = tables["trends"]["rounds"][0] - FINAL_ROUNDS
+    kept = [name for name in ("rounds", "shares", "screeners", "group_rounds") if name in tables]
+    ends = {name: tables[name][tables[name]["round"] >= first] for name in kept}
+    return ends | {"trends": tables["trends"]}
+
+
 def _wanted(table: str, keep: Keep, is_final: bool) -> bool:
     if keep == "all":
         return is_final or not table.startswith(("employer_rounds", "displaced_by_"))

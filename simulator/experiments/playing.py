@@ -15,6 +15,7 @@ from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import MOST_DOUBLINGS, Scenario
 
 SEARCH_ROUNDS = 480  # One horizon for the many markets of a search.
+FIRST_LOOK, FIRST_LEVEL = 8, 0.99  # Replicates, and the intervals that must decide on so few.
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,12 @@ def for_search(scenario: Scenario) -> Scenario:
     if "rounds" in scenario.model_fields_set:
         return scenario
     return load_scenario(scenario, {"rounds": SEARCH_ROUNDS})
+
+
+def first_look(scenario: Scenario) -> range:
+    """The replicates after which a certain answer stands. A stated number is played in full."""
+    is_stated = "replicates" in scenario.model_fields_set
+    return range(scenario.replicates)[: None if is_stated else FIRST_LOOK]
 
 
 def with_rounds(scenario: Scenario, rounds: int) -> Scenario:

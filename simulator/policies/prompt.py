@@ -16,6 +16,10 @@ class Prompt(Policy):
     def change_screening(self, screening: Screening, state: MarketState) -> None:
         screening.lift *= state.table.prompt_ratio[:, None]
 
+    def needs_lifts(self) -> bool:
+        # Limits on when and where it acts show in the tables, even if it changes nothing.
+        return self.adoption == 1 and not self.segments and not self.start and self.end is None
+
     def describe(self, scenario: Scenario) -> str:
         text = "a system prompt that tells the judge to ignore who wrote the text"
         measured = prompt_ratios(scenario.evidence.data)[0]

@@ -56,6 +56,10 @@ def _limits(scenario: Scenario, policy: PolicySpec) -> list[str]:
     return limits
 
 
+def arm_name(arm: str) -> str:
+    return "no policy" if arm == BASELINE else arm
+
+
 def arms_in_words(arms: Iterable[str]) -> str:
     return listing("the baseline" if arm == BASELINE else arm for arm in arms)
 

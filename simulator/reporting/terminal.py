@@ -1,13 +1,16 @@
 """A report in the terminal, and a progress bar."""
 
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from math import inf
+from time import monotonic
 from typing import Any
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
@@ -17,6 +20,7 @@ from simulator.reporting.wording import cell, columns, records
 
 WIDEST = 120
 MOST_ROWS = 14
+LOG_SECONDS = 30  # Between lines of progress, where there is no terminal.
 
 
 def console(stderr: bool = False) -> Console:
@@ -73,29 +77,27 @@ def _shortened(sheet: ReportTable) -> ReportTable:
 
 @contextmanager
 def progress_bar(quiet: bool) -> Iterator[Callable[[int, int, str], None]]:
-    """On standard error: a bar in a terminal, and a line for each tenth in a log."""
-    screen, said = console(stderr=True), set()
-    parts = (
-        TextColumn("{task.description}"),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeRemainingColumn(),
-    )
-    hidden = quiet or not screen.is_terminal
+    """On standard error: one bar for the whole command, or in a log a line now and then."""
+    screen, said_at = console(stderr=True), -inf
+    parts = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     bar = Progress(*parts, console=screen, transient=True)
     task = bar.add_task("", visible=False)
 
     def update(done: int, total: int, message: str) -> None:
+        nonlocal said_at
         bar.update(task, completed=done, total=total, description=message, visible=True)
-        if hidden and not quiet and (step := (message, 10 * done // max(total, 1))) not in said:
-            said.add(step)
+        bar.tasks[task].finished_time = None  # Another stage may follow, so the clock runs on.
+        if not quiet and not screen.is_terminal and monotonic() > said_at + LOG_SECONDS:
+            said_at = monotonic()
             screen.print(f"{message}: {done}/{total}")
 
-    if hidden:
+    with bar if screen.is_terminal and not quiet else nullcontext():
         yield update
-    else:
-        with bar:
-            yield update
+
+
+def announce(text: str) -> None:
+    """Above the progress bar. The whole answer still goes to standard output at the end."""
+    print(text, file=sys.stderr)
 
 
 def print_catalogue(title: str, table: Any) -> None:

@@ -56,6 +56,10 @@ class PolicySpec(Section):
             if segment.name in named and (self.reaches_human_screeners or not segment.is_human)
         }
 
+    def needs_lifts(self) -> bool:
+        """Whether a market with no lifts is exactly the same with this policy as without it."""
+        return False
+
     def decides(self) -> set[str]:
         """Two policies that decide the same thing for the same employers contradict each other."""
         return {self.exclusive} if self.exclusive else set()

@@ -13,7 +13,7 @@ from simulator.engine.execution import Progress, Runner
 from simulator.engine.outcome import Outcome, Tables, package_versions
 from simulator.reporting.plain import plain_report
 from simulator.reporting.report import Report
-from simulator.reporting.terminal import progress_bar
+from simulator.reporting.terminal import announce, progress_bar
 from simulator.scenario.registry import STUDIES, first_line
 from simulator.scenario.schema import Scenario
 from simulator.studies.options import options_of, shared
@@ -112,6 +112,8 @@ class Study(BaseModel):
 
     def _play(self, journal: Path | None = None) -> Results:
         with progress_bar(self.quiet) as progress, self._runner(journal, progress) as runner:
+            if not self.quiet:
+                runner.announce = announce
             return self.results(runner)
 
     def _results(self, tables: Tables) -> Results:

@@ -1,6 +1,6 @@
 """The classes behind the commands that play a scenario, in one world or in several."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
@@ -13,7 +13,7 @@ import simulator.policies  # noqa: F401  (A scenario names them.)
 from simulator.common.english import listing
 from simulator.common.errors import error_context
 from simulator.common.sections import Texts, listed
-from simulator.engine.execution import Progress, Runner, check_size
+from simulator.engine.execution import Progress, Run, Runner, check_size
 from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.cautions import cautions, idle_arms
 from simulator.experiments.designs import grid, outcomes_at, with_values
@@ -123,6 +123,10 @@ class MarketStudy(Study):
         self.note_idle_arms(tables["replicates"], ["point"])
         return with_values(tables, points)
 
+    def first_runs(self) -> list[Run]:
+        """Runs that `make_tables` is sure to need."""
+        return []
+
     @classmethod
     def build_worlds_report(cls, results: Outcome, worlds: dict[str, Outcome]) -> Report:
         """For several worlds: by default, each one's report side by side."""
@@ -180,11 +184,15 @@ class MarketStudy(Study):
     def _make_tables(self, runner: Runner) -> Tables:
         if not self._in_worlds:
             return self.make_tables(runner)
-        tables, progress = {}, runner.progress
+        # In one batch, so that no worker waits between worlds, and equal markets are played once.
+        runs = [run for part in self._in_worlds.values() for run in part.first_runs()]
+        runner.simulate(runs, only=[])
+        tables, progress, announce = {}, runner.progress, runner.announce
         for name, part in self._in_worlds.items():
             runner.progress = partial(_labelled, progress, name)
+            runner.announce = partial(_announce_in, announce, name)
             tables[name] = part.make_tables(runner)
-        runner.progress = progress
+        runner.progress, runner.announce = progress, announce
         self.notes += by_world({name: part.notes for name, part in self._in_worlds.items()})
         return joined(tables)
 
@@ -227,6 +235,10 @@ class MarketStudy(Study):
 
 def _labelled(progress: Progress, world: str, done: int, total: int, message: str) -> None:
     progress(done, total, f"{world}: {message}")
+
+
+def _announce_in(announce: Callable[[str], None], world: str, text: str) -> None:
+    announce(f"In {world}: {text}")
 
 
 class SampleStudy(MarketStudy):

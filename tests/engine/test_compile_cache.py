@@ -57,3 +57,12 @@ def test_a_change_of_options_is_compiled(fresh, monkeypatch):
     fresh()
     monkeypatch.setitem(arrays.OPTIONS, "boundscheck", True)
     assert [fresh(), fresh()] == [(20, False), (20, True)]
+
+
+@pytest.mark.parametrize("kind", ["nbi", "nbc"])
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-40], bytes.swapcase])
+def test_a_damaged_cache_is_compiled_again_and_then_used(tmp_path, fresh, kind, damage):
+    fresh()
+    for path in (tmp_path / "cache").rglob(f"*.{kind}"):
+        path.write_bytes(damage(path.read_bytes()))
+    assert [fresh(), fresh()] == [(20, False), (20, True)]

@@ -43,10 +43,10 @@ def test_it_is_largest_in_a_locked_market_where_displaced_is_least():
 
 
 def test_pooling_rounds_takes_out_most_of_the_luck_of_the_sample():
-    """Each model has a third of the judges, so the true penalty is 0."""
+    """Each model has a third of both sides, so the true penalty is 0."""
     keys = {"applicants.count": 2400, "employers.count": 60}
     keys |= {f'models."{j}".lifts': {w: 0.8 * (j == w) for w in LARGE} for j in LARGE}
-    keys |= {"employers.judges": dict.fromkeys(LARGE, 1 / 3)}
+    keys |= dict.fromkeys(["employers.judges", "applicants.writers"], dict.fromkeys(LARGE, 1 / 3))
     first, tenth = (
         np.mean([penalty(keys | {"seed": seed}, rounds=rounds) for seed in range(8)])
         for rounds in (1, 10)

@@ -51,13 +51,21 @@ class Compare(MarketStudy):
     def arm_runs(self) -> list[Run]:
         return [Run({"arm": arm}, self.market, arm, "all") for arm in self.played_arms]
 
+    def first_runs(self) -> list[Run]:
+        if self.market.long_run:  # It plays on from where each market stopped, stage by stage.
+            return []
+        return [*self.arm_runs(), self._control(self.market.rounds)]
+
+    def _control(self, rounds: int) -> Run:
+        return lengthened(Point(load_scenario(self.market, UNBIASED)).run(BASELINE), rounds)
+
     def make_tables(self, runner: Runner) -> Tables:
+        runner.simulate(self.first_runs(), only=[])
         arms, played = self.played_arms, play(runner, self.arm_runs())
         tables = {name: table for name, table in played.tables.items() if name != "trends"}
         market, finals = with_rounds(self.market, played.rounds), final_values(tables, ["arm"])
         self.note_idle_arms(finals)
-        unbiased = with_rounds(load_scenario(self.market, UNBIASED), played.rounds)
-        control = runner.simulate([Point(unbiased).run(BASELINE)], "Playing it with no bias")
+        control = runner.simulate([self._control(played.rounds)], "Playing it with no bias")
         without_bias = final_values(control, ["arm"])
         tables["control"], tables["settling"] = self._summary(without_bias), played.settling
 

@@ -20,6 +20,7 @@ from simulator.market.metrics import LEADER
 from simulator.reporting import wording
 from simulator.reporting.arm_wording import (
     across_worlds,
+    arm_name,
     describe_arm,
     introduce,
     majority,
@@ -32,7 +33,7 @@ from simulator.reporting.wording import duration, is_effect, records, typical
 from simulator.scenario.schema import BASELINE
 from simulator.studies.compare import overview_figure
 from simulator.studies.compare.findings import summary_rows, winners_of
-from simulator.studies.compare.overview_figure import Worlds, arm_name
+from simulator.studies.compare.overview_figure import Worlds
 from simulator.studies.compare.policy_findings import removed
 
 MOVING = "‡"

@@ -10,15 +10,12 @@ from simulator.experiments.intervals import means_by
 from simulator.market.metrics import LEADER
 from simulator.policies.panel import Panel
 from simulator.reporting import style
+from simulator.reporting.arm_wording import arm_name
 from simulator.reporting.wording import records
 from simulator.scenario.evidence.settings import SMALL_VALIDITY
-from simulator.scenario.schema import BASELINE, Scenario
+from simulator.scenario.schema import Scenario
 
 Worlds = dict[str, Outcome]
-
-
-def arm_name(arm: str) -> str:
-    return "no policy" if arm == BASELINE else arm
 
 
 def draw(worlds: Worlds, about: dict[str, Any]) -> Any:

@@ -26,6 +26,13 @@ def _looks(outcome: Outcome) -> dict[str, dict[str, Any]]:
     return {model: looks[model] for model in [*leaders, style.OTHER]}
 
 
+def _footnote(outcome: Outcome) -> str:
+    """An arm whose verdict was certain early has fewer replicates than the scenario allows."""
+    counts = outcome.tables["paths"].groupby("arm")["replicate"].nunique()
+    ends = " to ".join(dict.fromkeys(map(str, (counts.min(), counts.max()))))
+    return footnote(outcome.market, ["replicates"]).replace("95%", f"{ends} replicates; 95%")
+
+
 def _arm_panels(outcome: Outcome, most_across: int, height: float, note: str, **shared: Any) -> Any:
     verdicts = outcome.tables["verdicts"]
     columns = most_across if len(verdicts) in (2, 4) else 3
@@ -46,7 +53,7 @@ def paths(outcome: Outcome) -> Any:
     starts = list(table["start"].unique())
     others = [model for model in table["model"].unique() if model not in (*starts, HUMAN)]
     simplex = len(starts) == 3 and not others  # A fourth model would have no corner.
-    note = footnote(outcome.market).removesuffix("; 95% intervals")
+    note = _footnote(outcome).removesuffix("; 95% intervals")
     note += "; one line per replicate; " + (
         "shares among those who write with a model; in the grey middle none has half"
         if simplex
@@ -110,7 +117,7 @@ def holds(outcome: Outcome) -> Any:
     ]
     starts = list(table["start"].unique())
     figure, panels = _arm_panels(
-        outcome, 2, 0.4 * len(starts) + 0.7, footnote(outcome.market), sharey=True
+        outcome, 2, 0.4 * len(starts) + 0.7, _footnote(outcome), sharey=True
     )
     marks = {}
     for axis, arm in panels:
@@ -133,7 +140,7 @@ def holds(outcome: Outcome) -> Any:
 
 def _curves(outcome: Outcome, table: pd.DataFrame, value: str, label: str, **more: Any) -> Any:
     arms = outcome.options["arms"]
-    figure, (axis,) = style.canvas(1, 1, 3, footnote(outcome.market))
+    figure, (axis,) = style.canvas(1, 1, 3, footnote(outcome.market, ["replicates"]))
     lines = {
         arm: style.band(
             axis, rows["round"], rows, value, **style.arm_style(arms.index(arm), len(rows)), **more

@@ -10,7 +10,6 @@ import pandas as pd
 from simulator.common.errors import InputError
 from simulator.engine.execution import Run
 from simulator.engine.outcome import Tables
-from simulator.engine.recording import Keep
 from simulator.engine.trends import WATCHED
 from simulator.experiments.paired_experiments import screening_under
 from simulator.experiments.summary import final_shares, final_values, summarise
@@ -29,11 +28,10 @@ def knockout_runs(scenario: Scenario, arms: list[str]) -> list[Run]:
     fewer = range(min(scenario.replicates, max(5, ceil(scenario.replicates / len(starts)))))
     for arm, name, changes in _knockouts(scenario, arms):
         variant = load_scenario(scenario, _for_everybody(scenario, changes))
-        keep: Keep = "paths" if variant == scenario else "final"  # Then it has been run already.
         labels = {"knockout": name, "arm": arm}
-        runs.append(Run(labels | {"start": OWN}, variant, arm, keep))
+        runs.append(Run(labels | {"start": OWN}, variant, arm))
         runs += [
-            Run(labels | {"start": start}, started_on(variant, start), arm, keep, fewer)
+            Run(labels | {"start": start}, started_on(variant, start), arm, "final", fewer)
             for start in starts
         ]
     return runs

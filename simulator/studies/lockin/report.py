@@ -54,7 +54,7 @@ def build_report(stored: Outcome) -> Report:
     ]
     if "knockouts" in tables:
         report.details += findings.knockouts(tables["knockouts"], outcome.market)
-        report.tables.append(_knockouts(tables["knockouts"]))
+        report.tables.append(_knockouts(tables["knockouts"], scenario))
     if "lifting" in tables:
         report.details.append(findings.repeals(outcome))
         report.tables.append(_lifting(tables["lifting"], scenario))
@@ -117,7 +117,7 @@ def _tipping(times: pd.DataFrame, survival: pd.DataFrame, scenario: Scenario) ->
     )
 
 
-def _knockouts(table: pd.DataFrame) -> ReportTable:
+def _knockouts(table: pd.DataFrame, scenario: Scenario) -> ReportTable:
     others = [
         m for m in ("top_screener_share", "memory", "hire_quality") if m in set(table["metric"])
     ]
@@ -127,15 +127,16 @@ def _knockouts(table: pd.DataFrame) -> ReportTable:
         leader = rows[leader_among(rows)]
         change = "" if pd.isna(leader["diff"]) else marked_change(leader)
         name = cut if arm == BASELINE else f"{arm}, {cut}"
-        body.append(
-            [name, wording.level(leader), change, *(wording.level(rows[m]) for m in others)]
-        )
+        after = wording.duration(scenario, leader.get("rounds", scenario.rounds))
+        levels = (wording.level(rows[metric]) for metric in others)
+        body.append([name, after, wording.level(leader), change, *levels])
     note = (
         f"{define_metrics(others)} A frozen side never changes its choice, so it remembers its "
         f"start by construction. {wording.SPANS_ZERO}"
     )
     names = [
         "knock-out",
+        "after",
         metric_named(leader_among(table["metric"])).label,
         "change, in points",
         *(metric_named(m).label for m in others),

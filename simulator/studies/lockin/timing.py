@@ -7,7 +7,7 @@ from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Tables
 from simulator.experiments.concentration import TIPPED, concentrated_above
 from simulator.experiments.intervals import mean_interval, means_by, wilson
-from simulator.experiments.playing import with_rounds
+from simulator.experiments.playing import FIRST_LEVEL, first_look, with_rounds
 from simulator.market.metrics import FINAL_ROUNDS
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.loading import load_scenario
@@ -57,7 +57,9 @@ def repealed(scenario: Scenario, arm: str) -> tuple[Scenario, int] | None:
     return with_rounds(ended, at + scenario.rounds), at
 
 
-def repeal_tables(shares: pd.DataFrame, lifted_at: dict[str, int], scenario: Scenario) -> Tables:
+def repeal_tables(
+    shares: pd.DataFrame, lifted_at: dict[str, int], scenario: Scenario, level: float = 0.95
+) -> Tables:
     leading, limit, rows = _leading(shares), concentrated_above(scenario), []
     for arm, path in leading.groupby("arm", sort=False):
         before, after = (
@@ -66,7 +68,7 @@ def repeal_tables(shares: pd.DataFrame, lifted_at: dict[str, int], scenario: Sce
             .mean()
             for end in (lifted_at[arm], path["round"].max() + 1)
         )
-        was, now = (np.clip(mean_interval(values), 0, 1) for values in (before, after))
+        was, now = (np.clip(mean_interval(values, level), 0, 1) for values in (before, after))
         outcome = "unclear"
         if now[2] < limit:
             outcome = "stays free" if was[2] < limit else "ends free"
@@ -87,6 +89,19 @@ def after_repeal(runner: Runner, scenario: Scenario, arms: list[str]) -> Tables:
     repeals = {arm: found for arm in arms if (found := repealed(scenario, arm))}
     if not repeals:
         return {}
-    runs = [Run({"arm": arm}, market, arm, "paths") for arm, (market, _) in repeals.items()]
-    shares = runner.simulate(runs, "Repealing policies", only=["shares"])["shares"]
-    return repeal_tables(shares, {arm: at for arm, (_, at) in repeals.items()}, scenario)
+    lifted_at = {arm: at for arm, (_, at) in repeals.items()}
+
+    def play(replicates: dict[str, range]) -> pd.DataFrame:
+        runs = [
+            Run({"arm": arm}, market, arm, "paths", replicates[arm])
+            for arm, (market, _) in repeals.items()
+        ]
+        return runner.simulate(runs, "Repealing policies", only=["shares"])["shares"]
+
+    replicates = dict.fromkeys(repeals, first_look(scenario))
+    first = repeal_tables(play(replicates), lifted_at, scenario, FIRST_LEVEL)["lifting"]
+    limit = concentrated_above(scenario)
+    for row in first.itertuples():
+        if row.outcome == "unclear" or row.before_low <= limit <= row.before_high:
+            replicates[row.arm] = range(scenario.replicates)
+    return repeal_tables(play(replicates), lifted_at, scenario)
