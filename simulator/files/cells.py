@@ -8,6 +8,7 @@ from functools import lru_cache
 
 NO_NAME = {"", "n/a", "nan", "#n/a", "#ref!", "#value!", "#div/0!", "#name?"}
 MISSING = {*NO_NAME, "na", "null", "none", "-"}
+TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average", "avg", "overall", "all"}
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*((?!\1)[.,]\d*)?")
 TWO_READINGS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1.234 may be 1234.
 
@@ -34,7 +35,7 @@ def is_no_name(cell: str) -> bool:
 
 
 def is_total(cell: str) -> bool:
-    return heading(cell) in ("total", "grandtotal", "sum", "mean", "average", "avg", "overall")
+    return heading(cell) in TOTALS
 
 
 def parse_number(cell: str, thousands: bool = False) -> float:

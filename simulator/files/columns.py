@@ -15,6 +15,7 @@ from simulator.files.cells import (
     ambiguous_numbers,
     fold,
     is_no_name,
+    is_total,
     parse_number,
     tidy_name,
 )
@@ -77,6 +78,11 @@ class Table:
             f"the first being {self.place(int(np.argmax(unwanted)))}."
         )
         return replace(self.take(~unwanted), notes=[*self.notes, note])
+
+    def without_totals(self, *roles: str) -> "Table":
+        """The rows that none of these columns calls a total or a mean."""
+        found = [self.convert(role, is_total, bool) for role in roles if role in self.columns]
+        return self.without(np.any(found, axis=0), "the name marks a total or a mean")
 
     def assign(self, role: str, cells: Array | str) -> "Table":
         """Give a role a column, or one value for every row."""

@@ -5,7 +5,7 @@ import json
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, islice, zip_longest
@@ -17,24 +17,22 @@ import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError, error_context
+from simulator.common.shell import quoted
 from simulator.files.cells import fold
-from simulator.files.documents import TOO_DEEP
+from simulator.files.documents import DEEPEST, TOO_DEEP
 from simulator.files.text import check_size, decode, read_bytes, read_text
 
 Row = tuple[int, list[str]]  # The row's number in the file, from 1, and its cells.
-SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".xlsx", ".xls", ".parquet")
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 100  # Rows, to allow for titles.
 MOST_COLUMNS = 1000
-# As pandas saves JSON. A scenario may start with a numbered group, but that holds a table.
-BY_COLUMN = re.compile(r'\s*\{\s*"(?!occupations")[^"]*"\s*:\s*\{\s*"\d+"\s*:\s*[^\s{]')
 INVISIBLE = " \t\n\u00a0\u200b\u202f\ufeff"
 UNCALCULATED = "\0"  # Stands before the address of a formula that has no saved value.
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """One reading of a file: a worksheet, or its text split at one separator."""
+    """One reading of a file: a worksheet, a list in JSON, or its text split at one separator."""
 
     rows: Array  # The numbers of the rows that are not empty.
     cells: Array  # Their stripped text, by row and column.
@@ -50,14 +48,17 @@ class Sheet:
         ]
 
 
-def is_table(path: Path) -> bool:
-    """Whether a name that could also be a scenario's stands for a table."""
-    if path.suffix.lower() == ".json" and path.is_file():
-        with error_context(path):
-            text = read_text(path)
-        is_rows = re.match(r"\s*\[|[^\n]*\}\s*\n\s*\{", text)  # A list, or an object per line.
-        return bool(is_rows or BY_COLUMN.match(text))
-    return path.suffix.lower() in SUFFIXES
+def is_table(path: Path, scenario_keys: Container[str]) -> bool:
+    """Whether a name that could also be a scenario's, or a results folder's, stands for a table."""
+    if path.suffix.lower() != ".json":
+        return path.suffix.lower() not in ("", ".toml") and not path.is_dir()
+    with error_context(path):
+        records = [record for _, record in islice(_json_records(read_text(path)), 2)]
+    if len(records) != 1 or not isinstance(records[0], dict):
+        return True
+    others = [value for key, value in records[0].items() if key not in scenario_keys]
+    is_manifest = records[0].keys() >= {"command", "scenario"}
+    return not is_manifest and any(isinstance(value, dict | list) for value in others)
 
 
 def is_binary_table(data: bytes) -> bool:
@@ -68,7 +69,8 @@ def is_binary_table(data: bytes) -> bool:
 def sheets(path: Path, separators: str = SEPARATORS, rows: int | None = None) -> Iterator[Sheet]:
     """Each way to read the file, the likeliest first. Reading may stop after `rows` rows."""
     if path.suffix == ".eval":
-        raise InputError("save this Inspect log as JSON, with `inspect log convert --to json`.")
+        command = f"inspect log convert {quoted(path)} --to json --output-dir json-logs"
+        raise InputError(f"this Inspect log is not JSON. Run `{command}`, and name the new file.")
     data = read_bytes(path)
     if is_binary_table(data):
         yield from [_parquet(data, rows)] if data.startswith(b"PAR1") else _workbook(data, rows)
@@ -76,7 +78,7 @@ def sheets(path: Path, separators: str = SEPARATORS, rows: int | None = None) ->
     text = decode(data)
     del data
     if re.match(r'(//.*\n)*[\s\[]*\{\s*"', text):  # JSON, even if a comment makes it invalid.
-        yield _json_sheet(text, rows)
+        yield from _json_sheets(text, rows)
         return
     if hint := re.match(r'"?sep=([\t -~])"?[,;\t]*\n', text):  # Excel's way to name the separator.
         separators, text = hint[1], text[hint.end() - 1 :]
@@ -161,21 +163,38 @@ def _json_records(text: str) -> Iterator[tuple[int, Any]]:
             yield line, value
 
 
-def _json_sheet(text: str, rows: int | None) -> Sheet:
-    import pandas as pd
-
+def _json_sheets(text: str, rows: int | None) -> Iterator[Sheet]:
     from simulator.files import tool_logs
 
-    found = islice(_json_records(text), rows)
-    start: tuple[int, Any] = next(found, (0, None))
-    if tool_logs.is_tool_log(start[1]):
-        frame, notes = tool_logs.flattened([start[1], *(record for _, record in found)])
+    found = _json_records(text)
+    start = list(islice(found, 2))
+    if start and tool_logs.is_tool_log(start[0][1]):
+        frame, notes = tool_logs.flattened([record for _, record in chain(start, found)])
         columns = ([key, *frame[key]] for key in frame)
-        return _sheet(columns, range(len(frame) + 1), notes=tuple(notes))
+        yield _sheet(columns, [0, *frame.index + 1], notes=tuple(notes))
+    elif len(start) == 1 and (lists := dict(_lists_of_objects(start[0][1]))):
+        for key, records in lists.items():
+            yield _json_sheet(enumerate(records[:rows], start=1), key)
+    else:
+        yield _json_sheet(islice(chain(start, found), rows))
+
+
+def _lists_of_objects(value: Any, *keys: str) -> Iterator[tuple[str, list[Any]]]:
+    """Those that sit under an object's keys, each with its dotted key."""
+    if isinstance(value, dict) and len(keys) < DEEPEST:
+        for key, inner in value.items():
+            yield from _lists_of_objects(inner, *keys, key)
+    elif isinstance(value, list) and value and isinstance(value[0], dict):
+        yield ".".join(keys), value
+
+
+def _json_sheet(found: Iterable[tuple[int, Any]], name: str = "") -> Sheet:
+    import pandas as pd
+
     first_spelling: dict[str, str] = {}  # Keys that differ only in case share a column.
     column = cache(lambda key: first_spelling.setdefault(fold(key), key))
     numbers, records = [0], []
-    for number, record in chain([start] if start[0] else [], found):
+    for number, record in found:
         if not isinstance(record, dict):
             raise InputError(f"row {number}: this is not a JSON object. Write one object per line.")
         numbers.append(number)
@@ -189,7 +208,7 @@ def _json_sheet(text: str, rows: int | None) -> Sheet:
             frame = frame.rename_axis("").reset_index()
         numbers = list(range(len(frame) + 1))
     del records
-    return _sheet(([key, *frame[key]] for key in frame), numbers)
+    return _sheet(([key, *frame[key]] for key in frame), numbers, name=name)
 
 
 def _parquet(data: bytes, rows: int | None) -> Sheet:

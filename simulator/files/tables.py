@@ -9,7 +9,7 @@ import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError
-from simulator.files.cells import MISSING, fold, heading, is_total, parse_number
+from simulator.files.cells import MISSING, fold, heading, parse_number
 from simulator.files.columns import Table, join_tables
 from simulator.files.rows import (
     HEADER_WITHIN,
@@ -99,10 +99,8 @@ def read_matrix(path: Path, row_role: str, column_role: str, value_role: str) ->
     is_number = np.isfinite(table.convert(row_role, parse_number))
     table.refuse(is_number, row_role, f"Put the name of each {row_role} in the first column.")
     remarks = [name for name, cells in table.other.items() if _is_words(cells)]
-    table = table.stack(table.unused, column_role, value_role)
-    table = table.without(np.isin(table.stacked, remarks), "the column holds only words")
-    totals = table.convert(row_role, is_total, bool) | table.convert(column_role, is_total, bool)
-    return table.without(totals, "the cell is a total or a mean")
+    table = table.stack(table.unused, column_role, value_role).without_totals(row_role, column_role)
+    return table.without(np.isin(table.stacked, remarks), "the column holds only words")
 
 
 def _grid_under(sheet: Sheet, header: Row, row_role: str) -> tuple[Sheet, Row, Places] | None:
@@ -153,7 +151,7 @@ def _only_table(found: list[tuple[Sheet, Row, Places]], problem: str) -> Table:
         raise InputError(problem)
     if len(found) > 1:
         names = " and ".join(f"'{sheet.name}'" for sheet, _, _ in found)
-        raise InputError(f"sheets {names} each hold such a table. Keep one.")
+        raise InputError(f"{names} each hold such a table. Keep one, or give each its own file.")
     return table_under(*found[0])
 
 

@@ -1,8 +1,9 @@
 """What every kind of log shares: its files, its names, and what the user says of them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from simulator.common.arrays import Array
+from simulator.common.english import listing
 from simulator.common.errors import InputError
 from simulator.common.shell import quoted
 from simulator.files.cells import fold, heading, parse_number
@@ -27,11 +29,11 @@ LABELS = re.compile(
 )
 # Why a flag finds nothing to do.
 IDLE = {
-    "--judge": "the log names its judges. To count them all as one, add --column judge=",
+    "--judge": "the log names its judges. With --column judge= it would count them all as one",
     "--writer": "the log names its writers",
     "--cells": "only a table of scores takes it",
-    "--missing": "counts hold no single gradings",
-    "--winner": "only a log with a column of winners takes it",
+    "--missing": "no score or verdict in the log has that value",
+    "--winner": "no row of the log has that value as its winner",
     "--shuffled": "only pairwise judgements of unstated order take it",
     "--a-first": "only pairwise judgements of unstated order take it",
     "--low-is-best": "only judges in a log of scores take it",
@@ -54,6 +56,9 @@ class LogFiles:
     rescale: Sequence[str] = ()
     writers: Sequence[str] = ()
     cells: str | None = None  # How a heading names a judge and a writer.
+    winners: Mapping[str, str] = field(default_factory=dict)
+    shuffled: bool = False
+    a_first: bool = False
     acted: set[str] = field(default_factory=set)  # The flags that reading has used so far.
 
     def __post_init__(self) -> None:
@@ -61,24 +66,33 @@ class LogFiles:
             raise InputError("no file is given. Name a log.")
         if len({path.resolve() for path in self.paths}) < len(self.paths):
             raise InputError("one file is given twice, which would count it twice. Remove one.")
+        if self.shuffled and self.a_first:
+            raise InputError("--shuffled and --a-first contradict each other. Remove one.")
+
+    @property
+    def source(self) -> str:
+        return listing(self.names(), 5)
 
     def names(self) -> list[str]:
         """As short as tells the files apart."""
         short = [path.name for path in self.paths]
         return short if len(set(short)) == len(short) else list(map(str, self.paths))
 
-    def refuse_idle_flags(self, *more: str) -> None:
+    def refuse_idle_flags(self) -> None:
         """Once every file is read. `none` only says that a log is right as it stands."""
-        named = {"--judge": self.judges, "--writer": self.writers, "--cells": self.cells}
-        given = [*more, *(flag for flag, value in named.items() if value)]
-        given += ["--missing"] * bool(set(map(fold, self.missing)) - {NONE})
-        given += [f"--column {role}" for role, column in self.columns.items() if column]
-        for flag, names in (
+        plain = {"--cells": self.cells, "--shuffled": self.shuffled, "--a-first": self.a_first}
+        plain |= {f"--column {role}": column for role, column in self.columns.items()}
+        given = [flag for flag, value in plain.items() if value]
+        for flag, values in (
+            ("--judge", self.judges),
+            ("--writer", self.writers),
+            ("--missing", self.missing),
+            ("--winner", self.winners),
             ("--rename", self.rename),
             ("--low-is-best", self.low_is_best),
             ("--rescale", self.rescale),
         ):
-            given += [f"{flag} {fold(name)}" for name in names if fold(name) != NONE]
+            given += [f"{flag} {fold(value)}" for value in values if fold(value) != NONE]
         for flag in given:
             if flag not in self.acted:
                 raise InputError(f"Remove {flag}, which cannot act: {IDLE[flag.split()[0]]}.")
@@ -86,8 +100,15 @@ class LogFiles:
     def use_columns(self, *roles: str) -> None:
         self.acted.update(f"--column {role}" for role in roles)
 
+    def use_values(self, flag: str, values: Iterable[str]) -> None:
+        self.acted.update(f"{flag} {fold(value)}" for value in set(values))
+
     def with_judge(self, table: Table, path: Path) -> Table:
         if "judge" in table.columns:
+            if (
+                len(self.judges) > 1
+            ):  # With a name for each file, one may repeat what its file says.
+                self.use_values("--judge", table.columns["judge"])
             return table.first_of_lists("judge")
         problem = "no column names the judge. If one judge gave every row, add --judge NAME"
         return table.assign(
@@ -102,22 +123,22 @@ class LogFiles:
             raise InputError(
                 f"--{role}: give one name for all the files, or one for each, in order."
             )
-        self.acted.add(f"--{role}")
-        return names[self.paths.index(path) % len(names)]
+        name = names[self.paths.index(path) % len(names)]
+        self.use_values(f"--{role}", [name])
+        return name
 
     def without_failed(self, table: Table, role: str) -> Table:
-        if not self.missing:
-            return table
-        words, numbers = set(map(fold, self.missing)), set(map(parse_number, self.missing))
-        numbers = {number for number in numbers if np.isfinite(number)}
-        failed = table.convert(role, lambda c: fold(c) in words or parse_number(c) in numbers, bool)
-        self.acted.add("--missing")  # It describes the format, so it holds if nothing failed.
-        return table.without(failed, f"the {role} marks a failed grading")
+        for mark in self.missing:
+            is_mark = table.convert(role, partial(_is_same_value, mark), bool)
+            if is_mark.any():
+                self.use_values("--missing", [mark])
+            table = table.without(is_mark, f"the {role} '{mark}' marks a failed grading")
+        return table
 
     def renamed(self, table: Table, *roles: str) -> Table:
         new = {fold(old): name for old, name in self.rename.items()}
         for role in (role for role in roles if new and role in table.columns):
-            self.acted.update(f"--rename {fold(cell)}" for cell in set(table.columns[role]))
+            self.use_values("--rename", table.columns[role])
             table = table.assign(role, table.convert(role, lambda c: new.get(fold(c), c), object))
         return table
 
@@ -151,6 +172,10 @@ class LogFiles:
         if "job" in self.columns or rows.drop_duplicates().duplicated([*keys, "item"]).any():
             return within(table, "job")
         return table
+
+
+def _is_same_value(one: str, other: str) -> bool:
+    return fold(one) == fold(other) or parse_number(one) == parse_number(other)
 
 
 def within(table: Table, role: str) -> Table:

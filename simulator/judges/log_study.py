@@ -6,7 +6,7 @@ from pathlib import Path
 from simulator.common.sections import Pairs, Texts
 from simulator.judges.log_reading import LogFiles
 from simulator.studies.base import Study
-from simulator.studies.options import option
+from simulator.studies.options import option, options_of
 
 
 class LogStudy(Study):
@@ -49,9 +49,30 @@ class LogStudy(Study):
         "JUDGE",
         title="Judges with two scales",
     )
+    winners: Pairs = option(
+        {},
+        "What a winner cell means: a, b, first, second, tie or skip.",
+        "VALUE=SIDE",
+        flag="--winner",
+        title="Meanings of the winner column",
+    )
+    shuffled: bool = option(
+        False, "Author a was not always shown first.", title="The order was shuffled"
+    )
+    a_first: bool = option(
+        False, "Author a was always shown first.", title="Text a was always shown first"
+    )
 
     def log_files(self, paths: Iterable[str | Path]) -> LogFiles:
         found = [Path(path).expanduser() for path in paths]
         self.inputs += found
-        names = self.judge, self.missing, self.rename, self.low_is_best, self.rescale
-        return LogFiles(found, self.columns, *names, self.writer, self.cells)
+        options = self.model_dump(include=set(READING) - {"judge", "writer"})
+        return LogFiles(found, judges=self.judge, writers=self.writer, **options)
+
+
+# The options that say how to read a log.
+READING = {
+    name: declared.written
+    for name, (_, declared) in options_of(LogStudy).items()
+    if name not in (*options_of(Study), "reference")
+}

@@ -17,6 +17,7 @@ from simulator.files.text import read_text
 
 HEADINGS = {"name": ["name", "who"], "score": ["score"]}
 CLEAN = "name,score\nZoë,1.5\nNA,-2\n"
+ROWS = [{"name": "Zoë", "score": 1.5}, {"name": "NA", "score": -2}]
 
 
 def read(tmp_path, text, encoding="utf-8", **more):
@@ -44,6 +45,7 @@ def read(tmp_path, text, encoding="utf-8", **more):
         CLEAN.replace("NA", "name,score\nNA"),
         json.dumps({"name": "Zoë", "score": 1.5}) + '\n\n{"Score": "-2", "name": "NA", "x": [1]}',
         json.dumps([{"name": "Zoë", "score": 1.5}, {"name": "NA", "score": -2}], indent=1),
+        json.dumps({"about": {"run": 1}, "models": [{"name": "m"}], "data": {"rows": ROWS}}),
         json.dumps({"name": {"0": "Zoë", "1": "NA"}, "score": {"0": 1.5, "1": -2.0}}),
     ],
 )
@@ -84,6 +86,7 @@ def test_a_column_can_be_named(tmp_path):
         ('name,score\nx,1\ny,"2\nz,3\n', "row 3: a quotation mark"),
         ('name,score\nx,1\n"y,2\nz,3\n', "row 3"),
         ("name,score,score\nx,1,2", "two columns"),
+        (json.dumps({"old": ROWS, "new": ROWS}), "'old' and 'new' each hold such a table"),
         ("name,score\n", "no rows"),
         ("", "no rows"),
         ('[{"name": "x", "score": 1},', "not valid JSON"),

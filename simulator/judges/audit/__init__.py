@@ -1,20 +1,29 @@
-"""`audit`: a matched-pair audit of a scenario's judges and panels, or of a user's own scores."""
+"""`audit`: a matched-pair audit of a scenario's judges and panels, or of a user's own logs."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+import pandas as pd
 
 from simulator.common.english import listing
 from simulator.common.errors import InputError, error_context, find_name, match_name
+from simulator.common.sections import listed
+from simulator.common.shell import quoted
 from simulator.engine.execution import Runner
 from simulator.engine.outcome import Outcome, Tables
 from simulator.engine.ownership import checksum
 from simulator.files.rows import is_table
 from simulator.judges.audit import report, simulated
-from simulator.judges.audit.scores import as_table, audit_scores, gaps, read_log
-from simulator.judges.calibrate.logs import holds_pairs
-from simulator.judges.log_study import LogStudy
+from simulator.judges.audit.pairs import audit_pairs
+from simulator.judges.audit.scores import as_table, audit_scores, gaps
+from simulator.judges.calibrate.kinds import PAIRS, kind_of
+from simulator.judges.calibrate.logs import Judgements, from_ranks, read_judgements
+from simulator.judges.calibrate.request import PLAIN
+from simulator.judges.log_study import READING, LogStudy
+from simulator.judges.scores.checks import KEYS
+from simulator.judges.scores.reading import read_scores
 from simulator.reporting.report import Report
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.loading import choose_arms
@@ -25,12 +34,12 @@ from simulator.studies.market import MarketStudy
 from simulator.studies.options import option, shared
 
 FOR_SCENARIOS = {"arms": "--policy", "items": "--items", "overrides": "--set"}
-FOR_LOGS = {"columns": "--column", "judge": "--judge", "missing": "--missing", "rename": "--rename"}
-FOR_LOGS |= {"low_is_best": "--low-is-best", "rescale": "--rescale"}
+SCENARIO_KEYS = {*Scenario.model_fields, "extends"}
 
 
 def _is_log(source: Any) -> bool:
-    return isinstance(source, str | Path) and is_table(Path(source).expanduser())
+    names = [each for each in listed(source) if isinstance(each, str | Path)]
+    return any(is_table(Path(name).expanduser(), SCENARIO_KEYS) for name in names)
 
 
 @register("audit")
@@ -40,46 +49,67 @@ class Audit(LogStudy, MarketStudy):
     positional = ("scenario", "arms")
     without = ("replicates", "long_run", "scheduler", "world", "behaviours", "uncertain")
 
-    scenario: Any = shared(
-        ..., "A scenario, or a log of scores.", "SCENARIO|FILE", keyword="source"
+    scenario: list[Any] | Any = shared(
+        ..., "A scenario, or logs of scores or of pairs.", "SCENARIO|FILE...", keyword="source"
     )
     items: int = option(1000, "Matched résumés to simulate.", "N", ge=2, le=100_000)
 
     _tables_of: Callable[[], Tables]
 
+    @classmethod
+    def given(cls, **options: Any) -> Self:
+        if isinstance(source := options.get("scenario"), list | tuple) and not _is_log(source):
+            if len(source) != 1:
+                raise InputError("name one scenario, or logs. A policy needs --policy before it.")
+            options["scenario"] = source[0]
+        return super().given(**options)
+
     def prepare(self) -> None:
         is_log = _is_log(self.scenario)
-        for name, flag in (FOR_SCENARIOS if is_log else FOR_LOGS).items():
+        for name, flag in (FOR_SCENARIOS if is_log else READING).items():
             if name in self._given and getattr(self, name):
                 kinds = "a scenario, not a log" if is_log else "a log, not a scenario"
                 raise InputError(f"{flag} is for {kinds}. Remove it.")
         self._tables_of = self._of_log() if is_log else self._of_scenario()
 
     def _of_log(self) -> Callable[[], Tables]:
-        files = self.log_files([self.scenario])
-        with error_context(path := files.paths[0]):
-            if "writer" not in files.columns and holds_pairs(path):
-                raise InputError(
-                    "this is a log of pairwise judgements, and `audit` needs scores. "
-                    "Give it to `hiresim calibrate` instead."
-                )
-        log, self.notes = read_log(files)
-        with error_context(path):
-            self.reference = _reference(self.reference, list(log["writer"].unique()))
-        if self.seed is not None and "recognition" not in log:
+        files = self.log_files(listed(self.scenario))
+        log = read_judgements(files) if kind_of(files) == PAIRS else read_scores(files)
+        if not isinstance(log, Judgements) and log.are_ranks:
+            log = from_ranks(log.log, log.notes)
+        if not isinstance(log, Judgements) and "recognition" in log.log:
+            files.use_columns("recognition")
+        elif self.seed is not None:
             raise InputError("Remove --seed, which cannot act: only `recognition` is resampled.")
-        seed = 1 if self.seed is None else self.seed
+        files.refuse_idle_flags()
+        seed, self.notes = 1 if self.seed is None else self.seed, log.notes
+        self.facts |= {"file": files.source, "sha256": " ".join(map(checksum, files.paths))}
+        self.facts |= {"seed": seed, "items": None}
+        with error_context(files.source):
+            if isinstance(log, Judgements):
+                self.reference = _reference(self.reference, log.authors)
+                tables = {"audit": as_table(audit_pairs(log, self.reference))}
+            else:
+                tables = self._of_scores(log.log, seed)
+        return lambda: tables
+
+    def _of_scores(self, log: pd.DataFrame, seed: int) -> Tables:
+        if repeats := int(log.duplicated(KEYS).sum()):
+            self.notes.append(
+                f"{repeats:,} rows repeat a judge, item and writer, and are averaged."
+            )
+        log = log.sort_values(KEYS, kind="stable").astype(dict.fromkeys(KEYS, str))
+        self.reference = _reference(self.reference, list(log["writer"].unique()))
         measured, unmatched = audit_scores(log, self.reference, seed)
         tables = {"audit": as_table(measured)}
         self.notes += gaps(log)
         if len(unmatched):
             tables["unmatched"], first = unmatched, unmatched.iloc[0]
             self.notes.append(
-                f"{len(unmatched):,} pairs are unmatched; unmatched.csv lists them. The first: "
+                f"Unmatched pairs: {len(unmatched):,}, listed in unmatched.csv. The first: "
                 f"{first['judge']} has no {first['lacks']} score for item {first['item']}."
             )
-        self.facts |= {"file": path.name, "sha256": checksum(path), "seed": seed, "items": None}
-        return lambda: tables
+        return tables
 
     def _of_scenario(self) -> Callable[[], Tables]:
         scenario = self.market
@@ -127,10 +157,10 @@ class Audit(LogStudy, MarketStudy):
 def _reference(wanted: str | None, writers: list[str]) -> str:
     if len(writers) < 2:
         raise InputError("there is only one writer. An audit needs two versions of each item.")
-    if not wanted and not find_name(HUMAN, writers):
+    if not (wanted := wanted or find_name(HUMAN, writers) or find_name(PLAIN, writers)):
         raise InputError(
-            "no writer is called 'human'. Name the one that the others are compared with, "
-            f"with --reference: {listing(writers, 20)}."
+            f"no writer is called 'human'. Of {listing(writers, 20)}, name the one that the others "
+            f"are compared with, as in --reference {quoted(writers[0])}."
         )
     with error_context("--reference"):
-        return match_name(wanted or HUMAN, writers, "writer")
+        return match_name(wanted, writers, "writer")

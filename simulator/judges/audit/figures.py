@@ -24,7 +24,7 @@ def leakage(outcome: Outcome) -> Any:
             f"Score difference from {outcome.options['reference']}, "
             f"in SDs (grey: within ±{MARGIN:g})"
         ),
-        "pick_rate_bias": "Bias of a majority panel's picks",
+        "pick_rate_bias": "Bias of picks",
     }
     parts = {m: table[table["measure"] == m] for m in labels if (table["measure"] == m).any()}
     judges = {m: list(rows["judge"].unique())[:MOST_ROWS] for m, rows in parts.items()}

@@ -119,9 +119,9 @@ def _bias_titles(reference: str) -> dict[str, tuple[str, str]]:
             f"the {reference} version of the same one.",
         ),
         "pick_rate_bias": (
-            "Majority panels, which have no score: bias of their picks",
-            f"The bias is how often the panel picks this writer's version, less how often it "
-            f"picks the {reference} version.",
+            "Bias of picks, where there is no score",
+            f"The bias is how often a judge or panel picks this writer's version, less how often "
+            f"it picks the {reference} version.",
         ),
     }
 
@@ -139,7 +139,12 @@ def _biases(table: pd.DataFrame, reference: str) -> list[str]:
                 "judge and a writer."
             )
     elif len(biased):
-        said = [f"The audit finds bias in the picks of {listing(biased['judge'].unique(), NAMED)}."]
+        worst = records(biased.sort_values("value", key=abs))[-1]
+        said = [
+            f"The audit finds bias in the picks of {listing(biased['judge'].unique(), NAMED)}. "
+            f"Between the {worst['writer']} and the {reference} version of a résumé, "
+            f"{worst['judge']} picks the former {(1 + worst['value']) / 2:.0%} of the time."
+        ]
     elif len(unclear):
         said = ["The audit finds no bias, but cannot rule it out."]
     else:

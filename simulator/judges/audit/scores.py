@@ -3,29 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from simulator.common.errors import InputError
 from simulator.judges.audit.leakage import Measurement, competence, leakage
 from simulator.judges.audit.recognition import recognition
-from simulator.judges.log_reading import LogFiles
-from simulator.judges.scores.checks import KEYS
 from simulator.judges.scores.lifts import Row, fit_row
-from simulator.judges.scores.reading import read_scores
 from simulator.judges.scores.readings import readings_of
-
-
-def read_log(files: LogFiles) -> tuple[pd.DataFrame, list[str]]:
-    scores = read_scores(files)
-    log, notes = scores.log, scores.notes
-    files.use_columns("recognition")
-    files.refuse_idle_flags()
-    if scores.are_ranks:
-        raise InputError(
-            f"{files.paths[0]}: these are ranks within each item, and `audit` needs scores. "
-            "Give the log to `hiresim calibrate` instead."
-        )
-    if repeats := int(log.duplicated(KEYS).sum()):
-        notes.append(f"{repeats:,} rows repeat a judge, item and writer; such rows are averaged.")
-    return log.sort_values(KEYS, kind="stable").astype(dict.fromkeys(KEYS, str)), notes
 
 
 def lifts_of(rows: pd.DataFrame) -> tuple[Row | None, list[str]]:

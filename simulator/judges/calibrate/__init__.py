@@ -7,32 +7,23 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 from simulator.common.english import listing
-from simulator.common.errors import InputError, error_context, match_name
+from simulator.common.errors import error_context, match_name
 from simulator.common.sections import Pairs, listed
 from simulator.engine.execution import Runner
 from simulator.engine.outcome import Outcome, Tables
 from simulator.engine.ownership import checksum
-from simulator.files.tables import read_headings
-from simulator.judges.calibrate import (
-    export,
-    from_matrix,
-    from_pairs,
-    from_scores,
-    logs,
-    prompt,
-    report,
-)
+from simulator.judges.calibrate import export, from_matrix, from_pairs, from_scores, prompt, report
+from simulator.judges.calibrate.kinds import PAIRS, SCORES, kind_of
 from simulator.judges.calibrate.request import Calibration, Request
+from simulator.judges.calibrate.vendors import linked_by_name
 from simulator.judges.log_study import LogStudy
-from simulator.judges.scores.reading import SCORE_HEADINGS
-from simulator.judges.scores.wide import cells_among
 from simulator.reporting.report import Report
 from simulator.scenario.registry import register
 from simulator.studies.options import option, shared
 
 Files = Annotated[list[Path], BeforeValidator(listed)]
 
-PAIRS, SCORES, MATRIX = "pairs", "scores", "matrix"
+MATRIX = "matrix"
 FITS = {PAIRS: from_pairs.calibrate, SCORES: from_scores.calibrate, MATRIX: from_matrix.calibrate}
 
 
@@ -48,19 +39,6 @@ class Calibrate(LogStudy):
     matrix: str | None = option(
         None, "The file is a judge-by-writer table: pass-rate, win-rate or lift.", "KIND"
     )
-    winners: Pairs = option(
-        {},
-        "What a winner cell means: a, b, first, second, tie or skip.",
-        "VALUE=SIDE",
-        flag="--winner",
-        title="Meanings of the winner column",
-    )
-    shuffled: bool = option(
-        False, "Author a was not always shown first.", title="The order was shuffled"
-    )
-    a_first: bool = option(
-        False, "Author a was always shown first.", title="Text a was always shown first"
-    )
     families: Pairs = option(
         {}, "A model's vendor.", "MODEL=VENDOR", flag="--family", title="Vendors of the models"
     )
@@ -69,16 +47,13 @@ class Calibrate(LogStudy):
     _tables: Tables
 
     def prepare(self) -> None:
-        if self.shuffled and self.a_first:
-            raise InputError("--shuffled and --a-first contradict each other. Remove one.")
         if self.matrix is not None:
             with error_context("--matrix"):
                 spelling = self.matrix.replace("_", "-").lower().removesuffix("s")
                 self.matrix = match_name(spelling, from_matrix.KINDS, "kind")
         files, prompted = self.log_files(self.file), [path.expanduser() for path in self.prompted]
-        layout = self.winners, self.shuffled, self.a_first, self.matrix
-        request = Request(files, self.reference, *layout, self.families)
-        kind = _kind(request, [*files.paths, *prompted])
+        request = Request(files, self.reference, self.matrix, self.families)
+        kind = MATRIX if self.matrix else kind_of(files, *prompted)
         found = FITS[kind](request)
         tables = self._tables = dict(found.tables)
         self.reference, self.notes = found.reference, list(found.notes)
@@ -90,8 +65,8 @@ class Calibrate(LogStudy):
             self.notes += [
                 f"With the prompt: {n}" for n in with_prompt.notes if n not in self.notes
             ]
-        own = {"--winner": self.winners, "--shuffled": self.shuffled, "--a-first": self.a_first}
-        files.refuse_idle_flags(*(flag for flag, given in own.items() if given))
+        files.refuse_idle_flags()
+        self.notes += linked_by_name(found.evidence["models"], self.families)
         self._write_market(found, list(tables["prompt_ratios"]["judge"]) if prompted else [])
         self.inputs += prompted
         self.facts |= {
@@ -128,42 +103,3 @@ class Calibrate(LogStudy):
     @classmethod
     def build_report(cls, results: Outcome) -> Report:
         return report.build_report(results)
-
-
-def _kind(request: Request, paths: list[Path]) -> str:
-    if request.matrix:
-        return MATRIX
-    kinds = {}
-    for path in paths:
-        with error_context(path):
-            kinds[_kind_of_log(request, path)] = path.name
-    if len(kinds) > 1:
-        raise InputError(
-            f"{kinds[PAIRS]} holds pairwise judgements and {kinds[SCORES]} holds scores. "
-            "Calibrate each kind by itself."
-        )
-    return next(iter(kinds))
-
-
-def _kind_of_log(request: Request, path: Path) -> str:
-    roles, others = read_headings(path, SCORE_HEADINGS | logs.HEADINGS, request.files.columns)
-    named = {role for role, column in request.files.columns.items() if column}
-    found = roles.keys() | named
-    has_verdict = bool(found & {"winner", "p_a", "p_b"})
-    if "opponent" in found or ({"a", "b"} <= found and has_verdict):
-        return PAIRS
-    if {"writer", "item"} <= found:
-        return SCORES
-    if found & {"a", "b"} or (has_verdict and "score" not in found):
-        return PAIRS
-    if "score" in found or cells_among(others, request.files.cells):
-        return SCORES
-    raise InputError(
-        f"these columns fit no known layout: {', '.join([*roles.values(), *others])[:200]}. "
-        "If this is a table with one figure for each judge and writer, say what it holds: "
-        "--matrix pass-rate, win-rate or lift. If it has a column of scores for "
-        "each judge and writer, say how they are headed, as in --cells JUDGE_WRITER. "
-        "If it is a log, name its columns "
-        "with --column ROLE=NAME: judge, item, writer and score, with a row per writer's version; "
-        "or judge, a, b and winner."
-    )

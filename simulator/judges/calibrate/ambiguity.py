@@ -48,7 +48,7 @@ def _refuse_unnamed_items(log: Judgements, fitted: Fit) -> None:
             raise InputError(
                 f"rows with the same '{name}' go together, and the intervals depend on it. If "
                 f"it names the item, add --column {quoted(f'item={name}')}. "
-                "If not, add --column item=."
+                "If not, add --column item= to take the rows as independent."
             )
 
 

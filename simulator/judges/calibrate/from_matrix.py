@@ -21,7 +21,6 @@ from simulator.scenario.evidence.schema import HUMAN
 PASS_RATE, WIN_RATE, LIFT = "pass-rate", "win-rate", "lift"
 KINDS = {PASS_RATE: "pass rates", WIN_RATE: "win rates", LIFT: "lifts"}
 COUNTS = ("n", "count", "items")
-SUMMARIES = ("mean", "average", "avg", "overall", "total", "all")
 LARGEST_LIFT = 10
 WRITER_WORDS = tuple(map(heading, SCORE_HEADINGS["writer"][:5]))
 JUDGE_WORDS = tuple(map(heading, SCORE_HEADINGS["judge"]))
@@ -63,9 +62,6 @@ def calibrate(request: Request) -> Calibration:
 
 def _read(request: Request, kind: str) -> tuple[LiftTable, list[str]]:
     cells = _cells(request.files, kind)
-    for role in ("judge", "writer"):
-        is_summary = cells.convert(role, lambda name: heading(name) in SUMMARIES, bool)
-        cells = cells.without(is_summary, f"the {role} is a mean or a total")
     is_count = cells.convert("writer", lambda name: heading(name) in COUNTS, bool)
     counts, cells = cells.take(is_count), cells.take(~is_count)
     cells = request.files.without_failed(cells, "value")
@@ -110,7 +106,8 @@ def _cells(files: LogFiles, kind: str) -> Table:
     names |= {"value": [kind, *["rate"] * (kind != LIFT), "value"], "n": list(COUNTS), "se": ["se"]}
     if files.columns or read_headings(path, names)[0].keys() >= {"judge", "writer"}:
         files.use_columns(*names)
-        return read_table(path, names, [["judge", "writer", "value"]], files.columns)
+        cells = read_table(path, names, [["judge", "writer", "value"]], files.columns)
+        return cells.without_totals("judge", "writer")
     cells = read_matrix(path, "judge", "writer", "value")
     _refuse_rows_of_writers(cells)
     return cells

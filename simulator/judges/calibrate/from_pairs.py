@@ -27,7 +27,7 @@ SOURCES = {
 
 
 def calibrate(request: Request) -> Calibration:
-    return of_judgements(read_judgements(request), request)
+    return of_judgements(read_judgements(request.files), request)
 
 
 def of_judgements(log: Judgements, request: Request) -> Calibration:
@@ -93,18 +93,16 @@ def _add_shared_error(errors: dict[str, Any], correlations: pd.DataFrame) -> Non
 
 
 def _reference(log: Judgements, request: Request) -> int:
-    codes = np.union1d(log.a, log.b)
-    authors = [log.names[who] for who in codes]
-    if len(authors) < 2:
+    if len(log.authors) < 2:
         raise InputError(
             f"{request.source}: the log has only one author. "
             "It needs comparisons between two or more."
         )
-    if reference := request.reference_among(authors):
+    if reference := request.reference_among(log.authors):
         return log.names.index(reference)
     # The author in most rows: a benchmark's baseline, which is usually in the first column.
     rows = np.bincount(np.append(log.a, log.b[log.a != log.b]))
-    return int(max([log.a[0], *codes], key=lambda who: rows[who]))
+    return int(max([log.a[0], *np.union1d(log.a, log.b)], key=lambda who: rows[who]))
 
 
 def _lifts_of(log: Judgements, fitted: Fit, judge: str) -> JudgeLifts | None:

@@ -11,13 +11,13 @@ from simulator.common.english import listing
 from simulator.common.errors import InputError, error_context
 from simulator.files.cells import fold
 from simulator.files.columns import Table
-from simulator.files.tables import JUDGE_HEADINGS, read_headings, read_table
+from simulator.files.tables import JUDGE_HEADINGS, read_table
 from simulator.files.tool_logs import UNNAMED
 from simulator.judges.calibrate import sides
-from simulator.judges.calibrate.request import Request
 from simulator.judges.log_reading import (
     ITEMS,
     JOBS,
+    LogFiles,
     or_name_a_column,
     with_human_in_lower_case,
 )
@@ -69,18 +69,16 @@ class Judgements:
     questions: dict[str, str] = field(default_factory=dict)  # What to ask if a doubt matters.
     unused: dict[str, Array] = field(default_factory=dict)  # Columns that may hold the items.
 
-
-def holds_pairs(path: Path) -> bool:
-    """Whether the headings, as they stand, are those of a pairwise log."""
-    roles = read_headings(path, HEADINGS)[0].keys()
-    return any(roles >= set(layout) for layout in LAYOUTS)
+    @property
+    def authors(self) -> list[str]:
+        return [self.names[who] for who in np.union1d(self.a, self.b)]
 
 
-def read_judgements(request: Request) -> Judgements:
-    files, parts = request.files, {}
+def read_judgements(files: LogFiles) -> Judgements:
+    parts = {}
     for name, path in zip(files.names(), files.paths, strict=True):
         with error_context(path):
-            parts[name] = _read_file(request, path)
+            parts[name] = _read_file(files, path)
     log = _joined(parts) if len(parts) > 1 else next(iter(parts.values()))
     if len(log.names) > MOST_NAMES:
         raise InputError(
@@ -104,7 +102,15 @@ def from_ranks(ranks: pd.DataFrame, notes: list[str]) -> Judgements:
     names, items = (list(ranks[key].cat.categories) for key in ("judge", "item"))
     names, n = with_human_in_lower_case(names), np.ones(len(a))
     notes = [*notes, "The scores are ranks, so each two versions of an item are one judgement."]
-    return Judgements(names, judge, a, b, wins, n, 0 * n, item, notes, items, n < 0, n < 0)
+    return replace(_unordered(names, (judge, a, b), wins, n, notes), item=item, item_names=items)
+
+
+def _unordered(
+    names: list[str], who: tuple[Array, Array, Array], wins: Array, n: Array, notes: list[str]
+) -> Judgements:
+    """With no display order, no items and no doubts. `who` holds the judge, a and b."""
+    unknown, never = np.zeros(len(n)), np.zeros(len(n), bool)
+    return Judgements(names, *who, wins, n, unknown, None, notes, [], never, never)
 
 
 def _joined(parts: dict[str, Judgements]) -> Judgements:
@@ -123,7 +129,7 @@ def _joined(parts: dict[str, Judgements]) -> Judgements:
     if 0 < len(lacking) < len(logs):
         raise InputError(
             f"some files name their items, but not {listing(lacking, 5)}, and the intervals depend "
-            "on them. Add that column, or take all rows as independent with --column item=."
+            "on them. Add that column, or add --column item= to take all rows as independent."
         )
     items, item = list[str](), None
     if not lacking:
@@ -153,8 +159,8 @@ def _merged(lists: list[list[str]]) -> tuple[list[str], list[Array]]:
     return [spelling[key] for key in code], places
 
 
-def _read_file(request: Request, path: Path) -> Judgements:
-    files, meanings = request.files, sides.meanings_of(request.winners)
+def _read_file(files: LogFiles, path: Path) -> Judgements:
+    meanings = sides.meanings_of(files.winners)
     table = files.with_judge(read_table(path, HEADINGS, LAYOUTS, files.columns), path)
     if any(UNNAMED in table.columns.get(side, ()) for side in "ab"):
         problem = "this log does not name the baseline that each model met. Add --writer NAME"
@@ -164,6 +170,7 @@ def _read_file(request: Request, path: Path) -> Judgements:
                 side, np.where(table.columns[side] == UNNAMED, baseline, table.columns[side])
             )
     table = files.renamed(table, "judge", "a", "b", "opponent", "winner", "swapped_winner", "order")
+    table = table.without_totals("item", "a", "b", "opponent")
     verdicts = [role for role in VERDICTS if role in table.columns]
     if not verdicts or not {"a", "b"} <= table.columns.keys():
         files.use_columns("judge", "opponent", "n", "own_wins", "ties")
@@ -176,7 +183,7 @@ def _read_file(request: Request, path: Path) -> Judgements:
         table = _one_game_a_row(table)
     table = files.without_failed(table, verdict)
     if verdict == "winner" and meanings:
-        files.acted.add("--winner")
+        files.use_values("--winner", sides.occurring(table, files.winners))
         table = sides.without_skipped(table, meanings)
     is_graded = verdict == "winner" and sides.is_graded_preference(table)
     if is_graded:
@@ -189,9 +196,9 @@ def _read_file(request: Request, path: Path) -> Judgements:
         role = next((role for role in stated if role in files.columns), stated[0])
         files.use_columns(role)
         a_first = sides.display_order(table, role, names, (a, b))
-    elif request.a_first or request.shuffled:
+    elif files.a_first or files.shuffled:
         files.acted.update(("--a-first", "--shuffled"))
-        a_first = n * request.a_first
+        a_first = n * files.a_first
     elif is_graded:  # AlpacaEval shuffles the two, and stores them unshuffled.
         a_first = n * 0
     else:
@@ -212,7 +219,7 @@ def _read_file(request: Request, path: Path) -> Judgements:
     items, item = _items(table, len(files.paths) == 1, notes)
     if "n" in table.columns:
         n = _counts(table)
-        notes.append("Rows are weighted by their count column. To ignore it, add --column n=.")
+        notes.append("Rows are weighted by their count column. Add --column n= to ignore it.")
     log = Judgements(
         names, judge, a, b, wins * n, n, a_first, item, notes, items, no_order, no_winner
     )
@@ -225,7 +232,8 @@ def _one_game_a_row(table: Table) -> Table:
     if table.columns.keys() & {"order", "swapped"}:
         raise InputError(
             "the log has both a second, swapped game and a column for the display order. "
-            "Ignore one, with --column swapped_winner= or with --column order= --column swapped=."
+            "Add --column swapped_winner= to ignore the game, or --column order= --column swapped= "
+            "to ignore the order."
         )
     if "item" not in table.columns:
         table = table.assign("item", table.rows.astype(str))
@@ -273,17 +281,4 @@ def _from_counts(table: Table) -> Judgements:
     ties = table.numbers("ties", step=1) if "ties" in table.columns else 0
     table.refuse(wins + ties > n, "own_wins", "With any ties, that is more than n. Fix one.")
     table.refuse(judge == opponent, "opponent", "That is the judge itself. Delete the row.")
-    return Judgements(
-        names,
-        judge,
-        judge,
-        opponent,
-        wins + ties / 2,
-        n,
-        0 * n,
-        None,
-        table.notes,
-        [],
-        n < 0,
-        n < 0,
-    )
+    return _unordered(names, (judge, judge, opponent), wins + ties / 2, n, table.notes)

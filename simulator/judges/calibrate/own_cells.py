@@ -22,7 +22,7 @@ def own_cells(log: Judgements) -> tuple[LiftTable, list[Fit]] | None:
     covariance = np.zeros((len(judges), len(writers)) * 2)
     fits, influences = [], []
     for row, judge in enumerate(judges):
-        fits.append(fitted := fit(own := _judged_by(log, judge)))
+        fits.append(fitted := fit(own := judged_by(log, judge)))
         items[row] = [_items_with(own, writer) for writer in writers]
         anchor = writers[items[row].argmax()]
         sums = [lift_weights(judge, writer, anchor) for writer in writers]
@@ -48,7 +48,7 @@ def own_cells(log: Judgements) -> tuple[LiftTable, list[Fit]] | None:
     return (table, fits) if is_connected(table) else None
 
 
-def _judged_by(log: Judgements, judge: int) -> Judgements:
+def judged_by(log: Judgements, judge: int) -> Judgements:
     rows = log.judge == judge
     columns = {name: values for name, values in vars(log).items() if isinstance(values, np.ndarray)}
     return replace(log, **{name: values[rows] for name, values in columns.items()})

@@ -1,5 +1,6 @@
 """The report of `calibrate`: the edge and its parts first, then what each kind of input adds."""
 
+import tomllib
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -54,7 +55,7 @@ def build_report(outcome: Outcome) -> Report:
     split, in_probits = tables.get("tastes", effects), is_pairwise and "tastes" not in tables
     judges = tables["win_rates" if is_pairwise else "lifts"]["judge"].unique()
     if len(judges) > 1 or not is_pairwise:
-        best = _best_writer(split, list(judges), figures.zero_of(outcome), in_probits)
+        best = _best_writer(outcome, split, list(judges), in_probits)
         report.findings += of_kind("best_writer", best)
     report.findings += of_kind("self_preference", _self_preference(split, in_probits))
     report.findings += of_kind("vendor", _vendor(split))
@@ -213,13 +214,13 @@ def _own_lift(lifts: pd.DataFrame, effects: pd.DataFrame, zero: str) -> list[str
 
 
 def _best_writer(
-    effects: pd.DataFrame, judges: list[str], zero: str, is_pairwise: bool
+    outcome: Outcome, effects: pd.DataFrame, judges: list[str], is_pairwise: bool
 ) -> list[str]:
     writers = effects[effects["term"] == "writer"]
     if writers["estimate"].isna().any():
         return []
     best = records(writers.nlargest(1, "estimate"))[0]
-    baseline = _text_by(zero)
+    baseline = _text_by(figures.zero_of(outcome))
     if best["flag"] == REFERENCE or best["low"] <= 0:
         clear = (writers["low"] > 0).any()
         return [] if clear else [f"No writer's text is clearly liked more than {baseline}."]
@@ -232,10 +233,14 @@ def _best_writer(
             f"{judges[0]} likes text by {best['name']} best: {size}. One judge cannot show "
             "whether others would agree."
         ]
-    return [
-        f"Judges like text by {best['name']} best: {size}. That is a writer effect, which other "
-        "judges share, and not self-preference."
-    ]
+    models = tomllib.loads(outcome.files.get("evidence.toml", "")).get("models", {})
+    vendor = {name: models.get(name, {}).get("family", name) for name in (*judges, best["name"])}
+    meaning = "That is a writer effect, which other judges share, and not self-preference."
+    if "tastes" not in outcome.tables and [*vendor.values()].count(vendor[best["name"]]) > 1:
+        meaning = (
+            "That may be a vendor's liking for its own models, which this log cannot rule out."
+        )
+    return [f"Judges like text by {best['name']} best: {size}. {meaning}"]
 
 
 def _by_name(effects: pd.DataFrame, terms: Iterable[str]) -> list[list[str]]:

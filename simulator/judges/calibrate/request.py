@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from simulator.common.arrays import Array
-from simulator.common.english import listing
 from simulator.common.errors import error_context, find_name, match_name
 from simulator.engine.outcome import Tables
+from simulator.judges.calibrate.vendors import vendors_by_name
 from simulator.judges.log_reading import LogFiles
-from simulator.scenario.evidence.schema import BUNDLED, HUMAN, bundled_evidence
+from simulator.scenario.evidence.schema import HUMAN
 
 PLAIN = "plain"  # The reference writer of `measure`, whose texts no person wrote.
 
@@ -18,15 +18,12 @@ PLAIN = "plain"  # The reference writer of `measure`, whose texts no person wrot
 class Request:
     files: LogFiles
     reference: str | None
-    winners: Mapping[str, str]
-    shuffled: bool
-    a_first: bool
     matrix: str | None
     families: Mapping[str, str]
 
     @property
     def source(self) -> str:
-        return listing(self.files.names(), 5)
+        return self.files.source
 
     def reference_among(self, writers: Sequence[str]) -> str | None:
         """The writer that is shown as zero, if one is named or has a name that says so."""
@@ -36,11 +33,10 @@ class Request:
             return match_name(self.reference, writers, "author")
 
     def families_of(self, names: Sequence[str]) -> dict[str, str]:
-        """As stated, or as in the bundled evidence. Any other model is a family of its own."""
+        """As stated, or else as the names suggest."""
         with error_context("--family"):
             stated = {match_name(n, names, "model"): v for n, v in self.families.items()}
-        known = {n: m.family for each in BUNDLED for n, m in bundled_evidence(each).models.items()}
-        return {name: stated.get(name) or known.get(name.casefold(), name) for name in names}
+        return vendors_by_name(names) | stated
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Which of a row's two authors a cell points to: the winner, or the one shown first."""
 
 import re
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 
 import numpy as np
 
@@ -58,6 +58,12 @@ def meanings_of(stated: Mapping[str, str]) -> dict[str, str]:
     return {_word(cell): meaning.lower() for cell, meaning in stated.items()}
 
 
+def occurring(table: Table, cells: Iterable[str]) -> list[str]:
+    """Those of these cells that some row has as its winner, in any spelling."""
+    words = set(table.convert("winner", _word, object))
+    return [cell for cell in cells if _word(cell) in words]
+
+
 def without_skipped(table: Table, meanings: Mapping[str, str]) -> Table:
     words = table.convert("winner", _word, object)
     skipped = np.isin(words, [word for word, meaning in meanings.items() if meaning == SKIP])
@@ -68,7 +74,9 @@ def display_order(table: Table, role: str, names: list[str], authors: tuple[Arra
     """1 where a was shown first and -1 where b was, from an `order` or a `swapped` column."""
     if role == "order":
         orders = {"ab": A_WINS, "afirst": A_WINS, "ba": B_WINS, "bfirst": B_WINS}
-        fix = "Write which was shown first (a, b or its author), or ignore it: --column order=."
+        fix = (
+            "Write which was shown first (a, b or its author), or add --column order= to ignore it."
+        )
         return np.asarray(2 * _side(table, "order", SIDES | orders, names, authors, fix) - 1)
     flags = dict.fromkeys(("0", "false", "no"), 1.0) | dict.fromkeys(("1", "true", "yes"), -1.0)
     a_first = table.convert("swapped", lambda cell: flags.get(_word(cell), np.nan))
@@ -160,8 +168,8 @@ def _refuse_unexplained_fractions(table: Table, explained: Set[str]) -> None:
         table.refuse(
             is_new & (values % 1 != 0),
             "winner",
-            f"If that is the chance that a wins, add --column p_a={column}. "
-            f"If it is the chance that b wins, add --column p_b={column}.",
+            f"If that is the chance that a wins, add --column {quoted(f'p_a={column}')}. "
+            f"If it is the chance that b wins, add --column {quoted(f'p_b={column}')}.",
         )
 
 
@@ -174,7 +182,7 @@ def chances(table: Table, notes: list[str]) -> Array:
     if len(given) == 1:
         return given["p_a"] if "p_a" in given else 1 - given["p_b"]
     rest = 1 - given["p_a"] - given["p_b"]
-    problem = "With p_a, that is more than 1. Fix one, or ignore this column with --column p_b=."
+    problem = "With p_a, that is more than 1. Fix one, or add --column p_b= to ignore this one."
     table.refuse(rest < -ROUNDING, "p_b", problem)
     if (rest > ROUNDING).any():
         notes.append(
@@ -228,6 +236,6 @@ def _side(
     table.refuse(clash, role, "That is both a side and the other side's author. Rename the author.")
     side = np.where(np.isnan(by_word), by_name, by_word)
     if (unknown := np.isnan(side)).any():
-        cell = table.columns[role][unknown.argmax()][:40]
+        cell = table.columns[role][unknown.argmax()]
         table.refuse(unknown, role, fix.replace("VALUE", quoted(cell)))
     return side

@@ -13,11 +13,13 @@ from simulator.experiments.intervals import t_margin
 from simulator.files.cells import fold
 from simulator.files.columns import Table
 from simulator.judges.log_reading import ALL, NONE, LogFiles
+from simulator.judges.scores.latent import MOST_GRADES
 
 KEYS = ["judge", "item", "writer"]
 FILE = "FILE"  # As a column, the name of each row's file.
 FAILURE_CODES = (-1, -9, -99, -999, -9999, 99, 999, 9999)
 FAR_BEYOND = 4  # A code is suspect if it is this many times the size of any other score.
+FAR_OUT = 3  # So is any score that lies this many times as far out as all the others.
 TOPS = (1, 5, 10, 20, 100)  # Of the usual scales.
 FEWEST = 10  # Items, for a pattern in them to mean anything.
 MOST = 0.8  # A share that leaves room for ties and failed rows.
@@ -52,16 +54,48 @@ def refuse_failure_codes(table: Table, log: pd.DataFrame) -> None:
         )
 
 
+def _far_scores(scores: pd.Series, writers: int) -> pd.Series:
+    """Those of a judge's scores that lie several times as far from their median as all the rest.
+
+    On a coarse scale a rare grade is ordinary, so there it must also dwarf the other grades.
+    """
+    ordered = scores.loc[(scores - scores.median()).abs().sort_values().index]
+    distance, grades = (ordered - scores.median()).abs(), (~ordered.duplicated()).cumsum()
+    reach = distance.where(grades > MOST_GRADES, ordered.abs().cummax().clip(lower=TOPS[0]))
+    is_jump = (distance > FAR_OUT * reach.shift()) & (grades > 2)
+    few = min(max(len(scores) // 10, writers), len(scores) // 3)  # A row of totals has `writers`.
+    is_jump.iloc[: len(scores) - few] = False
+    return ordered[is_jump.cummax()].sort_index()
+
+
+def refuse_far_scores(table: Table, log: pd.DataFrame) -> None:
+    """A typo or a row of totals would set the SD, which is the unit of all the judge's lifts."""
+    for judge, own in log.groupby("judge", observed=True):
+        if len(far := _far_scores(own["score"], own["writer"].nunique()).index):
+            rest = own["score"].drop(far)
+            table.refuse(
+                log.index.isin(far),
+                "score",
+                f"The other scores of {judge} run from {rest.min():g} to {rest.max():g}. Correct a "
+                "typo, or delete a row of totals. If it marks a failed grading, add --missing "
+                f"{quoted(table.columns['score'][far[0]])}. If it is real, add --missing none.",
+            )
+
+
 def copies(table: Table, log: pd.DataFrame) -> Array:
-    """A judge's repeats are copies if none differs, and no column numbers them."""
-    rows = log[KEYS].assign(repeat=table.columns.get("repeat", 0))
+    """Equal rows that no column numbers, unless a judge whose repeats differ reread that text."""
+    rows = log[KEYS].assign(
+        **{role: table.columns.get(role, 0) for role in ("repeat", "criterion")}
+    )
     again, same = rows.duplicated(), rows.assign(score=log["score"]).duplicated()
-    return np.asarray(same & ~(again & ~same).groupby(log["judge"]).transform("any"))
+    varies = (again & ~same).groupby(log["judge"]).transform("any")
+    was_read_again = (again & varies).groupby([log["item"], log["writer"]]).transform("any")
+    return np.asarray(same & ~was_read_again)
 
 
 def _named(files: LogFiles, flag: str, names: list[str], judge: str) -> bool:
     found = {fold(judge), ALL} & set(map(fold, names))
-    files.acted.update(f"{flag} {name}" for name in found)
+    files.use_values(flag, found)
     return bool(found)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from simulator.common.english import listing
-from simulator.common.errors import InputError, error_context, find_name
+from simulator.common.errors import InputError, error_context, match_name
 from simulator.common.shell import quoted
 from simulator.files.cells import fold, heading, parse_number
 from simulator.files.columns import Table, join_tables
@@ -27,7 +27,8 @@ SCORE_HEADINGS = {
     "quality": ["quality", "true_quality"],
     "turn": ["turn"],
     "job": JOBS,
-    "repeat": ["repeat", "reading", "run", "rep", "replicate", "trial", "seed"],
+    "repeat": ["repeat", "reading", "run", "rep", "replicate", "trial", "seed", "attempt"],
+    "criterion": ["criterion", "rubric", "dimension"],
 }
 # In a log with a column for each judge, these hold numbers but are no judges.
 NOT_JUDGES = re.compile(
@@ -56,26 +57,59 @@ def read_scores(files: LogFiles) -> Scores:
         table = within(table, "turn")
     files.use_columns(*table.columns.keys() - {"recognition"})
     log = _frame(table, files)
-    if NONE not in map(fold, files.missing):
+    if doubts_scores := NONE not in map(fold, files.missing):
         checks.refuse_failure_codes(table, log)
     is_copy = checks.copies(table, log)
-    table = table.without(is_copy, "the row is a copy of an earlier one")
+    table = table.without(is_copy, "no column `repeat` numbers these copies of earlier rows")
     log, notes = log[~is_copy].reset_index(drop=True), list(table.notes)
-    with error_context(listing(files.names(), 5)):
-        if log.groupby(["judge", "item"], observed=True)["writer"].nunique().max() < 2:
-            raise InputError(
-                "no judge scored one item in two writers' versions, going by the column "
-                f"'{table.headings['item']}'. If another tells which versions belong together, "
-                "name it with --column item=NAME. If the writers are not in "
-                f"'{table.headings['writer']}', name their column with --column writer=NAME."
-            )
+    with error_context(files.source):
+        _refuse_unmatched(table, log)
         log["score"] = checks.on_one_scale(log, files, notes)
+    if doubts_scores:
+        checks.refuse_far_scores(table, log)
+    table, log = _mean_of_criteria(table, log, notes)
+    with error_context(files.source):
         checks.refuse_reused_ids(table, log)
         if not files.judges and "--cells" not in files.acted:
             checks.refuse_stray_columns(table, log)
         are_ranks = checks.are_ranks(log, table.headings["score"])
         log["score"] = checks.high_is_best(log, files, table.headings["score"], are_ranks)
     return Scores(log, notes, are_ranks)
+
+
+def _refuse_unmatched(table: Table, log: pd.DataFrame) -> None:
+    if log.groupby(["judge", "item"], observed=True)["writer"].nunique().max() > 1:
+        return
+    if (log["judge"] == log["writer"]).all():
+        raise InputError(
+            "each model graded only its own text, so there is nothing to compare it with. "
+            "Have the same judges grade every writer's texts, and give all the logs together."
+        )
+    if log["writer"].nunique() == 1:
+        cause = f"{log['writer'][0]} wrote every text. Give the other writers' logs with this one"
+    else:
+        cause = (
+            "no judge scored one item in two writers' versions, going by the column "
+            f"'{table.headings['item']}'. If another tells which versions belong together, "
+            "name it with --column item=NAME"
+        )
+    raise InputError(
+        f"{cause}. If the writers are not in '{table.headings['writer']}', name their column "
+        "with --column writer=NAME."
+    )
+
+
+def _mean_of_criteria(
+    table: Table, log: pd.DataFrame, notes: list[str]
+) -> tuple[Table, pd.DataFrame]:
+    labels = {role: table.columns.get(role, 0) for role in ("repeat", "criterion")}
+    of_reading = log.assign(**labels).groupby([*KEYS, "repeat"], observed=True)
+    if of_reading["criterion"].nunique().max() == 1:
+        return table, log
+    notes.append("Where one judge graded a text by several criteria, their mean is its score.")
+    is_first = of_reading.cumcount().to_numpy() == 0
+    log = log.assign(score=of_reading["score"].transform("mean").round(12))  # So that ties stay.
+    return table.take(is_first), log[is_first].reset_index(drop=True)
 
 
 def _frame(table: Table, files: LogFiles) -> pd.DataFrame:
@@ -119,8 +153,26 @@ def _long_table(files: LogFiles, path: Path) -> Table:
     else:
         table = _stack_judges(table, files)
     _refuse_rival_columns(table, files)
-    table = files.without_failed(files.renamed(table, "judge", "writer"), "score")
-    return table.without(table.is_missing("score"), "the score is missing")
+    table = files.renamed(table, "judge", "writer").without_totals("item", "writer")
+    if not files.judges:
+        table = table.without_totals("judge")
+    graded = files.without_failed(table, "score")
+    graded = graded.without(graded.is_missing("score"), "the score is missing")
+    return _wholly_graded(graded, table) if "criterion" in table.columns else graded
+
+
+def _wholly_graded(graded: Table, whole: Table) -> Table:
+    """Criteria differ in harshness, so the mean of those that did not fail is no fair score."""
+    roles = [role for role in (*KEYS, "job", "turn", "repeat") if role in whole.columns]
+    left, planned = (
+        pd.DataFrame({role: part.convert(role, fold, object) for role in (*roles, "criterion")})
+        for part in (graded, whole)
+    )
+    of_item = [role for role in roles if role != "writer"]
+    most = planned.groupby(roles)["criterion"].nunique().groupby(of_item).max().rename("most")
+    count = left.groupby(roles)["criterion"].transform("nunique")
+    is_partial = (count < left.join(most, on=of_item)["most"]).to_numpy()
+    return graded.without(is_partial, "another criterion of the same text has no score")
 
 
 def _stack_cells(table: Table, files: LogFiles) -> Table:
@@ -152,14 +204,15 @@ def _refuse_rival_columns(table: Table, files: LogFiles) -> None:
 
 def _stack_judges(table: Table, files: LogFiles) -> Table:
     """For a log with a column of scores for each judge."""
-    chosen = [find_name(name, table.unused) for name in files.judges]
-    judges = [name for name in chosen if name] or _columns_of_scores(table)
-    if "judge" in table.columns or None in chosen or not judges:
+    judges = list(files.judges) or _columns_of_scores(table)
+    if "judge" in table.columns or not judges:
         raise InputError(
             f"no column for score among: {', '.join(table.unused)[:200]}. "
             "Name it, as in --column score=NAME."
         )
-    files.acted.add("--judge")
+    with error_context("with no column for score (--column score=NAME), --judge picks columns"):
+        judges = list(dict.fromkeys(match_name(name, table.unused, "column") for name in judges))
+    files.use_values("--judge", judges)
     note = f"Each of these columns is read as one judge's scores: {listing(judges)}."
     table = replace(table, notes=[*table.notes, note]).stack(judges, "judge", "score")
     return table.assign("judge", table.convert("judge", lambda n: SCORE_LABEL.sub("", n), object))

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from simulator.judges.audit.scores import lifts_of
 from simulator.judges.audit.simulated import matched_scores
 from simulator.market.streams import Streams
 from tests.helpers import hiresim, row, small
+from tests.judges.calibrate import planted
 
 
 @pytest.mark.parametrize(
@@ -109,7 +112,7 @@ def test_a_users_log_gives_what_the_simulated_audit_did_and_unmatched_items_are_
 
     log.drop(index=[0, 5]).to_csv(tmp_path / "gaps.csv", index=False)
     assert (
-        "4 pairs are unmatched"
+        "Unmatched pairs: 4"
         in hiresim("audit", tmp_path / "gaps.csv", "--out", tmp_path / "out").stdout
     )
     results = simulator.load_results(tmp_path / "out")
@@ -188,3 +191,52 @@ def test_the_coin_is_not_counted_as_a_fair_judge_and_recognition_is_called_assum
 def test_a_json_scenario_with_numbered_groups_is_no_log(tmp_path):
     (tmp_path / "s.json").write_text('{"groups": {"1": {"share": 0.5}, "2": {"share": 0.5}}}')
     assert list(simulator.audit(tmp_path / "s.json", items=5).scenario.groups) == ["1", "2"]
+
+
+def test_a_manifest_is_no_log(tmp_path):
+    first = simulator.audit(small(), "baseline", items=5, out=tmp_path, report=False)
+    pd.testing.assert_frame_equal(simulator.audit(tmp_path / "manifest.json").audit, first.audit)
+
+
+def test_several_files_of_any_format_are_one_log(tmp_path):
+    log = planted.scores(20)
+    log.to_csv(tmp_path / "whole.csv", index=False)
+    by_ada = log["judge"] == "ada"
+    log[by_ada].to_csv(tmp_path / "ada.log", index=False)
+    rest = {"name": "spring", "rows": log[~by_ada].to_dict("records")}
+    (tmp_path / "rest.json").write_text(json.dumps(rest))
+    paths = tmp_path / "rest.json", tmp_path / "ada.log"
+    assert hiresim("audit", *paths, "--no-report", "--out", tmp_path / "out").exit_code == 0
+    whole = simulator.audit(tmp_path / "whole.csv").audit
+    pd.testing.assert_frame_equal(simulator.load_results(tmp_path / "out").audit, whole)
+    assert set(simulator.audit(paths[0]).audit["judge"]) == {"bo", "cy"}
+    with pytest.raises(simulator.InputError, match="name one scenario"):
+        simulator.audit(["lock-in", "prompt"])
+
+
+def test_pairs_give_the_bias_of_picks_with_the_position_taken_out(tmp_path):
+    counts = [
+        ("keen", "x", "human", 200, 160),
+        ("keen", "human", "x", 200, 40),
+        ("hasty", "x", "human", 900, 720),  # It picks the first, which is mostly x.
+        ("hasty", "human", "x", 100, 80),
+    ]
+    rows = [
+        (judge, a, b, "left" if won < wins else "right")
+        for judge, a, b, n, wins in counts
+        for won in range(n)
+    ]
+    log = pd.DataFrame(rows, columns=["judge", "a", "b", "winner"])
+    log.to_csv(tmp_path / "pairs.csv", index=False)
+    results = simulator.audit(tmp_path / "pairs.csv", a_first=True)
+    keen, hasty = (row(results.audit, judge=judge, writer="x") for judge in ("keen", "hasty"))
+    assert (keen["value"], keen["verdict"], keen["n"]) == (pytest.approx(0.6), "biased", 400)
+    assert (hasty["value"], hasty["verdict"]) == (pytest.approx(0, abs=1e-6), "inconclusive")
+    assert "keen picks the former 80% of the time" in results.findings[0]
+
+
+def test_ranks_are_audited_as_pairs(tmp_path):
+    rows = [f"j,{n},x,{1 + (n < 10)}\nj,{n},human,{2 - (n < 10)}\n" for n in range(40)]
+    (tmp_path / "ranks.csv").write_text("judge,item,writer,rank\n" + "".join(rows))
+    found = simulator.audit(tmp_path / "ranks.csv", columns={"score": "rank"}).audit
+    assert row(found, writer="x")["value"] == pytest.approx(0.5)

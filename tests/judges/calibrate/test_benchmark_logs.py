@@ -118,11 +118,6 @@ def test_one_judge_gives_a_win_rate_and_no_talk_of_other_judges(read):
     assert not any("tipping" in said or "writer effect" in said for said in findings)
 
 
-def test_audit_sends_a_pairwise_log_to_calibrate():
-    with pytest.raises(InputError, match="Give it to `hiresim calibrate`"):
-        simulator.audit(JUDGEMENTS)
-
-
 def test_several_files_are_one_log(tmp_path):
     log = pd.read_csv(JUDGEMENTS)
     first = log["judge"] == log["judge"][0]

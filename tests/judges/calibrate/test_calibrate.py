@@ -275,7 +275,7 @@ def test_files_with_and_without_items_are_not_pooled_in_silence(tmp_path):
     paths = [tmp_path / "with.csv", tmp_path / "without.csv"]
     planted(12).to_csv(paths[0], index=False)
     planted(12, 2).drop(columns="item").to_csv(paths[1], index=False)
-    with pytest.raises(InputError, match=r"but not without\.csv.*--column item=\."):
+    with pytest.raises(InputError, match=r"but not without\.csv.*--column item= "):
         simulator.calibrate(paths, report=False)
     pooled = simulator.calibrate(paths, columns={"item": ""}, report=False)
     assert pooled.misfit["judgements"][0] == 2 * len(planted(12))

@@ -29,18 +29,21 @@ RATES = pd.DataFrame({"judge": ["x", "y"], "human": 0.3, "x": [0.5, 0.4], "y": [
 @pytest.mark.parametrize(
     ("log", "options", "flag"),
     [
-        (SCORES, {"judge": "ada"}, "--judge"),
-        (SCORES, {"winners": {"1": "a"}}, "--winner"),
+        (SCORES, {"judge": "ada"}, "--judge ada"),
+        (SCORES, {"winners": {"1": "a"}}, "--winner 1"),
+        (SCORES, {"missing": -1}, "--missing -1"),
+        (PAIRS, {"missing": "error"}, "--missing error"),
+        (PAIRS, {"winners": {"x": "a", "0": "tie"}}, "--winner 0"),
         (SCORES, {"shuffled": True}, "--shuffled"),
         (SCORES, {"rescale": "ada"}, "--rescale ada"),
         (SCORES, {"low_is_best": "dee"}, "--low-is-best dee"),
         (SCORES, {"rename": {"dee": "ada"}}, "--rename dee"),
-        (PAIRS, {"judge": "z"}, "--judge"),
+        (PAIRS, {"judge": "z"}, "--judge z"),
         (PAIRS, {"a_first": True}, "--a-first"),
         (PAIRS, {"low_is_best": "all"}, "--low-is-best all"),
-        (COUNTS, {"missing": -1}, "--missing"),
+        (COUNTS, {"missing": -1}, "--missing -1"),
         (COUNTS, {"shuffled": True}, "--shuffled"),
-        (RATES, {"matrix": "pass-rate", "winners": {"1": "a"}}, "--winner"),
+        (RATES, {"matrix": "pass-rate", "winners": {"1": "a"}}, "--winner 1"),
     ],
 )
 def test_calibrate_refuses_a_flag_that_cannot_act(fit, log, options, flag):
@@ -50,7 +53,7 @@ def test_calibrate_refuses_a_flag_that_cannot_act(fit, log, options, flag):
 
 def test_audit_refuses_a_flag_that_cannot_act(tmp_path):
     SCORES.to_csv(tmp_path / "log.csv", index=False)
-    for flag, value in (("judge", "ada"), ("seed", 2), ("rescale", "ada")):
+    for flag, value in (("judge", "ada"), ("seed", 2), ("rescale", "ada"), ("missing", -1)):
         with pytest.raises(InputError, match=f"Remove --{flag}.*cannot act"):
             simulator.audit(tmp_path / "log.csv", **{flag: value})
     with pytest.raises(InputError, match="--low-is-best is for a log"):
@@ -59,10 +62,19 @@ def test_audit_refuses_a_flag_that_cannot_act(tmp_path):
         simulator.audit(small({"policies": {"p": {"kind": "rotation"}}}), "p", items=10)
 
 
-def test_a_code_for_failures_holds_for_a_log_in_which_nothing_failed(fit):
-    pd.testing.assert_frame_equal(fit(SCORES, missing=-1).lifts, fit(SCORES).lifts)
-    coded = fit(PAIRS, missing="error", winners={"0": "tie"})
-    pd.testing.assert_frame_equal(coded.win_rates, fit(PAIRS).win_rates)
+def test_each_name_for_a_files_judge_must_act(tmp_path):
+    paths = [tmp_path / "ada.csv", tmp_path / "bo.csv"]
+    SCORES.query("judge == 'ada'").drop(columns="judge").to_csv(paths[0], index=False)
+    SCORES.query("judge == 'bo'").to_csv(paths[1], index=False)
+    assert set(simulator.audit(paths, judge=["ada", "bo"]).audit["judge"]) == {"ada", "bo"}
+    with pytest.raises(InputError, match="Remove --judge cy, which cannot act"):
+        simulator.audit(paths, judge=["ada", "cy"])
+
+
+def test_a_judge_that_heads_no_column_is_named(fit):
+    wide = SCORES.pivot(index=["item", "writer", "reading"], columns="judge", values="score")
+    with pytest.raises(InputError, match=r"unknown column 'adda'\. Did you mean 'ada'"):
+        fit(wide.reset_index(), judge="adda")
 
 
 def test_the_edge_of_judges_who_skip_their_own_text_is_unknown(fit, market):

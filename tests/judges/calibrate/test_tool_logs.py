@@ -8,6 +8,8 @@ import pytest
 
 import simulator
 from simulator import InputError
+from simulator.judges.log_reading import LogFiles
+from simulator.judges.scores.reading import read_scores
 from tests.helpers import SAMPLES, row
 from tests.judges.calibrate import planted
 
@@ -60,22 +62,18 @@ def test_inspect_with_a_file_for_each_writer(tmp_path, fit):
         return [saved(tmp_path / f"{writer}.json", [log]) for writer, log in logs.items()]
 
     assert_as_plain(simulator.calibrate(paths(True)), fit)
-    with pytest.raises(InputError, match=r"--judge NAME.*criterion.*--column judge=NAME"):
+    with pytest.raises(InputError, match=r"--judge NAME.*scorer.*--column judge=NAME"):
         simulator.calibrate(paths(False))
-    assert_as_plain(simulator.calibrate(paths(False), columns={"judge": "criterion"}), fit)
+    for column in ("scorer", "criterion"):
+        assert_as_plain(simulator.calibrate(paths(False), columns={"judge": column}), fit)
 
 
 @pytest.mark.parametrize("as_lines", [False, True])
 def test_promptfoo(tmp_path, fit, as_lines):
-    def check(judge, score, **more):
-        return {
-            "score": score,
-            "assertion": {"type": "llm-rubric", "provider": f"api:{judge}"},
-            **more,
-        }
+    def check(judge, score):
+        return {"score": score, "assertion": {"type": "llm-rubric", "provider": f"api:{judge}"}}
 
     others = [{"score": 1, "assertion": {"type": "contains"}}]
-    others += [check(planted.JUDGES[0], 0, metadata={"graderError": True})]
     results = [
         {
             "testIdx": int(item),
@@ -90,7 +88,99 @@ def test_promptfoo(tmp_path, fit, as_lines):
     whole = [{"evalId": "e", "results": {"version": 3, "results": results}}]
     found = simulator.calibrate(saved(tmp_path / "out.json", results if as_lines else whole))
     assert_as_plain(found, fit)
-    assert "160 of 640 gradings" in found.notes[0]
+
+
+def read(*paths, **options):
+    """Each judge's score for each writer's version of each item."""
+    log = read_scores(LogFiles(list(paths), **options)).log
+    return {(r.judge, r.writer, r.item.split("/")[0]): r.score for r in log.itertuples()}
+
+
+def changed(name, tmp_path, change):
+    """Copies of the sample logs with this name, each passed through `change`."""
+    logs = {path.name: json.loads(path.read_text()) for path in SAMPLES.glob(name)}
+    for log in logs.values():
+        change(log)
+    return [saved(tmp_path / name, [log]) for name, log in logs.items()]
+
+
+def drop_events(log):
+    for sample in log["samples"]:
+        del sample["events"]
+
+
+def drop_params(log):
+    for scorer in log["results"]["scores"]:
+        scorer["params"] = {}
+
+
+# Inspect 0.3.299 and promptfoo 0.126.0 wrote the samples, with invented models on loopback. Keys
+# that are not read were then removed.
+@pytest.mark.parametrize("change", [drop_events, drop_params])
+@pytest.mark.parametrize(
+    ("name", "grades"),
+    [("roles", {"C": 1, "P": 0.5, "I": 0}), ("criteria", {"yes": 1, "No": 0})],
+)
+def test_inspects_roles_criteria_and_grades(tmp_path, name, grades, change):
+    paths, right = changed(f"inspect/{name}/*.json", tmp_path, change), {}
+    for log in (json.loads(path.read_text()) for path in paths):
+        for sample in log["samples"]:
+            for judge, score in zip(("alpha", "beta"), sample["scores"].values(), strict=False):
+                given = score["value"].values() if name == "criteria" else [score["value"]]
+                if all(value in grades for value in given):
+                    text = f"openai-api/fake/{judge}", log["eval"]["model"], str(sample["id"])
+                    right[text] = np.mean([grades[value] for value in given])
+    assert len(right) == 15 and read(*paths) == right  # One of the 16 gradings failed.
+
+
+def test_promptfoos_two_spellings_and_a_failed_rubric():
+    found = read(SAMPLES / "promptfoo" / "rubrics.json")
+    assert {text[0] for text in found} == {text[1] for text in found}
+    assert found["openai:alpha", "openai:alpha", "2"] == pytest.approx((0.81 + 0.38) / 2)
+    assert len(found) == 15 and ("openai:beta", "openai:alpha", "2") not in found
+
+
+def test_the_criteria_of_promptfoos_default_grader_are_one_score(tmp_path):
+    def keep_beta_unnamed(log):
+        for result in log["results"]["results"]:
+            checks = result["gradingResult"]["componentResults"]
+            checks[:] = [each | {"assertion": {"type": "llm-rubric"}} for each in checks[2:4]]
+
+    named = read(SAMPLES / "promptfoo" / "rubrics.json")
+    paths = changed("promptfoo/rubrics.json", tmp_path, keep_beta_unnamed)
+    right = {text: score for text, score in named.items() if text[0] == "openai:beta"}
+    assert read(*paths, judges=["openai:beta"]) == right
+
+
+def test_failed_calls_at_the_top_of_a_long_log_are_counted(tmp_path):
+    good, bad = (
+        json.loads((SAMPLES / "promptfoo" / name).read_text())["results"]["results"]
+        for name in ("rubrics.json", "failed-writers.json")
+    )
+    results = simulator.calibrate(saved(tmp_path / "out.jsonl", bad[:1] * 120 + good))
+    assert results.judges["scores"].sum() == 15 and "481 of 512 rows" in results.notes[0]
+
+
+@pytest.mark.parametrize("command", [simulator.calibrate, simulator.audit])
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("promptfoo/failed-writers.json", "every call failed.*API error: 400"),
+        ("promptfoo/failed-grader.json", "every call failed.*API error: 400"),
+        ("inspect/unusable/failed.json", "every call failed"),
+        ("inspect/unusable/unscored.json", "no scored samples"),
+        ("inspect/unusable/own-*.json", "each model graded only its own text"),
+    ],
+)
+def test_a_run_with_nothing_to_fit_names_its_cause(command, name, cause):
+    with pytest.raises(InputError, match=cause):
+        command(sorted(SAMPLES.glob(name)))
+
+
+@pytest.mark.parametrize("command", [simulator.calibrate, simulator.audit])
+def test_inspects_own_format_gets_a_whole_command(command):
+    with pytest.raises(InputError, match=r"log convert run\.eval --to json --output-dir \S+`"):
+        command("run.eval")
 
 
 def test_arena_hards_second_game_is_swapped(tmp_path):
