@@ -35,7 +35,8 @@ def _model(given: Any) -> str | None:
 def _grader(scorer: Record, run: Record, events: list[Record]) -> str | None:
     """The models that a scorer called. In a log without events, its model or that of its role."""
     name, params = scorer["scorer"], scorer.get("params", {})
-    spans = {e["id"] for e in events if e["event"] == "span_begin" and e["name"] == name}
+    begun = [e for e in events if e["event"] == "span_begin" and e.get("type") == "scorer"]
+    spans = {event["id"] for event in begun if event["name"] == name}
     calls = [e for e in events if e["event"] == "model" and e.get("span_id") in spans]
     if called := {call["model"] for call in calls}:
         return _model(sorted(called))
@@ -97,12 +98,12 @@ def _promptfoo(records: list[Record]) -> pd.DataFrame:
     )
     kinds = _first(checks, "check.assertion.type").fillna("").astype(str)
     checks = checks[kinds.str.contains(MODEL_GRADED)]
-    score = _first(checks, "check.score").mask(
-        _first(checks, "check.metadata.graderError").eq(True)
-    )
-    if score.isna().all() and results and all(row.get("error") for row in results):
-        error = results[0]["error"].splitlines()[0]
-        raise InputError(f"{ALL_FAILED} Fix the error ({error}), and run it again.")
+    is_failed = _first(checks, "check.metadata.graderError").eq(True)
+    score = _first(checks, "check.score").mask(is_failed)
+    # A check that needs no model also sets `error`, when a text does not pass it.
+    errors = [row.get("error") for row in results if len(checks) or not row.get("gradingResult")]
+    if score.isna().all() and (error := next(filter(None, errors), None)):
+        raise InputError(f"{ALL_FAILED} Fix the error ({error.splitlines()[0]}), and run it again.")
     if checks.empty:
         raise InputError("no model graded this promptfoo run. Add a check such as llm-rubric.")
     places = ("check.assertion.provider", "testCase.options.provider")
@@ -164,9 +165,7 @@ def flattened(records: list[Record]) -> tuple[pd.DataFrame, list[str]]:
             f"this is not a whole log of {tool} ({error!r}). Export it again."
         ) from None
     if "score" not in rows and "winner" not in rows:
-        raise InputError(
-            f"no grader gave a verdict in this {tool} run. Check the graders' replies."
-        )
+        raise InputError(f"no grading in this {tool} run has a verdict. Check the judges' replies.")
     if "winner" in rows and (failed := rows["winner"].isna().sum()):
         note = f"Left out, since {tool} has no verdict: {failed:,} of {len(rows):,} gradings."
         return rows.dropna(subset="winner"), [note]

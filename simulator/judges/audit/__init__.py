@@ -50,7 +50,7 @@ class Audit(LogStudy, MarketStudy):
     without = ("replicates", "long_run", "scheduler", "world", "behaviours", "uncertain")
 
     scenario: list[Any] | Any = shared(
-        ..., "A scenario, or logs of scores or of pairs.", "SCENARIO|FILE...", keyword="source"
+        ..., "A scenario, or logs of scores or of pairs.", "SCENARIO|FILE", keyword="source"
     )
     items: int = option(1000, "Matched résumés to simulate.", "N", ge=2, le=100_000)
 
@@ -95,9 +95,7 @@ class Audit(LogStudy, MarketStudy):
 
     def _of_scores(self, log: pd.DataFrame, seed: int) -> Tables:
         if repeats := int(log.duplicated(KEYS).sum()):
-            self.notes.append(
-                f"{repeats:,} rows repeat a judge, item and writer, and are averaged."
-            )
+            self.notes.append(f"{repeats:,} rows are repeated readings, and are averaged.")
         log = log.sort_values(KEYS, kind="stable").astype(dict.fromkeys(KEYS, str))
         self.reference = _reference(self.reference, list(log["writer"].unique()))
         measured, unmatched = audit_scores(log, self.reference, seed)

@@ -152,6 +152,13 @@ def test_the_criteria_of_promptfoos_default_grader_are_one_score(tmp_path):
     assert read(*paths, judges=["openai:beta"]) == right
 
 
+def test_texts_that_fail_a_plain_check_are_no_failed_calls(tmp_path):
+    graded = {"componentResults": [{"score": 0, "assertion": {"type": "contains"}}]}
+    result = {"testIdx": 0, "provider": {"id": "x"}, "error": "Expected", "gradingResult": graded}
+    with pytest.raises(InputError, match="no model graded"):
+        simulator.calibrate(saved(tmp_path / "out.jsonl", [result]))
+
+
 def test_failed_calls_at_the_top_of_a_long_log_are_counted(tmp_path):
     good, bad = (
         json.loads((SAMPLES / "promptfoo" / name).read_text())["results"]["results"]
