@@ -181,6 +181,8 @@ def _json_sheets(text: str, rows: int | None) -> Iterator[Sheet]:
 
 def _lists_of_objects(value: Any, *keys: str) -> Iterator[tuple[str, list[Any]]]:
     """Those that sit under an object's keys, each with its dotted key."""
+    if isinstance(value, dict) and all(key.isdigit() for key in value):
+        value = list(value.values())  # Numbered rows, as pandas saves them.
     if isinstance(value, dict) and len(keys) < DEEPEST:
         for key, inner in value.items():
             yield from _lists_of_objects(inner, *keys, key)
@@ -202,8 +204,8 @@ def _json_sheet(found: Iterable[tuple[int, Any]], name: str = "") -> Sheet:
     if len(first_spelling) > MOST_COLUMNS:
         raise InputError(f"the limit is {MOST_COLUMNS:,} different keys. Write an object per row.")
     frame = pd.DataFrame(records, dtype=object)
-    if len(records) == 1 and all(isinstance(value, dict) for value in record.values()):
-        frame = pd.DataFrame(record, dtype=object)  # An object for each column, as pandas saves it.
+    if len(records) == 1 and all(isinstance(value, dict | list) for value in record.values()):
+        frame = pd.DataFrame({key: pd.Series(cells, dtype=object) for key, cells in record.items()})
         if not frame.index.astype(str).str.isdigit().all():
             frame = frame.rename_axis("").reset_index()
         numbers = list(range(len(frame) + 1))

@@ -46,6 +46,8 @@ def read(tmp_path, text, encoding="utf-8", **more):
         json.dumps({"name": "Zoë", "score": 1.5}) + '\n\n{"Score": "-2", "name": "NA", "x": [1]}',
         json.dumps([{"name": "Zoë", "score": 1.5}, {"name": "NA", "score": -2}], indent=1),
         json.dumps({"about": {"run": 1}, "models": [{"name": "m"}], "data": {"rows": ROWS}}),
+        json.dumps(dict(enumerate(ROWS))),
+        json.dumps({"name": ["Zoë", "NA"], "score": [1.5, -2]}),
         json.dumps({"name": {"0": "Zoë", "1": "NA"}, "score": {"0": 1.5, "1": -2.0}}),
     ],
 )
