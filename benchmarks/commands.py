@@ -1,4 +1,4 @@
-"""Whole commands as a user types them, beside the same in an earlier release."""
+"""Whole commands as a user types them, beside the same in the last release."""
 
 import io
 import os
@@ -7,23 +7,33 @@ import sys
 import tarfile
 import tempfile
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
-
-from benchmarks.searches import MAP_MARKET
+from benchmarks import reports
 
 ROOT = Path(__file__).parent.parent
-RELEASE = "4fcd585"
-WARM_UP = "compare lock-in --set rounds=12 --replicates 2"  # It compiles the loops.
+RELEASE = "587d78d"
+WARM_UP = "compare mitigations --set rounds=12 --replicates 2 --no-report"  # It compiles the loops.
+COMMANDS = ("compare overview", "lockin lock-in", "tipping lock-in", "decide mitigations")
 
 
 @dataclass
 class Timed:
     seconds: float
     cpu: float  # Of the command and its workers.
-    margin: float | None  # The widest half-interval of a leading share.
+
+
+@contextmanager
+def release():
+    """A folder with the release's source."""
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, capture_output=True)
+    with tempfile.TemporaryDirectory() as folder:
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+            files.extractall(folder, filter="data")
+        timed(folder, WARM_UP), timed(ROOT, WARM_UP)
+        yield Path(folder)
 
 
 def timed(home, command):
@@ -32,12 +42,7 @@ def timed(home, command):
         start, before = time.perf_counter(), os.times()
         subprocess.run(line, cwd=home, check=True, capture_output=True)
         seconds, after = time.perf_counter() - start, os.times()
-        margin = None
-        if command.startswith("compare"):
-            name = "long_run" if "--long-run" in command else "summary"
-            rows = pd.read_csv(Path(out, f"{name}.csv")).query("metric == 'top_writer_share'")
-            margin = (rows["high"] - rows["low"]).max() / 2
-    return Timed(seconds, sum(after[2:4]) - sum(before[2:4]), margin)
+    return Timed(seconds, sum(after[2:4]) - sum(before[2:4]))
 
 
 def over(ours, theirs):
@@ -45,37 +50,18 @@ def over(ours, theirs):
 
 
 def commands():
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, capture_output=True)
-    with tempfile.TemporaryDirectory() as old:
-        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-            files.extractall(old, filter="data")
-        timed(old, WARM_UP), timed(ROOT, WARM_UP)
-        yield from _against(old)
-    for command in (
-        "fit lock-in examples/simulated-series.csv --set rounds_per_year=12",
-        "decide mitigations",
-    ):
-        yield f"`{command}`", f"{timed(ROOT, command).seconds:.0f} s"
+    with release() as old:
+        for command in COMMANDS:
+            ours, theirs = timed(ROOT, command), timed(old, command)
+            yield f"`{command}` over the release's", over(ours.seconds, theirs.seconds)
+            yield "The same, in CPU time", over(ours.cpu, theirs.cpu)
 
 
-def _against(old):
-    ours, theirs = timed(ROOT, "compare lock-in"), timed(old, "compare lock-in --long-run")
-    yield (
-        "CPU for a settled `compare lock-in` over the release's",
-        f"{over(ours.cpu, theirs.cpu)}; shares to ±{ours.margin:.3f} and ±{theirs.margin:.3f}",
-    )
-    snapshot, demo = timed(old, "compare lock-in"), timed(ROOT, "compare overview --workers 2")
-    yield (
-        "The demo over the release's `compare lock-in`",
-        f"{over(demo.seconds, snapshot.seconds)}; shares to ±{demo.margin:.3f}",
-    )
-    alone = timed(ROOT, "compare overview --workers 1")
-    yield "The demo on one worker over two", over(alone.seconds, demo.seconds)
-    keys = " ".join(f"--set {key}={value}" for key, value in MAP_MARKET.items())
-    sides = "--vary evidence.strength=0:2:20 --vary evidence.cross_model=0:1:20"
-    for name, command in {
-        "`tipping lock-in`": "tipping lock-in",
-        "A refined map": f"sweep lock-in {sides} {keys} --policy baseline --verdict --refine",
-    }.items():
-        ours, theirs = timed(ROOT, command), timed(old, command)
-        yield f"{name} over the release's", over(ours.seconds, theirs.seconds)
+def drawing():
+    with release() as old:
+        yield from reports.rows(old)
+
+
+def workers():
+    one, two = (timed(ROOT, f"compare overview --workers {count}") for count in (1, 2))
+    yield "The demo on one worker over two", over(one.seconds, two.seconds)

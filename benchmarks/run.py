@@ -21,6 +21,8 @@ MEASURES = {
     "measuring": "measuring",
     "tipping_search": "searches",
     "commands": "commands",
+    "drawing": "commands",
+    "workers": "commands",
 }
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ def market_bytes(scenario: Scenario) -> float:
 
 def table_bytes(job: Job) -> float:
     """What one job adds to the tables, which hold a row for each round and model in use."""
-    if job.keep == "final":
+    if job.keep in ("final", "winner"):
         return 0
     return job.scenario.rounds * 150 * sum(_models_in_use(job.scenario))
 

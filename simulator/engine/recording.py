@@ -6,14 +6,15 @@ from typing import Any, Literal
 import numpy as np
 
 from simulator.common.arrays import Array
-from simulator.engine.trends import WATCHED, is_long_enough, late_change
+from simulator.engine.trends import LOOKS, WATCHED, is_long_enough, is_taken_over, late_change
 from simulator.market.breakdowns import record_displaced
 from simulator.market.counterfactual import POOLED_ROUNDS
-from simulator.market.metrics import FINAL_ROUNDS
+from simulator.market.metrics import FINAL_ROUNDS, LEADER
 from simulator.scenario.schema import Scenario
 
-# `final` keeps the last rounds only; `paths` also keeps every round's shares.
-Keep = Literal["all", "paths", "final"]
+# `final` keeps the last rounds only; `paths` also keeps every round's shares. `winner` is as
+# `final`, but ends the market early once one model has taken it over.
+Keep = Literal["all", "paths", "final", "winner"]
 Rows = list[tuple[int, dict[str, Array]]]  # A table's columns, round by round.
 
 
@@ -32,15 +33,26 @@ class Recording:
 
     def play(self, scenario: Scenario) -> None:
         """Play to the end of `scenario`, which differs from the first only in its rounds."""
-        market, state, keep = self._market, self._market.state, self._keep
+        state = self._market.state
         state.scenario = state.scenario.model_copy(update={"rounds": scenario.rounds})
-        final = max(0, scenario.rounds - FINAL_ROUNDS)
-        market.skip_penalty_until(0 if keep == "all" else final - POOLED_ROUNDS + 1, WATCHED)
+        for rounds in LOOKS if self._keep == "winner" else ():
+            if self._market.round < rounds < scenario.rounds:
+                self._play_until(rounds)
+                leaders = np.array(self._watched)[:, WATCHED.index(LEADER)]
+                if is_taken_over(leaders, state.scenario, self._arm):
+                    return
+        self._play_until(scenario.rounds)
+
+    def _play_until(self, rounds: int) -> None:
+        market, state, keep = self._market, self._market.state, self._keep
+        final = max(0, rounds - FINAL_ROUNDS)
+        in_full_from = {"all": 0, "winner": rounds}.get(keep, final - POOLED_ROUNDS + 1)
+        market.skip_penalty_until(in_full_from, WATCHED)
         # What was kept only for being among the last rounds no longer is.
         self._metrics = [row for row in self._metrics if keep == "all" or row["round"] >= final]
         for table, rows in self._records.items():
             rows[:] = [row for row in rows if _wanted(table, keep, row[0] >= final)]
-        for round in range(market.round, scenario.rounds):
+        for round in range(market.round, rounds):
             market.step()
             self._offered[0] |= state.writers_on_offer()
             for screening, _ in state.screenings:

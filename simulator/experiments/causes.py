@@ -102,6 +102,6 @@ class CauseSearch:
         run = replace(run, labels={"arm": run.arm})
         tables = self.runner.simulate([run], "Finding the cause", only=["rounds", "shares"])
         if not self.holder:
-            return final_values(tables, ["arm"])[LEADER].to_numpy()
+            return np.asarray(final_values(tables, ["arm"])[LEADER])
         ends = final_shares(tables["shares"], ["arm"])
-        return ends.loc[ends["model"] == self.holder, "share"].to_numpy()
+        return np.asarray(ends.loc[ends["model"] == self.holder, "share"])

@@ -1,11 +1,12 @@
 """The events that `tipping` looks for, and the markets that decide each in one replicate."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Self
 
 from simulator.common.errors import InputError, error_context, match_name
 from simulator.engine.execution import Run, Runner
+from simulator.engine.recording import Keep
 from simulator.experiments.concentration import NO_MAJORITY, locks_in, winners_in
 from simulator.experiments.summary import final_shares
 from simulator.experiments.verdicts import UNBIASED, contenders, started_on
@@ -55,13 +56,13 @@ class Event:
             return ending != NO_MAJORITY
         return ending == (self.model or LOCK_IN)
 
-    def steps(self, starts: dict[str, Scenario]) -> Steps:
+    def steps(self, trial: "Trial") -> Steps:
         if self.kind == LOCK_IN:
-            return (yield from _lock_in(starts))
-        return (yield starts)[""]
+            return (yield from _lock_in(trial.starts, trial.control_is_open))
+        return (yield trial.starts)[""]
 
 
-def _lock_in(starts: dict[str, Scenario]) -> Steps:
+def _lock_in(starts: dict[str, Scenario], control_is_open: Callable[[], bool]) -> Steps:
     """No market is played once two models have kept their start, or two no longer can."""
     waiting = list(starts)
     winners: list[str] = []
@@ -75,6 +76,8 @@ def _lock_in(starts: dict[str, Scenario]) -> Steps:
         if len(set(winners)) > 1:
             return ONE_HOLDER
         return NO_MAJORITY if winners[0] == NO_MAJORITY else ONE_WINNER
+    if control_is_open():
+        return LOCK_IN
     controls = yield {model: load_scenario(starts[model], UNBIASED) for model in holders}
     without_bias = [model for model in holders if controls[model] == model]
     return LOCK_IN if locks_in(holders, without_bias) else CONTROL_TOO
@@ -87,11 +90,13 @@ class Trial:
     starts: dict[str, Scenario]
     arm: str
     replicate: int
+    keep: Keep
+    control_is_open: Callable[[], bool]  # If so, this replicate's own control is not needed.
 
 
 def play_trials(runner: Runner, event: Event, trials: list[Trial], message: str) -> list[str]:
     """How each ends. They advance side by side, so that the workers stay busy."""
-    steps = [event.steps(trial.starts) for trial in trials]
+    steps = [event.steps(trial) for trial in trials]
     wanted = {at: next(step) for at, step in enumerate(steps)}
     endings = {}
     while wanted:
@@ -100,7 +105,7 @@ def play_trials(runner: Runner, event: Event, trials: list[Trial], message: str)
                 {"trial": at, "start": start},
                 market,
                 trials[at].arm,
-                "final",
+                trials[at].keep,
                 [trials[at].replicate],
             )
             for at, markets in wanted.items()

@@ -46,7 +46,8 @@ def under(
     """The scenario's market and policies with these judges, and which models were replaced."""
     with error_context(f"--world {hypothesis.name}"):
         _refuse_contradictions(hypothesis, set_keys)
-        document, replaced = to_document(scenario) | {"worlds": []}, {}
+        document: Document = to_document(scenario) | {"worlds": []}
+        replaced: dict[str, str] = {}
         if hypothesis.evidence:
             document, replaced = _with_other_evidence(hypothesis, hypothesis.evidence, scenario)
         if hypothesis.evidence or hypothesis.dials:
@@ -115,7 +116,8 @@ def _lost_lifts(market: Scenario, scenario: Scenario) -> list[str]:
 
 
 def _own_strength(hypothesis: Hypothesis) -> float:
-    return float(hypothesis.dials.get(STRENGTH, (hypothesis.evidence or {}).get("strength", 1)))
+    of_evidence: float = (hypothesis.evidence or {}).get("strength", 1.0)
+    return hypothesis.dials.get(STRENGTH, of_evidence)
 
 
 def _with_strength(document: Document, hypothesis: Hypothesis, scenario: Scenario) -> Document:
@@ -184,7 +186,7 @@ def _models(
     for name in table.names[1:]:
         keys, player = stated.get(name, {}), replaced.get(name, name)
         if name in in_use and name not in measured:  # Such as a small judge that a policy names.
-            described = {"validity": float(table.validity[table.index(name)])}
+            described: Document = {"validity": float(table.validity[table.index(name)])}
             if known := scenario.evidence.data.models.get(name):
                 described["family"] = known.family
             models[name] = described | models.get(name, {}) | _renamed(keys, replaced, replaced)

@@ -152,18 +152,19 @@ class MarketStudy(Study):
 
     def _prepare(self) -> None:
         worlds = [] if "world" in self.without else self.named_worlds()
-        chosen = [*self.overrides, *self.varied_keys()] if worlds else []
+        if not worlds:
+            return self.prepare()
+        chosen = [*self.overrides, *self.varied_keys()]
         markets = {each.name: under(each, self.market, chosen) for each in worlds}
         self.hypotheses = []
         self.note_strength(worlds)
         self.notes += by_world(
             {name: list(notes_on(market, self.market)) for name, (market, _) in markets.items()}
         )
-        if len(worlds) < 2:
-            for market, replaced in markets.values():
-                self.market = market
-                if replaced:
-                    self.notes.append(f"In this world, {standing_in(replaced)}.")
+        if len(worlds) == 1:
+            self.market, replaced = markets[worlds[0].name]
+            if replaced:
+                self.notes.append(f"In this world, {standing_in(replaced)}.")
             return self.prepare()
         for name, (market, replaced) in markets.items():
             part = self.model_copy(update={"notes": [], "facts": {"replaced": replaced}})

@@ -64,9 +64,6 @@ class Audit(LogStudy, MarketStudy):
             options["scenario"] = source[0]
         return super().given(**options)
 
-    def _prepare(self) -> None:
-        self.prepare()  # An audit has no worlds, and that of a log has no market to load.
-
     def prepare(self) -> None:
         is_log = _is_log(self.scenario)
         for name, flag in (FOR_SCENARIOS if is_log else READING).items():

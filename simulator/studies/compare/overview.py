@@ -76,7 +76,7 @@ def _describe_arms(worlds: Worlds) -> str:
 
 
 def _where(worlds: Worlds, causes: dict[str, Any]) -> Finding:
-    first, clauses = _arms(worlds)[0], []
+    first, clauses = _arms(worlds)[0], list[str]()
     wins = {name: sum(winners_of(own, first).values()) for name, own in worlds.items()}
     needed = across_worlds({name: majority(own.market) for name, own in worlds.items()})
     market = next(iter(worlds.values())).market

@@ -24,6 +24,7 @@ from simulator.scenario.registry import EMPLOYER_RULES, built_in, is_built_in, r
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.scenario.sources import STRENGTH
 from simulator.studies.decide import analysis, report
+from simulator.studies.decide.answer import name_of
 from simulator.studies.decide.choice import Standard
 from simulator.studies.decide.search import STAGES, Search
 from simulator.studies.decide.targets import ABOUT_HUMAN_TEXT, DEFAULT_TARGETS, Target, parse_target
@@ -119,7 +120,12 @@ class Decide(SampleStudy):
         standard = Standard(self.market, len(self._worlds) // len(self._samplers), self.require)
         search = Search(runner, self._samplers, self._goals, standard, list(self._worlds))
         search.race(self.played_arms, self.pairs)
-        return analysis.make_tables(search, *search.choose())
+        chosen, suffices = search.choose()
+        lead = (
+            "The cheapest option that is enough" if suffices else "Nothing is enough. The closest"
+        )
+        runner.announce(f"{lead} is {name_of(chosen)}. Now looking at how well it must work.")
+        return analysis.make_tables(search, chosen, suffices)
 
     @classmethod
     def build_report(cls, results: Outcome) -> Report:

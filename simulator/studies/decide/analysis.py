@@ -52,14 +52,14 @@ def _costs(outcomes: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 
 
 def _decision(search: Search, chosen: str, suffices: bool) -> pd.DataFrame:
-    outcomes = search.outcomes
+    outcomes = search.balanced
     order = list(dict.fromkeys([chosen, *closest_first(outcomes)]))
     table = _shares(outcomes, ["arm"]).join(_costs(outcomes, ["arm"])).loc[order]
     table["recommended"] = (table.index == chosen) & suffices
     table["closest"] = (table.index == chosen) & (not suffices)
     table["tied"] = table.index.isin([] if suffices else near_the_best(outcomes))
     table["status"] = [_status(search, str(arm), n) for arm, n in table["worlds"].items()]
-    each = _shares(outcomes, ["arm", "hypothesis"]).reset_index()
+    each = _shares(search.outcomes, ["arm", "hypothesis"]).reset_index()
     worst = each.sort_values("meets", kind="stable").drop_duplicates("arm").set_index("arm")
     table["worst_hypothesis"] = worst["hypothesis"]
     fresh = _shares(pd.concat(search.fresh.values()), ["arm"])

@@ -1,6 +1,6 @@
 """How well the chosen arm has to work: the same worlds again, with one of its levers set."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass
 
 import numpy as np
@@ -49,8 +49,9 @@ def efficacy_table(search: Search, arm: str) -> pd.DataFrame:
     }
     draws = min(standard.draws, max(FEWEST_DRAWS, standard.draws / 2))
     worlds = [world for world in search.worlds if world.draw < draws]
-    rows = []
-    for setting in dict.fromkeys(each for its in settings.values() for each in its):
+    rows: dict[Setting, tuple[object, ...]] = {}
+
+    def holds_at(setting: Setting) -> bool:
         trials = [Trial(w, arm, settings[w.hypothesis].get(setting, {})) for w in worlds]
         message = f"Trying {arm} with {setting.lever} at {setting.value:g}"
         after = search.judge(trials, message).set_index(["hypothesis", "draw"])
@@ -58,8 +59,24 @@ def efficacy_table(search: Search, arm: str) -> pd.DataFrame:
         held_before = (before.loc[after.index, met] | excused).all(axis=1) & ~excused.all(axis=1)
         kept = (after[met] | excused).all(axis=1)[held_before]
         meets = map(float, wilson(after["meets"].sum(), len(after)))
-        rows.append((*astuple(setting), len(after), *meets, *_worst(kept, standard.required)))
-    return pd.DataFrame(rows, columns=COLUMNS)
+        rows[setting] = (*astuple(setting), len(after), *meets, *_worst(kept, standard.required))
+        return bool(rows[setting][-1])
+
+    in_order = list(dict.fromkeys(each for its in settings.values() for each in its))
+    for lever in dict.fromkeys(setting.lever for setting in in_order):
+        _try_levels([setting for setting in in_order if setting.lever == lever], holds_at)
+    return pd.DataFrame([rows[each] for each in in_order if each in rows], columns=COLUMNS)
+
+
+def _try_levels(levels: list[Setting], holds_at: Callable[[Setting], bool]) -> None:
+    """Play only the levels that the others leave in doubt."""
+    levels = sorted(levels, key=lambda setting: setting.value)
+    if levels[0].lever == COMPLIANCE:  # More compliance does no harm.
+        low, middle, high = levels
+        holds_at(low if holds_at(middle) else high)
+    elif holds_at(levels[0]) != holds_at(levels[-1]):
+        for level in levels[1:-1]:
+            holds_at(level)
 
 
 def _worst(kept: "pd.Series[bool]", required: float) -> tuple[str, float, float, float, bool]:

@@ -1,6 +1,6 @@
 """Finding the cheapest arm that suffices, and confirming it on fresh worlds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from math import ceil
 
@@ -14,6 +14,7 @@ from simulator.studies.decide.pairs import useful_pairs
 from simulator.studies.decide.targets import Target
 from simulator.studies.decide.trials import Trial, check_measured, outcomes_of
 
+Cell = tuple[str, str]  # An arm and a hypothesis.
 STAGES = 4
 RUNNERS_UP = 3  # The closest arms play on although they have failed, in case nothing suffices.
 
@@ -31,9 +32,15 @@ class Search:
     def judge(self, trials: Sequence[Trial], message: str) -> pd.DataFrame:
         return outcomes_of(self.runner, trials, self.targets, message)
 
+    @property
+    def balanced(self) -> pd.DataFrame:
+        """The outcomes of the draws that an arm has played under every hypothesis."""
+        played = self.outcomes.groupby(["arm", "draw"])["hypothesis"].transform("size")
+        return self.outcomes[played == len(self.samplers)]
+
     def race(self, arms: list[str], pairs: int) -> None:
         """Give worlds, a stage at a time, to the arms that can still be part of the answer."""
-        self._play_next_stage(arms, "Trying every policy")
+        self._play_next_stage(self._everywhere(arms), "Trying every policy")
         check_measured(self.outcomes, self.targets)
         pairs -= self._add_pairs(pairs)
         self._play_on()
@@ -48,43 +55,52 @@ class Search:
             if self.standard.not_failed(self._confirm(arm)):
                 return arm, True
             sufficient.remove(arm)
-        closest = self.standard.closest(self.outcomes)
+        closest = self.standard.closest(self.balanced)
         self._confirm(closest)
         return closest, False
 
     def _add_pairs(self, most: int) -> int:
         leader = self.standard.answer(self.outcomes)
-        pairs = useful_pairs(self.standard.scenario, self.outcomes, self.targets, leader)[:most]
+        pairs = useful_pairs(self.standard.scenario, self.balanced, self.targets, leader)[:most]
         if pairs:
-            self._play_next_stage(pairs, "Trying pairs of policies")
+            self._play_next_stage(self._everywhere(pairs), "Trying pairs of policies")
         return len(pairs)
 
     def _play_on(self) -> None:
-        while behind := [a for a in self._contenders() if self._played(a) < self.standard.draws]:
-            self._play_next_stage(behind, f"Playing on with {len(behind)} of the policies")
+        while cells := list(filter(self._is_unfinished, self._cells_that_matter())):
+            self._play_next_stage(cells, "Playing on with the leading policies")
 
-    def _played(self, arm: str) -> int:
+    def _everywhere(self, arms: Iterable[str]) -> list[Cell]:
+        return [(arm, sampler.hypothesis.name) for arm in arms for sampler in self.samplers]
+
+    def _played(self, cell: Cell) -> int:
         if self.outcomes.empty:
             return 0
-        return int(self.outcomes.loc[self.outcomes["arm"] == arm, "draw"].nunique())
+        return int((self.outcomes[["arm", "hypothesis"]] == cell).all(axis=1).sum())
 
-    def _play_next_stage(self, arms: list[str], message: str) -> None:
+    def _is_unfinished(self, cell: Cell) -> bool:
+        return self._played(cell) < self.standard.draws
+
+    def _play_next_stage(self, cells: list[Cell], message: str) -> None:
         size, trials = ceil(self.standard.draws / STAGES), []
-        for arm in arms:
-            first = self._played(arm)
-            trials += [Trial(w, arm) for w in self.worlds if first <= w.draw < first + size]
+        for arm, hypothesis in cells:
+            first = self._played((arm, hypothesis))
+            worlds = [world for world in self.worlds if world.hypothesis == hypothesis]
+            trials += [Trial(world, arm) for world in worlds[first : first + size]]
         self.outcomes = pd.concat([self.outcomes, self.judge(trials, message)], ignore_index=True)
 
-    def _contenders(self) -> list[str]:
+    def _cells_that_matter(self) -> list[Cell]:
         """An arm that was dropped comes back if those ahead of it fall behind."""
-        by_hypothesis = self.outcomes.groupby("hypothesis", sort=False)
-        arms = [
-            BASELINE,
-            *self.standard.not_failed(self.outcomes),
-            *closest_first(self.outcomes)[:RUNNERS_UP],
-            *(self.standard.answer(rows) for _, rows in by_hypothesis),
-        ]
-        return [arm for arm in dict.fromkeys(arms) if arm]
+        cells = self._everywhere([BASELINE, *closest_first(self.balanced)[:RUNNERS_UP]])
+        shares_met = self.outcomes.groupby(["arm", "hypothesis"])["meets"].mean()
+        for arm in self.standard.not_failed(self.outcomes):
+            # To fail under one hypothesis is enough, so it goes on where it is weakest.
+            unfinished = filter(self._is_unfinished, self._everywhere([arm]))
+            cells += sorted(unfinished, key=shares_met.get)[:1]
+        for hypothesis, rows in self.outcomes.groupby("hypothesis", sort=False):
+            if cheapest := self.standard.answer(rows):
+                cells.append((cheapest, hypothesis))
+        return list(dict.fromkeys(cells))
 
     def _confirm(self, arm: str) -> pd.DataFrame:
         """Each arm gets new worlds, so that no result that is reported had a part in choosing."""

@@ -3,6 +3,7 @@
 from simulator.common.errors import InputError
 from simulator.engine.execution import Runner, check_size
 from simulator.engine.outcome import Outcome, Tables
+from simulator.engine.recording import Keep
 from simulator.experiments.cautions import cautions
 from simulator.experiments.events import LOCK_IN, Event
 from simulator.experiments.playing import for_search
@@ -17,7 +18,7 @@ from simulator.scenario.loading import load_scenario
 from simulator.scenario.registry import register
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.market import MarketStudy
-from simulator.studies.options import option
+from simulator.studies.options import option, recorded
 from simulator.studies.tipping import report, spans, tables
 from simulator.studies.tipping.spans import Span
 from simulator.studies.tipping.subjects import INTENSITIES, Subject, run_searches
@@ -48,10 +49,14 @@ class Tipping(MarketStudy):
         flag="--intensities/--no-intensities",
     )
 
+    may_stop_early: bool | None = recorded(None)  # Stated rounds are played in full.
+
     _event: Event
     _spans: list[Span]  # Tried in turn, until the baseline tips along one.
 
     def prepare(self) -> None:
+        if self.may_stop_early is None:
+            self.may_stop_early = "rounds" not in self.market.model_fields_set
         market = self.market = for_search(self.market)
         check_models_screen(market)
         if len(vary := parse_vary(self.vary, market)) > 1:
@@ -85,7 +90,9 @@ class Tipping(MarketStudy):
         if not detailed:
             precision, budget, first = 1.5 * precision, budget // 3, min(2, first)
         search = Search(span.low, span.high, precision, budget, first, span.whole)
-        return Subject(scenario, span, arm, self._event, search)
+        is_about_time = scenario.long_run or folded(span.key) == ("rounds",)
+        keep: Keep = "winner" if self.may_stop_early and not is_about_time else "final"
+        return Subject(scenario, span, arm, self._event, search, keep)
 
     def make_tables(self, runner: Runner) -> Tables:
         scenario, cap = self.market, self.market.most_rounds(MOST_DOUBLINGS)
@@ -99,12 +106,14 @@ class Tipping(MarketStudy):
                 break
             scenario = load_scenario(scenario, {"rounds": 2 * scenario.rounds})
         span = searched[-1].span
+        found = tables.of_searches(searched, []) | {"edges": tables.edges(self.market)}
+        runner.announce(report.build_report(self._results(found)).findings[0])
         others = [
             self._subject(load_scenario(scenario, change), span, BASELINE, detailed=False)
             for change in (other_intensities(self.market) if self.intensities else ())
         ]
         run_searches(runner, others, "Other intensities")
-        found = tables.of_searches(searched, others) | {"edges": tables.edges(self.market)}
+        found |= tables.of_searches(searched, others) if others else {}
         own = next((s for s in searched if s.span == span and not s.is_idle), searched[-1])
         pairs = rule_pairs(scenario)[1:] if self.rules and not scenario.behaviours else []
         if others := [

@@ -1,20 +1,30 @@
 """One search, together with the market that it is about."""
 
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
 
 from simulator.engine.execution import Run, Runner
+from simulator.engine.recording import Keep
+from simulator.experiments.concentration import concentrated_above
 from simulator.experiments.events import Event, Trial, play_trials
 from simulator.experiments.playing import play
 from simulator.experiments.search import search
 from simulator.experiments.search.along_a_key import Search
-from simulator.scenario.loading import choose_arms
+from simulator.experiments.summary import final_values
+from simulator.experiments.variants import EDGE
+from simulator.experiments.verdicts import UNBIASED
+from simulator.market.metrics import LEADER
+from simulator.scenario.loading import choose_arms, load_scenario
 from simulator.scenario.schema import Scenario
+from simulator.scenario.sources import STRENGTH
 from simulator.studies.tipping.spans import Span
 
 INTENSITIES = ("applicants.intensity", "employers.intensity")
+CONTROLS, CONTROL_MARGIN = 6, 3  # Markets, and the SDs by which they must fall short of a majority.
 
 
 @dataclass
@@ -24,9 +34,11 @@ class Subject:
     arm: str
     event: Event
     search: Search
+    keep: Keep
     endings: list[str] = field(default_factory=list)  # By replicate.
     settled: bool | None = None
     is_idle: bool = False  # The key makes no difference to this arm.
+    _control_is_open: bool | None = None
     _starts: dict[float, dict[str, Scenario]] = field(default_factory=dict)
 
     def starts(self, value: float) -> dict[str, Scenario]:
@@ -42,9 +54,28 @@ class Subject:
     def next_values(self) -> list[float]:
         return self.search.next_values()
 
-    def trials(self, values: list[float]) -> list[Trial]:
+    def trials(self, runner: Runner, values: list[float]) -> list[Trial]:
+        is_open = partial(self._has_open_control, runner)
         numbered = enumerate(values, start=len(self.endings))
-        return [Trial(self.starts(value), self.arm, replicate) for replicate, value in numbered]
+        return [Trial(self.starts(value), self.arm, n, self.keep, is_open) for n, value in numbered]
+
+    def _has_open_control(self, runner: Runner) -> bool:
+        """Whether a few markets show that, with no bias, nobody comes near keeping a head start.
+
+        That is the same all along the key, as long as the key changes only lifts.
+        """
+        if self._control_is_open is None and self.span.key in (STRENGTH, EDGE):
+            starts = self.event.starts(load_scenario(self.scenario, UNBIASED)).values()
+            runs = [
+                Run({"arm": self.arm}, start, self.arm, "final", [n])
+                for n, start in zip(range(CONTROLS), cycle(starts))
+            ]
+            leaders = final_values(runner.simulate(runs, "Playing it with no bias"), ["arm"])[
+                LEADER
+            ]
+            highest = leaders.mean() + CONTROL_MARGIN * leaders.std()
+            self._control_is_open = highest < concentrated_above(self.scenario)
+        return bool(self._control_is_open)
 
     def record(self, value: float, ending: str) -> None:
         self.endings.append(ending)
@@ -96,7 +127,7 @@ class Subject:
             distances = np.abs(values[:, None] - thresholds).min(axis=1)
             replicates = np.argsort(distances, kind="stable")[: self.scenario.replicates]
         return [
-            Run({"arm": self.arm, "start": start}, market, self.arm, "final", [replicate])
+            Run({"arm": self.arm, "start": start}, market, self.arm, self.keep, [replicate])
             for replicate in replicates.tolist()
             for start, market in list(self.starts(self.search.values[replicate]).items())[:2]
         ]
@@ -104,7 +135,7 @@ class Subject:
 
 def run_searches(runner: Runner, subjects: list[Subject], message: str) -> None:
     def endings(wanted: list[tuple[Subject, list[float]]], step: int) -> list[str]:
-        trials = [trial for each, values in wanted for trial in each.trials(values)]
+        trials = [trial for each, values in wanted for trial in each.trials(runner, values)]
         return play_trials(runner, subjects[0].event, trials, f"{message}, step {step}")
 
     for subject in subjects:
