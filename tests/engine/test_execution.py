@@ -135,7 +135,7 @@ def test_a_full_disk_loses_neither_the_old_results_nor_the_new_work(
 
 def test_a_failed_replicate_is_reported_with_its_seed_and_no_mean_is_taken(tmp_path):
     with pytest.raises(
-        RunError, match=r"1 of 6 .*\n.*arm p, seed 1, replicate 1: ZeroDivisionError"
+        RunError, match=r"1 of 9 .*\n.*arm p, seed 1, replicate 1: ZeroDivisionError"
     ):
         simulator.compare(with_policy({"kind": "fails"}), out=tmp_path)
     assert not (tmp_path / "summary.csv").exists() and batches(tmp_path)

@@ -136,7 +136,8 @@ def test_the_samples_of_format_1_open_whole(tmp_path):
     assert (tmp_path / "results" / "report.html").exists()
     for source in ("scenario.toml", "results/manifest.json"):
         # A scenario file follows today's defaults, but a manifest keeps its own.
-        keys = {"applicants.job_fit": 0, "evidence.kinship": 0} if source.endswith("toml") else {}
+        then = {"applicants.job_fit": 0, "evidence.kinship": 0, "evidence.wording": 0.446}
+        keys = then if source.endswith("toml") else {}
         again = simulator.compare(SAMPLES / "format-1" / source, overrides=keys)
         pd.testing.assert_frame_equal(again.lifts[stored.lifts.columns], stored.lifts)
         assert_same_rows(again.rounds, stored.rounds)

@@ -107,7 +107,7 @@ def test_no_writer_has_an_advantage_without_bias():
 def test_skipping_the_penalty_changes_nothing_else():
     full, quick = played(small(), rounds=0), played(small(), rounds=0)
     quick.skip_penalty_until(5)
-    for round in range(7):
+    for round in range(15):  # The model penalty pools ten rounds.
         full.step(), quick.step()
         assert np.isnan(quick.metrics["human_penalty"]) == (round < 5)
     assert full.metrics == quick.metrics

@@ -34,7 +34,7 @@ def test_training_on_hires_goes_by_who_was_hired():
 
 
 def test_the_control_is_never_retrained():
-    assert not learned({}, {"evidence.strength": 0})[0].any()
+    assert not learned({}, {"evidence.control": True})[0].any()
 
 
 def test_the_edge_in_force_follows_the_policies():

@@ -39,7 +39,8 @@ def callback_gap(market):
     [
         ({"kind": "prompt"}, 0.446 * 2**0.5 * stats.norm.ppf(0.805)),
         ({"kind": "steering", "removes": 0.6}, 0.4 * OWN),
-        ({"kind": "rewrite", "model": "gpt-4o"}, 0),
+        ({"kind": "rewrite", "model": "gpt-4o"}, 0.5 * OWN),
+        ({"kind": "rewrite", "model": "gpt-4o", "style_kept": 0}, 0),
         ({"kind": "label", "mode": "truthful", "uptake": 0.5}, 1.5 * OWN),
         ({"kind": "release", "model": "gpt-4o", "lift_scale": -0.5}, -0.5 * OWN),
         ({"kind": "release", "model": "gpt-4o", "lifts": {"human": 0.3}}, OWN - 0.3),
@@ -176,12 +177,14 @@ def test_a_discount_and_a_groups_own_cost_shift_the_odds():
     assert shares == pytest.approx(stats.logistic.cdf([1, -1]), abs=0.015)
 
 
-def test_tailors_write_with_the_named_judge_where_they_can():
-    market = played(with_policy({"kind": "tailoring", "uptake": 1}, FROZEN | GROUPS), "p")
+def test_tailors_choose_only_writers_that_they_can_use():
+    keys = GROUPS | {"applicants.revision_rate": 1, "employers.revision_rate": 0}
+    market = played(with_policy({"kind": "tailoring", "uptake": 1}, keys), "p", rounds=2)
     sent, poor = market.state.applications, market.state.applicants.group == 1
-    assert (sent.writer == market.state.employers.judge[sent.employer])[~poor].all()
-    assert not sent.writer[poor].any() and market.metrics["human_share"] == 0.5
-    assert list(dict(market.state.records)["group_rounds"]["by_hand"]) == [0, 150]
+    assert (np.ptp(sent.writer[~poor], axis=1) > 0).mean() > 0.5
+    assert not sent.writer[poor].any()
+    by_hand = dict(market.state.records)["group_rounds"]["by_hand"]
+    assert by_hand == pytest.approx([(sent.writer[~poor] == 0).mean() * 150, 150])
 
 
 def test_a_release_comes_on_offer_at_its_round():

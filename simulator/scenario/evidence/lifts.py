@@ -129,7 +129,6 @@ def build_table(
     taste_per_validity = taste / max(np.take(validity, peers.judges).mean(), 0.01)
     for judge in unmeasured:
         lift[judge] = settings.unmeasured_taste * validity[judge] * taste_per_validity
-        lift[judge, judge] += wording * (figures[judge].self_effect or 0.0)
     lift = _with_typed(lift, names, changes, wording) + _typed_effects(names, changes, wording)
 
     if settings.part:
@@ -173,13 +172,14 @@ def _unmeasured_judges(
     changes: list[ModelSettings],
     writers: Collection[str],
 ) -> list[int]:
-    """A bias stands for a judge's whole row of lifts, and so does a typed lift for every writer."""
+    """A bias or a self effect stands for a judge's whole row, as does a lift for every writer."""
     measured = {HUMAN, *evidence.measured_judges()}
     return [
         judge
         for judge, (name, figure, change) in enumerate(zip(names, figures, changes, strict=True))
         if name not in measured
         and figure.bias is None
+        and figure.self_effect is None
         and not figure.measured_lifts
         and not change.lifts.keys() >= set(writers) - {HUMAN}
     ]

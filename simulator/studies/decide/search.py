@@ -76,7 +76,7 @@ class Search:
     def _played(self, cell: Cell) -> int:
         if self.outcomes.empty:
             return 0
-        return int((self.outcomes[["arm", "hypothesis"]] == cell).all(axis=1).sum())
+        return int((self.outcomes[["arm", "hypothesis"]] == list(cell)).all(axis=1).sum())
 
     def _is_unfinished(self, cell: Cell) -> bool:
         return self._played(cell) < self.standard.draws
