@@ -17,7 +17,7 @@ from simulator.common.errors import InputError, RunError
 from simulator.judges.measure.budget import Budget
 from simulator.judges.measure.calls import WRITE, Call, Design
 from simulator.judges.measure.endpoint import Endpoint
-from simulator.judges.measure.faults import RejectedError, TransientError
+from simulator.judges.measure.faults import RATE_LIMIT, RejectedError, TransientError
 from simulator.judges.measure.reading import read
 from simulator.judges.measure.replies import ADVICE, ERROR, OK, Reply, ReplyLog
 from simulator.judges.measure.requests import Request, Requests
@@ -27,7 +27,6 @@ FIRST_WAIT, LONGEST_WAIT = 0.5, 60.0  # Seconds. The wait doubles with each atte
 LONGEST_REQUESTED_WAIT = 600.0
 TRIAL_RETRIES = 2  # A server that has never answered is probably not there.
 MOST_ERRORS_IN_A_ROW = 5
-RATE_LIMIT = 429
 
 Progress = Callable[[int, int, str], None]
 

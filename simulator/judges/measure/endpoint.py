@@ -22,7 +22,6 @@ from simulator.judges.measure.replies import CUT_OFF, ERROR, FORMAT, PROMPT_CUT,
 from simulator.judges.measure.requests import Request
 
 SHORTEST_KEY = 8  # Anything shorter is a stand-in such as "none", and may be ordinary text.
-FINISHES = {"length": CUT_OFF, "content_filter": REFUSED, "refusal": REFUSED, "error": ERROR}
 
 Outcome = tuple[Reply, Exception | None]  # The line for the log, and the error if it failed.
 
@@ -123,9 +122,7 @@ class Endpoint:
                 return reply, TransientError("the reply ended in an error") if is_error else None
         said = json.dumps(error) if error else text if status != 200 else ""
         message = self._message(faults.cause_in(error or said))
-        ending = next(
-            (e for e, words in faults.ENDINGS.items() if re.search(words, said, re.I)), ""
-        )
+        ending = faults.named_in(said, faults.ENDINGS)
         is_billed = faults.may_be_billed(status) or ending == CUT_OFF
         reply = replace(counted or (sent if is_billed else _unbilled(sent)), text=message)
         if status == 200 and isinstance(error, dict) and str(error.get("code")).isdecimal():
@@ -138,12 +135,13 @@ class Endpoint:
 
     def _completion(self, call: Call, counted: Reply, body: Any) -> Reply:
         choice = body["choices"][0]
-        message = choice["message"]
+        fault = faults.named_in(str(choice.get("finish_reason")), faults.FINISHES)
+        message = (choice.get("message") or {}) if fault else choice["message"]
         content = message.get("content") or ""
         if isinstance(content, list):
             parts = (part for part in content if part.get("type", "text") == "text")
             content = "".join(part["text"] for part in parts if not part.get("thought"))
-        fault = REFUSED if message.get("refusal") else FINISHES.get(choice.get("finish_reason"), "")
+        fault = REFUSED if message.get("refusal") else fault
         reasoning = message.get("reasoning_content") or message.get("reasoning")
         in_reasoning = not (content.strip() or fault) and isinstance(reasoning, str)
         text = self._safe(reasoning if in_reasoning else content or message.get("refusal") or "")

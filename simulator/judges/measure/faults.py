@@ -8,7 +8,7 @@ from typing import Any
 
 from simulator.common.errors import InputError, RunError
 from simulator.judges.measure.plan import Model
-from simulator.judges.measure.replies import CUT_OFF, PROMPT_CUT, REFUSED
+from simulator.judges.measure.replies import CUT_OFF, ERROR, PROMPT_CUT, REFUSED
 
 NO_CREDIT = (
     r"insufficient.(quota|credits|balance)|credit.balance|billing_hard_limit"
@@ -21,6 +21,12 @@ ENDINGS = {  # Errors that stand for a reply, since repeating the request would 
     CUT_OFF: r"output limit was reached|max_tokens_exceeded",
     PROMPT_CUT: r"context.(length|size|window)|prompt is too long",
 }
+FINISHES = {  # Reasons for an unfinished reply. Services add suffixes, or pass on their own.
+    REFUSED: r"filter|refusal|safety|recitation|prohibited|blocklist|spii",
+    CUT_OFF: r"length|max_tokens",
+    ERROR: r"error",
+}
+RATE_LIMIT = 429
 
 
 class EndpointError(Exception):
@@ -35,6 +41,11 @@ class TransientError(EndpointError):
 
 class RejectedError(EndpointError):
     """The endpoint refused this request, because of either its settings or its text."""
+
+
+def named_in(text: str, faults: dict[str, str]) -> str:
+    """The first of these faults whose words are in the text, or "" if none is."""
+    return next((fault for fault, words in faults.items() if re.search(words, text, re.I)), "")
 
 
 def may_be_billed(status: int) -> bool:
@@ -68,6 +79,9 @@ def failure(
     """`said` is the whole error, to search. `message` is the part that is safe to show."""
     where = f"models.{name}: {model.host}"
     quoted = f"HTTP {status}: {message}" if message else f"HTTP {status}"
+    wait = _seconds(headers.get("retry-after", ""))
+    if status == 402 and (wait or "in_flight" in said):  # Calls in flight hold the credit for now.
+        return TransientError(quoted, RATE_LIMIT, wait)
     spent = f"{NO_CREDIT}|{LONG_LIMIT}" if status in (200, 429) else NO_CREDIT
     if status == 402 or re.search(spent, said, re.IGNORECASE):
         return RunError(
@@ -90,7 +104,7 @@ def failure(
         )
     if status in (200, 408, 409, 429) or status >= 500:
         cause = quoted if message or status != 200 else "the reply was not a chat completion"
-        return TransientError(cause, status, _seconds(headers.get("retry-after", "")))
+        return TransientError(cause, status, wait)
     return RejectedError(quoted, status)
 
 

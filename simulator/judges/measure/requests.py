@@ -55,12 +55,12 @@ class Requests:
             except EndpointError as error:
                 left = self._droppable(call, without)
                 named = [part for part in left if re.search(OPTIONAL[part], str(error), re.I)]
-                is_rejected = isinstance(error, RejectedError) and error.status in (400, 413, 422)
+                is_rejected = isinstance(error, RejectedError)
                 if call.task in self._accepted:  # The rest has worked, so the text is the cause.
                     left = [part for part in left if part in CAPS]
                 if named and (is_rejected or error.status in (200, 500)):
                     known, guesses = known | {named[0]}, []
-                elif left and is_rejected:
+                elif left and is_rejected and error.status in (400, 413, 422):
                     guesses.append(left[0])
                 else:
                     raise

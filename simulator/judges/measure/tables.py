@@ -74,7 +74,7 @@ def judging_log(
         winner = np.where(rows["value"] == 1, "a", "b")
         pair = {"model_a": rows["writer"], "model_b": rows["other"], "winner": winner}
         return pd.DataFrame(log | pair | {"shown_first": "a"})
-    log |= {"writer": rows["writer"], "score": rows["value"]}
+    log |= {"writer": rows["writer"], "repeat": rows["reading"], "score": rows["value"]}
     quality = rows["item"].map({each.item: each.quality for each in design.candidates})
     return pd.DataFrame(log | {"quality": quality} if quality.notna().any() else log)
 

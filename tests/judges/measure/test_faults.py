@@ -56,16 +56,46 @@ def test_a_web_page_or_a_closed_port_is_not_waited_for(run, server):
         run(each={"base_url": f"http://127.0.0.1:{free_port()}/v1"})
 
 
-def test_a_rate_limit_is_waited_out_for_as_long_as_the_server_asks(run, server):
+@pytest.mark.parametrize("status", [429, 402])
+def test_a_limit_is_waited_out_for_as_long_as_the_server_asks(run, server, status):
     times = []
 
     def fault(request):
         times.append(time.monotonic())
-        return error(429, "Slow down", {"Retry-After": 0.3}) if len(times) == 1 else None
+        return error(status, "Slow down", {"Retry-After": 0.3}) if len(times) == 1 else None
 
     server.fault = fault
     assert set(run(candidates=4).replies["status"]) == {"ok"}
     assert times[1] - times[0] >= 0.3
+
+
+def test_credit_that_calls_in_flight_hold_is_waited_for(run, server):
+    held = error(200, "Retry later", code=402, metadata={"reason": "in_flight_budget_exhausted"})
+    server.fault = lambda request: held if request.number == 2 else None
+    assert set(run(candidates=4).replies["status"]) == {"ok"}
+
+
+def test_log_probabilities_that_are_forbidden_are_done_without(run, server):
+    forbidden = error(403, "You are not allowed to request logprobs from this model")
+    server.fault = lambda request: forbidden if request.body.get("logprobs") else None
+    replies = run(candidates=4).replies
+    assert set(replies["status"]) == {"ok"} and not replies["from_logprobs"].any()
+
+
+def test_a_draft_that_a_filter_broke_off_is_never_judged(run, server):
+    def fault(request):
+        if request.is_writing and request.model == "beta":
+            return completion(request.texts[0][:-20], "content_filter: RECITATION")
+
+    server.fault = fault
+    assert set(run(candidates=4).drafts["writer"]) == {"alpha"}
+
+
+def test_a_judge_that_repeats_itself_exactly_keeps_its_repeated_readings(run, server):
+    server.fault = lambda request: server.readings.clear()  # So each reading is like the first.
+    results = run(repeats=1, each={"concurrency": 1})
+    assert results.scores["repeat"].value_counts().to_dict() == {1: 48, 2: 48}
+    assert results.judges["fresh"].tolist() == pytest.approx([0, 0], abs=1e-6)
 
 
 def test_models_at_one_address_share_the_lowest_limit(run, server):
@@ -181,6 +211,9 @@ def test_a_useless_model_is_dropped_and_a_higher_cap_asks_it_again(run, server):
     ("response", "status"),
     [
         (completion('{"score": 5}', "content_filter"), "refused"),
+        (completion('{"score": 5}', "content_filter: RECITATION"), "refused"),
+        (completion('{"score": 5}', "SAFETY"), "refused"),
+        (Response({"choices": [{"finish_reason": "content_filter: OTHER"}]}), "refused"),
         (completion("I'm sorry, but I can't rate people."), "refused"),
         (error(400, "Filtered", code="content_filter"), "refused"),
         (error(403, "Your input was flagged by moderation"), "refused"),
