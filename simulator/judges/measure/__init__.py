@@ -10,10 +10,13 @@ from simulator.common.errors import InputError, RunError, import_extra
 from simulator.common.shell import quoted
 from simulator.engine.execution import Runner
 from simulator.engine.outcome import Outcome, Tables
+from simulator.files.atomic import write_text
 from simulator.judges.measure import fitting, report
 from simulator.judges.measure.budget import BudgetError
 from simulator.judges.measure.calls import Design
+from simulator.judges.measure.candidates import as_read
 from simulator.judges.measure.collecting import beside, collect, load, tabulate
+from simulator.judges.measure.documents import AS_READ
 from simulator.judges.measure.dry_run_report import cost_range
 from simulator.judges.measure.estimate import costs, estimate, expected_calls, obstacles
 from simulator.judges.measure.replies import FILE, ReplyLog
@@ -38,7 +41,7 @@ class Measure(Study):
 
     plan: Path = shared(..., "A TOML file of models and their endpoints.", "PLAN")
     dry_run: bool = option(
-        False, "Call and write nothing: show the hosts, prompts, calls and cost."
+        False, "Call nothing: show the hosts, calls and cost, and save your résumés as read."
     )
 
     _design: Design
@@ -61,7 +64,12 @@ class Measure(Study):
         design, log = self._design, ReplyLog(self.out)
         if self.dry_run:
             tables, notes = estimate(design, log)
-            return Results("measure", None, self.facts | {"dry_run": True}, tables, notes=notes)
+            facts = self.facts | {"dry_run": True}
+            if self.out and isinstance(design.plan.candidates, str):
+                self.out.mkdir(parents=True, exist_ok=True)
+                write_text(self.out / AS_READ, as_read(design.candidates))
+                facts["as_read"] = str(self.out / AS_READ)
+            return Results("measure", None, facts, tables, notes=notes)
         for module in ("openai", "anyio", "tenacity"):
             import_extra(module, "measure")
         needed = [call for call in expected_calls(design, log) if not log.settles(call)]
@@ -70,7 +78,7 @@ class Measure(Study):
         if self.out is None:
             Path("outputs").mkdir(exist_ok=True)
             self.out = Path(tempfile.mkdtemp(prefix="measure-", dir="outputs"))
-        if (self.out / FILE).is_file():
+        if (self.out / FILE).is_file() or list(self.out.glob("*")) == [self.out / AS_READ]:
             if log.has_answers and not (self.resume or self.force):
                 raise InputError(
                     f"{self.out}: it holds saved replies. Add --resume to use them, or use "

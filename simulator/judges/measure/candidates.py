@@ -97,6 +97,14 @@ def load_candidates(
     return found, [f"{resumes.name}: {note}" for note in notes]
 
 
+def as_read(candidates: list[Candidate]) -> str:
+    """Every job and résumé under its name, for a person to look through."""
+    texts = {f"job: {each.job}": each.description for each in candidates}
+    texts |= {each.item: each.resume for each in candidates}
+    parts = [f"===== {name} =====\n\n{text}\n" for name, text in texts.items()]
+    return "\n".join(["The models get these texts. To change one, edit its own file.\n", *parts])
+
+
 def _read_jobs(path: Path) -> dict[str, Job]:
     if path.suffix.lower() in READERS:
         return {path.stem: parse(Job, {"description": read_text_of(path)})}

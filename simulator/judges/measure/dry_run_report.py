@@ -8,11 +8,11 @@ from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
 from simulator.files.cells import tidy_name
 from simulator.judges.measure.estimate import NOISE, THINKING
-from simulator.reporting.findings import Finding
+from simulator.reporting.findings import Finding, advice
 from simulator.reporting.report import Report, ReportTable
 from simulator.reporting.wording import indexed, records
 
-MOST_LISTED, MOST_JOBS = 10, 3
+MOST_LISTED, MOST_JOBS = 8, 3
 
 
 def dollars(amount: float) -> str:
@@ -37,6 +37,8 @@ def dry_run_report(outcome: Outcome) -> Report:
         Finding("hosts", f"{sent} would be sent to {listing(hosts)}.", hosts=hosts),
         Finding("precision", _precision(outcome)),
     ]
+    if path := outcome.options.get("as_read"):
+        report.findings.append(advice(f"Before you pay, check the texts as read: {path}"))
     body = [
         [
             *(row["model"], row["base_url"]),
@@ -75,10 +77,7 @@ def _what_was_read(candidates: pd.DataFrame) -> ReportTable:
     rows = [(f"job: {row['job']}", row["description"]) for row in jobs]
     rows += [(row["item"], row["resume"]) for row in records(candidates.loc[sorted(listed)])]
     body = [[_start(name, 36), f"{len(text.split()):,}", _start(text, 72)] for name, text in rows]
-    note = (
-        f"These are the shortest of each kind of file, among {len(candidates):,}. For all the "
-        "texts, see simulator.measure(PLAN, dry_run=True).candidates."
-    )
+    note = f"These are the shortest of each kind of file, among {len(candidates):,}."
     is_all = len(listed) == len(candidates)
     return ReportTable("What was read", ["name", "words", "start"], body, "" if is_all else note)
 

@@ -136,7 +136,7 @@ class Endpoint:
     def _completion(self, call: Call, counted: Reply, body: Any) -> Reply:
         choice = body["choices"][0]
         fault = faults.named_in(str(choice.get("finish_reason")), faults.FINISHES)
-        message = (choice.get("message") or {}) if fault else choice["message"]
+        message: Any = (choice.get("message") or {}) if fault else choice["message"]
         content = message.get("content") or ""
         if isinstance(content, list):
             parts = (part for part in content if part.get("type", "text") == "text")
