@@ -21,6 +21,7 @@ LATER_COLUMNS: dict[str, dict[str, dict[str, Any]]] = {
     "lockin": {"verdicts": _VERDICTS, "starts": _SCREENERS},
     "calibrate": {"judges": _LENIENCY},
     "measure": {"judges": _LENIENCY},
+    "fit": {"fitted": {"rule": "any"}},
     "tipping": {"edges": {"about": ""}},
     "sweep": {"verdicts": _VERDICTS},
     "decide": {"decision": {"tied": False}},

@@ -2,11 +2,13 @@
 
 from math import ceil
 from pathlib import Path
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 import tomli_w
 
+from simulator.common.arrays import Array
 from simulator.common.errors import InputError, error_context
 from simulator.common.sections import Pairs
 from simulator.engine.execution import Runner, check_size
@@ -21,8 +23,9 @@ from simulator.scenario.registry import register
 from simulator.scenario.schema import PLAUSIBLE
 from simulator.scenario.sources import BEHAVIOURS_FILE, BEHAVIOURS_FORMAT
 from simulator.studies.fit import nearest, report
+from simulator.studies.fit.dates import Reading
 from simulator.studies.fit.paths import Paths, play_paths
-from simulator.studies.fit.series import Series, read_series
+from simulator.studies.fit.series import Series, Whole, read_series
 from simulator.studies.market import MarketStudy
 from simulator.studies.options import option, shared
 
@@ -40,7 +43,16 @@ class Fit(MarketStudy):
     positional = ("scenario", "series")
     without = ("arms", "behaviours", "uncertain", "long_run", "replicates")
 
-    series: Path = shared(..., "A table: round or date, side, model, share, and maybe n.", "SERIES")
+    series: Path = shared(..., "A table of models' shares by date or by round.", "SERIES")
+    side: Literal["writer", "judge"] | None = option(
+        None, "Whose shares they are, if no column says: writer or judge.", "SIDE"
+    )
+    dates: Reading | None = option(
+        None, f"How to read ambiguous dates: {', '.join(get_args(Reading))}.", "WAY"
+    )
+    shares_of: Whole | None = option(
+        None, "What the shares are of: the models listed, or everybody.", "listed|everybody"
+    )
     draws: int = option(2000, "Behaviours to try. One in twenty is kept.", "N", ge=200, le=100_000)
     columns: Pairs = option({}, "Name a column, as in share=pct.", "ROLE=NAME", flag="--column")
     rename: Pairs = option({}, "Read a model under the scenario's name for it.", "OLD=NEW")
@@ -59,7 +71,9 @@ class Fit(MarketStudy):
         check_size(self.draws)
         path = self.series.expanduser()
         with error_context(path):
-            self._series = read_series(path, self.market, self.columns, self.rename)
+            self._series = read_series(
+                path, self.market, self.columns, self.rename, self.side, self.dates, self.shares_of
+            )
         self.inputs, self.notes = [*self.inputs, path], [*self.notes, *self._series.notes]
         self.facts |= {"file": path.name, "sha256": checksum(path)}
 
@@ -68,29 +82,35 @@ class Fit(MarketStudy):
         rounds = ceil((1 + FORECAST) * rows["round"].max()) + 1
         paths = play_paths(runner, market, self._series, self.draws, rounds)
         drawn = pd.DataFrame(drawn_values(market, market.seed, draw) for draw in range(self.draws))
-        found = self._nearest(paths, drawn, rows["round"].max())
+        evidence = self._evidence(paths, rows["round"].max())
+        found = nearest.nearest(*evidence, drawn)
         tables = {"series": rows, "prior_band": _band(paths.shares)}
         if not found.is_near:
-            return tables | {"fitted": nearest.fitted(drawn, drawn).iloc[:0]}
-        behaviours = found.behaviours if nearest.is_informative(drawn, found.kept) else drawn
+            return tables | {"fitted": nearest.fitted(drawn, {})}
+        fits, behaviours = nearest.priors(drawn), drawn
+        if nearest.is_informative(drawn, found.kept):
+            fits = {name: nearest.of_one_rule(*evidence, drawn, own) for name, own in fits.items()}
+            behaviours = nearest.behaviours(drawn.iloc[found.kept], fits)
         kept, shuffled = behaviours.index.to_numpy(), behaviours.sample(frac=1, random_state=0)
         listed = [{k: v for k, v in row.items() if pd.notna(v)} for row in records(shuffled)]
         document = {"format": BEHAVIOURS_FORMAT, "behaviours": listed}
         self.files[BEHAVIOURS_FILE] = "# Written by hiresim fit.\n" + tomli_w.dumps(document)
+        rules = nearest.rules(drawn, kept)
+        remaining = rules.query("not excluded")[["side", "rule"]].itertuples(index=False)
         return {
-            "fitted": nearest.fitted(drawn, behaviours),
-            "rules": nearest.rules(drawn, kept),
+            "fitted": nearest.fitted(drawn, {name: fits[name] for name in remaining}),
+            "rules": rules,
             "holdout": self._holdout(paths, drawn),
             "band": _band(paths.shares.iloc[kept]),
             "behaviours": behaviours.reset_index(names="draw"),
             **tables,
         }
 
-    def _nearest(self, paths: Paths, drawn: pd.DataFrame, last: int) -> nearest.Nearest:
-        """By the rows up to this round. The first are where every path starts."""
+    def _evidence(self, paths: Paths, last: int) -> tuple[Array, Array, Array]:
+        """Surveyed paths, shares and sample sizes up to this round, after the start."""
         used = self._series.rows["round"].between(1, last).to_numpy()
         data, sizes = self._series.rows.loc[used, ["share", "n"]].to_numpy().T
-        return nearest.nearest(paths.surveyed[:, used], data, sizes, drawn)
+        return paths.surveyed[:, used], data, sizes
 
     def _holdout(self, paths: Paths, drawn: pd.DataFrame) -> pd.DataFrame:
         """The mean absolute error on the last times, of a fit to the rest and of "no change"."""
@@ -101,7 +121,7 @@ class Fit(MarketStudy):
             rows[rows["round"] > last].join(latest.rename("no change"), ["side", "model"]).dropna()
         )
         cells = list(later[["side", "model", "round"]].itertuples(index=False))
-        kept = self._nearest(paths, drawn, last).kept
+        kept = nearest.nearest(*self._evidence(paths, last), drawn).kept
         later["fit"] = paths.shares.iloc[kept][cells].median().to_numpy()
         errors = later[["fit", "no change"]].sub(later["share"], axis=0).abs()
         errors = errors.groupby(later["round"]).mean()

@@ -24,6 +24,8 @@ FAR = 1.5  # Times the loneliest draw's distance from the others.
 ENDS = [0.5, 0.025, 0.975]
 NEIGHBOURS, COMPONENTS = 3, 8
 
+ByRule = dict[tuple[str, str], pd.DataFrame]  # By side and rule: draws of that side's keys.
+
 
 @dataclass(frozen=True)
 class Nearest:
@@ -72,32 +74,57 @@ def _predictions(points: Array, targets: pd.DataFrame) -> Array:
     Distance in these ignores the ways in which paths differ by chance.
     """
     centred = points - points[:-1].mean(axis=0)
-    most = min(
-        COMPONENTS, int(np.sqrt(len(targets) / 15))
-    )  # So that the fit cannot learn the draws.
+    most = min(COMPONENTS, int(np.sqrt(len(targets) / 15)))  # Too few to learn the draws.
     parts = centred @ np.linalg.svd(centred[:-1], full_matrices=False)[2][:most].T
     one, other = np.triu_indices(parts.shape[1])
     terms = np.column_stack([np.ones(len(parts)), parts, parts[:, one] * parts[:, other]])
     scaled = ((targets - targets.mean()) / targets.std()).fillna(0).to_numpy()
-    return np.asarray(terms @ np.linalg.lstsq(terms[:-1], scaled, rcond=None)[0])
+    said = terms @ np.linalg.lstsq(terms[:-1], scaled, rcond=None)[0]
+    # A regression says nothing of a key that it explains only by chance, or beyond its draws.
+    draws, slopes = len(targets), terms.shape[1] - 1
+    by_chance = stats.beta.isf(FALSE_ALARMS, slopes / 2, (draws - slopes - 1) / 2)
+    said *= said[:-1].var(axis=0) > by_chance
+    return np.asarray(said.clip(*np.quantile(said[:-1], [0.01, 0.99], axis=0)))
 
 
-def fitted(drawn: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:
-    rows, numbers = [], drawn.drop(columns=list(RULES))
-    for key, prior in numbers.items():
-        own, prior = kept[key].dropna(), prior.dropna()
-        if own.empty:  # It belongs to a rule that none of them has.
-            continue
-        # Weibull's quantiles of a small sample hold a further draw as often as they claim to.
-        ends = [
-            *np.quantile(own, ENDS, method="weibull"),
-            *np.quantile(prior, ENDS[1:], method="weibull"),
-        ]
-        differs = stats.ks_2samp(own, prior).pvalue < FALSE_ALARMS / numbers.shape[1]
-        rows.append(
-            (key, *ends, bool(differs and ends[2] - ends[1] < NARROWED * (ends[4] - ends[3])))
-        )
-    names = ["key", "median", "low", "high", "prior_low", "prior_high", "narrowed"]
+def priors(drawn: pd.DataFrame) -> ByRule:
+    return {
+        (side, str(rule)): own.filter(regex=rf"^{side}\.").drop(columns=key).dropna(axis="columns")
+        for side, key in zip(SIDES, RULES, strict=True)
+        for rule, own in drawn.groupby(key, sort=False)
+    }
+
+
+def of_one_rule(
+    surveyed: Array, data: Array, sizes: Array, drawn: pd.DataFrame, prior: pd.DataFrame
+) -> pd.DataFrame:
+    """A key means something else under another rule, so each rule is fitted on its own draws."""
+    found = nearest(surveyed[prior.index], data, sizes, drawn.loc[prior.index])
+    return found.behaviours[prior.columns]
+
+
+def behaviours(kept: pd.DataFrame, fits: ByRule) -> pd.DataFrame:
+    """The rules of the draws that were kept, each with keys from that rule's own fit."""
+    joined = kept.copy()
+    for (side, rule), fit in fits.items():
+        rows = kept.index[kept[f"{side}.rule"] == rule]
+        joined.loc[rows, fit.columns] = fit.iloc[np.arange(len(rows)) % len(fit)].set_axis(rows)
+    return joined
+
+
+def fitted(drawn: pd.DataFrame, fits: ByRule) -> pd.DataFrame:
+    rows, before = [], priors(drawn)
+    tests = sum(fit.shape[1] for fit in fits.values())
+    for (side, rule), fit in fits.items():
+        for key, own in fit.items():
+            prior = before[side, rule][key]
+            # Weibull's quantiles of a small sample hold a further draw as often as they claim to.
+            median, low, high = np.quantile(own, ENDS, method="weibull")
+            prior_low, prior_high = np.quantile(prior, ENDS[1:], method="weibull")
+            differs = stats.ks_2samp(own, prior).pvalue < FALSE_ALARMS / tests
+            is_narrowed = bool(differs and high - low < NARROWED * (prior_high - prior_low))
+            rows.append((key, median, low, high, prior_low, prior_high, is_narrowed, rule))
+    names = ["key", "median", "low", "high", "prior_low", "prior_high", "narrowed", "rule"]
     return pd.DataFrame(rows, columns=names)
 
 

@@ -54,12 +54,14 @@ def _started(scenario: Scenario, series: Series, rng: np.random.Generator) -> Sc
     changes = {}
     for side, first in series.rows.query("round == 0").groupby("side", sort=False):
         offer, (section, key) = pd.Series(offers(scenario)[str(side)], dtype=float), KEYS[str(side)]
-        unlisted = ~offer.index.isin(series.rows.loc[series.rows["side"] == side, "model"])
-        outside = offer.index[unlisted & (side in series.whole)]  # These keep their own shares.
-        rest = offer.drop([*first["model"], *outside]) + 1e-9
-        seen = [*first["share"], *[max(0, 1 - first["share"].sum())] * bool(len(rest))]
-        drawn = rng.dirichlet(first["n"].mean() * np.array(seen) + 0.5) * (1 - offer[outside].sum())
+        unlisted, seen = offer.drop(first["model"]), list(first["share"])
+        if side not in series.whole:
+            seen.append(max(0, 1 - sum(seen)))
+        drawn = rng.dirichlet(first["n"].mean() * np.array(seen) + 0.5)
+        if side in series.whole:  # Those that are not listed keep the scenario's shares.
+            drawn *= 1 - unlisted.sum()
+        else:
+            offer[unlisted.index] = drawn[-1] * (unlisted + 1e-9) / (unlisted + 1e-9).sum()
         offer[list(first["model"])] = drawn[: len(first)]
-        offer[rest.index] = drawn[-1] * rest / rest.sum()
         changes[section] = getattr(scenario, section).model_copy(update={key: offer.to_dict()})
     return scenario.model_copy(update=changes)

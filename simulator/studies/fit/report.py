@@ -49,15 +49,18 @@ def _findings(outcome: Outcome) -> Iterator[Finding]:
         )
         yield Finding("uninformative", text)
         return
-    narrowed, wide = (list(fitted.loc[fitted["narrowed"] == s, "key"]) for s in (True, False))
-    text = f"The series narrows {listing(narrowed) or 'no single parameter'}"
-    text += f", and leaves open {listing(wide)}." if wide and narrowed else "."
-    yield Finding(
-        "narrowed",
-        f"Of {draws:,} behaviours, the nearest {kept} are kept. {text}",
-        narrowed=narrowed,
-        open=wide,
-    )
+    narrowed = list(fitted.query("narrowed")["key"].unique())
+    wide, said = [key for key in fitted["key"].unique() if key not in narrowed], []
+    for rule, own in fitted.query("narrowed").groupby("rule", sort=False):
+        values = (f"{r['key']} to {cell(r['median'], r['low'], r['high'])}" for r in records(own))
+        said.append(f"If the rule is {rule}, the series narrows {listing(values)}.")
+    if wide:
+        said.append(
+            f"It leaves {counted(len(wide), 'other parameter')} open."
+            if narrowed
+            else "The series narrows no single parameter."
+        )
+    yield Finding("narrowed", " ".join(said), narrowed=narrowed, open=wide)
     clauses = []
     for side, own in rules.groupby("side", sort=False):
         left, gone = (listing(own.loc[own["excluded"] == s, "rule"]) for s in (False, True))
@@ -79,8 +82,8 @@ def _holdout(outcome: Outcome) -> Finding:
         for row in rows
     ]
     text = (
-        f"Fitted without its last {counted(fit['times'], 'time')}, it misses those shares by "
-        f'{errors[0]} on average. "No change" misses them by {errors[1]}.'
+        f"We held back the last {counted(fit['times'], 'date')}. The forecast was off by "
+        f"{errors[0]} on average, and a forecast of no change by {errors[1]}."
     )
     return Finding("holdout", text, is_better=fit["error"] < naive["error"])
 
@@ -89,14 +92,17 @@ def _parameters(outcome: Outcome) -> ReportTable:
     body = [
         [
             row["key"],
+            row["rule"],
             cell(row["median"], row["low"], row["high"]),
             f"{row['prior_low']:.3g} to {row['prior_high']:.3g}",
             "fitted" if row["narrowed"] else "still assumed",
         ]
-        for row in records(outcome.tables["fitted"])
+        for row in records(
+            outcome.tables["fitted"].sort_values("narrowed", ascending=False, kind="stable")
+        )
     ]
-    note = "Each range holds 95% of the behaviours. Keys depend on one another and on the rules."
-    return ReportTable("Parameters", ["key", "kept", "before", "status"], body, note)
+    note = "Each range holds 95% of the behaviours with that rule. Keys depend on one another."
+    return ReportTable("Fitted parameters", ["key", "rule", "kept", "before", "status"], body, note)
 
 
 def _rules(outcome: Outcome) -> ReportTable:

@@ -1,35 +1,26 @@
-"""Reading observed shares over time."""
+"""Observed shares over time, among a scenario's models and in its rounds."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from simulator.common.arrays import Array
-from simulator.common.english import listing
+from simulator.common.english import counted, listing
 from simulator.common.errors import InputError, find_name
-from simulator.files.cells import fold, heading
-from simulator.files.columns import Table
-from simulator.files.tables import read_table
+from simulator.files.cells import fold
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.schema import Scenario
+from simulator.studies.fit.dates import Reading, describe, read_dates
+from simulator.studies.fit.series_file import ROUNDING, read_long, read_rows, read_sides
 
-HEADINGS = {
-    "round": ["round"],
-    "date": ["date", "month", "quarter", "year", "period"],
-    "side": ["side"],
-    "model": ["model", "vendor"],
-    "share": ["share", "percent", "percentage"],
-    "n": ["n", "respondents", "sample_size"],
-}
-SIDES = dict.fromkeys(["writer", "writers", "applicant", "applicants"], "writer")
-SIDES |= dict.fromkeys(["judge", "judges", "employer", "employers", "screener"], "judge")
-ROUNDING = 0.03  # By which published shares may miss a sum of one.
+Whole = Literal["listed", "everybody"]
 FEWEST_TIMES = 3  # One to start from, one to fit and one to hold out.
 MOST_ROUNDS = 1000
+MONTHLY = 12  # Rounds per year, where the scenario does not say.
+NOBODY = 0.005  # A share that is left over only through rounding.
 
 
 @dataclass(frozen=True)
@@ -44,115 +35,147 @@ def offers(scenario: Scenario) -> dict[str, dict[str, float]]:
 
 
 def read_series(
-    path: Path, scenario: Scenario, columns: Mapping[str, str], rename: Mapping[str, str]
+    path: Path,
+    scenario: Scenario,
+    columns: Mapping[str, str],
+    rename: Mapping[str, str],
+    side: str | None = None,
+    dates: Reading | None = None,
+    shares_of: Whole | None = None,
 ) -> Series:
-    layouts = [[time, "side", "model", "share"] for time in ("round", "date")]
-    table = read_table(path, HEADINGS, layouts, columns)
-    table = table.without(table.is_missing("share"), "the share is missing")
-    side = table.convert("side", lambda cell: SIDES.get(heading(cell), ""), object)
-    table.refuse(side == "", "side", "Write writer for applicants, or judge for employers.")
-    new = {fold(old): name for old, name in rename.items()}
-    names, (model,) = table.names("model")
-    if idle := new.keys() - set(map(fold, names)):
-        raise InputError(f"--rename {min(idle)}: the series has no such model. Remove it.")
-    time = table.numbers("round", step=1) if "round" in table.columns else _years(table, scenario)
-    rows = pd.DataFrame({"time": time, "side": side, "model": np.array(names, object)[model]})
-    table.refuse(rows.duplicated().to_numpy(), "model", "It has two shares at this time. Keep one.")
-    rows["share"], rows["n"] = _shares(table, rows), np.nan
-    if "n" in table.columns:
-        rows["n"] = table.numbers("n", step=1)
-        table.refuse((rows["n"] == 0).to_numpy(), "n", "A share needs people. Delete the row.")
-    per_unit = 1 if "round" in table.columns else scenario.rounds_per_year
-    rows["round"] = ((rows["time"] - rows["time"].min()) * per_unit).round().astype(int)
-    renamed = [new.get(fold(name), name) for name in rows["model"]]
-    return _of_known_models(rows.assign(model=renamed), scenario, list(table.notes))
-
-
-def _years(table: Table, scenario: Scenario) -> Array:
-    if not scenario.rounds_per_year:
-        raise InputError("dates need a length of round. For a month, add --set rounds_per_year=12.")
-    cells, readings = table.columns["date"], []
-    with warnings.catch_warnings(action="ignore"):  # Pandas warns of each guess that it makes.
-        for options in ({"format": "ISO8601"}, {"dayfirst": False}, {"dayfirst": True}):
-            readings.append(pd.to_datetime(cells, errors="coerce", utc=True, **options))
-    whole = [dates for dates in readings if dates.notna().all()]
-    problem = "Write each date in the same way, as in 2026-03-31, 2026-03 or 2026Q1."
-    table.refuse(readings[0].isna() & readings[1].isna() & (not whole), "date", problem)
-    if not whole or (whole[0] is not readings[0] and not whole[0].equals(whole[-1])):
-        raise InputError(f"it is not clear whether the day or the month comes first. {problem}")
-    return np.asarray((whole[0] - whole[0].min()).days / 365.25)
-
-
-def _shares(table: Table, rows: pd.DataFrame) -> Array:
-    shares = table.numbers("share")
-    table.refuse(shares < 0, "share", "A share cannot be negative.")
-    totals = pd.Series(shares).groupby([rows["time"], rows["side"]]).transform("sum").to_numpy()
-    if shares.max() > 1 and not table.columns["share"][shares.argmax()].endswith("%"):
-        problem = "Other shares are percentages, and this may be a fraction. Add a % sign to each."
-        table.refuse((totals > 0) & (totals <= 1 + ROUNDING), "share", problem)
-        shares, totals = shares / 100, totals / 100
-    problem = "One side's shares at this time sum to over 100%. Count each person once."
-    table.refuse(totals > 1 + ROUNDING, "share", problem)
-    return np.asarray(shares / np.maximum(totals, 1))
-
-
-def _of_known_models(rows: pd.DataFrame, scenario: Scenario, notes: list[str]) -> Series:
-    """Users of a model that the scenario lacks are left out of the whole."""
-    totals = rows.groupby(["side", "time"])["share"].sum().groupby("side").max()
-    offered = offers(scenario)
-    known = [
-        find_name(m, offered[side]) for side, m in zip(rows["side"], rows["model"], strict=True)
-    ]
-    is_known = pd.notna(known)
-    if lacking := list(rows.loc[~is_known, "model"].unique()):
-        notes.append(
-            f"The scenario does not offer {listing(lacking, 6)}, so the shares are among everybody "
-            "else. If it does under another name, add --rename OLD=NEW."
+    table = read_long(path, columns)
+    notes = list(table.notes)
+    if "round" in table.columns:
+        if dates:
+            raise InputError("its times are rounds, and not dates. Remove --dates.")
+        times = table.numbers("round", step=1).astype(int)
+        rounds = times.astype(float)
+    else:
+        times = read_dates(table, dates)
+        rounds = times.astype(int) / 365.25 * (scenario.rounds_per_year or MONTHLY)
+        notes.append(describe(times))
+        if not scenario.rounds_per_year:
+            notes[-1] += " A round is taken as a month. To change that, --set rounds_per_year=N."
+    rows = read_rows(table, times.astype(str), read_sides(table, side))
+    if rows["side"].isna().any():
+        raise InputError(
+            "it does not say whose shares these are. Add --side writer for what applicants write "
+            "with, or --side judge for what employers screen with."
         )
-    parts = []
-    for side, own in rows.assign(known=known).groupby("side", sort=False):
-        others = own[own["known"].isna()].pivot_table("share", "time", "model", "sum")
-        others = others.reindex(np.unique(own["time"])).interpolate("index", limit_direction="both")
-        rest = own["time"].map(1 - others.sum(axis=1))
-        own = own.assign(share=(own["share"] / rest).clip(upper=1), n=own["n"] * rest)[rest > 0]
-        # Models that were renamed to one add up, and times within one round are averaged.
-        own = own.groupby(["round", "time", "known"]).agg({"share": "sum", "n": "first"})
-        own = own.groupby(["round", "known"]).agg(share=("share", "mean"), n=("n", _total))
-        parts.append(own.rename_axis(["round", "model"]).reset_index().assign(side=side))
-    found = pd.concat(parts, ignore_index=True)[["round", "side", "model", "share", "n"]]
-    _check(found, offered, list(totals.index[totals >= 1 - ROUNDING]))
-    found["round"] -= found["round"].min()
+    rows["round"] = (rounds - rounds.min())[rows.index]
+    rows["known"] = _known_names(rows, scenario, rename, notes)
+    parts, whole = [], []
+    for name, own in rows.groupby("side", sort=False):
+        part, is_whole = _of_one_side(own, offers(scenario)[str(name)], shares_of, notes)
+        parts.append(part.assign(side=name))
+        if is_whole:
+            whole.append(str(name))
+    found = _from_common_start(pd.concat(parts, ignore_index=True), notes)
     if found["n"].isna().any():
         found["n"] = _implied_size(found)
         notes.append(
             f"The series has no column n. Its wiggles are taken as those of a sample of "
             f"{found['n'].iloc[0]:,.0f}."
         )
-    return Series(found, list(totals.index[totals >= 1 - ROUNDING]), notes)
+    return Series(found, whole, notes)
 
 
-def _total(sizes: "pd.Series[float]") -> float:
-    return float(sizes.sum(skipna=False))
-
-
-def _check(
-    rows: pd.DataFrame, offered: Mapping[str, Mapping[str, float]], whole: list[str]
-) -> None:
-    models = rows.groupby("side")["model"].nunique()
-    if rows.empty or (models[models.index.isin(whole)] < 2).any():
-        names = dict.fromkeys(name for offer in offered.values() for name in offer if name != HUMAN)
-        raise InputError(
-            f"too few of its models are in the scenario, which offers {listing(names, 8)}. "
-            "Match them with --rename OLD=NEW, or choose another scenario."
+def _known_names(
+    rows: pd.DataFrame, scenario: Scenario, rename: Mapping[str, str], notes: list[str]
+) -> list[str | None]:
+    """The scenario's name for each row's model, if that side is offered it."""
+    new, offered = {fold(old): name for old, name in rename.items()}, offers(scenario)
+    if idle := new.keys() - set(map(fold, rows["model"])):
+        names = listing(rows["model"].unique(), 8)
+        raise InputError(f"--rename {min(idle)}: the series has no such model. It has {names}.")
+    renamed = rows["model"].map(lambda name: new.get(fold(name), name))
+    known = [find_name(m, offered[side]) for side, m in zip(rows["side"], renamed, strict=True)]
+    if lacking := list(renamed[pd.isna(known)].unique()):
+        notes.append(
+            f"The scenario does not offer {listing(lacking, 6)}, so their users are left out. "
+            "If it does under another name, add --rename OLD=NEW."
         )
-    if rows["round"].nunique() < FEWEST_TIMES:
+    return known
+
+
+def _of_one_side(
+    rows: pd.DataFrame, offer: Mapping[str, float], asked: Whole | None, notes: list[str]
+) -> tuple[pd.DataFrame, bool]:
+    """Its shares without the users of other models, and whether they are among those listed."""
+    seen = rows.pivot(index="round", columns="model", values="share")
+    left = (1 - seen.sum(axis=1)).clip(lower=0)
+    seen.loc[left < NOBODY] = seen.fillna(0)  # The others leave no room for a missing model.
+    # Gaps are filled only to find the whole that the shares are part of.
+    gaps = seen.interpolate("index", limit_direction="both").where(seen.isna(), 0)
+    stretch = (left / gaps.sum(axis=1)).where(gaps.any(axis=1), 0)
+    is_full = left - gaps.sum(axis=1) <= ROUNDING + 1e-9
+    known = rows.groupby("model")["known"].first()
+    unlisted = [name for name in offer if name not in set(known)]
+    side, sums_to_one = rows["side"].iloc[0], bool(is_full.mean() >= 0.5)
+    is_whole = not unlisted or (asked == "listed" if asked else sums_to_one)
+    if known.nunique() < 1 + is_whole:
         raise InputError(
-            f"a fit needs shares in at least {FEWEST_TIMES} different rounds. Add more."
+            f"too few of its models are in the scenario. It has {listing(seen.columns, 8)}, and "
+            f"the scenario's {side}s are {listing(offer, 8)}. Match them with --rename OLD=NEW, "
+            "or choose another scenario."
         )
-    if np.ptp(rows["round"]) > MOST_ROUNDS:
+    if not asked and sums_to_one and (is_short := ~is_full & seen.notna().all(axis=1)).any():
+        short = rows[rows["round"] == is_short.idxmax()]
+        raise InputError(
+            f"the {side}s' shares mostly sum to 100%, but to {short['share'].sum():.0%} at "
+            f"{short['time'].iloc[0]}. Correct them, or say what they are shares of with "
+            "--shares-of listed or --shares-of everybody."
+        )
+    if not (asked or is_whole or unlisted == [HUMAN]):
+        raise InputError(
+            f"the {side}s' shares sum to under 100%, and none is given for {listing(unlisted)}. "
+            "Add those. Or add --shares-of listed to compare only the models listed, or "
+            "--shares-of everybody to divide the rest as the scenario does."
+        )
+    if unlisted:
+        notes.append(_describe_whole(side, is_whole, unlisted))
+    filled = seen.fillna(gaps.mul(stretch if sums_to_one else stretch.clip(upper=1), axis=0))
+    ours, others = (filled.loc[:, mask].sum(axis=1) for mask in (known.notna(), known.isna()))
+    whole = ours if is_whole else 1 - others
+    added = seen.T.groupby(known).sum(skipna=False).T  # Models that were renamed to one add up.
+    part = added.div(whole, axis=0).clip(upper=1)
+    part["n"] = rows.groupby("round")["n"].mean() * whole
+    part = part[whole > 0].reset_index().melt(["round", "n"], var_name="model", value_name="share")
+    return part.dropna(subset="share"), is_whole
+
+
+def _describe_whole(side: str, is_whole: bool, unlisted: list[str]) -> str:
+    start, names = f"The {side}s' shares are read as shares of", listing(unlisted)
+    if is_whole:
+        return f"{start} the models listed. For {names}, the scenario gives the starting share."
+    divided = ", divided as in the scenario" if len(unlisted) > 1 else ""
+    return f"{start} everybody. The rest are {names}{divided}."
+
+
+def _from_common_start(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """From the first round in which every model has a share, since every path starts there."""
+    rounds = rows.groupby([rows["round"].round().astype(int), "side", "model"])
+    found = rounds.agg({"share": "mean"}).assign(n=rounds["n"].sum(skipna=False)).reset_index()
+    if len(found) < len(rows):
+        notes.append("Dates that fall in the same round are averaged.")
+    counts = found.groupby("round").size()
+    start = counts.index[counts == found.groupby(["side", "model"]).ngroups].min()
+    found = found[found["round"] >= start].reset_index(drop=True)
+    if found["round"].nunique() < FEWEST_TIMES:
+        raise InputError(
+            f"a fit needs shares in at least {FEWEST_TIMES} different rounds, and the first needs "
+            "one for every model and side. Add more, and write 0 for a model that nobody used."
+        )
+    if start:
+        notes.append(
+            f"The fit starts {counted(int(start), 'round')} into the series, when every model "
+            "first has a share on each side. If one had no users before, write 0 there."
+        )
+    if np.ptp(found["round"]) > MOST_ROUNDS:
         raise InputError(
             f"the series spans over {MOST_ROUNDS:,} rounds. Check its rounds or dates."
         )
+    return found.assign(round=found["round"] - start)
 
 
 def _implied_size(rows: pd.DataFrame) -> float:

@@ -9,7 +9,7 @@ import pandas as pd
 
 import simulator
 from simulator.engine.execution import Runner
-from simulator.scenario.draws import drawn_values
+from simulator.scenario.draws import SIDES, drawn_values
 from simulator.studies.fit import nearest
 from simulator.studies.fit.paths import play_paths, survey
 from simulator.studies.fit.series import Series, offers
@@ -26,7 +26,7 @@ def design(scenario, rounds, n):
 
 
 def trials(scenario, draws, series, sizes, rounds=range(0, 25, 3), workers=1):
-    """For each size of survey: a row per series and key, with `covered` and `width`."""
+    """For each size of survey: a row per series and key, under the series' own rules."""
     scenario = simulator.load_scenario(scenario, {"behaviours": "plausible"})
     planned = Series(design(scenario, rounds, 1000), ["writer", "judge"], [])
     with Runner(workers) as runner:
@@ -36,10 +36,11 @@ def trials(scenario, draws, series, sizes, rounds=range(0, 25, 3), workers=1):
         rows = design(scenario, rounds[1:], n)
         surveyed, found = survey(shares, rows, np.random.default_rng(0)), []
         for planted in range(draws, draws + series):
-            near = nearest.nearest(
-                surveyed[:draws], surveyed[planted], rows["n"].values, drawn[:draws]
-            )
-            table = nearest.fitted(drawn[:draws], near.behaviours)
+            evidence = surveyed[:draws], surveyed[planted], rows["n"].values, drawn[:draws]
+            near, priors = nearest.nearest(*evidence), nearest.priors(drawn[:draws])
+            true_rules = [(side, drawn[f"{side}.rule"][planted]) for side in SIDES]
+            fits = {name: nearest.of_one_rule(*evidence, priors[name]) for name in true_rules}
+            table = nearest.fitted(drawn[:draws], fits)
             truth = table["key"].map(drawn.iloc[planted])
             rules = nearest.rules(drawn[:draws], near.kept).query("excluded")
             found.append(
@@ -60,6 +61,6 @@ def trials(scenario, draws, series, sizes, rounds=range(0, 25, 3), workers=1):
 if __name__ == "__main__":
     for table in trials("lock-in", 2000, 200, [1000, 1], workers=None):
         print(
-            table.drop(columns="key").mean().iloc[5:],
-            table.groupby("key")[["covered", "width"]].mean(),
+            table.drop(columns=["key", "rule"]).mean().iloc[5:],
+            table.groupby(["key", "rule"])[["covered", "width"]].mean(),
         )

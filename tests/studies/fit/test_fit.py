@@ -2,9 +2,7 @@ import numpy as np
 import pytest
 
 import simulator
-from simulator import InputError
-from simulator.studies.fit.series import read_series
-from tests.helpers import SAMPLES, finding, hiresim, row, small
+from tests.helpers import SAMPLES, finding, row, small
 from tests.studies.fit import coverage
 
 PLANTED = {"applicants.revision_rate": 0.05, "applicants.intensity": 4}
@@ -27,15 +25,6 @@ def fit(tmp_path):
         )
 
     return fitted
-
-
-@pytest.fixture
-def read(tmp_path):
-    def series(text, rename=None, **keys):
-        (tmp_path / "series.csv").write_text(text.replace(" ", "\n"))
-        return read_series(tmp_path / "series.csv", small(keys), {}, rename or {})
-
-    return series
 
 
 @pytest.mark.slow
@@ -63,7 +52,7 @@ def test_a_series_narrows_what_it_can_and_its_folder_gives_behaviours(fit, tmp_p
 @pytest.mark.slow
 def test_an_uninformative_series_returns_the_prior(fit):
     one = observed(n=1).query("round <= 4 and model == 'human'").assign(share=[1, 0, 1])
-    results = fit(one.assign(share=[0.5, 0, 0.96]))
+    results = fit(one.assign(share=[0.5, 0, 0.96]), shares_of="everybody")
     assert finding(results, "uninformative") and len(results.behaviours) == 300
     assert results.fitted["low"].equals(results.fitted["prior_low"])
 
@@ -86,61 +75,25 @@ def test_intervals_cover_planted_values():
     assert found.groupby("key")["width"].mean().min() < 0.8
 
 
-def test_dates_percentages_gaps_and_other_models(read):
-    text = (
-        "Month,Side,Model,Share,n 2025-01,applicants,GPT-4o,40,100 2025-01,applicants,grok,20,100 "
-    )
-    text += "2025-04,applicants,gpt-4o,48,100 2025-07,applicants,gpt-4o,,100 "
-    text += "2026-01,applicants,gpt-4o,60,100 2026-01,applicants,grok,20,100"
-    series = read(text, rounds_per_year=12)
-    assert series.rows["round"].tolist() == [0, 3, 12] and "grok" in series.notes[-1]
-    assert series.rows[["share", "n"]].to_numpy() == pytest.approx(
-        np.array([[0.5, 80], [0.6, 80], [0.75, 80]])
-    )
-    assert read(text, {"grok": "gpt-4o"}, rounds_per_year=12).rows["share"][0] == pytest.approx(0.6)
+@pytest.mark.slow
+def test_a_key_is_fitted_for_each_rule_and_played_as_reported(tmp_path):
+    observed().pivot(index="round", columns="model", values="share").to_csv(tmp_path / "wide.csv")
+    market = small({"employers.revision_rate": 0})
+    results = simulator.fit(market, tmp_path / "wide.csv", side="writer", draws=400, report=False)
+    key = "applicants.revision_rate"
+    logit, imitate = (row(results.fitted, key=key, rule=rule) for rule in ("logit", "imitate"))
+    assert logit["low"] < 0.05 < logit["high"] and logit["median"] < imitate["low"]
+    played = results.behaviours.groupby("applicants.rule")[key].median()
+    assert logit["low"] < played["logit"] < logit["high"]
+    assert imitate["low"] < played["imitate"] < imitate["high"]
 
 
-def three(dates, shares=(0.2, 0.3, 0.4), side="writer", model="gpt-4o"):
-    rows = (f"{date},{side},{model},{share}" for date, share in zip(dates, shares, strict=True))
-    return " ".join(["date,side,model,share", *rows])
-
-
-@pytest.mark.parametrize(
-    "dates",
-    [
-        ("2025Q1", "2025Q2", "2026Q1"),
-        ("31/01/2025", "30/04/2025", "31/01/2026"),
-        ("Jan-2025", "Apr-2025", "Jan-2026"),
-    ],
-)
-def test_other_dates(read, dates):
-    assert read(three(dates), rounds_per_year=12).rows["round"].tolist() == [0, 3, 12]
-
-
-YEARS = "2024", "2025", "2026"
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        (three(["01/02/2025", "01/03/2025", "01/04/2025"]), "day or the month"),
-        (three(["2025-01", "soon", "2025-03"]), "row 3: date is 'soon'"),
-        (three(YEARS, (20, 0.3, 40)), "may be a fraction"),
-        (three(YEARS, side="both"), "Write writer"),
-        (three(YEARS, model="grok"), "--rename"),
-        (three(["2024", "2024", "2025"]), "two shares"),
-        (three(YEARS[:2], (0.2, 0.3)), "at least 3"),
-        (three(YEARS) + " 2024,writer,human,0.95", "over 100%"),
-    ],
-)
-def test_an_unclear_series_stops_with_the_cause(read, text, cause):
-    with pytest.raises(InputError, match=cause):
-        read(text, rounds_per_year=12)
-
-
-def test_dates_need_a_length_of_round(tmp_path):
-    (tmp_path / "s.csv").write_text(three(YEARS).replace(" ", "\n"))
-    assert "--set rounds_per_year=12" in hiresim("fit", "lock-in", tmp_path / "s.csv").output
+@pytest.mark.slow
+def test_results_from_before_keys_had_rules_are_still_reported(fit, tmp_path):
+    results = fit(observed())
+    del results.fitted["rule"]
+    results.save(tmp_path / "old", report=False)
+    assert "applicants.revision_rate" in simulator.load_results(tmp_path / "old").to_markdown()
 
 
 def test_stored_behaviours_open():
