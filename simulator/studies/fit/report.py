@@ -137,6 +137,7 @@ def _draw(outcome: Outcome) -> Any:
         axis.axvline(series["round"].max(), color=style.GREY, lw=0.8, ls=":")
         axis.set_title(TITLES[str(side)])
         style.percent(axis.yaxis, whole=True)
+        axis.locator_params("x", integer=True)
         style.time_axis(axis, market)
     style.legend(figure, lines)
     return figure

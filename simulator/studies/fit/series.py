@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from simulator.common.english import counted, listing
-from simulator.common.errors import InputError, find_name
-from simulator.files.cells import fold
+from simulator.common.errors import InputError
+from simulator.files.cells import fold, heading
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.schema import Scenario
 from simulator.studies.fit.dates import Reading, describe, read_dates
@@ -84,12 +84,13 @@ def _known_names(
     rows: pd.DataFrame, scenario: Scenario, rename: Mapping[str, str], notes: list[str]
 ) -> list[str | None]:
     """The scenario's name for each row's model, if that side is offered it."""
-    new, offered = {fold(old): name for old, name in rename.items()}, offers(scenario)
+    new = {fold(old): name for old, name in rename.items()}
+    offered = {(side, heading(m)): m for side, offer in offers(scenario).items() for m in offer}
     if idle := new.keys() - set(map(fold, rows["model"])):
         names = listing(rows["model"].unique(), 8)
         raise InputError(f"--rename {min(idle)}: the series has no such model. It has {names}.")
     renamed = rows["model"].map(lambda name: new.get(fold(name), name))
-    known = [find_name(m, offered[side]) for side, m in zip(rows["side"], renamed, strict=True)]
+    known = [offered.get(key) for key in zip(rows["side"], map(heading, renamed), strict=True)]
     if lacking := list(renamed[pd.isna(known)].unique()):
         notes.append(
             f"The scenario does not offer {listing(lacking, 6)}, so their users are left out. "
@@ -103,13 +104,17 @@ def _of_one_side(
 ) -> tuple[pd.DataFrame, bool]:
     """Its shares without the users of other models, and whether they are among those listed."""
     seen = rows.pivot(index="round", columns="model", values="share")
+    known = rows.groupby("model")["known"].first()
+    # Before its first share and after its last, a rival has none. Nor has a name that another
+    # name of the same model takes over from.
+    may_be_gone = seen.notna().T.groupby(known.fillna("")).transform("any").T | known.isna()
+    seen = seen.mask(seen.interpolate(limit_area="inside").isna() & may_be_gone, 0)
     left = (1 - seen.sum(axis=1)).clip(lower=0)
     seen.loc[left < NOBODY] = seen.fillna(0)  # The others leave no room for a missing model.
     # Gaps are filled only to find the whole that the shares are part of.
     gaps = seen.interpolate("index", limit_direction="both").where(seen.isna(), 0)
     stretch = (left / gaps.sum(axis=1)).where(gaps.any(axis=1), 0)
     is_full = left - gaps.sum(axis=1) <= ROUNDING + 1e-9
-    known = rows.groupby("model")["known"].first()
     unlisted = [name for name in offer if name not in set(known)]
     side, sums_to_one = rows["side"].iloc[0], bool(is_full.mean() >= 0.5)
     is_whole = not unlisted or (asked == "listed" if asked else sums_to_one)

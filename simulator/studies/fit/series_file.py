@@ -45,6 +45,7 @@ def read_long(path: Path, columns: Mapping[str, str]) -> Table:
         if not wide:
             raise InputError("no column holds shares. Add one for each model.")
         table = table.stack(wide, "model" if has_time else "date", "share")
+    table = table.without_totals("date", "round")
     return table.without(table.is_missing("share"), "the share is missing")
 
 

@@ -93,8 +93,8 @@ def test_a_draft_that_a_filter_broke_off_is_never_judged(run, server):
 
 def test_a_judge_that_repeats_itself_exactly_keeps_its_repeated_readings(run, server):
     server.fault = lambda request: server.readings.clear()  # So each reading is like the first.
-    results = run(repeats=1, each={"concurrency": 1})
-    assert results.scores["repeat"].value_counts().to_dict() == {1: 48, 2: 48}
+    results = run(candidates=20, repeats=1, each={"concurrency": 1})
+    assert results.scores["repeat"].value_counts().to_dict() == {1: 120, 2: 120}
     assert results.judges["fresh"].tolist() == pytest.approx([0, 0], abs=1e-6)
 
 

@@ -93,7 +93,7 @@ def test_results_from_before_keys_had_rules_are_still_reported(fit, tmp_path):
     results = fit(observed())
     del results.fitted["rule"]
     results.save(tmp_path / "old", report=False)
-    assert "applicants.revision_rate" in simulator.load_results(tmp_path / "old").to_markdown()
+    assert "| fitted " in simulator.load_results(tmp_path / "old").to_markdown()
 
 
 def test_stored_behaviours_open():

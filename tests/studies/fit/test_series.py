@@ -83,7 +83,7 @@ def test_the_usual_spellings_of_dates(read, heading, dates):
 )
 def test_ambiguous_dates_stop_with_the_flag_that_settles_them(read, dates, way, rounds):
     lines = wide(dates=dates.split("|"))
-    with pytest.raises(InputError, match=f"row .: date.* two ways.*--dates {way}"):
+    with pytest.raises(InputError, match=f"row [23].*: date.* two ways.*--dates {way}"):
         read(*lines, side="judge")
     assert list(path_of(read(*lines, side="judge", dates=way))) == rounds
 
@@ -118,6 +118,23 @@ def test_a_gap_changes_no_other_share_and_a_model_with_no_room_has_none(read):
     assert path_of(series) == pytest.approx({0: 0.7, 1: 0.5, 2: 0.5})
     assert path_of(series, "llama-3.3-70b").keys() == {0, 2}
     assert path_of(series, "deepseek-v3")[0] == 0
+
+
+def test_a_rival_counts_only_while_it_is_listed(read):
+    lines = wide("20,10,10,", "20,10,10,", "20,10,10,20", models=f"{MODELS},newcomer")
+    assert path_of(read(*lines, side="writer")) == pytest.approx({0: 0.2, 1: 0.2, 2: 0.25})
+
+
+def test_a_model_may_change_its_name(read):
+    lines = wide("20,10,10,", ",10,10,30", ",10,10,40", models=f"{MODELS},successor")
+    series = read(*lines, rename={"successor": "gpt-4o"}, side="writer")
+    assert path_of(series) == pytest.approx({0: 0.2, 1: 0.3, 2: 0.4})
+
+
+def test_a_row_of_means_and_the_spelling_of_a_name_do_not_matter(read):
+    lines = wide("60,40", "70,30", "80,20", models="GPT 4o,DeepSeek_V3")
+    series = read(*lines, "Average,70,30", side="judge")
+    assert path_of(series) == pytest.approx({0: 0.6, 1: 0.7, 2: 0.8})
 
 
 def starts(series):
