@@ -2,11 +2,14 @@
 
 import io
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from math import ceil
 from typing import Any
 
 import matplotlib
+from fontTools import subset
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -143,23 +146,65 @@ def _grow(figure: Any, pixels: float) -> None:
 
 
 def fit(figure: Any) -> None:
-    """Wrap every text that overflows, and make the figure taller by what that takes."""
+    """Lay the figure out: wrap every text that overflows, and grow by what that takes."""
     width = figure.bbox.width
     if getattr(figure, "footnote", None):
         _grow(figure, wrap(figure.footnote, 0.93 * width))
     for axis in figure.axes:
         _fit_row_names(axis, LABEL_SHARE * width)
-    if engine := figure.get_layout_engine():
-        for attempt in range(3):  # Wrapping moves the panels a little.
-            engine.execute(figure)
-            gained = _fit_panel_texts(figure, may_shrink=attempt > 0)
-            if not gained or attempt == 2:
-                _make_room_for_rows(figure)
-            _grow(figure, gained)
-            if not gained:
-                break
-    for axis in figure.axes:
+    if not (engine := figure.get_layout_engine()):
+        return
+    for attempt in range(3):  # Wrapping moves the panels a little.
+        engine.execute(figure)
+        laid_out = figure.get_figheight(), [axis.get_ylabel() for axis in figure.axes]
+        gained = _fit_panel_texts(figure, may_shrink=attempt > 0)
+        if not gained or attempt == 2:
+            _make_room_for_rows(figure)
+        _grow(figure, gained)
+        if not gained:
+            break
+    crowded = list(filter(_ticks_collide, figure.axes))
+    for axis in crowded:
         _fit_ticks(axis)
+    if crowded or laid_out != (figure.get_figheight(), [axis.get_ylabel() for axis in figure.axes]):
+        engine.execute(figure)
+
+
+def freeze(figure: Any) -> None:
+    """Keep the panels and their labels in place. Otherwise each save works them out again."""
+    figure.set_layout_engine(None)  # Not "none", which still draws the figure twice for a save.
+    for panel in (panel for panel in figure.axes if isinstance(panel, Panel)):
+        panel.apply_aspect()
+        for axis in (panel.xaxis, panel.yaxis):
+            if axis.get_label_text():
+                axis.get_tightbbox()  # It moves the label beside the ticks.
+            pixels = axis.label.get_transform().transform(axis.label.get_position())
+            axis.set_label_coords(*panel.transAxes.inverted().transform(pixels))
+            for tick in axis.majorTicks:
+                tick.label1.set_in_layout(False)
+
+
+@contextmanager
+def plain_fonts() -> Iterator[None]:
+    """Have matplotlib embed fonts without the tables that a PDF does not use.
+
+    Trimming those to the letters in use would take a third of the time of saving the PDF.
+    """
+    load_font = subset.load_font
+
+    def load_plain(*arguments: Any, **options: Any) -> Any:
+        font = load_font(*arguments, **options)
+        for table in {"GDEF", "GPOS", "GSUB", "MATH", "kern", "post"} & set(font.keys()):
+            del font[table]
+        if "glyf" in font:  # Numbers replace the glyphs' names, which were in "post".
+            font.setGlyphOrder([".notdef", *map(str, range(1, font["maxp"].numGlyphs))])
+        return font
+
+    subset.load_font = load_plain
+    try:
+        yield
+    finally:
+        subset.load_font = load_font
 
 
 def _fit_panel_texts(figure: Any, may_shrink: bool) -> float:

@@ -12,13 +12,22 @@ from simulator.engine.ownership import FIGURES, PAGE
 from simulator.reporting.report import Report
 from simulator.reporting.style import COLUMN, drawn, house_style
 
-KINDS = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}  # No dates: files repeat.
+KINDS: dict[str, Any] = {
+    "png": {"pil_kwargs": {"compress_level": 3}},  # Nearly as small, in half the time.
+    "svg": {"metadata": {"Date": None}},  # With no date, a file repeats exactly.
+    "pdf": {"metadata": {"CreationDate": None}},
+}
 
 
 def image(figure: Any, kind: str = "png", dpi: int = 200) -> bytes:
+    """A figure from `drawn` as a file. Its layout is then fixed."""
+    from simulator.reporting import layout  # Matplotlib is slow to import.
+
     buffer = io.BytesIO()
-    with house_style():
-        figure.savefig(buffer, format=kind, dpi=dpi, metadata=KINDS[kind])
+    with house_style(), layout.plain_fonts():
+        if figure.get_layout_engine():
+            layout.freeze(figure)
+        figure.savefig(buffer, format=kind, dpi=dpi, **KINDS[kind])
     return buffer.getvalue()
 
 
@@ -29,8 +38,10 @@ def report_files(report: Report, outcome: Outcome) -> dict[str, bytes]:
         figure = drawn(chart.draw)
         for kind in KINDS:
             files[f"{FIGURES}/{chart.name}.{kind}"] = image(figure, kind)
-            figure.set_layout_engine("none")  # The layout is settled; working it out again is slow.
         pictures[chart.name] = _encoded(files[f"{FIGURES}/{chart.name}.png"])
+    # A layout is slow, so only the first figure gets one for phones. The others scroll sideways.
+    in_memo = [section.figure for section in report.memo]
+    for chart in sorted(report.figures, key=lambda chart: chart.name not in in_memo)[:1]:
         narrow[chart.name] = _encoded(image(drawn(chart.draw, COLUMN), dpi=220))
     page = _render("page.html", report=report, outcome=outcome, pictures=pictures, narrow=narrow)
     return files | {PAGE: page.encode()}

@@ -33,6 +33,7 @@ SETTINGS: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.titlepad": 8,
+    "axes.titley": 1.0,  # Otherwise each drawing measures all the ticks, to keep clear of them.
     "figure.constrained_layout.h_pad": 0.06,
     "figure.constrained_layout.w_pad": 0.06,
     "axes.titleweight": "bold",
