@@ -71,11 +71,10 @@ def figure_title(chart: ReportFigure) -> str:
     return capitalised(chart.name.replace("_", " "))
 
 
-def figure_html(chart: ReportFigure, widths: Iterable[float] = (WIDTH, COLUMN)) -> str:
+def figure_html(chart: ReportFigure) -> str:
     """It is drawn for a wide page and for a phone, and the style sheet shows one."""
     caption, pictures = escape(chart.caption), []
-    for width in widths:
-        kind, dpi = ("narrow", 240) if width == COLUMN else ("wide", 170)
+    for kind, width, dpi in (("wide", WIDTH, 170), ("narrow", COLUMN, 240)):
         png = base64.b64encode(image(drawn(chart.draw, width), dpi=dpi)).decode()
         source = f"data:image/png;base64,{png}"
         pictures.append(f'<img class="{kind}" alt="{escape(figure_title(chart))}" src="{source}">')

@@ -9,14 +9,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from simulator.common.errors import error_context
+from simulator.common.errors import InputError, error_context
 from simulator.experiments.hypotheses import BUILT_IN, read_hypotheses
-from simulator.explorer.controls import Control, of_field
+from simulator.experiments.translation import stated_strength
+from simulator.explorer.controls import Control, as_texts, of_field
+from simulator.scenario.draws import drawn_keys
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.model_names import known_names
 from simulator.scenario.registry import first_line
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.scenario.sources import DIALS
+from simulator.scenario.sources import CROSS_MODEL, STRENGTH
 
 Edits = Mapping[str, list[str]]  # Texts, by the key of their control.
 WORLD, POLICIES, TIMING = "World and rules", "Policies", "When and where policies apply"
@@ -53,6 +55,17 @@ def edited(base: Scenario, edits: Edits) -> Edited:
     return Edited(scenario, [shaping[0], *_key_controls(scenario), *shaping[1:]])
 
 
+def is_undone(base: Scenario, edits: Edits, key: str) -> bool:
+    """Whether this control is back at the value that it has with no edit of its own."""
+    try:
+        without = edited(base, {other: texts for other, texts in edits.items() if other != key})
+    except InputError:
+        return False
+    usual = {control.key: as_texts(control.value) for control in without.controls}
+    # Any value of a key that the replicates draw is a change, since it stops them drawing it.
+    return usual.get(key) == edits[key] and key not in drawn_keys(without.scenario)
+
+
 def _values(controls: Iterable[Control], edits: Edits) -> dict[str, Any]:
     values = {}
     for control in (each for each in controls if each.key in edits):
@@ -70,7 +83,7 @@ def _key_controls(scenario: Scenario) -> Iterator[Control]:
     for table, name, section in sections:
         for field, declared in type(section).model_fields.items():
             key = ".".join(filter(None, [table, name and f'"{name}"', field]))
-            if not declared.title or (scenario.worlds and key in DIALS):  # A world sets those.
+            if not declared.title or (scenario.worlds and key == CROSS_MODEL):  # A world sets it.
                 continue
             if field == "adoption" and section.is_shock:
                 continue
@@ -79,7 +92,11 @@ def _key_controls(scenario: Scenario) -> Iterator[Control]:
             if field == "rule":
                 rules = {n: f"{n}: {first_line(rule)}" for n, rule in section.rules.items()}
                 own |= {"options": rules, "group": WORLD, "meaning": "Nobody has measured this."}
-            yield of_field(key, declared, getattr(section, field), **own)
+            value = getattr(section, field)
+            if scenario.worlds and key == STRENGTH:
+                own["meaning"] = "Multiplies the bias that each world has."
+                value = 1.0 if stated_strength(scenario) is None else value
+            yield of_field(key, declared, value, **own)
 
 
 @cache
@@ -92,7 +109,7 @@ def _shaping_controls(base: Scenario) -> Iterator[Control]:
     worlds = {own: "Side by side"} if len(base.worlds) > 1 else {}
     worlds |= {name: Path(name).name for name in base.worlds}
     worlds |= _built_in_worlds()
-    worlds[BY_DIALS] = "The scenario's evidence, with a bias that you can set"
+    worlds[BY_DIALS] = "The scenario's own evidence and judges"
     yield Control(WORLDS, "World", "An account of how judges behave.", own, worlds, WORLD)
     arms, judges = base.default_arms(), known_names(base.evidence.data, base.models).judges
     meaning = "Each is compared with no policy, on the same random numbers."

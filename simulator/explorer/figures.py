@@ -3,11 +3,34 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from simulator.market.metrics import LEADER
 from simulator.market.model import HiringMarket
 from simulator.reporting import style
+from simulator.scenario.schema import Scenario
 
 MOST_NODES = 400
+
+
+def first_markets(rounds: pd.DataFrame, market: Scenario) -> Any:
+    """The leader's share in each market. They are too few for an interval."""
+    worlds, lines = rounds.groupby("world", sort=False), {}
+    note = "Provisional: from the first markets only"
+    figure, axes = style.canvas(worlds.ngroups, 2, 2.3, note, sharex=True, sharey=True)
+    for axis, (world, own) in zip(axes, worlds, strict=True):
+        for position, (arm, rows) in enumerate(own.groupby("arm", sort=False)):
+            shares = rows.pivot(index="round", columns="replicate", values=LEADER)
+            look = style.arm_style(position, len(shares))
+            axis.plot(shares, color=look["color"], lw=0.5, alpha=0.3)
+            (lines[str(arm)],) = axis.plot(shares.median(axis=1), zorder=3, **look)
+        axis.set_title(style.short(world))
+        style.percent(axis.yaxis, whole=True)
+    for axis in axes[-axes[0].get_gridspec().ncols :]:
+        style.time_axis(axis, market)
+    figure.supylabel("Leading model's share of model users", fontsize=9)
+    style.legend(figure, lines)
+    return figure
 
 
 def networks(markets: dict[str, HiringMarket]) -> Any:

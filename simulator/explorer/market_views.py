@@ -1,16 +1,18 @@
 """The three views of a scenario: its comparison, its tipping point and its network."""
 
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from simulator.experiments.playing import for_search
-from simulator.explorer import address, display, figures, limits, results_view
+from simulator.explorer import address, display, figures, limits, results_view, uploads
 from simulator.explorer.controls import Control
 from simulator.explorer.editing import WORLDS, Edited
+from simulator.explorer.memory import Recent
 from simulator.market.model import HiringMarket
 from simulator.reporting.report import ReportFigure
-from simulator.scenario.schema import BASELINE
+from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.compare import Compare
 from simulator.studies.tipping import Tipping
 
@@ -18,6 +20,7 @@ NETWORK = (
     "After {:,} rounds. Each mark is an applicant, and shows what they write with. Lines join "
     "applicants who know each other, and so hear of each other's callbacks."
 )
+NETWORKS: Recent[str] = Recent(50_000_000, len)  # Pictures, as HTML.
 
 
 def answer(chosen: Edited, prefix: str) -> None:
@@ -51,14 +54,21 @@ def network(chosen: Edited, prefix: str) -> None:
     if others := {arm: arm for arm in scenario.default_arms()}:
         beside = Control("beside", "Beside the baseline", "", next(iter(others)), others)
         arms.append(address.choice(beside, st.selectbox))
-    status, markets = st.empty(), {arm: HiringMarket(scenario, policy=arm) for arm in arms}
+    key, place = repr([uploads.scenario_file(chosen.scenario), arms, rounds]), st.empty()
+    picture = NETWORKS.items().get(key) or _network_picture(scenario, arms, rounds, place)
+    NETWORKS.add({key: picture})
+    place.html(picture)
+
+
+def _network_picture(scenario: Scenario, arms: list[str], rounds: int, status: Any) -> str:
+    markets = {arm: HiringMarket(scenario, policy=arm) for arm in arms}
     for played in range(rounds):
         status.progress(played / rounds, "Simulating")
         for market in markets.values():
             market.skip_penalty_until(rounds)
             market.step()
     chart = ReportFigure("network", NETWORK.format(rounds), partial(figures.networks, markets))
-    status.html(display.figure_html(chart))
+    return display.figure_html(chart)
 
 
 def _asks_for_a_world(chosen: Edited, prefix: str) -> bool:

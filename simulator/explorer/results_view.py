@@ -7,17 +7,13 @@ from typing import Any
 
 import streamlit as st
 
-from simulator.engine.execution import Runner
 from simulator.explorer import address, display, uploads
 from simulator.explorer.controls import Control, in_page_words
 from simulator.explorer.memory import Recent, finished_jobs, remembering
+from simulator.explorer.preview import previews
 from simulator.reporting.report import Report, ReportFigure
-from simulator.reporting.style import WIDTH
 from simulator.scenario.schema import Scenario
-from simulator.studies.compare import Compare
 from simulator.studies.results import Results, build_report
-
-PREVIEW = 3  # Replicates.
 
 
 @dataclass
@@ -42,8 +38,8 @@ JOBS = finished_jobs()
 FINISHED: Recent[Shown] = Recent(400_000_000, Shown.size)
 
 
-def played(study: Any, scenario: Scenario, preview: bool = False, **options: Any) -> Shown:
-    key = study.__name__ + uploads.scenario_file(scenario)
+def played(kind: Any, scenario: Scenario, preview: bool = False, **options: Any) -> Shown:
+    key = kind.__name__ + uploads.scenario_file(scenario)
     status, body = st.empty(), st.empty()
 
     def progress(done: int, total: int, message: str) -> None:
@@ -51,25 +47,18 @@ def played(study: Any, scenario: Scenario, preview: bool = False, **options: Any
 
     if not (shown := FINISHED.items().get(key)):
         status.progress(0.0, "Simulating")
+        study = kind.given(scenario=scenario, **options)
         with remembering(JOBS, progress) as runner:
-            # In a long run, fewer replicates might stop at another horizon.
-            if preview and scenario.replicates > 2 * PREVIEW and not scenario.long_run:
-                _preview(scenario, runner, body)
-            shown = Shown(study.given(scenario=scenario, **options).results(runner))
+            for caution, chart in previews(study, runner) if preview else ():
+                picture = display.figure_html(chart)
+                with body.container():
+                    display.paragraphs([caution], "caution")
+                    st.html(picture)
+            shown = Shown(study.results(runner))
         shown.picture(shown.report.figures[0])
-        FINISHED.add({key: shown})
+    FINISHED.add({key: shown})  # Also when it was there, so that what is in use is kept longest.
     status.empty(), body.empty()
     return shown
-
-
-def _preview(scenario: Scenario, runner: Runner, place: Any) -> None:
-    report = build_report(Compare.given(scenario=scenario, replicates=PREVIEW).results(runner))
-    picture = display.figure_html(report.figures[0], [WIDTH])
-    with place.container():
-        said = f"Provisional: from {PREVIEW} of {scenario.replicates} replicates."
-        display.paragraphs([said], "caution")
-        display.paragraphs(report.findings, "answer")
-        st.html(picture)
 
 
 def show(shown: Shown, labels: Mapping[str, str]) -> None:

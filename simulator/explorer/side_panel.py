@@ -7,7 +7,7 @@ import streamlit as st
 from simulator.common.errors import InputError
 from simulator.explorer import address, display, limits, uploads
 from simulator.explorer.controls import Control, as_texts, in_page_words
-from simulator.explorer.editing import GROUPS, POLICIES, WORLD, Edited, Edits, edited
+from simulator.explorer.editing import GROUPS, POLICIES, WORLD, Edited, Edits, edited, is_undone
 from simulator.scenario.schema import Scenario
 from simulator.studies.compare import Compare
 
@@ -24,13 +24,15 @@ def side_panel(base: Scenario, prefix: str, own: Scenario | None) -> Edited:
     def offer(control: Control, texts: list[str]) -> None:
         try:
             texts = as_texts(control.parse(texts))
-            checked(address.held(prefix) | {control.key: texts})
+            edits = address.held(prefix) | {control.key: texts}
+            checked(edits)
         except InputError as error:
             why = in_page_words(str(error), shown.labels)
             why = why.removeprefix(f"“{control.label}”: ")
             st.session_state[REFUSED] = control.key, f"“{control.label}” was not changed. {why}"
-        else:
-            address.change({prefix + control.key: texts})
+        else:  # An edit that is undone leaves the address, so that the earlier answer is found.
+            kept = [] if is_undone(base, edits, control.key) else texts
+            address.change({prefix + control.key: kept})
 
     try:
         shown = checked(address.held(prefix))

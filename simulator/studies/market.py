@@ -103,6 +103,11 @@ class MarketStudy(Study):
         return named or self.hypotheses
 
     @property
+    def parts(self) -> dict[str, Any]:
+        """This study in each of its worlds, or itself if there are not several."""
+        return self._in_worlds or {"": self}
+
+    @property
     def played_arms(self) -> list[str]:
         """The baseline, and then the other arms."""
         return self.arms or [BASELINE]

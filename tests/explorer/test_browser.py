@@ -21,6 +21,9 @@ from tests.helpers import (
 pytestmark = pytest.mark.slow
 PATIENCE = 70_000
 DONE = "What this rests on"
+WATCH_FOR_PROGRESS = """new MutationObserver(() => {
+  window.hasPlayed ||= document.body.textContent.includes("Simulating")
+}).observe(document.body, {childList: true, subtree: true})"""
 RATES = b"judge,human,<b>alpha*,beta\n<b>alpha*,0.3,0.6,0.4\nbeta,0.3,0.4,0.55\n"
 
 
@@ -170,6 +173,25 @@ def test_the_last_view_is_gone_during_a_run(page):
         expect(page.get_by_text(old).first).to_be_hidden(timeout=2000)
     page.get_by_role("button", name="Reset the settings").click()
     at_rest(page, DONE)
+
+
+def test_a_provisional_figure_comes_first_and_going_back_plays_nothing(page):
+    page.goto("/?own.policies=&own.rounds=5")
+    at_rest(page, "Outcomes after 5 rounds")
+    side(page, "Length of the run")
+    enter(page, "Replicates", "200")
+    enter(page, "Rounds", "100")
+    sees(page, "of 200 replicates")
+    expect(page.get_by_alt_text("Provisional").first).to_be_visible()
+    expect(page.locator(".answer")).to_be_hidden()
+    enter(page, "Replicates", str(SMALL["replicates"]))
+    at_rest(page, "Outcomes after 100 rounds")
+    expect(page).not_to_have_url(re.compile("replicates"))
+    expect(page.get_by_text("Provisional")).to_have_count(0)
+    page.evaluate(WATCH_FOR_PROGRESS)
+    enter(page, "Rounds", "5")
+    at_rest(page, "Outcomes after 5 rounds")
+    assert not page.evaluate("window.hasPlayed")
 
 
 def test_the_long_run_holds_in_every_view_and_download(page, tmp_path):

@@ -10,12 +10,12 @@ import simulator
 from simulator.experiments.playing import for_search
 from simulator.explorer import limits, uploads
 from simulator.explorer.controls import Control, as_texts, in_page_words
-from simulator.explorer.editing import edited
+from simulator.explorer.editing import edited, is_undone
 from simulator.explorer.memory import Recent, finished_jobs, remembering
 from simulator.scenario.sources import bundled_names
 from simulator.scenario.writing import defaults_of
 from simulator.studies.compare import Compare
-from tests.helpers import small
+from tests.helpers import LARGE, small
 
 
 def changed(base, edits):
@@ -110,12 +110,39 @@ def test_the_question_lapses_with_its_premise():
     assert changed("no-bias", {"rounds": 30, "seed": 2}).title.startswith("With no bias")
 
 
-def test_a_world_replaces_the_dials():
-    edits = {"worlds": "as-measured", "evidence.strength": 2}
-    assert changed("lock-in", edits).worlds == ["as-measured"]
-    assert changed("lock-in", edits).evidence.strength == 1
-    by_hand = changed("overview", edits | {"worlds": "none"})
-    assert (by_hand.worlds, by_hand.evidence.strength) == ([], 2)
+def test_a_world_decides_cross_model_and_the_strength_multiplies_its_own():
+    dials = {"evidence.strength": 2, "evidence.cross_model": 0.5}
+    in_world = changed("lock-in", dials | {"worlds": "whole-resume"})
+    assert in_world.worlds == ["whole-resume"]
+    played = Compare.given(scenario=in_world).market.evidence
+    assert (played.strength, played.cross_model) == (0.2, 1)
+    by_hand = changed("overview", dials | {"worlds": "none"})
+    assert (by_hand.worlds, by_hand.evidence.strength, by_hand.evidence.cross_model) == ([], 2, 0.5)
+
+
+@pytest.mark.parametrize("name", ["overview", "whole-resume", "no-bias"])
+def test_in_a_world_the_strength_starts_at_the_worlds_own(name):
+    shown = edited(simulator.load_scenario(name), {"worlds": ["as-measured"]})
+    dials = {each.key: each.value for each in shown.controls if each.key.startswith("evidence.")}
+    assert dials == {"evidence.strength": 1}
+    assert Compare.given(scenario=shown.scenario).market.evidence.strength == 1
+
+
+def test_the_world_as_measured_plays_the_models_of_the_2025_study():
+    chosen = changed(small(name="current-models"), {"worlds": "as-measured"})
+    played, study = simulator.run(chosen), simulator.run(small(name="as-measured"))
+    assert set(played.scenario.employers.judges) == set(LARGE)
+    assert set(played.shares["model"]) == {"human", *LARGE}
+    assert played.lifts.equals(study.lifts)
+
+
+def test_a_control_that_is_set_back_is_no_edit_unless_its_key_is_drawn():
+    overview, lock_in = map(simulator.load_scenario, ["overview", "lock-in"])
+    assert is_undone(overview, {"worlds": [",".join(overview.worlds)]}, "worlds")
+    assert not is_undone(overview, {"worlds": ["own-style"]}, "worlds")
+    strength = {"rounds": ["60"], "evidence.strength": ["1"]}
+    assert is_undone(lock_in, strength, "evidence.strength")
+    assert not is_undone(overview, strength, "evidence.strength")
 
 
 def test_a_start_belongs_to_one_policy():

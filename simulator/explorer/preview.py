@@ -1,0 +1,58 @@
+"""A provisional figure from the first markets of a comparison, while the others are played."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import pandas as pd
+
+from simulator.engine.execution import Run, Runner
+from simulator.explorer import figures
+from simulator.reporting.report import ReportFigure
+from simulator.scenario.schema import BASELINE, Scenario
+from simulator.studies.compare import Compare
+
+WORTH_A_PREVIEW = 5.0  # Seconds of work, by the engine's rough estimate.
+FIRST_REPLICATES = 2
+CAPTION = "Each thin line is one market, and a thick line is the median of the markets so far."
+
+
+def previews(study: Compare, runner: Runner) -> Iterator[tuple[str, ReportFigure]]:
+    """A caution and a figure, from more markets each time. The study itself needs them all."""
+    runs = [
+        replace(run, labels={"world": world, "arm": run.arm})
+        for world, part in study.parts.items()
+        for run in part.arm_runs()
+    ]
+    if _seconds_left(runs, runner) < WORTH_A_PREVIEW:
+        return
+    market = runs[0].scenario
+    stages = [_first(FIRST_REPLICATES, [run for run in runs if run.arm == BASELINE], market)]
+    for count in (market.replicates // 4, market.replicates // 2):
+        if count > FIRST_REPLICATES:
+            stages.append(_first(count, runs, market))
+    # After an interruption, it starts from the fullest stage that is finished.
+    finished = [at for at, stage in enumerate(stages) if not _seconds_left(stage, runner)]
+    for stage in stages[max(finished, default=0) :]:
+        rounds = runner.simulate(stage, only=["rounds"])["rounds"]
+        chart = ReportFigure("provisional", CAPTION, partial(figures.first_markets, rounds, market))
+        yield _caution(rounds, market, has_every_arm=len(stage) == len(runs)), chart
+
+
+def _first(count: int, runs: list[Run], market: Scenario) -> list[Run]:
+    """A scenario with fewer replicates would draw other assumptions, and so play other markets."""
+    return [replace(run, replicates=range(market.replicates)[:count]) for run in runs]
+
+
+def _seconds_left(runs: list[Run], runner: Runner) -> float:
+    jobs = (job for run in runs for job in run.jobs())
+    return sum(job.seconds() for job in jobs if job.key not in runner.finished)
+
+
+def _caution(rounds: pd.DataFrame, market: Scenario, has_every_arm: bool) -> str:
+    said = [f"Provisional: {rounds['replicate'].nunique()} of {market.replicates} replicates."]
+    if not has_every_arm:
+        said.append("The policies are still to come.")
+    if market.long_run:
+        said.append(f"These are the first {market.rounds:,} rounds of a longer run.")
+    return " ".join([*said, "The other markets may end differently, so wait for the answer."])
