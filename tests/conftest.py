@@ -1,3 +1,4 @@
+import asyncio
 import os
 import shutil
 from importlib import import_module
@@ -23,9 +24,9 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.fixture
-def browser():
-    """Headless Chromium, from CHROMIUM or the PATH."""
+@pytest.fixture(scope="session")
+def chromium():
+    """Headless Chromium, from CHROMIUM or the PATH, and Playwright's event loop."""
     from playwright.sync_api import sync_playwright
 
     names = (os.environ.get("CHROMIUM"), "chromium", "chromium-browser", "google-chrome")
@@ -33,9 +34,22 @@ def browser():
     if not path:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
-        yield chromium
-        chromium.close()
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+        loop = asyncio.get_running_loop()
+        yield browser, loop
+        asyncio._set_running_loop(loop)
+        browser.close()
+
+
+@pytest.fixture
+def browser(chromium):
+    """The session's Chromium, with no page of another test."""
+    browser, loop = chromium
+    asyncio._set_running_loop(loop)
+    yield browser
+    for context in browser.contexts:
+        context.close()
+    asyncio._set_running_loop(None)  # Or `asyncio.run` would refuse to start in later tests.
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -113,6 +113,19 @@ def test_pdfs_embed_truetype_however_they_are_saved(results):
         assert b"/FontFile2" in pdf and b"/Type3" not in pdf
 
 
+def test_a_saved_figure_keeps_its_labels_where_a_fresh_layout_puts_them(results):
+    for name in ("convergence", "lifts"):  # The second has a colour bar.
+        saved, fresh = results.plot(name), results.plot(name)
+        text = PdfReader(io.BytesIO(image(saved, "pdf"))).pages[0].extract_text()
+        assert saved.axes[0].get_xlabel() in text
+        for figure in (saved, fresh):
+            figure.draw_without_rendering()
+        for one, other in zip(saved.axes, fresh.axes, strict=True):
+            assert one.get_tightbbox().extents == pytest.approx(
+                other.get_tightbbox().extents, abs=3
+            )
+
+
 def test_a_new_title_replaces_ours_and_the_footnote_can_go(results):
     assert "Assumes" in results.plot().get_supxlabel()
     figure = results.plot("convergence", footnote=False)
@@ -157,15 +170,17 @@ def test_a_notebook_shows_the_findings_and_figures(results):
 @pytest.mark.slow
 def test_on_a_phone_all_fits_and_row_names_stay_and_a_memo_prints_alone(results, browser):
     wide = ReportTable("Wide", list("abcdefghi"), [["name", *["98% [96, 99]"] * 8]])
-    figure = results._report.figures[0]
+    first, figure = results._report.figures[:2]
     memo = [MemoSection("Advice", ["Mandate this rule. " * 170], wide, figure.name)]
-    report = replace(results._report, findings=["Yes."], figures=[figure], memo=memo)
+    report = replace(results._report, findings=["Yes."], figures=[first, figure], memo=memo)
     page = browser.new_page(viewport={"width": 360, "height": 700})
     page.set_content(report_files(report, results)["report.html"].decode())
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    picture = page.locator("img")
+    picture, other = page.locator("img").all()
     assert picture.bounding_box()["width"] < 360
     assert picture.evaluate("img => img.naturalWidth") < 1000  # It is laid out for a column.
+    assert other.bounding_box()["width"] > 600  # It keeps a readable size, and scrolls.
+    assert page.locator(".wide").evaluate("box => (box.scrollLeft = 200, box.scrollLeft)")
     assert page.locator(".scroll").first.evaluate("box => box.scrollWidth == box.clientWidth")
     page.set_viewport_size({"width": 640, "height": 700})  # Too wide for a list, so it scrolls.
     assert page.locator(".scroll").first.evaluate("box => (box.scrollLeft = 300, box.scrollLeft)")

@@ -1,9 +1,10 @@
 import math
-import shutil
+from dataclasses import replace
 
 import pytest
 
 import simulator
+from simulator.reporting.page import report_files
 from simulator.reporting.style import distinct
 from simulator.reporting.wording import cell
 from tests.helpers import CUT_OFF_TABLES, SAMPLES, finding, small
@@ -27,8 +28,10 @@ def test_numbers(numbers, text):
 
 
 def test_an_interval_that_spans_zero_is_not_called_an_effect():
+    played = simulator.compare(small(), "majority-vote")
+
     def sentence(low, high):
-        results = simulator.compare(small(), "majority-vote")
+        results = replace(played)  # A copy that has no report yet.
         is_quality = results.summary["metric"] == "hire_quality"
         results.summary.loc[is_quality, ["diff", "diff_low", "diff_high"]] = (
             (low + high) / 2,
@@ -105,10 +108,11 @@ def test_the_page_in_a_browser_needs_no_network_and_fits(tmp_path, browser):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("folder", ["decide", "format-1/more-tables/tipping"])
-def test_no_table_is_cut_off_on_a_phone(tmp_path, browser, folder):
-    simulator.report(shutil.copytree(SAMPLES / folder, tmp_path / "results"))
+def test_no_table_is_cut_off_on_a_phone(browser, folder):
+    results = simulator.load_results(SAMPLES / folder)
+    files = report_files(replace(results._report, figures=[]), results)
     page = browser.new_page(viewport={"width": 380, "height": 800})
-    page.goto((tmp_path / "results" / "report.html").as_uri())
+    page.set_content(files["report.html"].decode())
     page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
     assert page.locator(".scroll").count() >= 2 and page.evaluate(CUT_OFF_TABLES) == 0
 
