@@ -12,11 +12,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.helpers import free_port, is_listening, wait_for
+from tests.helpers import free_port, is_listening, start, wait_for
 
 ROOT = Path(__file__).parent.parent
 SMALL = "compare lock-in --set rounds=12 --set applicants.count=400 --replicates 3 --no-report"
-TURNS = 5
+TURNS = 3
 # A process each time, since importing matplotlib is part of what a report costs.
 DRAW = """
 import sys, time
@@ -57,14 +57,13 @@ def report_cost(release):
 def first_figure(home, browser):
     """Seconds from opening the page of a server that has just started."""
     port, page = free_port(), browser.new_page()
-    command = [sys.executable, "-m", "simulator", "explore", "--no-browser", "--port", str(port)]
-    with subprocess.Popen(command, cwd=home, stdout=subprocess.DEVNULL) as server:
+    with start("simulator", "explore", "--no-browser", "--port", port, cwd=home) as server:
         try:
             wait_for(lambda: is_listening(port))
-            start = time.perf_counter()
+            opened = time.perf_counter()
             page.goto(f"http://127.0.0.1:{port}")
             page.locator(".chart img").first.wait_for(timeout=300_000)
-            return time.perf_counter() - start
+            return time.perf_counter() - opened
         finally:
             server.kill()
             page.close()

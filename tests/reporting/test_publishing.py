@@ -114,16 +114,18 @@ def test_pdfs_embed_truetype_however_they_are_saved(results):
 
 
 def test_a_saved_figure_keeps_its_labels_where_a_fresh_layout_puts_them(results):
+    def places(figure):
+        labels = [label for axis in figure.axes for label in (axis.xaxis.label, axis.yaxis.label)]
+        parts = [*figure.axes, *(label for label in labels if label.get_text())]
+        return np.array([part.get_window_extent().extents for part in parts])
+
     for name in ("convergence", "lifts"):  # The second has a colour bar.
         saved, fresh = results.plot(name), results.plot(name)
         text = PdfReader(io.BytesIO(image(saved, "pdf"))).pages[0].extract_text()
         assert saved.axes[0].get_xlabel() in text
         for figure in (saved, fresh):
             figure.draw_without_rendering()
-        for one, other in zip(saved.axes, fresh.axes, strict=True):
-            assert one.get_tightbbox().extents == pytest.approx(
-                other.get_tightbbox().extents, abs=3
-            )
+        assert places(saved) == pytest.approx(places(fresh), abs=3)
 
 
 def test_a_new_title_replaces_ours_and_the_footnote_can_go(results):
