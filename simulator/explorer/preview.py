@@ -9,11 +9,12 @@ import pandas as pd
 from simulator.engine.execution import Run, Runner
 from simulator.explorer import figures
 from simulator.reporting.report import ReportFigure
+from simulator.scenario.draws import drawn_keys, place_in_range
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.compare import Compare
 
 WORTH_A_PREVIEW = 5.0  # Seconds of work, by the engine's rough estimate.
-FIRST_REPLICATES = 2
+STAGES = (2, 6, 18, 54)  # Replicates. Tripling makes each choice of them include the one before.
 CAPTION = "Each thin line is one market, and a thick line is the median of the markets so far."
 
 
@@ -26,11 +27,9 @@ def previews(study: Compare, runner: Runner) -> Iterator[tuple[str, ReportFigure
     ]
     if _seconds_left(runs, runner) < WORTH_A_PREVIEW:
         return
-    market = runs[0].scenario
-    stages = [_first(FIRST_REPLICATES, [run for run in runs if run.arm == BASELINE], market)]
-    for count in (market.replicates // 4, market.replicates // 2):
-        if count > FIRST_REPLICATES:
-            stages.append(_first(count, runs, market))
+    market = study.market
+    stages = [_sample(STAGES[0], [run for run in runs if run.arm == BASELINE], market)]
+    stages += [_sample(count, runs, market) for count in STAGES if count < market.replicates]
     # After an interruption, it starts from the fullest stage that is finished.
     finished = [at for at, stage in enumerate(stages) if not _seconds_left(stage, runner)]
     for stage in stages[max(finished, default=0) :]:
@@ -39,9 +38,19 @@ def previews(study: Compare, runner: Runner) -> Iterator[tuple[str, ReportFigure
         yield _caution(rounds, market, has_every_arm=len(stage) == len(runs)), chart
 
 
-def _first(count: int, runs: list[Run], market: Scenario) -> list[Run]:
-    """A scenario with fewer replicates would draw other assumptions, and so play other markets."""
-    return [replace(run, replicates=range(market.replicates)[:count]) for run in runs]
+def _sample(count: int, runs: list[Run], market: Scenario) -> list[Run]:
+    """Some of the runs' own replicates, evenly spaced from the lowest draws to the highest.
+
+    The first few might all draw a weak bias, and suggest that no world concentrates.
+    """
+    keys, total = drawn_keys(market), market.replicates
+
+    def height(replicate: int) -> float:
+        return sum(place_in_range(key, market.seed, replicate, total) for key in keys)
+
+    ranked = sorted(range(total), key=height)
+    chosen = {ranked[(2 * at + 1) * total // (2 * count)] for at in range(count)}
+    return [replace(run, replicates=sorted(chosen)) for run in runs]
 
 
 def _seconds_left(runs: list[Run], runner: Runner) -> float:
@@ -53,6 +62,8 @@ def _caution(rounds: pd.DataFrame, market: Scenario, has_every_arm: bool) -> str
     said = [f"Provisional: {rounds['replicate'].nunique()} of {market.replicates} replicates."]
     if not has_every_arm:
         said.append("The policies are still to come.")
+    if market.draws_keys:
+        said.append("Each market draws its own assumptions.")
     if market.long_run:
         said.append(f"These are the first {market.rounds:,} rounds of a longer run.")
     return " ".join([*said, "The other markets may end differently, so wait for the answer."])

@@ -8,6 +8,7 @@ from simulator.explorer import preview
 from simulator.explorer.memory import finished_jobs, remembering
 from simulator.market.metrics import LEADER
 from simulator.reporting.style import drawn
+from simulator.scenario.draws import place_in_range
 from simulator.studies.compare import Compare
 from tests.helpers import assert_same_tables, small
 
@@ -25,25 +26,26 @@ def study(monkeypatch):
     return Compare.given(scenario=small(MARKET, "overview"))
 
 
-def test_previews_show_the_first_markets_of_the_full_run_and_add_no_work(study):
+def test_previews_show_markets_of_the_full_run_and_add_no_work(study):
     runner, alone = Runner(1), Runner(1)
     cautions, charts = zip(*preview.previews(study, runner), strict=True)
     assert [text.split(".")[0] for text in cautions] == [
-        f"Provisional: {count} of 12 replicates" for count in (2, 3, 6)
+        f"Provisional: {count} of 12 replicates" for count in (2, 2, 6)
     ]
     assert ["policies are still to come" in text for text in cautions] == [True, False, False]
     results = study.results(runner)
     assert_same_tables(results.tables, Compare.given(scenario=study.scenario).results(alone).tables)
     assert runner.finished.keys() == alone.finished.keys()
     for panel, world in zip(drawn(charts[0].draw).axes, WORLDS, strict=True):
-        rows = results.world(world).rounds.query("arm == 'baseline' and replicate == 1")
+        rows = results.world(world).rounds.query("arm == 'baseline'")
+        markets = [list(own[LEADER]) for _, own in rows.groupby("replicate")]
         assert panel.get_title("left") == world
-        assert list(panel.lines[1].get_ydata()) == list(rows[LEADER])
+        assert all(list(line.get_ydata()) in markets for line in panel.lines[:2])
 
 
 def test_after_an_interruption_the_fullest_finished_preview_comes_at_once(study):
     def click_late(done, total, message):
-        if len(runner.finished) > 3 * 2 * len(WORLDS):
+        if len(runner.finished) > 2 * 2 * len(WORLDS):
             raise Click
 
     jobs = finished_jobs()
@@ -52,7 +54,17 @@ def test_after_an_interruption_the_fullest_finished_preview_comes_at_once(study)
     assert jobs.items().keys() == runner.finished.keys()
     with remembering(jobs, lambda *_: pytest.fail("played again")) as runner:
         caution, _ = next(preview.previews(study, runner))
-    assert "3 of 12" in caution
+    assert "2 of 12" in caution and "still to come" not in caution
+
+
+def test_the_first_preview_has_a_low_draw_and_a_high_one(study):
+    market = simulator.load_scenario(study.market, {"uncertain": ["applicants.intensity"]})
+    runner = Runner(1)
+    next(preview.previews(study := Compare.given(scenario=market), runner))
+    jobs = study.parts["own-style"].arm_runs()[0].jobs()
+    played = [job.replicate for job in jobs if job.key in runner.finished]
+    low, high = sorted(place_in_range("applicants.intensity", market.seed, n, 12) for n in played)
+    assert low < 1 / 3 and high > 2 / 3
 
 
 def test_a_quick_run_has_no_preview():
