@@ -123,9 +123,9 @@ def test_a_saved_figure_keeps_its_labels_where_a_fresh_layout_puts_them(results)
         saved, fresh = results.plot(name), results.plot(name)
         text = PdfReader(io.BytesIO(image(saved, "pdf"))).pages[0].extract_text()
         assert saved.axes[0].get_xlabel() in text
-        for figure in (saved, fresh):
-            figure.draw_without_rendering()
-        assert places(saved) == pytest.approx(places(fresh), abs=3)
+        with style.house_style():
+            saved.draw_without_rendering(), fresh.draw_without_rendering()
+            assert places(saved) == pytest.approx(places(fresh), abs=3)
 
 
 def test_a_new_title_replaces_ours_and_the_footnote_can_go(results):

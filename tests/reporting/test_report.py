@@ -40,18 +40,24 @@ def test_an_interval_that_spans_zero_is_not_called_an_effect():
         )
         return finding(results, "policy")
 
-    assert "quality of hires" not in sentence(-0.3, 0.01)
-    assert "quality of hires" in sentence(-0.3, -0.1).partition("worse on")[2]
-    assert "quality of hires" in sentence(0.1, 0.3).partition("worse on")[0]
+    unclear = sentence(-0.3, 0.01)
+    assert "no clear difference to the quality of hires" in unclear
+    assert unclear.count("quality of hires") == 1
+    assert "quality of hires by -0.20" in sentence(-0.3, -0.1)
+    assert "quality of hires by +0.20" in sentence(0.1, 0.3)
 
 
 @pytest.mark.parametrize(
-    ("name", "words"),
-    [("lock-in", "own style"), ("as-measured", "as measured"), ("no-bias", "no bias")],
+    ("name", "said", "noted"),
+    [
+        ("lock-in", "own style", "own style"),
+        ("as-measured", "as measured", "as measured"),
+        ("no-bias", "no judge favours any writer", "no bias"),
+    ],
 )
-def test_the_first_assumption_and_the_figure_name_the_hypothesis(name, words):
+def test_the_first_assumption_and_the_figure_name_the_hypothesis(name, said, noted):
     results = simulator.run(small(name=name))
-    assert words in results.assumptions[0] and words in results.plot().get_supxlabel()
+    assert said in results.assumptions[0] and noted in results.plot().get_supxlabel()
 
 
 @pytest.mark.slow
