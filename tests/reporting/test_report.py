@@ -1,9 +1,10 @@
 import math
-import shutil
+from dataclasses import replace
 
 import pytest
 
 import simulator
+from simulator.reporting.page import report_files
 from simulator.reporting.style import distinct
 from simulator.reporting.wording import cell
 from tests.helpers import CUT_OFF_TABLES, SAMPLES, finding, small
@@ -27,8 +28,10 @@ def test_numbers(numbers, text):
 
 
 def test_an_interval_that_spans_zero_is_not_called_an_effect():
+    played = simulator.compare(small(), "majority-vote")
+
     def sentence(low, high):
-        results = simulator.compare(small(), "majority-vote")
+        results = replace(played)  # A copy that has no report yet.
         is_quality = results.summary["metric"] == "hire_quality"
         results.summary.loc[is_quality, ["diff", "diff_low", "diff_high"]] = (
             (low + high) / 2,
@@ -37,18 +40,24 @@ def test_an_interval_that_spans_zero_is_not_called_an_effect():
         )
         return finding(results, "policy")
 
-    assert "quality of hires" not in sentence(-0.3, 0.01)
-    assert "quality of hires" in sentence(-0.3, -0.1).partition("worse on")[2]
-    assert "quality of hires" in sentence(0.1, 0.3).partition("worse on")[0]
+    unclear = sentence(-0.3, 0.01)
+    assert "no clear difference to the quality of hires" in unclear
+    assert unclear.count("quality of hires") == 1
+    assert "quality of hires by -0.20" in sentence(-0.3, -0.1)
+    assert "quality of hires by +0.20" in sentence(0.1, 0.3)
 
 
 @pytest.mark.parametrize(
-    ("name", "words"),
-    [("lock-in", "own style"), ("as-measured", "as measured"), ("no-bias", "no bias")],
+    ("name", "said", "noted"),
+    [
+        ("lock-in", "own style", "own style"),
+        ("as-measured", "as measured", "as measured"),
+        ("no-bias", "no judge favours any writer", "no bias"),
+    ],
 )
-def test_the_first_assumption_and_the_figure_name_the_hypothesis(name, words):
+def test_the_first_assumption_and_the_figure_name_the_hypothesis(name, said, noted):
     results = simulator.run(small(name=name))
-    assert words in results.assumptions[0] and words in results.plot().get_supxlabel()
+    assert said in results.assumptions[0] and noted in results.plot().get_supxlabel()
 
 
 @pytest.mark.slow
@@ -105,10 +114,11 @@ def test_the_page_in_a_browser_needs_no_network_and_fits(tmp_path, browser):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("folder", ["decide", "format-1/more-tables/tipping"])
-def test_no_table_is_cut_off_on_a_phone(tmp_path, browser, folder):
-    simulator.report(shutil.copytree(SAMPLES / folder, tmp_path / "results"))
+def test_no_table_is_cut_off_on_a_phone(browser, folder):
+    results = simulator.load_results(SAMPLES / folder)
+    files = report_files(replace(results._report, figures=[]), results)
     page = browser.new_page(viewport={"width": 380, "height": 800})
-    page.goto((tmp_path / "results" / "report.html").as_uri())
+    page.set_content(files["report.html"].decode())
     page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
     assert page.locator(".scroll").count() >= 2 and page.evaluate(CUT_OFF_TABLES) == 0
 
