@@ -1,8 +1,8 @@
 """What a report consists of, whether it goes to a terminal, a page or the explorer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 
 @dataclass(frozen=True)
@@ -12,6 +12,23 @@ class ReportTable:
     rows: list[list[str]]
     note: str = ""
     is_open: bool = True  # Otherwise the page folds it away.
+
+    @classmethod
+    def of(
+        cls,
+        title: str,
+        rows: Any,
+        columns: Mapping[str, str | Callable[[Any], Any]],
+        note: str = "",
+        is_open: bool = True,
+    ) -> Self:
+        """From a DataFrame or any rows. Each heading has a key of the row, or a function of it."""
+        rows = rows.to_dict("records") if hasattr(rows, "to_dict") else rows
+        cells = [
+            [str(row[cell] if isinstance(cell, str) else cell(row)) for cell in columns.values()]
+            for row in rows
+        ]
+        return cls(title, list(columns), cells, note, is_open)
 
 
 @dataclass(frozen=True)
