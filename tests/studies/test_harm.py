@@ -7,7 +7,7 @@ import simulator
 from tests.helpers import FROZEN, LARGE, played, small, with_policy
 
 FAST = {"applicants.revision_rate": 0.5, "employers.revision_rate": 0.5}
-REMOVES_ALL = {"kind": "steering", "removes": 1, "validity_cost": 0}
+REMOVES_ALL = {"kind": "steering", "removes": 1, "spillover": 1, "validity_cost": 0}
 
 
 def level(table, metric, arm="baseline", column="mean"):

@@ -14,7 +14,7 @@ import simulator
 
 MODELS = ["a", "b", "c", "d"]
 WRITERS = [*MODELS, "human"]
-WORDING = 0.446
+WORDING = 0.239
 
 
 def judgements(lifts, items, rng):

@@ -21,7 +21,9 @@ MODELS = {
 TRUTH = {("writer", name): MODELS[name]["writer_effect"] for name in ("ada", "bo", "cy")}
 TRUTH |= {("self", "ada"): 0.8, ("self", "bo"): 0, ("self", "cy"): -0.5}
 TRUTH |= {("first", "ada"): 0, ("first", "bo"): 0.6, ("first", "cy"): 0, ("first", "critic"): -0.3}
-TABLE = simulator.load_scenario("as-measured", {"models": MODELS}).model_table()
+TABLE = simulator.load_scenario(
+    "as-measured", {"models": MODELS, "evidence.unmeasured_taste": 0}
+).model_table()
 
 
 def planted(items=150, seed=1, writers=("human", "ada", "bo", "cy")):
@@ -163,7 +165,7 @@ def test_what_the_design_confounds_gets_no_number_but_the_market_keeps_their_sum
     scenario = simulator.load_scenario(tmp_path / "out" / "scenario.toml")
     table = scenario.model_table()
     assert table.unknown[1, 2] and table.unknown[2, 1] and not table.unknown[1, 1]
-    assert table.lift[1, 1] == pytest.approx(0.446 * 2**0.5 * stats.norm.ppf(0.9), abs=1e-5)
+    assert table.lift[1, 1] == pytest.approx(0.239 * 2**0.5 * stats.norm.ppf(0.9), abs=1e-5)
 
 
 @pytest.mark.slow
@@ -227,7 +229,7 @@ def test_a_lift_is_as_certain_as_the_log_makes_it(fit, tmp_path):
     scenario = simulator.load_scenario(tmp_path / "out" / "scenario.toml")
     own = row(lift_table(scenario, ["baseline"]), judge="x", writer="x")
     se = 2**0.5 * (0.9 * 0.1 / 500) ** 0.5 / stats.norm.pdf(stats.norm.ppf(0.9))
-    assert own["high"] - own["lift"] == pytest.approx(1.96 * 0.446 * se, rel=0.002)
+    assert own["high"] - own["lift"] == pytest.approx(1.96 * 0.239 * se, rel=0.002)
 
     keys = parse_vary(["models.x.measured_lifts.x", "models.x.measured_lifts.y"], scenario)
     parts = unknowns(scenario, ["baseline"], keys)

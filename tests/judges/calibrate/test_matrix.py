@@ -48,9 +48,9 @@ def test_counts_give_intervals(read):
 
 
 def test_win_rates_pass_through_wording_and_lifts_do_not(read, market):
-    text, halved = "judge,x,y\nx,0.8,0.5\ny,0.6,0.7", {"evidence.wording": 0.223}
+    text, halved = "judge,x,y\nx,0.8,0.5\ny,0.6,0.7", {"evidence.wording": 0.239 / 2}
     rates, lifts = (read(text, kind, reference="human") for kind in ("win-rate", "lift"))
-    own = 0.446 * 2**0.5 * probit(0.8)
+    own = 0.239 * 2**0.5 * probit(0.8)
     assert row(rates.lifts, judge="x", writer="x")["lift"] == pytest.approx(own)
     assert market(rates, halved).model_table().lift[1, 1] == pytest.approx(own / 2, abs=1e-5)
     assert market(lifts, halved).model_table().lift[1].tolist() == pytest.approx([0, 0.8, 0.5])

@@ -24,7 +24,7 @@ def table(change=None):
 def test_a_pairwise_log_gives_each_judge_its_own_cells(fit, market):
     lifts = np.array([[0.9, 0.2, -0.3], [1.2, 0.7, 0.5], [0.3, 1.0, 0.4]])
     rows = [
-        (judge, other, 10_000, round(10_000 * special.ndtr((own[j] - own[w]) / 0.446 / 2**0.5)))
+        (judge, other, 10_000, round(10_000 * special.ndtr((own[j] - own[w]) / 0.239 / 2**0.5)))
         for j, (judge, own) in enumerate(zip("abc", np.pad(lifts, ((0, 0), (0, 1))), strict=True))
         for w, other in enumerate(["a", "b", "c", "human"])
         if w != j
@@ -76,10 +76,7 @@ def test_leniency_is_measured_on_one_scale_only(fit, market, writers):
     results, truth = fit(log), added + zero - zero.mean()
     found = results.judges.set_index("judge").loc[planted.JUDGES]
     assert found["leniency"].tolist() == pytest.approx(truth.tolist(), abs=0.12)
-    played = market(results).model_table()
-    assert played.leniency[played.indexes(planted.JUDGES)] == pytest.approx(
-        found["leniency"].values
-    )
+    assert not market(results).model_table().leniency.any()  # It is reported, and not played.
     log.loc[log["judge"] == planted.JUDGES[0], "score"] *= 10
     assert fit(log).judges["leniency"].isna().all()
 
@@ -89,10 +86,10 @@ def test_the_bundled_replication_has_the_published_cells():
     scenario = simulator.load_scenario("current-models", keys)
     lifts = lift_table(scenario, ["baseline", "p"])
     assert row(lifts, judge="claude-haiku-5.5", writer="claude-haiku-5.5")["lift"] == pytest.approx(
-        0.96, abs=0.01
+        0.96 * 0.239 / 0.446, abs=0.01
     )
     assert row(lifts, judge="llama-3.3-70b", writer="gemini-4-hydrogen")["lift"] == pytest.approx(
-        1.78, abs=0.01
+        1.78 * 0.239 / 0.446, abs=0.01
     )
     assert set(lifts["status"]) == {"measured", "reference"} and own_text_edge(scenario)[1] > 0
 

@@ -22,8 +22,8 @@ STILL = FROZEN | {
     "models.gpt-4o-mini.price": 0.001,
     "models.deepseek-v3.price": 0.05,
 }
-CHEAP = {"kind": "rewrite", "model": "gpt-4o-mini"}
-DEAR = {"kind": "rewrite", "model": "deepseek-v3"}
+CHEAP = {"kind": "rewrite", "model": "gpt-4o-mini", "style_kept": 0}
+DEAR = {"kind": "rewrite", "model": "deepseek-v3", "style_kept": 0}
 PROMPT = {"kind": "prompt"}
 LARGE_PANEL = {"kind": "panel", "judges": ["gpt-4o", "llama-3.3-70b", "deepseek-v3"]}
 FAIR = "human_penalty<=0.05"
@@ -155,7 +155,7 @@ def test_a_users_policy_is_judged_on_a_metric_of_its_own():
 
     results = decide({"mine": {"kind": "counting"}}, "audits>=8")
     assert recommended(results) == ["mine"]
-    assert results.efficacy["holds"].tolist() == [False, True, True]  # 5, 8 and 9 of 10 employers.
+    assert results.efficacy["holds"].tolist() == [False, True]  # 5 and 8 of 10 employers.
     assert "needs about 75% of those covered" in memo(results, "How well it must work")
 
 
@@ -186,7 +186,7 @@ def test_a_stored_folder_opens_with_its_memo_and_figure():
         ({"target": "pass_rate>=0.8", "policy": "prompt"}, "no value in any"),
         ({"policy": "release"}, "nobody can mandate"),
         ({"world": "own-stile"}, "own-style"),
-        ({"world": "own-style", "overrides": ["evidence.strength=2"]}, "as-given"),
+        ({"world": "own-style", "overrides": ["evidence.cross_model=1"]}, "as-given"),
         ({"rule": "imitat"}, "imitate"),
         ({"require": 80}, "80% as 0.8"),
         ({"polish": "0.5:0.2"}, "range"),

@@ -76,10 +76,10 @@ def test_polish_changes_no_score_and_takes_its_share_of_what_other_judges_give()
     scenario = small({"evidence.strength": 0.5}, "as-measured")
     before = scenario.model_table()
     after = with_polish(scenario, 0.4, ["baseline"]).model_table()
-    gpt, *others = large = before.indexes(LARGE)
+    gpt, *_ = large = before.indexes(LARGE)
     in_use = np.ix_(large, [0, *large])
     assert (after.lift + after.polish)[in_use] == pytest.approx(before.lift[in_use])
-    assert after.polish[gpt] == pytest.approx(0.4 * before.lift[others, gpt].mean())
+    assert after.polish[gpt] == pytest.approx(0.4 * before.peers.shared_taste(before.lift)[gpt])
     assert after.polish[gpt] > 0.1 and after.polish[0] == 0
 
 
@@ -89,8 +89,8 @@ def test_calibrated_models_take_the_places_of_those_that_policies_name(file):
     market, replaced = under(hypothesis, small(name="mitigations"), [])
     theirs = simulator.load_scenario(CALIBRATED / "scenario.toml")
     assert hypothesis.name == "calibrate" and CALIBRATED / "evidence.toml" in files
-    assert list(replaced) == LARGE and set(replaced.values()) == set(theirs.employers.judges)
-    assert market.policies["peer-vote"].judges == list(replaced.values())
+    assert list(replaced) == LARGE[:2] and set(replaced.values()) == set(theirs.employers.judges)
+    assert market.policies["peer-vote"].judges == [*replaced.values(), LARGE[2]]
     assert market.policies["subsidy"].writer == replaced["llama-3.3-70b"]
     table, known = market.model_table(), len(theirs.model_names())
     assert table.lift[:known, :known] == pytest.approx(theirs.model_table().lift)

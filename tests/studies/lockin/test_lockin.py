@@ -105,7 +105,10 @@ def test_a_writer_that_is_no_judge_can_dominate():
 
 @pytest.mark.slow
 def test_a_plural_verdict_says_when_one_model_does_the_screening():
-    rewrite = {"policies": {"p": {"kind": "rewrite", "model": "gpt-4o"}}, "replicates": 8}
+    rewrite = {
+        "policies": {"p": {"kind": "rewrite", "model": "gpt-4o", "style_kept": 0}},
+        "replicates": 8,
+    }
     results = simulator.lockin(small(QUICK | rewrite | {"rounds": 80}), knockouts=False, workers=1)
     found = row(results.verdicts, arm="p")
     assert (found["verdict"], found["screening"]) == ("plural", "concentrated")

@@ -54,8 +54,8 @@ def test_sensitivity_finds_the_key_that_matters_and_not_one_that_cannot(tmp_path
 
 
 def test_a_key_without_a_range_is_not_called_unknown():
-    with pytest.raises(simulator.InputError, match=r"write evidence\.strength=LOW:HIGH"):
-        simulator.sensitivity(small(), vary="evidence.strength")
+    with pytest.raises(simulator.InputError, match=r"write employers\.human_validity=LOW:HIGH"):
+        simulator.sensitivity(small(), vary="employers.human_validity")
 
 
 def test_a_small_sample_is_warned_of():
@@ -100,6 +100,9 @@ def test_a_manifest_does_not_draw_a_key_that_its_release_did_not_know(tmp_path):
         "applicants.rule": "logit",
         "employers.rule": "score-chasing",
         "applicants.job_fit": 0,
+        "evidence.unmeasured_taste": 0,
+        "evidence.strength": 1,
+        "policies.steering.spillover": 1,
     }
     stored = simulator.sensitivity(
         scenario, "steering", overrides={key: 0.1} | as_then, out=tmp_path, **sizes

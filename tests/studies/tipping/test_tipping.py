@@ -27,10 +27,11 @@ QUICK = {
 LLAMA = "llama-3.3-70b"
 
 
-def ending(winners, control_share=0.3, control_leader=None):
+def ending(winners, control_share=0.3, control_leader=None, control_is_open=False):
     """How a replicate ends if each start is won by this model, and the markets that it played."""
     starts = events.Event("lock-in").starts(small())
-    steps, played = events.Event("lock-in").steps(starts), 0
+    trial = events.Trial(starts, "baseline", 0, "final", control_is_open=lambda: control_is_open)
+    steps, played = events.Event("lock-in").steps(trial), 0
     wanted = next(steps)
     try:
         while True:
@@ -38,7 +39,7 @@ def ending(winners, control_share=0.3, control_leader=None):
             wanted = steps.send(
                 {
                     start: winners[list(starts).index(start)]
-                    if market.evidence.strength
+                    if not market.evidence.control
                     else (control_leader or start if control_share > 0.5 else NO_MAJORITY)
                     for start, market in wanted.items()
                 }
@@ -50,6 +51,7 @@ def ending(winners, control_share=0.3, control_leader=None):
 def test_lock_in_means_that_history_picks_the_winner():
     first, second, third = events.Event("lock-in").starts(small())
     assert ending([first, second, first]) == ("lock-in", 4)
+    assert ending([first, second, first], control_is_open=True) == ("lock-in", 2)
     assert ending([first, first, third]) == ("lock-in", 5)
     assert ending([first, first, first]) == (events.ONE_WINNER, 3)
     assert ending([second, first, third]) == (events.ONE_HOLDER, 2)
@@ -126,7 +128,7 @@ def test_the_default_search_and_its_figure():
     chances, measured, intensities = results.plot().axes
     assert {"measured in real data", "this scenario"} == {text.get_text() for text in chances.texts}
     assert len(intensities.texts) == 7 and intensities.get_xlabel().startswith("Own-text edge")
-    assert len(measured.texts) == 11 and results.edges["source"].notna().all()
+    assert len(measured.texts) == 12 and results.edges["source"].notna().all()
     assert results.edges.iloc[1:][["low", "high", "about"]].notna().all(axis=None)
 
 
