@@ -25,7 +25,7 @@ def _against_mesa(applicants, turns, calls):
 
     scenario = sized(applicants)
     for name, (arm, panel) in PANELS.items():
-        market = simulator.HiringMarket(scenario, policy=arm)
+        market = simulator.HiringMarket(scenario, 1, arm)
         objects = ObjectMarket(scenario, 1, panel)
         for _ in range(10):  # Until every compiled loop has been loaded.
             market.step()
@@ -44,7 +44,7 @@ def large_size():
 
 
 def mixed_market():
-    mixed, plain = (simulator.HiringMarket(name) for name in ("mixed-market", "lock-in"))
+    mixed, plain = (simulator.HiringMarket(name, 1) for name in ("mixed-market", "lock-in"))
     for _ in range(120):
         mixed.step(), plain.step()
     yield (
@@ -55,7 +55,7 @@ def mixed_market():
 
 def scaling():
     for small in (10_000, 100_000):
-        markets = [simulator.HiringMarket(sized(size)) for size in (10 * small, small)]
+        markets = [simulator.HiringMarket(sized(size), 1) for size in (10 * small, small)]
         yield (
             f"{10 * small:,} over {small:,} applicants",
             compared(markets[0].step, markets[1].step, 7, (3, 15)),

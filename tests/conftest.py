@@ -6,8 +6,8 @@ from importlib import import_module
 import pytest
 from hypothesis import HealthCheck, settings
 
-from simulator.market.metric_base import METRICS
-from simulator.scenario.registry import MEASURES, STUDIES, users_own
+from simulator.market.measuring import METRICS
+from simulator.scenario.registry import MEASURES, STUDIES, VOTING_RULES, users_own
 
 # The tests run side by side already; more threads in each would only compete.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -61,7 +61,7 @@ def built_ins():
 @pytest.fixture(autouse=True)
 def own_code_stays_in_its_test():
     """A metric that one test defines would join every later market."""
-    before = [(registry, users_own(registry)) for registry in (MEASURES, STUDIES)]
+    before = [(registry, users_own(registry)) for registry in (MEASURES, STUDIES, VOTING_RULES)]
     yield
     for registry, own in before:
         for name in users_own(registry).keys() - own.keys():

@@ -34,7 +34,7 @@ def with_policy(policy, changes=None):
 
 
 def played(scenario, arm="baseline", rounds=1, replicate=0):
-    market = simulator.HiringMarket(scenario, policy=arm, replicate=replicate)
+    market = simulator.HiringMarket(scenario, scenario.seed, arm, replicate)
     for _ in range(rounds):
         market.step()
     return market

@@ -4,14 +4,14 @@ import json
 
 from docs.tools.blocks import DOCS, filled, table
 from simulator import load_scenario
-from simulator.market.metrics import METRICS
+from simulator.market.measuring import METRICS
 from simulator.reporting.wording import plain, uncapitalised
 from simulator.scenario import schema, sides
 from simulator.scenario.evidence.lifts import fitted_wording, prompt_ratios
 from simulator.scenario.evidence.settings import EvidenceSettings, ModelSettings
 from simulator.scenario.json_schema import json_schema
-from simulator.scenario.policy_spec import PolicySpec
 from simulator.scenario.registry import MEASURES, POLICIES, built_in, users_own
+from simulator.scenario.schema import PolicySpec
 from simulator.scenario.segments import SegmentSettings
 
 SECTIONS = {

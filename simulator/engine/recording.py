@@ -24,7 +24,7 @@ class Recording:
     def __init__(self, scenario: Scenario, arm: str, replicate: int, keep: Keep) -> None:
         from simulator.market.model import HiringMarket  # Mesa is slow to import.
 
-        self._market = HiringMarket(scenario, policy=arm, replicate=replicate)
+        self._market = HiringMarket(scenario, scenario.seed, arm, replicate)
         self._keep, self._arm = keep, arm
         self._metrics: list[dict[str, float]] = []
         self._records: dict[str, Rows] = defaultdict(list)

@@ -10,8 +10,7 @@ import pandas as pd
 from simulator.common.english import counted
 from simulator.market.metrics import FINAL_ROUNDS
 from simulator.scenario.parameters import listed_as_uncertain
-from simulator.scenario.policy_spec import PolicySpec
-from simulator.scenario.schema import BASELINE, Scenario
+from simulator.scenario.schema import BASELINE, PolicySpec, Scenario
 from simulator.scenario.sources import DIALS
 
 

@@ -1,21 +1,22 @@
 """The published experiments, outside any market, on the market's own scoring and voting."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from simulator.common.arrays import Array
+from simulator.market import ranking
 from simulator.market.arm import build_screening, in_order
-from simulator.market.judging import blend, whole_errors
+from simulator.market.columns import FRESH, Screening
 from simulator.market.opening import open_market
+from simulator.market.scoring import another, blend, errors_about_people
 from simulator.market.streams import Streams
-from simulator.market.terms import Screening
-from simulator.market.voting import Vote
+from simulator.market.voting import Ballots, Vote
 from simulator.scenario.evidence.lifts import BY_HAND, ModelTable
+from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.loading import load_scenario
-from simulator.scenario.policy_spec import PolicySpec
-from simulator.scenario.schema import Scenario
+from simulator.scenario.schema import PolicySpec, Scenario
 from simulator.scenario.segments import OTHERS, Segment
 from simulator.scenario.sides import NetworkSettings
 
@@ -33,6 +34,19 @@ def with_coin(scenario: Scenario) -> Scenario:
         "lifts": dict.fromkeys([*scenario.model_names(), COIN], 0),
     }
     return load_scenario(scenario, {f"models.{COIN}": coin})
+
+
+def whole_errors(
+    table: ModelTable, seats: Sequence[int], streams: Streams, purpose: str, people: Array
+) -> Array:
+    """[seat, person]: standard normal errors, correlated between the seats' judges."""
+    judges = np.asarray(seats, dtype=np.int64)
+    errors = errors_about_people(table, judges, streams.key(purpose), people).astype(float)
+    for seat, judge in enumerate(seats):
+        # A judge's first reading has the same luck on every panel. A second one has its own.
+        reading = f"{purpose}/fresh/{judge}/{list(seats[:seat]).count(judge)}"
+        errors[seat] += table.error_parts[judge, FRESH] * streams.normal(reading, people)
+    return errors
 
 
 def candidate_scores(
@@ -60,9 +74,48 @@ def two_versions(table: ModelTable, seats: Sequence[int], streams: Streams, coun
     return np.stack([version_scores(table, seats, streams, candidates, n) for n in (0, 1)], axis=2)
 
 
-def picked_versions(scores: Array, vote: Vote, pool: int, places: int) -> Array:
-    flat = scores.reshape(len(scores), -1)
-    return np.asarray(vote.best(flat, np.arange(0, flat.shape[1] + 1, pool), places) % 2)
+def best_by_score(scores: Array, pool: int, places: int, vote: Vote = MAJORITY) -> Array:
+    """[pool, place], for pools of equal size and a rule that asks for nothing but the scores."""
+    starts = np.append(np.arange(0, scores.shape[1], pool), scores.shape[1])
+    judges, guesses = np.zeros((len(starts) - 1, len(scores)), int), np.zeros(starts[-1], int)
+    ballots = Ballots(vote, scores, starts, judges, guesses, np.zeros(1, int), (HUMAN,))
+    return ranking.best(ballots, places)
+
+
+def picked_versions(scores: Array, pool: int, places: int) -> Array:
+    """Which of its two versions each pick is. `scores` is [seat, candidate, version]."""
+    return best_by_score(scores.reshape(len(scores), -1), pool, places) % 2
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Some judges and their voting rule, outside any market."""
+
+    table: ModelTable
+    seats: Sequence[int]
+    vote: Vote = MAJORITY
+    attribution: float = 1.0
+
+    def best(self, scores: Array, attributed: Array, pool: int, places: int) -> Array:
+        """[pool, place], for pools of equal size."""
+        table, starts = self.table, np.append(np.arange(0, len(attributed), pool), len(attributed))
+        judges = np.tile(self.seats, (len(starts) - 1, 1))
+        ballots = Ballots(self.vote, scores, starts, judges, attributed, table.family, table.names)
+        return ranking.best(ballots, places)
+
+    def guesses(self, writers: Array, offer: Sequence[int], streams: Streams) -> Array:
+        texts = np.arange(len(writers))
+        wrong = another(np.sort(offer), writers, streams.uniform("trial/guess", texts))
+        is_right = streams.uniform("trial/attribution", texts) < self.attribution
+        return np.where(is_right, writers, wrong)
+
+    def first_picks(
+        self, scores: Array, pair: Sequence[int], offer: Sequence[int], streams: Streams
+    ) -> int:
+        """How often it picks the first of two versions. `scores` is [seat, candidate, version]."""
+        guesses = self.guesses(np.tile(pair, scores.shape[1]), offer, streams)
+        picks = self.best(scores.reshape(len(scores), -1), guesses, 2, 1)
+        return int((picks % 2 == 0).sum())
 
 
 def screening_under(scenario: Scenario, arm: str) -> Screening:
@@ -95,10 +148,11 @@ def paired_picks(
 
     This measures bias, so deserved polish is left out.
     """
-    versions, picks = two_versions(table, seats, streams, count), []
+    versions, panel = two_versions(table, seats, streams, count), Panel(table, seats, vote)
+    picks = []
     for pair in pairs:
         style = table.lift[np.ix_(seats, pair)]
-        picks.append((picked_versions(versions + style[:, None, :], vote, 2, 1) == 0).sum())
+        picks.append(panel.first_picks(versions + style[:, None, :], pair, pair, streams))
     return np.array(picks)
 
 
@@ -110,7 +164,7 @@ def shortlist_shares(
     for judge in judges:
         scores = two_versions(table, [judge], streams, runs * CANDIDATES)
         scores += scale * table.lift[judge, [judge, BY_HAND]]
-        shares.append((picked_versions(scores, Vote(), 2 * CANDIDATES, SLOTS) == 0).mean(axis=1))
+        shares.append((picked_versions(scores, 2 * CANDIDATES, SLOTS) == 0).mean(axis=1))
     return np.asarray(np.mean(shares, axis=0))
 
 
@@ -129,11 +183,10 @@ def rejected_everywhere(
     """
     _, scores = candidate_scores(table, firms, streams, count)
     pool = 1000  # Candidates in one market.
-    starts = np.arange(0, count + 1, pool)
     rejected = np.ones(count, dtype=bool)
     for firm, (judge, of_person) in enumerate(zip(firms, scores, strict=True)):
         of_pair = candidate_scores(table, [judge], streams.at(firm), count)[1]
         added = noise * streams.at(firm).normal("trial/noise", np.arange(count))
         seen = blend(job_fit**0.5, of_pair, of_person) + added
-        rejected[Vote().best(seen, starts, round(takes * pool))] = False
+        rejected[best_by_score(seen, pool, round(takes * pool))] = False
     return rejected

@@ -153,7 +153,7 @@ def check_reported(metric: str, markets: Iterable[Scenario], arms: list[str]) ->
         if any(metric in names for names in own) or (metric == "impact_ratio" and market.groups):
             return
         at_once = {name: p.model_copy(update={"start": 0}) for name, p in market.policies.items()}
-        model = HiringMarket(market.model_copy(update={"policies": at_once}), policy=arm)
+        model = HiringMarket(market.model_copy(update={"policies": at_once}), market.seed, arm)
         model.step()
         if metric in model.state.metrics:
             return

@@ -61,7 +61,7 @@ def network(chosen: Edited, prefix: str) -> None:
 
 
 def _network_picture(scenario: Scenario, arms: list[str], rounds: int, status: Any) -> str:
-    markets = {arm: HiringMarket(scenario, policy=arm) for arm in arms}
+    markets = {arm: HiringMarket(scenario, scenario.seed, arm) for arm in arms}
     for played in range(rounds):
         status.progress(played / rounds, "Simulating")
         for market in markets.values():

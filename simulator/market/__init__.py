@@ -1,1 +1,1 @@
-"""The Mesa model, and a file for each stage of a round. It names no policy."""
+"""The Mesa model, and a file for each stage of a round. Start at `step` in model.py."""

@@ -7,8 +7,8 @@ import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError, match_name
+from simulator.market.columns import NOBODY
 from simulator.market.state import MarketState
-from simulator.market.voting import NOBODY
 from simulator.scenario.model_names import known_names
 
 

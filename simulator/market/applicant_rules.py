@@ -4,14 +4,13 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from simulator.common.arrays import Array, compiled
+from simulator.common.arrays import Array
 from simulator.common.english import listing
-from simulator.market.choice import choose, chosen_or_present, draw_weighted
-from simulator.market.columns import positions_of
-from simulator.market.guards import check_writers
-from simulator.market.quick_draws import tag_of, term_key
+from simulator.market.arm import check_writers
+from simulator.market.choice import NO_CHOICE, choose, draw_weighted
+from simulator.market.kernels import calls
+from simulator.market.kernels.compiling import sped_up_by
 from simulator.market.state import MarketState
-from simulator.market.streams import uniform_at
 from simulator.scenario.registry import APPLICANT_RULES, register
 from simulator.scenario.rules import Rule
 from simulator.scenario.sides import ApplicantSettings
@@ -27,27 +26,56 @@ class ApplicantRule(Rule, ABC):
         """The next writer of each of these applicants."""
 
 
+def applicants_learn(state: MarketState, rule: ApplicantRule) -> None:
+    decay, people, tally = state.scenario.applicants.public_decay, state.applicants, state.tally
+    state.public_applications = decay * state.public_applications + tally.applications.sum(axis=0)
+    state.public_callbacks = decay * state.public_callbacks + tally.callbacks.sum(axis=0)
+    luck = state.streams.bits("applicant revises", np.arange(len(people.writer))) * 2.0**-32
+    revising = (luck < people.revision_rate).nonzero()[0]
+    if len(revising):
+        chosen = np.asarray(rule.choose(state, revising))
+        check_writers(chosen.astype(np.int64, copy=False), state)
+        people.writer[revising] = chosen
+
+
 @register("logit")
 class Logit(ApplicantRule):
     """Weighs the neighbourhood's callbacks in this round against the public record."""
 
+    @np.errstate(divide="ignore", invalid="ignore")
     def choose(self, state: MarketState, applicants: Array) -> Array:
-        settings, sent, network = state.scenario.applicants, state.applications, state.network
-        heard = _heard(
-            (network.starts, network.neighbours),
-            (sent.counts, sent.callbacks, sent.writers, sent.called),
-            applicants,
-            len(state.table.names),
+        settings, tally = state.scenario.applicants, state.tally
+        overall_rate = tally.callbacks.sum() / tally.applications.sum()
+
+        def rate(callbacks: Array, applications: Array, imaginary: float, prior: Array) -> Array:
+            """With some imaginary applications at the prior rate."""
+            found = (callbacks + imaginary * prior) / (applications + imaginary)
+            return found if imaginary else np.where(applications > 0, found, overall_rate)
+
+        public_rate = rate(
+            state.public_callbacks, state.public_applications, settings.public_prior, overall_rate
         )
-        signal, offer = _log_beliefs(
-            heard,
-            (state.public_applications, state.public_callbacks),
-            (state.tally.applications, state.tally.callbacks),
-            (settings.public_prior, settings.public_weight),
-            state.costs,
-        )
-        terms = state.costs, state.cost_row, state.applicants.writer, float(settings.intensity)
-        return _choose_writers(state.streams.key("writer"), applicants, signal, offer, terms)
+        offer = state.writers_on_offer().nonzero()[0]
+        applications, callbacks = (heard.take(offer, axis=1) for heard in hear(state, applicants))
+        belief = rate(callbacks, applications, settings.public_weight, public_rate[offer])
+
+        # So each writer's weight is belief ** intensity * exp(-cost).
+        costs = state.costs_of(applicants).take(offer, axis=1)
+        luck = state.streams.uniform("writer", applicants)
+        chosen = choose(np.log(belief), float(settings.intensity), costs, luck)
+        return np.where(chosen == NO_CHOICE, state.applicants.writer[applicants], offer[chosen])
+
+
+@sped_up_by(calls.hear)
+def hear(state: MarketState, listeners: Array) -> tuple[Array, Array]:
+    """[listener, writer]: this round's applications and callbacks, of itself and its neighbours."""
+    writers, sends, calls = state.applications.outcomes()
+    applications, callbacks = np.zeros((2, len(listeners), len(state.table.names)), dtype=np.int32)
+    row, teller = state.network.ties_of(listeners)
+    row, teller = np.append(row, np.arange(len(listeners))), np.append(teller, listeners)
+    np.add.at(applications, (row[:, None], writers[teller]), sends[teller])
+    np.add.at(callbacks, (row[:, None], writers[teller]), calls[teller])
+    return applications, callbacks
 
 
 @register("imitate")
@@ -55,130 +83,17 @@ class Imitate(ApplicantRule):
     """Copies a neighbour who got strictly more callbacks, and whose writer it can use."""
 
     def choose(self, state: MarketState, applicants: Array) -> Array:
-        network, writer = state.network, state.applicants.writer
-        examples = _did_better(
-            (network.starts, network.neighbours),
-            state.applications.callbacks,
-            writer,
-            applicants,
-            len(state.table.names),
-        )
+        writer, callbacks = state.applicants.writer, state.applications.callbacks
+        row, neighbour = state.network.ties_of(applicants)
+        did_better = callbacks[neighbour] > callbacks[applicants][row]
+        examples = np.zeros((len(applicants), len(state.table.names)))
+        np.add.at(examples, (row[did_better], writer[neighbour[did_better]]), 1)
         examples *= np.isfinite(state.costs_of(applicants))
         copied = draw_weighted(examples, state.streams.uniform("writer", applicants))
-        return np.where(copied < 0, writer[applicants], copied)
+        return np.where(copied == NO_CHOICE, writer[applicants], copied)
 
     @classmethod
     def caution(cls, settings: ApplicantSettings) -> str:
         unused = [name for name, share in settings.writers.items() if not share]
         ending = f", so {listing(unused)} will stay at zero." if unused else "."
         return f"Applicants who imitate never discover a writer that nobody uses{ending}"
-
-
-def applicants_learn(state: MarketState, rule: ApplicantRule) -> None:
-    settings, people, tally = state.scenario.applicants, state.applicants, state.tally
-    _add_to_record(state.public_applications, tally.applications, settings.public_decay)
-    _add_to_record(state.public_callbacks, tally.callbacks, settings.public_decay)
-    rates = np.array(state.scenario.revision_rates())
-    revising = _revising(state.streams.key("applicant revises"), rates, people.group)
-    if len(revising):
-        chosen = np.asarray(rule.choose(state, revising))
-        check_writers(chosen.astype(np.int64, copy=False), state)
-        people.writer[revising] = chosen
-
-
-@compiled
-def _add_to_record(record: Array, latest: Array, decay: float) -> None:
-    for writer in range(len(record)):
-        record[writer] = decay * record[writer] + latest[:, writer].sum()
-
-
-@compiled
-def _revising(key: int, rates: Array, group: Array) -> Array:
-    luck, salt = np.empty(len(group), np.uint32), term_key(key, 0)
-    for node in range(len(group)):
-        luck[node] = tag_of(np.uint32(node), salt)
-    limits, revises = (rates * 2.0**32).astype(np.int64), np.empty(len(group), np.bool_)
-    for node in range(len(group)):
-        revises[node] = luck[node] < limits[np.uint32(group[node])]
-    return positions_of(revises)
-
-
-@compiled
-def _choose_writers(
-    key: int,
-    applicants: Array,
-    signal: Array,
-    offer: Array,
-    terms: tuple[Array, Array, Array, float],
-) -> Array:
-    all_costs, cost_row, present, intensity = terms
-    costs, luck = np.empty(signal.shape), np.empty(len(applicants))
-    for row, applicant in enumerate(applicants):
-        luck[row] = uniform_at(key, applicant)
-        for column, writer in enumerate(offer):
-            costs[row, column] = all_costs[cost_row[applicant], writer]
-    return chosen_or_present(choose(signal, intensity, costs, luck), offer, present[applicants])
-
-
-@compiled
-def _shrunk(calls: float, sends: float, weight: float, prior: float, unknown: float) -> float:
-    """A callback rate, with `weight` imaginary applications at the prior rate."""
-    return (calls + weight * prior) / (sends + weight) if sends + weight > 0 else unknown
-
-
-@compiled
-def _log_beliefs(
-    heard: Array,
-    record: tuple[Array, Array],
-    tally: tuple[Array, Array],
-    weights: tuple[float, float],
-    costs: Array,
-) -> tuple[Array, Array]:
-    """[listener, writer on offer]: the log of the callback rate that it believes in; the offer."""
-    offer = np.flatnonzero((costs < np.inf).sum(axis=0))
-    overall = tally[1].sum() / tally[0].sum()
-    signal = np.empty((len(heard), len(offer)))
-    for column, writer in enumerate(offer):
-        public = _shrunk(record[1][writer], record[0][writer], weights[0], overall, overall)
-        for row in range(len(heard)):
-            sends, calls = heard[row, writer, 0], heard[row, writer, 1]
-            signal[row, column] = np.log(_shrunk(calls, sends, weights[1], public, overall))
-    return signal, offer
-
-
-@compiled
-def _heard(
-    network: tuple[Array, Array],
-    sent: tuple[Array, Array, Array, Array],
-    listeners: Array,
-    models: int,
-) -> Array:
-    """[listener, writer, (applications, callbacks)], of each listener and its neighbours."""
-    starts, neighbours = network
-    counts, callbacks, writers, called = sent
-    heard = np.zeros((len(listeners), models, 2), dtype=np.int32)
-    for row, me in enumerate(listeners):
-        for tie in range(starts[me], starts[me + 1] + 1):
-            teller = np.uint32(neighbours[np.uint64(tie)] if tie < starts[me + 1] else me)
-            if writers.shape[1] == 1:
-                writer = np.uint16(writers[teller, 0])
-                heard[row, writer, 0] += counts[teller]
-                heard[row, writer, 1] += callbacks[teller]
-                continue
-            for choice in range(counts[teller]):
-                heard[row, writers[teller, choice], 0] += 1
-                heard[row, writers[teller, choice], 1] += called[teller, choice]
-    return heard
-
-
-@compiled
-def _did_better(
-    network: tuple[Array, Array], callbacks: Array, writer: Array, learners: Array, writers: int
-) -> Array:
-    starts, neighbours = network
-    examples = np.zeros((len(learners), writers))
-    for row in range(len(learners)):
-        me = learners[row]
-        for neighbour in neighbours[starts[me] : starts[me + 1]]:
-            examples[row, writer[neighbour]] += callbacks[neighbour] > callbacks[me]
-    return examples

@@ -1,4 +1,4 @@
-"""Applying an arm's policies to a market: whom each reaches, and the terms of each round."""
+"""Applying an arm's policies to a market: whom each reaches, and what they must leave intact."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,13 +8,15 @@ import numpy as np
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError
 from simulator.market.choice import draw_weighted
-from simulator.market.guards import check_costs, check_models, check_screening
+from simulator.market.columns import Screening
 from simulator.market.hooks import Hooks, Reach
 from simulator.market.state import MarketState
-from simulator.market.terms import Screening
-from simulator.scenario.evidence.lifts import BY_HAND
-from simulator.scenario.policy_spec import PolicySpec
+from simulator.scenario.evidence.lifts import BY_HAND, ModelTable
+from simulator.scenario.schema import PolicySpec
 from simulator.scenario.segments import Segment
+
+LARGEST = float(np.finfo(np.float32).max)  # Scores are held in single precision.
+FIX = "Get each from state.table.index(name)."
 
 
 def in_order(policies: Iterable[PolicySpec]) -> list[Hooks]:
@@ -26,10 +28,14 @@ def in_order(policies: Iterable[PolicySpec]) -> list[Hooks]:
     return ordered
 
 
+def _overrides(policy: Hooks, hook: str) -> bool:
+    return getattr(type(policy), hook) is not getattr(Hooks, hook)
+
+
 def build_screening(state: MarketState, segment: Segment, policies: Iterable[Hooks]) -> Screening:
     screening = Screening.without_policies(state.table, segment)
     for policy in policies:
-        if policy.acts_in(state.round) and type(policy).change_screening != Hooks.change_screening:
+        if policy.acts_in(state.round) and _overrides(policy, "change_screening"):
             policy.change_screening(screening, state)
             check_screening(screening, policy.kind)
     if state.scenario.evidence.control:
@@ -59,9 +65,10 @@ class Arm:
         applicants = [_applicants_reached(policy, state) for policy in policies]
         self._policies = list(zip(policies, map(Reach, self._employers, applicants), strict=True))
         self._employer_tiers = _tiers(policies, self._employers, _ways_to_screen(state))
-        pricing = [type(policy).change_costs != Hooks.change_costs for policy in policies]
+        # Applicants need costs of their own only where a policy changes what writers cost them.
         applicants = [
-            mask & is_pricing for mask, is_pricing in zip(applicants, pricing, strict=True)
+            mask & _overrides(policy, "change_costs")
+            for policy, mask in zip(policies, applicants, strict=True)
         ]
         everybody = np.zeros(state.scenario.applicants.count, dtype=np.int64)
         self._applicant_tiers = _tiers(policies, applicants, everybody)
@@ -93,7 +100,7 @@ class Arm:
             place for place, (policy, _) in enumerate(self._policies) if policy.acts_in(state.round)
         )
         for policy, _ in self.in_force():
-            if type(policy).change_models != Hooks.change_models:
+            if _overrides(policy, "change_models"):
                 policy.change_models(state)
                 check_models(state.table, policy.kind)
         if state.scenario.evidence.control:
@@ -127,11 +134,11 @@ class Arm:
 
 def _employers_reached(policy: Hooks, state: MarketState) -> Array:
     names = policy.segments_reached(state.scenario)
-    reached = np.array([segment.name in names for segment in state.segments])[
-        state.employers.segment
-    ]
+    by_segment = np.array([segment.name in names for segment in state.segments])
+    reached = by_segment[state.employers.segment]
     queue = state.streams.order("adoption/employers", len(reached))[reached]
-    reached[reached] = queue.argsort().argsort() < policy.adopters_among(len(queue))
+    place_in_queue = queue.argsort().argsort()
+    reached[reached] = place_in_queue < policy.adopters_among(len(queue))
     return np.asarray(reached)
 
 
@@ -149,13 +156,21 @@ def _ways_to_screen(state: MarketState) -> Array:
 
 
 def _tiers(policies: list[Hooks], masks: list[Array], kinds: Array) -> list[Tier]:
-    for mask in masks:
-        kinds = np.unique(2 * kinds + mask, return_inverse=True)[1] if np.ptp(mask * 1) else kinds
-    tiers = (np.flatnonzero(kinds == kind) for kind in np.flatnonzero(np.bincount(kinds)))
-    return [
-        Tier(members, [p for p, mask in zip(policies, masks, strict=True) if mask[members[0]]])
-        for members in tiers
-    ]
+    for adopts in masks:
+        kinds = _split_by_adoption(kinds, adopts)
+    tiers = []
+    for kind in np.flatnonzero(np.bincount(kinds)):
+        members = np.flatnonzero(kinds == kind)
+        adopted = [policy for policy, mask in zip(policies, masks, strict=True) if mask[members[0]]]
+        tiers.append(Tier(members, adopted))
+    return tiers
+
+
+def _split_by_adoption(kinds: Array, adopts: Array) -> Array:
+    """New numbers for the agents' kinds, which part each kind's adopters from its others."""
+    if adopts.all() or not adopts.any():
+        return kinds
+    return np.unique(2 * kinds + adopts, return_inverse=True)[1]
 
 
 def _group_costs(state: MarketState) -> Array:
@@ -196,3 +211,59 @@ def _reunite_vendors(state: MarketState) -> None:
     for vendor in np.unique(employers.segment[employers.follows_vendor]):
         customers = employers.segment == vendor
         employers.judge[customers] = np.bincount(employers.judge[customers]).argmax()
+
+
+# The kernels would run on with any of the following wrong.
+
+
+def check_models(table: ModelTable, kind: str) -> None:
+    if not (_all_within(table.polish, LARGEST) and _all_within(table.validity, 1.0)):
+        raise InputError(f"policy '{kind}': polish must stay finite, and validity at most 1.")
+
+
+def check_screening(screening: Screening, kind: str) -> None:
+    lift, validity, models = screening.lift, screening.validity, len(screening.candidates)
+    called = [*screening.panel, *screening.extra_calls]
+    seats = screening.lead_votes + len(screening.panel)
+    if np.shape(lift) != (models, models) or not _all_within(screening.lift_in_effect, LARGEST):
+        problem = "screening.lift must stay a [judge, writer] table of finite numbers."
+    elif np.shape(validity) != (models,) or not _all_within(np.asarray(validity, float), 1.0):
+        problem = "screening.validity holds a correlation for each judge. Clip it to at most 1."
+    elif not all(isinstance(j, int | np.integer) and BY_HAND < j < models for j in called):
+        problem = f"screening.panel and .extra_calls list models by number. {FIX}"
+    elif not screening.lead_votes and not screening.panel:
+        problem = "nobody votes. Keep screening.lead_votes, or fill screening.panel."
+    elif (weights := screening.vote.weights) and len(weights) != seats:
+        problem = f"the vote has {len(weights)} weights for {seats} seats. Give one for each."
+    else:
+        return
+    raise InputError(f"policy '{kind}': {problem}")
+
+
+def check_costs(costs: Array, kind: str) -> None:
+    if not (costs > -np.inf).all():
+        raise InputError(f"policy '{kind}': a cost is NaN or minus infinity. Use a number.")
+    if not np.isfinite(costs).any():
+        raise InputError(f"policy '{kind}': it bars every writer. Leave one a finite cost.")
+
+
+def check_writers(writers: Array, state: MarketState) -> None:
+    last = len(state.table.names) - 1
+    if writers.dtype.kind not in "iu" or not 0 <= writers.min() <= writers.max() <= last:
+        raise InputError(
+            f"a policy or rule chose a writer that is not a number from 0 to {last}. {FIX}"
+        )
+
+
+def check_judges(state: MarketState) -> None:
+    judge, last = state.employers.judge, len(state.table.names) - 1
+    is_known = judge.dtype.kind == "i" and 0 <= judge.min() <= judge.max() <= last
+    if not is_known or ((judge == BY_HAND) != state.employers.is_human).any():
+        raise InputError(
+            f"a policy chose a judge that is not a number from 1 to {last}, or chose one for an "
+            f"employer where a person screens. {FIX}"
+        )
+
+
+def _all_within(numbers: Array, size: float) -> bool:
+    return bool(np.abs(numbers).max() <= size)

@@ -4,14 +4,22 @@ from contextlib import suppress
 
 import numpy as np
 
-from simulator.market.metric_base import NotSplit, Where, can_be_split
-from simulator.market.screening import mark
+from simulator.market.columns import NOBODY
+from simulator.market.measuring import NotSplit, Where, can_be_split
 from simulator.market.state import MarketState
-from simulator.market.voting import NOBODY
 from simulator.scenario.evidence.lifts import BY_HAND
 from simulator.scenario.registry import MEASURES
 
 ACCESS = ("can use the leading model", "cannot")
+
+
+def record_breakdowns(state: MarketState) -> None:
+    if state.scenario.groups:
+        record_groups(state)
+    if state.scenario.occupations:
+        record_parts(state, "occupation")
+    if state.scenario.segments:
+        record_parts(state, "segment")
 
 
 def record_displaced(state: MarketState) -> None:
@@ -21,7 +29,7 @@ def record_displaced(state: MarketState) -> None:
         return
     deserved = np.zeros_like(sent.called)
     for pools, fair in sample:
-        mark(fair, pools.applications, deserved)
+        deserved.put(pools.applications[fair[fair != NOBODY]], True)
     ids = np.concatenate([pools.applications for pools, _ in sample])
     ids = ids[sent.called.take(ids) | deserved.take(ids)]
     called, deserved = sent.called.take(ids), deserved.take(ids)
@@ -32,7 +40,7 @@ def record_displaced(state: MarketState) -> None:
     leader = BY_HAND + 1 + state.tally.writer_shares[BY_HAND + 1 :].argmax()
     is_barred = np.isinf(state.costs[:, leader])[state.cost_row[sent.sender(ids)]]
     if groups:
-        splits.append(("access", "access", is_barred * 1, len(ACCESS)))
+        splits.append(("access", "access", is_barred.astype(int), len(ACCESS)))
     for table, column, part, parts in splits:
         counts = {name: np.bincount(part[which], minlength=parts) for name, which in kinds.items()}
         state.records.append((f"displaced_by_{table}", {column: np.arange(parts), **counts}))
@@ -71,5 +79,5 @@ def record_parts(state: MarketState, by: str) -> None:
                 columns[name] = part
             elif np.ndim(part):
                 columns[name] = np.where(whole != 0, part / whole, np.nan)
-                columns[f"{name}_weight"] = whole + 0 * columns[by]
+                columns[f"{name}_weight"] = np.broadcast_to(whole, part.shape).copy()
     state.records.append((f"{by}_rounds", columns))

@@ -3,15 +3,16 @@
 Both are found by screening a sample of the pools again, on the same random numbers.
 """
 
+from collections.abc import Sequence
+from math import ceil
+
 import numpy as np
 
-from simulator.common.arrays import Array, compiled
-from simulator.market.columns import Pools, Sampled
-from simulator.market.reading import AS_SENT, WITHOUT_LIFTS, read, read_in_styles
-from simulator.market.screening import best_of, called_if
-from simulator.market.state import MarketState
-from simulator.market.terms import Screening
-from simulator.market.voting import NOBODY
+from simulator.common.arrays import Array
+from simulator.market import ranking
+from simulator.market.columns import AS_SENT, NOBODY, MarketData, Pools, Sampled, Screening, Version
+from simulator.market.scoring import read
+from simulator.market.screening import ballots_of, guessed_writers, second_ratings, shortlists
 from simulator.scenario.evidence.lifts import BY_HAND
 
 SAMPLE = 2000  # Applications per round, or 1000 per occupation if that is more.
@@ -19,53 +20,82 @@ FEWEST_CALLBACKS = 100  # One huge pool has too few, and only one judge.
 POOLED_ROUNDS = 10  # In one round's sample, some model would look best treated by chance.
 
 
-def screen_again(state: MarketState) -> Sampled:
-    sent, employers = state.applications, len(state.employers.judge)
-    leader = BY_HAND
-    if state.table.has_human:
-        leader = _leading_model(state.tally.writer_shares, state.costs)
-    writers = [BY_HAND, leader] if leader != BY_HAND else []
-    models = np.flatnonzero(state.writers_on_offer()[BY_HAND + 1 :]) + BY_HAND + 1
-    versions, totals = np.array([WITHOUT_LIFTS, AS_SENT, *writers]), np.zeros((4, employers))
-    by_model, fair_lists = np.zeros((len(models), employers)), []
-    is_sampled = _sample_of_employers(state)
-    for screening, members in state.screenings:
-        pools = sent.pools.of(members[is_sampled[members] & (sent.pools.sizes[members] > 0)])
-        if len(pools.applications):
-            seats = screening.seats(state.employers.judge[pools.employers])
-            scores = read(state, screening, pools, seats, versions)
-            fair = best_of(state, screening, pools, scores[0])
-            styled = read_in_styles(state, screening, pools, seats, models, scores[0])
-            called = _callbacks_if(state, screening, pools, writers, scores[1:], styled)
-            totals[: len(writers), pools.employers] = called[: len(writers)]
-            by_model[:, pools.employers] = called[len(writers) :]
-            is_place = fair != NOBODY  # The two shortlists are equally long.
-            is_displaced = is_place & ~sent.called.take(pools.applications[fair])
-            totals[2:, pools.employers] = is_place.sum(axis=1), is_displaced.sum(axis=1)
-            fair_lists.append((pools, fair))
-    return Sampled(totals, fair_lists, _pooled(state, models, by_model))
-
-
-def _callbacks_if(
-    state: MarketState,
-    screening: Screening,
-    pools: Pools,
-    writers: list[int],
-    scores: Array,
-    styled: Array,
+def called_if(
+    state: MarketData, screening: Screening, pools: Pools, versions: Sequence[Version]
 ) -> Array:
-    """[version, pool]: the résumés that would be called back, had each alone been that version."""
-    as_read = [*writers, *[None] * len(styled)]  # A style changes nothing that a person sees.
-    called = called_if(state, screening, pools, as_read, np.concatenate([scores, styled]))
-    return np.add.reduceat(called, pools.starts[:-1], axis=1, dtype=np.int64)
+    """[version, position]: whether a résumé is called back, had it alone been that version.
+
+    This is the one place that asks what would have happened with another writer.
+    """
+    seats, ids = screening.seats(state.employers.judge[pools.employers]), pools.applications
+    scores = read(state, screening, pools, seats, [Version(), *versions])
+    ballots = ballots_of(state, screening, pools, seats, scores[0])
+    guesses = [guessed_writers(state, screening, ids, version.taken_for) for version in versions]
+    length, stage = screening.settings.shortlist, screening.second_stage
+    depth = stage.depth if stage else length
+    places = ranking.places_if(ballots, scores[1:], np.array(guesses), depth)
+    if stage:
+        best = ranking.best(ballots, depth)
+        ratings = second_ratings(state, stage, pools, best)
+        pool = np.repeat(np.arange(len(best)), pools.sizes)
+        is_rated_again = stage.used_by(state, pools.employers)[pool]
+        for place, (writer, _) in zip(places, versions, strict=True):
+            seen = np.flatnonzero((place < depth) & is_rated_again)
+            mine = second_ratings(state, stage, pools, seen, None if writer == AS_SENT else writer)
+            others = best[pool[seen]] != seen[:, None]
+            others &= others.cumsum(axis=1) < depth  # A newcomer to the list pushes the last off.
+            place[seen] = (others & (ratings[pool[seen]] > mine[:, None])).sum(axis=1)
+    return np.asarray(places < length)
 
 
-def _sample_of_employers(state: MarketState) -> Array:
+def screen_again(state: MarketData) -> Sampled:
+    sent, employers = state.applications, len(state.employers.judge)
+    models = [model for model in state.writers_on_offer().nonzero()[0].tolist() if model != BY_HAND]
+    leader = _leading_model(state, models) if state.table.has_human else BY_HAND
+    writers = [BY_HAND, leader] if leader != BY_HAND else []
+    versions = [Version(writer, writer) for writer in writers]
+    versions += [Version(taken_for=model) for model in models]
+
+    by_version, fair_lists = np.zeros((len(versions), employers)), []
+    callbacks, displaced, unknown = np.zeros((3, employers))
+    is_sampled = _sample_of_employers(state) & (sent.pools.sizes > 0)
+    for screening, members in state.screenings:
+        pools = sent.pools.of(members[is_sampled[members]])
+        if not len(pools.employers):
+            continue
+        if versions:
+            called = called_if(state, screening, pools, versions)
+            by_pool = np.add.reduceat(called, pools.starts[:-1], axis=1, dtype=np.int32)
+            by_version[:, pools.employers] = by_pool
+        fair = _shortlists_without_lifts(state, screening, pools)
+        is_place = fair != NOBODY  # The two shortlists are equally long.
+        is_displaced = is_place & ~sent.called.take(pools.applications[fair])
+        callbacks[pools.employers] = is_place.sum(axis=1)
+        displaced[pools.employers] = is_displaced.sum(axis=1)
+        fair_lists.append((pools, fair))
+    by_hand, with_leader = by_version[:2] if writers else (unknown, unknown)
+    by_model = _pooled(state, models, by_version[len(writers) :])
+    return Sampled(by_hand, with_leader, callbacks, displaced, by_model, fair_lists)
+
+
+def nothing_sampled(state: MarketData) -> Sampled:
+    state.recent_callbacks.clear()
+    none = np.zeros(len(state.employers.judge))
+    return Sampled(none, none, none, none, by_model=np.zeros((0, len(none))), fair_lists=[])
+
+
+def _shortlists_without_lifts(state: MarketData, screening: Screening, pools: Pools) -> Array:
+    unbiased = screening.without_lifts()
+    seats = screening.seats(state.employers.judge[pools.employers])
+    return shortlists(state, unbiased, pools, seats, read(state, unbiased, pools, seats)[0])
+
+
+def _sample_of_employers(state: MarketData) -> Array:
     """A flag for each. They are taken at even steps in order of lead judge, so that every judge
     has its share of the sample."""
     employers = len(state.employers.judge)
     applications = max(SAMPLE, 1000 * len(state.tally.users))
-    count = -(-applications * employers // len(state.applications.pools.applications))
+    count = ceil(applications * employers / len(state.applications.pools.applications))
     count = min(max(count, FEWEST_CALLBACKS // state.scenario.employers.shortlist), employers)
     luck = state.streams.uniform("counterfactual", np.arange(employers + 1))
     in_order = (state.employers.judge + luck[1:]).argsort()
@@ -74,19 +104,16 @@ def _sample_of_employers(state: MarketState) -> Array:
     return is_sampled
 
 
-def _pooled(state: MarketState, models: Array, by_model: Array) -> Array:
+def _pooled(state: MarketData, models: list[int], by_model: Array) -> Array:
     """Summed over the last rounds, back to any change in the models on offer or the policies."""
-    terms, recent = (models.tolist(), state.policies_in_force), state.recent_callbacks
+    terms, recent = (models, state.policies_in_force), state.recent_callbacks
     recent[:] = [(then, counts) for then, counts in recent[1 - POOLED_ROUNDS :] if then == terms]
     recent.append((terms, by_model))
     return np.asarray(sum(counts for _, counts in recent))
 
 
-@compiled
-def _leading_model(shares: Array, costs: Array) -> int:
+def _leading_model(state: MarketData, on_offer: list[int]) -> int:
     """Among those in use or on offer; BY_HAND if there is none."""
-    leader, most = BY_HAND, -1.0
-    for writer in range(BY_HAND + 1, len(shares)):
-        if shares[writer] > most and (shares[writer] > 0 or costs[:, writer].min() < np.inf):
-            leader, most = writer, shares[writer]
-    return leader
+    shares = state.tally.writer_shares.tolist()
+    models = [model for model in range(1, len(shares)) if shares[model] or model in on_offer]
+    return max(models, key=lambda model: shares[model], default=BY_HAND)

@@ -4,15 +4,14 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from simulator.common.arrays import Array, compiled
+from simulator.common.arrays import Array
 from simulator.common.sections import Amount, assumed
-from simulator.market.choice import choose, chosen_or_present
-from simulator.market.columns import Pools
-from simulator.market.reading import interview, read
+from simulator.market.choice import NO_CHOICE, choose
+from simulator.market.columns import NOBODY, Pools, Screening
+from simulator.market.hiring import interview
+from simulator.market.scoring import read
 from simulator.market.screening import shortlists
 from simulator.market.state import MarketState
-from simulator.market.streams import uniform_at
-from simulator.market.terms import Screening
 from simulator.scenario.registry import EMPLOYER_RULES, register
 from simulator.scenario.rules import Rule, with_keys
 from simulator.scenario.sides import EmployerSettings
@@ -30,6 +29,59 @@ class EmployerRule(Rule, ABC):
         """How good each candidate judge looks, as [candidate] or [employer, candidate]."""
 
 
+def employers_learn(state: MarketState, rules: dict[str, EmployerRule]) -> None:
+    employers, streams, judge = state.employers, state.streams, state.employers.judge
+    revises = streams.uniform("employer revises", np.arange(len(judge))) < employers.revision_rate
+    choices = []  # All choose at once, on what this round showed.
+    for screening, members in state.screenings:
+        revising = members[revises[members]]
+        if len(revising):
+            settings, candidates = screening.settings, screening.candidates.nonzero()[0]
+            signal = _signal(state, rules, screening, revising, candidates)
+            luck = streams.uniform("judge", revising)
+            chosen = _choice(state, settings, candidates, signal, judge[revising], luck)
+            choices.append((revising, chosen))
+    for vendor, segment in enumerate(state.segments):
+        if segment.together and not segment.is_human:
+            luck = streams.uniform("vendor revises", np.array([vendor]))
+            if luck[0] < segment.settings.revision_rate:
+                customers = np.flatnonzero(employers.segment == vendor)
+                choices.append((customers, _vendors_choice(state, rules, vendor)))
+    for choosers, chosen in choices:
+        employers.since[choosers[judge[choosers] != chosen]] = state.round + 1
+        judge[choosers] = chosen
+
+
+def _signal(
+    state: MarketState,
+    rules: dict[str, EmployerRule],
+    screening: Screening,
+    employers: Array,
+    candidates: Array,
+) -> Array:
+    """[employer, candidate]"""
+    rule = with_keys(rules[screening.settings.rule], screening.settings)
+    signal = np.empty((len(employers), len(candidates)))
+    signal[:] = rule.signal(state, screening, employers, candidates)
+    return signal
+
+
+def _choice(
+    state: MarketState,
+    settings: EmployerSettings,
+    candidates: Array,
+    signal: Array,
+    present: Array,
+    luck: Array,
+) -> Array:
+    """Each candidate's weight is exp(intensity * signal - cost)."""
+    stated = [settings.costs.get(state.table.names[judge], 0.0) for judge in candidates.tolist()]
+    cost = stated + settings.price_sensitivity * state.prices[candidates]
+    cost = cost + settings.switching_cost * (candidates != present[:, None])
+    chosen = choose(signal, float(settings.intensity), cost, luck)
+    return np.where(chosen == NO_CHOICE, present, candidates[chosen])
+
+
 class Tryout(EmployerRule):
     """Tries each candidate as lead judge on this round's pool."""
 
@@ -43,21 +95,17 @@ class Tryout(EmployerRule):
         self, state: MarketState, screening: Screening, employers: Array, candidates: Array
     ) -> Array:
         pools = state.applications.pools.of(employers.repeat(len(candidates)))
-        leads = candidates.reshape(1, -1).repeat(len(employers), axis=0).reshape(-1)
-        chosen, scores = shortlists(state, screening, pools, leads)
-        ratings = self.rate(state, screening, chosen, leads, scores)
-        return _means(ratings, chosen.starts).reshape(len(employers), len(candidates))
-
-
-@compiled
-def _means(values: Array, starts: Array) -> Array:
-    """By pool. An empty pool gives NaN: nothing to go on."""
-    totals = np.zeros(len(starts) - 1)
-    for pool in range(len(totals)):
-        for position in range(starts[pool], starts[pool + 1]):
-            totals[pool] += values[position]
-        totals[pool] /= starts[pool + 1] - starts[pool]
-    return totals
+        leads = np.concatenate([candidates] * len(employers))
+        seats = screening.seats(leads)
+        scores = read(state, screening, pools, seats)[0]
+        places = shortlists(state, screening, pools, seats, scores)
+        pool, place = (places != NOBODY).nonzero()
+        positions, starts = places[pool, place], pool.searchsorted(np.arange(len(leads) + 1))
+        chosen = Pools(pools.employers, starts, pools.applications[positions])
+        ratings = self.rate(state, screening, chosen, leads, scores.take(positions, axis=1))
+        with np.errstate(invalid="ignore"):  # An empty pool gives NaN: nothing to go on.
+            means = np.bincount(pool, ratings, len(leads)) / chosen.sizes
+        return means.reshape(len(employers), len(candidates))
 
 
 @register("score-chasing")
@@ -126,41 +174,10 @@ class Herd(EmployerRule):
         return np.asarray(state.employers.judge_shares(len(state.table.names))[candidates])
 
 
-def employers_learn(state: MarketState, rules: dict[str, EmployerRule]) -> None:
-    employers, streams, judge = state.employers, state.streams, state.employers.judge
-    rates = np.array([0.0 if s.is_human else s.settings.revision_rate for s in state.segments])
-    key = streams.key("employer revises")
-    choices = []  # All choose at once, on what this round showed.
-    for screening, members in state.screenings:
-        revising = _revising(key, members, rates, employers.segment, employers.follows_vendor)
-        if len(revising):
-            candidates = screening.candidates.nonzero()[0]
-            signal = _signal(state, rules, screening, revising, candidates)
-            present, luck = judge[revising], streams.uniform("judge", revising)
-            choices.append(
-                (revising, _choice(state, screening.settings, candidates, signal, present, luck))
-            )
-    for vendor, segment in enumerate(state.segments):
-        if segment.together and uniform_at(streams.key("vendor revises"), vendor) < rates[vendor]:
-            customers = np.flatnonzero(employers.segment == vendor)
-            choices.append((customers, _vendors_choice(state, rules, vendor)))
-    for choosers, chosen in choices:
-        employers.since[choosers[judge[choosers] != chosen]] = state.round + 1
-        judge[choosers] = chosen
-
-
-@compiled
-def _revising(key: int, members: Array, rates: Array, segment: Array, follows: Array) -> Array:
-    revises = np.empty(len(members), dtype=np.bool_)
-    for n, employer in enumerate(members):
-        revises[n] = uniform_at(key, employer) < rates[segment[employer]] and not follows[employer]
-    return members[revises]
-
-
 def _vendors_choice(state: MarketState, rules: dict[str, EmployerRule], vendor: int) -> Array:
     """One judge for all its customers, on the mean of their signals."""
     is_customer = state.employers.segment == vendor
-    parts = [(s, members[is_customer[members]]) for s, members in state.screenings]
+    parts = [(screening, members[is_customer[members]]) for screening, members in state.screenings]
     parts = [(screening, customers) for screening, customers in parts if len(customers)]
     candidates = np.all([screening.candidates for screening, _ in parts], axis=0).nonzero()[0]
     signals = np.vstack([_signal(state, rules, *part, candidates) for part in parts])
@@ -169,49 +186,3 @@ def _vendors_choice(state: MarketState, rules: dict[str, EmployerRule], vendor: 
     present = np.bincount(state.employers.judge[is_customer]).argmax(axis=0, keepdims=True)
     luck = state.streams.uniform("vendor's judge", np.array([vendor]))
     return _choice(state, state.segments[vendor].settings, candidates, pooled, present, luck)
-
-
-def _signal(
-    state: MarketState,
-    rules: dict[str, EmployerRule],
-    screening: Screening,
-    employers: Array,
-    candidates: Array,
-) -> Array:
-    rule = with_keys(rules[screening.settings.rule], screening.settings)
-    signal = rule.signal(state, screening, employers, candidates)
-    return np.asarray(np.zeros((len(employers), len(candidates))) + signal)
-
-
-def _choice(
-    state: MarketState,
-    settings: EmployerSettings,
-    candidates: Array,
-    signal: Array,
-    present: Array,
-    luck: Array,
-) -> Array:
-    names, prices = state.table.names, state.prices.tolist()
-    costs, sensitivity = settings.costs, settings.price_sensitivity
-    cost = np.array(
-        [costs.get(names[j], 0.0) + sensitivity * prices[j] for j in candidates.tolist()]
-    )
-    terms = float(settings.intensity), float(settings.switching_cost)
-    return _choose_judges(signal, cost, candidates, present, terms, luck)
-
-
-@compiled
-def _choose_judges(
-    signal: Array,
-    cost: Array,
-    candidates: Array,
-    present: Array,
-    terms: tuple[float, float],
-    luck: Array,
-) -> Array:
-    intensity, switching_cost = terms
-    costs = np.empty(signal.shape)
-    for row in range(len(costs)):
-        for column, judge in enumerate(candidates):
-            costs[row, column] = cost[column] + switching_cost * (judge != present[row])
-    return chosen_or_present(choose(signal, intensity, costs, luck), candidates, present)

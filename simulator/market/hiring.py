@@ -2,63 +2,52 @@
 
 import numpy as np
 
-from simulator.common.arrays import Array, compiled
-from simulator.market.columns import fill_senders
-from simulator.market.reading import interview
-from simulator.market.state import MarketState
+from simulator.common.arrays import Array
+from simulator.market.columns import MarketData
+from simulator.market.kernels import agents
+from simulator.market.kernels.compiling import sped_up_by
+from simulator.market.kernels.draws import quick_normal
+from simulator.market.scoring import worth_of
 
 
-def hire(state: MarketState) -> None:
+def hire(state: MarketData) -> None:
     sent, people = state.applications, state.applicants
     called = sent.called.ravel().nonzero()[0]
-    offers = called, interview(state, called), sent.employer, state.employers.openings
-    sent.hires = _hire(offers, sent.callbacks, people.ever_called, people.hired)
+    applicant, employer = sent.sender(called), sent.employer_of(called)
+    ratings, openings = interview(state, called), state.employers.openings
+    matched = deferred_acceptance(applicant, employer, ratings, openings)
+    sent.hires = called[matched]
+    np.add.at(sent.callbacks, applicant, np.int32(1))
+    people.ever_called[applicant] = True
+    people.hired[applicant[matched]] = True
     people.leaving = people.hired | (people.age >= state.scenario.applicants.patience - 1)
 
 
-@compiled
-def _hire(
-    offers: tuple[Array, Array, Array, Array], callbacks: Array, ever_called: Array, hired: Array
-) -> Array:
-    called, ratings, employer, seats = offers
-    sender = np.empty(len(called), np.uint32)
-    fill_senders(called, employer.shape[1], sender)
-    matched = deferred_acceptance(sender, employer.reshape(-1)[called], ratings, seats)
-    for applicant in sender:
-        callbacks[applicant] += 1
-        ever_called[applicant] = True
-    hired[sender[matched]] = True
-    return np.asarray(called[matched])
+def interview(state: MarketData, ids: Array) -> Array:
+    """The interviewer meets the applicant, so a résumé's masking hides nothing."""
+    sent = state.applications
+    polish = state.table.polish[sent.writer_of(ids)]
+    noise = state.employers.interview_noise[sent.employer_of(ids)]
+    luck = quick_normal(state.streams.bits("interview", ids), np.uint32(1))
+    return np.asarray(worth_of(state, ids) + polish + noise * luck)
 
 
-@compiled
-def deferred_acceptance(applicant: Array, employer: Array, value: Array, seats: Array) -> Array:
+@sped_up_by(agents.deferred_acceptance)
+def deferred_acceptance(applicant: Array, employer: Array, rating: Array, openings: Array) -> Array:
     """Which of the possible pairs the applicant-proposing stable matching makes.
 
-    Pairs come sorted by applicant, each one's favourite first. `value` is the employer's opinion.
+    Pairs come sorted by applicant, each one's favourite first. `rating` is the employer's opinion.
     """
-    first_seat = np.zeros(len(seats) + 1, dtype=np.int64)
-    for each in employer:
-        first_seat[each + 1] = min(first_seat[each + 1] + 1, seats[each])
-    first_seat = np.cumsum(first_seat)
-    held = np.full(first_seat[-1], -1)
-    for favourite in range(len(applicant)):
-        if favourite and applicant[favourite] == applicant[favourite - 1]:
-            continue
-        pair = favourite
-        while pair >= 0:
-            weakest = first_seat[employer[pair]]
-            for seat in range(weakest, first_seat[employer[pair] + 1]):
-                if held[seat] < 0:
-                    weakest = seat
-                    break
-                if value[held[seat]] < value[held[weakest]]:
-                    weakest = seat
-            if held[weakest] < 0 or value[pair] > value[held[weakest]]:
-                pair, held[weakest] = held[weakest], pair
-            # Whoever was turned away goes on to the next choice, if there is one.
-            goes_on = 0 <= pair < len(applicant) - 1 and applicant[pair + 1] == applicant[pair]
-            pair = pair + 1 if goes_on else -1
-    matched = np.zeros(len(applicant) + 1, dtype=np.bool_)  # An empty seat marks the spare one.
-    matched[held] = True
-    return np.flatnonzero(matched[:-1])
+    held: list[list[int]] = [[] for _ in openings]
+    proposals = np.unique(applicant, return_index=True)[1].tolist()
+    while proposals:
+        pair = proposals.pop()
+        favourites = held[employer[pair]]
+        favourites.append(pair)
+        if len(favourites) > openings[employer[pair]]:
+            refused = min(favourites, key=lambda each: rating[each])
+            favourites.remove(refused)
+            next_choice = refused + 1
+            if next_choice < len(applicant) and applicant[next_choice] == applicant[refused]:
+                proposals.append(next_choice)
+    return np.array(sorted(pair for favourites in held for pair in favourites), dtype=np.int64)

@@ -3,9 +3,9 @@
 from typing import Any
 
 from simulator.common.arrays import Array
+from simulator.market.columns import Screening
 from simulator.market.state import MarketState
-from simulator.market.terms import Screening
-from simulator.scenario.policy_spec import PolicySpec
+from simulator.scenario.schema import PolicySpec
 
 
 class Reach:

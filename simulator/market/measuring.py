@@ -1,114 +1,205 @@
-"""Counting a round, and taking every metric of it."""
+"""Counting a round, and taking each metric for the whole market or for its parts."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from simulator.common.arrays import Array, compiled
-from simulator.market import breakdowns
-from simulator.market.columns import Sampled, Tally
-from simulator.market.counterfactual import screen_again
-from simulator.market.metric_base import Where, can_be_split
-from simulator.market.metrics import KNOWN_AT_THE_START, MODELS, STANDARD_METRICS
-from simulator.market.screeners import count_screeners
+from simulator.common.arrays import Array
+from simulator.common.errors import InputError
+from simulator.market.columns import Screeners, Screening, Tally
+from simulator.market.counterfactual import nothing_sampled, screen_again
+from simulator.market.kernels.calls import COMPILED_RULES
+from simulator.market.ranking import traits
 from simulator.market.state import MarketState
-from simulator.scenario.registry import MEASURES
+from simulator.scenario.evidence.lifts import BY_HAND
+from simulator.scenario.registry import MEASURES, built_in
+
+
+@dataclass(frozen=True)
+class Metric:
+    """How a metric is named and shown. `least` and `most` bound its intervals."""
+
+    label: str
+    meaning: str = ""
+    percent: bool = False
+    better: Literal["lower", "higher", "zero"] | None = None
+    least: float = float("-inf")
+    most: float = float("inf")
+
+
+METRICS: dict[str, Metric] = {}
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def metric(label: str, **about: Any) -> Callable[[Function], Function]:
+    """Measure this function in every round, as the metric of its name.
+
+    It takes `state`, and also `where` if it is to be split by segment and by occupation. It
+    returns a number, or `(part, whole)` for a ratio, or None if there is nothing to report.
+    Its docstring is its meaning, and `about` takes the other fields of `Metric`.
+    """
+    if not isinstance(label, str):
+        raise InputError('metric takes a label, as in @metric("share called back").')
+
+    def add(function: Function) -> Function:
+        name = function.__name__
+        if name in built_in(MEASURES):
+            raise InputError(f"the metric {name} is built in. Give your function another name.")
+        meaning = " ".join((function.__doc__ or "").split()).removesuffix(".")
+        fields: dict[str, Any] = {"meaning": meaning, **about}
+        METRICS[name], MEASURES[name] = Metric(label, **fields), function
+        return function
+
+    return add
+
+
+def can_be_split(function: Callable[..., Any]) -> bool:
+    return function.__code__.co_argcount > 1
+
+
+class NotSplit(Exception):
+    """What a metric counts is not divided among these parts, as applicants among segments."""
+
+
+@dataclass(frozen=True)
+class Where:
+    """Adds values up over the whole market, or for each of its segments or occupations."""
+
+    state: MarketState
+    by: str = ""  # "segment", "occupation", or nothing for the whole market.
+
+    def employers(self, values: Array | float) -> Any:
+        """Of a value for each employer, or one for all."""
+        employers = self.state.employers
+        return self._add_up(values, getattr(employers, self.by or "segment"))
+
+    def applicants(self, values: Array | float) -> Any:
+        if self.by == "segment":
+            raise NotSplit
+        return self._add_up(values, self.state.applicants.occupation)
+
+    def hires(self, values: Array | float) -> Any:
+        """Of a value for each of `state.applications.hires`."""
+        sent = self.state.applications
+        if not self.by:
+            return self._add_up(values, sent.hires)
+        parts = getattr(self.state.employers, self.by)
+        return self._add_up(values, parts[sent.employer_of(sent.hires)])
+
+    def rows(self, rows: Array, by: str) -> Any:
+        """Of totals that already have a row for each segment, or for each occupation."""
+        if self.by not in ("", by):
+            raise NotSplit
+        if self.by:
+            return rows
+        return rows[0] if len(rows) == 1 else rows.sum(axis=0)
+
+    def _add_up(self, values: Array | float, part: Array) -> Any:
+        if isinstance(values, np.ndarray) and len(values) != len(part):
+            raise InputError(
+                f"a metric gave `where` {len(values):,} values for {len(part):,} applicants, "
+                "employers or hires. Give one for each; hires are `state.applications.hires`."
+            )
+        if not self.by:
+            return values.sum() if isinstance(values, np.ndarray) else values * len(part)
+        count = len(self.state.segments if self.by == "segment" else self.state.tally.users)
+        if isinstance(values, np.ndarray):
+            return np.bincount(part, values, count)
+        return values * np.bincount(part, minlength=count)
 
 
 def count_round(state: MarketState) -> None:
-    sent, shape = state.applications, (state.employers.occupation[-1] + 1, len(state.table.names))
-    tally = state.tally = Tally(np.zeros(shape), np.zeros(shape, int), np.zeros(shape, int))
-    totals = tally.users, tally.applications, tally.callbacks
-    _count(
-        (sent.counts, sent.callbacks, sent.writers, sent.called),
-        state.applicants.occupation,
-        *totals,
-    )
+    sent, models = state.applications, len(state.table.names)
+    writers, sends, calls = sent.outcomes()
+    occupations = len(state.employers.first) - 1
+    cells = (state.applicants.occupation[:, None] * models + writers).ravel()
+
+    def total(weights: Array | None) -> Array:
+        flat = None if weights is None else weights.ravel()
+        return np.bincount(cells, flat, occupations * models).reshape(occupations, models)
+
+    uses_one_writer = writers.shape[1] == 1
+    users = total(None if uses_one_writer else sends / sent.counts[:, None]).astype(float)
+    set_tally(state, users, total(sends).astype(np.int64), total(calls).astype(np.int64))
 
 
-@compiled
-def _count(
-    sent: tuple[Array, Array, Array, Array],
-    occupation: Array,
-    users: Array,
-    sends: Array,
-    calls: Array,
-) -> None:
-    counts, all_callbacks, writers, called = sent
-    whole = np.zeros_like(sends)
-    for applicant in range(len(counts)):
-        row, first = np.uint32(occupation[applicant]), np.uint16(writers[applicant, 0])
-        same, callbacks = counts[applicant], all_callbacks[applicant]
-        for choice in range(1, min(writers.shape[1], counts[applicant])):
-            writer, is_called = writers[applicant, choice], called[applicant, choice]
-            if writer != first:
-                users[row, writer] += 1 / counts[applicant]
-                sends[row, writer] += 1
-                calls[row, writer] += is_called
-                same -= 1
-                callbacks -= is_called
-        if same == counts[applicant]:
-            whole[row, first] += 1  # Counting in whole numbers is quicker.
-        else:
-            users[row, first] += same / counts[applicant]
-        sends[row, first] += same
-        calls[row, first] += callbacks
-    users += whole
+def set_tally(state: MarketState, users: Array, applications: Array, callbacks: Array) -> None:
+    writer_shares = users.sum(axis=0) / len(state.applicants.writer)
+    judge_shares = state.employers.judge_shares(len(writer_shares))
+    state.tally = Tally(users, applications, callbacks, writer_shares, judge_shares)
 
 
-def opening_metrics(state: MarketState) -> dict[str, float]:
-    """Before the first round only the shares are known."""
-    users = np.bincount(state.applicants.writer, minlength=len(state.table.names))[None]
-    state.tally = Tally(1.0 * users, 0 * users, 0 * users)
-    _count_shares(state)
-    return dict.fromkeys(STANDARD_METRICS, np.nan) | _of_the_market(state, KNOWN_AT_THE_START)
+def count_screeners(state: MarketState) -> Screeners:
+    """Who really reads the applications, and what that costs."""
+    employers, family, models = state.employers, state.table.family, len(state.prices)
+    readings = np.zeros((len(state.segments), models))
+    extra_calls, dollars, switches = np.zeros((3, len(state.segments)))
+    panels: Counter[tuple[int, ...]] = Counter()
+    for screening, members in state.screenings:
+        leads, segment = employers.judge[members], employers.segment[members]
+        cells, shape = segment * models + leads, readings.shape
+        by_lead = np.bincount(cells, state.applications.pools.sizes[members], readings.size)
+        applications = by_lead.reshape(shape).sum(axis=1)
+        if screening.lead_votes:
+            readings += by_lead.reshape(shape)
+            changed_vendor = family[leads] != family[employers.last_judge[members]]
+            switches += np.bincount(segment, changed_vendor, len(switches))
+        for judge in screening.panel:
+            readings[:, judge] += applications
+        extra_calls += applications * len(screening.extra_calls)
+        dollars += applications * extra_price(state, screening, leads[:1])
+        for lead, count in enumerate(np.bincount(leads).tolist()):
+            if count and lead != BY_HAND:  # No two employers have the same person.
+                voters = [lead, *screening.panel] if screening.lead_votes else screening.panel
+                panels[tuple(sorted(voters))] += count
+    reading_prices = [segment.settings.reading_price for segment in state.segments]
+    dollars += readings @ state.prices + readings[:, BY_HAND] * reading_prices
+    employers.last_judge[:] = employers.judge
+    alike = sum(count * count for count in panels.values()) / len(employers.judge) ** 2
+    return Screeners(readings, extra_calls, dollars, switches, alike)
+
+
+def extra_price(state: MarketState, screening: Screening, lead: Array) -> float:
+    """Dollars per application, beyond its judges' readings."""
+    price = sum(state.prices[model] for model in screening.extra_calls)
+    attributes, table = screening.attributes, state.table
+    if screening.vote.rule not in COMPILED_RULES:
+        judges = screening.seats(lead)[0]
+        attributes |= traits(screening.vote, judges, table.family, table.names).reads_attribution
+    return float(price + (screening.settings.attribution_price if attributes else 0))
 
 
 def measure(state: MarketState, in_full: bool, only: Iterable[str] | None = None) -> None:
     """Fill `state.metrics` and `state.records`. A round that is not kept needs `only` a few."""
-    rates, added = _count_shares(state), state.metrics
+    added, tally = state.metrics, state.tally
     state.screeners = count_screeners(state)
-    employers = len(state.employers.judge)
-    if in_full:
-        state.sampled = screen_again(state)
-    else:
-        state.sampled = Sampled(np.zeros((4, employers)), [], np.zeros((0, employers)))
-        state.recent_callbacks.clear()
+    state.sampled = screen_again(state) if in_full else nothing_sampled(state)
 
     # What policies spend joins the cost of screening.
     spent, readings = added.pop("cost", 0.0), added.pop("human_readings", None)
-    metrics = state.metrics = _of_the_market(state, [*only, "cost"] if only else MEASURES) | added
+    metrics = state.metrics = of_the_market(state, [*only, "cost"] if only else MEASURES) | added
     metrics["cost"] += spent + (readings or 0.0) * state.scenario.employers.reading_price
     if readings is not None:
         metrics["human_readings"] = metrics.get("human_readings", 0.0) + readings
 
-    by_models = state.screeners.readings.sum(axis=0).tolist()[MODELS]
-    calls, sent = np.array([0.0, *by_models]), len(state.applications.pools.applications)
-    shares = {"writer": state.tally.writer_shares, "judge": state.tally.judge_shares}
-    shares["screener"] = calls / max(sum(by_models), 1)  # All 0 if only people screen.
-    state.records.append(("shares", {**shares, "calls": calls / sent, "callback_rate": rates}))
-    if in_full and state.scenario.groups:
-        breakdowns.record_groups(state)
-    for part in ("occupation", "segment"):
-        if in_full and getattr(state.scenario, f"{part}s"):
-            breakdowns.record_parts(state, part)
+    calls = state.screeners.readings.sum(axis=0)
+    calls[BY_HAND] = 0
+    with np.errstate(invalid="ignore"):
+        callback_rates = tally.callbacks.sum(axis=0) / tally.applications.sum(axis=0)
+    shares = {
+        "writer": tally.writer_shares,
+        "judge": tally.judge_shares,
+        "screener": calls / max(calls.sum(), 1),  # All 0 if only people screen.
+        "calls": calls / len(state.applications.pools.applications),
+        "callback_rate": callback_rates,
+    }
+    state.records.append(("shares", shares))
 
 
-def _count_shares(state: MarketState) -> Array:
-    """Returns each writer's callback rate."""
-    tally = state.tally
-    users, rates = _by_writer(tally.users, tally.applications, tally.callbacks)
-    tally.writer_shares = users / len(state.applicants.writer)
-    tally.judge_shares = state.employers.judge_shares(len(users))
-    return rates
-
-
-@compiled
-def _by_writer(users: Array, applications: Array, callbacks: Array) -> tuple[Array, Array]:
-    return users.sum(axis=0), callbacks.sum(axis=0) / applications.sum(axis=0)
-
-
-def _of_the_market(state: MarketState, names: Iterable[str]) -> dict[str, float]:
+def of_the_market(state: MarketState, names: Iterable[str]) -> dict[str, float]:
     values, where = {}, Where(state)
     for name in names:
         function = MEASURES[name]

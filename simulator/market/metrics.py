@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from simulator.common.arrays import Array, compiled
-from simulator.market.metric_base import METRICS, Metric, Where, metric
+from simulator.common.arrays import Array
+from simulator.market.columns import Screening
+from simulator.market.measuring import METRICS, Metric, Where, metric, of_the_market, set_tally
+from simulator.market.scoring import adjustments, worth_of
 from simulator.market.state import MarketState
 from simulator.scenario.evidence.lifts import BY_HAND
 from simulator.scenario.registry import MEASURES, POLICIES, built_in
@@ -15,6 +17,7 @@ from simulator.scenario.registry import MEASURES, POLICIES, built_in
 FINAL_ROUNDS = 10  # A summary describes this many rounds at the end.
 LEADER = "top_model_share"  # What verdicts about concentration go by.
 TOP_QUARTER = NormalDist().inv_cdf(0.75)
+EDGE_SAMPLE = 300  # Applications on which a policy's adjustments are averaged.
 SHARE: dict[str, Any] = {"percent": True, "least": 0, "most": 1}
 MODELS = slice(BY_HAND + 1, None)
 
@@ -106,25 +109,16 @@ def hires(state: MarketState, where: Where) -> Any:
 @metric("quality of hires", better="higher")
 def hire_quality(state: MarketState, where: Where) -> Any:
     """The mean worth of those hired to their employers, in standard deviations of applicants."""
-    return where.hires(state.value(state.applications.hires)), where.hires(1)
+    return where.hires(worth_of(state, state.applications.hires)), where.hires(1)
 
 
 @metric("strong applicants shut out", better="lower", **SHARE)
 def shut_out(state: MarketState) -> Any:
     """Of the applicants in the top quarter by quality, the share who leave without a callback."""
     people = state.applicants
-    return _shut_out(people.leaving, people.quality, people.ever_called)
-
-
-@compiled
-def _shut_out(leaving: Array, quality: Array, ever_called: Array) -> tuple[int, int]:
-    """Strong applicants who leave without a callback, and all strong ones who leave."""
-    uncalled = strong = 0
-    for node in range(len(leaving)):
-        is_strong = leaving[node] & (quality[node] > TOP_QUARTER)
-        uncalled += is_strong & (not ever_called[node])
-        strong += is_strong
-    return uncalled, strong
+    is_strong_leaver = people.leaving & (people.quality > TOP_QUARTER)
+    uncalled = is_strong_leaver & ~people.ever_called
+    return np.count_nonzero(uncalled), np.count_nonzero(is_strong_leaver)
 
 
 @metric("model calls", better="lower", least=0)
@@ -165,13 +159,43 @@ def switch_rate(state: MarketState, where: Where) -> Any:
 def edge(state: MarketState) -> Any:
     """How much more a judge likes its own model's text than a rival's, with this round's policies,
     in standard deviations of scores."""
-    if not len(weights := state.edge_weights):
+    if not len(state.edge_weights):
         return np.nan
-    total = sum(len(its) * way.lift_in_effect.ravel().dot(weights) for way, its in state.screenings)
+    total = 0.0
+    for screening, members in state.screenings:
+        lift = screening.lift_in_effect
+        if screening.adjustments:
+            lift = lift + _mean_adjustments(state, screening, members)
+        total += len(members) * lift.ravel().dot(state.edge_weights)
     return total, len(state.employers.judge)
 
 
+def _mean_adjustments(state: MarketState, screening: Screening, members: Array) -> Array:
+    """[judge, writer], for the models that make up the edge, on a sample of the applications."""
+    table = np.zeros(screening.lift.shape)
+    ids = state.applications.pools.of(members).applications
+    ids = ids[:: len(ids) // EDGE_SAMPLE + 1]
+    scale = state.employers.scale[state.applications.employer_of(ids)].sum()
+    models = np.flatnonzero(state.edge_weights.reshape(table.shape).any(axis=1))
+    if scale:
+        each_model = np.repeat(models[:, None], len(ids), axis=1)
+        seats = screening.seats(np.repeat(models, len(ids))).T.copy()
+        seats[0] = each_model.ravel()  # Each model in turn takes the first seat.
+        writers = np.repeat(models[:, None], each_model.size, axis=1)
+        added = adjustments(state, screening, np.tile(ids, len(models)), writers, seats)[:, 0]
+        by_writer = added.reshape(len(models), len(models), len(ids)).sum(axis=2, dtype=float)
+        table[np.ix_(models, models)] = by_writer.T / scale
+    return table
+
+
 STANDARD_METRICS = list(built_in(MEASURES))  # Those that every market reports.
+
+
+def opening_metrics(state: MarketState) -> dict[str, float]:
+    """Before the first round only the shares are known."""
+    users = np.bincount(state.applicants.writer, minlength=len(state.table.names))[None]
+    set_tally(state, users.astype(float), np.zeros_like(users), np.zeros_like(users))
+    return dict.fromkeys(STANDARD_METRICS, np.nan) | of_the_market(state, KNOWN_AT_THE_START)
 
 
 @metric("human readings", better="lower", least=0)

@@ -12,13 +12,14 @@ from simulator.common.errors import InputError
 from simulator.market.agents import Applicant, Employer
 from simulator.market.applicant_rules import applicants_learn
 from simulator.market.applying import send_applications
-from simulator.market.arm import Arm
+from simulator.market.arm import Arm, check_judges, check_writers
+from simulator.market.breakdowns import record_breakdowns
 from simulator.market.employer_rules import employers_learn
-from simulator.market.guards import check_judges, check_writers
+from simulator.market.entering import replace_leavers
 from simulator.market.hiring import hire
-from simulator.market.measuring import count_round, measure, opening_metrics
+from simulator.market.measuring import count_round, measure
+from simulator.market.metrics import opening_metrics
 from simulator.market.opening import open_market
-from simulator.market.people import replace_leavers
 from simulator.market.screening import screen
 from simulator.market.streams import Streams
 from simulator.scenario.checks import check_arm
@@ -34,6 +35,16 @@ from simulator.scenario.registry import (
 from simulator.scenario.rules import with_keys
 from simulator.scenario.schema import BASELINE, Scenario
 
+Seed = int | np.integer[Any] | np.random.Generator | np.random.SeedSequence | None
+
+
+def _whole_seed(seed: Seed) -> int:
+    if seed is None or isinstance(seed, np.random.Generator | np.random.SeedSequence):
+        return int(np.random.default_rng(seed).integers(2**48))  # A float holds it exactly.
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"{seed!r} is not a seed. Give a whole number, 0 or more.")
+    return int(seed)
+
 
 class HiringMarket(mesa.Model):  # type: ignore[misc]
     """One replicate of one arm. It can be copied or pickled, and stepped past its last round.
@@ -43,36 +54,47 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
 
     Args:
         scenario: A Scenario, or anything that `load_scenario` takes.
-        rng: The seed; by default the scenario's.
+        rng: The seed. Without one a fresh seed is drawn, and `seed` records it.
         policy: The arm to play.
         replicate: Which of that seed's independent markets to play.
+        seed: Another name for `rng`.
+        **keys: Changes to the scenario, such as `rounds=30` or `**{"applicants.intensity": 2}`.
     """
 
     _own_collector: Any = None
     _collected: tuple[int, Any] = (-1, None)
 
     def __init__(
-        self, scenario: Source, rng: int | None = None, policy: str = BASELINE, replicate: int = 0
+        self,
+        scenario: Source,
+        rng: Seed = None,
+        policy: str = BASELINE,
+        replicate: int = 0,
+        *,
+        seed: Seed = None,
+        **keys: Any,
     ) -> None:
         if isinstance(scenario, tuple):  # As when batch_run iterates over a scenario's fields.
             raise InputError("HiringMarket takes a scenario. For batch_run, put it in a list.")
-        scenario = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
-        seed = scenario.seed if rng is None else rng
-        if not isinstance(seed, int | np.integer) or seed < 0:
-            raise InputError(f"rng: {rng!r} is not a seed. Give a whole number, 0 or more.")
+        if keys or not isinstance(scenario, Scenario):
+            scenario = load_scenario(scenario, keys)
+        if rng is not None and seed is not None:
+            raise InputError("rng and seed are two names for the same thing. Give only one.")
+        self.seed = _whole_seed(seed if rng is None else rng)
         check_arm(scenario, policy)
-        scenario = as_drawn(scenario, int(seed), replicate)
+        scenario = as_drawn(scenario, self.seed, replicate)
         self._has_agents = True  # Mesa's own set-up must not make them.
-        super().__init__(rng=int(seed))
+        super().__init__(rng=self.seed)
         self._has_agents = False
         self.round = 0
-        state = self.state = open_market(scenario, Streams(int(seed), replicate))
+        state = self.state = open_market(scenario, Streams(self.seed, replicate))
         self._arm = Arm(scenario.policies_of(policy).values(), state)
         side = scenario.applicants
         self._applicant_rule = with_keys(APPLICANT_RULES[side.rule](), side)
         rules = {segment.settings.rule for segment in state.segments}
         self._employer_rules = {rule: EMPLOYER_RULES[rule]() for rule in rules}
         state.metrics = opening_metrics(state)
+        self._has_parts = bool(scenario.groups or scenario.occupations or scenario.segments)
         self._penalty_from = 0
         self._early_metrics: Sequence[str] | None = None
         self._history: list[dict[str, float]] = []
@@ -99,6 +121,8 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
         state.adopters = self._arm.partial_adopters()
         in_full = self.round >= self._penalty_from
         measure(state, in_full, None if in_full else self._early_metrics)
+        if in_full and self._has_parts:
+            record_breakdowns(state)
         applicants_learn(state, self._applicant_rule)
         employers_learn(state, self._employer_rules)
 
@@ -117,20 +141,17 @@ class HiringMarket(mesa.Model):  # type: ignore[misc]
 
     @property
     def datacollector(self) -> Any:
-        """A `mesa.DataCollector` with every round's metrics so far, unless you set your own."""
+        """A `mesa.DataCollector` of the seed and each round's metrics, unless you set your own."""
         if self._own_collector is not None:
             return self._own_collector
         if self._collected[0] == self.round:
             return self._collected[1]
         # It is filled when asked for, since collecting in every round would slow the round.
-        names = dict.fromkeys(
-            name for metrics in [self.metrics, *self._history] for name in metrics
-        )
-        collector = mesa.DataCollector({name: name for name in names})
+        rounds = [self.metrics, *self._history]
+        blank = dict.fromkeys(name for metrics in rounds for name in metrics) | {"seed": self.seed}
+        collector = mesa.DataCollector({name: name for name in blank})
         for steps, metrics in enumerate(self._history, start=1):
-            collector.collect(
-                SimpleNamespace(**dict.fromkeys(names) | metrics, steps=steps, time=steps)
-            )
+            collector.collect(SimpleNamespace(**blank | metrics, steps=steps, time=steps))
         self._collected = self.round, collector
         return collector
 

@@ -1,4 +1,4 @@
-"""Who knows whom: a networkx graph, kept as arrays for the compiled loops."""
+"""Who knows whom: a networkx graph, kept as arrays."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -26,6 +26,13 @@ class Network:
         pairs = pairs[np.diff(pairs, prepend=-1) > 0]
         starts = np.searchsorted(pairs, np.arange(nodes + 1) * nodes)
         return cls(starts, (pairs % nodes).astype(np.int32))
+
+    def ties_of(self, nodes: Array) -> tuple[Array, Array]:
+        """For each tie of these nodes: the node's place among them, and the neighbour."""
+        degrees = self.starts[nodes + 1] - self.starts[nodes]
+        row = np.repeat(np.arange(len(nodes)), degrees)
+        earlier_ties = np.arange(len(row)) - (degrees.cumsum() - degrees)[row]
+        return row, self.neighbours[self.starts[nodes][row] + earlier_ties]
 
     def edges(self) -> Array:
         node = np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))

@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from simulator.common.arrays import Array
-from simulator.market.columns import Applicants, Employers
-from simulator.market.job_fit import job_fit
+from simulator.market.columns import Applicants, Employers, JobFit
+from simulator.market.entering import draw_people
 from simulator.market.network import build_network
-from simulator.market.people import draw_people
 from simulator.market.state import MarketState
 from simulator.market.streams import Streams
 from simulator.scenario.apportion import apportion
@@ -23,20 +22,22 @@ ALL_FRESH = (0, 0, 0, 1)  # Each employer has its own reader, so people share no
 def open_market(scenario: Scenario, streams: Streams) -> MarketState:
     table, segments = scenario.model_table(), scenario.employer_segments()
     parts = np.vstack([ALL_FRESH, table.error_parts[BY_HAND + 1 :]])
-    table = replace(
-        table, error_parts=parts, polish=table.polish + 0.0, validity=table.validity + 0.0
-    )
-    applicants, models = _applicants(scenario, table, streams), scenario.models
+    # Policies may change polish and validity, so they must hold fractions.
+    polish, validity = table.polish.astype(float), table.validity.astype(float)
+    table = replace(table, error_parts=parts, polish=polish, validity=validity)
+    employers = _employers(scenario, segments, table, streams)
+    applicants, models = _applicants(scenario, table, streams, employers), scenario.models
     volume = table.spread({name: model.volume for name, model in models.items()}, missing=1)
     state = MarketState(
         scenario=scenario,
         table=table,
         streams=streams,
         network=build_network(scenario.network, applicants.group, streams),
-        job_fit=job_fit(scenario, streams),
+        job_fit=_job_fit(scenario, streams),
         applicants=applicants,
-        employers=_employers(scenario, segments, table, streams),
+        employers=employers,
         segments=segments,
+        choices=scenario.most_applications(),
         prices=table.spread({name: scenario.price(name) for name in table.names[BY_HAND + 1 :]}),
         volumes=scenario.applicants.applications * volume,
         masking=table.spread({name: model.masking for name, model in models.items()}),
@@ -48,6 +49,12 @@ def open_market(scenario: Scenario, streams: Streams) -> MarketState:
     return state
 
 
+def _job_fit(scenario: Scenario, streams: Streams) -> JobFit:
+    share = scenario.applicants.job_fit
+    group_quality = np.array([group.quality for group in scenario.groups.values()] or [0], float)
+    return JobFit((1 - share) ** 0.5, share**0.5, streams.key("job fit"), group_quality)
+
+
 def _deal(
     streams: Streams, purpose: str, shares: list[float] | Array, agents: int, even: bool = False
 ) -> Array:
@@ -57,11 +64,15 @@ def _deal(
     return categories[streams.order(purpose, agents)] if len(shares) > 1 else categories
 
 
-def _applicants(scenario: Scenario, table: ModelTable, streams: Streams) -> Applicants:
+def _applicants(
+    scenario: Scenario, table: ModelTable, streams: Streams, employers: Employers
+) -> Applicants:
     settings, groups = scenario.applicants, list(scenario.groups.values())
     count, nodes = settings.count, np.arange(settings.count)
     group = _deal(streams, "group", [g.share for g in groups] or [1.0], count, even=True)
     access = np.array([g.access for g in groups] or [1.0])
+    occupation = _deal(streams, "occupation", scenario.occupation_shares(), count, even=True)
+    most_applications = np.minimum(np.diff(employers.first), scenario.most_applications())
     return Applicants(
         writer=_deal(streams, "writer", table.spread(settings.writers), count).astype(np.int16),
         quality=np.empty(count),
@@ -70,7 +81,9 @@ def _applicants(scenario: Scenario, table: ModelTable, streams: Streams) -> Appl
         draft=np.zeros(count, dtype=np.int8),
         group=group,
         has_access=streams.uniform("access", nodes) < access[group],
-        occupation=_deal(streams, "occupation", scenario.occupation_shares(), count, even=True),
+        occupation=occupation,
+        most_applications=most_applications.astype(np.int32)[occupation],
+        revision_rate=np.array(scenario.revision_rates(), dtype=float)[group],
         ever_called=np.zeros(count, dtype=bool),
         hired=np.zeros(count, dtype=bool),
         leaving=np.zeros(count, dtype=bool),
@@ -96,18 +109,19 @@ def _employers(
     def setting(key: str) -> Array:
         return np.array([getattr(each.settings, key) for each in segments])[segment]
 
+    follows_vendor = np.array([each.together and not each.is_human for each in segments])[segment]
     return Employers(
         judge=judge,
         since=np.zeros(count, dtype=np.int64),
         occupation=occupation,
+        first=occupation.searchsorted(np.arange(len(scenario.occupation_shares()) + 1)),
         scale=np.array(scenario.occupation_scales(), dtype=float)[occupation],
         segment=segment,
         is_human=judge == BY_HAND,
-        follows_vendor=np.array([each.together and not each.is_human for each in segments])[
-            segment
-        ],
+        follows_vendor=follows_vendor,
+        revision_rate=np.where(follows_vendor | (judge == BY_HAND), 0, setting("revision_rate")),
         openings=setting("openings"),
         interview_noise=setting("interview_noise"),
-        reading_price=setting("reading_price"),
+        attribution=setting("attribution"),
         last_judge=judge.copy(),
     )

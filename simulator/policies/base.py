@@ -8,7 +8,7 @@ from pydantic import model_validator
 from simulator.common.sections import setting
 from simulator.engine.outcome import Outcome, Tables
 from simulator.market.hooks import Hooks
-from simulator.market.metric_base import Metric
+from simulator.market.measuring import Metric
 from simulator.reporting import wording
 from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportTable

@@ -4,21 +4,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from simulator import (
-    MarketState,
-    Metric,
-    Policy,
-    Reach,
-    Reading,
-    Scenario,
-    Screening,
-    assumed,
-    register,
-)
 from simulator.common.arrays import Array
 from simulator.common.errors import find_name, match_name
-from simulator.common.sections import Amount, Name, Share
+from simulator.common.sections import Amount, Name, Share, assumed
+from simulator.market.columns import Reading, Screening
+from simulator.market.hooks import Reach
+from simulator.market.measuring import Metric
+from simulator.market.state import MarketState
+from simulator.policies.base import Policy
 from simulator.scenario.evidence.lifts import BY_HAND
+from simulator.scenario.registry import register
+from simulator.scenario.schema import Scenario
 from simulator.scenario.sides import Cost
 
 SOURCE = (

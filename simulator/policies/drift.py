@@ -6,11 +6,16 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from simulator import Judge, MarketState, Policy, Scenario, Screening, assumed, register, setting
 from simulator.common.arrays import Array
 from simulator.common.english import listing
-from simulator.common.sections import Number, Whole
+from simulator.common.sections import Number, Whole, assumed, setting
+from simulator.market.columns import Screening
+from simulator.market.state import MarketState
+from simulator.policies.base import Policy
 from simulator.scenario.evidence.settings import Lift
+from simulator.scenario.model_names import Judge
+from simulator.scenario.registry import register
+from simulator.scenario.schema import Scenario
 
 # Keys of `screening.notes`. A monitor says in which round it last retuned each judge.
 RETUNED, BEFORE, AFTER = "retuned", "before drift", "after drift"

@@ -2,19 +2,14 @@
 
 import numpy as np
 
-from simulator import (
-    MarketState,
-    Policy,
-    Reach,
-    Scenario,
-    Screening,
-    SecondStage,
-    assumed,
-    register,
-    setting,
-)
 from simulator.common.arrays import Array
-from simulator.common.sections import Amount, Whole
+from simulator.common.sections import Amount, Whole, assumed, setting
+from simulator.market.columns import Screening, SecondStage
+from simulator.market.hooks import Reach
+from simulator.market.state import MarketState
+from simulator.policies.base import Policy
+from simulator.scenario.registry import register
+from simulator.scenario.schema import Scenario
 
 SOURCE = "people followed a biased screener up to 90% of the time (Wilson et al., 2509.04404)"
 

@@ -4,12 +4,14 @@ from math import floor
 
 import numpy as np
 
-from simulator import MarketState, Policy, Reach, Scenario, register, setting
 from simulator.common.english import counted
-from simulator.common.sections import Share
-from simulator.policies.base import LEAD
+from simulator.common.sections import Share, setting
+from simulator.market.hooks import Reach
+from simulator.market.state import MarketState
+from simulator.policies.base import LEAD, Policy
 from simulator.scenario.evidence.lifts import BY_HAND
-from simulator.scenario.schema import BASELINE
+from simulator.scenario.registry import register
+from simulator.scenario.schema import BASELINE, Scenario
 
 
 @register("judge-cap")

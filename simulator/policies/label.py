@@ -4,9 +4,13 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from simulator import MarketState, Policy, Reading, Scenario, Screening, assumed, register, setting
 from simulator.common.arrays import Array
-from simulator.common.sections import Amount, AnyCase, Share
+from simulator.common.sections import Amount, AnyCase, Share, assumed, setting
+from simulator.market.columns import Reading, Screening
+from simulator.market.state import MarketState
+from simulator.policies.base import Policy
+from simulator.scenario.registry import register
+from simulator.scenario.schema import Scenario
 
 SOURCE = "disclosure weakened a random label by 0-17% in an audit of survey prediction, not hiring"
 

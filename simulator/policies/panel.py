@@ -4,22 +4,41 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
-from simulator import Judge, MarketState, Policy, Scenario, Screening, Vote, register, setting
 from simulator.common.english import listing
-from simulator.common.sections import AnyCase
-from simulator.policies.base import LEAD
+from simulator.common.sections import Amount, AnyCase, setting
+from simulator.market.columns import Screening
+from simulator.market.state import MarketState
+from simulator.market.voting import Vote
+from simulator.policies.base import LEAD, Policy
+from simulator.scenario.model_names import Judge
+from simulator.scenario.registry import register
+from simulator.scenario.schema import Scenario
 from simulator.scenario.segments import MOST_SEATS
+
+METHODS = {
+    "majority": "a majority vote",
+    "mean": "the mean score",
+    "median": "the median score",
+    "borda": "the mean rank",
+    "veto": "the lowest score",
+    "recusal": "the mean score, without a text's own vendor,",
+}
 
 
 @register("panel")
 class Panel(Policy):
-    """Several judges read every résumé, and vote or average their scores."""
+    """Several judges read every résumé, and a voting rule combines their scores."""
 
     exclusive = "the panel"
     add: list[Judge] = setting(list, "Judges who join each employer's lead judge")
     judges: list[Judge] | None = setting(None, "Or else the whole panel, the same everywhere")
-    vote: Annotated[Literal["majority", "mean"], AnyCase] = setting(
-        "majority", "`majority`, pair by pair, or `mean` score", title="Decision rule"
+    vote: Annotated[str, AnyCase] = setting(
+        "majority",
+        "The voting rule: `majority`, `mean`, `median`, `borda`, `veto`, `recusal`, or your own",
+        title="Decision rule",
+    )
+    weights: list[Amount] | None = setting(
+        None, "For `mean`: one for each judge, the employer's own first"
     )
     ties: Annotated[Literal["mean", "first"] | None, AnyCase] = setting(
         None, "What decides when an even panel splits: the `mean` score, or the `first` judge"
@@ -39,7 +58,18 @@ class Panel(Policy):
                 f"an even panel ({size} judges) can tie. Add a judge, or a tie rule: "
                 'ties = "mean" or ties = "first".'
             )
+        if self.weights is not None and (len(self.weights) != size or not sum(self.weights)):
+            raise ValueError(f"give {size} weights, one for each judge, and not all of them 0.")
         return self
+
+    def check(self, scenario: Scenario) -> None:
+        self._vote()  # Not on loading, since results must open without a user's own rule.
+
+    def _vote(self) -> Vote:
+        return Vote(self.vote, self.ties, tuple(self.weights) if self.weights else None)
+
+    def may_attribute(self) -> bool:
+        return self.vote not in ("majority", "mean", "median", "borda", "veto")
 
     def decides(self) -> set[str]:
         everywhere = self.judges is not None and self.adoption == 1
@@ -48,11 +78,13 @@ class Panel(Policy):
     def change_screening(self, screening: Screening, state: MarketState) -> None:
         screening.lead_votes = self.judges is None
         screening.panel = [state.table.index(name) for name in self.judges or self.add]
-        screening.vote = Vote(self.vote, self.ties)
+        screening.vote = self._vote()
 
     def describe(self, scenario: Scenario) -> str:
         members = self.judges or ["the employer's own judge", *self.add]
         if len(members) == 1:
             return f"screening by {members[0]} alone"
-        method = "a majority vote" if self.vote == "majority" else "the mean score"
+        method = METHODS.get(self.vote, f"the rule {self.vote} on the scores")
+        if self.weights:
+            method = "the weighted mean score"
         return f"{method} of {listing(members)}"

@@ -1,9 +1,13 @@
 """A debiasing system prompt."""
 
-from simulator import MarketState, Policy, Scenario, Screening, register
 from simulator.common.english import listing
+from simulator.market.columns import Screening
+from simulator.market.state import MarketState
+from simulator.policies.base import Policy
 from simulator.scenario.evidence.lifts import prompt_ratios
 from simulator.scenario.parameters import models_with
+from simulator.scenario.registry import register
+from simulator.scenario.schema import Scenario
 
 
 @register("prompt")

@@ -2,28 +2,23 @@
 
 import numpy as np
 
-from simulator import (
-    MarketState,
-    Policy,
-    Reach,
-    Report,
-    Scenario,
-    Screening,
-    Writer,
-    assumed,
-    register,
-    setting,
-)
 from simulator.common.arrays import Array
 from simulator.common.english import listing
-from simulator.common.sections import Share
+from simulator.common.sections import Share, assumed, setting
 from simulator.engine.outcome import Outcome
 from simulator.experiments.intervals import mean_interval
 from simulator.experiments.summary import final_shares
+from simulator.market.columns import Screening
+from simulator.market.hooks import Reach
+from simulator.market.state import MarketState
+from simulator.policies.base import Policy
 from simulator.reporting import wording
 from simulator.reporting.findings import Finding
+from simulator.reporting.report import Report
 from simulator.scenario.evidence.settings import Lift
-from simulator.scenario.model_names import Model, known_names
+from simulator.scenario.model_names import Model, Writer, known_names
+from simulator.scenario.registry import register
+from simulator.scenario.schema import Scenario
 
 
 @register("release")

@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from simulator import MarketState, Report, Scenario, assumed, register
 from simulator.common.english import counted
-from simulator.common.sections import Amount, Share
+from simulator.common.sections import Amount, Share, assumed
 from simulator.engine.outcome import Outcome
+from simulator.market.state import MarketState
 from simulator.policies.base import NewModels
 from simulator.reporting import style, wording
 from simulator.reporting.findings import Finding
-from simulator.reporting.report import ReportFigure
+from simulator.reporting.report import Report, ReportFigure
 from simulator.scenario.evidence.schema import HUMAN
+from simulator.scenario.registry import register
+from simulator.scenario.schema import Scenario
 
 INTERVALS = "median gaps of 98, 124 and 183 days in three product lines (models.dev, July 2026)"
 MONTHS = 4

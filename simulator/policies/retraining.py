@@ -5,23 +5,18 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from simulator import (
-    Judge,
-    MarketState,
-    Reach,
-    Report,
-    ReportFigure,
-    Scenario,
-    assumed,
-    register,
-    setting,
-)
 from simulator.common.english import listing
-from simulator.common.sections import Amount, AnyCase, Share, Whole
+from simulator.common.sections import Amount, AnyCase, Share, Whole, assumed, setting
 from simulator.engine.outcome import Outcome
+from simulator.market.hooks import Reach
 from simulator.market.metrics import LEADER
+from simulator.market.state import MarketState
 from simulator.policies.base import NewModels
 from simulator.reporting.arm_figures import over_rounds
+from simulator.reporting.report import Report, ReportFigure
+from simulator.scenario.model_names import Judge
+from simulator.scenario.registry import register
+from simulator.scenario.schema import Scenario
 
 TEXTS = {"applications": "all applications", "hires": "the hires", "balanced": "balanced text"}
 

@@ -2,9 +2,13 @@
 
 import numpy as np
 
-from simulator import MarketState, Policy, Scenario, Screening, assumed, register, setting
-from simulator.common.sections import Share
+from simulator.common.sections import Share, assumed, setting
+from simulator.market.columns import Screening
+from simulator.market.state import MarketState
+from simulator.policies.base import Policy
 from simulator.scenario.model_names import Model
+from simulator.scenario.registry import register
+from simulator.scenario.schema import Scenario
 
 SOURCE = (
     "a writer's patterns survive another model's rewrite (Sun et al., arXiv 2502.12150, from the "

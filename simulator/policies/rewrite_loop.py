@@ -6,26 +6,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from simulator import (
-    Judge,
-    MarketState,
-    Metric,
-    Policy,
-    Reach,
-    Report,
-    ReportFigure,
-    Scenario,
-    assumed,
-    register,
-    setting,
-)
 from simulator.common.arrays import Array
-from simulator.common.sections import Number, Whole
+from simulator.common.sections import Number, Whole, assumed, setting
 from simulator.engine.outcome import Outcome
+from simulator.market.hooks import Reach
+from simulator.market.measuring import Metric
+from simulator.market.state import MarketState
+from simulator.policies.base import Policy
 from simulator.reporting import style, wording
 from simulator.reporting.arm_figures import dot_rows
 from simulator.reporting.assumptions import footnote
-from simulator.scenario.model_names import known_names
+from simulator.reporting.report import Report, ReportFigure
+from simulator.scenario.model_names import Judge, known_names
+from simulator.scenario.registry import register
+from simulator.scenario.schema import Scenario
 
 SOURCE = "Kong et al., arXiv 2608.18300, from a summary"
 METRICS = {

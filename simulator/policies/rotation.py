@@ -2,9 +2,15 @@
 
 import numpy as np
 
-from simulator import Judge, MarketState, Policy, Reach, Scenario, Screening, register, setting
 from simulator.common.english import listing
-from simulator.policies.base import LEAD
+from simulator.common.sections import setting
+from simulator.market.columns import Screening
+from simulator.market.hooks import Reach
+from simulator.market.state import MarketState
+from simulator.policies.base import LEAD, Policy
+from simulator.scenario.model_names import Judge
+from simulator.scenario.registry import register
+from simulator.scenario.schema import Scenario
 
 
 @register("rotation")

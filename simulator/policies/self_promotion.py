@@ -3,25 +3,20 @@
 import numpy as np
 import pandas as pd
 
-from simulator import (
-    Finding,
-    Judge,
-    MarketState,
-    Policy,
-    Report,
-    ReportTable,
-    Scenario,
-    Screening,
-    assumed,
-    register,
-    setting,
-)
 from simulator.common.english import listing
-from simulator.common.sections import Amount
+from simulator.common.sections import Amount, assumed, setting
 from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.summary import final_rows, summarise
+from simulator.market.columns import Screening
+from simulator.market.state import MarketState
+from simulator.policies.base import Policy
+from simulator.reporting.findings import Finding
+from simulator.reporting.report import Report, ReportTable
 from simulator.reporting.wording import dollars, is_effect, records
 from simulator.scenario.evidence.schema import HUMAN
+from simulator.scenario.model_names import Judge
+from simulator.scenario.registry import register
+from simulator.scenario.schema import Scenario
 
 PER = 1000  # Revenue is in dollars for this many applications.
 

@@ -1,7 +1,11 @@
 """Steering a judge's activations away from self-preference."""
 
-from simulator import MarketState, Policy, Scenario, Screening, assumed, register
-from simulator.common.sections import Share
+from simulator.common.sections import Share, assumed
+from simulator.market.columns import Screening
+from simulator.market.state import MarketState
+from simulator.policies.base import Policy
+from simulator.scenario.registry import register
+from simulator.scenario.schema import Scenario
 
 SOURCE = (
     "steering removed up to 97% of unjustified self-preference (Roytburg et al., "

@@ -2,9 +2,15 @@
 
 import numpy as np
 
-from simulator import MarketState, Policy, Reach, Scenario, Writer, assumed, register, setting
 from simulator.common.arrays import Array
-from simulator.market.voting import NOBODY
+from simulator.common.sections import assumed, setting
+from simulator.market.columns import NOBODY
+from simulator.market.hooks import Reach
+from simulator.market.state import MarketState
+from simulator.policies.base import Policy
+from simulator.scenario.model_names import Writer
+from simulator.scenario.registry import register
+from simulator.scenario.schema import Scenario
 from simulator.scenario.sides import Cost
 
 

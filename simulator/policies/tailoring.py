@@ -2,11 +2,15 @@
 
 import numpy as np
 
-from simulator import MarketState, Policy, Reach, Scenario, assumed, register
 from simulator.common.arrays import Array
-from simulator.common.sections import Share
+from simulator.common.sections import Share, assumed
 from simulator.market.choice import choose
-from simulator.market.voting import NOBODY
+from simulator.market.columns import NOBODY
+from simulator.market.hooks import Reach
+from simulator.market.state import MarketState
+from simulator.policies.base import Policy
+from simulator.scenario.registry import register
+from simulator.scenario.schema import Scenario
 
 USUAL = -1  # Until it has reconsidered, an applicant writes to every judge with its usual writer.
 

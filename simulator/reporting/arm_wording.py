@@ -11,8 +11,7 @@ from simulator.engine.trends import is_long_enough
 from simulator.experiments.concentration import concentrated_above
 from simulator.reporting.findings import Finding, advice
 from simulator.reporting.wording import Rows, capitalised, change, duration, is_effect
-from simulator.scenario.policy_spec import PolicySpec
-from simulator.scenario.schema import BASELINE, Scenario
+from simulator.scenario.schema import BASELINE, PolicySpec, Scenario
 
 
 def introduce(scenario: Scenario, arm: str) -> str:

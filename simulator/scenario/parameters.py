@@ -21,8 +21,7 @@ from simulator.scenario.evidence_parameters import (
     quoted,
 )
 from simulator.scenario.keys import folded
-from simulator.scenario.policy_spec import PolicySpec
-from simulator.scenario.schema import BASELINE, Provenance, Scenario
+from simulator.scenario.schema import BASELINE, PolicySpec, Provenance, Scenario
 
 
 def models_in_use(scenario: Scenario, arms: Iterable[str]) -> tuple[list[str], list[str]]:
@@ -64,6 +63,8 @@ def parameters(scenario: Scenario, arms: Iterable[str]) -> list[Parameter]:
     for name, occupation in scenario.occupations.items():
         key, data = f"occupations.{quoted(name)}.scale", scenario.evidence.data
         found += figure_parameter(data, key, occupation.scale, data.occupations.get(name))
+    if not any(policy.may_attribute() for policy in policies.values()):
+        found = [p for p in found if p.stated or not p.key.startswith("employers.attribution")]
     stated = {folded(source.key): source for source in scenario.sources}
     return [_narrowed(_with_source(p, stated.get(folded(p.key))), scenario) for p in found]
 

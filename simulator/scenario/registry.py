@@ -1,4 +1,4 @@
-"""What is chosen by name: policies, learning rules, metrics and studies, ours or a user's."""
+"""What is chosen by name: policies, rules, metrics and studies, ours or a user's."""
 
 from collections.abc import Callable
 from difflib import get_close_matches
@@ -10,11 +10,12 @@ from simulator.common.errors import InputError
 POLICIES: dict[str, Any] = {}
 APPLICANT_RULES: dict[str, Any] = {}
 EMPLOYER_RULES: dict[str, Any] = {}
+VOTING_RULES: dict[str, Any] = {}
 MEASURES: dict[str, Any] = {}  # The functions behind the metrics.
 STUDIES: dict[str, Any] = {}
 
 # A worker needs these. It needs no policy, which travels inside its scenario.
-FOR_WORKERS = APPLICANT_RULES, EMPLOYER_RULES, MEASURES
+FOR_WORKERS = APPLICANT_RULES, EMPLOYER_RULES, VOTING_RULES, MEASURES
 
 REGISTER_IT = "One of your own must be registered first: use --import FILE.py."
 
@@ -34,7 +35,7 @@ def users_own(registry: dict[str, Any]) -> dict[str, Any]:
 
 
 def register(name: str) -> Callable[[Extension], Extension]:
-    """A class decorator that names a policy's `kind`, a learning `rule` or a study's command."""
+    """A class decorator that names a policy's `kind`, a `rule`, a `vote` or a study's command."""
     if not isinstance(name, str):
         raise InputError('register takes a name, as in @register("my-policy").')
 
@@ -42,7 +43,8 @@ def register(name: str) -> Callable[[Extension], Extension]:
         bases = [base for base in extension.__mro__ if "__registry__" in vars(base)]
         if not bases:
             raise InputError(
-                "Only a Policy, ApplicantRule, EmployerRule or MarketStudy can be registered."
+                "Only a Policy, VotingRule, ApplicantRule, EmployerRule or MarketStudy can be "
+                "registered."
             )
         registry, key = vars(bases[0])["__registry__"], name.strip().lower()
         if key in built_in(registry):

@@ -155,6 +155,14 @@ class EmployerSettings(Side):
     reading_price: Amount = assumed(
         0.5, "Dollars per résumé that a person reads", source="a minute at $30 an hour", le=1e6
     )
+    attribution: Share = assumed(
+        0.9,
+        "Chance that a classifier names a text's writer rightly, for `correction` and `recusal`",
+        (0.6, 0.99),
+        "97% among five chatbots (Sun et al., arXiv 2502.12150, from the abstract); not on résumés",
+        title="How often a writer is guessed rightly",
+    )
+    attribution_price: Amount = assumed(0.0002, "Dollars per résumé for that classifier", le=1e6)
     human_validity: Share = assumed(
         0.6, "Correlation with quality of a person's scores, where a person screens"
     )

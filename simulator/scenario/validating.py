@@ -12,9 +12,8 @@ from simulator.files.documents import Document
 from simulator.scenario.checks import check_runnable, check_scenario
 from simulator.scenario.evidence.schema import HUMAN, Evidence
 from simulator.scenario.model_names import KnownNames, known_names
-from simulator.scenario.policy_spec import PolicySpec
 from simulator.scenario.registry import APPLICANT_RULES, EMPLOYER_RULES, POLICIES, REGISTER_IT
-from simulator.scenario.schema import Scenario
+from simulator.scenario.schema import PolicySpec, Scenario
 
 TOP_KEYS = ("extends", *(key for key, field in Scenario.model_fields.items() if field.description))
 

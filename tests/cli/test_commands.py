@@ -94,15 +94,15 @@ def test_imports_run_one_way():
     for path in (ROOT / "simulator").glob("*/**/*.py"):
         module = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
         tree, uses[module] = ast.parse(path.read_text("utf-8")), set()
-        tree.body = [n for n in tree.body if not ast.unparse(n).startswith("if TYPE_CHECKING")]
         for node in ast.walk(tree):
+            assert getattr(node, "module", "") != "simulator", f"{module} imports the top package"
             if isinstance(node, ast.ImportFrom) and node.module.startswith("simulator."):
                 assert LAYERS.index(node.module.split(".")[1]) <= LAYERS.index(module.split(".")[1])
                 for name in (f"{node.module}.{alias.name}" for alias in node.names):
                     is_module = (ROOT / f"{name.replace('.', '/')}.py").exists()
                     uses[module].add(name if is_module else node.module)
     assert (
-        len(list(graphlib.TopologicalSorter(uses).static_order())) > 200
+        len(list(graphlib.TopologicalSorter(uses).static_order())) > 150
     )  # It raises on a circle.
 
 

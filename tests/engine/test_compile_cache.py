@@ -3,21 +3,21 @@ import sys
 
 import pytest
 
-from simulator.common import arrays
+from simulator.market.kernels import compiling
 
 pytestmark = pytest.mark.slow
 SOURCES = {
     "cached_constants": "STEP = 1\n",
     "cached_inner": """
 from cached_constants import STEP
-from simulator.common.arrays import compiled
+from simulator.market.kernels.compiling import compiled
 @compiled
 def inner(x):
     return x + STEP
 """,
     "cached_outer": """
 import cached_inner
-from simulator.common.arrays import compiled
+from simulator.market.kernels.compiling import compiled
 @compiled
 def outer(x):
     return 10 * cached_inner.inner(x)
@@ -35,7 +35,7 @@ def fresh(tmp_path, monkeypatch):
         (tmp_path / f"{name}.py").write_text(source)
 
     def outer():
-        arrays._version_of.cache_clear()
+        compiling._version_of.cache_clear()
         function = importlib.import_module("cached_outer").outer
         answer = function(1)
         for name in SOURCES:
@@ -55,7 +55,7 @@ def test_a_change_in_another_file_is_compiled_and_no_change_is_not(tmp_path, fre
 
 def test_a_change_of_options_is_compiled(fresh, monkeypatch):
     fresh()
-    monkeypatch.setitem(arrays.OPTIONS, "boundscheck", True)
+    monkeypatch.setitem(compiling.OPTIONS, "boundscheck", True)
     assert [fresh(), fresh()] == [(20, False), (20, True)]
 
 

@@ -7,7 +7,7 @@ from scipy.stats import norm
 
 import simulator
 from simulator import Vote
-from simulator.market.judging import whole_errors
+from simulator.experiments.paired_experiments import best_by_score, whole_errors
 from simulator.market.streams import Streams
 from tests.helpers import LARGE, small
 
@@ -22,12 +22,13 @@ GAINS = {
 def test_a_panel_of_three_enlarges_a_small_shared_taste(rule, correlation):
     table, pairs, lift = small({"evidence.shared": correlation}).model_table(), 400_000, 0.15
     scores = whole_errors(table, table.indexes(LARGE), Streams(1), "pairs", np.arange(2 * pairs))
-    starts = np.arange(0, 2 * pairs + 1, 2)
 
     def effect(seats):
         """How much more often the first of a pair wins with the lift than against it."""
         shift = np.tile([lift, 0], pairs)
-        wins = [(Vote(rule).best(seats + s * shift, starts, 1) % 2 == 0).mean() for s in (1, -1)]
+        wins = [
+            (best_by_score(seats + s * shift, 2, 1, Vote(rule)) % 2 == 0).mean() for s in (1, -1)
+        ]
         return wins[0] - wins[1]
 
     assert effect(scores) / effect(scores[:1]) == pytest.approx(GAINS[rule](correlation), rel=0.03)

@@ -10,7 +10,7 @@ TWO_FIRMS |= {"employers.count": 2, "employers.shortlist": 30_000}
 
 
 def two_firms(keys):
-    market = simulator.HiringMarket(small(ONE_JUDGE | TWO_FIRMS | FROZEN | keys))
+    market = simulator.HiringMarket(small(ONE_JUDGE | TWO_FIRMS | FROZEN | keys), 1)
     market.step()
     return market.state
 
@@ -42,7 +42,7 @@ def test_within_a_pool_nothing_changes(fit):
 
 def test_a_pair_keeps_its_fit_from_round_to_round_and_in_every_arm():
     def values(arm, rounds):
-        market = simulator.HiringMarket(small(), policy=arm)
+        market = simulator.HiringMarket(small(), 1, arm)
         for _ in range(rounds):
             market.step()
         sent, person = market.state.applications, market.state.applicants.person

@@ -3,7 +3,7 @@ import pytest
 
 import simulator
 from simulator.market.employer_rules import HireQuality, ScoreChasing
-from simulator.market.reading import interview
+from simulator.market.hiring import interview
 from tests.helpers import FROZEN, history, played, small
 
 

@@ -106,12 +106,32 @@ def test_a_copy_goes_on_as_the_original_does_with_its_policies_memory(duplicate)
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_batch_run_gives_the_replicates_of_a_run():
-    parameters = {"scenario": [small()], "policy": "prompt", "replicate": range(3)}
+    parameters = {"scenario": [small()], "policy": "prompt", "rng": 1, "replicate": range(3)}
     rows = mesa.batch_run(HiringMarket, parameters, display_progress=False)
     last = simulator.run(small(), "prompt").rounds.query("round == 11")
     assert [row["hire_quality"] for row in rows] == list(last["hire_quality"])
     with pytest.raises(InputError, match="put it in a list"):
         mesa.batch_run(HiringMarket, {"scenario": small()}, display_progress=False)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_batch_run_varies_scenario_keys_and_never_repeats_a_market_in_silence():
+    parameters = {"scenario": [small()], "rounds": 2, "employers.openings": [1, 2]}
+    rows = mesa.batch_run(HiringMarket, parameters, iterations=3, display_progress=False)
+    assert [row["hires"] for row in rows] == pytest.approx([10, 20] * 3, abs=2)
+    assert len({row["seed"] for row in rows}) == len({row["hire_quality"] for row in rows}) == 6
+    again = HiringMarket(small(), seed=rows[0]["seed"], rounds=2, **{"employers.openings": 1})
+    again.run_model()
+    assert again.metrics["hire_quality"] == rows[0]["hire_quality"]
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [({"seed": 1, "rng": 1}, "only one"), ({"seed": 0.5}, "whole"), ({"round": 3}, "rounds")],
+)
+def test_wrong_keywords_are_refused(keywords, message):
+    with pytest.raises(InputError, match=message):
+        HiringMarket(small(), **keywords)
 
 
 def test_metrics_are_there_before_the_first_step_and_a_collector_can_be_replaced():

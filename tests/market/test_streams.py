@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import special, stats
 
-from simulator.market.quick_draws import quick_normal, tag_of, term_key
+from simulator.market.kernels.draws import quick_normal, tag_of, term_key
 from simulator.market.streams import Streams
 from tests.helpers import played, small
 
@@ -33,7 +33,7 @@ def test_streams_are_unrelated_across_every_part_of_the_key_and_along_agents():
 
 
 def quick(tags, key):
-    return np.array([quick_normal(np.uint32(tag), np.uint32(key)) for tag in tags])
+    return quick_normal(tags, np.uint32(key))
 
 
 def test_quick_draws_are_close_to_the_normal_quantiles():
@@ -48,8 +48,9 @@ def test_quick_draws_are_close_to_the_normal_quantiles():
 
 def test_the_terms_of_one_tag_and_the_tags_of_neighbours_are_unrelated():
     people, key = np.arange(20_000, dtype=np.uint32), Streams(1).key("x")
-    here, there = ([tag_of(p, np.uint32(term_key(key, n))) for p in people] for n in (-1, -2))
-    draws = [quick(here, term_key(key, n)) for n in range(5)] + [quick(there, term_key(key, 0))]
+    here, there = (tag_of(people, salt) for salt in term_key(key, np.array([-1, -2])))
+    keys = term_key(key, np.arange(5))
+    draws = [quick(here, each) for each in keys] + [quick(there, keys[0])]
     draws = np.array([*draws, np.roll(draws[0], 1)])
     for values in (draws, draws**2):
         assert np.abs(np.corrcoef(values) - np.eye(len(draws))).max() < 4 / len(people) ** 0.5

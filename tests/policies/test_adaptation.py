@@ -10,7 +10,7 @@ RETRAINING = {"kind": "retraining", "familiarity": 0.8, "every": 3, "step": 0.5}
 
 def learned(policy, keys=None, rounds=7):
     scenario = with_policy(RETRAINING | policy, FROZEN | (keys or {}))
-    market, hired = simulator.HiringMarket(scenario), []
+    market, hired = simulator.HiringMarket(scenario, 1), []
     for _ in range(rounds):
         market.step()
         hired.append(market.state.applications.writer_of(market.state.applications.hires))
@@ -48,7 +48,7 @@ def test_self_promotion_costs_validity_and_revenue_comes_from_both_sides():
     policy = {"kind": "self-promotion", "judges": ["gpt-4o"], "lift": 0.5, "validity_cost": 0.2}
     keys = FROZEN | {"employers.judges": {"gpt-4o": 1}, "models.gpt-4o.volume": 2}
     scenario = with_policy(policy | {"every_arm": False, "writing_calls": 2}, keys)
-    (market := simulator.HiringMarket(scenario, policy="p")).step()
+    (market := simulator.HiringMarket(scenario, 1, "p")).step()
     assert market.state.screenings[0][0].validity[1] == pytest.approx(0.68 - 0.5 * 0.2)
     vendors = simulator.compare(scenario).vendors
     for model, calls in (("gpt-4o", 1 + 2 * 0.5 / 1.25), ("deepseek-v3", 2 * 0.1 / 1.25)):

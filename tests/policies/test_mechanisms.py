@@ -5,8 +5,11 @@ import pytest
 from scipy import optimize, stats
 
 import simulator
-from simulator.market.reading import AS_SENT, interview, read
-from simulator.market.screening import called_if, shortlists
+from simulator.market.columns import Version
+from simulator.market.counterfactual import called_if
+from simulator.market.hiring import interview
+from simulator.market.scoring import read
+from simulator.market.screening import shortlists
 from tests.helpers import FROZEN, LARGE, history, played, row, small, with_policy
 
 OWN = 0.446 * 2**0.5 * stats.norm.ppf((1 + 0.819) / 2)  # gpt-4o's lift for its own text.
@@ -135,13 +138,14 @@ def test_the_counterfactual_is_what_screening_again_gives(arm):
     sent, screening = state.applications, state.screenings[0][0]
     pools, writers = sent.pools.of(np.array([0, 1])), sent.writers_to_change().reshape(-1)
     seats = screening.seats(state.employers.judge[:2])
-    scores = read(state, screening, pools, seats, np.array([AS_SENT, 0, 1]))
-    for writer, predicted in enumerate(called_if(state, screening, pools, [0, 1], scores)):
+    versions = [Version(0, 0), Version(1, 1)]
+    for writer, predicted in enumerate(called_if(state, screening, pools, versions)):
         for application, called in zip(pools.applications, predicted, strict=True):
             before, writers[application] = writers[application], writer
-            again, _ = shortlists(state, screening, pools, state.employers.judge[:2])
+            scores = read(state, screening, pools, seats)[0]
+            again = shortlists(state, screening, pools, seats, scores)
             writers[application] = before
-            assert called == (application in again.applications)
+            assert called == (application in pools.applications[again[again >= 0]])
 
 
 def test_a_cap_holds_in_every_round_and_moves_no_more_than_it_must():

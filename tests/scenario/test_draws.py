@@ -22,7 +22,7 @@ def test_one_replicate_falls_in_each_equal_part_of_a_range():
 
 def test_a_market_plays_what_it_drew_and_a_stated_value_is_held():
     scenario = small({"uncertain": [*KEYS, "models.gpt-4o.bias"], INTENSITY: 3})
-    drawn, market = drawn_values(scenario, 1, 2), simulator.HiringMarket(scenario, replicate=2)
+    drawn, market = drawn_values(scenario, 1, 2), simulator.HiringMarket(scenario, 1, replicate=2)
     assert list(drawn) == [STRENGTH, "models.gpt-4o.bias"]
     assert market.state.scenario.applicants.intensity == 3
     stated = small({STRENGTH: drawn[STRENGTH], "models.gpt-4o.bias": drawn["models.gpt-4o.bias"]})

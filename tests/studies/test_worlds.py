@@ -102,7 +102,7 @@ def test_a_replicate_plays_what_it_drew_and_a_stated_rule_is_held():
     scenario = small({"behaviours": "plausible", "applicants.rule": "logit"})
     for replicate in range(4):
         drawn = drawn_values(scenario, 1, replicate)
-        played = simulator.HiringMarket(scenario, replicate=replicate).state.scenario
+        played = simulator.HiringMarket(scenario, 1, replicate=replicate).state.scenario
         assert (played.applicants.rule, played.employers.rule) == ("logit", drawn["employers.rule"])
         assert played.employers.intensity == drawn["employers.intensity"]
         assert (played.employers.intensity < 2) == (played.employers.rule == "imitate")

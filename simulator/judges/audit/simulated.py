@@ -11,18 +11,18 @@ from simulator.common.arrays import Array
 from simulator.common.errors import InputError
 from simulator.engine.outcome import Tables
 from simulator.experiments import paired_experiments
+from simulator.experiments.paired_experiments import Panel
 from simulator.judges.audit.labels import label_audit
 from simulator.judges.audit.leakage import competence, pick_rate_bias
 from simulator.judges.audit.scores import as_table, audit_scores
+from simulator.market.columns import NOBODY, Screening
 from simulator.market.streams import Streams
-from simulator.market.terms import Screening
-from simulator.market.voting import NOBODY, Vote
 from simulator.scenario.evidence.lifts import UNCHANGED, ModelTable
 from simulator.scenario.evidence.settings import ModelSettings
 from simulator.scenario.parameters import models_with
 from simulator.scenario.schema import BASELINE, Scenario
 
-POOL = 200  # Résumés that a majority panel ranks at a time.
+POOL = 200  # Résumés that a voting panel ranks at a time.
 
 
 def matched_scores(
@@ -59,13 +59,12 @@ def score_log(judge: str, writers: Sequence[str], quality: Array, scores: Array)
     )
 
 
-def ranks_as_scores(scores: Array, vote: Vote) -> Array:
+def ranks_as_scores(scores: Array, panel: Panel, guesses: Array) -> Array:
     """A panel's order as normal scores, so that its competence compares with a judge's."""
-    items = scores.shape[1]
-    starts = np.append(np.arange(0, items, POOL), items)
-    order, merit = vote.best(scores, starts, POOL), np.empty(items)
+    order, merit = panel.best(scores, guesses, POOL, POOL), np.empty(len(guesses))
+    sizes = (order != NOBODY).sum(axis=1)
     pool, place = np.nonzero(order != NOBODY)
-    merit[order[pool, place]] = -ndtri((place + 0.5) / np.diff(starts)[pool])
+    merit[order[pool, place]] = -ndtri((place + 0.5) / sizes[pool])
     return merit
 
 
@@ -89,9 +88,7 @@ def judgement_log(
             swap = streams.uniform(f"audit/order/{judge}/{one}/{other}", item) < 0.5
             a, b = np.where(swap, other, one), np.where(swap, one, other)
             pair = np.column_stack([seen[item, a] + bonus, seen[item, b]])[None]
-            winner = np.where(
-                paired_experiments.picked_versions(pair, Vote(), 2, 1)[:, 0] == 0, "a", "b"
-            )
+            winner = np.where(paired_experiments.picked_versions(pair, 2, 1)[:, 0] == 0, "a", "b")
             rows = {"item": item, "model_a": names[a], "model_b": names[b], "winner": winner}
             parts.append(pd.DataFrame({"judge": table.names[judge], **rows}))
     return pd.concat(parts, ignore_index=True)
@@ -107,19 +104,20 @@ def make_tables(
     for name, seats, screening in _subjects(market, arms, leads):
         as_used = paired_experiments.as_screened(table, screening)
         quality, scores = matched_scores(as_used, seats, columns, streams, items)
-        if screening.vote.rule == "majority" and len(seats) > 1:
+        if screening.vote.rule != "mean" and len(seats) > 1:
+            panel = Panel(as_used, seats, screening.vote, scenario.employers.attribution)
             for at, writer in enumerate(writers):
                 if at == base:
-                    merit = ranks_as_scores(scores[:, :, base], screening.vote)
-                    found = competence(merit, quality)
+                    guesses = panel.guesses(np.full(items, columns[base]), columns, streams)
+                    found = competence(ranks_as_scores(scores[:, :, base], panel, guesses), quality)
                 else:
-                    picked = paired_experiments.picked_versions(
-                        scores[:, :, [at, base]], screening.vote, 2, 1
-                    )
-                    found = pick_rate_bias(int((picked == 0).sum()), items)
+                    pair = columns[at], columns[base]
+                    picks = panel.first_picks(scores[:, :, [at, base]], pair, columns, streams)
+                    found = pick_rate_bias(picks, items)
                 votes.append({"judge": name, "writer": writer, **found})
             continue
-        logs.append(score_log(name, writers, quality, scores.mean(axis=0)))
+        mean = np.average(scores, axis=0, weights=screening.vote.weights)
+        logs.append(score_log(name, writers, quality, mean))
         if name in writers:
             model, own = scenario.models.get(name, UNCHANGED), np.array(writers) == name
             stated = stated_recognition(model, own, streams, seats[0], items)

@@ -4,24 +4,20 @@ from statistics import NormalDist
 
 import numpy as np
 
-from simulator import (
-    MarketState,
-    Policy,
-    Reach,
-    Report,
-    Scenario,
-    Screening,
-    assumed,
-    register,
-    setting,
-)
 from simulator.common.arrays import Array
-from simulator.common.sections import Amount, Share, Whole
+from simulator.common.sections import Amount, Share, Whole, assumed, setting
 from simulator.engine.outcome import Outcome, Tables
-from simulator.market.judging import blend
+from simulator.market.columns import Screening
+from simulator.market.hooks import Reach
+from simulator.market.scoring import blend
+from simulator.market.state import MarketState
 from simulator.policies import drift
+from simulator.policies.base import Policy
 from simulator.policies.monitor import analysis, report
+from simulator.reporting.report import Report
 from simulator.scenario.evidence.lifts import BY_HAND
+from simulator.scenario.registry import register
+from simulator.scenario.schema import Scenario
 
 SOURCE = "Kong et al., arXiv 2608.18300, from a summary"
 FEWEST_ITEMS = 10

@@ -9,9 +9,9 @@ import pandas as pd
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError
 from simulator.engine.outcome import Tables
+from simulator.market.columns import NOBODY
 from simulator.market.state import MarketState
 from simulator.market.streams import Streams
-from simulator.market.voting import NOBODY
 from simulator.scenario.schema import Scenario
 
 MOST_ROWS = 2_000_000
@@ -35,7 +35,7 @@ def histories(scenario: Scenario, arms: list[str], count: int) -> Tables:
     firms = np.flatnonzero(streams.order("trace/employers", scenario.employers.count) < count)
     applicants, employers = [], []
     for arm in arms:
-        market = HiringMarket(scenario, policy=arm)
+        market = HiringMarket(scenario, scenario.seed, arm)
         market.skip_penalty_until(scenario.rounds)
         for round in range(scenario.rounds):
             market.step()

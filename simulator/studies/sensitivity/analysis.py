@@ -9,7 +9,7 @@ import pandas as pd
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError
 from simulator.experiments.intervals import wilson
-from simulator.market.metric_base import METRICS
+from simulator.market.measuring import METRICS
 from simulator.market.metrics import LEADER
 from simulator.scenario.schema import BASELINE
 

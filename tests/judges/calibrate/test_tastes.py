@@ -24,7 +24,7 @@ def table(change=None):
 def test_a_pairwise_log_gives_each_judge_its_own_cells(fit, market):
     lifts = np.array([[0.9, 0.2, -0.3], [1.2, 0.7, 0.5], [0.3, 1.0, 0.4]])
     rows = [
-        (judge, other, 10_000, round(10_000 * special.ndtr((own[j] - own[w]) / 0.239 / 2**0.5)))
+        (judge, other, 10**6, round(10**6 * special.ndtr((own[j] - own[w]) / 0.239 / 2**0.5)))
         for j, (judge, own) in enumerate(zip("abc", np.pad(lifts, ((0, 0), (0, 1))), strict=True))
         for w, other in enumerate(["a", "b", "c", "human"])
         if w != j

@@ -98,4 +98,4 @@ def test_results_from_before_keys_had_rules_are_still_reported(fit, tmp_path):
 
 def test_stored_behaviours_open():
     scenario = small({"behaviours": SAMPLES / "format-2" / "behaviours.toml"})
-    assert simulator.HiringMarket(scenario).state.scenario.employers.intensity == 6.5
+    assert simulator.HiringMarket(scenario, 1).state.scenario.employers.intensity == 6.5

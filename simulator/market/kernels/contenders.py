@@ -6,7 +6,8 @@ order, so it can only let in a few too many: the ranking itself uses the exact s
 
 import numpy as np
 
-from simulator.common.arrays import Array, compiled
+from simulator.common.arrays import Array
+from simulator.market.kernels.compiling import inlined
 
 TOP_LEVEL = 255
 LEVELS_PER_SD = 16
@@ -14,12 +15,20 @@ LANES = 64
 WIDTH = 32  # Buffers are padded to a multiple of this, so that loops have no slow remainder.
 
 
-@compiled
+@inlined
+def largest_pool(starts: Array) -> int:
+    largest = 1
+    for pool in range(len(starts) - 1):
+        largest = max(largest, starts[pool + 1] - starts[pool])
+    return largest
+
+
+@inlined
 def padded(size: int) -> int:
     return (size + WIDTH - 1) // WIDTH * WIDTH
 
 
-@compiled
+@inlined
 def round_scores(scores: Array, centre: float, levels: Array) -> None:
     offset, most = np.float32(TOP_LEVEL / 2 - LEVELS_PER_SD * centre), np.float32(TOP_LEVEL)
     for n in range(len(scores)):
@@ -28,7 +37,7 @@ def round_scores(scores: Array, centre: float, levels: Array) -> None:
         levels[n] = np.int32(level if level < most else most)
 
 
-@compiled
+@inlined
 def count_sure_losses(
     levels: Array, pool: Array, rivals: Array, size: int, votes: Array, out: Array
 ) -> None:
@@ -57,7 +66,7 @@ def count_sure_losses(
             out[n] -= np.uint8(votes[n] > np.uint8(seats // 2))
 
 
-@compiled
+@inlined
 def level_of_best(levels: Array, count: int, peaks: Array) -> int:
     """A level that at least `count` résumés reach, and not many more; or 0.
 
@@ -78,7 +87,7 @@ def level_of_best(levels: Array, count: int, peaks: Array) -> int:
     return cut
 
 
-@compiled
+@inlined
 def find_levels(levels: Array, lowest: int, above: int, found: Array) -> int:
     """Write to `found` the positions with a level from `lowest` to below `above`; count them."""
     count = np.uint64(0)
