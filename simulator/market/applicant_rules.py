@@ -11,6 +11,7 @@ from simulator.market.choice import NO_CHOICE, choose, draw_weighted
 from simulator.market.kernels import calls
 from simulator.market.kernels.compiling import sped_up_by
 from simulator.market.state import MarketState
+from simulator.market.streams import lucky
 from simulator.scenario.registry import APPLICANT_RULES, register
 from simulator.scenario.rules import Rule
 from simulator.scenario.sides import ApplicantSettings
@@ -30,8 +31,7 @@ def applicants_learn(state: MarketState, rule: ApplicantRule) -> None:
     decay, people, tally = state.scenario.applicants.public_decay, state.applicants, state.tally
     state.public_applications = decay * state.public_applications + tally.applications.sum(axis=0)
     state.public_callbacks = decay * state.public_callbacks + tally.callbacks.sum(axis=0)
-    luck = state.streams.bits("applicant revises", np.arange(len(people.writer))) * 2.0**-32
-    revising = (luck < people.revision_rate).nonzero()[0]
+    revising = lucky(state.streams.key("applicant revises"), people.revision_rate)
     if len(revising):
         chosen = np.asarray(rule.choose(state, revising))
         check_writers(chosen.astype(np.int64, copy=False), state)
@@ -42,32 +42,41 @@ def applicants_learn(state: MarketState, rule: ApplicantRule) -> None:
 class Logit(ApplicantRule):
     """Weighs the neighbourhood's callbacks in this round against the public record."""
 
-    @np.errstate(divide="ignore", invalid="ignore")
     def choose(self, state: MarketState, applicants: Array) -> Array:
-        settings, tally = state.scenario.applicants, state.tally
-        overall_rate = tally.callbacks.sum() / tally.applications.sum()
-
-        def rate(callbacks: Array, applications: Array, imaginary: float, prior: Array) -> Array:
-            """With some imaginary applications at the prior rate."""
-            found = (callbacks + imaginary * prior) / (applications + imaginary)
-            return found if imaginary else np.where(applications > 0, found, overall_rate)
-
-        public_rate = rate(
-            state.public_callbacks, state.public_applications, settings.public_prior, overall_rate
-        )
+        """Each writer's weight is belief ** intensity * exp(-cost)."""
         offer = state.writers_on_offer().nonzero()[0]
-        applications, callbacks = (heard.take(offer, axis=1) for heard in hear(state, applicants))
-        belief = rate(callbacks, applications, settings.public_weight, public_rate[offer])
-
-        # So each writer's weight is belief ** intensity * exp(-cost).
+        signal, intensity = (
+            log_beliefs(state, applicants, offer),
+            state.scenario.applicants.intensity,
+        )
         costs = state.costs_of(applicants).take(offer, axis=1)
-        luck = state.streams.uniform("writer", applicants)
-        chosen = choose(np.log(belief), float(settings.intensity), costs, luck)
+        chosen = choose(
+            signal, float(intensity), costs, state.streams.uniform("writer", applicants)
+        )
         return np.where(chosen == NO_CHOICE, state.applicants.writer[applicants], offer[chosen])
 
 
-@sped_up_by(calls.hear)
-def hear(state: MarketState, listeners: Array) -> tuple[Array, Array]:
+@sped_up_by(calls.log_beliefs)
+@np.errstate(divide="ignore", invalid="ignore")
+def log_beliefs(state: MarketState, applicants: Array, offer: Array) -> Array:
+    """[applicant, writer on offer]: the log of the callback rate that it believes in."""
+    settings, tally = state.scenario.applicants, state.tally
+    overall_rate = tally.callbacks.sum() / tally.applications.sum()
+
+    def rate(callbacks: Array, applications: Array, imaginary: float, prior: Array) -> Array:
+        """With some imaginary applications at the prior rate."""
+        found = (callbacks + imaginary * prior) / (applications + imaginary)
+        return np.where(applications + imaginary > 0, found, overall_rate)
+
+    public_rate = rate(
+        state.public_callbacks, state.public_applications, settings.public_prior, overall_rate
+    )
+    applications, callbacks = _hear(state, applicants)
+    belief = rate(callbacks, applications, settings.public_weight, public_rate)
+    return np.asarray(np.log(belief[:, offer]))
+
+
+def _hear(state: MarketState, listeners: Array) -> tuple[Array, Array]:
     """[listener, writer]: this round's applications and callbacks, of itself and its neighbours."""
     writers, sends, calls = state.applications.outcomes()
     applications, callbacks = np.zeros((2, len(listeners), len(state.table.names)), dtype=np.int32)

@@ -6,12 +6,13 @@ attribute fails and does not pass unnoticed.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from simulator.common.arrays import Array
+from simulator.market.kernels import agents
+from simulator.market.kernels.compiling import sped_up_by
 from simulator.market.network import Network
 from simulator.market.streams import Streams
 from simulator.market.voting import Vote
@@ -82,18 +83,18 @@ class Pools:
     starts: Array
     applications: Array
 
-    @cached_property
+    @property
     def sizes(self) -> Array:
         return self.starts[1:] - self.starts[:-1]
 
     def of(self, rows: Array) -> "Pools":
-        first, end = self.starts[rows], self.starts[rows + 1]
-        starts = np.zeros(len(rows) + 1, dtype=np.int64)
-        starts[1:] = (end - first).cumsum()
-        if len(rows) and (first[1:] == end[:-1]).all():  # Neighbouring pools need no copy.
-            return Pools(self.employers[rows], starts, self.applications[first[0] : end[-1]])
-        parts = [self.applications[a:b] for a, b in zip(first.tolist(), end.tolist(), strict=True)]
-        return Pools(self.employers[rows], starts, np.concatenate([self.applications[:0], *parts]))
+        return Pools(self.employers[rows], *take_pools(self.starts, self.applications, rows))
+
+
+@sped_up_by(agents.take_pools)
+def take_pools(starts: Array, applications: Array, rows: Array) -> tuple[Array, Array]:
+    pools = [applications[starts[row] : starts[row + 1]] for row in rows]
+    return np.cumsum([0, *map(len, pools)]), np.concatenate([applications[:0], *pools])
 
 
 @dataclass(slots=True)
@@ -246,10 +247,7 @@ class Screeners(NamedTuple):
     """This round's totals, by segment."""
 
     readings: Array  # [segment, judge]; judge 0 is a person.
-    extra_calls: Array
-    dollars: Array
-    switches: Array  # Employers whose lead judge, if it reads, is of another vendor than before.
-    alike: float  # The chance that two employers screen with the same judge or panel.
+    by_lead: list[Array]  # For each way of screening: its applications, as [segment, lead judge].
 
 
 class Sampled(NamedTuple):

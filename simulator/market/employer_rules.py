@@ -32,6 +32,7 @@ class EmployerRule(Rule, ABC):
 def employers_learn(state: MarketState, rules: dict[str, EmployerRule]) -> None:
     employers, streams, judge = state.employers, state.streams, state.employers.judge
     revises = streams.uniform("employer revises", np.arange(len(judge))) < employers.revision_rate
+    employers.last_judge[:] = judge
     choices = []  # All choose at once, on what this round showed.
     for screening, members in state.screenings:
         revising = members[revises[members]]

@@ -6,8 +6,8 @@ from simulator.common.arrays import Array
 from simulator.market.columns import MarketData
 from simulator.market.kernels import agents
 from simulator.market.kernels.compiling import sped_up_by
-from simulator.market.kernels.draws import quick_normal
 from simulator.market.scoring import worth_of
+from simulator.market.streams import quick_normals
 
 
 def hire(state: MarketData) -> None:
@@ -28,7 +28,7 @@ def interview(state: MarketData, ids: Array) -> Array:
     sent = state.applications
     polish = state.table.polish[sent.writer_of(ids)]
     noise = state.employers.interview_noise[sent.employer_of(ids)]
-    luck = quick_normal(state.streams.bits("interview", ids), np.uint32(1))
+    luck = quick_normals(state.streams.key("interview"), ids)
     return np.asarray(worth_of(state, ids) + polish + noise * luck)
 
 

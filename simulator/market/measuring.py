@@ -1,6 +1,5 @@
 """Counting a round, and taking each metric for the whole market or for its parts."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
@@ -9,10 +8,10 @@ import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError
-from simulator.market.columns import Screeners, Screening, Tally
+from simulator.market.columns import Screeners, Tally
 from simulator.market.counterfactual import nothing_sampled, screen_again
-from simulator.market.kernels.calls import COMPILED_RULES
-from simulator.market.ranking import traits
+from simulator.market.kernels import calls
+from simulator.market.kernels.compiling import sped_up_by
 from simulator.market.state import MarketState
 from simulator.scenario.evidence.lifts import BY_HAND
 from simulator.scenario.registry import MEASURES, built_in
@@ -112,18 +111,21 @@ class Where:
 
 
 def count_round(state: MarketState) -> None:
-    sent, models = state.applications, len(state.table.names)
-    writers, sends, calls = sent.outcomes()
-    occupations = len(state.employers.first) - 1
-    cells = (state.applicants.occupation[:, None] * models + writers).ravel()
+    set_tally(state, *add_up(state))
 
-    def total(weights: Array | None) -> Array:
-        flat = None if weights is None else weights.ravel()
-        return np.bincount(cells, flat, occupations * models).reshape(occupations, models)
 
-    uses_one_writer = writers.shape[1] == 1
-    users = total(None if uses_one_writer else sends / sent.counts[:, None]).astype(float)
-    set_tally(state, users, total(sends).astype(np.int64), total(calls).astype(np.int64))
+@sped_up_by(calls.add_up)
+def add_up(state: MarketState) -> tuple[Array, Array, Array]:
+    """Users, applications and callbacks, each as [occupation, writer]."""
+    writers, sends, callbacks = state.applications.outcomes()
+    cells = state.applicants.occupation[:, None], writers
+
+    def total(values: Array) -> Array:
+        table = np.zeros((len(state.employers.first) - 1, len(state.prices)), values.dtype)
+        np.add.at(table, cells, values)
+        return table
+
+    return total(sends / state.applications.counts[:, None]), total(sends), total(callbacks)
 
 
 def set_tally(state: MarketState, users: Array, applications: Array, callbacks: Array) -> None:
@@ -133,43 +135,18 @@ def set_tally(state: MarketState, users: Array, applications: Array, callbacks: 
 
 
 def count_screeners(state: MarketState) -> Screeners:
-    """Who really reads the applications, and what that costs."""
-    employers, family, models = state.employers, state.table.family, len(state.prices)
-    readings = np.zeros((len(state.segments), models))
-    extra_calls, dollars, switches = np.zeros((3, len(state.segments)))
-    panels: Counter[tuple[int, ...]] = Counter()
+    """Who really reads the applications."""
+    employers, sizes = state.employers, state.applications.pools.sizes
+    readings, tables = np.zeros((len(state.segments), len(state.prices))), []
+    cells = employers.segment * len(state.prices) + employers.judge
     for screening, members in state.screenings:
-        leads, segment = employers.judge[members], employers.segment[members]
-        cells, shape = segment * models + leads, readings.shape
-        by_lead = np.bincount(cells, state.applications.pools.sizes[members], readings.size)
-        applications = by_lead.reshape(shape).sum(axis=1)
+        by_lead = np.bincount(cells[members], sizes[members], readings.size).reshape(readings.shape)
+        tables.append(by_lead)
         if screening.lead_votes:
-            readings += by_lead.reshape(shape)
-            changed_vendor = family[leads] != family[employers.last_judge[members]]
-            switches += np.bincount(segment, changed_vendor, len(switches))
+            readings += by_lead
         for judge in screening.panel:
-            readings[:, judge] += applications
-        extra_calls += applications * len(screening.extra_calls)
-        dollars += applications * extra_price(state, screening, leads[:1])
-        for lead, count in enumerate(np.bincount(leads).tolist()):
-            if count and lead != BY_HAND:  # No two employers have the same person.
-                voters = [lead, *screening.panel] if screening.lead_votes else screening.panel
-                panels[tuple(sorted(voters))] += count
-    reading_prices = [segment.settings.reading_price for segment in state.segments]
-    dollars += readings @ state.prices + readings[:, BY_HAND] * reading_prices
-    employers.last_judge[:] = employers.judge
-    alike = sum(count * count for count in panels.values()) / len(employers.judge) ** 2
-    return Screeners(readings, extra_calls, dollars, switches, alike)
-
-
-def extra_price(state: MarketState, screening: Screening, lead: Array) -> float:
-    """Dollars per application, beyond its judges' readings."""
-    price = sum(state.prices[model] for model in screening.extra_calls)
-    attributes, table = screening.attributes, state.table
-    if screening.vote.rule not in COMPILED_RULES:
-        judges = screening.seats(lead)[0]
-        attributes |= traits(screening.vote, judges, table.family, table.names).reads_attribution
-    return float(price + (screening.settings.attribution_price if attributes else 0))
+            readings[:, judge] += by_lead.sum(axis=1)
+    return Screeners(readings, tables)
 
 
 def measure(state: MarketState, in_full: bool, only: Iterable[str] | None = None) -> None:
@@ -179,21 +156,22 @@ def measure(state: MarketState, in_full: bool, only: Iterable[str] | None = None
     state.sampled = screen_again(state) if in_full else nothing_sampled(state)
 
     # What policies spend joins the cost of screening.
-    spent, readings = added.pop("cost", 0.0), added.pop("human_readings", None)
-    metrics = state.metrics = of_the_market(state, [*only, "cost"] if only else MEASURES) | added
-    metrics["cost"] += spent + (readings or 0.0) * state.scenario.employers.reading_price
-    if readings is not None:
-        metrics["human_readings"] = metrics.get("human_readings", 0.0) + readings
+    spent, by_people = added.pop("cost", 0.0), added.pop("human_readings", None)
+    metrics = state.metrics = of_the_market(state, only or MEASURES) | added
+    if "cost" in metrics:
+        metrics["cost"] += spent + (by_people or 0.0) * state.scenario.employers.reading_price
+    if by_people is not None:
+        metrics["human_readings"] = metrics.get("human_readings", 0.0) + by_people
 
-    calls = state.screeners.readings.sum(axis=0)
-    calls[BY_HAND] = 0
+    readings = state.screeners.readings.sum(axis=0)
+    readings[BY_HAND] = 0
     with np.errstate(invalid="ignore"):
         callback_rates = tally.callbacks.sum(axis=0) / tally.applications.sum(axis=0)
     shares = {
         "writer": tally.writer_shares,
         "judge": tally.judge_shares,
-        "screener": calls / max(calls.sum(), 1),  # All 0 if only people screen.
-        "calls": calls / len(state.applications.pools.applications),
+        "screener": readings / max(readings.sum(), 1),  # All 0 if only people screen.
+        "calls": readings / len(state.applications.pools.applications),
         "callback_rate": callback_rates,
     }
     state.records.append(("shares", shares))

@@ -1,5 +1,6 @@
 """The built-in metrics. A round's are taken before anybody revises a choice."""
 
+from collections import Counter
 from collections.abc import Iterable
 from statistics import NormalDist
 from typing import Any
@@ -8,7 +9,9 @@ import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.market.columns import Screening
+from simulator.market.kernels.calls import COMPILED_RULES
 from simulator.market.measuring import METRICS, Metric, Where, metric, of_the_market, set_tally
+from simulator.market.ranking import traits
 from simulator.market.scoring import adjustments, worth_of
 from simulator.market.state import MarketState
 from simulator.scenario.evidence.lifts import BY_HAND
@@ -124,7 +127,10 @@ def shut_out(state: MarketState) -> Any:
 @metric("model calls", better="lower", least=0)
 def judge_calls(state: MarketState) -> Any:
     """Model calls per application, excluding tryouts."""
-    calls = state.screeners.readings[:, MODELS].sum() + sum(state.screeners.extra_calls.tolist())
+    calls = state.screeners.readings[:, MODELS].sum()
+    for (screening, _), by_lead in zip(state.screenings, state.screeners.by_lead, strict=True):
+        if screening.extra_calls:
+            calls += len(screening.extra_calls) * by_lead.sum()
     return calls, len(state.applications.pools.applications)
 
 
@@ -139,20 +145,46 @@ def top_screener_share(state: MarketState, where: Where) -> Any:
 @metric("screening HHI", least=0, most=1)
 def screen_hhi(state: MarketState) -> Any:
     """The chance that two employers screen with the same judge or the same panel."""
-    return state.screeners.alike
+    users: Counter[tuple[int, ...]] = Counter()
+    for screening, members in state.screenings:
+        for lead, count in enumerate(np.bincount(state.employers.judge[members]).tolist()):
+            if count and lead != BY_HAND:  # No two employers have the same person.
+                voters = [lead, *screening.panel] if screening.lead_votes else screening.panel
+                users[tuple(sorted(voters))] += count
+    return sum(count * count for count in users.values()), len(state.employers.judge) ** 2
 
 
 @metric("cost per application", better="lower", least=0)
 def cost(state: MarketState, where: Where) -> Any:
     """Dollars spent per application on model calls, human readings and subsidies."""
-    screeners = state.screeners
-    return where.rows(screeners.dollars, "segment"), where.employers(state.applications.pools.sizes)
+    readings, by_lead = state.screeners
+    reading_prices = [segment.settings.reading_price for segment in state.segments]
+    dollars = readings.dot(state.prices) + readings[:, BY_HAND] * reading_prices
+    for (screening, members), applications in zip(state.screenings, by_lead, strict=True):
+        if price := _extra_price(state, screening, members):
+            dollars += price * applications.sum(axis=1)
+    return where.rows(dollars, "segment"), where.employers(state.applications.pools.sizes)
+
+
+def _extra_price(state: MarketState, screening: Screening, members: Array) -> float:
+    """Dollars per application, beyond its judges' readings."""
+    price = sum(state.prices[model] for model in screening.extra_calls)
+    attributes, table = screening.attributes, state.table
+    if screening.vote.rule not in COMPILED_RULES:
+        judges = screening.seats(state.employers.judge[members])[0]
+        attributes |= traits(screening.vote, judges, table.family, table.names).reads_attribution
+    return float(price + (screening.settings.attribution_price if attributes else 0))
 
 
 @metric("employers switching", **SHARE)
 def switch_rate(state: MarketState, where: Where) -> Any:
     """The share of employers that change model vendor per round."""
-    return where.rows(state.screeners.switches, "segment"), where.employers(1)
+    employers, family = state.employers, state.table.family
+    has_switched = family[employers.judge] != family[employers.last_judge]
+    for screening, members in state.screenings:
+        if not screening.lead_votes:
+            has_switched[members] = False
+    return where.employers(has_switched), where.employers(1)
 
 
 @metric("own-text edge")

@@ -47,10 +47,6 @@ class Streams(NamedTuple):
     def integers(self, purpose: str, indexes: Array, below: int | Array) -> Array:
         return np.asarray(self.uniform(purpose, indexes) * below).astype(np.int64)
 
-    def bits(self, purpose: str, indexes: Array) -> Array:
-        """Whole numbers below 2**32, which are quicker to draw than `uniform`."""
-        return tags(self.key(purpose), indexes.astype(np.int64, copy=False))
-
     def order(self, purpose: str, count: int) -> Array:
         """The numbers below `count`, shuffled."""
         return self.uniform(purpose, np.arange(count)).argsort()
@@ -61,9 +57,17 @@ def uniforms(key: int, indexes: Array) -> Array:
     return np.asarray(draws.uniform_at(key, indexes))
 
 
-@sped_up_by(draws.tags)
-def tags(key: int, indexes: Array) -> Array:
-    return np.asarray(draws.tag_of(indexes, draws.term_key(key, 0)))
+@sped_up_by(draws.quick_normals)
+def quick_normals(key: int, indexes: Array) -> Array:
+    tags = draws.tag_of(indexes, draws.term_key(key, 0))
+    return np.asarray(draws.quick_normal(tags, np.uint32(1)))
+
+
+@sped_up_by(draws.lucky)
+def lucky(key: int, chances: Array) -> Array:
+    """The agents to whom something happens, each with its own chance."""
+    tags = draws.tag_of(np.arange(len(chances)), draws.term_key(key, 0))
+    return np.flatnonzero(tags < chances * 2.0**32)
 
 
 @lru_cache(maxsize=1024)

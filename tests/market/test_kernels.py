@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from simulator.market.columns import Pools
-from simulator.market.kernels import calls
+from simulator.market.kernels import agents, calls
 from simulator.market.kernels.compiling import TWINS
 from tests.helpers import ROOT, markets, played, small, with_policy
 
@@ -43,6 +43,8 @@ def twins_compared():
                 plain, quick = plain.clip(max=arguments[-1]), quick.clip(max=arguments[-1])
             if isinstance(quick, Pools):
                 np.testing.assert_equal(vars(quick), vars(plain))
+            elif kernel is agents.take_pools:
+                np.testing.assert_equal(quick, plain)
             else:
                 np.testing.assert_allclose(quick, plain, atol=1e-5, err_msg=kernel.__name__)
             return quick

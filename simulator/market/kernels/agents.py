@@ -1,9 +1,9 @@
-"""The loops of hiring and learning, in which each agent acts on a short list of its own."""
+"""The loops of hiring, counting and learning, in which each agent has a short list."""
 
 import numpy as np
 
 from simulator.common.arrays import Array
-from simulator.market.kernels.compiling import compiled
+from simulator.market.kernels.compiling import compiled, inlined
 
 EMPTY = -1  # A seat that holds no pair.
 
@@ -40,25 +40,73 @@ def deferred_acceptance(applicant: Array, employer: Array, rating: Array, openin
 
 
 @compiled
-def hear(
-    starts: Array,
-    neighbours: Array,
-    writers: Array,
-    sends: Array,
-    calls: Array,
+def take_pools(starts: Array, applications: Array, rows: Array) -> tuple[Array, Array]:
+    new_starts, are_neighbours = np.zeros(len(rows) + 1, dtype=np.int64), len(rows) > 0
+    for n, row in enumerate(rows):
+        new_starts[n + 1] = new_starts[n] + starts[row + 1] - starts[row]
+        are_neighbours &= row == rows[0] + n
+    if are_neighbours:  # They need no copy.
+        return new_starts, applications[starts[rows[0]] : starts[rows[-1] + 1]]
+    ids = np.empty(new_starts[-1], dtype=applications.dtype)
+    for n, row in enumerate(rows):
+        pool, copy = applications[starts[row] : starts[row + 1]], ids[new_starts[n] :]
+        for position in range(len(pool)):
+            copy[position] = pool[position]
+    return new_starts, ids
+
+
+@compiled
+def add_up(
+    outcomes: tuple[Array, Array, Array], counts: Array, occupation: Array, shape: tuple[int, int]
+) -> tuple[Array, Array, Array]:
+    writers, sends, calls = outcomes
+    users, whole_users = np.zeros(shape), np.zeros(shape, np.int64)
+    applications, callbacks = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
+    for applicant in range(len(counts)):
+        for column in range(writers.shape[1]):
+            cell = np.uint32(occupation[applicant]), np.uint16(writers[applicant, column])
+            if writers.shape[1] == 1:
+                whole_users[cell] += 1  # Counting in whole numbers is quicker.
+            else:
+                users[cell] += sends[applicant, column] / counts[applicant]
+            applications[cell] += sends[applicant, column]
+            callbacks[cell] += calls[applicant, column]
+    return users + whole_users, applications, callbacks
+
+
+@inlined
+def _rate(calls: float, sends: float, imaginary: float, prior: float, unknown: float) -> float:
+    return (calls + imaginary * prior) / (sends + imaginary) if sends + imaginary > 0 else unknown
+
+
+@compiled
+def log_beliefs(
+    network: tuple[Array, Array],
+    outcomes: tuple[Array, Array, Array],
+    public: tuple[Array, Array, float, float],
     listeners: Array,
-    models: int,
-) -> tuple[Array, Array]:
-    applications = np.zeros((len(listeners), models), dtype=np.int32)
-    callbacks = np.zeros_like(applications)
+    offer: Array,
+    overall: float,
+) -> Array:
+    (starts, neighbours), (writers, sends, calls) = network, outcomes
+    public_sends, public_calls, prior, weight = public
+    signal, heard = (
+        np.empty((len(listeners), len(offer))),
+        np.empty((len(public_sends), 2), np.int32),
+    )
+    rates = [_rate(public_calls[w], public_sends[w], prior, overall, overall) for w in offer]
     for row, me in enumerate(listeners):
+        heard[:] = 0
         for tie in range(starts[me], starts[me + 1] + 1):  # The last turn is the listener's own.
             teller = np.uint32(neighbours[np.uint64(tie)] if tie < starts[me + 1] else me)
             for column in range(writers.shape[1]):
                 writer = np.uint16(writers[teller, column])
-                applications[row, writer] += sends[teller, column]
-                callbacks[row, writer] += calls[teller, column]
-    return applications, callbacks
+                heard[writer, 0] += sends[teller, column]
+                heard[writer, 1] += calls[teller, column]
+        for column, option in enumerate(offer):
+            belief = _rate(heard[option, 1], heard[option, 0], weight, rates[column], overall)
+            signal[row, column] = np.log(belief)
+    return signal
 
 
 @compiled

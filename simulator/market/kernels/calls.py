@@ -4,6 +4,7 @@ NumPy allocates the large arrays, since it asks for huge pages and numba does no
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -34,9 +35,8 @@ def errors_about_people(table: ModelTable, judges: Array, key: int, people: Arra
 
 
 def worth(state: MarketData, ids: Array) -> Array:
-    flat = ids.astype(np.int64, copy=False).ravel()
-    values = scoring.worth(_people(state), state.job_fit, state.applications.employer, flat)
-    return values.reshape(ids.shape)
+    flat, employer = ids.astype(np.int64, copy=False).ravel(), state.applications.employer
+    return scoring.worth(_people(state), state.job_fit, employer, flat).reshape(ids.shape)
 
 
 def score(
@@ -48,9 +48,14 @@ def score(
     lift, fresh_key = screening.lift_in_effect, state.streams.key("screen")
     judges = scoring.Judges(screening.validity, lift, table.family, table.error_parts, fresh_key)
     scores = np.empty((len(versions), seats.shape[1], len(pools.applications)), dtype=np.float32)
-    rows = np.array([*map(tuple, versions)])
+    rows = _as_array(*versions)
     scoring.score(piles, _people(state), state.job_fit, texts, judges, rows, scores)
     return scores
+
+
+@cache
+def _as_array(*versions: Version) -> Array:
+    return np.array(versions)
 
 
 def _people(state: MarketData) -> scoring.People:
@@ -89,7 +94,15 @@ def _voters_and_mean(ballots: Ballots, scores: Array) -> tuple[Array, Array]:
     return scores, mean
 
 
-def hear(state: MarketData, listeners: Array) -> tuple[Array, Array]:
-    network, models = state.network, len(state.table.names)
-    writers, sends, calls = state.applications.outcomes()
-    return agents.hear(network.starts, network.neighbours, writers, sends, calls, listeners, models)
+def add_up(state: MarketData) -> tuple[Array, Array, Array]:
+    sent, shape = state.applications, (len(state.employers.first) - 1, len(state.prices))
+    return agents.add_up(sent.outcomes(), sent.counts, state.applicants.occupation, shape)
+
+
+def log_beliefs(state: MarketData, applicants: Array, offer: Array) -> Array:
+    settings, sent = state.scenario.applicants, state.applications
+    network = state.network.starts, state.network.neighbours
+    weights = float(settings.public_prior), float(settings.public_weight)
+    public = state.public_applications, state.public_callbacks, *weights
+    overall = np.count_nonzero(sent.called) / len(sent.pools.applications)
+    return agents.log_beliefs(network, sent.outcomes(), public, applicants, offer, overall)

@@ -83,8 +83,20 @@ def uniforms(key: int, indexes: Array) -> Array:
 
 
 @compiled
-def tags(key: int, indexes: Array) -> Array:
-    drawn, salt = np.empty(len(indexes), uint32), term_key(key, 0)
+def quick_normals(key: int, indexes: Array) -> Array:
+    drawn, salt = np.empty(len(indexes), float32), term_key(key, 0)
     for n in range(len(indexes)):
-        drawn[n] = tag_of(indexes[n], salt)
+        drawn[n] = quick_normal(tag_of(indexes[n], salt), uint32(1))
     return drawn
+
+
+@compiled
+def lucky(key: int, chances: Array) -> Array:
+    is_lucky, salt = np.empty(len(chances), np.bool_), term_key(key, 0)
+    for n in range(len(chances)):
+        is_lucky[n] = tag_of(n, salt) < chances[n] * 2.0**32
+    found, count = np.empty(len(chances) + 1, int64), uint64(0)
+    for n in range(len(chances)):  # Writing every index spares a branch that is hard to predict.
+        found[count] = n
+        count += uint64(is_lucky[n])
+    return found[: int64(count)]

@@ -74,7 +74,7 @@ def test_of_a_cheap_and_a_dear_policy_that_suffice_the_cheap_one_is_recommended(
     # It was confirmed on worlds that had no part in choosing it, and needs employers to comply.
     noises = results.worlds.groupby("sample")["employers.interview_noise"].agg(set)
     assert len(noises["fresh"]) == 4 and not noises["fresh"] & noises["search"]
-    assert not row(results.efficacy, lever="compliance", value=0.5)["holds"]
+    assert not row(results.efficacy, lever="compliance", value=0.75)["holds"]
     assert row(results.efficacy, lever="policies.cheap.style_kept", value=0)["holds"]
 
     assert simulator.load_results(tmp_path).findings == results.findings
