@@ -185,6 +185,7 @@ class Screening:
     adjustments: list[Callable[[Any, "Screening", Reading], Array]] = field(default_factory=list)
     second_stage: SecondStage | None = None
     notes: dict[str, Any] = field(default_factory=dict)  # From one policy to another.
+    is_unbiased: bool = False  # It only asks whom judges with no lifts would call back.
     _style: Array | None = None
 
     @classmethod
@@ -199,7 +200,7 @@ class Screening:
         return screening
 
     def without_lifts(self) -> "Screening":
-        return replace(self, lift=np.zeros_like(self.lift), notes=self.notes | {"unbiased": True})
+        return replace(self, lift=np.zeros_like(self.lift), is_unbiased=True)
 
     @property
     def style(self) -> Array:

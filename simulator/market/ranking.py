@@ -29,13 +29,18 @@ def places_if(ballots: Ballots, scores: Array, attributed: Array, count: int) ->
 
 
 def _best(ballots: Ballots, count: int) -> Array:
-    starts, sizes = ballots.starts, np.diff(ballots.starts)
+    sizes = np.diff(ballots.starts)
     pool = np.repeat(np.arange(len(sizes)), sizes)
-    in_order = np.lexsort([-ballots.scores.mean(axis=0), -merits(ballots), pool])
-    places = np.arange(min(count, sizes.max(initial=1)))
-    is_filled = places < sizes[:, None]
+    places, merit = np.arange(min(count, sizes.max(initial=1))), merits(ballots)
+    # Sorting is slow, so only those who reach the last place's merit are sorted.
+    padded = np.full((len(sizes), sizes.max(initial=1)), -np.inf)
+    padded[np.arange(padded.shape[1]) < sizes[:, None]] = merit
+    last = np.partition(padded, -len(places), axis=1)[:, -len(places)]
+    near = np.flatnonzero(merit >= last[pool])
+    near = near[np.lexsort([-ballots.scores[:, near].mean(axis=0), -merit[near], pool[near]])]
+    first, is_filled = pool[near].searchsorted(np.arange(len(sizes))), places < sizes[:, None]
     found = np.full(is_filled.shape, NOBODY)
-    found[is_filled] = in_order[(starts[:-1, None] + places)[is_filled]]
+    found[is_filled] = near[(first[:, None] + places)[is_filled]]
     return found
 
 
@@ -45,6 +50,8 @@ def merits(ballots: Ballots) -> Array:
     batches: list[Any]
     if traits_of(ballots).compares_resumes:
         panels, batches = ballots.judges, [slice(*ends) for ends in pairwise(ballots.starts)]
+    elif (ballots.judges == ballots.judges[0]).all():
+        panels, batches = ballots.judges[:1], [slice(None)]
     else:
         panels, panel = np.unique(ballots.judges, axis=0, return_inverse=True)
         panel = np.repeat(panel.ravel(), np.diff(ballots.starts))

@@ -179,9 +179,11 @@ def attributed(state: MarketData, ids: Array, writers: Array) -> Array:
     """
     sent, streams = state.applications, state.streams.lasting
     person, accuracy = state.applicants.person[sent.sender(ids)], state.employers.attribution
-    is_right = streams.uniform("attribution", person) < accuracy[sent.employer_of(ids)]
-    offer = np.flatnonzero(state.writers_on_offer())
-    return np.where(is_right, writers, another(offer, writers, streams.uniform("guess", person)))
+    is_wrong = streams.uniform("attribution", person) >= accuracy[sent.employer_of(ids)]
+    wrong, guesses = is_wrong.nonzero()[0], writers.astype(np.int64)
+    offer = state.writers_on_offer().nonzero()[0]
+    guesses[wrong] = another(offer, writers[wrong], streams.uniform("guess", person[wrong]))
+    return guesses
 
 
 def another(offer: Array, writers: Array, luck: Array) -> Array:

@@ -5,8 +5,9 @@ from typing import ClassVar, Self
 
 from pydantic import model_validator
 
-from simulator.common.sections import setting
+from simulator.common.sections import Whole, setting
 from simulator.engine.outcome import Outcome, Tables
+from simulator.market.columns import Screening
 from simulator.market.hooks import Hooks
 from simulator.market.measuring import Metric
 from simulator.reporting import wording
@@ -70,3 +71,25 @@ class NewModels(Policy):
         if self.segments or 0 < self.adoption < 1:
             raise ValueError("all users of a model upgrade. Remove `adoption` and `segments`.")
         return self
+
+
+class Reranking(Policy):
+    """A second stage, which orders the judges' best `depth` résumés anew."""
+
+    exclusive = "the review"
+    usual_depth: ClassVar[int]  # In shortlists.
+    depth: Whole | None = None
+
+    def check(self, scenario: Scenario) -> None:
+        if self.depth and self.depth < (longest := max(self._shortlists(scenario), default=0)):
+            raise ValueError(
+                f"depth ({self.depth}) is below employers.shortlist ({longest}), "
+                "so it could change nothing. Raise it."
+            )
+
+    def _shortlists(self, scenario: Scenario) -> set[int]:
+        reached = self.segments_reached(scenario)
+        return {s.settings.shortlist for s in scenario.employer_segments() if s.name in reached}
+
+    def _depth(self, screening: Screening) -> int:
+        return min(self.depth or self.usual_depth * screening.settings.shortlist, 10**9)

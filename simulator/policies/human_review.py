@@ -7,7 +7,7 @@ from simulator.common.sections import Amount, Whole, assumed, setting
 from simulator.market.columns import Screening, SecondStage
 from simulator.market.hooks import Reach
 from simulator.market.state import MarketState
-from simulator.policies.base import Policy
+from simulator.policies.base import Reranking
 from simulator.scenario.registry import register
 from simulator.scenario.schema import Scenario
 
@@ -15,10 +15,10 @@ SOURCE = "people followed a biased screener up to 90% of the time (Wilson et al.
 
 
 @register("human-review")
-class HumanReview(Policy):
+class HumanReview(Reranking):
     """A person reads the top of the list and re-ranks it, unless deferring to the judge."""
 
-    exclusive = "the review"
+    usual_depth = 2
     depth: Whole | None = setting(None, "Résumés read; by default twice the shortlist", ge=1)
     deference: Amount = assumed(
         0.5, "Chance that the reviewer keeps the judge's order", (0, 0.9), SOURCE, le=1
@@ -26,20 +26,6 @@ class HumanReview(Policy):
     noise: Amount = assumed(
         1.0, "Size of the reviewer's error, in standard deviations of quality", (0.5, 1.5), le=1e6
     )
-
-    def check(self, scenario: Scenario) -> None:
-        if self.depth and self.depth < (longest := max(self._shortlists(scenario), default=0)):
-            raise ValueError(
-                f"depth ({self.depth}) is below employers.shortlist ({longest}), "
-                "so a review could change nothing. Raise it."
-            )
-
-    def _shortlists(self, scenario: Scenario) -> set[int]:
-        reached = self.segments_reached(scenario)
-        return {s.settings.shortlist for s in scenario.employer_segments() if s.name in reached}
-
-    def _depth(self, screening: Screening) -> int:
-        return min(self.depth or 2 * screening.settings.shortlist, 10**9)
 
     def change_screening(self, screening: Screening, state: MarketState) -> None:
         screening.second_stage = SecondStage(self._depth(screening), self._overrules, self._rate)

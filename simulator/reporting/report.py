@@ -59,3 +59,4 @@ class Report:
     # With the title and the findings, these make a memo: all that the page shows in print.
     memo: list[MemoSection] = field(default_factory=list)
     details: list[str] = field(default_factory=list)  # Further findings, for the page alone.
+    snippet: str = ""  # Text to copy, which is shown as it is, after the findings.

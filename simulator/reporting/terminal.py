@@ -62,6 +62,8 @@ def print_report(report: Report, notes: list[str], is_all: bool = False) -> None
         screen.print(f"Note: {note}", end="\n\n" if note is notes[-1] else "\n")
     for finding in report.findings:
         screen.print(finding, end="\n\n")
+    if report.snippet:
+        screen.print(report.snippet, soft_wrap=True)
     sheets = [*filter(None, (part.table for part in report.memo)), *report.tables]
     for sheet in sheets if is_all else map(_shortened, sheets[:1]):
         print_table(screen, sheet)

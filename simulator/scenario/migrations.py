@@ -17,6 +17,9 @@ _KINSHIP = {"value": 0, "low": 0, "high": 1, "status": "assumed", "source": "no 
 _VERDICTS = {"screening": None, "settled": None, "simulated": True}
 _SCREENERS = {f"{a}screener{b}": math.nan for a in ("", "control_") for b in ("", "_low", "_high")}
 _LENIENCY = dict.fromkeys(["leniency", "leniency_low", "leniency_high"], math.nan)
+_SCREENS = {"correction": "none"} | {
+    f"{name}{end}": math.nan for name in ("cost", "model_penalty") for end in ("", "_low", "_high")
+}
 LATER_COLUMNS: dict[str, dict[str, dict[str, Any]]] = {
     "lockin": {"verdicts": _VERDICTS, "starts": _SCREENERS},
     "calibrate": {"judges": _LENIENCY},
@@ -26,9 +29,10 @@ LATER_COLUMNS: dict[str, dict[str, dict[str, Any]]] = {
     "sweep": {"verdicts": _VERDICTS},
     "decide": {"decision": {"tied": False}},
     "panels": {
-        "panels": {"unbeaten_in_dollars": lambda table: table["unbeaten"]}
-        | dict.fromkeys(["cost", "cost_low", "cost_high"], math.nan),
-        "small_validity": dict.fromkeys(["cost", "cost_low", "cost_high"], math.nan),
+        "panels": {"unbeaten_in_dollars": lambda table: table["unbeaten"], "recommended": False}
+        | {"world": ""}
+        | _SCREENS,
+        "small_validity": _SCREENS,
     },
 }
 

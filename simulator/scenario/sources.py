@@ -27,7 +27,8 @@ def bundled_names() -> list[str]:
 
 
 def locate(name: str | Path, beside: Path = Path()) -> Path:
-    """An existing file wins over a bundled name. A results folder stands for its manifest."""
+    """An existing file wins over a bundled name. A results folder stands for its manifest, and a
+    calibration's folder for the scenario that it holds."""
     path = beside / Path(name).expanduser()
     bundled = find_name(str(name), bundled_names())
     try:
@@ -35,6 +36,8 @@ def locate(name: str | Path, beside: Path = Path()) -> Path:
             return path
         if bundled:
             return BUNDLED_FOLDER / f"{bundled}.toml"
+        if (path / "evidence.toml").is_file() and (path / "scenario.toml").is_file():
+            return path / "scenario.toml"
         for other in (Path(f"{path}.toml"), path / "manifest.json"):
             if other.is_file():
                 return other

@@ -7,6 +7,7 @@ from simulator.scenario.registry import POLICIES, built_in
 from tests.helpers import assert_same_course, history, played, with_policy
 
 ONE_JUDGE = {"employers.judges": {"gpt-4o": 1}}
+ONE_WRITER = {"applicants.writers": {"gpt-4o": 1}, "employers.attribution_price": 0}
 NO_BIAS = {"evidence.strength": 0}
 APART = {"every_arm": False}
 # For each kind: settings that act, settings that are neutral, and a market in which they are.
@@ -17,6 +18,8 @@ CASES = {
     "steering": ({}, {"removes": 0}, {}),
     "rewrite": ({"model": "gpt-4o"}, {"model": "gpt-4o"}, NO_BIAS),
     "human-review": ({}, {"depth": 10}, {}),
+    "lottery": ({}, {"depth": 10}, {}),
+    "correction": ({}, {"source": "pool"}, ONE_WRITER),
     "judge-cap": ({"cap": 0.4}, {"cap": 1}, {}),
     "subsidy": ({"writer": "gpt-4o", "discount": 2}, {"writer": "gpt-4o"}, {}),
     "tailoring": ({}, {"uptake": 0}, {}),

@@ -63,14 +63,18 @@ def add_up(
     users, whole_users = np.zeros(shape), np.zeros(shape, np.int64)
     applications, callbacks = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
     for applicant in range(len(counts)):
+        row, first = np.uint32(occupation[applicant]), np.uint16(writers[applicant, 0])
+        is_mixed = False
         for column in range(writers.shape[1]):
-            cell = np.uint32(occupation[applicant]), np.uint16(writers[applicant, column])
-            if writers.shape[1] == 1:
-                whole_users[cell] += 1  # Counting in whole numbers is quicker.
-            else:
-                users[cell] += sends[applicant, column] / counts[applicant]
-            applications[cell] += sends[applicant, column]
-            callbacks[cell] += calls[applicant, column]
+            writer = np.uint16(writers[applicant, column])
+            applications[row, writer] += sends[applicant, column]
+            callbacks[row, writer] += calls[applicant, column]
+            is_mixed |= writer != first
+        if not is_mixed:
+            whole_users[row, first] += 1  # Whole numbers are quicker, and exact.
+            continue
+        for column in range(writers.shape[1]):
+            users[row, writers[applicant, column]] += sends[applicant, column] / counts[applicant]
     return users + whole_users, applications, callbacks
 
 

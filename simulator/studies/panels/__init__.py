@@ -1,132 +1,251 @@
-"""`panels`: every panel of a size, by its bias, the quality of its hires and its cost."""
+"""`panels`: try every screen on one sample, play the market under the best, and recommend one."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import tomli_w
 
 from simulator.common.errors import InputError
 from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Outcome, Tables
-from simulator.experiments import paired_experiments
 from simulator.experiments.cautions import cautions
+from simulator.experiments.intervals import as_columns, mean_interval
+from simulator.experiments.paired_experiments import with_coin
 from simulator.experiments.playing import play
-from simulator.experiments.summary import final_values, summarise
-from simulator.market.metrics import FINAL_ROUNDS
+from simulator.experiments.summary import final_values, summarise, with_ranges
+from simulator.experiments.translation import under
 from simulator.reporting.report import Report
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.evidence.settings import SMALL_VALIDITY
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.model_names import known_names
+from simulator.scenario.parameters import parameters
 from simulator.scenario.registry import register
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.scenario.segments import MOST_SEATS
 from simulator.studies.market import MarketStudy
 from simulator.studies.options import option
 from simulator.studies.panels import report
-from simulator.studies.panels.entries import Entry, describe, entries_of, unbeaten, with_panel
+from simulator.studies.panels.report import MOST_PENALTY, MOST_QUALITY_LOST, arm_of, shortfall
+from simulator.studies.panels.screens import (
+    CANDIDATES,
+    Sample,
+    Screen,
+    all_screens,
+    writers_against,
+)
 
 MOST_PANELS = 2000
-SETTLING = 3  # Rounds played before the measured ones.
-# Both sides are frozen, so that a panel is judged on the scenario's own mix of writers.
-FROZEN = {
-    "rounds": SETTLING + FINAL_ROUNDS,
-    "long_run": False,
-    "applicants.revision_rate": 0,
-    "employers.revision_rate": 0,
-    "policies": {},
-    "arms": {},
-}
+FINALISTS = 4  # Screens under which the market is played.
+ROUNDS, REPLICATES = 240, 10  # Unless the scenario states its own.
+VALIDITIES = (0.0, 0.3, 0.46, 0.67)  # Tried for the small judges.
+HYPOTHESES = ("evidence.cross_model", "evidence.strength")  # They make the world, so they stay.
+ARM = "its-screen"
 
 
 @register("panels")
 class Panels(MarketStudy):
-    """Which panel of judges is best?
+    """Which way of screening keeps the market open?
 
-    Panels are compared in a frozen market. In a long run, the market then moves under each
-    unbeaten panel.
+    It tries every set of up to `size` judges, with every voting rule, with and without a
+    correction. It recommends the cheapest that is fair enough and hires well, in every world.
     """
 
     positional = ("scenario", "size")
-    without = ("arms", "world")
+    without = ("arms",)
 
-    size: int = option(3, "Judges on a panel.", "N")
+    size: int = option(3, "The most judges on a panel.", "N")
 
-    _entries: list[Entry]
+    _screens: list[Screen]
+    _markets: dict[str, Scenario]  # By world.
+    _played_as: dict[str, dict[str, str]]  # By world: the judges that others stand in for.
+
+    def _prepare(self) -> None:
+        self.prepare()  # One screen must serve in every world, so it plays them together.
 
     def prepare(self) -> None:
-        scenario, size = self.market, self.size
+        scenario = self.market
         check_models_screen(scenario)
         judges = known_names(scenario.evidence.data, scenario.models).judges
-        if not 1 <= size <= min(len(judges), MOST_SEATS):
-            raise InputError(f"--size {size}: there are {len(judges)} judges. Use 1 to that many.")
-        if math.comb(len(judges), size) > MOST_PANELS:
+        largest = min(len(judges), MOST_SEATS)
+        self.size = self.size if "size" in self._given else min(self.size, largest)
+        if not 1 <= self.size <= largest:
+            raise InputError(f"--size {self.size}: choose a size from 1 to {largest}.")
+        if (count := sum(math.comb(len(judges), n + 1) for n in range(self.size))) > MOST_PANELS:
             raise InputError(
-                f"--size {size}: {math.comb(len(judges), size):,} panels is beyond the limit of "
-                f"{MOST_PANELS:,}. Use a smaller size."
+                f"--size {self.size}: {count:,} panels is beyond the limit of {MOST_PANELS:,}. "
+                "Use a smaller size."
             )
-        by_hand = [HUMAN] if scenario.evidence.data.human else []
-        if len({*scenario.applicants.writers, *by_hand}) < 2:
-            raise InputError(
-                "applicants.writers: a bias needs two writers to compare. Offer a model."
-            )
-
+        if not scenario.applicants.writers.keys() - {HUMAN}:
+            raise InputError("applicants.writers: there is no model to favour. Offer a model.")
         table, offer = scenario.model_table(), scenario.employers.judges
-        small = [name for name in judges if table.validity[table.index(name)] < SMALL_VALIDITY]
         lead = max(offer, key=offer.__getitem__)
-        self._entries = entries_of(scenario, judges, size, lead, small)
-        self.facts |= {"lead": lead, "small": small}
+        self._screens = all_screens(scenario, judges, self.size, lead)
+        self._set_worlds(judges)
+        self.facts |= {
+            "lead": lead,
+            "small": [
+                name for name in judges if table.validity[table.index(name)] < SMALL_VALIDITY
+            ],
+            "replaced": self._played_as,
+            "targets": {"model_penalty": MOST_PENALTY, "hire_quality": -MOST_QUALITY_LOST},
+        }
         self.notes += cautions(scenario, [])
 
+    def _set_worlds(self, judges: Sequence[str]) -> None:
+        """A policy names each judge, so that every world says who plays its part."""
+        named = {f"judge {n}": {"kind": "panel", "judges": [name]} for n, name in enumerate(judges)}
+        scenario = load_scenario(self.market, {f'policies."{n}"': p for n, p in named.items()})
+        self.hypotheses = self.named_worlds()
+        self.note_strength(self.hypotheses)
+        markets = {each.name: under(each, scenario, self.overrides)[0] for each in self.hypotheses}
+        self._markets, self._played_as = markets or {scenario.name: scenario}, {}
+        for world, market in self._markets.items():
+            players = [market.policies[name].model_dump()["judges"][0] for name in named]
+            pairs = zip(judges, players, strict=True)
+            self._played_as[world] = {judge: player for judge, player in pairs if judge != player}
+
     def make_tables(self, runner: Runner) -> Tables:
-        frozen = load_scenario(paired_experiments.with_coin(self.market), FROZEN)
-        entries, lead = self._entries, self.facts["lead"]
-        markets = [with_panel(frozen, entry, self.facts["small"]) for entry in entries]
-        runs = [Run({"entry": at}, market, "panel") for at, market in enumerate(markets)]
-        tables = runner.simulate(runs)
-        finals = final_values(tables, ["entry"])[["entry", "replicate", "hire_quality", "cost"]]
-        alone: Any = entries.index(Entry((lead,), "mean", "one judge"))
-        summary = summarise(finals, ["entry"], ("entry", alone)).set_index(["metric", "entry"])
-        rows = pd.DataFrame(
-            [describe(e, market) for e, market in zip(entries, markets, strict=True)]
-        )
-        for name, of, columns in (
-            ("hire_quality", "hire_quality", ["mean", "low", "high"]),
-            ("quality_change", "hire_quality", ["diff", "diff_low", "diff_high"]),
-            ("cost", "cost", ["mean", "low", "high"]),
-        ):
-            rows[[name, f"{name}_low", f"{name}_high"]] = summary.loc[of][columns]
-        varied = rows["small_validity"].notna()
-        panels = rows[~varied].drop(columns="small_validity")
-        faults = [panels["bias"].abs(), -panels["hire_quality"]]
-        panels["unbeaten"] = unbeaten(np.column_stack([*faults, panels["judge_calls"]]))
-        dollars = panels["cost"].round(9)  # Equal prices add up alike only to rounding.
-        panels["unbeaten_in_dollars"] = unbeaten(np.column_stack([*faults, dollars]))
-        panels = panels.sort_values("bias", key=abs, kind="stable")
-        derived = {"panels": panels.reset_index(drop=True)}
-        if varied.any():
-            derived["small_validity"] = rows[varied].reset_index(drop=True)
-        if self.market.long_run:
-            best = panels[panels["unbeaten_in_dollars"]]
-            derived["long_run"] = _long_run(runner, self.market, best, entries)
-        return derived
+        trials = {world: self._try(runner, world, self._screens) for world in self._markets}
+        panels = pd.concat(trials, names=["world", "screen"]).reset_index("world")
+        worst = _in_the_worst_world(panels)
+        panels["unbeaten"] = _unbeaten(worst, "judge_calls")
+        panels["unbeaten_in_dollars"] = is_unbeaten = _unbeaten(worst, "cost")
+
+        finalists = _finalists(worst[is_unbeaten])
+        search = self._play_markets(runner, finalists, "search")
+        chosen = _choose(search[search["arm"] != BASELINE])
+        runner.announce(f"Checking {arm_of(self._screens[chosen].labels())} in fresh markets.")
+        fresh = self._play_markets(runner, [chosen], "fresh")
+        panels["recommended"] = panels.index == chosen
+        self.facts["policy"] = self.files["policy.toml"] = _as_toml(self._screens[chosen])
+
+        panels = panels.sort_values("model_penalty", kind="stable").reset_index(drop=True)
+        tables = {"panels": panels, "long_run": search, "confirmation": fresh}
+        if len(small := self._by_small_validity(runner)):
+            tables["small_validity"] = small
+        return {
+            name: table.drop(columns="screen", errors="ignore") for name, table in tables.items()
+        }
+
+    def _try(
+        self, runner: Runner, world: str, screens: list[Screen], keys: dict[str, Any] | None = None
+    ) -> pd.DataFrame:
+        """A row for each screen. Its `quality_change` is from the first."""
+        undrawn: dict[str, Any] = {"uncertain": [], "behaviours": None}
+        market = with_coin(self._markets[world].model_copy(update=undrawn))
+        played = [screen.renamed(self._played_as[world]) for screen in screens]
+        sample, found = Sample(load_scenario(market, keys), played), {}
+        # Screens that face the same writers share their dealt pools.
+        for at in sorted(range(len(played)), key=lambda at: sample.writers(played[at])):
+            found[at] = sample.trial(played[at])
+            runner.progress(len(found), len(played), f"{world}: Trying every screen")
+        rows = []
+        for at, screen in enumerate(screens):
+            figures, quality = found[at]
+            change = as_columns("quality_change", mean_interval(quality - found[0][1]))
+            rows.append(screen.labels() | figures | change)
+        return pd.DataFrame(rows)
+
+    def _by_small_validity(self, runner: Runner) -> pd.DataFrame:
+        """The published vote, in the first world, if its small judges were better or worse."""
+        lead, world = self.facts["lead"], next(iter(self._markets))
+        small = [name for name in self.facts["small"] if name != lead]
+        if not small or self.size == 1:
+            return pd.DataFrame()
+        judges = (lead, *(small * self.size)[: self.size - 1])
+        screens, parts = [self._screens[0], Screen(judges, "majority"), Screen(judges)], []
+        for validity in VALIDITIES:
+            keys = {
+                f'models."{self._played_as[world].get(n, n)}".validity': validity for n in small
+            }
+            parts.append(
+                self._try(runner, world, screens, keys)[1:].assign(small_validity=validity)
+            )
+        return pd.concat(parts, ignore_index=True)
+
+    def _play_markets(self, runner: Runner, screens: list[int], sample: str) -> pd.DataFrame:
+        """A summary by world and arm. The fresh sample has replicates of its own."""
+        stated, runs = self.market.model_fields_set, []
+        count = self.market.replicates if "replicates" in stated else REPLICATES
+        sizes = {"replicates": count} | ({} if "rounds" in stated else {"rounds": ROUNDS})
+        replicates = range(count) if sample == "search" else range(count, 3 * count)
+        for world, market in self._markets.items():
+            market = load_scenario(market, sizes)
+            labels = {"world": world, "screen": -1, "arm": BASELINE}
+            runs.append(Run(labels, _uncertain(market, BASELINE), BASELINE, "final", replicates))
+            for at in screens:
+                screened = _with_screen(market, self._screens[at].renamed(self._played_as[world]))
+                labels = {"world": world, "screen": at, "arm": arm_of(self._screens[at].labels())}
+                runs.append(Run(labels, _uncertain(screened, ARM), ARM, "final", replicates))
+        by = ["world", "arm"]
+        played = play(runner, runs, by=by, message="Playing the market under the best screens")
+        finals = final_values(played.tables, by).drop(columns="screen")
+        summary = with_ranges(summarise(finals, by), finals, by).merge(played.horizons)
+        return summary.merge(pd.DataFrame([run.labels for run in runs]))
 
     @classmethod
     def build_report(cls, results: Outcome) -> Report:
         return report.build_report(results)
 
 
-def _long_run(
-    runner: Runner, scenario: Scenario, best: pd.DataFrame, entries: list[Entry]
-) -> pd.DataFrame:
-    """Where the scenario's own market settles under each of these panels, and under none."""
-    policies = scenario.policies_of(BASELINE).items()
-    shocks = {f"shock {name}": policy.model_dump(exclude_unset=True) for name, policy in policies}
-    moving = load_scenario(paired_experiments.with_coin(scenario), {"arms": {}, "policies": shocks})
-    runs = [Run({"arm": BASELINE}, moving, BASELINE)]
-    for at, name, vote in zip(best.index, best["panel"], best["vote"], strict=True):
-        runs.append(Run({"arm": f"{name} ({vote})"}, with_panel(moving, entries[at], []), "panel"))
-    played = play(runner, runs)
-    return summarise(final_values(played.tables, ["arm"]), ["arm"]).merge(played.horizons)
+def _with_screen(market: Scenario, screen: Screen) -> Scenario:
+    offer = dict.fromkeys(writers_against(market, screen.judges), 0.0) | market.applicants.writers
+    keys = {f"policies.{name}": policy for name, policy in screen.policies().items()}
+    return load_scenario(
+        market, keys | {f"arms.{ARM}": list(screen.policies()), "applicants.writers": offer}
+    )
+
+
+def _uncertain(market: Scenario, arm: str) -> Scenario:
+    """Each replicate draws the evidence's figures, and the classifier's accuracy."""
+    about_judges = ("evidence.", "models.", "employers.attribution")
+    keys = [
+        each.key
+        for each in parameters(market, [arm])
+        if each.plausible and each.key.startswith(about_judges) and each.key not in HYPOTHESES
+    ]
+    return load_scenario(market, {"uncertain": list(dict.fromkeys([*market.uncertain, *keys]))})
+
+
+def _in_the_worst_world(panels: pd.DataFrame) -> pd.DataFrame:
+    """By screen, without the controls."""
+    worst = {"model_penalty": "max", "quality_change": "min", "cost": "max", "judge_calls": "max"}
+    return panels.groupby("screen").agg({"role": "first", **worst})
+
+
+def _unbeaten(worst: pd.DataFrame, cost: str) -> "pd.Series[bool]":
+    """Which screens no other matches on penalty, quality and cost, and betters on one of them."""
+    rivals = worst[worst["role"].isin(CANDIDATES)]
+    # Equal prices add up alike only to rounding.
+    faults = np.column_stack([rivals["model_penalty"], -rivals["quality_change"], rivals[cost]])
+    faults = faults.round(9)
+    is_beaten = [((faults <= own).all(axis=1) & (faults < own).any(axis=1)).any() for own in faults]
+    return (~pd.Series(is_beaten, rivals.index)).reindex(worst.index, fill_value=False)
+
+
+def _finalists(unbeaten: pd.DataFrame) -> list[int]:
+    """The cheapest that meet the targets or come closest, and the one with the most to spare."""
+    missed = shortfall(unbeaten["model_penalty"], unbeaten["quality_change"])
+    ranked = unbeaten.assign(missed=missed, beyond=missed.clip(lower=0))
+    cheapest = ranked.sort_values(["beyond", "cost"]).index
+    return list(dict.fromkeys([*cheapest[: FINALISTS - 1], missed.idxmin()]))
+
+
+def _choose(summary: pd.DataFrame) -> int:
+    means, changes = (
+        summary.pivot(index=["screen", "world"], columns="metric", values=column)
+        for column in ("mean", "diff")
+    )
+    missed = shortfall(means["model_penalty"].fillna(0), changes["hire_quality"]).clip(lower=0)
+    worst = pd.DataFrame({"missed": missed, "cost": means["cost"]}).groupby("screen").max()
+    return int(worst.sort_values(["missed", "cost"]).index[0])
+
+
+def _as_toml(screen: Screen) -> str:
+    policies = screen.policies()
+    return tomli_w.dumps({"policies": policies, "arms": {"recommended": list(policies)}})

@@ -1,6 +1,6 @@
 """The report of `panels`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,215 +9,179 @@ import pandas as pd
 
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
-from simulator.experiments.concentration import concentrated_above
-from simulator.market.metrics import leader_among, metric_named
-from simulator.reporting.arm_wording import yes_or_no
+from simulator.market.metrics import LEADER, metric_named
+from simulator.policies.panel import METHODS
+from simulator.reporting import style, wording
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import (
-    cell,
-    columns,
-    define_metrics,
-    duration,
-    indexed,
-    level,
-    records,
-    share,
-)
+from simulator.reporting.wording import cell, columns, records, share
 from simulator.scenario.schema import BASELINE
-from simulator.studies.panels import figures
+from simulator.studies.panels.screens import CANDIDATES
 
-CONTROLS = ("one judge repeated", "one family", "coin flips")
-LONG_RUN = ("top_screener_share", "model_penalty", "hire_quality")
-SIMILAR_BIAS = 0.05
-DEFINITIONS = (
-    "Bias: how much more often the panel picks a model's version of a résumé than the other "
-    "version, for the writer that it treats most unequally. "
-    + define_metrics(["hire_quality", "judge_calls"])
+MOST_PENALTY, MOST_QUALITY_LOST = 0.2, 0.05  # As in the default targets of `decide`.
+TARGETS = (
+    f"a model penalty of at most {MOST_PENALTY:.0%}, and hires at most {MOST_QUALITY_LOST} "
+    "standard deviations worse than with no change"
 )
+IN_MARKETS = ("model_penalty", LEADER, "hire_quality", "cost")
+QUICK_TRIAL = (
+    "From the quick trial, in which nobody learns and all writers are equally common. Its quality "
+    "of hires leaves out competition between employers, so read its change from {lead} alone."
+)
+
+
+def shortfall(penalty: Any, quality_change: Any) -> Any:
+    """By how much the further target is missed, as a share of what it allows. Below 0, none is."""
+    return np.maximum(penalty / MOST_PENALTY, -quality_change / MOST_QUALITY_LOST) - 1
+
+
+def arm_of(row: Any) -> str:
+    corrected = ", corrected" if row["correction"] != "none" else ""
+    return f"{row['panel']} ({row['vote']}{corrected})"
 
 
 def build_report(outcome: Outcome) -> Report:
-    table, options = outcome.tables["panels"], outcome.options
-    report = Report(f"Which panel of {options['size']} judges is best in '{outcome.market.name}'?")
+    table, lead = outcome.tables["panels"], outcome.options["lead"]
+    report = Report(f"Which way of screening keeps '{outcome.market.name}' open?")
+    if "confirmation" in outcome.tables:
+        _add_recommendation(report, outcome)
+    else:
+        text = "These results were stored before `panels` made a recommendation. Run it again."
+        report.findings.append(Finding("none", text))
+    for name, title in (("confirmation", "In fresh markets"), ("long_run", "The finalists")):
+        if name in outcome.tables:
+            report.tables.append(_markets(title, outcome.tables[name]))
+    note = QUICK_TRIAL.format(lead=lead)
+    caption = f"Each dot is a way to screen. Up and to the left is better. {note}"
+    report.figures.append(ReportFigure("frontier", caption, partial(_trade_off, outcome)))
+
+    is_control = table["role"].str.contains("repeated|coin|lottery")
     unbeaten = table[table["unbeaten_in_dollars"]]
-    _add_trade_off(report, table, unbeaten, options["lead"])
-    note = (
-        "Nothing else is as good on bias, quality and cost, and better on one. This is judged on "
-        "the estimates, and near neighbours differ by less than their intervals."
-    )
-    numbers = range(1, len(unbeaten) + 1)
-    report.tables.append(_table("Panels that nothing beats", unbeaten, "no.", numbers, note=note))
-    caption = f"Up and to the left is better. {DEFINITIONS}"
-    draw = partial(figures.frontier, outcome, unbeaten)
-    report.figures.append(ReportFigure("frontier", caption, draw))
-    if "long_run" in outcome.tables:
-        _add_long_run(report, outcome)
-    _add_controls(report, table[table["role"].isin(CONTROLS)])
+    report.tables.append(_screens("Screens that nothing beats", unbeaten, note))
+    report.tables.append(_screens("Controls", table[is_control], note, "role"))
     if "small_validity" in outcome.tables:
-        _add_small_validity(report, outcome)
-    report.tables.append(_table("Every panel", table, "role", table["role"], is_open=False))
-    add_assumptions(report, outcome.market, [BASELINE], moving=False)
-    report.assumptions.insert(
-        1,
-        "Panels are ranked with both sides frozen at their starting shares. If judges favour only "
-        "their own text, that flatters the hires of a judge with which nobody writes yet.",
-    )
+        title, varied = "By the small judges' validity", outcome.tables["small_validity"]
+        report.tables.append(_screens(title, varied, note, "small_validity"))
+    add_assumptions(report, outcome.market, [BASELINE])
+    for world, replaced in outcome.options.get("replaced", {}).items():
+        if replaced:
+            stand_ins = listing(f"{new} stands for {old}" for old, new in replaced.items())
+            report.assumptions.append(f"In {world}, {stand_ins}.")
     return report
 
 
-def _add_trade_off(report: Report, table: pd.DataFrame, unbeaten: pd.DataFrame, lead: str) -> None:
-    panels = table[table["role"].isin(["panel", "one family"])]
-    panels = (panels if len(panels) else table).assign(size=lambda rows: rows["bias"].abs())
-    fairest, ablest = panels["size"].idxmin(), panels["hire_quality"].idxmax()
-    choices = {"the least bias": fairest, "the best hires": ablest}
-    one, other = table.loc[fairest], table.loc[ablest]
-    if fairest == ablest:
-        report.findings.append(
-            Finding(
-                "best",
-                f"The best panel is {_name(one)}. It has both the least bias, {_bias(one)}, and "
-                f"the best hires, of quality {_quality(one)}. As the best of many, it may do a "
-                "little worse when tried again.",
-            )
+def _add_recommendation(report: Report, outcome: Outcome) -> None:
+    panels, fresh = outcome.tables["panels"], outcome.tables["confirmation"]
+    chosen = records(panels[panels["recommended"]])[0]
+    arm, rows = arm_of(chosen), wording.indexed(fresh, "world", "arm", "metric")
+    missed = {
+        world: shortfall(
+            np.nan_to_num(rows[world, arm, "model_penalty"]["mean"]),
+            rows[world, arm, "hire_quality"]["diff"],
         )
+        for world in fresh["world"].unique()
+    }
+    hardest = max(missed, key=lambda world: missed[world])
+    meets, tried = bool(missed[hardest] <= 0), panels["role"].isin(CANDIDATES).sum() // len(missed)
+    everywhere = " in every world" if len(missed) > 1 else ""
+    if meets:
+        answer = f"Screen with {_name(chosen)}. Of {tried:,} ways to screen, it is the cheapest "
+        answer += f"that we found to meet the targets{everywhere}: {TARGETS}."
     else:
-        report.findings.append(
-            Finding(
-                "trade_off",
-                f"No panel is best on every count. The least biased is {_name(one)}, with "
-                f"{_both(one)}. The best hires come from {_name(other)}, with {_both(other)}.",
-            )
-        )
-    sound = panels[panels["quality_change_high"] >= 0]
-    if len(sound):
-        similar = sound[sound["size"] <= sound["size"].min() + SIMILAR_BIAS]
-        choices["the least bias, with no clear loss of quality"] = sound["size"].idxmin()
-        margin = f"within {100 * SIMILAR_BIAS:.0f} points of that bias"
-        choices[f"the best hires, {margin}"] = similar["hire_quality"].idxmax()
-        if similar["cost"].notna().any():
-            choices[f"the lowest cost, {margin}"] = similar["cost"].idxmin()
-        ranked = records(similar.sort_values("hire_quality"))
-        if ranked[0]["hire_quality_high"] < ranked[-1]["hire_quality_low"]:
-            report.details.append(
-                Finding(
-                    "bias_alone",
-                    f"Do not choose on bias alone. Of the panels that hire no clearly worse than "
-                    f"{lead} alone, the {len(similar)} least biased are within "
-                    f"{100 * SIMILAR_BIAS:.0f} points of one another, but their quality of hires "
-                    f"runs from {_quality(ranked[0])} to {_quality(ranked[-1])}.",
-                )
-            )
-    alone = table.index[table["panel"] == lead][0]
-    choices["no panel, for comparison"] = alone
-    report.findings.append(
-        Finding(
-            "one_judge",
-            f"For comparison, {lead} alone has {_both(table.loc[alone])}. Of {len(table)} ways to "
-            f"screen, {len(unbeaten)} are worth considering: each of the rest is beaten on bias, "
-            "quality or cost by one that is no worse on the other two.",
-        )
+        answer = f"None of {tried:,} ways to screen was shown to meet the targets{everywhere}: "
+        answer += f"{TARGETS}. The closest is {_name(chosen)}."
+    report.findings.append(Finding("recommendation", answer, arm=arm, meets=meets))
+
+    penalty, leader, _, _ = (rows[hardest, arm, name] for name in IN_MARKETS)
+    before, leader_before = (rows[hardest, BASELINE, name] for name in IN_MARKETS[:2])
+    where = f"In {hardest}, where it does worst" if len(missed) > 1 else "In fresh markets"
+    effect = (
+        f"{where}, using another model than the best-treated one then costs "
+        f"{wording.level(penalty)} of callbacks, against {wording.level(before)} with no change. "
+        f"The leading model has {wording.typical(leader)}, against "
+        f"{wording.typical(leader_before)}. The quality of hires changes by "
+        f"{wording.change(rows[hardest, arm, 'hire_quality'])}."
     )
-    chosen = table.loc[list(choices.values())]
-    note = f"{DEFINITIONS} Each choice is the best of many, so its figures are a little optimistic."
-    report.tables.append(_table("The trade-off", chosen, "if you want", choices, note=note))
-
-
-def _add_long_run(report: Report, outcome: Outcome) -> None:
-    table = outcome.tables["long_run"]
-    rows, arms = indexed(table, "arm", "metric"), list(table["arm"].unique())
-    leader, limit = leader_among(table["metric"]), concentrated_above(outcome.market)
-    shown = [name for name in (leader, *LONG_RUN) if (BASELINE, name) in rows]
-    plural = [arm for arm in arms[1:] if rows[arm, leader]["high"] < limit]
-    report.findings.append(
-        Finding(
-            "long_run",
-            f"Once the market moves, {len(plural)} of the {len(arms) - 1} unbeaten ways to screen "
-            "clearly keep every model from a majority of model users after "
-            f"{duration(outcome.market, table['rounds'].max())}. With no panel the leading model "
-            f"has {level(rows[BASELINE, leader])}.",
+    report.findings.append(Finding("effect", effect, model_penalty=wording.level(penalty)))
+    report.snippet = f"# To play it, add this to your scenario.\n{outcome.options['policy']}"
+    if chosen["correction"] != "none" or chosen["vote"] == "recusal":
+        report.assumptions.append(
+            "This screen needs a classifier that names a text's writer. Nobody has measured one on "
+            "résumés, so its accuracy (employers.attribution) is assumed, and nobody evades it."
         )
-    )
-    body = []
-    for arm in arms:
-        state = yes_or_no(rows[arm, leader]["settled"])
-        body.append([arm, *(level(rows[arm, name]) for name in shown), state])
-    names = ["panel", *(metric_named(name).label for name in shown), "settled"]
-    report.tables.append(ReportTable("In the long run", names, body, define_metrics(shown)))
-
-
-def _add_controls(report: Report, controls: pd.DataFrame) -> None:
-    if controls.empty:
-        return
-    (coins,) = records(controls.query("role == 'coin flips' and vote == 'majority'"))
-    finding = (
-        "A lower bias does not show that the added judges are any good: filling the other seats "
-        f"with coin flips gives a bias of {_bias(coins)}."
-    )
-    if coins["quality_change_high"] >= 0:
-        finding += (
-            " Here that does not clearly lower the quality of hires, since noise spreads "
-            "callbacks over more people."
-        )
-    report.details.append(Finding("coin_flips", finding, bias=_bias(coins)))
-    report.tables.append(_table("Controls", controls, "control", controls["role"]))
-
-
-def _add_small_validity(report: Report, outcome: Outcome) -> None:
-    table = outcome.tables["small_validity"]
-    worst, *_, best = records(table[table["vote"] == "majority"])
-    report.details.append(
-        Finding(
-            "validity",
-            "How well the small judges recognise a good applicant (their validity) is assumed. "
-            f"Under {_name(best)}, hires have a quality of {_quality(worst)} at a validity of "
-            f"{worst['small_validity']:g}, and {_quality(best)} at {best['small_validity']:g}.",
-        )
-    )
-    title, labels = "By the small judges' validity", table["small_validity"]
-    report.tables.append(_table(title, table, "validity", labels, is_open=False))
-    caption = "Validity decides the quality of hires, and does not enter the bias."
-    draw = partial(figures.small_validity, outcome)
-    report.figures.append(ReportFigure("small_validity", caption, draw))
 
 
 def _name(row: Any) -> str:
-    forms = {
-        "alone": "{} alone",
-        "majority": "a majority vote of {}",
-        "mean": "the mean score of {}",
-    }
-    return forms[row["vote"]].format(listing(row["panel"].split(" + ")))
+    judges = listing(row["panel"].split(" + "))
+    method = METHODS.get(row["vote"], f"the rule {row['vote']} on the scores")
+    name = f"{judges} alone" if row["vote"] == "alone" else f"{method} of {judges}"
+    return name if row["correction"] == "none" else f"{name}, corrected by an audit"
 
 
-def _bias(row: Any) -> str:
-    return share(*columns(row, "bias"))
-
-
-def _quality(row: Any) -> str:
-    return cell(*columns(row, "hire_quality"))
-
-
-def _both(row: Any) -> str:
-    return f"a bias of {_bias(row)} and hires of quality {_quality(row)}"
-
-
-def _table(
-    title: str, table: pd.DataFrame, first: str, labels: Iterable[object], **more: Any
-) -> ReportTable:
-    names = [first, "panel", "vote", "bias", "quality of hires", "calls"]
-    names.append("$ per 1,000 applications")
+def _markets(title: str, summary: pd.DataFrame) -> ReportTable:
+    by = ["world", "arm"] if "world" in summary else ["arm"]
+    rows = wording.indexed(summary, *by, "metric")
+    shown = [name for name in IN_MARKETS if name in set(summary["metric"])]
     body = [
-        [
-            str(label),
-            row["panel"],
-            row["vote"],
-            _bias(row),
-            _quality(row),
-            str(row["judge_calls"]),
-            cell(*(1000 * np.array(columns(row, "cost")))),
-        ]
-        for label, row in zip(labels, records(table), strict=True)
+        [*labels, *(wording.typical(rows[*labels, name]) for name in shown)]
+        for labels in summary[by].drop_duplicates().itertuples(index=False)
     ]
-    return ReportTable(title, names, body, **more)
+    note = f"Each market draws the evidence from its ranges. Figures are {wording.RANGES}."
+    headings = [*by[:-1], "screen", *(metric_named(name).label for name in shown)]
+    return ReportTable(title, headings, body, note if "median" in summary else "")
+
+
+def _screens(title: str, table: pd.DataFrame, note: str, first: str = "") -> ReportTable:
+    labels = [name for name in (first, "world") if name in table]
+    cells: dict[str, str | Callable[[Any], str]] = {
+        **{name.replace("_", " "): name for name in labels},
+        "screen": arm_of,
+        "model penalty": lambda row: share(*columns(row, "model_penalty")),
+        "bias in pairs": lambda row: share(*columns(row, "bias")),
+        "change in quality": lambda row: cell(*columns(row, "quality_change"), signed=True),
+        "$ per 1,000 applications": lambda row: cell(*(1000 * np.array(columns(row, "cost")))),
+    }
+    return ReportTable.of(title, table, cells, note, is_open=False)
+
+
+def _trade_off(outcome: Outcome) -> Any:
+    table, lead = outcome.tables["panels"], outcome.options["lead"]
+    across = "model_penalty" if table["model_penalty"].notna().any() else "bias"
+    worlds = list(table.groupby("world", sort=False))
+    height = 4.2 if len(worlds) == 1 else 3
+    figure, axes = style.canvas(len(worlds), 2, height, "Bars are 95% intervals", sharey=True)
+    marks = {}
+    for axis, (world, rows) in zip(axes, worlds, strict=True):
+        screens = rows[rows["role"].isin(CANDIDATES)]
+        for position, (name, own) in enumerate(screens.groupby("correction"), start=1):
+            label, colour = "not corrected", style.GREY
+            if name != "none":
+                label, colour = "corrected by an audit", style.arm_style(position)["color"]
+            look = {"color": colour, "lw": 0, "alpha": 0.45}
+            marks[label] = axis.scatter(own[across], own["quality_change"], 10, **look)
+        alone = rows[(rows["panel"] == lead) & (rows["correction"] == "none")]
+        alone = alone.sort_values("quality_change")
+        (marks[f"{lead} alone, with ever larger lotteries"],) = axis.plot(
+            alone[across], alone["quality_change"], "o-", color=style.INK, ms=3, lw=1
+        )
+        for row in records(rows[rows["recommended"]]):
+            x, left, right = columns(row, across)
+            y, low, high = columns(row, "quality_change")
+            errors = {"xerr": [[x - left], [right - x]], "yerr": [[y - low], [high - y]]}
+            look = {"marker": "*", "ms": 13, "color": style.ARM_COLOURS[3], "lw": 1, "zorder": 5}
+            marks[f"recommended: {style.short(arm_of(row), 60)}"] = axis.errorbar(
+                x, y, linestyle="none", **errors, **look
+            )
+        if across == "model_penalty":
+            top = max(rows["quality_change"].max(), 0) + MOST_QUALITY_LOST
+            marks["meets the targets"] = axis.fill_between(
+                [0, MOST_PENALTY], -MOST_QUALITY_LOST, top, color="#DDEEE4", lw=0, zorder=0
+            )
+        label = "Callbacks lost by not using the favoured model"
+        axis.set(title=world, xlabel=label if across == "model_penalty" else "Bias in pairs")
+        style.percent(axis.xaxis)
+    for axis in axes[::2]:
+        axis.set_ylabel("Change in the quality of hires (SD)")
+    style.legend(figure, marks, 2)
+    return figure

@@ -1,0 +1,151 @@
+"""Taking off each judge's score what that judge is estimated to give the text's writer."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Literal
+
+import numpy as np
+
+from simulator.common.arrays import Array
+from simulator.common.sections import AnyCase, Share, Whole, setting
+from simulator.experiments.paired_experiments import whole_errors
+from simulator.market.columns import Pools, Reading, Screening, Version
+from simulator.market.hooks import Reach
+from simulator.market.scoring import read
+from simulator.market.state import MarketState
+from simulator.policies.base import Policy
+from simulator.scenario.evidence.lifts import BY_HAND
+from simulator.scenario.registry import register
+from simulator.scenario.schema import Scenario
+
+
+@register("correction")
+class Correction(Policy):
+    """A classifier guesses each text's writer, and the judge's estimated taste for it is taken off.
+
+    It sees only scores and guesses, never the lifts. So it takes off polish too.
+    """
+
+    exclusive = "the correction"
+    source: Annotated[Literal["audit", "pool"], AnyCase] = setting(
+        "audit", "Where the estimate comes from: a paired `audit`, or the employer's own `pool`"
+    )
+    items: Whole = setting(50, "Résumés that every writer rewrites for an audit", ge=1, le=10_000)
+    every: Whole = setting(12, "Rounds from one audit to the next", ge=1)
+    memory: Share = setting(0.8, "Weight of earlier rounds in a pool's running mean")
+
+    def check(self, scenario: Scenario) -> None:
+        unused = ("memory",) if self.source == "audit" else ("items", "every")
+        for key in unused:
+            if getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(f'{key} does nothing with source = "{self.source}". Remove it.')
+
+    def may_attribute(self) -> bool:
+        return True
+
+    def change_screening(self, screening: Screening, state: MarketState) -> None:
+        screening.attributes = True
+        screening.adjustments.append(partial(self._take_off, screening.notes))
+
+    def _take_off(
+        self, notes: dict[str, Array], state: MarketState, screening: Screening, reading: Reading
+    ) -> Array:
+        if screening.is_unbiased or self.kind not in notes:
+            return np.zeros(len(reading.applications))
+        guesses, estimates = (
+            state.attributed(reading.applications, reading.writers),
+            notes[self.kind],
+        )
+        if self.source == "audit":
+            return np.asarray(-estimates[reading.judges, guesses])
+        return np.asarray(-estimates[reading.employers, reading.judges, guesses])
+
+    def after_applying(self, state: MarketState, reach: Reach) -> None:
+        """Bring each estimate up to date. Employers who screen alike share one audit."""
+        for number, (screening, members) in enumerate(state.screenings):
+            if reach.employers[members[0]]:
+                record = state.memory(self).setdefault(str(number), {})
+                judges = np.union1d(screening.candidates.nonzero()[0], screening.panel)
+                judges = np.union1d(judges, state.employers.judge[members]).astype(np.int64)
+                update = self._audit if self.source == "audit" else self._add_pools
+                unadjusted = replace(screening, adjustments=[])
+                screening.notes[self.kind] = update(state, unadjusted, members, judges, record)
+
+    def _audit(
+        self,
+        state: MarketState,
+        screening: Screening,
+        members: Array,
+        judges: Array,
+        record: dict[str, Array],
+    ) -> Array:
+        """[judge, writer]: from the latest audit, whose cost is spread over the rounds between."""
+        sent, table = state.applications, state.table
+        if (state.round - self.start) % self.every == 0:
+            writers, items = state.writers_on_offer().nonzero()[0], np.arange(self.items)
+            ids = sent.pools.applications[
+                state.streams.integers("audit", items, len(sent.pools.applications))
+            ]
+            pools = Pools(sent.employer_of(ids).astype(np.int64), np.arange(len(ids) + 1), ids)
+            versions = [Version(writer, writer) for writer in writers.tolist()]
+            scores = read(state, screening, pools, np.tile(judges, (len(ids), 1)), versions)
+            for version, writer in zip(scores, writers, strict=True):
+                # Each rewrite words the résumé anew, and that is the audit's sampling error.
+                luck = whole_errors(table, judges.tolist(), state.streams, f"audit/{writer}", items)
+                version += table.wording * luck
+            record["estimates"] = _leads(scores.mean(axis=2).T, judges, writers, len(table.names))
+            record["dollars"] = np.array(self.price_per_round(state.prices, judges, writers))
+        state.add_cost("cost", float(record["dollars"]) / len(sent.pools.applications))
+        return record["estimates"]
+
+    def price_per_round(self, prices: Array, judges: Array, writers: Array) -> float:
+        """Of the audits: each writer rewrites each item, and each judge scores every version."""
+        per_item = prices[writers].sum() + len(writers) * prices[judges].sum()
+        return float(self.items * per_item / self.every)
+
+    def _add_pools(
+        self,
+        state: MarketState,
+        screening: Screening,
+        members: Array,
+        judges: Array,
+        record: dict[str, Array],
+    ) -> Array:
+        """[employer, judge, writer]: each guessed writer's running mean, less the overall one."""
+        sent, models = state.applications, len(state.table.names)
+        shape = len(state.employers.judge), models, models
+        totals, counts = (record.setdefault(name, np.zeros(shape)) for name in ("totals", "counts"))
+        # Of a judge that it only tries out, an employer knows no more than this round's scores.
+        kept = np.zeros(shape)
+        kept[members[:, None], screening.seats(state.employers.judge[members])] = self.memory
+        totals *= kept
+        counts *= kept
+
+        pools = sent.pools.of(members)
+        ids = pools.applications
+        scores = read(state, screening, pools, np.tile(judges, (len(members), 1)))[0]
+        cells = sent.employer_of(ids) * models + state.attributed(ids, sent.writer_of(ids))
+        for judge, own in zip(judges, scores, strict=True):
+            totals[:, judge] += np.bincount(cells, own, shape[0] * models).reshape(-1, models)
+            counts[:, judge] += np.bincount(cells, None, shape[0] * models).reshape(-1, models)
+        with np.errstate(invalid="ignore"):
+            overall = totals.sum(axis=2, keepdims=True) / counts.sum(axis=2, keepdims=True)
+            return np.asarray(np.nan_to_num(totals / counts - overall))
+
+    def describe(self, scenario: Scenario) -> str:
+        source = "an audit" if self.source == "audit" else "the employer's own pool"
+        return f"taking off each judge's taste for a text's writer, as estimated from {source}"
+
+    def assumption(self) -> str:
+        return "assumes a classifier that mostly names a text's writer, and that nobody evades it"
+
+
+def _leads(means: Array, judges: Array, writers: Array, models: int) -> Array:
+    """[judge, writer]: each writer's lead over the average one. A judge that was not audited gets
+    no correction, and a new model gets that of the average audited model."""
+    leads = means - means.mean(axis=1, keepdims=True)
+    estimates = np.zeros((models, models))
+    if (is_model := writers != BY_HAND).any():
+        estimates[judges] = leads[:, is_model].mean(axis=1, keepdims=True)
+    estimates[np.ix_(judges, writers)] = leads
+    return estimates
