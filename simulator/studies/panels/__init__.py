@@ -1,12 +1,12 @@
 """`panels`: try every screen on one sample, play the market under the best, and recommend one."""
 
+import json
 import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import tomli_w
 
 from simulator.common.errors import InputError
 from simulator.engine.execution import Run, Runner
@@ -40,7 +40,7 @@ from simulator.studies.panels.screens import (
 )
 
 MOST_PANELS = 2000
-FINALISTS = 4  # Screens under which the market is played.
+FINALISTS = 5  # The most screens under which the market is played.
 ROUNDS, REPLICATES = 240, 10  # Unless the scenario states its own.
 VALIDITIES = (0.0, 0.3, 0.46, 0.67)  # Tried for the small judges.
 HYPOTHESES = ("evidence.cross_model", "evidence.strength")  # They make the world, so they stay.
@@ -116,9 +116,9 @@ class Panels(MarketStudy):
         panels["unbeaten"] = _unbeaten(worst, "judge_calls")
         panels["unbeaten_in_dollars"] = is_unbeaten = _unbeaten(worst, "cost")
 
-        finalists = _finalists(worst[is_unbeaten])
-        search = self._play_markets(runner, finalists, "search")
-        chosen = _choose(search[search["arm"] != BASELINE])
+        search = self._search(runner, worst[is_unbeaten])
+        played = _in_the_worst_market(search)
+        chosen = _first_choice(played, played["model_penalty"], played["quality_change"])
         runner.announce(f"Checking {arm_of(self._screens[chosen].labels())} in fresh markets.")
         fresh = self._play_markets(runner, [chosen], "fresh")
         panels["recommended"] = panels.index == chosen
@@ -131,6 +131,27 @@ class Panels(MarketStudy):
         return {
             name: table.drop(columns="screen", errors="ignore") for name, table in tables.items()
         }
+
+    def _search(self, runner: Runner, unbeaten: pd.DataFrame) -> pd.DataFrame:
+        """Play the cheapest screen that should meet the targets, and so on until one does.
+
+        The quick trial flatters a screen. So what one missed by is then asked of the others too.
+        """
+        tried: list[int] = []
+        penalty_gap = quality_gap = 0.0
+        while True:
+            left = unbeaten.drop(index=tried)
+            expected = left["model_penalty"] + penalty_gap, left["quality_change"] + quality_gap
+            tried.append(_first_choice(left, *expected))
+            search = self._play_markets(runner, tried, "search")
+            found, quick = _in_the_worst_market(search).loc[tried[-1]], unbeaten.loc[tried[-1]]
+            meets = shortfall(found["model_penalty"], found["quality_change"]) <= 0
+            if meets or len(tried) == min(FINALISTS, len(unbeaten)):
+                return search
+            if found["model_penalty"] > MOST_PENALTY:
+                penalty_gap = found["model_penalty"] - quick["model_penalty"]
+            if found["quality_change"] < -MOST_QUALITY_LOST:
+                quality_gap = found["quality_change"] - quick["quality_change"]
 
     def _try(
         self, runner: Runner, world: str, screens: list[Screen], keys: dict[str, Any] | None = None
@@ -213,7 +234,7 @@ def _uncertain(market: Scenario, arm: str) -> Scenario:
 
 
 def _in_the_worst_world(panels: pd.DataFrame) -> pd.DataFrame:
-    """By screen, without the controls."""
+    """By screen, from the quick trial."""
     worst = {"model_penalty": "max", "quality_change": "min", "cost": "max", "judge_calls": "max"}
     return panels.groupby("screen").agg({"role": "first", **worst})
 
@@ -228,24 +249,29 @@ def _unbeaten(worst: pd.DataFrame, cost: str) -> "pd.Series[bool]":
     return (~pd.Series(is_beaten, rivals.index)).reindex(worst.index, fill_value=False)
 
 
-def _finalists(unbeaten: pd.DataFrame) -> list[int]:
-    """The cheapest that meet the targets or come closest, and the one with the most to spare."""
-    missed = shortfall(unbeaten["model_penalty"], unbeaten["quality_change"])
-    ranked = unbeaten.assign(missed=missed, beyond=missed.clip(lower=0))
-    cheapest = ranked.sort_values(["beyond", "cost"]).index
-    return list(dict.fromkeys([*cheapest[: FINALISTS - 1], missed.idxmin()]))
-
-
-def _choose(summary: pd.DataFrame) -> int:
-    means, changes = (
-        summary.pivot(index=["screen", "world"], columns="metric", values=column)
-        for column in ("mean", "diff")
+def _in_the_worst_market(summary: pd.DataFrame) -> pd.DataFrame:
+    """By screen, from the markets that were played in each world."""
+    rows = summary[summary["arm"] != BASELINE].set_index(["metric", "screen"]).sort_index()
+    return pd.DataFrame(
+        {
+            "model_penalty": rows.loc["model_penalty", "mean"].fillna(0).groupby("screen").max(),
+            "quality_change": rows.loc["hire_quality", "diff"].groupby("screen").min(),
+            "cost": rows.loc["cost", "mean"].groupby("screen").max(),
+        }
     )
-    missed = shortfall(means["model_penalty"].fillna(0), changes["hire_quality"]).clip(lower=0)
-    worst = pd.DataFrame({"missed": missed, "cost": means["cost"]}).groupby("screen").max()
-    return int(worst.sort_values(["missed", "cost"]).index[0])
+
+
+def _first_choice(screens: pd.DataFrame, penalty: Any, quality_change: Any) -> int:
+    """The cheapest that meets the targets with these figures, or else the closest."""
+    missed = shortfall(penalty, quality_change).clip(lower=0)
+    return int(screens.assign(missed=missed).sort_values(["missed", "cost"]).index[0])
 
 
 def _as_toml(screen: Screen) -> str:
-    policies = screen.policies()
-    return tomli_w.dumps({"policies": policies, "arms": {"recommended": list(policies)}})
+    """JSON's strings and lists are TOML's too, and keep a list on one line."""
+    tables = {f"policies.{name}": keys for name, keys in screen.policies().items()}
+    lines = []
+    for name, keys in (tables | {"arms": {"recommended": list(screen.policies())}}).items():
+        lines.append(f"[{name}]")
+        lines += [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items()]
+    return "\n".join(lines) + "\n"

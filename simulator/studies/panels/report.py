@@ -25,6 +25,8 @@ TARGETS = (
     "standard deviations worse than with no change"
 )
 IN_MARKETS = ("model_penalty", LEADER, "hire_quality", "cost")
+PRICES = {"price: the same or less": 1.1, "price: up to double": 2.1, "price: more": np.inf}
+PRICE_COLOURS = ("#0072B2", "#E69F00", "#CC79A7")
 QUICK_TRIAL = (
     "From the quick trial, in which nobody learns and all writers are equally common. Its quality "
     "of hires leaves out competition between employers, so read its change from {lead} alone."
@@ -119,8 +121,13 @@ def _name(row: Any) -> str:
     return name if row["correction"] == "none" else f"{name}, corrected by an audit"
 
 
+def _worlds(table: pd.DataFrame) -> list[str]:
+    """The column of worlds, if there are several."""
+    return ["world"] if "world" in table and table["world"].nunique() > 1 else []
+
+
 def _markets(title: str, summary: pd.DataFrame) -> ReportTable:
-    by = ["world", "arm"] if "world" in summary else ["arm"]
+    by = [*_worlds(summary), "arm"]
     rows = wording.indexed(summary, *by, "metric")
     shown = [name for name in IN_MARKETS if name in set(summary["metric"])]
     body = [
@@ -133,7 +140,7 @@ def _markets(title: str, summary: pd.DataFrame) -> ReportTable:
 
 
 def _screens(title: str, table: pd.DataFrame, note: str, first: str = "") -> ReportTable:
-    labels = [name for name in (first, "world") if name in table]
+    labels = [first, *_worlds(table)] if first else _worlds(table)
     cells: dict[str, str | Callable[[Any], str]] = {
         **{name.replace("_", " "): name for name in labels},
         "screen": arm_of,
@@ -150,29 +157,45 @@ def _trade_off(outcome: Outcome) -> Any:
     across = "model_penalty" if table["model_penalty"].notna().any() else "bias"
     worlds = list(table.groupby("world", sort=False))
     height = 4.2 if len(worlds) == 1 else 3
-    figure, axes = style.canvas(len(worlds), 2, height, "Bars are 95% intervals", sharey=True)
+    figure, axes = style.canvas(
+        len(worlds),
+        2,
+        height,
+        f"Price and quality are relative to {lead} alone. Bars are 95% intervals",
+        sharey=True,
+    )
     marks = {}
     for axis, (world, rows) in zip(axes, worlds, strict=True):
         screens = rows[rows["role"].isin(CANDIDATES)]
-        for position, (name, own) in enumerate(screens.groupby("correction"), start=1):
-            label, colour = "not corrected", style.GREY
-            if name != "none":
-                label, colour = "corrected by an audit", style.arm_style(position)["color"]
-            look = {"color": colour, "lw": 0, "alpha": 0.45}
-            marks[label] = axis.scatter(own[across], own["quality_change"], 10, **look)
         alone = rows[(rows["panel"] == lead) & (rows["correction"] == "none")]
         alone = alone.sort_values("quality_change")
-        (marks[f"{lead} alone, with ever larger lotteries"],) = axis.plot(
+        # Results from before costs were in dollars have only calls.
+        price = (screens["cost"] / alone["cost"].iloc[0]).fillna(screens["judge_calls"])
+        tiers = pd.cut(price, [-np.inf, *PRICES.values()], labels=list(PRICES))
+        for (tier, kind), own in screens.groupby([tiers, "correction"], observed=True):
+            colour = PRICE_COLOURS[list(PRICES).index(str(tier))]
+            look = {"edgecolors": colour, "facecolors": "none" if kind == "none" else colour}
+            axis.scatter(own[across], own["quality_change"], 11, lw=0.6, alpha=0.7, **look)
+        for tier, colour in zip(PRICES, PRICE_COLOURS, strict=True):
+            marks[tier] = axis.scatter([], [], 20, color=colour, marker="s")
+        for name, fill in (("corrected", style.GREY), ("not corrected", "none")):
+            marks[name] = axis.scatter([], [], 20, edgecolors=style.GREY, facecolors=fill)
+        (marks["lead judge, with lotteries"],) = axis.plot(
             alone[across], alone["quality_change"], "o-", color=style.INK, ms=3, lw=1
         )
         for row in records(rows[rows["recommended"]]):
             x, left, right = columns(row, across)
             y, low, high = columns(row, "quality_change")
             errors = {"xerr": [[x - left], [right - x]], "yerr": [[y - low], [high - y]]}
-            look = {"marker": "*", "ms": 13, "color": style.ARM_COLOURS[3], "lw": 1, "zorder": 5}
-            marks[f"recommended: {style.short(arm_of(row), 60)}"] = axis.errorbar(
-                x, y, linestyle="none", **errors, **look
-            )
+            look = {
+                "marker": "*",
+                "ms": 16,
+                "color": style.INK,
+                "mec": "white",
+                "lw": 1,
+                "zorder": 5,
+            }
+            marks["recommended"] = axis.errorbar(x, y, linestyle="none", **errors, **look)
         if across == "model_penalty":
             top = max(rows["quality_change"].max(), 0) + MOST_QUALITY_LOST
             marks["meets the targets"] = axis.fill_between(
@@ -183,5 +206,5 @@ def _trade_off(outcome: Outcome) -> Any:
         style.percent(axis.xaxis)
     for axis in axes[::2]:
         axis.set_ylabel("Change in the quality of hires (SD)")
-    style.legend(figure, marks, 2)
+    style.legend(figure, marks, 3)
     return figure

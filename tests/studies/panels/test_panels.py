@@ -1,57 +1,110 @@
 """`panels`."""
 
+import tomllib
+
 import numpy as np
+import pandas as pd
 import pytest
 
 import simulator
-from simulator.studies.panels.entries import unbeaten
-from simulator.studies.results import build_report
-from tests.helpers import SAMPLES, row, small
+from simulator.experiments.paired_experiments import with_coin
+from simulator.studies import panels
+from simulator.studies.panels import screens
+from simulator.studies.panels.screens import Sample, Screen
+from tests.helpers import FROZEN, LARGE, SAMPLES, assert_same_tables, played, row, small
+
+CALIBRATED = SAMPLES / "format-1" / "commands" / "calibrate"
+QUICK = {"replicates": 2, "workers": 1, "report": False}
 
 
-def test_unbeaten():
-    assert list(unbeaten(np.array([[1, 2], [2, 1], [2, 2], [1, 2]]))) == [True, True, False, True]
+@pytest.fixture
+def few_resumes(monkeypatch):
+    monkeypatch.setattr(screens, "APPLICATIONS", 1500)
+    monkeypatch.setattr(screens, "FEWEST_POOLS", 10)
+    monkeypatch.setattr(screens, "PAIRS", 500)
 
 
-@pytest.mark.slow
-def test_panels_and_their_controls(tmp_path, monkeypatch):
-    monkeypatch.setattr("simulator.studies.panels.entries.PAIRS", 5000)
-    results = simulator.panels(small(), replicates=2, out=tmp_path, workers=1)
-    table = results.panels
-    assert table["role"].isin(["panel", "one family"]).sum() == 2 * 84
-    voted = table[table["vote"] == "majority"]
-    assert row(voted, role="coin flips")["bias"] == pytest.approx(0.819 / 2, abs=0.04)
-    assert row(voted, role="one judge repeated")["bias"] > 0.8
-    assert (voted["role"] == "one family").sum() == 2
-    assert row(table, panel="gpt-4o-mini")["bias"] == pytest.approx(0.679, abs=0.04)
-    assert 0 < table["unbeaten"].sum() < 40
-    varied = results.small_validity.query("vote == 'majority'")
-    assert varied["hire_quality"].is_monotonic_increasing and np.ptp(varied["bias"]) < 0.002
+def test_a_control_is_never_unbeaten_and_beats_nothing():
+    columns = ["role", "model_penalty", "quality_change", "cost"]
+    rows = [("panel", 1, 2, 1), ("panel", 2, 2, 1), ("one judge", 2, 0, 0), ("coin flips", 0, 9, 0)]
+    found = panels._unbeaten(pd.DataFrame(rows, columns=columns), "cost")
+    assert found.tolist() == [True, False, True, False]
 
 
-def test_a_slightly_more_biased_panel_that_hires_better_is_shown_too():
-    results = simulator.load_results(SAMPLES / "format-1" / "commands" / "panels")
-    table = results.tables["panels"]
-    first, second = table.index[table["role"] == "panel"]
-    columns = ["bias", "hire_quality", "quality_change_high"]
-    table.loc[[first, second], columns] = [[0.22, 1.15, 0.01], [0.24, 1.24, 0.1]]
-    choices = {line[0]: line[3:5] for line in build_report(results).tables[0].rows}
-    assert [text[:4] for text in choices["the least bias"]] == ["22% ", "1.15"]
-    better = choices["the best hires, within 5 points of that bias"]
-    assert better[0].startswith("24") and better[1].startswith("1.24")
-    assert results.findings[0].startswith("No panel is best on every count.")
+def test_the_quick_trial_gives_the_known_biases_and_the_markets_penalty():
+    writers = dict.fromkeys(["human", *LARGE], 0.25)
+    scenario = small(FROZEN | {"applicants.writers": writers, "employers.judges": {"gpt-4o": 1}})
+    tried = [
+        Screen(("gpt-4o",)),
+        Screen(("gpt-4o", "coin flip", "coin flip"), "majority"),
+        Screen(("gpt-4o",) * 3, "majority"),
+        Screen(("gpt-4o-mini",)),
+        Screen(("gpt-4o",), corrected=True),
+        Screen(("gpt-4o",), lottery=80),
+    ]
+    sample = Sample(with_coin(scenario), tried)
+    alone, coins, repeated, unused, corrected, lottery = (sample.trial(s)[0] for s in tried)
+    assert [alone["bias"], coins["bias"], unused["bias"]] == pytest.approx(
+        [0.819, 0.819 / 2, 0.679], abs=0.04
+    )
+    assert repeated["bias"] > 0.8 and repeated["cost"] == pytest.approx(0.012)
+    in_market = [
+        played(scenario, rounds=10, replicate=n).metrics["model_penalty"] for n in range(5)
+    ]
+    assert alone["model_penalty"] == pytest.approx(np.mean(in_market), abs=0.03)
+    assert unused["model_penalty"] > 0.5  # Nobody writes with it yet, but anybody could.
+    assert corrected["model_penalty"] < alone["model_penalty"] / 2
+    assert lottery["hire_quality_high"] < alone["hire_quality_low"]
 
 
-@pytest.mark.slow
-def test_costs_are_in_dollars_and_a_long_run_follows_the_unbeaten(monkeypatch):
-    monkeypatch.setattr("simulator.studies.panels.entries.PAIRS", 500)
-    prices = {"models.ada.price": 0.01, "models.bo.price": 0.002, "rounds": 4}
-    scenario = simulator.load_scenario(SAMPLES / "format-1" / "scenario.toml", prices)
-    results = simulator.panels(scenario, 2, long_run=True)
-    table = results.panels.query("vote != 'mean'").set_index("panel")
-    costs = table.loc[["ada", "bo", "ada + bo", "ada + coin flip"], "cost"]
-    assert costs.tolist() == pytest.approx([0.01, 0.002, 0.012, 0.01])
-    assert table.loc["bo", "unbeaten_in_dollars"]
-    assert results.long_run["arm"].nunique() == 1 + results.panels["unbeaten_in_dollars"].sum()
-    assert row(results.long_run, arm="bo (alone)", metric="top_screener_share")["mean"] == 1
-    assert "Once the market moves" in str(results)
+def test_a_calibrations_folder_gets_a_screen_that_can_be_pasted(few_resumes, tmp_path):
+    keys = {"rounds": 12, "applicants.count": 300, "employers.count": 10}
+    results = simulator.panels(CALIBRATED, overrides=keys, out=tmp_path, **QUICK)
+    chosen, theirs = row(results.panels, recommended=True), simulator.load_scenario(CALIBRATED)
+    assert chosen["unbeaten_in_dollars"] and chosen["role"] in screens.CANDIDATES
+    assert set(chosen["panel"].split(" + ")) <= set(theirs.employers.judges)
+    assert {"alone", "mean", "borda", "veto", "recusal"} <= set(results.panels["vote"])
+    assert (results.long_run["n"].max(), results.confirmation["n"].max()) == (2, 4)
+    text = (tmp_path / "policy.toml").read_text()
+    assert text in str(results)
+    pasted = simulator.load_scenario(theirs, tomllib.loads(text))
+    assert played(pasted, "recommended").metrics["judge_calls"] == chosen["judge_calls"]
+    again = simulator.panels(tmp_path / "manifest.json", workers=1)
+    assert_same_tables(results.tables, again.tables)
+    assert simulator.load_results(tmp_path).findings == results.findings and results.plot().axes
+
+
+def test_with_no_bias_the_cheapest_good_judge_wins_alone(few_resumes):
+    keys = {"rounds": 12, "evidence.control": True}
+    results = simulator.panels(simulator.load_scenario("lock-in", keys), 1, **QUICK)
+    chosen = row(results.panels, recommended=True)
+    assert (chosen["panel"], chosen["correction"]) == ("gpt-4o-mini", "none")
+    assert results.findings[0].values["meets"]
+
+
+def test_a_screen_must_serve_in_every_world_or_is_called_the_closest(few_resumes):
+    scenario = small({"employers.attribution": 0.3})
+    results = simulator.panels(scenario, 1, world=["own-style", "current-models"], **QUICK)
+    assert list(results.panels.query("recommended")["world"].sort_values()) == [
+        "current-models",
+        "own-style",
+    ]
+    assert not results.findings[0].values["meets"] and "The closest is" in results.findings[0]
+    assert any("stands for gpt-4o" in text for text in results.assumptions)
+
+
+def test_a_users_rule_and_the_small_judges_validity_are_tried(few_resumes):
+    @simulator.register("champion")
+    class Champion(simulator.VotingRule):
+        def merit(self, scores, pool):
+            return scores.max(axis=0)
+
+    results = simulator.panels(small({"rounds": 2}), 2, **QUICK)
+    assert (results.panels["vote"] == "champion").sum() == 2 * 36
+    varied = results.small_validity.query("vote == 'mean'")
+    assert varied["hire_quality"].is_monotonic_increasing and np.ptp(varied["bias"]) < 0.01
+
+
+def test_a_size_out_of_range_is_refused():
+    with pytest.raises(simulator.InputError, match="a size from 1 to 9"):
+        simulator.panels(small(), 10)
