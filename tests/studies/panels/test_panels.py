@@ -74,7 +74,7 @@ def test_a_calibrations_folder_gets_a_screen_that_can_be_pasted(few_resumes, tmp
     assert simulator.load_results(tmp_path).findings == results.findings and results.plot().axes
 
 
-def test_with_no_bias_the_cheapest_good_judge_wins_alone(few_resumes):
+def test_with_no_bias_the_cheapest_good_judge_wins_alone():
     keys = {"rounds": 12, "evidence.control": True}
     results = simulator.panels(simulator.load_scenario("lock-in", keys), 1, **QUICK)
     chosen = row(results.panels, recommended=True)
