@@ -98,10 +98,15 @@ class Panel:
 
     def best(self, scores: Array, attributed: Array, pool: int, places: int) -> Array:
         """[pool, place], for pools of equal size."""
+        return ranking.best(self._ballots(scores, attributed, pool), places)
+
+    def merits(self, scores: Array, attributed: Array, pool: int) -> Array:
+        return ranking.merits(self._ballots(scores, attributed, pool))
+
+    def _ballots(self, scores: Array, attributed: Array, pool: int) -> Ballots:
         table, starts = self.table, np.append(np.arange(0, len(attributed), pool), len(attributed))
         judges = np.tile(self.seats, (len(starts) - 1, 1))
-        ballots = Ballots(self.vote, scores, starts, judges, attributed, table.family, table.names)
-        return ranking.best(ballots, places)
+        return Ballots(self.vote, scores, starts, judges, attributed, table.family, table.names)
 
     def guesses(self, writers: Array, offer: Sequence[int], streams: Streams) -> Array:
         texts = np.arange(len(writers))

@@ -66,7 +66,8 @@ class Results(Outcome):
         rests_on = "\n- ".join(["What this rests on:", *self.assumptions])
         notes = [f"Note: {note}" for note in self.notes]
         memo = ["\n".join([s.heading, *s.paragraphs]) for s in self._report.memo if s.paragraphs]
-        return "\n\n".join([self._report.title, *notes, *self.findings, *memo, rests_on])
+        answer = filter(None, [*self.findings, self._report.snippet])
+        return "\n\n".join([self._report.title, *notes, *answer, *memo, rests_on])
 
     def _repr_html_(self) -> str:
         from simulator.reporting.page import notebook_html
