@@ -8,6 +8,18 @@ from docs.tools.blocks import DOCS
 WORK = DOCS.parent / "outputs" / "findings"
 BIASED = ["as-measured", "current-models", "own-style"]
 TWELVE = {"rounds": 480, "replicates": 12}  # As in the overview.
+EIGHT = {"rounds": 480, "replicates": 8}
+CORRECTIONS = {
+    "policies.pool": {"kind": "correction", "source": "pool"},
+    "policies.small-audit": {"kind": "correction", "items": 5},
+    "policies.late": {"kind": "correction", "start": 240},
+    "policies.half": {"kind": "correction", "adoption": 0.5},
+}
+POOL = {"policies.pool": CORRECTIONS["policies.pool"]}
+UNEQUAL = {
+    "ahead": {"share": 0.5, "quality": 0.25},
+    "behind": {"share": 0.5, "quality": -0.25, "access": 0.2},
+}
 WORD_OF_MOUTH = {"applicants.public_weight": 0}
 THIRTY_YEARS = {"rounds": 360}
 FAMILIARITY = "policies.retraining.familiarity=0:1"
@@ -38,6 +50,17 @@ def promotion(keys):
     return vote("self-promotion", {"policies.one": ONE} | keys, "one")
 
 
+def corrected(keys, arms=("correction",), world=BIASED[1:]):
+    """Some arms of `mitigations`, in which these keys put the correction to a test."""
+    options = {"policy": ["baseline", *arms], "overrides": EIGHT | keys, "world": world}
+    return "run", "mitigations", options
+
+
+def attribution_needed(world):
+    options = {"vary": "employers.attribution=0.3:1", "event": "majority", "rules": False}
+    return "tipping", "mitigations", options | {"policy": "correction", "world": world}
+
+
 RUNS = {
     "overview": ("compare", "overview", {}),
     "validate": ("validate", None, {}),
@@ -59,14 +82,21 @@ RUNS = {
     "promotion-quality": promotion({"employers.rule": "hire-quality"}),
     "behaviours": (
         "compare",
-        "overview",
+        "lock-in",
         {"policy": "peer-vote", "behaviours": "plausible", "world": BIASED, "replicates": 80},
     ),
-    "current-third": vote("current-models", {"evidence.strength": 1 / 3}),
-    "current-tenth": vote("current-models", {"evidence.strength": 0.1}),
+    "current-tenth": vote("current-models", {"evidence.strength": 0.1}, "baseline"),
     "whole-resume": vote("whole-resume", {}, "baseline"),
     "word-of-mouth": vote("lock-in", WORD_OF_MOUTH, "baseline", world=BIASED[1:]),
-    "mitigations": vote("mitigations", {"replicates": 8}, None, world=BIASED[1:]),
+    "mitigations": vote("mitigations", EIGHT, None, world=BIASED[1:]),
+    "corrections": corrected(CORRECTIONS, [key.split(".")[1] for key in CORRECTIONS]),
+    "poor-attribution": corrected({"employers.attribution": 0.7}),
+    "new-versions": corrected({"policies.versions": {"kind": "releases"}}),
+    "polish": corrected({"models.gpt-4o.polish": 0.3}, world="no-bias"),
+    "unequal": corrected(POOL | {"groups": UNEQUAL}, ["correction", "pool"], "no-bias"),
+    **{f"attribution-{world}": attribution_needed(world) for world in BIASED[1:]},
+    **{f"panels-{world}": ("panels", "lock-in", {"world": world}) for world in BIASED},
+    "panels": ("panels", "lock-in", {"world": BIASED}),
     "adoption": majority_along("lock-in", "policies.peer-vote.adoption"),
     "repeal": vote("lock-in", {"policies.peer-vote.end": 120}),
     "real-own-style": real_market("own-style"),
