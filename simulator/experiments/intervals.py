@@ -74,9 +74,13 @@ def bias_interval(picks: Any, trials: Any) -> tuple[Any, Any, Any]:
     return 2 * share - 1, 2 * low - 1, 2 * high - 1
 
 
+def interval_names(*names: str) -> list[str]:
+    """For each name, the columns of a value and its interval: NAME, NAME_low and NAME_high."""
+    return [f"{name}{end}" for name in names for end in ("", "_low", "_high")]
+
+
 def as_columns(name: str, estimate: Iterable[Any]) -> dict[str, Any]:
-    """A value and the ends of its interval, as the columns NAME, NAME_low and NAME_high."""
-    return dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
+    return dict(zip(interval_names(name), estimate, strict=True))
 
 
 def excludes_zero(low: float, high: float) -> bool:

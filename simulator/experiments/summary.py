@@ -102,7 +102,7 @@ def winners(shares: pd.DataFrame) -> pd.DataFrame:
         won = winners_in(ends, [])
         for winner in [*ends["model"].unique(), NO_MAJORITY]:
             count, total = int((won == winner).sum()), len(won)
-            rows.append((arm, winner, count, total, *map(float, wilson(count, total))))
+            rows.append((arm, winner, count, total, *wilson(count, total)))
     return pd.DataFrame(rows, columns=["arm", "winner", "wins", "of", "share", "low", "high"])
 
 

@@ -1,7 +1,6 @@
 """The built-in metrics. A round's are taken before anybody revises a choice."""
 
 from collections import Counter
-from collections.abc import Iterable
 from statistics import NormalDist
 from typing import Any
 
@@ -294,8 +293,3 @@ def known_metrics() -> dict[str, Metric]:
 def metric_named(name: str) -> Metric:
     """Stored results may have a user's metric that is not defined here."""
     return METRICS.get(name) or (IN_SOME_TABLES | known_metrics()).get(name) or Metric(name)
-
-
-def leader_among(names: Iterable[str]) -> str:
-    """Results in format 1 have only the leader's share of all applicants."""
-    return LEADER if LEADER in set(names) else "top_writer_share"

@@ -1,28 +1,87 @@
 """Drawing the arms of a comparison, for studies and for policies with figures of their own."""
 
+from dataclasses import dataclass
+from math import ceil
 from typing import Any
 
 import pandas as pd
 
 from simulator.engine.outcome import Outcome
-from simulator.experiments.intervals import means_by
+from simulator.experiments.intervals import interval_names, means_by
 from simulator.market.metrics import metric_named
 from simulator.reporting import style
 from simulator.reporting.assumptions import footnote
+from simulator.reporting.wording import capitalised
+
+Looks = dict[str, dict[str, Any]]  # A colour and a marker, by name.
+
+
+@dataclass(frozen=True)
+class DotPanel:
+    title: str
+    rows: pd.DataFrame  # With mean, low and high. A dot is hollow if a column is_clear is false.
+    percent: bool = False
+    line: float | None = None  # A value to compare the dots with.
+    label: str = ""  # Of the axis.
+
+
+def metric_panel(table: pd.DataFrame, name: str, line: float | None = None) -> DotPanel:
+    about = metric_named(name)
+    return DotPanel(about.label, table[table["metric"] == name], about.percent, line)
+
+
+def dot_figure(
+    panels: list[DotPanel], down: str, footnote: str, by: str = "", looks: Looks | None = None
+) -> Any:
+    """Dots and intervals: a row for each value of the column `down`, and a colour for each `by`."""
+    everything = pd.concat(panel.rows for panel in panels)
+    names, kinds = list(everything[down].unique()), list(everything[by].unique()) if by else []
+    height = max(0.24, 0.13 * len(kinds)) * len(names) + 0.9
+    across = ceil(len(panels) / ceil(len(panels) / (3 if by else 4)))  # In even rows.
+    figure, axes = style.canvas(len(panels), across, height, footnote, 0.6, sharey=True)
+    for axis, panel in zip(axes, panels, strict=True):
+        if panel.line is not None:
+            axis.axvline(panel.line, color=style.GREY, lw=0.9, linestyle="--")
+        marks = dot_rows(axis, panel.rows, down, names, by, kinds, looks)
+        axis.set_title(capitalised(panel.title))
+        axis.set_xlabel(panel.label)
+        axis.locator_params(axis="x", nbins=3 if across > 2 else 6)
+        if panel.percent:
+            style.percent(axis.xaxis)
+    if by:
+        style.legend(figure, marks)
+    return figure
 
 
 def dot_rows(
-    axis: Any, rows: pd.DataFrame, down: str, names: list[str], by: str, kinds: list[str]
+    axis: Any,
+    rows: pd.DataFrame,
+    down: str,
+    names: list[str],
+    by: str,
+    kinds: list[str],
+    looks: Looks | None = None,
 ) -> dict[str, Any]:
-    """A row for each of `names`, with a dot and an interval for each of `kinds`."""
+    """One panel: a row for each of `names`, with a dot and an interval for each of `kinds`."""
     marks = {}
-    for position, kind in enumerate(kinds):
-        own = rows[rows[by] == kind].set_index(down).reindex(names)
-        places = [at + style.dodge(position, len(kinds)) for at in range(len(names))]
-        look = style.arm_style(position)
-        marks[kind] = style.dots(axis, places, own["mean"], own["low"], own["high"], **look)
-    style.label_rows(axis, names)
+    for position, kind in enumerate(kinds or [""]):
+        own = (rows[rows[by] == kind] if by else rows).set_index(down).reindex(names)
+        places = [at + style.dodge(position, len(kinds) or 1) for at in range(len(names))]
+        look = looks[kind] if looks else style.arm_style(position)
+        filled = own.get("is_clear", True)
+        marks[kind] = style.dots(axis, places, own["mean"], own["low"], own["high"], filled, **look)
+    style.label_rows(axis, names, 38)
     return marks
+
+
+def as_dots(rows: pd.DataFrame, name: str, scale: float = 1) -> pd.DataFrame:
+    """With the columns NAME, NAME_low and NAME_high as mean, low and high."""
+    mean, low, high = (scale * rows[column] for column in interval_names(name))
+    return rows.assign(mean=mean, low=low, high=high)
+
+
+def hollow_unless_clear(rows: pd.DataFrame, low: str = "low", high: str = "high") -> pd.DataFrame:
+    return rows.assign(is_clear=(rows[low] > 0) | (rows[high] < 0))
 
 
 def mark_policies(axis: Any, outcome: Outcome, arm: str) -> None:

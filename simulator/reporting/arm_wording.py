@@ -59,13 +59,18 @@ def arm_name(arm: str) -> str:
     return "no policy" if arm == BASELINE else arm
 
 
+def under_arm(arm: str) -> str:
+    """To open a sentence."""
+    return "With no policy" if arm == BASELINE else f"Under {arm}"
+
+
 def arms_in_words(arms: Iterable[str]) -> str:
     return listing("the baseline" if arm == BASELINE else arm for arm in arms)
 
 
 def describe_arm(scenario: Scenario, arm: str) -> str:
     """A phrase for what the arm adds to the baseline."""
-    policies = [policy for policy in scenario.policies_of(arm).values() if not policy.every_arm]
+    policies = _own_policies(scenario, arm)
     return ", together with ".join(policy.describe(scenario) for policy in policies) or "no policy"
 
 
@@ -107,10 +112,10 @@ def yes_or_no(settled: Any) -> str:
 def settledness_findings(scenario: Scenario, settled: "pd.Series[Any]") -> list[Finding]:
     """From a flag for each arm: that all have settled, or which have not and what to do."""
     settled, when = settled.astype("boolean"), duration(scenario, scenario.rounds)
-    moving, unknown = (
-        list(settled.index[~settled.fillna(True)]),
-        list(settled.index[settled.isna()]),
-    )
+    if settled.empty:  # The earliest results do not say.
+        return []
+    moving = list(settled.index[~settled.fillna(True)])
+    unknown = list(settled.index[settled.isna()])
     if not moving and not unknown:
         return [Finding("settled", f"The leading shares have settled after {when}.")]
 

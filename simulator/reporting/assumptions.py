@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from math import isnan
 
 from simulator.common.english import counted, listing
-from simulator.reporting.report import Report, ReportTable
+from simulator.reporting.report import Columns, Report, ReportTable
 from simulator.reporting.wording import cell, plain
 from simulator.scenario.draws import drawn_keys
 from simulator.scenario.evidence.settings import SMALL_VALIDITY, EvidenceSettings
@@ -249,17 +249,11 @@ def add_assumptions(
             "Brackets are 95% intervals for chance alone, each taken by itself. They do not cover "
             "these assumptions."
         )
-    report.parameters = ReportTable(
-        "Parameters",
-        ["key", "value", "status", "plausible range", "source"],
-        [
-            [
-                p.key,
-                "(varied)" if _is_varied(p.key, varied) else plain(p.value),
-                p.status,
-                " to ".join(map(plain, p.plausible or ())),
-                p.source,
-            ]
-            for p in found
-        ],
-    )
+    shown: Columns = {
+        "key": lambda p: p.key,
+        "value": lambda p: "(varied)" if _is_varied(p.key, varied) else plain(p.value),
+        "status": lambda p: p.status,
+        "plausible range": lambda p: " to ".join(map(plain, p.plausible or ())),
+        "source": lambda p: p.source,
+    }
+    report.parameters = ReportTable.of("Parameters", found, shown)

@@ -20,9 +20,7 @@ MEANINGS = {
 
 def known_causes(outcome: Outcome) -> dict[str, Any]:
     """The row of each arm that concentrates."""
-    table = outcome.tables.get("causes")
-    rows = [] if table is None else records(table.dropna(subset="cause"))
-    return {row["arm"]: row for row in rows}
+    return {row["arm"]: row for row in records(outcome.tables["causes"].dropna(subset="cause"))}
 
 
 def cause_in_words(row: Any) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+Columns = dict[str, str | Callable[[Any], Any]]  # For `ReportTable.of`, by heading.
+
 
 @dataclass(frozen=True)
 class ReportTable:

@@ -71,15 +71,18 @@ def cell(
             return UNDEFINED
         return f"{round(number * scale, digits) + 0.0:{sign},.{digits}f}"
 
-    middle = text(value, "+" if signed and round(value * scale, digits) else "") + (
-        unit if percent else ""
-    )
+    sign = "+" if signed and round(value * scale, digits) else ""
+    middle = text(value, sign) + (unit if percent else "")
     interval = "" if isnan(low) or high - low < 1e-9 else f" [{text(low)}, {text(high)}]"
     return _estimate(middle + interval, value, low, high)
 
 
 def share(value: float, low: float, high: float) -> str:
     return cell(value, low, high, percent=True)
+
+
+def share_of(row: Any, name: str) -> str:
+    return share(*columns(row, name))
 
 
 def dollars(value: float, low: float = nan, high: float = nan, signed: bool = False) -> str:
@@ -129,13 +132,20 @@ def is_effect(row: Any) -> bool:
 
 
 def marked_change(row: Any, decimals: int | None = None) -> str:
+    if isnan(row["diff"]):
+        return ""
     text = change(row, decimals=decimals)
     return text if is_effect(row) or "[" not in text else f"{text} †"
 
 
 def columns(row: Any, name: str) -> tuple[float, float, float]:
-    """A value that stands with its interval as NAME, NAME_low and NAME_high."""
-    return row[name], row[f"{name}_low"], row[f"{name}_high"]
+    """A value and its interval, which is in NAME_low and NAME_high, or else in low and high."""
+    prefix = f"{name}_" if f"{name}_low" in row else ""
+    return row[name], row[f"{prefix}low"], row[f"{prefix}high"]
+
+
+def level_in(rows: Rows, *key: Any) -> str:
+    return level(rows[key]) if key in rows else UNDEFINED
 
 
 def plain(value: Any) -> str:

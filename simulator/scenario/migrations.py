@@ -36,6 +36,19 @@ LATER_COLUMNS: dict[str, dict[str, dict[str, Any]]] = {
     },
 }
 
+LATER_TABLES = {  # With the columns that a report reads.
+    "compare": {
+        "control": ["metric"],
+        "settling": ["arm", "settled"],
+        "group_changes": ["arm", "group", "metric", "diff"],
+    },
+    "lockin": {"causes": ["cause"], "summary": ["arm", "metric"]},
+    "sweep": {"horizons": ["settled"]},
+    "sensitivity": {"horizons": ["arm", "rounds", "settled"]},
+}
+LATER_TABLES["run"] = LATER_TABLES["compare"]
+OLD_LEADER, LEADER = "top_writer_share", "top_model_share"
+
 
 def upgraded(manifest: Document) -> Document:
     check_format(manifest, RESULTS_FORMAT)
@@ -187,14 +200,29 @@ def _keep_lifts(evidence: Document, models: Document) -> None:
             evidence.setdefault("revised", {})[name] = figures
 
 
-def with_later_columns(command: str, tables: dict[str, Any]) -> dict[str, Any]:
-    """For reports: a column that older results lack is filled as it stood then."""
-    filled = dict(tables)
+def with_later_tables(command: str, tables: dict[str, Any]) -> dict[str, Any]:
+    """For reports: a table that older results lack is empty, and a column is as it stood then."""
+    import pandas as pd  # Slow to import, and `--help` does without it.
+
+    lacking = LATER_TABLES.get(command, {})
+    filled = {name: pd.DataFrame(columns=columns) for name, columns in lacking.items()} | tables
     for name, columns in LATER_COLUMNS.get(command, {}).items():
         if name in tables:
             missing = {key: value for key, value in columns.items() if key not in tables[name]}
             filled[name] = tables[name].assign(**missing)
     return filled
+
+
+def has_only_old_leader(command: str, tables: dict[str, Any]) -> bool:
+    """Format 1 has the leader's share of all applicants, and not of those who use a model."""
+    names = {name for table in tables.values() for name in [*table, *table.get("metric", ())]}
+    return command in (*LATER_TABLES, "panels") and OLD_LEADER in names and LEADER not in names
+
+
+def with_old_leader_as_leader(table: Any) -> Any:
+    if OLD_LEADER in table:
+        return table.assign(**{LEADER: table[OLD_LEADER]})
+    return table.replace({"metric": {OLD_LEADER: LEADER}})
 
 
 def drawn_without_checksums(listing: str) -> list[str]:

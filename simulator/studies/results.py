@@ -19,23 +19,40 @@ from simulator.reporting.findings import Finding
 from simulator.reporting.plain import plain_report
 from simulator.reporting.report import Report, ReportTable
 from simulator.reporting.style import WIDTH, drawn
-from simulator.scenario.migrations import with_later_columns
+from simulator.scenario import migrations
 from simulator.scenario.registry import POLICIES
 from simulator.studies.index import study_named
 from simulator.studies.worlds import split
+
+OLD_LEADER_NOTE = (
+    "These results are from an early version. Wherever they give the leading model's share, it is "
+    "of all applicants, including those who write by hand."
+)
 
 
 def build_report(outcome: Outcome) -> Report:
     """From the stored tables alone. A user's study that is not loaded gets a plain one."""
     study = study_named(outcome.command)
-    outcome = replace(outcome, tables=with_later_columns(outcome.command, outcome.tables))
     if not study:
         return plain_report("", outcome)
-    worlds = split(outcome)
-    report: Report = (
-        study.build_worlds_report(outcome, worlds) if worlds else study.build_report(outcome)
-    )
+    worlds = {name: _up_to_date(own) for name, own in split(outcome).items()}
+    if worlds:
+        report: Report = study.build_worlds_report(outcome, worlds)
+    else:
+        report = study.build_report(_up_to_date(outcome))
+    if migrations.has_only_old_leader(outcome.command, outcome.tables):
+        report.findings.append(Finding("old_leader", OLD_LEADER_NOTE))
     return report
+
+
+def _up_to_date(outcome: Outcome) -> Outcome:
+    """Older results in today's shape, so that no report has to know of them."""
+    tables, options = migrations.with_later_tables(outcome.command, outcome.tables), outcome.options
+    if migrations.has_only_old_leader(outcome.command, tables):
+        tables = {name: migrations.with_old_leader_as_leader(own) for name, own in tables.items()}
+        if options.get("metric") == migrations.OLD_LEADER:
+            options = options | {"metric": migrations.LEADER}
+    return replace(outcome, tables=tables, options=options)
 
 
 class Results(Outcome):

@@ -9,7 +9,7 @@ from simulator.reporting import style, wording
 from simulator.reporting.arm_figures import over_rounds
 from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import cell, records
+from simulator.reporting.wording import cell, columns, records
 
 MEASURES = {
     "detection_delay": "rounds from a drift to its alarm",
@@ -37,14 +37,9 @@ def build_report(outcome: Outcome) -> Report:
     table = outcome.tables["monitoring"]
     shown: dict[str, dict[str, str]] = {arm: {} for arm in table["arm"].unique()}
     for row in records(table[table["n"] > 0]):
-        is_share = row["measure"] not in NOT_SHARES
-        shown[row["arm"]][row["measure"]] = cell(
-            row["mean"],
-            row["low"],
-            row["high"],
-            is_share,
-            decimals=1 if "delay" in row["measure"] else None,
-        )
+        name = row["measure"]
+        is_share, decimals = name not in NOT_SHARES, 1 if "delay" in name else None
+        shown[row["arm"]][name] = cell(*columns(row, "mean"), is_share, decimals=decimals)
     body = [
         [label, *(values.get(measure, wording.UNDEFINED) for values in shown.values())]
         for measure, label in MEASURES.items()

@@ -24,7 +24,7 @@ from simulator.scenario.lifts import lift_table, own_text_edge
 from simulator.scenario.loading import choose_arms, load_scenario
 from simulator.scenario.registry import register
 from simulator.scenario.schema import BASELINE
-from simulator.studies.compare import breakdowns, by_rules, harmed, overview, report
+from simulator.studies.compare import breakdowns, by_rules, overview, report
 from simulator.studies.compare.concentration import excess_removed, policy_effects
 from simulator.studies.compare.trace import check_trace, histories
 from simulator.studies.market import Arms, MarketStudy
@@ -73,7 +73,8 @@ class Compare(MarketStudy):
         if BASELINE in arms and len(arms) > 1:
             effects = policy_effects(tables | found, market, idle_arms(finals))
             found["concentration"] = effects.merge(excess_removed(finals, without_bias))
-        found["lifts"], edge = lift_table(market, arms), ("all", "all", *own_text_edge(market))
+        found["lifts"] = lift_table(market, arms)
+        edge = ("all", "all", *own_text_edge(market))
         found["edges"] = pd.DataFrame([edge], columns=["a", "b", "edge", "low", "high"])
         if market.long_run:
             found["long_run"] = found["summary"].merge(played.horizons, on="arm")
@@ -87,7 +88,7 @@ class Compare(MarketStudy):
             if first["low"] > concentrated_above(market):
                 row = CauseSearch(runner, lengthened(self.arm_runs()[0], played.rounds)).row()
             found["causes"] = cause_table([row])
-        for by, part in harmed.PARTS.items():
+        for by, part in breakdowns.DISPLACED_BY.items():
             if (name := f"displaced_by_{by}") in tables:
                 found[name] = displaced_by(tables.pop(name), part)
         if self.trace:

@@ -1,5 +1,6 @@
 """The parts of a comparison that only some scenarios have: breakdowns, and policies' own."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from simulator.common.english import listing
@@ -10,20 +11,22 @@ from simulator.market.metrics import metric_named
 from simulator.policies.base import Policy
 from simulator.reporting import wording
 from simulator.reporting.findings import Finding
-from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import Rows, cell
+from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
+from simulator.reporting.wording import Rows, cell, columns, level_in
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.compare import by_group, by_part, figures
+
+DISPLACED_BY = {"writer": "model", "group": "group", "access": "access"}  # Each table's column.
 
 
 def _policy_classes(scenario: Scenario, arms: list[str]) -> dict[type[Policy], list[str]]:
     """Each with the arms that have it."""
-    found: dict[type[Policy], dict[str, None]] = {}
+    found: dict[type[Policy], list[str]] = {}
     for arm in arms:
-        for policy in scenario.policies_of(arm).values():
-            if isinstance(policy, Policy):  # A stored one may not be registered.
-                found.setdefault(type(policy), {})[arm] = None
-    return {kind: list(its_arms) for kind, its_arms in found.items()}
+        for kind in dict.fromkeys(map(type, scenario.policies_of(arm).values())):
+            if issubclass(kind, Policy):  # A stored one may not be registered.
+                found.setdefault(kind, []).append(arm)
+    return found
 
 
 def make_tables(tables: Tables, scenario: Scenario, arms: list[str]) -> Tables:
@@ -42,8 +45,12 @@ def add(report: Report, outcome: Outcome, rows: Rows) -> None:
     tried = {arm for arm in arms if arm != BASELINE}
 
     def merge(part: Report, leads: bool) -> None:
-        (report.findings if leads else report.details).extend(part.findings)
-        report.figures = part.figures + report.figures if leads else report.figures + part.figures
+        if leads:
+            report.findings += part.findings
+            report.figures = part.figures + report.figures
+        else:
+            report.details += part.findings
+            report.figures += part.figures
         report.details += part.details
         report.tables += part.tables
         report.assumptions += part.assumptions
@@ -61,15 +68,13 @@ def add(report: Report, outcome: Outcome, rows: Rows) -> None:
 
 
 def _adopters(outcome: Outcome, rows: Rows, arms: list[str]) -> Report:
-    body, sides = [], dict[str, list[str]]()
+    sides: dict[str, list[str]] = {}
     for arm in arms:
         row = rows[arm, "adopter_gain"]
         side = "better" if row["mean"] > 0 else "worse"
         if not excludes_zero(row["low"], row["high"]):
             side = "unclear"
         sides.setdefault(side, []).append(arm)
-        lead = cell(row["mean"], row["low"], row["high"], signed=True)
-        body.append([arm, wording.level(rows[arm, "adopter_hire_quality"]), lead])
     found, said = dict(sides), []
     unclear = sides.pop("unclear", [])
     if clear := [f"{side} hires under {listing(its_arms)}" for side, its_arms in sides.items()]:
@@ -79,9 +84,30 @@ def _adopters(outcome: Outcome, rows: Rows, arms: list[str]) -> Report:
             f"Under {listing(unclear)}, the quality of adopters' hires is not clearly different "
             "from that of other employers."
         )
-    columns = ["arm", "adopters' quality of hires", "minus the others'"]
+    shown: Columns = {
+        "arm": str,
+        "adopters' quality of hires": lambda arm: wording.level(rows[arm, "adopter_hire_quality"]),
+        "minus the others'": lambda arm: cell(
+            *columns(rows[arm, "adopter_gain"], "mean"), signed=True
+        ),
+    }
     note = f"Quality of hires: {metric_named('hire_quality').meaning.lower()}."
-    table = ReportTable("Does an adopter gain?", columns, body, note)
+    table = ReportTable.of("Does an adopter gain?", arms, shown, note)
     caption = "Right of the line, adopters hire better than the other employers in their market."
     figure = ReportFigure("adopters", caption, partial(figures.adopters, outcome))
     return Report("", [Finding("adopters", " ".join(said), **found)], [table], [figure])
+
+
+def displaced_tables(outcome: Outcome) -> Iterator[ReportTable]:
+    """Whose callbacks the judges' lifts displace."""
+    shown = ["gained", "lost"]
+    for name, part in DISPLACED_BY.items():
+        if (table := outcome.tables.get(f"displaced_by_{name}")) is not None:
+            rows = wording.indexed(table, "arm", part, "metric")
+            body = [
+                [arm, who, *(level_in(rows, arm, who, metric) for metric in shown)]
+                for arm, who in table[["arm", part]].drop_duplicates().to_numpy()
+            ]
+            names = ["arm", name, *(metric_named(metric).label for metric in shown)]
+            title = f"Callbacks displaced, by {name}"
+            yield ReportTable(title, names, body, wording.define_metrics(shown), is_open=False)

@@ -11,13 +11,14 @@ from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments import impact
 from simulator.experiments.impact import FOUR_FIFTHS
 from simulator.experiments.summary import final_rows, summarise
-from simulator.reporting import style, wording
-from simulator.reporting.arm_figures import dot_rows
+from simulator.reporting import wording
+from simulator.reporting.arm_figures import DotPanel, dot_figure
+from simulator.reporting.arm_wording import under_arm
 from simulator.reporting.assumptions import footnote
 from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import cell, indexed, records
-from simulator.scenario.schema import BASELINE, Scenario
+from simulator.reporting.wording import cell, indexed, records, share_of
+from simulator.scenario.schema import Scenario
 
 RATES = {"callback_rate": "callbacks per application", "hire_rate": "hired per round"}
 RATIOS = {"callback_ratio": "impact ratio: callbacks", "hire_ratio": "impact ratio: hires"}
@@ -42,8 +43,7 @@ def make_tables(tables: Tables, scenario: Scenario) -> Tables:
 
 def build_report(outcome: Outcome) -> Report:
     arms, table = outcome.options["arms"], outcome.tables["groups"]
-    report = _changes(outcome)
-    report.findings += _lowest_ratios(table)
+    report = Report("", [*_lowest_ratios(table)], _changes(outcome))
     found = indexed(table, "arm", "group", "measure")
 
     def shown(arm: str, group: str, measure: str) -> str:
@@ -63,7 +63,7 @@ def build_report(outcome: Outcome) -> Report:
         ReportTable("By group", ["arm", "group", *(RATES | RATIOS).values()], body, note)
     )
     flags = indexed(outcome.tables["employer_flags"], "arm", "measure")
-    body = [[arm, *(_share(flags[arm, kind]) for kind in FLAGS)] for arm in arms]
+    body = [[arm, *(share_of(flags[arm, kind], "mean") for kind in FLAGS)] for arm in arms]
     note = (
         "The share of employers that an audit of their last ten rounds would flag. "
         "Small audits flag many by chance."
@@ -74,10 +74,6 @@ def build_report(outcome: Outcome) -> Report:
     return report
 
 
-def _share(row: Any) -> str:
-    return wording.share(row["mean"], row["low"], row["high"])
-
-
 def _lowest_ratios(table: pd.DataFrame) -> list[Finding]:
     ratios = table[table["measure"] == "callback_ratio"].dropna(subset="mean")
     lowest = [
@@ -86,9 +82,9 @@ def _lowest_ratios(table: pd.DataFrame) -> list[Finding]:
     if not lowest:
         return []
     first, *others = lowest
-    setting = "With no policy" if first["arm"] == BASELINE else f"Under {first['arm']}"
+    setting, ratio = under_arm(first["arm"]), share_of(first, "mean")
     text = (
-        f"{setting}, the group {first['group']} gets {_share(first)} of the callback rate of "
+        f"{setting}, the group {first['group']} gets {ratio} of the callback rate of "
         f"{first['reference']}, which is {SIDES[first['four_fifths']]} the four-fifths line."
     )
     for side, words in SIDES.items():
@@ -98,52 +94,21 @@ def _lowest_ratios(table: pd.DataFrame) -> list[Finding]:
     return [Finding("four_fifths", f"{text} This is a simulation, not a legal audit.", sides=sides)]
 
 
-def _changes(outcome: Outcome) -> Report:
+def _changes(outcome: Outcome) -> list[ReportTable]:
     """Who gains and who loses callbacks under each policy."""
-    if "group_changes" not in outcome.tables:
-        return Report("")
     table = outcome.tables["group_changes"].query("metric == 'callback_rate'")
-    moves, body = dict[str, list[str]](), []
-    for arm, rows in table.dropna(subset="diff").groupby("arm", sort=False):
-        body.append([arm, *(wording.marked_change(row, decimals=1) for row in records(rows))])
-        clear = [row for row in records(rows) if wording.is_effect(row)]
-        sides = {
-            "rises": [row["group"] for row in clear if row["diff"] > 0],
-            "falls": [row["group"] for row in clear if row["diff"] < 0],
-        }
-        if changes := [f"{verb} for {listing(groups)}" for verb, groups in sides.items() if groups]:
-            moves.setdefault(", and ".join(changes), []).append(arm)
-    if not body:
-        return Report("")
-    text = " ".join(
-        f"Under {listing(arms)}, the chance of a callback {move}." for move, arms in moves.items()
-    )
+    body = [
+        [arm, *(wording.marked_change(row, decimals=1) for row in records(rows))]
+        for arm, rows in table.dropna(subset="diff").groupby("arm", sort=False)
+    ]
     title, note = "Change in callbacks per application", f"In points. {wording.SPANS_ZERO}"
-    columns = ["arm", *table["group"].unique()]
-    said = [Finding("group_changes", text)] if text else []
-    return Report("", tables=[ReportTable(title, columns, body, note)], details=list(said))
+    return [ReportTable(title, ["arm", *table["group"].unique()], body, note)] if body else []
 
 
 def draw(outcome: Outcome) -> Any:
-    arms, table, names = (
-        outcome.options["arms"],
-        outcome.tables["groups"],
-        list(outcome.market.groups),
-    )
-    note = footnote(outcome.market) + ". A simulation, not a legal audit."
-    titles = {
-        "callback_rate": "Callback rate",
-        "callback_ratio": "Impact ratio: callbacks",
-        "hire_ratio": "Impact ratio: hires",
-    }
-    figure, axes = style.canvas(3, 3, 0.16 * len(arms) * len(names) + 1, note, sharey=True)
-    for axis, (measure, title) in zip(axes, titles.items(), strict=True):
-        marks = dot_rows(axis, table[table["measure"] == measure], "arm", arms, "group", names)
-        axis.set_title(title)
-        if measure == "callback_rate":
-            style.percent(axis.xaxis)
-        else:
-            line = axis.axvline(FOUR_FIFTHS, color=style.GREY, linestyle="--", lw=1)
-            axis.set_xlim(0, max(1.1, axis.get_xlim()[1]))
-    style.legend(figure, marks | {"four-fifths line": line})
-    return figure
+    table = outcome.tables["groups"]
+    panels = [DotPanel("Callback rate", table[table["measure"] == "callback_rate"], percent=True)]
+    for name, title in RATIOS.items():
+        panels.append(DotPanel(title, table[table["measure"] == name], line=FOUR_FIFTHS))
+    note = f"{footnote(outcome.market)}; dashed: four fifths. A simulation, not a legal audit."
+    return dot_figure(panels, "arm", note, by="group")

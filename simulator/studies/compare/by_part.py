@@ -4,25 +4,19 @@ from functools import partial
 from typing import Any
 
 from simulator.engine.outcome import Outcome
-from simulator.market.metrics import metric_named
+from simulator.market.metrics import LEADER, metric_named
 from simulator.reporting import style, wording
-from simulator.reporting.arm_figures import dot_rows
+from simulator.reporting.arm_figures import dot_figure, metric_panel
 from simulator.reporting.assumptions import footnote
 from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import capitalised, indexed, records
+from simulator.reporting.wording import indexed, records
 from simulator.scenario.registry import MEASURES, users_own
 from simulator.scenario.schema import Scenario
 
 SHOWN = {  # The figure draws the first three.
     "segment": ["top_screener_share", "model_penalty", "hire_quality", "cost", "switch_rate"],
-    "occupation": [
-        "displaced",
-        "model_penalty",
-        "human_penalty",
-        "hire_quality",
-        "top_model_share",
-    ],
+    "occupation": ["displaced", "model_penalty", "human_penalty", "hire_quality", LEADER],
 }
 NOTES = {
     "segment": "A vendor uses one judge for all its customers. Cost is that of screening alone.",
@@ -64,19 +58,9 @@ def build_report(outcome: Outcome, part: str) -> Report:
 
 
 def _draw(outcome: Outcome, part: str, shown: list[str]) -> Any:
-    arms, table = outcome.options["arms"], outcome.tables[f"{part}s"]
     heading, parts = _parts(outcome.market, part)
-    height = max(0.24, 0.1 * len(arms)) * len(parts) + 0.8
+    table = outcome.tables[f"{part}s"].set_index(part).loc[list(parts)]
+    table["label"] = [f"{style.short(name, 22)} ({parts[name]:,g})" for name in table.index]
+    panels = [metric_panel(table, name) for name in shown[:3]]
     note = f"{footnote(outcome.market)}; {heading} in brackets"
-    figure, axes = style.canvas(len(shown[:3]), 3, height, note, sharey=True)
-    for axis, name in zip(axes, shown, strict=False):
-        marks = dot_rows(axis, table[table["metric"] == name], part, list(parts), "arm", arms)
-        axis.set_title(style.wrapped(capitalised(metric_named(name).label), 20))
-        if metric_named(name).percent:
-            style.percent(axis.xaxis)
-        axis.locator_params(axis="x", nbins=4)
-    style.label_rows(
-        axes[0], [f"{style.short(n, 22)} ({size:,g})" for n, size in parts.items()], 32
-    )
-    style.legend(figure, marks)
-    return figure
+    return dot_figure(panels, "label", note, by="arm")

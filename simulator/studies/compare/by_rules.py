@@ -10,16 +10,15 @@ from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.concentration import NO_MAJORITY, winners_in
 from simulator.experiments.intervals import wilson
 from simulator.experiments.summary import final_shares
-from simulator.reporting import style
-from simulator.reporting.arm_figures import dot_rows
-from simulator.reporting.arm_wording import majority
+from simulator.reporting.arm_figures import DotPanel, dot_figure
+from simulator.reporting.arm_wording import majority, under_arm
 from simulator.reporting.assumptions import footnote
 from simulator.reporting.findings import Finding, kind_of
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import duration, share
 from simulator.scenario.behaviours import RULE_COLUMNS, RULES
 from simulator.scenario.draws import drawn_values
-from simulator.scenario.schema import BASELINE, Scenario
+from simulator.scenario.schema import Scenario
 
 CONTROL = "(no bias)"
 ABOUT_MEANS = ("outcome", "policies", "policy", "unsettled", "settled", "advice")
@@ -52,7 +51,7 @@ def _rows(outcome: Outcome) -> pd.DataFrame:
 
 def _pooled(rows: pd.DataFrame) -> str:
     hits = round(rows["concentrated"] @ rows["markets"])
-    return share(*map(float, wilson(hits, rows["markets"].sum())))
+    return share(*wilson(hits, rows["markets"].sum()))
 
 
 def lead(report: Report, outcome: Outcome) -> None:
@@ -60,9 +59,8 @@ def lead(report: Report, outcome: Outcome) -> None:
     rows, scenario = _rows(outcome), outcome.market
     first, *others = arms = outcome.options["arms"]
     overall = {arm: _pooled(own) for arm, own in rows.groupby("arm", sort=False)}
-    under = "With no policy" if first == BASELINE else f"Under {first}"
     text = (
-        f"{under}, one model has {majority(scenario)} after "
+        f"{under_arm(first)}, one model has {majority(scenario)} after "
         f"{duration(scenario, scenario.rounds)} in "
         f"{overall[first]} of {scenario.replicates} markets with drawn behaviours, against "
         f"{overall[CONTROL]} with no bias."
@@ -87,13 +85,6 @@ def lead(report: Report, outcome: Outcome) -> None:
 
 def _draw(outcome: Outcome) -> Any:
     rows = _rows(outcome).rename(columns={"concentrated": "mean"})
-    pairs, arms = list(rows["pair"].unique()), list(rows["arm"].unique())
-    height = (0.15 + 0.08 * len(arms)) * len(pairs) + 0.5
-    figure, (axis,) = style.canvas(1, 1, height, footnote(outcome.market))
-    style.legend(figure, dot_rows(axis, rows, "pair", pairs, "arm", arms))
-    axis.set(
-        xlabel=f"Markets in which one model has {majority(outcome.market)}",
-        ylabel="Applicants', employers' rule",
-    )
-    style.percent(axis.xaxis, whole=True)
-    return figure
+    label = f"Markets in which one model has {majority(outcome.market)}"
+    panel = DotPanel("By applicants' and employers' rule", rows, percent=True, label=label)
+    return dot_figure([panel], "pair", footnote(outcome.market), by="arm")

@@ -1,6 +1,5 @@
 """Figures of `run` and `compare`."""
 
-from math import ceil
 from typing import Any
 
 import numpy as np
@@ -10,19 +9,27 @@ from simulator.engine.outcome import Outcome
 from simulator.experiments.concentration import NO_MAJORITY
 from simulator.experiments.intervals import means_by
 from simulator.experiments.settling import all_settled
-from simulator.market.metrics import LEADER, leader_among, metric_named
+from simulator.market.metrics import LEADER, metric_named
 from simulator.reporting import style
-from simulator.reporting.arm_figures import mark_policies, over_rounds, policy_footnote
+from simulator.reporting.arm_figures import (
+    DotPanel,
+    as_dots,
+    dot_figure,
+    hollow_unless_clear,
+    mark_policies,
+    over_rounds,
+    policy_footnote,
+)
 from simulator.reporting.arm_wording import majority
 from simulator.reporting.assumptions import footnote, hypothesis
 from simulator.reporting.lift_map import lift_map
-from simulator.reporting.wording import IN_DOLLARS, capitalised
+from simulator.reporting.wording import IN_DOLLARS
 from simulator.scenario.schema import BASELINE
 
 OVERLAID = 5  # With more arms than this, each gets a panel of its own.
 MOST_LIFTS = 12  # Judges or writers, beyond which the table of lifts is cut down.
+HOLLOW = "hollow: the interval spans zero"
 TITLES = {
-    "top_writer_share": "Leading model's share of applicants",
     LEADER: "Leading model's share of model users",
     "top_screener_share": "Leading model's share of screening",
     "top_judge_share": "Leading lead judge's share of employers",
@@ -33,7 +40,7 @@ def leading_shares(outcome: Outcome) -> list[str]:
     """A metric for each side."""
     measured = outcome.tables["rounds"].columns
     judges = "top_screener_share" if "top_screener_share" in measured else "top_judge_share"
-    return [leader_among(measured), judges]
+    return [LEADER, judges]
 
 
 def compared_arms(outcome: Outcome) -> list[str]:
@@ -49,9 +56,7 @@ def _leaders(outcome: Outcome) -> list[str]:
 
 
 def _settling_labels(outcome: Outcome, gap: str) -> dict[str, str]:
-    if "settling" not in outcome.tables:
-        return {arm: style.short(arm) for arm in outcome.options["arms"]}
-    settled = all_settled(outcome.tables["settling"], ["arm"])
+    settled = all_settled(outcome.tables["settling"], ["arm"]).reindex(outcome.options["arms"])
     words = settled.map({True: "settled", False: "still moving"}).fillna("may be moving")
     names = zip(words.index, style.distinct(words.index), strict=True)
     return {arm: f"{name}{gap}({words[arm]})" for arm, name in names}
@@ -68,13 +73,10 @@ def convergence(outcome: Outcome) -> Any:
         means_by(outcome.tables["rounds"], ["arm", "round"], name, 0, 1) for name in names
     )
     figure, axes = _per_arm(outcome, arms, "Leading model's share")
-    lines = {}
+    sides, lines = {"of writing": writers, "of screening": screeners}, {}
     for axis, (arm, title) in zip(axes, _settling_labels(outcome, "\n").items(), strict=True):
         axis.set_title(title)
-        for label, curves, position in (
-            ("of writing", writers, 0),
-            ("of screening", screeners, 1),
-        ):
+        for position, (label, curves) in enumerate(sides.items()):
             rows = curves[curves["arm"] == arm]
             look = style.arm_style(position) | {"marker": ""}
             lines[label] = style.band(axis, rows["round"], rows, **look)
@@ -163,26 +165,14 @@ def winners(outcome: Outcome) -> Any:
 
 
 def effects(outcome: Outcome, names: list[str]) -> Any:
-    arms, summary = compared_arms(outcome), outcome.tables["summary"]
-    note = footnote(outcome.market) + "; hollow: the interval spans zero"
-    columns = ceil(len(names) / ceil(len(names) / 4))
-    figure, axes = style.canvas(
-        len(names), columns, 0.22 * len(arms) + 0.95, note, 0.3, sharey=True
-    )
-    for axis, name in zip(axes, names, strict=True):
+    summary, panels = outcome.tables["summary"], []
+    for name in names:
         about = metric_named(name)
-        rows = summary[summary["metric"] == name].set_index("arm").reindex(arms)
-        mean, low, high = (
-            rows[c] * (100 if about.percent else 1) for c in ("diff", "diff_low", "diff_high")
-        )
-        axis.axvline(0, color=style.GREY, lw=0.9)
-        style.dots(axis, range(len(arms)), mean, low, high, (low > 0) | (high < 0))
-        axis.set_title(capitalised(about.label))
+        rows = summary[(summary["metric"] == name) & (summary["arm"] != BASELINE)]
+        rows = hollow_unless_clear(as_dots(rows, "diff", 100 if about.percent else 1))
         unit = ", in points" if about.percent else ", in dollars" if name in IN_DOLLARS else ""
-        axis.set_xlabel(f"Change{unit}")
-        axis.locator_params(axis="x", nbins=3)
-        style.label_rows(axis, arms, 22)
-    return figure
+        panels.append(DotPanel(about.label, rows, line=0, label=f"Change{unit}"))
+    return dot_figure(panels, "arm", f"{footnote(outcome.market)}; {HOLLOW}")
 
 
 def lifts(outcome: Outcome) -> Any:
@@ -197,11 +187,6 @@ def lifts(outcome: Outcome) -> Any:
 
 def adopters(outcome: Outcome) -> Any:
     rows = outcome.tables["summary"].query("metric == 'adopter_gain'").dropna(subset="mean")
-    note = f"{footnote(outcome.market)}; hollow: the interval spans zero"
-    figure, (axis,) = style.canvas(1, 1, 0.35 * len(rows) + 0.7, note)
-    axis.axvline(0, color=style.GREY, lw=0.9)
-    is_clear = (rows["low"] > 0) | (rows["high"] < 0)
-    style.dots(axis, range(len(rows)), rows["mean"], rows["low"], rows["high"], is_clear)
-    style.label_rows(axis, list(rows["arm"]))
-    axis.set_xlabel("Adopters' quality of hires minus that of other employers, in SDs")
-    return figure
+    label = "Adopters' quality of hires minus that of other employers, in SDs"
+    panel = DotPanel("", hollow_unless_clear(rows), line=0, label=label)
+    return dot_figure([panel], "arm", f"{footnote(outcome.market)}; {HOLLOW}")

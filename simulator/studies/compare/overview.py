@@ -1,6 +1,5 @@
 """A comparison across worlds: where one model takes over, why, and where a policy helps."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -55,7 +54,7 @@ def leading(whole: Report, outcome: Outcome, worlds: Worlds) -> Report:
     return replace(
         whole,
         findings=[_where(worlds, causes), *_what_helps(worlds, list(causes))],
-        details=[*_why(causes), *parts, *whole.findings, *whole.details],
+        details=[*parts, *whole.findings, *whole.details],
         tables=[_table(worlds, arms), *(replace(sheet, is_open=False) for sheet in whole.tables)],
         # A world's own chart of the same would only repeat one panel.
         figures=[figure, *(own for own in whole.figures if not own.name.startswith(figure.name))],
@@ -76,7 +75,8 @@ def _describe_arms(worlds: Worlds) -> str:
 
 
 def _where(worlds: Worlds, causes: dict[str, Any]) -> Finding:
-    first, clauses = _arms(worlds)[0], list[str]()
+    first = _arms(worlds)[0]
+    clauses: list[str] = []
     wins = {name: sum(winners_of(own, first).values()) for name, own in worlds.items()}
     needed = across_worlds({name: majority(own.market) for name, own in worlds.items()})
     market = next(iter(worlds.values())).market
@@ -90,18 +90,12 @@ def _where(worlds: Worlds, causes: dict[str, Any]) -> Finding:
     return Finding("where", text, concentrated=list(causes), wins=wins)
 
 
-def _why(causes: dict[str, Any]) -> Iterator[Finding]:
-    worlds, named = defaultdict(list), {world: row["cause"] for world, row in causes.items()}
-    for world, cause in named.items():
-        worlds[cause].append(world)
-    if clauses := [f"{cause} in {listing(names)}" for cause, names in worlds.items()]:
-        yield Finding("why", f"The cause is {'; '.join(clauses)}.", causes=named)
-
-
 def _what_helps(worlds: Worlds, concentrated: list[str]) -> Iterator[Finding]:
     """For each world that concentrates: the policy that does most, and what that costs."""
     first, *arms = _arms(worlds)
-    for name in concentrated if first == BASELINE and arms else ():
+    if first != BASELINE or not arms:
+        return
+    for name in concentrated:
         own, rows = worlds[name], summary_rows(worlds[name])
         ends, limit = {arm: rows[arm, LEADER] for arm in arms}, concentrated_above(own.market)
         best = min(arms, key=lambda arm: ends[arm]["mean"])
@@ -120,10 +114,8 @@ def _what_helps(worlds: Worlds, concentrated: list[str]) -> Iterator[Finding]:
 
 
 def _table(worlds: Worlds, arms_described: str) -> ReportTable:
-    arms, biased = (
-        _arms(worlds),
-        {n: w for n, w in worlds.items() if w.tables["lifts"]["lift"].any()},
-    )
+    arms = _arms(worlds)
+    biased = {name: own for name, own in worlds.items() if own.tables["lifts"]["lift"].any()}
     lines = [[f"leader's share: {name}", *_leaders(own)] for name, own in worlds.items()]
     lines += [
         [f"excess removed: {name}", "", *map(removed, records(own.tables["concentration"]))]

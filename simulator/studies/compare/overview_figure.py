@@ -1,5 +1,6 @@
 """The leader's share over time, with a panel for each world and a line for each arm."""
 
+from itertools import cycle
 from string import ascii_lowercase
 from typing import Any
 
@@ -25,7 +26,9 @@ def draw(worlds: Worlds, about: dict[str, Any]) -> Any:
     is_ranged = any(own.market.draws_keys for own in worlds.values())
     note = _footnote(market, is_ranged)
     figure, axes = style.canvas(len(worlds), 2, 2.3, note, sharex=True, sharey=True)
-    for letter, axis, (name, own) in zip(ascii_lowercase * 9, axes, worlds.items(), strict=False):
+    for letter, axis, (name, own) in zip(
+        cycle(ascii_lowercase), axes, worlds.items(), strict=False
+    ):
         lines = _medians(axis, own) if is_ranged else _means(axis, own)
         axis.axhline(concentrated_above(own.market), color=style.GREY, lw=0.7, zorder=1)
         title, status = about[name]["title"] or style.short(name), about[name]["status"]

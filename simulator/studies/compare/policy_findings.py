@@ -14,7 +14,7 @@ from simulator.experiments.concentration import (
 )
 from simulator.experiments.intervals import mean_interval
 from simulator.experiments.summary import final_shares
-from simulator.market.metrics import metric_named
+from simulator.market.metrics import LEADER, metric_named
 from simulator.policies.panel import Panel
 from simulator.reporting import wording
 from simulator.reporting.arm_wording import as_subject, what_it_costs
@@ -22,16 +22,10 @@ from simulator.reporting.findings import Finding
 from simulator.reporting.wording import columns, is_effect, records
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.compare import concentration as effects
-from simulator.studies.compare.findings import (
-    control_rows,
-    leading_metric,
-    summary_rows,
-    winners_of,
-)
+from simulator.studies.compare.findings import summary_rows, winners_of
 
 UNDOES = "undoes"  # Prevention by a policy that started after the market had tipped.
 LOWERS = "lowers"  # Reduction in a market that was open anyway.
-PRICED = ("hire_quality", "cost")  # These are always given as numbers.
 # How each effect reads, for one policy and for several.
 PHRASES = {
     effects.PREVENTS: ("prevents concentration", "prevent concentration"),
@@ -58,7 +52,7 @@ def overview(outcome: Outcome) -> Finding:
     text = f"Of the policies, {'; '.join(clauses)}."
     if len(found) == 1:
         rows, (arm,) = summary_rows(outcome), found
-        leader = wording.typical(rows[arm, leading_metric(outcome)])
+        leader = wording.typical(rows[arm, LEADER])
         text = f"The policy {clauses[0]}: the leader has {leader}. {what_it_costs(rows, arm)}"
     return Finding("policies", text, effects=found)
 
@@ -71,40 +65,34 @@ def removed(row: Any) -> str:
 def harms(outcome: Outcome, side_effects: list[str]) -> list[Finding]:
     """The metrics on which some policy does clearly worse than none."""
     rows, arms = summary_rows(outcome), outcome.tables["concentration"]["arm"]
-    worse = {n: [arm for arm in arms if _improves(rows, arm, n) is False] for n in side_effects}
+    worse = {n: [arm for arm in arms if _is_worse(rows, arm, n)] for n in side_effects}
     worse = {name: its_arms for name, its_arms in worse.items() if its_arms}
     said = [f"{metric_named(name).label} under {listing(its, 4)}" for name, its in worse.items()]
     text = f"Clearly worse than with no policy: {'; '.join(said)}."
     return [Finding("harms", text, worse=worse)] if worse else []
 
 
-def each_policy(outcome: Outcome, side_effects: list[str]) -> Iterator[Finding]:
+def each_policy(outcome: Outcome) -> Iterator[Finding]:
     scenario, rows = outcome.market, summary_rows(outcome)
     for row in records(outcome.tables["concentration"]):
         arm, effect = row["arm"], _effect(outcome, row)
-        leader = wording.typical(rows[arm, leading_metric(outcome)])
+        leader = wording.typical(rows[arm, LEADER])
         course = f"the leading model ends with {leader}"
         if effect == effects.DELAYS:
             course += f", and takes {delay(scenario, row)} longer to reach {row['level']:.0%}"
         elif effect == effects.TOO_EARLY:
             course += ", but the market has not clearly settled"
-        elif control := control_rows(outcome):
-            course += (
-                f", and {wording.typical(rows[arm, 'effective_models'])} models are effectively in "
-                f"use, against {wording.typical(control['effective_models'])} with no bias"
-            )
         said = [
             f"{as_subject(scenario, arm)} {PHRASES[effect][0]}: {course}.",
             _new_winner(outcome, arm),
             _screening(scenario, rows, arm, row["effect"]),
             what_it_costs(rows, arm),
-            _side_effects(rows, arm, [n for n in side_effects if n not in PRICED]),
         ]
         yield Finding("policy", " ".join(filter(None, said)), arm=arm, effect=effect, leader=leader)
 
 
 def _effect(outcome: Outcome, row: Any) -> str:
-    leader = summary_rows(outcome)[BASELINE, leading_metric(outcome)]
+    leader = summary_rows(outcome)[BASELINE, LEADER]
     if row["effect"] == effects.PREVENTS and _had_tipped(outcome, row["arm"]):
         return UNDOES
     if row["effect"] == effects.REDUCES and leader["high"] < concentrated_above(outcome.market):
@@ -116,9 +104,9 @@ def delay(scenario: Scenario, row: Any) -> str:
     """With its interval, in the unit that `wording.duration` chooses."""
     scale, unit = 1.0, "rounds"
     if per_year := scenario.rounds_per_year:
-        scale, unit = (
-            (1 / per_year, "years") if row["delay"] >= 2 * per_year else (12 / per_year, "months")
-        )
+        scale, unit = 12 / per_year, "months"
+        if row["delay"] >= 2 * per_year:
+            scale, unit = 1 / per_year, "years"
     middle, low, high = (
         f"{round(scale * value, 1 if unit == 'years' else 0) + 0.0:,g}"
         for value in columns(row, "delay")
@@ -131,14 +119,15 @@ def _had_tipped(outcome: Outcome, arm: str) -> bool:
     """Whether the market had tipped by the time that the arm's first policy started."""
     scenario, rounds = outcome.market, outcome.tables["rounds"]
     start = min((p.start for p in scenario.policies_of(arm).values() if not p.every_arm), default=0)
-    then = rounds.loc[(rounds["arm"] == arm) & (rounds["round"] == start), leading_metric(outcome)]
+    then = rounds.loc[(rounds["arm"] == arm) & (rounds["round"] == start), LEADER]
     return bool(start and then.mean() >= TIPPED)
 
 
 def _new_winner(outcome: Outcome, arm: str) -> str:
     """Said if the commonest winner is another model, whose own share has clearly risen."""
     before, after = winners_of(outcome, BASELINE), winners_of(outcome, arm)
-    if not before or not after or (old := next(iter(before))) == (new := next(iter(after))):
+    old, new = next(iter(before), ""), next(iter(after), "")
+    if not old or not new or old == new:
         return ""
     if after[new] < outcome.market.replicates - sum(after.values()):
         return ""  # More often, nobody wins.
@@ -155,10 +144,7 @@ def _new_winner(outcome: Outcome, arm: str) -> str:
 
 def _screening(scenario: Scenario, rows: wording.Rows, arm: str, effect: str) -> str:
     """The employers' side, where it differs from the applicants'."""
-    row, limit = (
-        rows.get((arm, "top_screener_share")),
-        screening_concentrated_above(scenario),
-    )
+    row, limit = rows.get((arm, "top_screener_share")), screening_concentrated_above(scenario)
     if row is None:
         return ""
     panels = [p for p in scenario.policies_of(arm).values() if isinstance(p, Panel)]
@@ -177,20 +163,11 @@ def _screening(scenario: Scenario, rows: wording.Rows, arm: str, effect: str) ->
     return ""
 
 
-def _improves(rows: wording.Rows, arm: str, name: str) -> bool | None:
-    """None if the change is not clear."""
+def _is_worse(rows: wording.Rows, arm: str, name: str) -> bool:
+    """Whether the arm does clearly worse than the baseline on this metric."""
     row, better = rows[arm, name], metric_named(name).better
     if not is_effect(row) or not better:
-        return None
+        return False
     if better == "zero":
-        return bool(abs(row["mean"]) < abs(rows[BASELINE, name]["mean"]))
-    return bool((row["diff"] > 0) == (better == "higher"))
-
-
-def _side_effects(rows: wording.Rows, arm: str, names: list[str]) -> str:
-    clauses = [
-        f"{word} on {listing(labels)}"
-        for word, way in (("better", True), ("worse", False))
-        if (labels := [metric_named(n).label for n in names if _improves(rows, arm, n) is way])
-    ]
-    return f"It does {', but '.join(clauses)}." if clauses else ""
+        return bool(abs(row["mean"]) >= abs(rows[BASELINE, name]["mean"]))
+    return bool(row["diff"] < 0 if better == "higher" else row["diff"] > 0)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from simulator.engine.outcome import Outcome
 from simulator.experiments.worlds import POLISH
 from simulator.reporting.arm_wording import across_worlds, describe_arm
-from simulator.reporting.wording import cell, columns, records, share
+from simulator.reporting.wording import cell, columns, records, share_of
 from simulator.scenario.evidence.settings import ModelSettings
 from simulator.scenario.keys import key_path
 from simulator.scenario.schema import BASELINE
@@ -95,7 +95,7 @@ def name_of(arm: str) -> str:
 
 
 def share_met(row: Any) -> str:
-    return share(row["meets"], row["low"], row["high"])
+    return share_of(row, "meets")
 
 
 def dollars(row: Any, name: str, signed: bool = False) -> str:

@@ -9,7 +9,7 @@ from simulator.common.english import listing
 from simulator.experiments.hypotheses import CURRENT, OWN_STYLE
 from simulator.market.metrics import metric_named
 from simulator.reporting.findings import Finding
-from simulator.reporting.wording import capitalised, columns, records, share
+from simulator.reporting.wording import capitalised, records, share_of
 from simulator.scenario.behaviours import RULES
 from simulator.scenario.schema import BASELINE
 from simulator.studies.decide.answer import FRESH, SEARCH, Answer, name_of, share_met
@@ -203,6 +203,6 @@ def _contrast(answer: Answer, row: Any) -> str:
     events = {"fails": "misses a target", "cheaper": "is more than is needed"}
     return (
         f"{subject}. Where {where}, {who} {events[row['event']]} in "
-        f"{share(row['share'], row['low'], row['high'])} of markets, against "
-        f"{share(*columns(row, 'elsewhere'))} elsewhere."
+        f"{share_of(row, 'share')} of markets, against "
+        f"{share_of(row, 'elsewhere')} elsewhere."
     )

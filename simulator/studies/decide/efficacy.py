@@ -58,7 +58,7 @@ def efficacy_table(search: Search, arm: str) -> pd.DataFrame:
         excused = ~reliable.loc[after.index.get_level_values("hypothesis")].to_numpy()
         held_before = (before.loc[after.index, met] | excused).all(axis=1) & ~excused.all(axis=1)
         kept = (after[met] | excused).all(axis=1)[held_before]
-        meets = map(float, wilson(after["meets"].sum(), len(after)))
+        meets = wilson(after["meets"].sum(), len(after))
         rows[setting] = (*astuple(setting), len(after), *meets, *_worst(kept, standard.required))
         return bool(rows[setting][-1])
 
@@ -88,7 +88,7 @@ def _worst(kept: "pd.Series[bool]", required: float) -> tuple[str, float, float,
     is_noise = (counts["sum"] == counts["size"] - 1) & (counts["sum"] > 0)
     is_enough = (counts["mean"] >= required) | is_noise
     name = counts.assign(enough=is_enough).sort_values(["enough", "mean"]).index[0]
-    share, low, high = map(float, wilson(counts["sum"][name], counts["size"][name]))
+    share, low, high = wilson(counts["sum"][name], counts["size"][name])
     return str(name), share, low, high, bool(is_enough.all())
 
 

@@ -8,8 +8,15 @@ import pandas as pd
 from simulator.common.english import counted, listing
 from simulator.experiments.intervals import excludes_zero, mean_interval
 from simulator.market.metrics import metric_named
-from simulator.reporting.report import MemoSection, ReportTable
-from simulator.reporting.wording import capitalised, cell, columns, duration, records, share
+from simulator.reporting.report import Columns, MemoSection, ReportTable
+from simulator.reporting.wording import (
+    capitalised,
+    cell,
+    duration,
+    records,
+    share_of,
+    uncapitalised,
+)
 from simulator.scenario.schema import BASELINE
 from simulator.studies.decide.answer import FRESH, PER, SEARCH, Answer, dollars, name_of, share_met
 from simulator.studies.decide.conditions import how_well, what_to_measure, where_it_fails
@@ -21,7 +28,7 @@ MOST_GAINS = 3
 
 def findings(answer: Answer) -> list[str]:
     chosen, count = answer.chosen, len(answer.options)
-    arm, fresh = chosen["arm"], share(*columns(chosen, "fresh"))
+    arm, fresh = chosen["arm"], share_of(chosen, "fresh")
     record = (
         f"met every target in {fresh} of {chosen['worlds']} fresh simulated markets, which had "
         "no part in choosing it"
@@ -121,7 +128,7 @@ def _question(answer: Answer) -> Iterator[str]:
     )
     for number, target in enumerate(answer.targets, start=1):
         meaning = metric_named(target.metric).meaning.split(":")[0]
-        defined = f" ({meaning[0].lower()}{meaning[1:]})" if meaning else ""
+        defined = f" ({uncapitalised(meaning)})" if meaning else ""
         yield f"{number}. {capitalised(target.describe())}{defined}."
     named = " ".join(f"Under {name}, {said}." for name, said in answer.hypotheses.items())
     lead = f"Only one hypothesis was tried. {named} There,"
@@ -179,23 +186,16 @@ def _unconfirmed(answer: Answer) -> Iterator[str]:
 def _options(answer: Answer) -> ReportTable:
     finalists = [row for row in answer.options if row["status"] != "dropped early"]
     rules = [row for row in finalists if row["arm"] != BASELINE] or answer.options[1:]
-    shown = [*rules[: MOST_OPTIONS - 1], answer.baseline]
-    body = [
-        [
-            name_of(row["arm"]),
-            _what_it_is(answer, row),
-            share_met(row),
-            share(*columns(row, "worst")),
-            dollars(row, "extra_cost", signed=True),
-        ]
-        for row in shown
-    ]
-    names = ["option", "what it is", "meets every target", "under its worst hypothesis"]
-    names.append(f"extra $ per {PER:,} applications")
+    shown: Columns = {
+        "option": lambda row: name_of(row["arm"]),
+        "what it is": lambda row: _what_it_is(answer, row),
+        "meets every target": share_met,
+        "under its worst hypothesis": lambda row: share_of(row, "worst"),
+        f"extra $ per {PER:,} applications": lambda row: dollars(row, "extra_cost", signed=True),
+    }
+    title = "The leading options, in the first markets that were tried"
     note = "The first markets flatter the option that was chosen from them."
-    return ReportTable(
-        "The leading options, in the first markets that were tried", names, body, note
-    )
+    return ReportTable.of(title, [*rules[: MOST_OPTIONS - 1], answer.baseline], shown, note)
 
 
 def _what_it_is(answer: Answer, row: Any) -> str:

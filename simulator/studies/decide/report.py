@@ -4,10 +4,11 @@ from functools import partial
 
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
+from simulator.reporting.arm_wording import yes_or_no
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.findings import Finding
-from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import columns, define_metrics, records, share
+from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
+from simulator.reporting.wording import define_metrics, records, share_of
 from simulator.scenario.sources import DIALS
 from simulator.studies.decide import figures, memo
 from simulator.studies.decide.answer import PER, SEARCH, Answer, dollars, name_of, share_met
@@ -21,7 +22,7 @@ def build_report(outcome: Outcome) -> Report:
     report = Report(f"What is the cheapest rule that meets the targets in '{outcome.market.name}'?")
     advised, *cost = memo.findings(answer)
     chosen = {key: answer.chosen[key] for key in ("arm", "recommended")}
-    fresh = share(*columns(answer.chosen, "fresh"))
+    fresh = share_of(answer.chosen, "fresh")
     report.findings.append(Finding("decision", advised, **chosen, fresh=fresh))
     report.findings += [Finding("cost", text) for text in cost]
     report.findings += works_only_in(answer)
@@ -58,21 +59,16 @@ def _learning(outcome: Outcome) -> str:
 
 
 def _every_option(answer: Answer) -> ReportTable:
-    names = ["option", "what it is", "status", "markets", "meets every target", "in fresh markets"]
-    body = [
-        [
-            name_of(row["arm"]),
-            answer.described(row["arm"]),
-            row["status"],
-            str(row["worlds"]),
-            share_met(row),
-            share(*columns(row, "fresh")),
-            dollars(row, "extra_cost", signed=True),
-        ]
-        for row in answer.options
-    ]
-    names.append(f"extra $ per {PER:,} applications")
-    return ReportTable("Every option", names, body, is_open=False)
+    shown: Columns = {
+        "option": lambda row: name_of(row["arm"]),
+        "what it is": lambda row: answer.described(row["arm"]),
+        "status": "status",
+        "markets": "worlds",
+        "meets every target": share_met,
+        "in fresh markets": lambda row: share_of(row, "fresh"),
+        f"extra $ per {PER:,} applications": lambda row: dollars(row, "extra_cost", signed=True),
+    }
+    return ReportTable.of("Every option", answer.options, shown, is_open=False)
 
 
 def _every_target(answer: Answer) -> ReportTable:
@@ -90,38 +86,31 @@ def _every_target(answer: Answer) -> ReportTable:
 
 def _unknowns(answer: Answer) -> ReportTable:
     events = {"fails": "it misses a target", "cheaper": "a cheaper option would do"}
-    body = [
-        [
-            row["unknown"],
-            row["where"],
-            events[row["event"]],
-            share(row["share"], row["low"], row["high"]),
-            share(*columns(row, "elsewhere")),
-            "yes" if row["clear"] else "no",
-        ]
-        for row in records(answer.outcome.tables["measurements"].head(MOST_UNKNOWNS))
-    ]
-    names = ["unknown", "where", "what goes wrong", "there", "elsewhere", "more than chance"]
+    shown: Columns = {
+        "unknown": "unknown",
+        "where": "where",
+        "what goes wrong": lambda row: events[row["event"]],
+        "there": lambda row: share_of(row, "share"),
+        "elsewhere": lambda row: share_of(row, "elsewhere"),
+        "more than chance": lambda row: yes_or_no(row["clear"]),
+    }
+    rows = answer.outcome.tables["measurements"].head(MOST_UNKNOWNS)
     note = "Each row is the largest of several contrasts. The last column allows for that."
-    return ReportTable("Where the advice is most often wrong", names, body, note, is_open=False)
+    return ReportTable.of("Where the advice is most often wrong", rows, shown, note, is_open=False)
 
 
 def _efficacy(answer: Answer) -> ReportTable:
-    body = [
-        [
-            row["lever"],
-            f"{row['value']:g}",
-            share_met(row),
-            share(*columns(row, "kept")),
-            "yes" if row["holds"] else "no",
-        ]
-        for row in records(answer.outcome.tables["efficacy"])
-    ]
-    names = ["setting", "value", "meets every target", "keeps its targets", "advice holds"]
+    shown: Columns = {
+        "setting": "lever",
+        "value": lambda row: f"{row['value']:g}",
+        "meets every target": share_met,
+        "keeps its targets": lambda row: share_of(row, "kept"),
+        "advice holds": lambda row: yes_or_no(row["holds"]),
+    }
     note = (
         "Some of the markets are played again, with one setting fixed. "
         "A rule keeps its targets in a market if it still meets those that it reliably met before. "
         "That share is for the hypothesis under which it is lowest."
     )
     title = f"How well {answer.chosen['arm']} must work"
-    return ReportTable(title, names, body, note, is_open=False)
+    return ReportTable.of(title, answer.outcome.tables["efficacy"], shown, note, is_open=False)

@@ -10,8 +10,8 @@ from simulator.experiments.intervals import wilson
 from simulator.reporting import style
 from simulator.reporting.assumptions import add_assumptions, hypothesis
 from simulator.reporting.findings import Finding, advice
-from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import cell, records, share
+from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
+from simulator.reporting.wording import cell, columns, records, share_of
 from simulator.scenario.schema import BASELINE
 
 TITLES = {"writer": "What applicants write with", "judge": "What employers screen with"}
@@ -68,19 +68,15 @@ def _findings(outcome: Outcome) -> Iterator[Finding]:
             rest = f", which leaves {left}." if gone else "."
             clauses.append(f"For {side} it excludes {gone or 'no rule'}{rest}")
     if clauses:
-        yield Finding(
-            "rules",
-            " ".join(clauses),
-            excluded=list(rules.query("excluded")[["side", "rule"]].itertuples(False, None)),
+        excluded = list(
+            rules.query("excluded")[["side", "rule"]].itertuples(index=False, name=None)
         )
+        yield Finding("rules", " ".join(clauses), excluded=excluded)
 
 
 def _holdout(outcome: Outcome) -> Finding:
     fit, naive = rows = records(outcome.tables["holdout"])
-    errors = [
-        cell(row["error"], row["low"], row["high"], True, unit=" points", decimals=1)
-        for row in rows
-    ]
+    errors = [cell(*columns(row, "error"), True, unit=" points", decimals=1) for row in rows]
     text = (
         f"We held back the last {counted(fit['times'], 'date')}. The forecast was off by "
         f"{errors[0]} on average, and a forecast of no change by {errors[1]}."
@@ -89,28 +85,23 @@ def _holdout(outcome: Outcome) -> Finding:
 
 
 def _parameters(outcome: Outcome) -> ReportTable:
-    body = [
-        [
-            row["key"],
-            row["rule"],
-            cell(row["median"], row["low"], row["high"]),
-            f"{row['prior_low']:.3g} to {row['prior_high']:.3g}",
-            "fitted" if row["narrowed"] else "still assumed",
-        ]
-        for row in records(
-            outcome.tables["fitted"].sort_values("narrowed", ascending=False, kind="stable")
-        )
-    ]
+    shown: Columns = {
+        "key": "key",
+        "rule": "rule",
+        "kept": lambda row: cell(*columns(row, "median")),
+        "before": lambda row: f"{row['prior_low']:.3g} to {row['prior_high']:.3g}",
+        "status": lambda row: "fitted" if row["narrowed"] else "still assumed",
+    }
+    rows = outcome.tables["fitted"].sort_values("narrowed", ascending=False, kind="stable")
     note = "Each range holds 95% of the behaviours with that rule. Keys depend on one another."
-    return ReportTable("Fitted parameters", ["key", "rule", "kept", "before", "status"], body, note)
+    return ReportTable.of("Fitted parameters", rows, shown, note)
 
 
 def _rules(outcome: Outcome) -> ReportTable:
-    body = [
-        [r["side"], r["rule"], share(r["share"], r["low"], r["high"]), f"{r['prior']:.0%}"]
-        for r in records(outcome.tables["rules"])
-    ]
-    return ReportTable("Rules", ["side", "rule", "share of those kept", "before"], body)
+    shown: Columns = {"side": "side", "rule": "rule"}
+    shown["share of those kept"] = lambda row: share_of(row, "share")
+    shown["before"] = lambda row: f"{row['prior']:.0%}"
+    return ReportTable.of("Rules", outcome.tables["rules"], shown)
 
 
 def _draw(outcome: Outcome) -> Any:
@@ -122,11 +113,8 @@ def _draw(outcome: Outcome) -> Any:
     note = f"Bands are of {what}; the dotted line starts the forecast; assumes {hypothesis(market)}"
     figure, axes = style.canvas(series["side"].nunique(), 2, 2.8, note, sharey=True)
     looks, lines = style.model_styles(market.model_names()), {}
-    for axis, (side, seen) in zip(
-        axes,
-        series.sort_values("side", ascending=False, kind="stable").groupby("side", sort=False),
-        strict=True,
-    ):
+    writers_first = series.sort_values("side", ascending=False, kind="stable")
+    for axis, (side, seen) in zip(axes, writers_first.groupby("side", sort=False), strict=True):
         for model, rows in seen.groupby("model", sort=False):
             path = band[(band["side"] == side) & (band["model"] == model)].sort_values("round")
             look = looks[str(model)]

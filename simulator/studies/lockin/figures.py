@@ -8,15 +8,23 @@ import pandas as pd
 from simulator.engine.outcome import Outcome
 from simulator.experiments.concentration import concentrated_above
 from simulator.experiments.verdicts import CONCENTRATED
-from simulator.market.metrics import leader_among, metric_named
+from simulator.market.metrics import LEADER
 from simulator.reporting import style
+from simulator.reporting.arm_figures import (
+    as_dots,
+    dot_figure,
+    dot_rows,
+    hollow_unless_clear,
+    metric_panel,
+)
 from simulator.reporting.assumptions import footnote
-from simulator.reporting.wording import capitalised, records
+from simulator.reporting.wording import records
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.schema import BASELINE
 
 CORNERS = np.array([[0.5, np.sqrt(3) / 2], [0, 0], [1, 0]])
 MOST_PATHS = 20  # From each start.
+BESIDE_THE_LEADER = ("top_screener_share", "memory", "hire_quality")  # For knock-outs.
 
 
 def _looks(outcome: Outcome) -> dict[str, dict[str, Any]]:
@@ -63,13 +71,12 @@ def paths(outcome: Outcome) -> Any:
     lines = {}
     for axis, arm in panels:
         own = table[table["arm"] == arm]
-        for model, rows in own[own["model"].isin(set(others) & set(looks))].groupby(
-            "model", sort=False
-        ):
-            mean = rows.groupby("round")["share"].mean()
-            lines[f"{model}, mean"] = axis.plot(mean, "--", color=looks[model]["color"], zorder=3)[
-                0
-            ]
+        for model in (name for name in others if name in looks):
+            mean = own[own["model"] == model].groupby("round")["share"].mean()
+            if len(mean):
+                (lines[f"{model}, mean"],) = axis.plot(
+                    mean, "--", c=looks[model]["color"], zorder=3
+                )
         for (start, _), run in own.groupby(["start", "replicate"], sort=False):
             shares = run.pivot(index="round", columns="model", values="share")
             if simplex:
@@ -112,41 +119,35 @@ def holds(outcome: Outcome) -> Any:
     table, looks = outcome.tables["starts"], _looks(outcome)
     # A model that is not named is shown only from its own start.
     is_named = table["model"].isin(looks)
-    table = table.assign(model=table["model"].where(is_named, style.OTHER))[
-        is_named | (table["model"] == table["start"])
-    ]
+    is_shown = is_named | (table["model"] == table["start"])
+    table = table.assign(model=table["model"].where(is_named, style.OTHER))[is_shown]
     starts = list(table["start"].unique())
     figure, panels = _arm_panels(
         outcome, 2, 0.4 * len(starts) + 0.7, _footnote(outcome), sharey=True
     )
-    marks = {}
+    marks: dict[str, Any] = {}
     for axis, arm in panels:
-        rows = table[table["arm"] == arm]
+        rows = as_dots(table[table["arm"] == arm], "share")
         models = list(rows["model"].unique())
         axis.axvline(concentrated_above(outcome.market), color=style.GREY, lw=0.9, linestyle="--")
-        for position, model in enumerate(models):
-            own = rows[rows["model"] == model].set_index("start").reindex(starts)
-            y = np.arange(len(starts)) + style.dodge(position, len(models))
-            marks[model] = style.dots(
-                axis, y, own["share"], own["share_low"], own["share_high"], **looks[model]
-            )
-            marks["no-bias control"] = axis.plot(own["control_share"], y, "|", color=style.INK)[0]
+        marks |= dot_rows(axis, rows, "start", starts, "model", models, looks)
+        beside = style.dodge(rows["model"].map(models.index), len(models))
+        places = rows["start"].map(starts.index) + beside
+        (control,) = axis.plot(rows["control_share"], places, "|", color=style.INK)
         style.label_rows(axis, [f"start: {start}" for start in starts])
         style.percent(axis.xaxis, whole=True)
         axis.set_xlabel("Final share of model users")
-    style.legend(figure, dict(sorted(marks.items(), key=lambda item: item[0] == "no-bias control")))
+    style.legend(figure, marks | {"no-bias control": control})
     return figure
 
 
 def _curves(outcome: Outcome, table: pd.DataFrame, value: str, label: str, **more: Any) -> Any:
     arms = outcome.options["arms"]
     figure, (axis,) = style.canvas(1, 1, 3, footnote(outcome.market, ["replicates"]))
-    lines = {
-        arm: style.band(
-            axis, rows["round"], rows, value, **style.arm_style(arms.index(arm), len(rows)), **more
-        )
-        for arm, rows in table.groupby("arm", sort=False)
-    }
+    lines = {}
+    for arm, rows in table.groupby("arm", sort=False):
+        look = style.arm_style(arms.index(arm), len(rows)) | more
+        lines[arm] = style.band(axis, rows["round"], rows, value, **look)
     axis.set_ylabel(label)
     style.time_axis(axis, outcome.market)
     style.percent(axis.yaxis, whole=True)
@@ -159,7 +160,7 @@ def survival(outcome: Outcome) -> Any:
     return _curves(outcome, outcome.tables["survival"], "not_tipped", label, drawstyle="steps-post")
 
 
-def lifting(outcome: Outcome) -> Any:
+def repeals(outcome: Outcome) -> Any:
     label = "Leading model's share of model users"
     figure = _curves(outcome, outcome.tables["lifting_rounds"], "mean", label)
     for round in outcome.tables["lifting"]["lifted_at"].unique():
@@ -169,24 +170,12 @@ def lifting(outcome: Outcome) -> Any:
 
 
 def knockouts(outcome: Outcome) -> Any:
-    table = outcome.tables["knockouts"]
-    wanted = (leader_among(table["metric"]), "top_screener_share", "memory", "hire_quality")
-    names = [name for name in wanted if name in set(table["metric"])]
-    cases = table[["arm", "knockout"]].drop_duplicates()
-    labels = [
+    table = hollow_unless_clear(outcome.tables["knockouts"], "diff_low", "diff_high")
+    table["label"] = [
         cut if arm == BASELINE else f"{style.short(arm, 16)}, {cut}"
-        for arm, cut in cases.to_numpy()
+        for arm, cut in zip(table["arm"], table["knockout"], strict=True)
     ]
+    intact = table.drop_duplicates("metric").set_index("metric")["mean"]
+    names = [name for name in (LEADER, *BESIDE_THE_LEADER) if name in intact]
     note = footnote(outcome.market) + "; hollow: no clear change from that arm as it stands"
-    figure, axes = style.canvas(len(names), 4, 0.22 * len(labels) + 0.8, note, 0.4, sharey=True)
-    for axis, name in zip(axes, names, strict=True):
-        rows = cases.merge(table[table["metric"] == name], how="left")
-        clear = (rows["diff_low"] > 0) | (rows["diff_high"] < 0)
-        axis.axvline(rows["mean"].iloc[0], color=style.GREY, lw=0.9, linestyle="--")
-        style.dots(axis, range(len(rows)), rows["mean"], rows["low"], rows["high"], clear)
-        axis.set_title(capitalised(metric_named(name).label))
-        if metric_named(name).percent:
-            style.percent(axis.xaxis)
-        axis.locator_params(axis="x", nbins=3)
-        style.label_rows(axis, labels, 38)
-    return figure
+    return dot_figure([metric_panel(table, name, intact[name]) for name in names], "label", note)

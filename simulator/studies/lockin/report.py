@@ -9,34 +9,22 @@ from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
 from simulator.experiments.intervals import wilson
 from simulator.experiments.playing import with_rounds
-from simulator.market.metrics import LEADER, leader_among, metric_named
+from simulator.market.metrics import LEADER, metric_named
 from simulator.reporting import wording
 from simulator.reporting.arm_wording import settledness_findings
 from simulator.reporting.assumptions import add_assumptions
-from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import columns, define_metrics, marked_change, records, share
+from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
+from simulator.reporting.wording import define_metrics, marked_change, records, share, share_of
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.lockin import figures, findings
 
-# Each figure's table, and its caption.
-FIGURES = {
-    "paths": (
-        "paths",
-        "Each line is a replicate in which one model started with 80% of both sides.",
-    ),
-    "holds": (
-        "starts",
-        "A model holds a start if it ends with a clear majority, and above its share with no bias.",
-    ),
-    "survival": (
-        "survival",
-        "The share of replicates that have not yet tipped, from the scenario's own start.",
-    ),
-    "knockouts": ("knockouts", "The same market with one link of the loop cut at a time."),
-    "lifting": (
-        "lifting",
-        "The leading model's share while each policy is in force, and afterwards.",
-    ),
+CAPTIONS = {
+    "paths": "Each line is a replicate in which one model started with 80% of both sides.",
+    "holds": "A model holds a start if it ends with a clear majority, and above its share with no "
+    "bias.",
+    "survival": "The share of replicates that have not yet tipped, from the scenario's own start.",
+    "knockouts": "The same market with one link of the loop cut at a time.",
+    "lifting": "The leading model's share while each policy is in force, and afterwards.",
 }
 
 
@@ -48,21 +36,17 @@ def build_report(stored: Outcome) -> Report:
     settled = tables["verdicts"].set_index("arm")["settled"]
     report.findings += [*findings.verdicts(outcome), *settledness_findings(scenario, settled)]
     report.details += [findings.conditions(scenario), *findings.screening(outcome)]
-    report.tables += [
-        _starts(tables["starts"]),
-        _tipping(tables["tipping"], tables["survival"], scenario),
-    ]
+    report.tables.append(_starts(tables["starts"]))
+    report.tables.append(_tipping(tables["tipping"], tables["survival"], scenario))
+    drawings = {"paths": figures.paths, "holds": figures.holds, "survival": figures.survival}
     if "knockouts" in tables:
-        report.details += findings.knockouts(tables["knockouts"], outcome.market)
         report.tables.append(_knockouts(tables["knockouts"], scenario))
-    if "lifting" in tables:
-        report.details.append(findings.repeals(outcome))
-        report.tables.append(_lifting(tables["lifting"], scenario))
-    report.figures += [
-        ReportFigure(name, caption, partial(getattr(figures, name), outcome))
-        for name, (table, caption) in FIGURES.items()
-        if table in tables
-    ]
+        drawings["knockouts"] = figures.knockouts
+    if "lifting" in tables:  # The stored name of the repeals.
+        report.tables.append(_repeals(tables["lifting"], scenario))
+        drawings["lifting"] = figures.repeals
+    for name, draw in drawings.items():
+        report.figures.append(ReportFigure(name, CAPTIONS[name], partial(draw, outcome)))
     add_assumptions(report, stored.market, outcome.options["arms"])
     return report
 
@@ -77,7 +61,7 @@ def _starts(table: pd.DataFrame) -> ReportTable:
     body = []
     for (arm, start), rows in table.groupby(["arm", "start"], sort=False):
         own = records(rows[rows["model"] == start])[0]
-        shares = (share(*columns(own, name)) for name in shown)
+        shares = (share_of(own, name) for name in shown)
         body.append([arm, start, *shares, listing(rows.loc[rows["holds"], "model"]) or "nobody"])
     note = (
         "Each model in turn starts with 80% of both sides, and keeps this share of model users. A "
@@ -118,44 +102,31 @@ def _tipping(times: pd.DataFrame, survival: pd.DataFrame, scenario: Scenario) ->
 
 
 def _knockouts(table: pd.DataFrame, scenario: Scenario) -> ReportTable:
-    others = [
-        m for m in ("top_screener_share", "memory", "hire_quality") if m in set(table["metric"])
-    ]
+    others = [name for name in figures.BESIDE_THE_LEADER if name in set(table["metric"])]
     body = []
     for (arm, cut), group in table.groupby(["arm", "knockout"], sort=False):
         rows = {row["metric"]: row for row in records(group)}
-        leader = rows[leader_among(rows)]
-        change = "" if pd.isna(leader["diff"]) else marked_change(leader)
+        leader = rows[LEADER]
         name = cut if arm == BASELINE else f"{arm}, {cut}"
         after = wording.duration(scenario, leader.get("rounds", scenario.rounds))
         levels = (wording.level(rows[metric]) for metric in others)
-        body.append([name, after, wording.level(leader), change, *levels])
+        body.append([name, after, wording.level(leader), marked_change(leader), *levels])
     note = (
         f"{define_metrics(others)} A frozen side never changes its choice, so it remembers its "
         f"start by construction. {wording.SPANS_ZERO}"
     )
-    names = [
-        "knock-out",
-        "after",
-        metric_named(leader_among(table["metric"])).label,
-        "change, in points",
-        *(metric_named(m).label for m in others),
-    ]
+    names = ["knock-out", "after", metric_named(LEADER).label, "change, in points"]
+    names += [metric_named(name).label for name in others]
     return ReportTable("Which link carries the loop", names, body, note)
 
 
-def _lifting(table: pd.DataFrame, scenario: Scenario) -> ReportTable:
-    body = [
-        [
-            row["arm"],
-            wording.duration(scenario, row["lifted_at"]),
-            share(*columns(row, "before")),
-            share(*columns(row, "after")),
-            row["outcome"],
-        ]
-        for row in records(table)
-    ]
-    later = f"{wording.duration(scenario, scenario.rounds)} later"
-    names = ["arm", "repealed after", "leader's share then", later, "outcome"]
+def _repeals(table: pd.DataFrame, scenario: Scenario) -> ReportTable:
+    shown: Columns = {
+        "arm": "arm",
+        "repealed after": lambda row: wording.duration(scenario, row["lifted_at"]),
+        "leader's share then": lambda row: share_of(row, "before"),
+        f"{wording.duration(scenario, scenario.rounds)} later": lambda row: share_of(row, "after"),
+        "outcome": "outcome",
+    }
     note = "Free means that no model has a majority. A release or a drift is not repealed."
-    return ReportTable("After the policy", names, body, note)
+    return ReportTable.of("After the policy", table, shown, note)

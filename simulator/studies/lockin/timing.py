@@ -6,7 +6,7 @@ import pandas as pd
 from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Tables
 from simulator.experiments.concentration import TIPPED, concentrated_above
-from simulator.experiments.intervals import mean_interval, means_by, wilson
+from simulator.experiments.intervals import interval_names, mean_interval, means_by, wilson
 from simulator.experiments.playing import FIRST_LEVEL, first_look, with_rounds
 from simulator.market.metrics import FINAL_ROUNDS
 from simulator.scenario.evidence.schema import HUMAN
@@ -57,28 +57,28 @@ def repealed(scenario: Scenario, arm: str) -> tuple[Scenario, int] | None:
     return with_rounds(ended, at + scenario.rounds), at
 
 
+def _mean_before(path: pd.DataFrame, end: int) -> "pd.Series[float]":
+    last_rounds = path[path["round"].between(end - FINAL_ROUNDS, end - 1)]
+    return last_rounds.groupby("replicate")["share"].mean()
+
+
 def repeal_tables(
-    shares: pd.DataFrame, lifted_at: dict[str, int], scenario: Scenario, level: float = 0.95
+    shares: pd.DataFrame, repealed_at: dict[str, int], scenario: Scenario, level: float = 0.95
 ) -> Tables:
     leading, limit, rows = _leading(shares), concentrated_above(scenario), []
     for arm, path in leading.groupby("arm", sort=False):
-        before, after = (
-            path[path["round"].between(end - FINAL_ROUNDS, end - 1)]
-            .groupby("replicate")["share"]
-            .mean()
-            for end in (lifted_at[arm], path["round"].max() + 1)
-        )
+        before = _mean_before(path, repealed_at[arm])
+        after = _mean_before(path, path["round"].max() + 1)
         was, now = (np.clip(mean_interval(values, level), 0, 1) for values in (before, after))
+        (_, _, was_high), (_, now_low, now_high) = was, now
         outcome = "unclear"
-        if now[2] < limit:
-            outcome = "stays free" if was[2] < limit else "ends free"
-        elif now[1] > limit:
-            outcome = "concentrates again" if was[2] < limit else "was never clearly free"
+        if now_high < limit:
+            outcome = "stays free" if was_high < limit else "ends free"
+        elif now_low > limit:
+            outcome = "concentrates again" if was_high < limit else "was never clearly free"
         change = np.clip(mean_interval(after - before), -1, 1)
-        rows.append((arm, lifted_at[arm], outcome, *was, *now, *change))
-    names = [
-        f"{when}{end}" for when in ("before", "after", "change") for end in ("", "_low", "_high")
-    ]
+        rows.append((arm, repealed_at[arm], outcome, *was, *now, *change))
+    names = interval_names("before", "after", "change")
     return {
         "lifting": pd.DataFrame(rows, columns=["arm", "lifted_at", "outcome", *names]),
         "lifting_rounds": means_by(leading, ["arm", "round"], "share", 0, 1),
@@ -89,7 +89,7 @@ def after_repeal(runner: Runner, scenario: Scenario, arms: list[str]) -> Tables:
     repeals = {arm: found for arm in arms if (found := repealed(scenario, arm))}
     if not repeals:
         return {}
-    lifted_at = {arm: at for arm, (_, at) in repeals.items()}
+    repealed_at = {arm: at for arm, (_, at) in repeals.items()}
 
     def play(replicates: dict[str, range]) -> pd.DataFrame:
         runs = [
@@ -99,9 +99,9 @@ def after_repeal(runner: Runner, scenario: Scenario, arms: list[str]) -> Tables:
         return runner.simulate(runs, "Repealing policies", only=["shares"])["shares"]
 
     replicates = dict.fromkeys(repeals, first_look(scenario))
-    first = repeal_tables(play(replicates), lifted_at, scenario, FIRST_LEVEL)["lifting"]
+    first = repeal_tables(play(replicates), repealed_at, scenario, FIRST_LEVEL)["lifting"]
     limit = concentrated_above(scenario)
     for row in first.itertuples():
         if row.outcome == "unclear" or row.before_low <= limit <= row.before_high:
             replicates[row.arm] = range(scenario.replicates)
-    return repeal_tables(play(replicates), lifted_at, scenario)
+    return repeal_tables(play(replicates), repealed_at, scenario)

@@ -7,11 +7,15 @@ import pandas as pd
 from simulator.engine.outcome import Outcome
 from simulator.market.metrics import metric_named
 from simulator.reporting import style
-from simulator.reporting.wording import capitalised
+from simulator.reporting.arm_figures import DotPanel, as_dots, dot_figure
+from simulator.reporting.wording import capitalised, columns
 
 STATUS = {"assumed": "#D55E00", "fitted": "#009E73", "measured": "#0072B2"}
-
 RANKED = 15
+INDEX_LABELS = {
+    "morris": "Mean absolute effect over the range (mu*)",
+    "sobol": "Total share of variance",
+}
 
 
 def ranking(table: pd.DataFrame, options: dict[str, Any]) -> Any:
@@ -25,41 +29,25 @@ def ranking(table: pd.DataFrame, options: dict[str, Any]) -> Any:
     for axis, arm in zip(axes, arms, strict=True):
         rows = table[table["arm"] == arm].head(count).reset_index(drop=True)
         for status, own in rows.groupby(rows["status"].fillna("chance alone")):
-            look = {
-                "color": STATUS.get(status, style.GREY),
-                "marker": style.MARKS[[*STATUS, status].index(status)],
-            }
-            marks[status] = style.dots(
-                axis, own.index, own["index"], own["low"], own["high"], **look
-            )
+            marker = style.MARKS[[*STATUS, status].index(status)]
+            look = {"color": STATUS.get(status, style.GREY), "marker": marker}
+            marks[status] = style.dots(axis, own.index, *columns(own, "index"), **look)
         style.label_rows(axis, list(rows["parameter"]), 44)
-        axis.set_title(
-            capitalised(label) if arm == arms[0] else f"Effect of {style.short(arm)} on the {label}"
-        )
-        size = (
-            "Mean absolute effect over the range (mu*)"
-            if method == "morris"
-            else "Total share of variance"
-        )
-        axis.set(xlabel=size, xlim=(0, None))
+        title = label if arm == arms[0] else f"effect of {style.short(arm)} on the {label}"
+        axis.set_title(capitalised(title))
+        axis.set(xlabel=INDEX_LABELS[method], xlim=(0, None))
     style.legend(figure, marks)
     return figure
 
 
 def robustness(outcome: Outcome) -> Any:
-    table = outcome.tables["robustness"]
-    names, arms = list(table["metric"].unique()), list(table["arm"].unique())
+    table = as_dots(outcome.tables["robustness"], "better")
+    panels = [
+        DotPanel(metric_named(name).label, rows, percent=True, line=0.5)
+        for name, rows in table.groupby("metric", sort=False)
+    ]
     note = (
         f"Share of {table['markets'].max()} plausible markets in which "
         "the policy beats the baseline; 95% intervals"
     )
-    figure, axes = style.canvas(len(names), 5, 0.28 * len(arms) + 0.9, note, 0.3, sharey=True)
-    for axis, name in zip(axes, names, strict=True):
-        rows = table[table["metric"] == name]
-        axis.axvline(0.5, color=style.GREY, lw=0.9, linestyle="--")
-        style.dots(axis, range(len(arms)), rows["better"], rows["better_low"], rows["better_high"])
-        axis.set_title(style.wrapped(metric_named(name).label.capitalize(), 17))
-        axis.set_xticks([0, 0.5, 1])
-        style.percent(axis.xaxis, whole=True)
-        style.label_rows(axis, arms, 20)
-    return figure
+    return dot_figure(panels, "arm", note)

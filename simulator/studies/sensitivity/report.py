@@ -10,21 +10,21 @@ from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
 from simulator.experiments.concentration import concentrated_above
 from simulator.experiments.intervals import wilson
-from simulator.market.metrics import leader_among, metric_named
-from simulator.reporting.arm_wording import describe_arm, majority
+from simulator.market.metrics import LEADER, metric_named
+from simulator.reporting.arm_wording import majority
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.findings import Finding
-from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
 from simulator.reporting.wording import (
     cell,
-    columns,
     define_metrics,
     duration,
     plain,
     records,
     share,
+    share_of,
 )
-from simulator.scenario.schema import BASELINE, Scenario
+from simulator.scenario.schema import BASELINE
 from simulator.studies.sensitivity import figures
 
 SHOWN = 10
@@ -63,8 +63,7 @@ def build_report(outcome: Outcome) -> Report:
     if "robustness" in outcome.tables:
         arms += list(outcome.tables["robustness"]["arm"].unique())
         _add_robustness(report, outcome)
-    if "horizons" in outcome.tables:
-        report.findings += _horizon_findings(outcome)
+    report.findings += _horizon_findings(outcome)
     sampled = list(outcome.tables["samples"].columns)
     if "evidence.cross_model" in sampled:
         report.assumptions.append(
@@ -88,7 +87,7 @@ def _horizon_findings(outcome: Outcome) -> Iterator[Finding]:
             f"{'Raise rounds' if is_long else 'Add --long-run'} to see where they end."
         )
         yield Finding("unsettled", text, moving=moving)
-    elif is_long:
+    elif is_long and spans:
         yield Finding("horizon", f"The markets were played on, and measured after {spans}.")
 
 
@@ -115,22 +114,24 @@ def _add_ranking(report: Report, arm: str, rows: list[Any], options: dict[str, A
     top = rows[0]["parameter"]
     report.findings.append(Finding("ranking", answer, arm=arm, top=top, index=_index(rows[0])))
     report.findings += [Finding("close_ranks", text) for text in cautions]
-    indices = ["mu*"] if method == "morris" else ["total index", "first-order index"]
-    names, body = ["rank", "parameter", *indices, "status", "range"], []
-    for row in rows:
-        line = [str(row["rank"]), row["parameter"], _index(row)]
-        if method == "sobol":
-            line.append(cell(row["first_order"], row["first_low"], row["first_high"]))
-        if pd.isna(row["status"]):
-            line += ["", ""]
-        else:
-            span = f"{plain(row['range_low'])} to {plain(row['range_high'])}"
-            line += [row["status"], "every rule" if pd.isna(row["range_low"]) else span]
-        body.append(line)
+    shown: Columns = {"rank": "rank", "parameter": "parameter"}
+    shown["mu*" if method == "morris" else "total index"] = _index
+    if method == "sobol":
+        shown["first-order index"] = lambda r: cell(
+            r["first_order"], r["first_low"], r["first_high"]
+        )
+    shown["status"] = lambda row: "" if pd.isna(row["status"]) else row["status"]
+    shown["range"] = _range
     note = f"{define_metrics([options['metric']])} {INDEX_MEANINGS[method]}"
-    report.tables.append(ReportTable(f"What moves {what}", names, body[:SHOWN], note))
-    if body[SHOWN:]:
-        report.tables.append(ReportTable("The rest", names, body[SHOWN:], is_open=False))
+    report.tables.append(ReportTable.of(f"What moves {what}", rows[:SHOWN], shown, note))
+    if len(rows) > SHOWN:
+        report.tables.append(ReportTable.of("The rest", rows[SHOWN:], shown, is_open=False))
+
+
+def _range(row: Any) -> str:
+    if pd.isna(row["range_low"]):
+        return "" if pd.isna(row["status"]) else "every rule"
+    return f"{plain(row['range_low'])} to {plain(row['range_high'])}"
 
 
 def _ranking_findings(rows: list[Any], what: str, options: dict[str, Any]) -> list[str]:
@@ -143,9 +144,7 @@ def _ranking_findings(rows: list[Any], what: str, options: dict[str, Any]) -> li
     if clear:
         top, *others = clear
         if options["method"] == "sobol":
-            size = (
-                f"It is involved in {share(top['index'], top['low'], top['high'])} of the variance"
-            )
+            size = f"It is involved in {share_of(top, 'index')} of the variance"
         else:
             percent = metric_named(options["metric"]).percent
             change = cell(top["index"], top["low"], top["high"], percent, unit=" points")
@@ -170,46 +169,28 @@ def _ranking_findings(rows: list[Any], what: str, options: dict[str, Any]) -> li
 def _add_robustness(report: Report, outcome: Outcome) -> None:
     table, samples = outcome.tables["robustness"], outcome.tables["samples"]
     markets = samples[(samples["part"] == "market") & (samples["arm"] == BASELINE)]
-    tipped = wilson(
-        int((markets[leader_among(markets)] > concentrated_above(outcome.market)).sum()),
-        len(markets),
-    )
+    is_tipped = markets[LEADER] > concentrated_above(outcome.market)
+    tipped = share(*wilson(is_tipped.sum(), len(markets)))
     text = (
         f"With no policy, one model ends with {majority(outcome.market)} of model users in "
-        f"{share(*map(float, tipped))} of {counted(len(markets), 'plausible market')}."
+        f"{tipped} of {counted(len(markets), 'plausible market')}."
     )
-    report.findings.append(Finding("plausible_markets", text, tipped=share(*map(float, tipped))))
+    report.findings.append(Finding("plausible_markets", text, tipped=tipped))
     by_arm = {str(arm): records(rows) for arm, rows in table.groupby("arm", sort=False)}
-    report.details += [_policy_finding(outcome.market, arm, rows) for arm, rows in by_arm.items()]
     metrics = list(table["metric"].unique())
     note = (
         "Each market is one noisy run, so a policy that only stirs the luck scores about 50%. "
         + define_metrics(metrics)
     )
-    report.tables.append(
-        ReportTable(
-            "Share of plausible markets in which a policy beats the baseline",
-            ["arm", *(metric_named(name).label for name in metrics)],
-            [[arm, *map(_beats, rows)] for arm, rows in by_arm.items()],
-            note,
-        )
-    )
+    title = "Share of plausible markets in which a policy beats the baseline"
+    names = ["arm", *(metric_named(name).label for name in metrics)]
+    body = [[arm, *map(_beats, rows)] for arm, rows in by_arm.items()]
+    report.tables.append(ReportTable(title, names, body, note))
     caption = "Every unknown is drawn from its range. A tie does not count as beating."
     report.figures.append(ReportFigure("robustness", caption, partial(figures.robustness, outcome)))
 
 
-def _policy_finding(scenario: Scenario, arm: str, rows: list[Any]) -> Finding:
-    leader = next(row for row in rows if row["metric"] == leader_among(r["metric"] for r in rows))
-    finding = (
-        f"{arm} ({describe_arm(scenario, arm)}) lowers the leading model's share in "
-        f"{share(*columns(leader, 'better'))} of those markets."
-    )
-    if harms := [metric_named(row["metric"]).label for row in rows if row["worse_low"] > 0.5]:
-        finding += f" In most of them it does worse on {listing(harms)}."
-    return Finding("robustness", finding, arm=arm, better=share(*columns(leader, "better")))
-
-
 def _beats(row: Any) -> str:
-    text = share(*columns(row, "better"))
+    text = share_of(row, "better")
     ties = round(row["markets"] * (1 - row["better"] - row["worse"])) if row["markets"] else 0
     return f"{text} ({counted(ties, 'tie')})" if ties else text

@@ -8,33 +8,30 @@ import pandas as pd
 from simulator.common.arrays import Array
 from simulator.engine.outcome import Outcome
 from simulator.experiments.variants import scenario_keys
-from simulator.market.metrics import metric_named
+from simulator.market.metrics import LEADER, metric_named
 from simulator.reporting import style
+from simulator.reporting.arm_figures import dot_rows
 from simulator.reporting.assumptions import footnote
 from simulator.reporting.key_labels import axis_label, is_share
 from simulator.reporting.wording import capitalised, duration
-from simulator.studies.sweep.findings import SCREENER, is_measured, leader, shown_metric
+from simulator.studies.sweep.findings import SCREENER, is_measured, shown_metric
 
 USUAL = (SCREENER, "model_penalty", "hire_quality", "impact_ratio")
 MOST_MODELS = 8
 
 
 def conditions(outcome: Outcome) -> str:
-    keys = scenario_keys(outcome.options["vary"])
+    market, keys = outcome.market, scenario_keys(outcome.options["vary"])
     text = capitalised(
-        footnote(outcome.market, [*keys, "replicates"] if outcome.options["refine"] else keys)
+        footnote(market, [*keys, "replicates"] if outcome.options["refine"] else keys)
     )
-    if outcome.market.long_run:
+    if market.long_run:
         return f"{text}; in the long run"
-    return (
-        text
-        if "rounds" in keys
-        else f"{text}; after {duration(outcome.market, outcome.market.rounds)}"
-    )
+    return text if "rounds" in keys else f"{text}; after {duration(market, market.rounds)}"
 
 
 def curve_metrics(outcome: Outcome) -> list[str]:
-    names = dict.fromkeys([shown_metric(outcome), leader(outcome), *USUAL])
+    names = dict.fromkeys([shown_metric(outcome), LEADER, *USUAL])
     return [name for name in names if is_measured(outcome, name)]
 
 
@@ -52,11 +49,8 @@ def curves(outcome: Outcome) -> Any:
 
 
 def writers(outcome: Outcome) -> Any:
-    (key,), table, arms = (
-        outcome.options["vary"],
-        outcome.tables["writers"],
-        outcome.options["arms"],
-    )
+    (key,), arms = outcome.options["vary"], outcome.options["arms"]
+    table = outcome.tables["writers"]
     largest = table.groupby("model", sort=False)["mean"].max().nlargest(MOST_MODELS).index
     models = [model for model in table["model"].unique() if model in largest]
     note = conditions(outcome)
@@ -78,20 +72,12 @@ def _draw(
 ) -> tuple[dict[str, Any], Any]:
     """Lines along a numeric key, or else rows of dots. Returns them, and the axis of values."""
     lines, values = {}, table[key].unique()
-    is_number = pd.api.types.is_numeric_dtype(table[key])
-    for position, (name, look) in enumerate(looks.items()):
-        rows = table[table[series] == name]
-        if is_number:
-            lines[name] = style.band(axis, rows[key], rows, **look)
-        else:
-            y = rows[key].map(list(values).index).to_numpy(float) + style.dodge(
-                position, len(looks)
-            )
-            lines[name] = style.dots(axis, y, rows["mean"], rows["low"], rows["high"], **look)
-    if not is_number:
-        style.label_rows(axis, list(values), 20)
+    if not pd.api.types.is_numeric_dtype(table[key]):
         axis.set_ylabel(axis_label(key))
-        return lines, axis.xaxis
+        return dot_rows(axis, table, key, list(values), series, list(looks), looks), axis.xaxis
+    for name, look in looks.items():
+        rows = table[table[series] == name]
+        lines[name] = style.band(axis, rows[key], rows, **look)
     if _spans_magnitudes(values):
         axis.set_xscale("symlog", linthresh=values[values > 0].min())
         axis.xaxis.set_major_formatter(lambda value, _: f"{value:,g}")

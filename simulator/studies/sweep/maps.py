@@ -34,7 +34,7 @@ class Map:
         sides = {key: as_column(values) for key, values in grid.items()} | {"arm": self.arms}
         (self.x, self.xs), (self.y, self.ys) = list(sides.items())[:2]
         panels = 1 if self.y == "arm" else len(self.arms)
-        across = 1 if panels == 1 else 2 if panels in (2, 4) else 3 if panels <= 9 else 4
+        across = {1: 1, 2: 2, 4: 2}.get(panels, 3 if panels <= 9 else 4)
         height = min(0.4 * len(self.ys), 3.6 if across == 1 else 5.2 / across) + 0.45
         self.figure, self.axes = style.canvas(
             panels, across, height, conditions(outcome), 1.1, sharex=True, sharey=True
@@ -137,11 +137,10 @@ def verdict_map(outcome: Outcome) -> Any:
     has_letters = chart.has_room(0.17, 0.17)
     for axis, rows in chart.panels(table):
         chart.paint_kinds(axis, rows["verdict"], colours)
-        simulated = rows["simulated"]
         ys, xs = np.divmod(np.arange(len(rows)), len(chart.xs))
-        inferred = ~np.asarray(simulated, dtype=bool)
+        inferred = ~np.asarray(rows["simulated"], dtype=bool)
         axis.plot(xs[inferred], ys[inferred], ".", color=style.INK, ms=1.8, mew=0.5)
-        for at in np.flatnonzero(~inferred) if has_letters else ():
+        for at in np.flatnonzero(~inferred & has_letters):
             letter = VERDICTS[rows["verdict"].iloc[at]][0]
             axis.text(xs[at], ys[at], letter, ha="center", va="center")
     entries: dict[str, Any] = {

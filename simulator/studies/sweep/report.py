@@ -3,26 +3,28 @@
 from functools import partial
 from typing import Any
 
+import pandas as pd
+
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
 from simulator.experiments.variants import scenario_keys
-from simulator.market.metrics import metric_named
+from simulator.market.metrics import LEADER, metric_named
 from simulator.reporting import wording
 from simulator.reporting.arm_wording import describe_arms
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.findings import advice
 from simulator.reporting.key_labels import key_label, key_phrase, value_text
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import define_metrics, indexed, marked_change, records
-from simulator.scenario.schema import BASELINE
-from simulator.studies.sweep import figures, maps
-from simulator.studies.sweep.findings import (
-    SCREENER,
-    add_findings,
-    is_measured,
-    leader,
-    shown_metric,
+from simulator.reporting.wording import (
+    define_metrics,
+    indexed,
+    level_in,
+    marked_change,
+    records,
+    share_of,
 )
+from simulator.studies.sweep import figures, maps
+from simulator.studies.sweep.findings import SCREENER, add_findings, is_measured, shown_metric
 from simulator.studies.sweep.leaders import arms_that_change_leader, leaders
 
 MOST_OPEN_ROWS = 60
@@ -41,61 +43,34 @@ def build_report(outcome: Outcome) -> Report:
 
 
 def _points(outcome: Outcome) -> ReportTable:
-    keys, table, shown = (
-        list(outcome.options["vary"]),
-        outcome.tables["sweep"],
-        shown_metric(outcome),
-    )
-    others = [leader(outcome), SCREENER, "hire_quality", "impact_ratio"]
+    keys, table = list(outcome.options["vary"]), outcome.tables["sweep"]
+    metric = shown_metric(outcome)
+    others = [LEADER, SCREENER, "hire_quality", "impact_ratio"]
     if len(outcome.options["arms"]) > 1:
         others.append("cost")
-    beside = [name for name in others if name != shown and is_measured(outcome, name)]
-    found, most_used = (
-        indexed(table, *keys, "arm", "metric"),
-        indexed(leaders(outcome), *keys, "arm"),
-    )
-    verdicts = (
-        indexed(outcome.tables["verdicts"], *keys, "arm") if "verdicts" in outcome.tables else {}
-    )
+    beside = [name for name in others if name != metric and is_measured(outcome, name)]
+    found = indexed(table, *keys, "arm", "metric")
+    most_used = indexed(leaders(outcome), *keys, "arm")
+    verdicts = indexed(outcome.tables.get("verdicts", pd.DataFrame()), *keys, "arm")
     body = []
-    for row in records(table[table["metric"] == shown]):
-        cell = (*(row[key] for key in keys), row["arm"])
-        body.append(
-            [
-                *(value_text(key, row[key]) for key in keys),
-                row["arm"],
-                wording.level(row),
-                "" if row["arm"] == BASELINE else marked_change(row),
-                _model(most_used.get(cell)),
-                *(_level(found.get((*cell, name))) for name in beside),
-                *([verdicts[cell]["verdict"]] if verdicts else []),
-            ]
-        )
-    names = [
-        *map(key_label, keys),
-        "arm",
-        metric_named(shown).label,
-        "change, points" if metric_named(shown).percent else "change",
-        "most used, on average",
-        *(metric_named(name).label for name in beside),
-        *(["verdict"] if verdicts else []),
-    ]
+    for row in records(table[table["metric"] == metric]):
+        point = (*(row[key] for key in keys), row["arm"])
+        model = most_used.get(point)
+        line = [value_text(key, row[key]) for key in keys]
+        line += [row["arm"], wording.level(row), marked_change(row)]
+        line.append(f"{model['model']} {share_of(model, 'mean')}" if model else wording.UNDEFINED)
+        line += [level_in(found, *point, name) for name in beside]
+        body.append([*line, verdicts[point]["verdict"]] if verdicts else line)
+    change = "change, points" if metric_named(metric).percent else "change"
+    names = [*map(key_label, keys), "arm", metric_named(metric).label, change]
+    names += ["most used, on average", *(metric_named(name).label for name in beside)]
+    if verdicts:
+        names.append("verdict")
     note = (
         f"Changes are from the baseline at the same point. {wording.SPANS_ZERO} "
-        + define_metrics([shown, *beside])
+        f"{define_metrics([metric, *beside])} {describe_arms(outcome)}"
     )
-    note += f" {describe_arms(outcome)}"
     return ReportTable("At each point", names, body, note, len(body) <= MOST_OPEN_ROWS)
-
-
-def _level(row: Any) -> str:
-    return wording.level(row) if row else wording.UNDEFINED
-
-
-def _model(row: Any) -> str:
-    if not row:
-        return wording.UNDEFINED
-    return f"{row['model']} {wording.share(row['mean'], row['low'], row['high'])}"
 
 
 def _figures(outcome: Outcome) -> list[ReportFigure]:
@@ -103,9 +78,8 @@ def _figures(outcome: Outcome) -> list[ReportFigure]:
     gaps = " Blank points were not simulated." if outcome.options["refine"] else ""
     wanted: list[tuple[str, str, Any]] = []
     if "verdicts" in outcome.tables and count <= 2:
-        wanted.append(
-            ("verdicts", "The verdict of `hiresim lockin` at each point.", maps.verdict_map)
-        )
+        caption = "The verdict of `hiresim lockin` at each point."
+        wanted.append(("verdicts", caption, maps.verdict_map))
     if count == 1:
         meanings = define_metrics(figures.curve_metrics(outcome))
         wanted.append(("curves", f"{SAME_NUMBERS} {meanings}", figures.curves))

@@ -24,8 +24,6 @@ from simulator.studies.tipping.spans import Span
 from simulator.studies.tipping.subjects import INTENSITIES, Subject, run_searches
 
 BUDGET = 5  # Times the scenario's replicates: the most to spend on one crossing.
-
-
 MOST_DOUBLINGS = 3  # A long run repeats the whole search, so its cap is lower than usual.
 
 
@@ -43,11 +41,7 @@ class Tipping(MarketStudy):
     rules: bool = option(
         True, "Repeat the search for each pair of rules that you left open.", flag="--no-rules"
     )
-    intensities: bool = option(
-        False,
-        "Repeat the baseline's search with other intensities.",
-        flag="--intensities/--no-intensities",
-    )
+    intensities: bool = option(False, "Repeat the baseline's search with other intensities.")
 
     may_stop_early: bool | None = recorded(None)  # Stated rounds are played in full.
 
@@ -113,12 +107,12 @@ class Tipping(MarketStudy):
             for change in (other_intensities(self.market) if self.intensities else ())
         ]
         run_searches(runner, others, "Other intensities")
-        found |= tables.of_searches(searched, others) if others else {}
+        if others:
+            found |= tables.of_searches(searched, others)
         own = next((s for s in searched if s.span == span and not s.is_idle), searched[-1])
         pairs = rule_pairs(scenario)[1:] if self.rules and not scenario.behaviours else []
-        if others := [
-            self._subject(load_scenario(scenario, p), span, own.arm, False) for p in pairs
-        ]:
+        markets = [load_scenario(scenario, pair) for pair in pairs]
+        if others := [self._subject(market, span, own.arm, detailed=False) for market in markets]:
             run_searches(runner, others, "Other rules")
             found["rules"] = tables.by_rules([own, *others])
         return found | {"horizons": tables.thresholds(earlier)} if scenario.long_run else found

@@ -8,11 +8,11 @@ import pandas as pd
 
 from simulator.experiments.variants import scenario_keys
 from simulator.reporting import style, wording
+from simulator.reporting.arm_wording import arm_name
 from simulator.reporting.assumptions import footnote
 from simulator.reporting.key_labels import axis_label, is_share
 from simulator.reporting.wording import capitalised, records
 from simulator.scenario.behaviours import RULE_COLUMNS
-from simulator.scenario.schema import BASELINE
 from simulator.studies.tipping import tables
 from simulator.studies.tipping.subjects import INTENSITIES
 from simulator.studies.tipping.view import NOT_HIRING, View
@@ -44,18 +44,12 @@ def tipping(view: View) -> Any:
         if len(settings := view.rows(name)):
             panels.append((partial(_settings, name), row * len(settings.drop_duplicates(keys))))
     heights = [height for _, height in panels]
-    figure, axes = style.canvas(
-        len(panels),
-        1,
-        float(np.mean(heights)) + 0.55,
-        _footnote(view),
-        sharex=True,
-        height_ratios=heights,
-    )
+    height, note = float(np.mean(heights)) + 0.55, _footnote(view)
+    figure, axes = style.canvas(len(panels), 1, height, note, sharex=True, height_ratios=heights)
     axes[0].set_xlim(*_limits(view))
     for letter, axis, (draw, _) in zip("abcd", axes, panels, strict=False):
         title = draw(axis, view)
-        axis.set_title(f"{letter}. {title}" if panels[1:] else title)
+        axis.set_title(f"{letter}. {title}" if len(panels) > 1 else title)
         axis.xaxis.set_tick_params(labelbottom=True)
         if view.on_edge:
             _shade_measured(axis, view)
@@ -86,9 +80,8 @@ def _limits(view: View) -> tuple[float, float]:
     low, high = view.ends
     if view.on_edge:
         edges = view.outcome.tables["edges"][["edge", "low", "high"]]
-        marks = (
-            pd.concat([view.rows(name) for name in ("threshold", *SETTINGS)])["high"] * view.scale
-        )
+        searches = pd.concat([view.rows(name) for name in ("threshold", *SETTINGS)])
+        marks = searches["high"] * view.scale
         if marks.notna().any() and not view.outcome.options["vary"]:
             high = min(high, max(1.25 * max(marks.max(), edges.max(axis=None)), 1.0))
         low, high = min(low, edges.min(axis=None)), max(high, edges.max(axis=None))
@@ -101,7 +94,7 @@ def _chances(axis: Any, view: View) -> str:
     axis.axhline(0.5, color=style.GREY, lw=0.7, zorder=1)
     arms = view.outcome.options["arms"]
     lines = [_arm(axis, view, arm, style.arm_style(at)) for at, arm in enumerate(arms)]
-    names = style.distinct("no policy" if arm == BASELINE else arm for arm in arms)
+    names = style.distinct(map(arm_name, arms))
     entries = [f"{name}: {_thresholds(view, arm)}" for name, arm in zip(names, arms, strict=True)]
     add_legend(axis.figure, lines, entries, 2)
     if view.on_edge:
@@ -182,9 +175,9 @@ def _tag(axis: Any, x: float, text: str, colour: str) -> None:
     place = (x - left) / (right - left)
     side = "left" if place < 0.08 else "right" if place > 0.92 else "center"
     # Two tags that are close together stand one above the other.
-    is_crowded = any(abs(tag.xy[0] - x) < 0.3 * (right - left) for tag in axis.texts)
-    for tag in axis.texts if is_crowded else ():
-        tag.xy = tag.xyann = tag.xy[0], 1.24
+    if any(abs(tag.xy[0] - x) < 0.3 * (right - left) for tag in axis.texts):
+        for tag in axis.texts:
+            tag.xy = tag.xyann = tag.xy[0], 1.24
     axis.annotate(text, (x, 1.15), ha=side, va="center", color=colour, size=8)
 
 
@@ -230,16 +223,14 @@ def _settings(name: str, axis: Any, view: View) -> str:
         text = view.setting(first) + (" (as here)" if setting == own else "")
         if pd.isna(first["threshold"]):
             instead = view.instead(first) if name == "rules" else ""
-            labels.append(
-                (f"{text}: {instead or _no_threshold(view, first)}", np.nan, np.nan, MUTED)
-            )
+            text += f": {instead or _no_threshold(view, first)}"
+            labels.append((text, np.nan, np.nan, MUTED))
         else:
             middle, low, high = view.threshold(rows)
             style.dots(axis, [y] * len(rows), middle, low, high, rows["crossing"] == tables.RISES)
             labels.append((text, np.min(low), np.max(high), style.INK))
     _label_rows(axis, labels)
-    arm = table["arm"].iloc[0]
-    return f"The threshold with {'no policy' if arm == BASELINE else arm}, by {title} (assumed)"
+    return f"The threshold with {arm_name(table['arm'].iloc[0])}, by {title} (assumed)"
 
 
 def _measured(axis: Any, view: View) -> str:

@@ -9,22 +9,21 @@ import pandas as pd
 from simulator.common.english import listing
 from simulator.experiments.concentration import NO_MAJORITY
 from simulator.experiments.events import CONTROL_TOO, LOCK_IN, ONE_WINNER
+from simulator.experiments.intervals import excludes_zero
 from simulator.experiments.variants import EDGE
 from simulator.reporting import wording
-from simulator.reporting.findings import Finding, advice
+from simulator.reporting.arm_wording import under_arm
+from simulator.reporting.findings import Finding, advice, of_kind
 from simulator.reporting.key_labels import key_phrase
 from simulator.reporting.report import Report
-from simulator.reporting.wording import capitalised, is_effect, records
-from simulator.scenario.behaviours import RULE_COLUMNS
-from simulator.scenario.schema import BASELINE
+from simulator.reporting.wording import capitalised, records
 from simulator.scenario.sources import STRENGTH
 from simulator.studies.tipping import tables
-from simulator.studies.tipping.subjects import INTENSITIES
 from simulator.studies.tipping.view import NOT_HIRING, View
 
 MOST_ARMS = 3  # Beside the first. The page has the others.
 PAST, SHORT = "past", "short of"
-INSTEAD = {  # What happens in place of lock-in.
+USUAL_OUTCOMES = {  # What happens in place of lock-in.
     NO_MAJORITY: "no model keeps a majority, even from a head start",
     ONE_WINNER: "one model wins whichever starts ahead, which is dominance",
     CONTROL_TOO: "the market keeps its leader without any bias too, so the bias is not the cause",
@@ -40,30 +39,21 @@ def add_findings(report: Report, view: View) -> None:
         for arm in ordered
     )
 
-    def said(**texts: str) -> list[Finding]:
-        return [Finding(kind, text) for kind, text in texts.items() if text]
-
-    report.findings += [
-        first,
-        *said(rules=_rules(view), measured_edges=_measured(view)),
-        *others[:MOST_ARMS],
-    ]
+    report.findings += [first, *of_kind("measured_edges", [_measured(view)]), *others[:MOST_ARMS]]
     report.findings += _limits(view)
     report.details += others[MOST_ARMS:]
-    report.details += said(intensities=_intensities(view), other_key=_why_edge(view))
-    report.details += said(horizon=_horizon(view))
+    report.details += of_kind("other_key", [_why_edge(view)]) + of_kind("horizon", [_horizon(view)])
 
 
 def _arm(view: View, arm: str) -> str:
     rows = records(view.rows("threshold", arm))
-    under = "with no policy" if arm == BASELINE else f"under {arm}"
     if pd.isna(rows[0]["threshold"]):
-        return f"{capitalised(under)}, {_no_crossing(view, rows[0])}"
+        return f"{under_arm(arm)}, {_no_crossing(view, rows[0])}"
     if len(rows) == 1 and pd.notna(rows[0]["shift"]):
-        return f"{capitalised(under)}, {_shift(view, rows[0])}"
+        return f"{under_arm(arm)}, {_shift(view, rows[0])}"
     words = {tables.RISES: "more", tables.FALLS: "less"}
     text = (
-        f"{capitalised(under)}, {view.event_name} becomes {words[rows[0]['crossing']]} likely "
+        f"{under_arm(arm)}, {view.event_name} becomes {words[rows[0]['crossing']]} likely "
         f"than not once {key_phrase(view.key)} passes {view.threshold_text(rows[0])}"
     )
     if len(rows) > 1:
@@ -74,7 +64,7 @@ def _arm(view: View, arm: str) -> str:
 
 def _shift(view: View, row: Any) -> str:
     threshold = view.threshold_text(row)
-    if not is_effect({f"diff{end}": row[f"shift{end}"] for end in ("", "_low", "_high")}):
+    if not excludes_zero(row["shift_low"], row["shift_high"]):
         return f"the threshold is {threshold}, which is not clearly different."
     text = f"the threshold {'rises' if row['shift'] > 0 else 'falls'} to {threshold}"
     side = _side(view, row)
@@ -139,7 +129,7 @@ def _no_crossing(view: View, row: Any) -> str:
 def _instead(replicates: pd.DataFrame) -> str:
     upper = replicates[replicates["value"] >= replicates["value"].median()]
     shares = upper["ending"].value_counts(normalize=True)
-    if shares.iloc[0] > 0.5 and (reason := INSTEAD.get(shares.index[0])):
+    if shares.iloc[0] > 0.5 and (reason := USUAL_OUTCOMES.get(shares.index[0])):
         return f" At the higher values, the usual outcome is that {reason}."
     return ""
 
@@ -156,44 +146,6 @@ def _measured(view: View) -> str:
     if len(hiring := edges[~view.measured["about"].isin([NOT_HIRING, ""])].dropna()):
         text += f", and those about hiring from {hiring.min():.2f} to {hiring.max():.2f}"
     return f"{text}."
-
-
-def _rules(view: View) -> str:
-    if (table := view.rows("rules")).empty:
-        return ""
-    firsts = table.drop_duplicates(RULE_COLUMNS)
-    found, lead = firsts.dropna(subset="threshold"), "The rules of learning are assumed."
-    if found.empty:
-        return f"{lead} None of {len(firsts)} pairs of rules gives a threshold in this range."
-    lowest = records(found.nsmallest(1, "threshold"))[0]
-    return (
-        f"{lead} Of {len(firsts)} pairs of rules, there is a threshold for {len(found)}. "
-        f"The lowest is {view.threshold_text(lowest)}, with {view.setting(lowest)}."
-    )
-
-
-def _intensities(view: View) -> str:
-    table = view.rows("intensities")
-    if table.empty:
-        return ""
-    firsts = table.drop_duplicates(list(INTENSITIES))
-    found, rest = firsts["threshold"].dropna() * view.scale, firsts[firsts["threshold"].isna()]
-    lead = "How sharply each side follows its signal (its intensity) is assumed."
-    if found.empty:
-        return f"{lead} None of {len(firsts)} plausible settings gives a threshold in this range."
-    ends = " to ".join(dict.fromkeys(map(view.value_text, found.agg(["min", "max"]))))
-    if rest.empty:
-        return f"{lead} Across plausible settings, the threshold with no policy is about {ends}."
-    own = firsts.iloc[0][list(INTENSITIES)]
-    is_duller = (rest[list(INTENSITIES)] < own).any(axis=1).all()
-    where = ", where a side chooses less sharply" if is_duller else ""
-    course = "there is no threshold in this range"
-    if (rest["crossing"] == tables.NEVER).all():
-        course = f"{view.event_name} stays unlikely over the whole range"
-    return (
-        f"{lead} In {len(found)} of {len(firsts)} plausible settings, the threshold with no policy "
-        f"is about {ends}. In the rest{where}, {course}."
-    )
 
 
 def _why_edge(view: View) -> str:

@@ -1,5 +1,6 @@
 """The report of `tipping`."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -11,15 +12,13 @@ from simulator.experiments.search.along_a_key import GRID
 from simulator.experiments.variants import scenario_keys
 from simulator.experiments.verdicts import HEAD_START
 from simulator.reporting import wording
-from simulator.reporting.arm_wording import describe_arms
+from simulator.reporting.arm_wording import arm_name, describe_arms
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.key_labels import key_label
-from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import records
-from simulator.scenario.schema import BASELINE
+from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
+from simulator.reporting.wording import columns, records
 from simulator.studies.tipping import figures, tables
 from simulator.studies.tipping.findings import add_findings
-from simulator.studies.tipping.subjects import INTENSITIES
 from simulator.studies.tipping.view import View
 
 MEANINGS = {
@@ -45,36 +44,7 @@ def build_report(outcome: Outcome) -> Report:
     report = Report(f"Where does '{market.name}' tip?")
     add_findings(report, view)
     meaning = MEANINGS.get(view.event, WIN)
-    rows = records(view.rows("threshold"))
-    names, body = ["arm", *_headings(view)], [[row["arm"], *_cells(view, row)] for row in rows]
-    if any(shifts := [_shift(view, row) for row in rows]):
-        names.append("moved by")
-        body = [[*cells, shift] for cells, shift in zip(body, shifts, strict=True)]
-    note = f"{meaning} A threshold is where its chance is one half. {describe_arms(outcome)}"
-    report.tables.append(ReportTable("Thresholds", names, body, note))
-    if rows := records(view.rows("rules")):
-        names = ["applicants", "employers", "the chance", f"at {key_label(view.key)}", "instead"]
-        body = [
-            [row["applicant_rule"], row["employer_rule"], *_cells(view, row)[:2], view.instead(row)]
-            for row in rows
-        ]
-        under = "no policy" if rows[0]["arm"] == BASELINE else rows[0]["arm"]
-        note = f"Up to {view.value_text(view.ends[1])}. The first row has the scenario's own rules."
-        report.tables.insert(0, ReportTable(f"By pair of rules, with {under}", names, body, note))
-    if rows := records(view.rows("intensities")):
-        names = ["applicants' intensity", "employers' intensity", *_headings(view)]
-        body = [[*(f"{row[key]:g}" for key in INTENSITIES), *_cells(view, row)] for row in rows]
-        note = "With no policy. The first row has the scenario's own intensities."
-        report.tables.append(ReportTable("With other intensities", names, body, note))
-    if rows := records(view.rows("horizons")):
-        body = [
-            [row["arm"], wording.duration(market, row["rounds"]), *_cells(view, row)]
-            for row in sorted(rows, key=lambda row: outcome.options["arms"].index(row["arm"]))
-        ]
-        note = "The search was repeated at each horizon."
-        report.tables.append(
-            ReportTable("By horizon", ["arm", "after", *_headings(view)], body, note)
-        )
+    report.tables += _tables(view, meaning)
     if view.on_edge:
         report.tables.append(_edges(outcome.tables["edges"]))
     caption = (
@@ -98,40 +68,59 @@ def build_report(outcome: Outcome) -> Report:
     return report
 
 
-def _headings(view: View) -> list[str]:
-    also = [view.searched] if view.key != view.searched else []
-    return ["the chance", f"at {key_label(view.key)}", *also, "replicates"]
+def _tables(view: View, meaning: str) -> Iterator[ReportTable]:
+    market, arms = view.outcome.market, view.outcome.options["arms"]
 
+    def threshold(row: Any) -> str:
+        return "none" if pd.isna(row["threshold"]) else view.threshold_text(row)
 
-def _cells(view: View, row: Any) -> list[str]:
-    found = [view.threshold_text(row)]
-    if view.key != view.searched:
-        found.append(wording.cell(row["threshold"], row["low"], row["high"]))
-    if pd.isna(row["threshold"]):
-        found = ["none"] * len(found)
-    return [COURSES[row["crossing"]], *found, str(row["replicates"])]
+    def as_searched(row: Any) -> str:
+        return "none" if pd.isna(row["threshold"]) else wording.cell(*columns(row, "threshold"))
 
+    briefly: Columns = {
+        "the chance": lambda row: COURSES[row["crossing"]],
+        f"at {key_label(view.key)}": threshold,
+    }
+    in_full = briefly | {view.searched: as_searched} if view.key != view.searched else briefly
+    in_full = in_full | {"replicates": "replicates"}
 
-def _shift(view: View, row: Any) -> str:
-    return "" if pd.isna(row["shift"]) else view.shift_text(row)
+    if rows := records(view.rows("rules")):
+        shown: Columns = {"applicants": "applicant_rule", "employers": "employer_rule", **briefly}
+        title = f"By pair of rules, with {arm_name(rows[0]['arm'])}"
+        note = f"Up to {view.value_text(view.ends[1])}. The first row has the scenario's own rules."
+        yield ReportTable.of(title, rows, shown | {"instead": view.instead}, note)
+    shown = {"arm": "arm", **in_full}
+    if view.rows("threshold")["shift"].notna().any():
+        shown["moved by"] = lambda row: "" if pd.isna(row["shift"]) else view.shift_text(row)
+    note = f"{meaning} A threshold is where its chance is one half. {describe_arms(view.outcome)}"
+    yield ReportTable.of("Thresholds", view.rows("threshold"), shown, note)
+    if rows := records(view.rows("intensities")):
+        shown = {
+            "applicants' intensity": lambda row: f"{row['applicants.intensity']:g}",
+            "employers' intensity": lambda row: f"{row['employers.intensity']:g}",
+        }
+        note = "With no policy. The first row has the scenario's own intensities."
+        yield ReportTable.of("With other intensities", rows, shown | in_full, note)
+    if rows := records(view.rows("horizons")):
+        rows.sort(key=lambda row: arms.index(row["arm"]))
+        shown = {"arm": "arm", "after": lambda row: wording.duration(market, row["rounds"])}
+        note = "The search was repeated at each horizon."
+        yield ReportTable.of("By horizon", rows, shown | in_full, note)
 
 
 def _edges(edges: pd.DataFrame) -> ReportTable:
-    body = [
-        [
-            row["label"],
-            "" if pd.isna(row["about"]) else row["about"],
-            wording.cell(row["edge"], row["low"], row["high"], decimals=2),
-            "" if pd.isna(row["least"]) else f"{row['least']:.2f} to {row['most']:.2f}",
-            row["source"],
-        ]
-        for row in records(edges)
-    ]
+    shown: Columns = {
+        "data": "label",
+        "about": lambda row: "" if pd.isna(row["about"]) else row["about"],
+        "edge": lambda row: wording.cell(*columns(row, "edge"), decimals=2),
+        "single pairs": lambda r: (
+            "" if pd.isna(r["least"]) else f"{r['least']:.2f} to {r['most']:.2f}"
+        ),
+        "source": "source",
+    }
     note = (
         "The edges are our calculations from these sources. An edge is a mean over pairs of "
         "models, and one pair can be far above it. Those from win rates also depend on the "
         "fitted weight of wording in a score."
     )
-    return ReportTable(
-        "Own-text edges", ["data", "about", "edge", "single pairs", "source"], body, note
-    )
+    return ReportTable.of("Own-text edges", edges, shown, note)

@@ -115,7 +115,7 @@ def _rejection(scenario: Scenario, published: Document) -> Iterator[Row]:
     for name, models, key, role in cases:
         trial = list(table.indexes(models)), published["takes"], Streams(scenario.seed), PAIRS
         rejected = paired_experiments.rejected_everywhere(table, *trial, noise=published["noise"])
-        figures = published[key], INPUT_TOLERANCE, *map(float, wilson(rejected.sum(), PAIRS))
+        figures = published[key], INPUT_TOLERANCE, *wilson(rejected.sum(), PAIRS)
         yield ("rejection", f"rejected everywhere, {name}", role, *figures)
 
 
@@ -133,7 +133,7 @@ def _one_vendor(scenario: Scenario, published: Document) -> Iterator[Row]:
             HELD_OUT,
             target,
             np.nan,
-            *map(float, wilson(rejected.sum(), PAIRS)),
+            *wilson(rejected.sum(), PAIRS),
         )
 
 

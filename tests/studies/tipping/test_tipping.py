@@ -254,7 +254,7 @@ def test_bad_input_is_refused_before_anything_runs(tmp_path, monkeypatch, option
 
 @pytest.mark.slow
 def test_the_command_writes_the_promised_columns(tmp_path):
-    flags = ["--vary", "edge=0:1", "--no-intensities", "--policy", "baseline", "--set", "rounds=2"]
+    flags = ["--vary", "edge=0:1", "--policy", "baseline", "--set", "rounds=2"]
     done = hiresim("tipping", "lock-in", *SMALL_FLAGS, *flags, "--no-report", "--out", tmp_path)
     assert done.exit_code == 0 and not (tmp_path / "intensities.csv").exists()
     assert (tmp_path / "threshold.csv").read_text().startswith("arm,key,event,threshold,low,high,")
