@@ -13,7 +13,7 @@ from simulator.common.version import __version__ as __version__
 from simulator.studies import index as _index
 
 _from_stub, _, _names = _lazy_loader.attach_stub(__name__, __file__)
-__all__ = [*_names, *_index.built_in_studies()]  # Not `list`, which would hide the built-in.
+__all__ = [*_names, *_index.BUILT_IN]  # Not `list`, which would hide the built-in.
 
 
 def __getattr__(name: str) -> _Any:

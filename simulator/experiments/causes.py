@@ -9,7 +9,7 @@ import pandas as pd
 from simulator.common.arrays import Array
 from simulator.engine.execution import Run, Runner
 from simulator.experiments.concentration import concentrated_above
-from simulator.experiments.intervals import as_columns, mean_interval
+from simulator.experiments.intervals import as_columns, interval_names, mean_interval
 from simulator.experiments.summary import final_shares, final_values
 from simulator.experiments.verdicts import UNBIASED
 from simulator.market.metrics import LEADER
@@ -24,8 +24,7 @@ PARTS = {SHARED: "shared_taste", SELF: "self_preference"}  # Their columns.
 
 
 def cause_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    names = ["whole", "control", *PARTS.values()]
-    shares = [f"{name}{end}" for name in names for end in ("", "_low", "_high")]
+    shares = interval_names("whole", "control", *PARTS.values())
     table = pd.DataFrame(rows, columns=["arm", "cause", *shares])
     return table.astype(dict.fromkeys(shares, float) | {"cause": "str"})
 

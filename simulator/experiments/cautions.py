@@ -88,10 +88,9 @@ def idle_arms(finals: pd.DataFrame, by: Sequence[str] = ()) -> list[str]:
     """The arms that end exactly as the baseline does, wherever both had the same luck."""
     table = finals.set_index(["arm", *by, "replicate"]).select_dtypes("number").fillna(np.inf)
     table = table.drop(columns=["adopter_hire_quality", "adopter_gain"], errors="ignore")
-    arms = list(finals["arm"].unique()) if (finals["arm"] == BASELINE).any() else []
+    arms = list(finals["arm"].unique())
+    if BASELINE not in arms:
+        return []
+    arms.remove(BASELINE)
     pairs = {arm: table.loc[arm].align(table.loc[BASELINE], join="inner") for arm in arms}
-    return [
-        arm
-        for arm, pair in pairs.items()
-        if arm != BASELINE and np.allclose(pair[0], pair[1], 0, 1e-12)
-    ]
+    return [arm for arm, (own, base) in pairs.items() if np.allclose(own, base, rtol=0, atol=1e-12)]

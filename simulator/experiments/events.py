@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from simulator.common.errors import InputError, error_context, match_name
 from simulator.engine.execution import Run, Runner
@@ -67,8 +67,9 @@ def _lock_in(starts: dict[str, Scenario], control_is_open: Callable[[], bool]) -
     waiting = list(starts)
     winners: list[str] = []
     holders: list[str] = []
-    while len(holders) < 2 <= len(holders) + len(waiting):
-        now, waiting = waiting[: 2 - len(holders)], waiting[2 - len(holders) :]
+    while len(holders) < 2 and len(holders) + len(waiting) >= 2:
+        needed = 2 - len(holders)
+        now, waiting = waiting[:needed], waiting[needed:]
         ends = yield {model: starts[model] for model in now}
         winners += [ends[model] for model in now]
         holders += [model for model in now if ends[model] == model]
@@ -93,6 +94,9 @@ class Trial:
     keep: Keep
     control_is_open: Callable[[], bool]  # If so, this replicate's own control is not needed.
 
+    def run(self, market: Scenario, **labels: Any) -> Run:
+        return Run(labels, market, self.arm, self.keep, [self.replicate])
+
 
 def play_trials(runner: Runner, event: Event, trials: list[Trial], message: str) -> list[str]:
     """How each ends. They advance side by side, so that the workers stay busy."""
@@ -101,19 +105,12 @@ def play_trials(runner: Runner, event: Event, trials: list[Trial], message: str)
     endings = {}
     while wanted:
         runs = [
-            Run(
-                {"trial": at, "start": start},
-                market,
-                trials[at].arm,
-                trials[at].keep,
-                [trials[at].replicate],
-            )
+            trials[at].run(market, trial=at, start=start)
             for at, markets in wanted.items()
             for start, market in markets.items()
         ]
-        finals = final_shares(
-            runner.simulate(runs, message, only=["shares"])["shares"], ["trial", "start"]
-        )
+        shares = runner.simulate(runs, message, only=["shares"])["shares"]
+        finals = final_shares(shares, ["trial", "start"])
         won = winners_in(finals, ["trial", "start"]).droplevel("replicate").to_dict()
         for at, markets in list(wanted.items()):
             try:

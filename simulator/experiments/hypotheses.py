@@ -1,4 +1,4 @@
-"""Named hypotheses about the judges: the built-in ones, and a user's own."""
+"""Named worlds about the judges: the built-in ones, and a user's own."""
 
 from collections.abc import Collection, Iterable
 from functools import cache
@@ -25,8 +25,8 @@ from simulator.scenario.sources import (
 BY_HAND_AT_FIRST = 0.55
 
 
-class Hypothesis(Section):
-    """All that a manifest needs to repeat it, so that no file has to be read again."""
+class World(Section):
+    """A set of judges, with all that a manifest needs to repeat it without the user's files."""
 
     name: str
     meaning: str
@@ -42,15 +42,15 @@ class Hypothesis(Section):
     judges: dict[str, float] = Field(default_factory=dict)
 
 
-OWN_STYLE = Hypothesis(
+OWN_STYLE = World(
     name="own-style",
     title="Each judge favours its own style",
     status="a hypothesis",
     meaning="each judge favours only text that it or its vendor wrote (not seen in data so far)",
     dials={CROSS_MODEL: 0, STRENGTH: 1},
 )
-AS_GIVEN = Hypothesis(name="as-given", meaning="judges behave as the scenario says")
-NO_BIAS = Hypothesis(
+AS_GIVEN = World(name="as-given", meaning="judges behave as the scenario says")
+NO_BIAS = World(
     name="no-bias",
     title="No bias",
     status="the control",
@@ -83,16 +83,16 @@ BUILT_IN = [NO_BIAS.name, OWN_STYLE.name, *MEASURED, AS_GIVEN.name]
 
 
 @cache
-def built_in_world(name: str) -> Hypothesis:
+def built_in_world(name: str) -> World:
     if name in ON_ANY_EVIDENCE:
         return ON_ANY_EVIDENCE[name]
     world = _from_scenario(load_scenario(BUNDLED_FOLDER / f"{name}.toml"), name)
     return world.model_copy(update={**MEASURED[name], "dials": {CROSS_MODEL: 1.0}})
 
 
-def default_hypotheses(
+def default_worlds(
     scenario: Scenario, held: Collection[str], changed: Collection[str]
-) -> list[Hypothesis]:
+) -> list[World]:
     """A scenario that says how its judges behave is taken at its word."""
     dials = set(map(folded, DIALS))
     has_lifts = any(model.has_lifts() for model in scenario.models.values())
@@ -102,23 +102,23 @@ def default_hypotheses(
     return [AS_GIVEN]
 
 
-def read_hypotheses(sources: Iterable[Source]) -> tuple[list[Hypothesis], list[Path]]:
-    """The hypotheses that `--world` names, and the files that they came from."""
-    found: dict[str, Hypothesis] = {}
+def read_worlds(sources: Iterable[Source]) -> tuple[list[World], list[Path]]:
+    """The worlds that `--world` names, and the files that they came from."""
+    found: dict[str, World] = {}
     files: list[Path] = []
     for source in sources:
         with error_context(f"--world {source}" if isinstance(source, str | Path) else "world"):
-            hypothesis = _read(source, files)
-        if hypothesis in found.values():
+            world = _read(source, files)
+        if world in found.values():
             continue
-        name = hypothesis.name
+        name = world.name
         if name in found:
             name = f"{name}-{len(found) + 1}"
-        found[name] = hypothesis.model_copy(update={"name": name})
+        found[name] = world.model_copy(update={"name": name})
     return list(found.values()), files
 
 
-def _read(source: Source, files: list[Path]) -> Hypothesis:
+def _read(source: Source, files: list[Path]) -> World:
     if not isinstance(source, str | Path):
         scenario = load_scenario(source)
         return _from_scenario(scenario, scenario.name)
@@ -150,9 +150,9 @@ def _locate(source: str | Path) -> Path:
         raise InputError(f"this is no hypothesis, evidence file or scenario. {fix}") from None
 
 
-def _from_scenario(scenario: Scenario, name: str) -> Hypothesis:
+def _from_scenario(scenario: Scenario, name: str) -> World:
     ranges = {each.key: each.range for each in scenario.sources}
-    return Hypothesis(
+    return World(
         name=name,
         strength_range=ranges.get(STRENGTH),
         meaning=f"judges behave as in the scenario '{name}'",
@@ -167,7 +167,7 @@ def _from_scenario(scenario: Scenario, name: str) -> Hypothesis:
     )
 
 
-def _from_evidence(path: Path, name: str) -> Hypothesis:
+def _from_evidence(path: Path, name: str) -> World:
     evidence = read_evidence(path)
     writers = [model for model, known in evidence.models.items() if known.writes]
     judges = [model for model, known in evidence.models.items() if known.judges]
@@ -175,7 +175,7 @@ def _from_evidence(path: Path, name: str) -> Hypothesis:
         raise InputError("a market needs a model that writes and one that judges. Add them.")
     by_hand = {HUMAN: BY_HAND_AT_FIRST} if evidence.human else {}
     data = evidence.model_dump(mode="json")
-    return Hypothesis(
+    return World(
         name=name,
         meaning=f"judges behave as in the evidence '{name}'",
         evidence={"source": path.name, "data": data},

@@ -25,11 +25,11 @@ def impact_ratio(selected: Array, considered: Array) -> tuple[Array, Array, Arra
     with np.errstate(invalid="ignore", divide="ignore"):
         rate = selected / considered
         absent = np.isnan(rate)
-        ends = (np.where(absent, np.inf, rate).argmin(-1), np.where(absent, -1, rate).argmax(-1))
-        (a, n), (b, m) = (
-            [np.take_along_axis(x, end[..., None], -1)[..., 0] for x in (selected, considered)]
-            for end in ends
-        )
+        lowest = np.where(absent, np.inf, rate).argmin(axis=-1, keepdims=True)
+        highest = np.where(absent, -1, rate).argmax(axis=-1, keepdims=True)
+        # The lowest group has a selected of n, and the highest b of m.
+        a, n = (np.take_along_axis(x, lowest, -1)[..., 0] for x in (selected, considered))
+        b, m = (np.take_along_axis(x, highest, -1)[..., 0] for x in (selected, considered))
         # One division, so that exactly four fifths is not rounded to just below the line.
         groups = (~absent).sum(-1)
         ratio = np.where(groups > 1, (a * m) / (b * n), np.nan)
@@ -46,18 +46,17 @@ def flagged_by_chance(considered: Array, rate: Array | float, rng: np.random.Gen
     return np.asarray(impact_ratio(selected, considered)[0] < FOUR_FIFTHS)
 
 
-def _rates(rounds: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+def group_rates(rounds: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     counts = rounds.groupby([*by, "replicate", "group"], sort=False).sum(numeric_only=True)
-    return pd.DataFrame(
-        {name: counts[a] / counts[b] for name, (a, b) in RATES.items()}
-    ).reset_index()
+    rates = {name: counts[part] / counts[whole] for name, (part, whole) in RATES.items()}
+    return pd.DataFrame(rates).reset_index()
 
 
 def lowest_impact_ratio(rounds: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     """For each replicate. The two groups are picked on all replicates together, since picking
     in each would find a disparity in pure noise."""
     parts = []
-    for _, rates in _rates(rounds, by).groupby(list(by), sort=False):
+    for _, rates in group_rates(rounds, by).groupby(list(by), sort=False):
         wide = rates.pivot(index=[*by, "replicate"], columns="group", values="callback_rate")
         top = wide[wide.mean().idxmax()]
         ratio = wide[wide.mean().idxmin()] / top.where(top > 0)
@@ -71,7 +70,7 @@ def by_group(rounds: pd.DataFrame) -> pd.DataFrame:
     The ratios' intervals allow for the reference having been picked as the highest.
     """
     parts, groups = [], rounds["group"].nunique()
-    for arm, rates in _rates(rounds, ["arm"]).groupby("arm", sort=False):
+    for arm, rates in group_rates(rounds, ["arm"]).groupby("arm", sort=False):
         reference = rates.groupby("group", sort=False)["callback_rate"].mean().idxmax()
         long = rates.melt(["arm", "replicate", "group"], var_name="measure")
         parts.append(means_by(long, ["arm", "group", "measure"], "value", 0, 1))

@@ -40,7 +40,11 @@ def for_search(scenario: Scenario) -> Scenario:
 def first_look(scenario: Scenario) -> range:
     """The replicates after which a certain answer stands. A stated number is played in full."""
     is_stated = "replicates" in scenario.model_fields_set
-    return range(scenario.replicates)[: None if is_stated else FIRST_LOOK]
+    return first_few(scenario, scenario.replicates if is_stated else FIRST_LOOK)
+
+
+def first_few(scenario: Scenario, most: int) -> range:
+    return range(min(scenario.replicates, most))
 
 
 def with_rounds(scenario: Scenario, rounds: int) -> Scenario:

@@ -32,13 +32,9 @@ def unknowns(
         if not scenario.behaviours and len(rules := rules_for(getattr(scenario, side))) > 1:
             known[key] = replace(known[key], choices=rules, plausible=(0, 1))
     if not vary:
-        frozen = [s for s in SIDES if not getattr(scenario, s).revision_rate]
-        # Fitted behaviours are drawn by the market itself.
-        idle = tuple(
-            f"{side}.{key}"
-            for side in (SIDES if scenario.behaviours else frozen)
-            for key in LEARNING
-        )
+        # A frozen side does not learn, and fitted behaviours are drawn by the market itself.
+        sides = [s for s in SIDES if scenario.behaviours or not getattr(scenario, s).revision_rate]
+        idle = tuple(f"{side}.{key}" for side in sides for key in LEARNING)
         fixed, table = set(map(folded, held)), scenario.model_table()
         if not set(table.indexes(models_in_use(scenario, arms)[1])) & set(table.unmeasured):
             fixed.add(folded("evidence.unmeasured_taste"))
@@ -63,9 +59,9 @@ def unknowns(
 def plausible_draws(
     scenario: Scenario, factors: list[Parameter], markets: int, stream: Sequence[int] = ()
 ) -> Array:
-    """[market, factor], and last the luck: uniform, and correlated where the evidence says so.
+    """[market, factor]: uniform draws, correlated where the evidence says so.
 
-    Each `stream` gives an independent sample.
+    A last column picks each market's random numbers. Each `stream` is an independent sample.
     """
     seed = np.random.SeedSequence(scenario.seed, spawn_key=stream)
     draws = np.random.default_rng(seed).random((markets, len(factors) + 1))

@@ -48,9 +48,8 @@ def settledness(
 ) -> pd.DataFrame:
     """`by`, rounds, settled: one answer per group."""
     rounds = trends.groupby(list(by), sort=False, dropna=False)["rounds"].max()
-    return pd.concat(
-        [rounds, all_settled(settling(trends, by, separately), by)], axis=1
-    ).reset_index()
+    settled = all_settled(settling(trends, by, separately), by)
+    return pd.concat([rounds, settled], axis=1).reset_index()
 
 
 def all_settled(table: pd.DataFrame, by: Sequence[str]) -> "pd.Series[bool]":

@@ -10,7 +10,7 @@ from typing import Any
 from simulator.common.english import listing
 from simulator.common.errors import InputError, error_context, find_name
 from simulator.common.sections import texts_in
-from simulator.experiments.hypotheses import Hypothesis, model_settings
+from simulator.experiments.hypotheses import World, model_settings
 from simulator.files.documents import Document
 from simulator.scenario.evidence.lifts import UNCHANGED
 from simulator.scenario.evidence.schema import HUMAN
@@ -30,40 +30,40 @@ def sets_an_offer(key: str) -> bool:
     return folded(key)[:2] in OFFERS
 
 
-def with_set_keys(hypothesis: Hypothesis, overrides: Mapping[str, Any]) -> Hypothesis:
+def with_set_keys(world: World, overrides: Mapping[str, Any]) -> World:
     """With those of the user's keys that only make sense once the world's models are in place."""
     keys = {
         key: value
         for key, value in overrides.items()
         if sets_an_offer(key) or folded(key) == folded(CROSS_MODEL)
     }
-    return hypothesis.model_copy(update={"keys": hypothesis.keys | keys})
+    return world.model_copy(update={"keys": world.keys | keys})
 
 
 def under(
-    hypothesis: Hypothesis, scenario: Scenario, set_keys: Collection[str] = ()
+    world: World, scenario: Scenario, set_keys: Collection[str] = ()
 ) -> tuple[Scenario, dict[str, str]]:
     """The scenario's market and policies with these judges, and which models were replaced."""
-    with error_context(f"--world {hypothesis.name}"):
-        _refuse_contradictions(hypothesis, set_keys)
+    with error_context(f"--world {world.name}"):
+        _refuse_contradictions(world, set_keys)
         document: Document = to_document(scenario) | {"worlds": []}
         replaced: dict[str, str] = {}
-        if hypothesis.evidence:
-            document, replaced = _with_other_evidence(hypothesis, hypothesis.evidence, scenario)
-        if hypothesis.evidence or hypothesis.dials:
-            document = _with_strength(document, hypothesis, scenario)
-        dials = {key: value for key, value in hypothesis.dials.items() if key != STRENGTH}
-        market = load_scenario(document, dials | hypothesis.keys)
-        if hypothesis.evidence:
+        if world.evidence:
+            document, replaced = _with_other_evidence(world, world.evidence, scenario)
+        if world.evidence or world.dials:
+            document = _with_strength(document, world, scenario)
+        dials = {key: value for key, value in world.dials.items() if key != STRENGTH}
+        market = load_scenario(document, dials | world.keys)
+        if world.evidence:
             _refuse_lost_keys(market, scenario, set_keys)
         market._origin = scenario._origin
         return market, replaced
 
 
-def check_varied(hypothesis: Hypothesis, keys: Collection[str]) -> None:
+def check_varied(world: World, keys: Collection[str]) -> None:
     """A varied value is played as it is, so it must not make this world into another."""
-    with error_context(f"--world {hypothesis.name}"):
-        if folded(STRENGTH) in map(folded, keys) and _own_strength(hypothesis) not in (0, 1):
+    with error_context(f"--world {world.name}"):
+        if folded(STRENGTH) in map(folded, keys) and _own_strength(world) not in (0, 1):
             raise InputError(f"this world has a strength of its own, which you vary. {WAY_OUT}")
 
 
@@ -80,9 +80,9 @@ def notes_on(market: Scenario, scenario: Scenario) -> Iterator[str]:
         yield f"The world's lifts replace those that the scenario sets for {listing(retyped)}."
 
 
-def _refuse_contradictions(hypothesis: Hypothesis, keys: Collection[str]) -> None:
-    decided = [key for key in hypothesis.dials if key != STRENGTH]
-    if hypothesis.evidence:
+def _refuse_contradictions(world: World, keys: Collection[str]) -> None:
+    decided = [key for key in world.dials if key != STRENGTH]
+    if world.evidence:
         decided.append("evidence.source")
     if decided:
         decided.append("evidence.control")
@@ -95,15 +95,16 @@ def _refuse_lost_keys(market: Scenario, scenario: Scenario, set_keys: Collection
     """A key that was set for one model must reach that very model."""
     in_use = list(texts_in(market.model_dump(include=set(NAMING_MODELS))))
     for key in set_keys:
-        section, name, *_ = [*key_path(key), ""]
-        if section != "models" or not name:
+        path = key_path(key)
+        if path[0] != "models" or len(path) < 2:
             continue
+        name = path[1]
         if not find_name(name, in_use):
             raise InputError(
                 f"{key}: this world does not use {name}. Name only the worlds that do, with "
                 "--world, or leave the key out."
             )
-        if find_name(name, _lost_lifts(market, scenario)) and LIFT_KEYS & set(key_path(key)):
+        if find_name(name, _lost_lifts(market, scenario)) and LIFT_KEYS & set(path):
             raise InputError(f"{key}: this world decides the lifts of {name}. {WAY_OUT}")
 
 
@@ -115,31 +116,31 @@ def _lost_lifts(market: Scenario, scenario: Scenario) -> list[str]:
     ]
 
 
-def _own_strength(hypothesis: Hypothesis) -> float:
-    of_evidence: float = (hypothesis.evidence or {}).get("strength", 1.0)
-    return hypothesis.dials.get(STRENGTH, of_evidence)
+def _own_strength(world: World) -> float:
+    of_evidence: float = (world.evidence or {}).get("strength", 1.0)
+    return world.dials.get(STRENGTH, of_evidence)
 
 
-def _with_strength(document: Document, hypothesis: Hypothesis, scenario: Scenario) -> Document:
+def _with_strength(document: Document, world: World, scenario: Scenario) -> Document:
     """The user's strength multiplies the world's own. Otherwise it stays open to be drawn."""
     evidence = {k: v for k, v in document["evidence"].items() if k not in ("strength", "control")}
     sources = [s for s in document.get("sources", ()) if s["key"] not in (CROSS_MODEL, STRENGTH)]
-    own, factor = _own_strength(hypothesis), stated_strength(scenario)
+    own, factor = _own_strength(world), stated_strength(scenario)
     if factor is not None or own != 1:
         evidence["strength"] = own * (1 if factor is None else factor)
-    if factor is None and hypothesis.strength_range:
-        about = {"status": "assumed", "source": f"The world {hypothesis.name}"}
-        sources.append({"key": STRENGTH, "value": own, "range": hypothesis.strength_range, **about})
+    if factor is None and world.strength_range:
+        about = {"status": "assumed", "source": f"The world {world.name}"}
+        sources.append({"key": STRENGTH, "value": own, "range": world.strength_range, **about})
     return document | {"evidence": evidence, "sources": sources, "question": ""}
 
 
 def _with_other_evidence(
-    hypothesis: Hypothesis, evidence: Document, scenario: Scenario
+    world: World, evidence: Document, scenario: Scenario
 ) -> tuple[Document, dict[str, str]]:
     """Where the models on offer are unknown to it, the world brings its own."""
     document, measured = to_document(scenario), set(evidence["data"]["models"])
     users_own = scenario.models.keys() - scenario.evidence.data.models.keys()
-    known = {*measured, *hypothesis.models, *users_own}
+    known = {*measured, *world.models, *users_own}
     if evidence["data"]["human"]:
         known.add(HUMAN)
     elif without := [name for name, group in scenario.groups.items() if group.access < 1]:
@@ -153,11 +154,11 @@ def _with_other_evidence(
     if not known >= {*writers, *judges}:
         named = {*texts_in(market), *writers, *judges}
         # A model that only wrote may be named as a critic, so it needs a judge in its place too.
-        as_judge = _stand_ins([*_by_share(judges), *_by_share(writers)], hypothesis.judges, named)
-        as_writer = _stand_ins(_by_share(writers), hypothesis.writers, named)
+        as_judge = _stand_ins([*_by_share(judges), *_by_share(writers)], world.judges, named)
+        as_writer = _stand_ins(_by_share(writers), world.writers, named)
         replaced = as_writer | {old: new for old, new in as_judge.items() if old in judges}
         market = _renamed(market, as_judge, as_judge | as_writer)
-        writers, judges = hypothesis.writers, hypothesis.judges
+        writers, judges = world.writers, world.judges
     market["applicants"]["writers"], market["employers"]["judges"] = writers, judges
 
     stated = scenario.evidence.model_dump(exclude_unset=True, exclude_none=True, exclude=WORLDS_OWN)
@@ -169,7 +170,7 @@ def _with_other_evidence(
     }
     changes = {
         "evidence": evidence | stated,
-        "models": _models(hypothesis, scenario, set(texts_in(market)), replaced),
+        "models": _models(world, scenario, set(texts_in(market)), replaced),
         "occupations": occupations,
         "worlds": [],
     }
@@ -177,12 +178,12 @@ def _with_other_evidence(
 
 
 def _models(
-    hypothesis: Hypothesis, scenario: Scenario, in_use: set[str], replaced: Mapping[str, str]
+    world: World, scenario: Scenario, in_use: set[str], replaced: Mapping[str, str]
 ) -> Document:
     """The [models] table. A stand-in takes over a model's keys, but keeps its own lifts."""
-    measured = (hypothesis.evidence or {})["data"]["models"]
+    measured = (world.evidence or {})["data"]["models"]
     table, stated = scenario.model_table(), model_settings(scenario)
-    models = {name: keys for name, keys in hypothesis.models.items() if name in in_use}
+    models = {name: keys for name, keys in world.models.items() if name in in_use}
     for name in table.names[1:]:
         keys, player = stated.get(name, {}), replaced.get(name, name)
         if name in in_use and name not in measured:  # Such as a small judge that a policy names.

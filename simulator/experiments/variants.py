@@ -98,9 +98,8 @@ def _with_edge(scenario: Scenario, edge: Any) -> Scenario:
         for judge, row in zip(table.names, lifts.tolist(), strict=True)
         if judge != HUMAN
     }
-    return load_scenario(
-        scenario, {**changes, "evidence.strength": 1.0}
-    )  # They are scaled already.
+    # These lifts include the strength, which must not scale them again.
+    return load_scenario(scenario, {**changes, "evidence.strength": 1.0})
 
 
 def _room_made(scenario: Scenario, values: Mapping[str, Any]) -> dict[str, float]:
@@ -129,7 +128,9 @@ def _room_made(scenario: Scenario, values: Mapping[str, Any]) -> dict[str, float
 def arms_for(scenario: Scenario, keys: Iterable[str], wanted: Iterable[str] | None) -> list[str]:
     """The arms to run. Where a policy's key is varied, that policy is the default."""
     paths = [key_path(key) for key in keys]
-    changed = [scenario.arm_name(path[1]) for path in paths if path[0] == "policies" and path[1:]]
+    changed = [
+        scenario.arm_name(path[1]) for path in paths if path[0] == "policies" and len(path) > 1
+    ]
     own = [name for name in changed if not scenario.policies[name].every_arm]
     arms = choose_arms(scenario, (own or None) if wanted is None else wanted)
     for name in changed:

@@ -29,7 +29,7 @@ HEAD_START = 0.8
 STARTS = ["start", "part"]  # The labels that tell an arm's verdict runs apart.
 CONCENTRATED = "concentrated"
 ALSO_WITHOUT_BIAS = "concentrated without bias too"
-# The two dials do nothing in the control. Fixing them lets markets that differ in them share it.
+# Strength and cross_model do nothing in a control. Fixed, they let more markets share one control.
 UNBIASED = {
     "evidence.control": True,
     "evidence.strength": 0.0,
@@ -94,9 +94,8 @@ def start_table(tables: Tables, by: list[str], level: float = 0.95) -> pd.DataFr
         ]
     table = reduce(lambda left, right: left.merge(right, how="left"), estimates)
     limit = table.groupby(keys)["model"].transform("size").map(majority_among)
-    table["holds"] = (table["share_low"] > limit) & (
-        table["share_low"] > table["control_share_high"]
-    )
+    least = table["share_low"]
+    table["holds"] = (least > limit) & (least > table["control_share_high"])
     for part, prefix in (("start", ""), ("control", "control_")):
         ends = finals[finals["part"] == part]
         screener = _estimate(ends, keys, "top_screener_share", f"{prefix}screener", level)
@@ -150,10 +149,8 @@ def _decide(starts: pd.DataFrame, limit: float) -> tuple[str, str]:
     held = starts[starts["holds"]]
     own = list(held.loc[held["start"] == held["model"], "model"])
     if locks_in(own, list(held.loc[held["control_share_low"] > limit, "model"])):
-        return (
-            "lock-in",
-            f"{listing(own, most=6)} each hold their own start: history picks the winner.",
-        )
+        holders = listing(own, most=6)
+        return "lock-in", f"{holders} each hold their own start: history picks the winner."
     if (starts["control_leader_low"] > limit).any():
         return "inconclusive", (
             "The control with no bias ends concentrated too, so the bias may not be the cause."
@@ -171,4 +168,4 @@ def _decide(starts: pd.DataFrame, limit: float) -> tuple[str, str]:
             f"majority from the start on {unheld}."
         )
     holders = f"Only {own[0]} holds" if own else "No model holds"
-    return "inconclusive", (f"{holders} its own start, but the leader may have a majority.")
+    return "inconclusive", f"{holders} its own start, but the leader may have a majority."

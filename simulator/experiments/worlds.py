@@ -9,7 +9,7 @@ import numpy as np
 
 from simulator.common.errors import error_context
 from simulator.experiments.designs import Point
-from simulator.experiments.hypotheses import Hypothesis
+from simulator.experiments.hypotheses import World
 from simulator.experiments.sampling import drawn_point, plausible_draws, unknowns
 from simulator.experiments.vary import Varied
 from simulator.scenario.behaviours import RULES
@@ -22,12 +22,13 @@ from simulator.scenario.schema import Scenario
 from simulator.scenario.sources import DIALS, STRENGTH
 
 POLISH = "polish_share"
-RULE = "employers.rule"
-LUCKS = 100_000_000  # A world's replicate numbers start at one of this many places.
+LUCKS = 100_000_000  # A market's replicate numbers start at one of this many places.
 
 
 @dataclass(frozen=True)
-class World:
+class DrawnMarket:
+    """A hypothesis, a rule for each side, and a draw of everything else that is uncertain."""
+
     hypothesis: str
     draw: int
     point: Point
@@ -35,9 +36,9 @@ class World:
 
 @dataclass(frozen=True)
 class Sampler:
-    """Draws the worlds of one hypothesis. The pairs of rules take turns."""
+    """Draws the markets of one hypothesis. The pairs of rules take turns."""
 
-    hypothesis: Hypothesis
+    hypothesis: World
     market: Scenario  # Already under the hypothesis.
     arms: list[str]
     rules: Sequence[dict[str, str]]
@@ -46,24 +47,24 @@ class Sampler:
     polish: tuple[float, float]
     replicates: int
 
-    def worlds(self, block: int, count: int) -> list[World]:
+    def markets(self, block: int, count: int) -> list[DrawnMarket]:
         """Blocks are independent of one another, and of the other hypotheses' blocks."""
-        markets = [load_scenario(self.market, pair) for pair in self.rules]
-        factors = [self._factors(market) for market in markets]
+        by_rules = [load_scenario(self.market, pair) for pair in self.rules]
+        factors = [self._factors(market) for market in by_rules]
         stream = (crc32(self.hypothesis.name.encode()), block)
-        polish, worlds = Parameter(POLISH, 0.0, "assumed", "", self.polish), []
-        for at, row in enumerate(
-            plausible_draws(self.market, [*factors[0], polish], count, stream)
-        ):
-            market, drawn = markets[turn := (block * count + at) % len(markets)], factors[turn]
-            share = value_at(polish, row[-2])
+        polish, markets = Parameter(POLISH, 0.0, "assumed", "", self.polish), []
+        rows = plausible_draws(self.market, [*factors[0], polish], count, stream)
+        for draw, row in enumerate(rows, start=block * count):
+            turn = draw % len(by_rules)
+            market, drawn = by_rules[turn], factors[turn]
+            share, luck = value_at(polish, row[-2]), int(row[-1] * LUCKS)
             with error_context(f"under {self.hypothesis.name}"):
-                point = drawn_point(market, drawn, row, int(row[-1] * LUCKS), self.replicates)
+                point = drawn_point(market, drawn, row, luck, self.replicates)
                 scenario = with_polish(point.scenario, share, self.arms)
             values = {**self.rules[turn], **point.values, POLISH: share}
             point = replace(point, scenario=scenario, values=values)
-            worlds.append(World(self.hypothesis.name, block * count + at, point))
-        return worlds
+            markets.append(DrawnMarket(self.hypothesis.name, draw, point))
+        return markets
 
     def _factors(self, market: Scenario) -> list[Parameter]:
         factors = unknowns(market, self.arms, self.vary, [*self.held, *DIALS, *RULES])

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from simulator.common.errors import InputError, error_context
-from simulator.experiments.hypotheses import BUILT_IN, read_hypotheses
+from simulator.experiments.hypotheses import BUILT_IN, read_worlds
 from simulator.experiments.translation import stated_strength
 from simulator.explorer.controls import Control, as_texts, of_field
 from simulator.scenario.draws import drawn_keys
@@ -101,7 +101,7 @@ def _key_controls(scenario: Scenario) -> Iterator[Control]:
 
 @cache
 def _built_in_worlds() -> Mapping[str, str]:
-    return {w.name: f"{w.name}: {w.title}" for w in read_hypotheses(BUILT_IN)[0] if w.title}
+    return {w.name: f"{w.name}: {w.title}" for w in read_worlds(BUILT_IN)[0] if w.title}
 
 
 def _shaping_controls(base: Scenario) -> Iterator[Control]:

@@ -45,14 +45,10 @@ def lift_map(table: pd.DataFrame, footnote: str, about_margins: str = "") -> Any
         text = f"{value}{margin}\n{row.status}"
         if is_tight:
             text = f"{value}{'*' if row.status == 'assumed' else ''}{margin}"
-        axis.text(
-            *divmod(position, len(writers))[::-1],
-            text,
-            ha="center",
-            va="center",
-            fontsize=7.5 if len(writers) < 7 else 6.5,
-            color="white" if abs(row.lift) > 0.55 * limit else style.INK,
-        )
+        y, x = divmod(position, len(writers))
+        ink = "white" if abs(row.lift) > 0.55 * limit else style.INK
+        size = 7.5 if len(writers) < 7 else 6.5
+        axis.text(x, y, text, ha="center", va="center", fontsize=size, color=ink)
     slant: dict[str, Any] = {}
     if is_crowded:
         slant = {"rotation": 30 if is_labelled else 90, "ha": "right" if is_labelled else "center"}

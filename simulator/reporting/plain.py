@@ -16,12 +16,14 @@ MOST_ROWS = 200
 def plain_report(title: str, outcome: Outcome) -> Report:
     """Its tables with their intervals. A summary's rows on the leading model come first."""
     report, tables = Report(title or outcome.command), list(outcome.tables.items())
-    for name, table in tables[:1]:
-        if "metric" in table and table["metric"].nunique() > 1 and LEADER in set(table["metric"]):
-            rows = table[table["metric"] == LEADER]
-            report.tables.append(with_intervals(capitalised(metric_named(LEADER).label), rows))
-            break
-        report.tables.append(with_intervals(capitalised(name), tables.pop(0)[1]))
+    if tables:
+        name, table = tables[0]
+        metrics = set(table.get("metric", ()))
+        if len(metrics) > 1 and LEADER in metrics:
+            name, table = metric_named(LEADER).label, table[table["metric"] == LEADER]
+        else:
+            del tables[0]
+        report.tables.append(with_intervals(capitalised(name), table))
     for name, table in tables:
         if len(table) <= MOST_ROWS:
             report.tables.append(replace(with_intervals(capitalised(name), table), is_open=False))

@@ -113,7 +113,9 @@ def _from_format_2(manifest: Document) -> Document:
     if command == "tipping":
         options["rules"] = False
     if command in ("decide", "sensitivity"):
-        rules = ["applicants.rule", *["employers.rule"] * (command == "sensitivity")]
+        rules = (
+            ["applicants.rule"] if command == "decide" else ["applicants.rule", "employers.rule"]
+        )
         options["held"] = [*options.get("held", ()), *rules, "applicants.job_fit"]
     return manifest
 

@@ -118,11 +118,8 @@ class Study(BaseModel):
 
     def _results(self, tables: Tables) -> Results:
         command = next(name for name, study in STUDIES.items() if study is type(self))
-        scenario, options, versions = (
-            self._scenario(),
-            self._options(),
-            package_versions(self.packages),
-        )
+        scenario, options = self._scenario(), self._options()
+        versions = package_versions(self.packages)
         results = Results(command, scenario, options, tables, self.files, self.notes, versions)
         read = [*self.inputs, *(scenario.files if scenario else ())]
         results._inputs = [Path(path).expanduser().absolute() for path in read]

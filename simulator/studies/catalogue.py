@@ -8,7 +8,7 @@ from simulator.common.errors import match_name
 from simulator.scenario.evidence.schema import BUNDLED, HUMAN, Value, bundled_evidence
 from simulator.scenario.keys import Overrides
 from simulator.scenario.loading import Source, load_scenario
-from simulator.scenario.registry import POLICIES
+from simulator.scenario.registry import POLICIES, first_line
 from simulator.scenario.sources import BUNDLED_FOLDER, bundled_names
 from simulator.scenario.writing import to_toml
 
@@ -30,10 +30,7 @@ def _scenarios() -> list[dict[str, object]]:
 
 
 def _policies() -> list[dict[str, object]]:
-    return [
-        {"kind": kind, "does": (policy.__doc__ or "").strip().split("\n")[0]}
-        for kind, policy in POLICIES.items()
-    ]
+    return [{"kind": kind, "does": first_line(policy)} for kind, policy in POLICIES.items()]
 
 
 def _models() -> list[dict[str, object]]:

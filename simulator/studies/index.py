@@ -1,43 +1,37 @@
-"""The commands that exist. The built-in ones are found unimported, so that `--help` is quick."""
+"""The commands that exist. The built-in ones are listed here, so that `--help` imports none."""
 
-import ast
-from functools import cache
 from importlib import import_module
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from simulator.scenario.registry import STUDIES, first_line, users_own
 
-PACKAGE = Path(__file__).parents[1]
+BUILT_IN = {  # Each one's package, and the first line of its docstring.
+    "compare": ("simulator.studies.compare", "What does each policy change?"),
+    "run": ("simulator.studies.compare", "Where does this market go?"),
+    "decide": ("simulator.studies.decide", "What is the cheapest policy that meets my targets?"),
+    "fit": ("simulator.studies.fit", "Which behaviours fit the shares that I observed?"),
+    "lockin": ("simulator.studies.lockin", "Lock-in, dominance or neither?"),
+    "panels": ("simulator.studies.panels", "Which panel of judges is best?"),
+    "sensitivity": ("simulator.studies.sensitivity", "Which unknown decides it?"),
+    "sweep": ("simulator.studies.sweep", "Where does the outcome change?"),
+    "tipping": ("simulator.studies.tipping", "How much does it take to tip the market?"),
+    "validate": ("simulator.studies.validate", "Does the model reproduce what was published?"),
+    "audit": ("simulator.judges.audit", "Is this judge biased, and could I tell?"),
+    "calibrate": ("simulator.judges.calibrate", "What do my own judges' logs say?"),
+    "measure": ("simulator.judges.measure", "Do today's models favour their own résumés?"),
+}
 
 
-class Entry(NamedTuple):
-    module: str
-    question: str
-
-
-@cache
-def built_in_studies() -> dict[str, Entry]:
-    """Each class with a `@register("name")` at the top level of `studies` or `judges`."""
-    found = {}
-    for pattern in ("studies/*.py", "studies/*/__init__.py", "judges/*/__init__.py"):
-        for path in sorted(PACKAGE.glob(pattern)):
-            parts = path.relative_to(PACKAGE.parent).with_suffix("").parts
-            module = ".".join(parts).removesuffix(".__init__")
-            for node in ast.parse(path.read_bytes()).body:
-                match node:
-                    case ast.ClassDef(decorator_list=[ast.Call(args=[ast.Constant(str(name))])]):
-                        found[name] = Entry(module, (ast.get_docstring(node) or "").split("\n")[0])
-    return found
-
-
-def all_studies() -> dict[str, Entry]:
-    own = {name: Entry(s.__module__, first_line(s)) for name, s in users_own(STUDIES).items()}
-    return built_in_studies() | own
+def all_studies() -> dict[str, tuple[str, str]]:
+    own = {
+        name: (study.__module__, first_line(study)) for name, study in users_own(STUDIES).items()
+    }
+    return BUILT_IN | own
 
 
 def study_named(name: str) -> Any:
     """Its class, or None."""
-    if name in built_in_studies():
-        import_module(built_in_studies()[name].module)
+    if name in BUILT_IN:
+        module, _ = BUILT_IN[name]
+        import_module(module)
     return STUDIES.get(name)

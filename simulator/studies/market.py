@@ -17,7 +17,7 @@ from simulator.engine.execution import Progress, Run, Runner, check_size
 from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.cautions import cautions, idle_arms
 from simulator.experiments.designs import grid, outcomes_at, with_values
-from simulator.experiments.hypotheses import Hypothesis, read_hypotheses
+from simulator.experiments.hypotheses import World, read_worlds
 from simulator.experiments.playing import for_search
 from simulator.experiments.sampling import stated_keys
 from simulator.experiments.translation import (
@@ -60,7 +60,7 @@ class MarketStudy(Study):
         "or your own calibration or scenario. Default: as the scenario says.",
         "NAME",
     )
-    hypotheses: list[Hypothesis] = recorded([])  # The worlds, so that no file is needed again.
+    hypotheses: list[World] = recorded([])  # The worlds, so that no file is needed again.
     behaviours: str | Path | None = shared(
         None, "Each replicate draws its rules of learning: plausible, or a folder from fit.", "NAME"
     )
@@ -73,9 +73,7 @@ class MarketStudy(Study):
     replicates: int | None = shared(None, "Independent markets for each arm.", "N", ge=1)
     scheduler: str | None = shared(None, "Run on the Dask cluster at this address.", "ADDRESS")
 
-    _in_worlds: dict[str, "MarketStudy"] = PrivateAttr(
-        {}
-    )  # The same study in each world, if there are several.
+    _in_worlds: dict[str, "MarketStudy"] = PrivateAttr({})  # Empty unless there are several.
     _is_one_of_several: bool = False
 
     @cached_property
@@ -86,20 +84,20 @@ class MarketStudy(Study):
         changes = self.overrides | stated
         if self.world:
             changes["worlds"] = []
-        if any(world.evidence for world in self._given_worlds):  # Offers go on top of each world.
+        if any(world.evidence for world in self._given_worlds):  # Shares are set in each world.
             changes = {key: value for key, value in changes.items() if not sets_an_offer(key)}
         market = load_scenario(self.scenario, changes)
         if self.uncertain:
-            listed = list(dict.fromkeys([*market.uncertain, *self.uncertain]))
-            market = load_scenario(market, {"uncertain": listed})
+            uncertain = list(dict.fromkeys([*market.uncertain, *self.uncertain]))
+            market = load_scenario(market, {"uncertain": uncertain})
         if market.behaviours and "replicates" not in market.model_fields_set:
             market = load_scenario(market, {"replicates": DRAWN_MARKETS})
         return for_search(market) if market.draws_keys else market
 
     @cached_property
-    def _given_worlds(self) -> list[Hypothesis]:
+    def _given_worlds(self) -> list[World]:
         """From `--world`, or else from a manifest."""
-        named, self.inputs = read_hypotheses(self.world)
+        named, self.inputs = read_worlds(self.world)
         return named or self.hypotheses
 
     @property
@@ -135,19 +133,18 @@ class MarketStudy(Study):
     @classmethod
     def build_worlds_report(cls, results: Outcome, worlds: dict[str, Outcome]) -> Report:
         """For several worlds: by default, each one's report side by side."""
-        return side_by_side(
-            results, {name: cls.build_report(each) for name, each in worlds.items()}
-        )
+        reports = {name: cls.build_report(each) for name, each in worlds.items()}
+        return side_by_side(results, reports)
 
-    def named_worlds(self) -> list[Hypothesis]:
+    def named_worlds(self) -> list[World]:
         """From `--world`, or else from a manifest, or else from the scenario."""
         if not (named := self._given_worlds):
-            named, self.inputs = read_hypotheses(self.market.worlds)
+            named, self.inputs = read_worlds(self.market.worlds)
         for world in named:
             check_varied(world, self.varied_keys())
         return [with_set_keys(world, self.overrides) for world in named]
 
-    def note_strength(self, worlds: list[Hypothesis]) -> None:
+    def note_strength(self, worlds: list[World]) -> None:
         factor = stated_strength(self.market)
         if factor not in (None, 1) and any(world.evidence or world.dials for world in worlds):
             self.notes.append(f"Each world's lifts are played at {factor:g} times their own size.")
@@ -260,5 +257,5 @@ class SampleStudy(MarketStudy):
             self.replicates = self.market.replicates
         held = stated_keys(self.market) if self.held is None else self.held
         self.held = list(dict.fromkeys([*held, *self.overrides]))
-        if self.market.behaviours == PLAUSIBLE:  # It draws from the same ranges itself.
+        if self.market.behaviours == PLAUSIBLE:  # The study draws from the same ranges itself.
             self.market = self.market.model_copy(update={"behaviours": None})

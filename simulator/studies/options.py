@@ -74,18 +74,18 @@ def as_function(name: str, study: Any) -> Callable[..., Any]:
     given = {key: pair for key, pair in options_of(study).items() if pair[1].given}
     keywords = {str(option.keyword): key for key, (_, option) in given.items()}
     parameters, lines = [], []
-    for key in dict.fromkeys([*filter(given.__contains__, study.positional), *given]):
+    positional = [key for key in study.positional if key in given]
+    for key in dict.fromkeys([*positional, *given]):
         field, keyword = given[key][0], str(given[key][1].keyword)
-        kind = (
-            Parameter.POSITIONAL_OR_KEYWORD if key in study.positional else Parameter.KEYWORD_ONLY
-        )
+        kind = Parameter.POSITIONAL_OR_KEYWORD if key in positional else Parameter.KEYWORD_ONLY
         default = Parameter.empty if field.is_required() else field.default
         parameters.append(Parameter(keyword, kind, default=default))
         lines.append(f"    {keyword}: {describe(field)}")
     signature = inspect.Signature(parameters)
 
     def function(*arguments: Any, **options: Any) -> Any:
-        for keyword in options.keys() - keywords.keys():
+        if unknown := options.keys() - keywords.keys():
+            keyword = min(unknown)
             raise InputError(f"{keyword}: {name} has no such option. {suggest(keyword, keywords)}")
         bound = signature.bind(*arguments, **options).arguments
         return study.given(**{keywords[key]: value for key, value in bound.items()}).run()

@@ -24,7 +24,7 @@ def run_into(
     out, run = out.expanduser(), fingerprint(pending.command, pending.scenario, pending.options)
     advice = f"Any finished work is kept: repeat the command with --out {quoted(out)} --resume."
     with claim(out, pending._inputs, can_resume=True) as held:
-        held.admit(run, force, resume, [*pending.files, *[PAGE] * report])
+        held.admit(run, force, resume, [*pending.files, PAGE] if report else [*pending.files])
         if held.finished:
             results = load_results(out)
         else:

@@ -96,11 +96,14 @@ def _stacked(sheets: Mapping[str, list[ReportTable]], merge: bool = False) -> It
     for parts in alike.values():
         rows = [[world, *row] for world, sheet in parts.items() for row in sheet.rows]
         if merge:
-            worlds = defaultdict(list)
-            for world, *row in rows:
-                worlds[tuple(row)].append(world)
-            rows = [
-                ["all" if len(w) == len(parts) else ", ".join(w), *r] for r, w in worlds.items()
-            ]
+            rows = _merged(rows, len(parts))
         first = next(iter(parts.values()))
         yield replace(first, columns=["world", *first.columns], rows=rows)
+
+
+def _merged(rows: list[list[str]], count: int) -> list[list[str]]:
+    """Rows that differ only in their first cell, the world, become one."""
+    worlds = defaultdict(list)
+    for world, *row in rows:
+        worlds[tuple(row)].append(world)
+    return [["all" if len(its) == count else ", ".join(its), *row] for row, its in worlds.items()]

@@ -12,9 +12,8 @@ from simulator.common.arrays import Array
 
 CROSSING_PENALTY = 4.0  # The deviance that a crossing must explain: about a test at the 5% level.
 CANDIDATES = 160  # Thresholds at which the likelihood is worked out.
-WIDTHS = 2.0 ** -np.array(
-    [13, 10, 8, 7, 6, 5, 4, 3, 2, 1]
-)  # Of the logistic curve, as shares of its window.
+# Of the logistic curve, as shares of its window.
+WIDTHS = 0.5 ** np.array([13, 10, 8, 7, 6, 5, 4, 3, 2, 1])
 WIDTH_PRIOR = WIDTHS  # Flat in the width itself: a curve is taken to be steep only on evidence.
 # How far short of 0 or 1 the chance may level off. Without these, one surprise far from the
 # threshold would flatten the whole curve.

@@ -66,13 +66,10 @@ def _by_chance(checks: pd.DataFrame, episodes: pd.DataFrame) -> pd.DataFrame:
     """For each drift, the wait for an alarm that would have rung without it."""
     keys = ["arm", "replicate", "judge"]
     alarms = checks[checks["alarm_without_drift"] == 1].groupby(keys)["round"].agg(list).to_dict()
-    waits = [
-        min(
-            (round - began for round in alarms.get(tuple(key), ()) if round >= began),
-            default=np.nan,
-        )
-        for *key, began in episodes[[*keys, "began"]].to_numpy()
-    ]
+    waits = []
+    for *key, began in episodes[[*keys, "began"]].to_numpy():
+        later = [round for round in alarms.get(tuple(key), ()) if round >= began]
+        waits.append(min(later) - began if later else np.nan)
     delay = np.array(waits, dtype=float)
     found = episodes[keys[:2]].assign(detected_by_chance=~np.isnan(delay), delay_by_chance=delay)
     return found.groupby(keys[:2]).mean()

@@ -52,13 +52,10 @@ class Monitor(Policy):
         seated = [s.seats(state.employers.judge[members]) for s, members in watched]
         ratings = 0
         for judge in sorted({int(judge) for seats in seated for judge in np.unique(seats)}):
-            users = [
-                (
-                    screening,
-                    state.applications.pools.of(members[(seats == judge).any(axis=1)]).applications,
-                )
-                for (screening, members), seats in zip(watched, seated, strict=True)
-            ]
+            users = []
+            for (screening, members), seats in zip(watched, seated, strict=True):
+                employers = members[(seats == judge).any(axis=1)]
+                users.append((screening, state.applications.pools.of(employers).applications))
             ratings += self._check(state, judge, users)
         state.add_cost("human_readings", ratings / len(state.applications.pools.applications))
 

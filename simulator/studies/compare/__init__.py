@@ -99,9 +99,7 @@ class Compare(MarketStudy):
         summary = summarise(finals, ["arm"])
         return with_ranges(summary, finals, ["arm"]) if self.market.draws_keys else summary
 
-    @classmethod
-    def build_report(cls, results: Outcome) -> Report:
-        return report.build_report(results)
+    build_report = staticmethod(report.build_report)
 
     @classmethod
     def build_worlds_report(cls, results: Outcome, worlds: dict[str, Outcome]) -> Report:

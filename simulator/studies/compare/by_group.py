@@ -36,9 +36,8 @@ def make_tables(tables: Tables, scenario: Scenario) -> Tables:
     final = final_rows(tables["group_rounds"], ["arm"])
     audits, flags = impact.by_employer(tables["employer_counts"], scenario.seed)
     found = {"groups": impact.by_group(final), "employer_audits": audits, "employer_flags": flags}
-    counts = final.groupby(["arm", "group", "replicate"], sort=False).sum()
-    rates = {name: counts[a] / counts[b] for name, (a, b) in impact.RATES.items()}
-    return found | {"group_changes": summarise(pd.DataFrame(rates).reset_index(), ["arm", "group"])}
+    rates = impact.group_rates(final, ["arm"])
+    return found | {"group_changes": summarise(rates, ["arm", "group"])}
 
 
 def build_report(outcome: Outcome) -> Report:

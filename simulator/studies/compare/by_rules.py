@@ -26,10 +26,8 @@ NOTE = "These shares depend on the ranges that were drawn from, and are not prob
 
 
 def what_was_drawn(scenario: Scenario) -> pd.DataFrame:
-    drawn = pd.DataFrame(
-        drawn_values(scenario, scenario.seed, n) for n in range(scenario.replicates)
-    )
-    drawn = drawn.rename(columns=dict(zip(RULES, RULE_COLUMNS, strict=True)))
+    rows = [drawn_values(scenario, scenario.seed, n) for n in range(scenario.replicates)]
+    drawn = pd.DataFrame(rows).rename(columns=dict(zip(RULES, RULE_COLUMNS, strict=True)))
     return drawn.reset_index(names="replicate")
 
 
@@ -57,7 +55,8 @@ def _pooled(rows: pd.DataFrame) -> str:
 def lead(report: Report, outcome: Outcome) -> None:
     """Put the counts of markets in place of the findings about mean shares."""
     rows, scenario = _rows(outcome), outcome.market
-    first, *others = arms = outcome.options["arms"]
+    arms = outcome.options["arms"]
+    first, *others = arms
     overall = {arm: _pooled(own) for arm, own in rows.groupby("arm", sort=False)}
     text = (
         f"{under_arm(first)}, one model has {majority(scenario)} after "
@@ -69,17 +68,15 @@ def lead(report: Report, outcome: Outcome) -> None:
     if others:
         each = listing(f"{overall[arm]} under {arm}" for arm in others)
         answers.append(Finding("policies", f"That share is {each}. {NOTE}", shares=overall))
-    for said in (report.findings, report.details):
-        said[:] = [text for text in said if kind_of(text) not in ABOUT_MEANS]
-    report.findings[:0] = answers
+    report.findings = answers + [f for f in report.findings if kind_of(f) not in ABOUT_MEANS]
+    report.details = [f for f in report.details if kind_of(f) not in ABOUT_MEANS]
     body = [
         [*map(str, pair), *(_pooled(own[own["arm"] == arm]) for arm in [*arms, CONTROL])]
         for pair, own in rows.groupby(RULE_COLUMNS, sort=False)
     ]
     title = f"Markets in which one model has {majority(scenario)}"
-    report.tables.insert(
-        0, ReportTable(title, ["applicants", "employers", *arms, CONTROL], body, NOTE)
-    )
+    names = ["applicants", "employers", *arms, CONTROL]
+    report.tables.insert(0, ReportTable(title, names, body, NOTE))
     report.figures.insert(0, ReportFigure("rules", f"{title}. {NOTE}", partial(_draw, outcome)))
 
 

@@ -52,7 +52,7 @@ def excess_removed(finals: pd.DataFrame, control: pd.DataFrame) -> pd.DataFrame:
     """
     leaders = finals.pivot(index="replicate", columns="arm", values=LEADER)
     excess = leaders[BASELINE] - control.set_index("replicate")[LEADER]
-    removed = leaders.rsub(leaders[BASELINE], axis="index").div(excess, axis="index")
+    removed = leaders.apply(lambda leader: (leaders[BASELINE] - leader) / excess)
     removed = removed[excess > SAME_PLACE]
     ranges = removed.quantile(list(RANGE.values())).T
     ranges.columns = pd.Index(["removed", "removed_p10", "removed_p90"])

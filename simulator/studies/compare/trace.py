@@ -59,10 +59,14 @@ def _named(names: Iterable[str], positions: Array) -> Array | None:
 
 def _applicants(state: MarketState, nodes: Array) -> dict[str, Any]:
     people, sent, names = state.applicants, state.applications, state.table.names
-    hirer, worth = np.full((2, len(people.person)), np.nan)
+    hirer, worth = np.full(len(people.person), np.nan), np.full(len(people.person), np.nan)
     worth[sent.sender(sent.hires)] = state.value(sent.hires)
     hirer[sent.sender(sent.hires)] = sent.employer_of(sent.hires)
-    rows = list(zip(sent.employer[nodes], sent.writer[nodes], sent.called[nodes], strict=True))
+    is_sent = sent.employer != NOBODY
+
+    def writers_used(node: int) -> Iterable[str]:
+        return dict.fromkeys(names[writer] for writer in sent.writer[node][is_sent[node]])
+
     return {
         "node": nodes,
         "person": people.person[nodes],
@@ -70,11 +74,9 @@ def _applicants(state: MarketState, nodes: Array) -> dict[str, Any]:
         "occupation": _named(state.scenario.occupations, people.occupation[nodes]),
         "quality": people.quality[nodes],
         "age": people.age[nodes],
-        "writer": [
-            _joined(dict.fromkeys(names[w] for w in by[to != NOBODY])) for to, by, _ in rows
-        ],
-        "applied_to": [_joined(to[to != NOBODY]) for to, _, _ in rows],
-        "called_by": [_joined(to[called]) for to, _, called in rows],
+        "writer": [_joined(writers_used(node)) for node in nodes],
+        "applied_to": [_joined(sent.employer[node][is_sent[node]]) for node in nodes],
+        "called_by": [_joined(sent.employer[node][sent.called[node]]) for node in nodes],
         "hired_by": pd.array(hirer[nodes], dtype="Int64"),
         "worth": worth[nodes],
     }

@@ -8,14 +8,13 @@ from typing import Any
 from simulator.common.errors import InputError, error_context, match_name
 from simulator.common.sections import Texts
 from simulator.engine.execution import Runner, check_size
-from simulator.engine.outcome import Outcome, Tables
+from simulator.engine.outcome import Tables
 from simulator.experiments.cautions import cautions
-from simulator.experiments.hypotheses import default_hypotheses
+from simulator.experiments.hypotheses import default_worlds
 from simulator.experiments.translation import notes_on, stated_strength, under, with_set_keys
 from simulator.experiments.vary import parse_vary
-from simulator.experiments.worlds import RULE, Sampler, World
+from simulator.experiments.worlds import DrawnMarket, Sampler
 from simulator.market.metrics import known_metrics
-from simulator.reporting.report import Report
 from simulator.scenario.behaviours import RULES, rules_for
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.keys import folded
@@ -32,9 +31,7 @@ from simulator.studies.market import SampleStudy
 from simulator.studies.options import option
 from simulator.studies.worlds import by_world
 
-WORLDS = 48  # In all, by default, but no fewer than FEWEST_DRAWS for a hypothesis.
-
-
+MARKETS = 48  # In all, by default, but no fewer than FEWEST_DRAWS for a hypothesis.
 FEWEST_DRAWS = 16
 
 
@@ -68,10 +65,10 @@ class Decide(SampleStudy):
 
     _samplers: list[Sampler]
     _goals: list[Target]
-    _worlds: list[World]
+    _drawn: list[DrawnMarket]
 
     def _prepare(self) -> None:
-        self.prepare()  # It weighs the worlds against one another, so it plays them together.
+        self.prepare()  # One search spans all the hypotheses, so the study is not split by world.
 
     def prepare(self) -> None:
         super().prepare()
@@ -79,24 +76,26 @@ class Decide(SampleStudy):
         check_models_screen(scenario)
         fixed = [*self.overrides, *(each.key for each in vary)]  # These hold in every hypothesis.
         named = self.named_worlds() or [
-            with_set_keys(each, self.overrides)
-            for each in default_hypotheses(scenario, held, fixed)
+            with_set_keys(each, self.overrides) for each in default_worlds(scenario, held, fixed)
         ]
         self.note_strength(named)
         if stated_strength(scenario) is not None or folded(STRENGTH) in map(folded, fixed):
             named = [each.model_copy(update={"strength_range": None}) for each in named]
         self.hypotheses = named
         count = len(self.hypotheses)
-        draws = self.draws = self.draws or max(
-            FEWEST_DRAWS, STAGES * math.ceil(WORLDS / count / STAGES)
-        )
+        usual_draws = max(FEWEST_DRAWS, STAGES * math.ceil(MARKETS / count / STAGES))
+        draws = self.draws = self.draws or usual_draws
         arms = self.arms = _candidates(scenario, self.arms)
         self.rules, self.polish = _rules(scenario, self.rules, held), _polish_range(self.polish)
         check_size((len(arms) + self.pairs) * count * draws * self.replicates)
 
-        of_applicants = rules_for(scenario.applicants)[: 1 if RULES[0] in held else None]
+        of_applicants = rules_for(scenario.applicants)  # The scenario's own comes first.
+        if "applicants.rule" in held:
+            of_applicants = of_applicants[:1]
+        self.facts["applicant_rules"] = of_applicants
         pairs = [dict(zip(RULES, pair, strict=True)) for pair in product(of_applicants, self.rules)]
-        self.facts["applicant_rules"], pairs = of_applicants, [{}] if scenario.behaviours else pairs
+        if scenario.behaviours:  # Each market draws its own rules.
+            pairs = [{}]
         markets, replaced = zip(*(under(h, scenario, fixed) for h in named), strict=True)
         self._goals = _targets(self.targets, markets)
         self.targets = list(map(str, self._goals))
@@ -104,7 +103,7 @@ class Decide(SampleStudy):
             Sampler(hypothesis, market, arms, pairs, vary, held, self.polish, self.replicates)
             for hypothesis, market in zip(self.hypotheses, markets, strict=True)
         ]
-        self._worlds = [world for sampler in self._samplers for world in sampler.worlds(0, draws)]
+        self._drawn = [each for sampler in self._samplers for each in sampler.markets(0, draws)]
         renamed = zip(self.hypotheses, replaced, strict=True)
         self.facts["replaced"] = {hypothesis.name: names for hypothesis, names in renamed if names}
         in_worlds = {each.name: market for each, market in zip(named, markets, strict=True)}
@@ -117,8 +116,8 @@ class Decide(SampleStudy):
         self.notes += [note for note in cautions(scenario, arms) if note in everywhere]
 
     def make_tables(self, runner: Runner) -> Tables:
-        standard = Standard(self.market, len(self._worlds) // len(self._samplers), self.require)
-        search = Search(runner, self._samplers, self._goals, standard, list(self._worlds))
+        standard = Standard(self.market, len(self._drawn) // len(self._samplers), self.require)
+        search = Search(runner, self._samplers, self._goals, standard, list(self._drawn))
         search.race(self.played_arms, self.pairs)
         chosen, suffices = search.choose()
         lead = (
@@ -127,9 +126,7 @@ class Decide(SampleStudy):
         runner.announce(f"{lead} is {name_of(chosen)}. Now looking at how well it must work.")
         return analysis.make_tables(search, chosen, suffices)
 
-    @classmethod
-    def build_report(cls, results: Outcome) -> Report:
-        return report.build_report(results)
+    build_report = staticmethod(report.build_report)
 
 
 def _candidates(scenario: Scenario, wanted: Iterable[str] | None) -> list[str]:
@@ -157,11 +154,8 @@ def _rules(scenario: Scenario, wanted: Sequence[str], held: Sequence[str]) -> li
             if not any(rates) and list(wanted) != [own]:
                 raise InputError("employers never switch here. Raise employers.revision_rate.")
             return list(dict.fromkeys(match_name(rule, EMPLOYER_RULES, "rule") for rule in wanted))
-    if (
-        folded(RULE) in map(folded, held)
-        or scenario.behaviours
-        or not scenario.employers.revision_rate
-    ):
+    is_held = folded("employers.rule") in map(folded, held)
+    if is_held or scenario.behaviours or not scenario.employers.revision_rate:
         return [own]
     return list(dict.fromkeys([own, *built_in(EMPLOYER_RULES)]))
 
@@ -170,10 +164,10 @@ def _targets(texts: Sequence[str], markets: Sequence[Scenario]) -> list[Target]:
     scenario, has_human = markets[0], all(market.evidence.data.human for market in markets)
     if not texts:
         return list(map(parse_target, DEFAULT_TARGETS))
+    # A user's own policy may report a metric of any name.
     is_closed = all(is_built_in(type(policy)) for policy in scenario.policies.values())
-    targets = list(
-        dict.fromkeys(parse_target(t, known_metrics() if is_closed else None) for t in texts)
-    )
+    metrics = known_metrics() if is_closed else None
+    targets = list(dict.fromkeys(parse_target(text, metrics) for text in texts))
     for target in targets:
         with error_context(f"--target {target}"):
             if target.metric in ABOUT_HUMAN_TEXT and not has_human:

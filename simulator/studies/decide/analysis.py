@@ -21,20 +21,20 @@ CELL = ["sample", "arm", "hypothesis"]
 def make_tables(search: Search, chosen: str, suffices: bool) -> Tables:
     samples = {SEARCH: search.outcomes, FRESH: pd.concat(search.fresh.values())}
     outcomes = pd.concat(samples, names=["sample"]).reset_index("sample").reset_index(drop=True)
-    worlds = pd.DataFrame(
-        {"hypothesis": world.hypothesis, "draw": world.draw, **world.point.values}
-        for world in search.worlds
+    markets = pd.DataFrame(
+        {"hypothesis": market.hypothesis, "draw": market.draw, **market.point.values}
+        for market in search.markets
     )
-    worlds.insert(0, "sample", np.where(worlds["draw"] < search.standard.draws, SEARCH, FRESH))
+    markets.insert(0, "sample", np.where(markets["draw"] < search.standard.draws, SEARCH, FRESH))
     tables = {
         "decision": _decision(search, chosen, suffices),
         "hypotheses": _by_hypothesis(search, outcomes),
         "targets": pd.concat([_by_target(outcomes, t) for t in search.targets], ignore_index=True),
-        "measurements": measurement_table(outcomes, worlds, chosen),
+        "measurements": measurement_table(outcomes, markets, chosen),
     }
     if chosen != BASELINE:
         tables["efficacy"] = efficacy_table(search, chosen)
-    return tables | {"worlds": worlds, "outcomes": outcomes}
+    return tables | {"worlds": markets, "outcomes": outcomes}
 
 
 def _shares(outcomes: pd.DataFrame, by: list[str], column: str = "meets") -> pd.DataFrame:
@@ -69,8 +69,8 @@ def _decision(search: Search, chosen: str, suffices: bool) -> pd.DataFrame:
     return table[[*first, *table.columns.drop(first)]].reset_index()
 
 
-def _status(search: Search, arm: str, worlds: int) -> str:
-    if worlds < search.standard.draws * len(search.samplers):
+def _status(search: Search, arm: str, markets: int) -> str:
+    if markets < search.standard.draws * len(search.samplers):
         return "dropped early"
     if arm not in search.standard.not_failed(search.outcomes):
         return "falls short"

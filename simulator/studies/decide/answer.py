@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from simulator.engine.outcome import Outcome
 from simulator.experiments.worlds import POLISH
 from simulator.reporting.arm_wording import across_worlds, describe_arm
-from simulator.reporting.wording import cell, columns, records, share_of
+from simulator.reporting.wording import cell, columns, records, share_of, uncapitalised
 from simulator.scenario.evidence.settings import ModelSettings
 from simulator.scenario.keys import key_path
 from simulator.scenario.schema import BASELINE
@@ -53,7 +53,7 @@ class Answer:
 
     @property
     def is_borderline(self) -> bool:
-        """Whether the closest arm fell short in the search, and then sufficed in fresh worlds."""
+        """Whether the closest arm fell short in the search, and then sufficed in fresh markets."""
         fresh = self.rows("hypotheses", FRESH, self.chosen["arm"])["meets"]
         return not self.chosen["recommended"] and fresh.min() >= self.outcome.options["require"]
 
@@ -84,7 +84,7 @@ class Answer:
         if key in MEANINGS or not field or not field.description:
             return MEANINGS.get(key, key)
         text = field.description.split(";")[0].removeprefix("Replaces ")
-        meaning = f"{text[0].lower()}{text[1:]}"
+        meaning = uncapitalised(text)
         if sections[0] == "policies":
             return meaning
         return f"each judge's {name} ({meaning})" if "*" in sections else f"{key} ({meaning})"

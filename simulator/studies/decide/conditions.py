@@ -125,10 +125,9 @@ def works_only_in(answer: Answer) -> Iterator[Finding]:
     required = answer.outcome.options["require"]
     for arm in (row["arm"] for row in answer.options if row["arm"] != BASELINE):
         rows = records(answer.rows("hypotheses", SEARCH, arm).sort_values("meets", kind="stable"))
-        worst, best = rows[0], rows[-1]
         needed = answer.rows("hypotheses", SEARCH, BASELINE).set_index("hypothesis")["meets"]
         helped = [row for row in rows if row["meets"] >= required > needed[row["hypothesis"]]]
-        best = helped[-1] if helped else best
+        worst, best = rows[0], (helped or rows)[-1]
         if best["meets"] >= required > worst["high"]:
             one, other = best["hypothesis"], worst["hypothesis"]
             text = (

@@ -1,4 +1,4 @@
-"""How well the chosen arm has to work: the same worlds again, with one of its levers set."""
+"""How well the chosen arm has to work: the same markets again, with one of its levers set."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass
@@ -33,9 +33,9 @@ class Setting:
 
 
 def efficacy_table(search: Search, arm: str) -> pd.DataFrame:
-    """For each setting: the share of worlds that meet every target, and whether the advice holds.
+    """For each setting: the share of markets that meet every target, and whether the advice holds.
 
-    A world is kept if the arm goes on meeting the targets that it reliably meets under that
+    A market is kept if the arm goes on meeting the targets that it reliably meets under that
     hypothesis. The advice holds if enough are kept under every hypothesis.
     """
     standard, met = search.standard, [target.met_column for target in search.targets]
@@ -43,24 +43,25 @@ def efficacy_table(search: Search, arm: str) -> pd.DataFrame:
     misses = (~search.outcomes.set_index(["arm", "hypothesis"])[met]).groupby(level=[0, 1]).sum()
     reliable, without = (misses.loc[name] <= standard.misses_allowed for name in (arm, BASELINE))
     if not (reliable & ~without).any(axis=None) and not reliable.all(axis=None):
-        reliable &= False  # It secures nothing that would not be so anyway.
+        reliable.loc[:, :] = False  # The arm secures no target that the baseline would miss.
     settings = {
         sampler.hypothesis.name: dict(_settings(sampler, arm)) for sampler in search.samplers
     }
     draws = min(standard.draws, max(FEWEST_DRAWS, standard.draws / 2))
-    worlds = [world for world in search.worlds if world.draw < draws]
+    markets = [market for market in search.markets if market.draw < draws]
     rows: dict[Setting, tuple[object, ...]] = {}
 
     def holds_at(setting: Setting) -> bool:
-        trials = [Trial(w, arm, settings[w.hypothesis].get(setting, {})) for w in worlds]
+        trials = [Trial(w, arm, settings[w.hypothesis].get(setting, {})) for w in markets]
         message = f"Trying {arm} with {setting.lever} at {setting.value:g}"
         after = search.judge(trials, message).set_index(["hypothesis", "draw"])
         excused = ~reliable.loc[after.index.get_level_values("hypothesis")].to_numpy()
         held_before = (before.loc[after.index, met] | excused).all(axis=1) & ~excused.all(axis=1)
         kept = (after[met] | excused).all(axis=1)[held_before]
         meets = wilson(after["meets"].sum(), len(after))
-        rows[setting] = (*astuple(setting), len(after), *meets, *_worst(kept, standard.required))
-        return bool(rows[setting][-1])
+        *worst, holds = _worst(kept, standard.required)
+        rows[setting] = (*astuple(setting), len(after), *meets, *worst, holds)
+        return holds
 
     in_order = list(dict.fromkeys(each for its in settings.values() for each in its))
     for lever in dict.fromkeys(setting.lever for setting in in_order):
@@ -80,11 +81,11 @@ def _try_levels(levels: list[Setting], holds_at: Callable[[Setting], bool]) -> N
 
 
 def _worst(kept: "pd.Series[bool]", required: float) -> tuple[str, float, float, float, bool]:
-    """The hypothesis that keeps the fewest worlds, its share, and whether that is enough."""
+    """The hypothesis that keeps the fewest markets, its share, and whether that is enough."""
     if kept.empty:
         return "", np.nan, np.nan, np.nan, False
     counts = kept.groupby("hypothesis", sort=False).agg(["sum", "size", "mean"])
-    # One lost world among several is put down to noise.
+    # One lost market among several is put down to noise.
     is_noise = (counts["sum"] == counts["size"] - 1) & (counts["sum"] > 0)
     is_enough = (counts["mean"] >= required) | is_noise
     name = counts.assign(enough=is_enough).sort_values(["enough", "mean"]).index[0]

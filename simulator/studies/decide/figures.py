@@ -42,7 +42,7 @@ def _draw_cells(axis: Any, rows: pd.DataFrame, arms: list[str], answer: Answer) 
     from matplotlib.colors import to_rgba
 
     names = list(answer.hypotheses)
-    meets, worlds = (
+    meets, markets = (
         rows.pivot(index="arm", columns="hypothesis", values=column).loc[arms, names].to_numpy()
         for column in ("meets", "worlds")
     )
@@ -55,7 +55,7 @@ def _draw_cells(axis: Any, rows: pd.DataFrame, arms: list[str], answer: Answer) 
     labels = style.distinct(names, 18)
     if not style.is_narrow():
         labels = [style.wrapped(label, 10) for label in labels]
-        for (y, x), count in np.ndenumerate(worlds):
+        for (y, x), count in np.ndenumerate(markets):
             text = f"{round(meets[y, x] * count)}/{count}"
             colour = "white" if is_enough[y, x] else style.INK
             axis.text(x, y, text, ha="center", va="center", size=7, color=colour)

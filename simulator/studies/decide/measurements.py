@@ -19,29 +19,28 @@ COLUMNS = [
 ]
 
 
-def measurement_table(outcomes: pd.DataFrame, worlds: pd.DataFrame, chosen: str) -> pd.DataFrame:
+def measurement_table(outcomes: pd.DataFrame, markets: pd.DataFrame, chosen: str) -> pd.DataFrame:
     """For each unknown, the part of its range in which the advice is most surely wrong more often.
 
     The advice can be wrong in two ways: the chosen arm `fails`, or a `cheaper` one meets every
     target too. P-values are corrected for the number of comparisons of their kind.
     """
     events = _events(outcomes, chosen)
-    worlds = worlds.drop(columns="sample").set_index(["hypothesis", "draw"], drop=False)
+    markets = markets.drop(columns="sample").set_index(["hypothesis", "draw"], drop=False)
     rows = []
-    for unknown in worlds.columns.drop("draw"):
+    for unknown in markets.columns.drop("draw"):
         for event, flags in events.items():
-            values = worlds[unknown].reindex(flags.index).dropna()
+            values = markets[unknown].reindex(flags.index).dropna()
             happened = flags.reindex(values.index).to_numpy()
             strata = np.zeros(len(values), dtype=int)
             if unknown != "hypothesis":
                 strata = values.index.get_level_values("hypothesis").factorize()[0]
             for where, inside in _parts(values.to_numpy(), unknown in CHOICES):
                 if inside.any() and not inside.all():
-                    shares = [
-                        wilson(happened[side].sum(), side.sum()) for side in (inside, ~inside)
-                    ]
+                    here = wilson(happened[inside].sum(), inside.sum())
+                    elsewhere = wilson(happened[~inside].sum(), (~inside).sum())
                     p_value = _mantel_haenszel(inside, happened, strata)
-                    rows.append((unknown, where, event, *map(float, np.ravel(shares)), p_value))
+                    rows.append((unknown, where, event, *here, *elsewhere, p_value))
     table = pd.DataFrame(rows, columns=COLUMNS).sort_values("p_value", kind="stable")
     kind = table["unknown"].where(table["unknown"].isin(CHOICES), "numbers")
     table["p_value"] = (table["p_value"] * kind.map(kind.value_counts())).clip(upper=1)

@@ -9,7 +9,7 @@ from simulator.scenario.loading import choose_arms
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.decide.targets import Target
 
-HARM = 0.25  # A policy harms a target if it meets it in this much less of the worlds than none.
+HARM = 0.25  # A policy harms a target if it meets it in this much less of the markets than none.
 
 
 def useful_pairs(
@@ -37,9 +37,10 @@ def useful_pairs(
         is_cheaper = leader is None or cost < alone["extra_cost"][leader]
         if is_cheaper and count > alone["targets_met"][[one, other]].max():
             promise[pair], costs[pair] = (met.all(axis=1).mean(), count), round(cost, 9)
-    ranked = sorted(sorted(costs, key=costs.__getitem__), key=promise.__getitem__, reverse=True)
-    beaten = {p for at, p in enumerate(ranked) if any(costs[q] <= costs[p] for q in ranked[:at])}
-    return sorted(ranked, key=beaten.__contains__)
+    cheapest_first = sorted(costs, key=lambda pair: costs[pair])
+    ranked = sorted(cheapest_first, key=lambda pair: promise[pair], reverse=True)
+    beaten = [p for at, p in enumerate(ranked) if any(costs[q] <= costs[p] for q in ranked[:at])]
+    return [pair for pair in ranked if pair not in beaten] + beaten
 
 
 def _conflicts(scenario: Scenario, pair: str) -> bool:

@@ -1,4 +1,4 @@
-"""Finding the cheapest arm that suffices, and confirming it on fresh worlds."""
+"""Finding the cheapest arm that suffices, and confirming it on fresh markets."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from math import ceil
 import pandas as pd
 
 from simulator.engine.execution import Runner
-from simulator.experiments.worlds import Sampler, World
+from simulator.experiments.worlds import DrawnMarket, Sampler
 from simulator.scenario.schema import BASELINE
 from simulator.studies.decide.choice import Standard, closest_first
 from simulator.studies.decide.pairs import useful_pairs
@@ -25,7 +25,7 @@ class Search:
     samplers: Sequence[Sampler]
     targets: list[Target]
     standard: Standard
-    worlds: list[World]  # Those of the search, and then any fresh ones.
+    markets: list[DrawnMarket]  # Those of the search, and then any fresh ones.
     outcomes: pd.DataFrame = field(default_factory=pd.DataFrame)  # Of the search.
     fresh: dict[str, pd.DataFrame] = field(default_factory=dict)  # By arm.
 
@@ -39,7 +39,7 @@ class Search:
         return self.outcomes[played == len(self.samplers)]
 
     def race(self, arms: list[str], pairs: int) -> None:
-        """Give worlds, a stage at a time, to the arms that can still be part of the answer."""
+        """Give markets, a stage at a time, to the arms that can still be part of the answer."""
         self._play_next_stage(self._everywhere(arms), "Trying every policy")
         check_measured(self.outcomes, self.targets)
         pairs -= self._add_pairs(pairs)
@@ -49,7 +49,7 @@ class Search:
             self._play_on()
 
     def choose(self) -> tuple[str, bool]:
-        """The cheapest arm that suffices on fresh worlds too, or else the closest; and which."""
+        """The cheapest arm that suffices on fresh markets too, or else the closest; and which."""
         sufficient = self.standard.not_failed(self.outcomes)
         while arm := self.standard.cheapest(self.outcomes, sufficient):
             if self.standard.not_failed(self._confirm(arm)):
@@ -85,8 +85,8 @@ class Search:
         size, trials = ceil(self.standard.draws / STAGES), []
         for arm, hypothesis in cells:
             first = self._played((arm, hypothesis))
-            worlds = [world for world in self.worlds if world.hypothesis == hypothesis]
-            trials += [Trial(world, arm) for world in worlds[first : first + size]]
+            markets = [market for market in self.markets if market.hypothesis == hypothesis]
+            trials += [Trial(market, arm) for market in markets[first : first + size]]
         self.outcomes = pd.concat([self.outcomes, self.judge(trials, message)], ignore_index=True)
 
     def _cells_that_matter(self) -> list[Cell]:
@@ -103,11 +103,13 @@ class Search:
         return list(dict.fromkeys(cells))
 
     def _confirm(self, arm: str) -> pd.DataFrame:
-        """Each arm gets new worlds, so that no result that is reported had a part in choosing."""
+        """Each arm gets new markets, so that no result that is reported had a part in choosing."""
         if arm not in self.fresh:
             block, draws = len(self.fresh) + 1, self.standard.draws
-            worlds = [world for sampler in self.samplers for world in sampler.worlds(block, draws)]
-            self.worlds += worlds
-            trials = [Trial(world, arm) for world in worlds]
-            self.fresh[arm] = self.judge(trials, f"Checking {arm} on fresh worlds")
+            markets = [
+                market for sampler in self.samplers for market in sampler.markets(block, draws)
+            ]
+            self.markets += markets
+            trials = [Trial(market, arm) for market in markets]
+            self.fresh[arm] = self.judge(trials, f"Checking {arm} on fresh markets")
         return self.fresh[arm]

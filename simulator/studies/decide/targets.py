@@ -28,7 +28,7 @@ class Target:
     metric: str
     is_ceiling: bool
     limit: float
-    reference: str  # If any, the limit is on the change from that market in the same world.
+    reference: str  # If any, the limit is on the change from that twin of the same market.
 
     @property
     def is_relative(self) -> bool:

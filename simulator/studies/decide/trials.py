@@ -1,4 +1,4 @@
-"""Playing arms in worlds, and judging each outcome against the targets."""
+"""Playing arms in markets, and judging each outcome against the targets."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,7 +14,7 @@ from simulator.experiments.impact import GROUPS_COMPARED
 from simulator.experiments.playing import lengthened, play
 from simulator.experiments.summary import final_values
 from simulator.experiments.verdicts import UNBIASED
-from simulator.experiments.worlds import World
+from simulator.experiments.worlds import DrawnMarket
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import BASELINE
 from simulator.studies.decide.targets import Target
@@ -26,21 +26,21 @@ LATE_CHANGES = {name: f"late_change_in_{name}" for name in WATCHED}
 
 @dataclass(frozen=True)
 class Trial:
-    world: World
+    market: DrawnMarket
     arm: str
     changes: Mapping[str, Any] = field(default_factory=dict)  # To keys that only the arm reads.
 
     def run(self) -> Run:
-        run = self.world.point.run(self.arm, hypothesis=self.world.hypothesis, draw=self.world.draw)
-        return (
-            replace(run, scenario=load_scenario(run.scenario, self.changes))
-            if self.changes
-            else run
+        run = self.market.point.run(
+            self.arm, hypothesis=self.market.hypothesis, draw=self.market.draw
         )
+        if self.changes:
+            run = replace(run, scenario=load_scenario(run.scenario, self.changes))
+        return run
 
     def twin(self, reference: str, rounds: int) -> Run:
-        """The same world with no policy, and for the control with no bias either."""
-        scenario = self.world.point.scenario
+        """The same market with no policy, and for the control with no bias either."""
+        scenario = self.market.point.scenario
         if reference == "control":
             scenario = load_scenario(scenario, UNBIASED)
         return lengthened(replace(self.run(), scenario=scenario, arm=BASELINE), rounds)
@@ -49,26 +49,16 @@ class Trial:
 def outcomes_of(
     runner: Runner, trials: Sequence[Trial], targets: Sequence[Target], message: str
 ) -> pd.DataFrame:
-    """A row per trial. Each is compared with its twins in the same world and round."""
-    group = ["hypothesis", "arm"]
+    """A row per trial. Each is compared with its twins in the same market and round."""
+    group, runs = ["hypothesis", "arm"], [trial.run() for trial in trials]
     played = play(
-        runner,
-        [trial.run() for trial in trials],
-        by=group,
-        together=group,
-        message=message,
-        most_doublings=MOST_DOUBLINGS,
+        runner, runs, by=group, together=group, message=message, most_doublings=MOST_DOUBLINGS
     )
-    changes = (
-        played.tables["trends"]
-        .groupby(KEYS, sort=False)[["rounds", "long_enough", *WATCHED]]
-        .mean()
-    )
+    trends = played.tables["trends"].groupby(KEYS, sort=False)
+    changes = trends[["rounds", "long_enough", *WATCHED]].mean().rename(columns=LATE_CHANGES)
     own = _finals(played.tables)
-    rows = (
-        changes.rename(columns=LATE_CHANGES).astype({"rounds": int, "long_enough": bool}).join(own)
-    )
-    beyond = {"": own}
+    rows = changes.astype({"rounds": int, "long_enough": bool}).join(own)
+    beyond = {"": own}  # The metrics less those of each reference. "" stands for none.
     for name in sorted({BASELINE, *(target.reference for target in targets)} - {""}):
         twins = [t.twin(name, rounds) for t, rounds in zip(trials, rows["rounds"], strict=True)]
         beyond[name] = own - _finals(runner.simulate(twins, message)).reindex(columns=own.columns)

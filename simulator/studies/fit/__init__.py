@@ -15,7 +15,6 @@ from simulator.engine.execution import Runner, check_size
 from simulator.engine.outcome import Outcome, Tables
 from simulator.engine.ownership import checksum
 from simulator.experiments.intervals import mean_interval
-from simulator.reporting.report import Report
 from simulator.reporting.wording import records
 from simulator.scenario.draws import drawn_keys, drawn_values
 from simulator.scenario.loading import load_scenario
@@ -117,9 +116,8 @@ class Fit(MarketStudy):
         rows, times = self._series.rows, np.unique(self._series.rows["round"])
         last = times[-1 - max(1, int(HELD_OUT * len(times)))]
         latest = rows[rows["round"] <= last].groupby(["side", "model"])["share"].last()
-        later = (
-            rows[rows["round"] > last].join(latest.rename("no change"), ["side", "model"]).dropna()
-        )
+        later = rows[rows["round"] > last]
+        later = later.join(latest.rename("no change"), ["side", "model"]).dropna()
         cells = list(later[["side", "model", "round"]].itertuples(index=False))
         kept = nearest.nearest(*self._evidence(paths, last), drawn).kept
         later["fit"] = paths.shares.iloc[kept][cells].median().to_numpy()
@@ -129,9 +127,7 @@ class Fit(MarketStudy):
         table = pd.DataFrame(found, columns=["forecast", "error", "low", "high"])
         return table.assign(after=last, times=len(errors))
 
-    @classmethod
-    def build_report(cls, results: Outcome) -> Report:
-        return report.build_report(results)
+    build_report = staticmethod(report.build_report)
 
     @classmethod
     def has_failed(cls, results: Outcome) -> bool:

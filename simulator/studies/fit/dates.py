@@ -33,7 +33,7 @@ FORMATS = {  # Of a cell's words and numbers, whatever stands between them.
 }
 PERIODS = {12: "year", 3: "quarter"}  # By their months.
 MONTH = 365.25 / 12  # Days.
-FIRST_SHORT_YEAR = 2015  # From then until next year. So Oct-01 and Jan-31 lack a year.
+FIRST_SHORT_YEAR = 2015  # Two digits are a year from this one to next year, so Oct-01 has none.
 
 
 def read_dates(table: Table, chosen: Reading | None) -> Array:

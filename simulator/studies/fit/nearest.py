@@ -39,9 +39,8 @@ def nearest(surveyed: Array, data: Array, sizes: Array, drawn: pd.DataFrame) -> 
     points = np.arcsin(np.sqrt(np.vstack([surveyed, data]))) * 2 * np.sqrt(np.minimum(sizes, 400))
     apart = cdist(points[-501:], points[:-1])  # The data, and the last 500 draws.
     loneliness = np.sort(apart[:-1], axis=1)[:, 1 : NEIGHBOURS + 1].mean(axis=1)
-    is_near = np.sort(apart[-1])[:NEIGHBOURS].mean() <= FAR * max(
-        np.quantile(loneliness, 0.99), len(data) ** 0.5
-    )
+    usual = max(np.quantile(loneliness, 0.99), len(data) ** 0.5)
+    is_near = np.sort(apart[-1])[:NEIGHBOURS].mean() <= FAR * usual
     count = max(FEWEST_KEPT, round(KEPT * len(surveyed)))
     near = np.argsort(apart[-1], kind="stable")[: 3 * count]
     # A key's range may depend on the rules, so it is placed among the draws with the same ones.
@@ -54,7 +53,7 @@ def nearest(surveyed: Array, data: Array, sizes: Array, drawn: pd.DataFrame) -> 
 
 
 def _corrected(drawn: pd.DataFrame, places: pd.DataFrame, off: Array) -> pd.DataFrame:
-    """As if each path had said of each key just what the data say. No key leaves its range."""
+    """Each key moved by regression to where a path equal to the data would put it, in range."""
     scores = pd.DataFrame(special.ndtri(places), places.index, places.columns)
     for key, distance in zip(scores, off.T, strict=False):
         if (known := scores[key].notna().to_numpy()).sum() >= FEWEST_KEPT / 2 and np.ptp(distance):
@@ -74,7 +73,7 @@ def _predictions(points: Array, targets: pd.DataFrame) -> Array:
     Distance in these ignores the ways in which paths differ by chance.
     """
     centred = points - points[:-1].mean(axis=0)
-    most = min(COMPONENTS, int(np.sqrt(len(targets) / 15)))  # Too few to learn the draws.
+    most = min(COMPONENTS, int(np.sqrt(len(targets) / 15)))  # Few enough not to overfit.
     parts = centred @ np.linalg.svd(centred[:-1], full_matrices=False)[2][:most].T
     one, other = np.triu_indices(parts.shape[1])
     terms = np.column_stack([np.ones(len(parts)), parts, parts[:, one] * parts[:, other]])
@@ -83,7 +82,7 @@ def _predictions(points: Array, targets: pd.DataFrame) -> Array:
     # A regression says nothing of a key that it explains only by chance, or beyond its draws.
     draws, slopes = len(targets), terms.shape[1] - 1
     by_chance = stats.beta.isf(FALSE_ALARMS, slopes / 2, (draws - slopes - 1) / 2)
-    said *= said[:-1].var(axis=0) > by_chance
+    said[:, said[:-1].var(axis=0) <= by_chance] = 0
     return np.asarray(said.clip(*np.quantile(said[:-1], [0.01, 0.99], axis=0)))
 
 
@@ -132,8 +131,8 @@ def rules(drawn: pd.DataFrame, kept: Array) -> pd.DataFrame:
     rows = []
     for side, key in zip(SIDES, RULES, strict=True):
         for rule, prior in drawn[key].value_counts(normalize=True, sort=False).items():
-            found = wilson((drawn[key].iloc[kept] == rule).sum(), len(kept))
-            rows.append((side, rule, *map(float, found), prior, bool(found[2] < EXCLUDED * prior)))
+            share, low, high = wilson((drawn[key].iloc[kept] == rule).sum(), len(kept))
+            rows.append((side, rule, share, low, high, prior, bool(high < EXCLUDED * prior)))
     return pd.DataFrame(rows, columns=["side", "rule", "share", "low", "high", "prior", "excluded"])
 
 

@@ -39,9 +39,8 @@ def play_paths(
 
 def survey(shares: pd.DataFrame, rows: pd.DataFrame, rng: np.random.Generator) -> Array:
     """With the sampling error of the series."""
-    seen = shares[list(rows[["side", "model", "round"]].itertuples(index=False))].to_numpy(
-        copy=True
-    )
+    cells = list(rows[["side", "model", "round"]].itertuples(index=False))
+    seen = shares[cells].to_numpy(copy=True)
     for places in rows.groupby(["side", "round"]).indices.values():
         n, chances = max(1, round(rows["n"].iloc[places].mean())), seen[:, places] * (1 - 1e-9)
         counts = rng.multinomial(n, np.column_stack([chances, 1 - chances.sum(axis=1)]))

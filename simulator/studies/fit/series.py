@@ -118,7 +118,7 @@ def _of_one_side(
     unlisted = [name for name in offer if name not in set(known)]
     side, sums_to_one = rows["side"].iloc[0], bool(is_full.mean() >= 0.5)
     is_whole = not unlisted or (asked == "listed" if asked else sums_to_one)
-    if known.nunique() < 1 + is_whole:
+    if known.nunique() < (2 if is_whole else 1):
         raise InputError(
             f"too few of its models are in the scenario. It has {listing(seen.columns, 8)}, and "
             f"the scenario's {side}s are {listing(offer, 8)}. Match them with --rename OLD=NEW, "

@@ -7,7 +7,7 @@ import pandas as pd
 
 from simulator.common.errors import InputError
 from simulator.engine.execution import Run, Runner
-from simulator.engine.outcome import Outcome, Tables
+from simulator.engine.outcome import Tables
 from simulator.experiments.causes import CauseSearch, cause_table
 from simulator.experiments.concentration import concentrated_above
 from simulator.experiments.playing import (
@@ -19,15 +19,8 @@ from simulator.experiments.playing import (
     with_rounds,
 )
 from simulator.experiments.summary import final_values, summarise
-from simulator.experiments.verdicts import (
-    STARTS,
-    contenders,
-    start_table,
-    verdict,
-    verdict_runs,
-)
+from simulator.experiments.verdicts import STARTS, contenders, start_table, verdict, verdict_runs
 from simulator.reporting.arm_wording import arm_name
-from simulator.reporting.report import Report
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.registry import register
 from simulator.scenario.schema import Scenario
@@ -68,12 +61,14 @@ class LockIn(MarketStudy):
         paths = played.tables["shares"].query("part == 'start' and side == 'writer'")
         own_start = [lengthened(Run({"arm": arm}, scenario, arm, "paths"), horizon) for arm in arms]
         own = runner.simulate(own_start, "Timing the tip")
-        self.note_idle_arms(finals := final_values(own, ["arm"]))
-        tipping, counts = timing.tipping_times(own["shares"], horizon), paths.groupby("arm")
+        finals = final_values(own, ["arm"])
+        self.note_idle_arms(finals)
+        tipping = timing.tipping_times(own["shares"], horizon)
+        counts = paths.groupby("arm")["replicate"].nunique().rename("n")
         tables = {
             "verdicts": pd.DataFrame(verdicts)
             .astype({"settled": "boolean"})
-            .join(counts["replicate"].nunique().rename("n"), on="arm"),
+            .join(counts, on="arm"),
             "causes": _causes(runner, [lengthened(run, horizon) for run in starts], by_start),
             "starts": by_start,
             "summary": summarise(finals, ["arm"]),
@@ -102,9 +97,7 @@ class LockIn(MarketStudy):
         runs = [first if run.arm in certain else run for first, run in zip(few, runs, strict=True)]
         return runs, _until_settled(runner, runs)
 
-    @classmethod
-    def build_report(cls, results: Outcome) -> Report:
-        return report.build_report(results)
+    build_report = staticmethod(report.build_report)
 
 
 def is_certain(found: dict[str, Any], scenario: Scenario) -> bool:

@@ -41,10 +41,10 @@ def _footnote(outcome: Outcome) -> str:
     return footnote(outcome.market, ["replicates"]).replace("95%", f"{ends} replicates; 95%")
 
 
-def _arm_panels(outcome: Outcome, most_across: int, height: float, note: str, **shared: Any) -> Any:
+def _arm_panels(outcome: Outcome, height: float, note: str) -> Any:
     verdicts = outcome.tables["verdicts"]
-    columns = most_across if len(verdicts) in (2, 4) else 3
-    figure, axes = style.canvas(len(verdicts), columns, height, note, **shared)
+    columns = 2 if len(verdicts) in (2, 4) else 3
+    figure, axes = style.canvas(len(verdicts), columns, height, note, sharey=True)
     for axis, row in zip(axes, records(verdicts), strict=True):
         title = f"{style.short(row['arm'])}: {row['verdict']}"
         if row["verdict"] == "plural" and row["screening"] == CONCENTRATED:
@@ -67,7 +67,7 @@ def paths(outcome: Outcome) -> Any:
         if simplex
         else "each line is the share of the model that it started on"
     )
-    figure, panels = _arm_panels(outcome, 2, 2.9 if simplex else 2.3, note, sharey=True)
+    figure, panels = _arm_panels(outcome, 2.9 if simplex else 2.3, note)
     lines = {}
     for axis, arm in panels:
         own = table[table["arm"] == arm]
@@ -104,13 +104,10 @@ def _triangle(axis: Any, names: list[str]) -> None:
     axis.fill(*CORNERS.T, facecolor="none", edgecolor=style.GREY, lw=0.8)
     halves = (CORNERS + np.roll(CORNERS, 1, axis=0)) / 2
     axis.fill(*halves.T, facecolor="#f1f1f1", lw=0, zorder=0)
-    places = (
-        (0.5, 0.9, "center", "bottom"),
-        (-0.05, -0.04, "left", "top"),
-        (1.05, -0.04, "right", "top"),
-    )
-    for name, (x, y, ha, va) in zip(names, places, strict=True):
-        axis.text(x, y, style.short(name, 16), ha=ha, va=va, fontsize=8)
+    top, left, right = (style.short(name, 16) for name in names)
+    axis.text(0.5, 0.9, top, ha="center", va="bottom", fontsize=8)
+    axis.text(-0.05, -0.04, left, ha="left", va="top", fontsize=8)
+    axis.text(1.05, -0.04, right, ha="right", va="top", fontsize=8)
     axis.set(xlim=(-0.07, 1.07), ylim=(-0.12, 1.0), aspect="equal")
     axis.set_axis_off()
 
@@ -122,9 +119,7 @@ def holds(outcome: Outcome) -> Any:
     is_shown = is_named | (table["model"] == table["start"])
     table = table.assign(model=table["model"].where(is_named, style.OTHER))[is_shown]
     starts = list(table["start"].unique())
-    figure, panels = _arm_panels(
-        outcome, 2, 0.4 * len(starts) + 0.7, _footnote(outcome), sharey=True
-    )
+    figure, panels = _arm_panels(outcome, 0.4 * len(starts) + 0.7, _footnote(outcome))
     marks: dict[str, Any] = {}
     for axis, arm in panels:
         rows = as_dots(table[table["arm"] == arm], "share")

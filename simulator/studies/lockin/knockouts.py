@@ -40,7 +40,8 @@ def knockout_runs(scenario: Scenario, arms: list[str]) -> list[Run]:
 def _for_everybody(scenario: Scenario, changes: dict[str, Any]) -> dict[str, Any]:
     """The changes, made also in the segments and groups that have values of their own."""
     more = {}
-    for name, segment in scenario.segments.items() if "segments" not in changes else ():
+    segments = {} if "segments" in changes else scenario.segments
+    for name, segment in segments.items():
         for key in segment.employer_keys():
             if f"employers.{key}" in changes:
                 more[f'segments."{name}".{key}'] = changes[f"employers.{key}"]
@@ -64,7 +65,7 @@ def _knockouts(scenario: Scenario, arms: list[str]) -> Iterator[tuple[str, str, 
     cuts |= trials | {"word of mouth alone": {"applicants.public_weight": 0}}
     one_judge = {
         **UNBIASED,
-        "employers.judges": {max(employers.judges, key=employers.judges.__getitem__): 1},
+        "employers.judges": {max(employers.judges, key=lambda name: employers.judges[name]): 1},
         "employers.revision_rate": 0,
         "policies": {name: p.model_dump() for name, p in scenario.policies_of(BASELINE).items()},
         "arms": {},
@@ -85,7 +86,9 @@ def knockout_table(tables: Tables) -> pd.DataFrame:
     finals = finals[finals["start"] == OWN]
     shares = final_shares(tables["shares"], [*keys, "start"])
     shares = shares[(shares["start"] != OWN) & shares["model"].isin(shares["start"])]
-    means = shares.groupby([*keys, "replicate", shares["start"] == shares["model"]])["share"].mean()
-    memory = (means.xs(True, level=-1) - means.xs(False, level=-1)).rename("memory").reset_index()
+    # Memory is a model's final share after its own head start, less that after a rival's.
+    is_own, by = shares["start"] == shares["model"], [*keys, "replicate"]
+    ahead, behind = (shares[rows].groupby(by)["share"].mean() for rows in (is_own, ~is_own))
+    memory = (ahead - behind).rename("memory").reset_index()
     columns = [*keys, "replicate", *WATCHED, "top_judge_share", "hire_quality"]
     return summarise(finals[columns].merge(memory, how="left"), keys, ("knockout", INTACT))

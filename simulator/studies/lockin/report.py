@@ -86,8 +86,8 @@ def _tipping(times: pd.DataFrame, survival: pd.DataFrame, scenario: Scenario) ->
         own, last = times[times["arm"] == arm], records(curve)[-1]
         median, low, high = (first_round_at_half(curve, c) for c in ("not_tipped", "low", "high"))
         tipped = share(1 - last["not_tipped"], 1 - last["high"], 1 - last["low"])
-        is_unbounded = wilson(len(own), len(own))[1] <= 0.5  # Even before any run tips.
-        if is_unbounded:
+        _, least_at_start, _ = wilson(len(own), len(own))
+        if least_at_start <= 0.5:  # The interval reaches a half before any run has tipped.
             median += " (too few runs for an interval)"
         elif low != high:
             unit = " " + median.split()[-1]  # Said once, if both ends are in it.
@@ -96,9 +96,8 @@ def _tipping(times: pd.DataFrame, survival: pd.DataFrame, scenario: Scenario) ->
             median += f" [{low}, {high}]"
         body.append([arm, tipped, f"{own['censored'].sum()} of {len(own)}", median])
     names = ["arm", "replicates that get there", "never do", "median time"]
-    return ReportTable(
-        "Time until a model has 80% of model users, from the scenario's start", names, body
-    )
+    title = "Time until a model has 80% of model users, from the scenario's start"
+    return ReportTable(title, names, body)
 
 
 def _knockouts(table: pd.DataFrame, scenario: Scenario) -> ReportTable:

@@ -1,14 +1,15 @@
 """`sensitivity`: which unknown decides the outcome, and how often each policy helps."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError, import_extra, match_name
 from simulator.engine.execution import Run, Runner, check_size
-from simulator.engine.outcome import Outcome, Tables
+from simulator.engine.outcome import Tables
 from simulator.experiments.cautions import cautions
 from simulator.experiments.impact import GROUPS_COMPARED
 from simulator.experiments.playing import play
@@ -16,7 +17,6 @@ from simulator.experiments.sampling import drawn_point, plausible_draws, unknown
 from simulator.experiments.summary import final_values
 from simulator.experiments.vary import parse_vary
 from simulator.market.metrics import LEADER, STANDARD_METRICS, known_metrics
-from simulator.reporting.report import Report
 from simulator.scenario.evidence_parameters import Parameter
 from simulator.scenario.loading import choose_arms
 from simulator.scenario.parameters import parameters
@@ -29,7 +29,7 @@ from simulator.studies.sensitivity import analysis, report
 CHANCE = "(chance)"  # A factor that changes only the random numbers: the noise to compare with.
 NO_RANGE = float("nan"), float("nan")
 SAMPLES = {"morris": 20, "sobol": 64}
-LUCKS = 1_000_000  # Set aside for each block of the design, and for each plausible market.
+LUCKS = 1_000_000  # Replicate numbers for each block of the design, and each plausible market.
 
 
 @register("sensitivity")
@@ -76,11 +76,13 @@ class Sensitivity(SampleStudy):
         self._problem = {"num_vars": len(names), "names": names, "bounds": [[0, 1]] * len(names)}
         design = self._design = analysis.design_of(self.method, self._problem, samples, market.seed)
         self._runs, self._drawn = [], []
-        self._draw("design", ranked, factors, design, lambda at: at // (len(design) // samples))
+        # The markets of one Morris path, or one Sobol base sample, share a block of random numbers.
+        blocks = np.repeat(range(samples), len(design) // samples).tolist()
+        self._draw("design", ranked, factors, design, blocks)
         if len(arms) > 1:
             everything = unknowns(market, arms, vary, held)
             draws = plausible_draws(market, everything, self.markets)
-            self._draw("market", arms, everything, draws, lambda at: samples + at)
+            self._draw("market", arms, everything, draws, range(samples, samples + len(draws)))
 
     def _check(self) -> None:
         in_every_round = [*STANDARD_METRICS, *users_own(MEASURES)]
@@ -99,10 +101,10 @@ class Sensitivity(SampleStudy):
         arms: list[str],
         factors: list[Parameter],
         rows: Array,
-        block: Callable[[int], int],
+        blocks: Sequence[int],
     ) -> None:
         for at, row in enumerate(rows):
-            luck = block(at) * LUCKS + int(row[-1] * (LUCKS - 1))
+            luck = blocks[at] * LUCKS + int(row[-1] * (LUCKS - 1))
             point = drawn_point(self.market, factors, row, luck, self.replicates)
             self._runs += [point.run(arm, part=part, point=at) for arm in arms]
             self._drawn.append({"part": part, "point": at, **point.values})
@@ -131,13 +133,11 @@ class Sensitivity(SampleStudy):
             )
             parts.append(found.assign(arm=arm, metric=self.metric))
         ranges = [
-            (p.key, p.status, *(p.plausible or () if not p.choices else NO_RANGE))
+            (p.key, p.status, *(NO_RANGE if p.choices else p.plausible or ()))
             for p in self._factors
         ]
         described = pd.DataFrame(ranges, columns=["parameter", "status", "range_low", "range_high"])
         ranking = pd.concat(parts).merge(described, how="left")
         return ranking[["arm", "metric", *ranking.columns.drop(["arm", "metric"])]]
 
-    @classmethod
-    def build_report(cls, results: Outcome) -> Report:
-        return report.build_report(results)
+    build_report = staticmethod(report.build_report)

@@ -1,6 +1,7 @@
 """Morris and Sobol indices, by SALib, and how often each policy helps."""
 
 import warnings
+from math import log2
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,12 @@ import pandas as pd
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError
-from simulator.experiments.intervals import wilson
+from simulator.experiments.intervals import interval_names, wilson
 from simulator.market.measuring import METRICS
 from simulator.market.metrics import LEADER
 from simulator.scenario.schema import BASELINE
 
 JUDGED = (LEADER, "model_penalty", "hire_quality", "cost", "shut_out", "impact_ratio")
-
-
 LEVELS = 4
 
 
@@ -24,7 +23,7 @@ def design_of(method: str, problem: dict[str, Any], samples: int, seed: int) -> 
 
     if method == "morris":
         return np.asarray(morris.sample(problem, samples, num_levels=LEVELS, seed=seed + 1))
-    if samples & (samples - 1):
+    if not log2(samples).is_integer():
         raise InputError(f"--samples {samples}: Sobol needs a power of two, such as 64 or 128.")
     return np.asarray(sobol.sample(problem, samples, calc_second_order=False, seed=seed + 1))
 
@@ -64,5 +63,5 @@ def robustness(markets: pd.DataFrame, arms: list[str]) -> pd.DataFrame:
             count = int(gain.notna().sum())
             wins, losses = (map(float, wilson(int(c.sum()), count)) for c in (gain > 0, gain < 0))
             rows.append((arm, name, count, *wins, *losses))
-    names = [f"{side}{end}" for side in ("better", "worse") for end in ("", "_low", "_high")]
+    names = interval_names("better", "worse")
     return pd.DataFrame(rows, columns=["arm", "metric", "markets", *names])

@@ -9,17 +9,15 @@ import numpy as np
 
 from simulator.common.errors import InputError, error_context, match_name
 from simulator.engine.execution import Runner, check_size
-from simulator.engine.outcome import Outcome, Tables
+from simulator.engine.outcome import Tables
 from simulator.experiments.cautions import cautions
 from simulator.experiments.designs import Cell, Point, grid, outcomes_at, with_values
-from simulator.experiments.playing import for_search
-from simulator.experiments.search import search
+from simulator.experiments.playing import first_few, for_search
 from simulator.experiments.search.on_a_map import MapSearch
 from simulator.experiments.variants import arms_for, check_reported
 from simulator.experiments.vary import Vary, are_numbers, parse_vary
 from simulator.experiments.verdicts import contenders
 from simulator.market.metrics import LEADER, known_metrics
-from simulator.reporting.report import Report
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.loading import choose_arms
 from simulator.scenario.registry import register
@@ -80,9 +78,7 @@ class Sweep(MarketStudy):
             needed = {(at, arm) for at, its_arm in judged.rows for arm in (its_arm, BASELINE)}
             cells = [cell for cell in cells if cell in needed]
         if is_frugal:
-            points = [
-                replace(p, replicates=range(p.scenario.replicates)[:FIRST_LOOK]) for p in points
-            ]
+            points = [replace(p, replicates=first_few(p.scenario, FIRST_LOOK)) for p in points]
         outcomes = outcomes_at(runner, points, cells)
         self.note_idle_arms(outcomes["replicates"], ["point"])
         return with_values({"sweep": outcomes.pop("summary"), **outcomes, **tables}, points)
@@ -95,9 +91,10 @@ class Sweep(MarketStudy):
         def cell(place: tuple[int, ...]) -> Cell:
             return int(np.ravel_multi_index(place[:-1], sides)), arms[place[-1]]
 
-        search([boundary], lambda wanted, _: judged.decide(list(map(cell, wanted[0][1]))))
+        while places := boundary.next_values():
+            verdicts = judged.decide([cell(place) for place in places])
+            for place, found in zip(places, verdicts, strict=True):
+                boundary.record(place, found)
         return {cell(place): cell(source) for place, source in boundary.inferred().items()}
 
-    @classmethod
-    def build_report(cls, results: Outcome) -> Report:
-        return report.build_report(results)
+    build_report = staticmethod(report.build_report)

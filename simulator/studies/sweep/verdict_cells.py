@@ -1,6 +1,7 @@
 """The verdict for a point and an arm, from all its replicates or from as few as settle it."""
 
 from dataclasses import dataclass, field, replace
+from sys import maxsize
 from typing import Any
 
 import pandas as pd
@@ -10,13 +11,13 @@ from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Tables
 from simulator.experiments.concentration import concentrated_above
 from simulator.experiments.designs import CELL, Cell
-from simulator.experiments.playing import play
+from simulator.experiments.playing import first_few, play
 from simulator.experiments.verdicts import STARTS, start_table, verdict, verdict_runs
 from simulator.scenario.schema import Scenario
 
 EARLY_LOOKS = (4, 7, 12)  # The numbers of replicates after which a clear verdict may stand.
 FIRST_LOOK = EARLY_LOOKS[0]
-EARLY_LEVEL = 1 - 0.0221  # Pocock's level for three looks, which keeps their error to about 5%.
+EARLY_LEVEL = 1 - 0.0221  # Pocock's level, at which three looks together err about 5% of the time.
 INFERRED = "Inferred: the simulated points on either side of it have this verdict."
 
 
@@ -55,7 +56,7 @@ class VerdictCells:
         """After each look, only the starts that leave a verdict in doubt get more replicates."""
         runs = {cell: [_up_to(run, FIRST_LOOK) for run in its] for cell, its in runs.items()}
         doubted = list(runs)
-        for count, more in zip(EARLY_LOOKS, (*EARLY_LOOKS[1:], None), strict=True):
+        for count, more in zip(EARLY_LOOKS, (*EARLY_LOOKS[1:], maxsize), strict=True):
             doubted = [cell for cell in doubted if self.variants[cell[0]].replicates > count]
             if not doubted:
                 break
@@ -64,18 +65,14 @@ class VerdictCells:
                 f"Looking at {counted(len(doubted), 'verdict')}",
             )
             bare, widened = _by_cell(tables, 0.0), _by_cell(tables, EARLY_LEVEL)
-            doubted = [
-                cell
-                for cell in doubted
-                if not _is_clear(
-                    bare[cell], widened[cell], self.variants[cell[0]], count > FIRST_LOOK
-                )
-            ]
-            for cell in doubted:
-                starts = _doubted_starts(bare[cell], widened[cell], self.variants[cell[0]])
+            for cell in list(doubted):
+                market = self.variants[cell[0]]
+                if _is_clear(bare[cell], widened[cell], market, may_give_up=count > FIRST_LOOK):
+                    doubted.remove(cell)
+                    continue
+                starts = _doubted_starts(bare[cell], widened[cell], market)
                 runs[cell] = [
-                    _up_to(run, more) if run.labels["start"] in starts else run
-                    for run in runs[cell]
+                    _up_to(r, more) if r.labels["start"] in starts else r for r in runs[cell]
                 ]
         return runs
 
@@ -110,8 +107,8 @@ def _by_cell(tables: Tables, level: float = 0.95) -> dict[Cell, pd.DataFrame]:
     return dict(iter(start_table(tables, CELL, level).groupby(CELL, sort=False)))
 
 
-def _up_to(run: Run, most: int | None) -> Run:
-    return replace(run, replicates=range(run.scenario.replicates)[:most])
+def _up_to(run: Run, most: int) -> Run:
+    return replace(run, replicates=first_few(run.scenario, most))
 
 
 def _is_clear(
@@ -128,7 +125,6 @@ def _is_clear(
 def _doubted_starts(bare: pd.DataFrame, widened: pd.DataFrame, scenario: Scenario) -> set[str]:
     """Those whose outcome depends on the width of the intervals; failing that, all."""
     limit = concentrated_above(scenario)
-    differs = (bare["holds"] != widened["holds"]) | (
-        (bare["leader_high"] < limit) != (widened["leader_high"] < limit)
-    )
+    differs = bare["holds"] != widened["holds"]
+    differs |= (bare["leader_high"] < limit) != (widened["leader_high"] < limit)
     return set(bare.loc[differs, "start"]) or set(bare["start"])

@@ -2,7 +2,7 @@
 
 from simulator.common.errors import InputError
 from simulator.engine.execution import Runner, check_size
-from simulator.engine.outcome import Outcome, Tables
+from simulator.engine.outcome import Tables
 from simulator.engine.recording import Keep
 from simulator.experiments.cautions import cautions
 from simulator.experiments.events import LOCK_IN, Event
@@ -10,7 +10,6 @@ from simulator.experiments.playing import for_search
 from simulator.experiments.search.along_a_key import Search
 from simulator.experiments.variants import arms_for, value_of
 from simulator.experiments.vary import Vary, parse_vary
-from simulator.reporting.report import Report
 from simulator.scenario.behaviours import rule_pairs
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.keys import folded
@@ -58,7 +57,8 @@ class Tipping(MarketStudy):
         arms = self.arms = arms_for(market, [each.key for each in vary], self.arms)
         event = self._event = Event.parse(self.event, market, arms)
         own = [spans.span_of(each, market, arms) for each in vary]
-        span, *_ = self._spans = own or spans.default_spans(market, arms, event.kind == LOCK_IN)
+        self._spans = own or spans.default_spans(market, arms, event.kind == LOCK_IN)
+        span = self._spans[0]
         self.event, self.vary = str(event), [each.text() for each in own]
 
         if market.long_run and folded(span.key) == ("rounds",):
@@ -126,15 +126,12 @@ class Tipping(MarketStudy):
             searched.append(baseline)
             if span != self._spans[-1]:
                 run_searches(runner, [baseline], f"{message} along {span.key}")
-                if not any(crossing.rises for crossing in baseline.search.crossings()):
-                    continue
-            run_searches(runner, [baseline, *others], message)
-            return searched + others
-        raise AssertionError("The last span always ends the loop.")
+                if any(crossing.rises for crossing in baseline.search.crossings()):
+                    break
+        run_searches(runner, [baseline, *others], message)
+        return searched + others
 
-    @classmethod
-    def build_report(cls, results: Outcome) -> Report:
-        return report.build_report(results)
+    build_report = staticmethod(report.build_report)
 
 
 def other_intensities(scenario: Scenario) -> list[dict[str, float]]:

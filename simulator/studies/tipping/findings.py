@@ -170,7 +170,8 @@ def _horizon(view: View) -> str:
     if view.key.casefold() == "rounds":
         return ""
     table, market = view.rows("threshold").drop_duplicates("arm"), view.outcome.market
-    table = table[table["key_acts"] | ~table["key_acts"].any()]
+    if table["key_acts"].any():
+        table = table[table["key_acts"]]
     text = f"These are results after {wording.duration(market, table['rounds'].max())}"
     settled = table.set_index("arm")["settled"].astype("boolean")
     if settled.fillna(False).all():
@@ -192,9 +193,8 @@ def _limits(view: View) -> Iterator[Finding]:
             "precision asked for. Raise --replicates for a narrower interval."
         )
     margin = (table["range_high"] - table["range_low"]) / 100
-    at_end = (table["low"] < table["range_low"] + margin) | (
-        table["high"] > table["range_high"] - margin
-    )
+    at_end = table["low"] < table["range_low"] + margin
+    at_end |= table["high"] > table["range_high"] - margin
     if at_end.any():
         yield Finding(
             "at_an_end",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import cycle
+from itertools import count, cycle
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,6 @@ from simulator.engine.recording import Keep
 from simulator.experiments.concentration import concentrated_above
 from simulator.experiments.events import Event, Trial, play_trials
 from simulator.experiments.playing import play
-from simulator.experiments.search import search
 from simulator.experiments.search.along_a_key import Search
 from simulator.experiments.summary import final_values
 from simulator.experiments.variants import EDGE
@@ -51,9 +50,6 @@ class Subject:
         for value in self.search.grid():
             choose_arms(next(iter(self.starts(value).values())), [self.arm])
 
-    def next_values(self) -> list[float]:
-        return self.search.next_values()
-
     def trials(self, runner: Runner, values: list[float]) -> list[Trial]:
         is_open = partial(self._has_open_control, runner)
         numbered = enumerate(values, start=len(self.endings))
@@ -70,9 +66,8 @@ class Subject:
                 Run({"arm": self.arm}, start, self.arm, "final", [n])
                 for n, start in zip(range(CONTROLS), cycle(starts))
             ]
-            leaders = final_values(runner.simulate(runs, "Playing it with no bias"), ["arm"])[
-                LEADER
-            ]
+            tables = runner.simulate(runs, "Playing it with no bias")
+            leaders = final_values(tables, ["arm"])[LEADER]
             highest = leaders.mean() + CONTROL_MARGIN * leaders.std()
             self._control_is_open = highest < concentrated_above(self.scenario)
         return bool(self._control_is_open)
@@ -96,13 +91,12 @@ class Subject:
     def check_key_acts(self, runner: Runner) -> None:
         """If both ends of the range give the same market, any threshold would be noise."""
         rounds = runner.simulate(self._runs_at_ends(), "Checking the key")["rounds"]
-        low, high = (
-            rows.drop(columns="value").reset_index(drop=True) for _, rows in rounds.groupby("value")
-        )
+        by_value = rounds.set_index("value").groupby("value")
+        low, high = (rows.reset_index(drop=True) for _, rows in by_value)
         self.is_idle = bool(low.equals(high))
         if self.is_idle:  # One value will do.
             at, replicates = self.span.low, self.scenario.replicates
-            self.search = Search(at, at, self.search.precision, 0, replicates)
+            self.search = Search(at, at, self.search.precision, budget=0, first=replicates)
 
     def assess(self, runner: Runner, earlier: list["Subject"]) -> None:
         """Once the search is over: whether the answer has settled.
@@ -134,10 +128,16 @@ class Subject:
 
 
 def run_searches(runner: Runner, subjects: list[Subject], message: str) -> None:
-    def endings(wanted: list[tuple[Subject, list[float]]], step: int) -> list[str]:
-        trials = [trial for each, values in wanted for trial in each.trials(runner, values)]
-        return play_trials(runner, subjects[0].event, trials, f"{message}, step {step}")
-
+    """The searches advance side by side, so that the workers stay busy."""
     for subject in subjects:
         subject.check_key_acts(runner)
-    search(subjects, endings)
+    for step in count(1):
+        wanted = [(each, values) for each in subjects if (values := each.search.next_values())]
+        if not wanted:
+            return
+        subjects = [each for each, _ in wanted]
+        trials = [trial for each, values in wanted for trial in each.trials(runner, values)]
+        endings = iter(play_trials(runner, subjects[0].event, trials, f"{message}, step {step}"))
+        for each, values in wanted:
+            for value in values:
+                each.record(value, next(endings))

@@ -91,7 +91,8 @@ def _level(subject: Subject) -> str:
     counts = subject.search.counts()
     is_above = likely_sides(counts)[0]
     against = counts.totals - counts.hits if is_above else counts.hits
-    if (2 * against > counts.totals).any() or wilson(against.sum(), counts.totals.sum())[2] > 0.5:
+    _, _, most_against = wilson(against.sum(), counts.totals.sum())
+    if (against > counts.totals / 2).any() or most_against > 0.5:
         return UNCLEAR
     return ALWAYS if is_above else NEVER
 
@@ -123,14 +124,8 @@ def _chances(subject: Subject) -> pd.DataFrame:
 
 def _replicates(subject: Subject) -> pd.DataFrame:
     search = subject.search
-    numbers = np.arange(len(search.values))
-    return _frame(
-        subject,
-        value=search.values,
-        replicate=numbers,
-        happened=search.events,
-        ending=subject.endings,
-    )
+    played = {"value": search.values, "replicate": np.arange(len(search.values))}
+    return _frame(subject, **played, happened=search.events, ending=subject.endings)
 
 
 def _curves(subject: Subject) -> list[pd.DataFrame]:
@@ -139,9 +134,8 @@ def _curves(subject: Subject) -> list[pd.DataFrame]:
         middle, (first, last) = crossing.estimate()[0], crossing.window
         offsets = np.linspace(-1, 1, CURVE_POINTS)
         # Closer together near the threshold, where the curve is steep.
-        values = middle + offsets * np.abs(offsets) * np.where(
-            offsets < 0, middle - first, last - middle
-        )
+        reach = np.where(offsets < 0, middle - first, last - middle)
+        values = middle + offsets * np.abs(offsets) * reach
         chance, low, high = crossing.curve(values)
         curves.append(
             _frame(subject, curve=number, value=values, chance=chance, low=low, high=high)

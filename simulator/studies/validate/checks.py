@@ -1,6 +1,7 @@
 """`validate`: the published experiments, run through the production scoring and voting."""
 
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from typing import Any, get_args
 
@@ -23,24 +24,32 @@ SHORTLIST_RUNS = 20_000
 INPUT_TOLERANCE = 0.015
 HELD_OUT = "held-out"
 HIT_WITHIN = 0.25  # One rule for every held-out row, as a share of the published figure.
-# experiment, check, role, published, tolerance, simulated, low, high
-Row = tuple[Any, ...]
+GIVEN = ["experiment", "check", "role", "published", "tolerance", "simulated", "low", "high"]
+STORED = [
+    "check",
+    "role",
+    "published",
+    "simulated",
+    "low",
+    "high",
+    "holds",
+    "tolerance",
+    "experiment",
+]
+Row = tuple[Any, ...]  # With the columns GIVEN.
 
 
 def _table(rows: list[Row]) -> pd.DataFrame:
-    main = ["check", "role", "published"], ["simulated", "low", "high"]
-    table = judged(pd.DataFrame(rows, columns=["experiment", *main[0], "tolerance", *main[1]]))
+    table = judged(pd.DataFrame(rows, columns=GIVEN))
     table = table.sort_values("role", key=lambda role: role != HELD_OUT, kind="stable")
-    return table[[*main[0], *main[1], "holds", "tolerance", "experiment"]].reset_index(drop=True)
+    return table[STORED].reset_index(drop=True)
 
 
 def judged(table: pd.DataFrame) -> pd.DataFrame:
-    allowed = table["tolerance"].mask(
-        table["role"] == HELD_OUT, HIT_WITHIN * table["published"].abs()
-    )
-    return table.assign(
-        tolerance=allowed, holds=(table["simulated"] - table["published"]).abs() <= allowed
-    )
+    for_held_out = HIT_WITHIN * table["published"].abs()
+    allowed = table["tolerance"].mask(table["role"] == HELD_OUT, for_held_out)
+    error = (table["simulated"] - table["published"]).abs()
+    return table.assign(tolerance=allowed, holds=error <= allowed)
 
 
 def _bias(scenario: Scenario, judge: str, against: str, arm: str, stream: int) -> Row:
@@ -53,17 +62,17 @@ def _bias(scenario: Scenario, judge: str, against: str, arm: str, stream: int) -
 
 
 def _paired(scenario: Scenario) -> Iterator[Row]:
-    data, stream = scenario.evidence.data, 0
+    data, streams = scenario.evidence.data, count(1)
     for measure in get_args(Measure):
         variant = load_scenario(scenario, {"evidence.measure": measure})
         for (judge, against), row in data.biases(measure, "baseline").items():
-            simulated = _bias(variant, judge, against, "baseline", stream := stream + 1)
+            simulated = _bias(variant, judge, against, "baseline", next(streams))
             check = f"{judge} against {against}, {measure}"
             yield (measure, check, "input", row.value, INPUT_TOLERANCE, *simulated)
     variant = load_scenario(scenario, {"policies.prompt": {"kind": "prompt"}})
     for judge, model in data.models.items():
         if model.prompted:
-            simulated = _bias(variant, judge, HUMAN, "prompt", stream := stream + 1)
+            simulated = _bias(variant, judge, HUMAN, "prompt", next(streams))
             check = f"{judge} with the system prompt"
             yield ("prompt", check, "input", model.prompted.value, INPUT_TOLERANCE, *simulated)
 
@@ -80,14 +89,8 @@ def _shortlists(scenario: Scenario, published: Document) -> Iterator[Row]:
         )
         as_ratio = scenario.evidence.shortlist_reading == "ratio"
         lead = [(2 * s - 1) / (1 - s if as_ratio else 1) for s in (share, low, high)]
-        yield (
-            "shortlist",
-            f"shortlist advantage, {name}",
-            "fitted",
-            target,
-            published["tolerance"],
-            *lead,
-        )
+        check = f"shortlist advantage, {name}"
+        yield ("shortlist", check, "fitted", target, published["tolerance"], *lead)
 
 
 def _votes(scenario: Scenario, published: Document, suffix: str) -> Iterator[Row]:
@@ -121,20 +124,13 @@ def _rejection(scenario: Scenario, published: Document) -> Iterator[Row]:
 
 def _one_vendor(scenario: Scenario, published: Document) -> Iterator[Row]:
     table, streams = scenario.model_table(), Streams(scenario.seed)
-    for count, target in published["rejected"].items():
-        trial = [table.index("gpt-4o")] * int(count), published["takes"], streams, PAIRS
+    for sent, target in published["rejected"].items():
+        trial = [table.index("gpt-4o")] * int(sent), published["takes"], streams, PAIRS
         rejected = paired_experiments.rejected_everywhere(
             table, *trial, scenario.applicants.job_fit
         )
-        check = f"rejected everywhere, {count} applications to one vendor"
-        yield (
-            "rejection",
-            check,
-            HELD_OUT,
-            target,
-            np.nan,
-            *wilson(rejected.sum(), PAIRS),
-        )
+        check = f"rejected everywhere, {sent} applications to one vendor"
+        yield ("rejection", check, HELD_OUT, target, np.nan, *wilson(rejected.sum(), PAIRS))
 
 
 def _controls(scenario: Scenario, published: Document) -> Iterator[Row]:
@@ -159,7 +155,4 @@ def make_tables(runner: Runner, scenario: Scenario) -> Tables:
         *_one_vendor(scenario, published["one_vendor"]),
         *market_rows(runner, scenario.seed, published["market"]),
     ]
-    return {
-        "validation": _table(rows),
-        "controls": _table(list(_controls(scenario, published))),
-    }
+    return {"validation": _table(rows), "controls": _table(list(_controls(scenario, published)))}

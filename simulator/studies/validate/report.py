@@ -36,7 +36,7 @@ def _table(title: str, table: pd.DataFrame, note: str) -> ReportTable:
 
 def build_report(outcome: Outcome) -> Report:
     table, controls = (judged(outcome.tables[name]) for name in ("validation", "controls"))
-    tests, others = (table[(table["role"] == HELD_OUT) == side] for side in (True, False))
+    tests, others = table[table["role"] == HELD_OUT], table[table["role"] != HELD_OUT]
     misses, failed = list(tests.loc[~tests["holds"], "check"]), failures(table)
     report = Report("Does the model reproduce what was published?")
     answer = f"The model misses {len(misses)} of {len(tests)} held-out figures. {RULE}"

@@ -8,7 +8,7 @@ import pytest
 
 import simulator
 from simulator import InputError
-from simulator.experiments.hypotheses import default_hypotheses, read_hypotheses
+from simulator.experiments.hypotheses import default_worlds, read_worlds
 from simulator.experiments.translation import under
 from simulator.experiments.worlds import with_polish
 from simulator.studies.decide.choice import Standard
@@ -58,14 +58,14 @@ def test_a_bad_target(text, message):
     [("own style", "lock-in"), ("as-measured", "as-measured"), ("whole résumé", "whole-resume")],
 )
 def test_a_named_hypothesis_is_that_of_the_bundled_scenario(name, bundled):
-    (hypothesis,), _ = read_hypotheses([name])
+    (hypothesis,), _ = read_worlds([name])
     market, _ = under(hypothesis, small(name="no-bias"), [])
     assert market.model_table().lift == pytest.approx(small(name=bundled).model_table().lift)
 
 
 def test_a_scenario_with_its_own_bias_is_taken_at_its_word():
     def names(scenario, held=(), changed=()):
-        return [each.name for each in default_hypotheses(scenario, held, changed)]
+        return [each.name for each in default_worlds(scenario, held, changed)]
 
     assert len(names(simulator.load_scenario({}))) == len(names(small(name="mitigations"))) == 4
     assert names(small(name="no-bias")) == names(small(), ["evidence.cross_model"]) == ["as-given"]
@@ -85,7 +85,7 @@ def test_polish_changes_no_score_and_takes_its_share_of_what_other_judges_give()
 
 @pytest.mark.parametrize("file", ["", "scenario.toml", "evidence.toml"])
 def test_calibrated_models_take_the_places_of_those_that_policies_name(file):
-    (hypothesis,), files = read_hypotheses([CALIBRATED / file])
+    (hypothesis,), files = read_worlds([CALIBRATED / file])
     market, replaced = under(hypothesis, small(name="mitigations"), [])
     theirs = simulator.load_scenario(CALIBRATED / "scenario.toml")
     assert hypothesis.name == "calibrate" and CALIBRATED / "evidence.toml" in files
@@ -100,7 +100,7 @@ def test_calibrated_models_take_the_places_of_those_that_policies_name(file):
 @pytest.mark.parametrize("name", simulator.list("scenarios")["name"])
 @pytest.mark.parametrize("world", [CALIBRATED, SAMPLES / "measure"], ids=["pairs", "scores"])
 def test_every_bundled_scenario_can_be_put_under_calibrated_evidence(name, world):
-    (hypothesis,), _ = read_hypotheses([world])
+    (hypothesis,), _ = read_worlds([world])
     scenario = simulator.load_scenario(name)
     if world != CALIBRATED and name in ("detectors", "unequal-access"):
         with pytest.raises(simulator.InputError, match="no text that people wrote"):

@@ -5,7 +5,6 @@ from itertools import product
 import pytest
 
 import simulator
-from simulator.experiments.search import search
 from simulator.experiments.search.on_a_map import MapSearch
 from tests.helpers import small
 
@@ -27,7 +26,9 @@ def filled(shape, ordered, truth):
         return [truth(*place) for place in places]
 
     boundary = MapSearch(shape, ordered)
-    search([boundary], lambda wanted, _: decide(wanted[0][1]))
+    while places := boundary.next_values():
+        for place, answer in zip(places, decide(places), strict=True):
+            boundary.record(place, answer)
     sources = boundary.inferred()
     assert sorted([*asked, *sources]) == list(product(*map(range, shape)))
     assert set(sources.values()) <= set(asked)
