@@ -25,8 +25,8 @@ from simulator.studies.index import study_named
 from simulator.studies.worlds import split
 
 OLD_LEADER_NOTE = (
-    "These results are from an early version. Wherever they give the leading model's share, it is "
-    "of all applicants, including those who write by hand."
+    "These results are from an early version. Wherever the leading model's share is said to be of "
+    "those who use a model, it is of all applicants, including those who write by hand."
 )
 
 
@@ -41,7 +41,7 @@ def build_report(outcome: Outcome) -> Report:
     else:
         report = study.build_report(_up_to_date(outcome))
     if migrations.has_only_old_leader(outcome.command, outcome.tables):
-        report.findings.append(Finding("old_leader", OLD_LEADER_NOTE))
+        report.findings.insert(0, Finding("old_leader", OLD_LEADER_NOTE))
     return report
 
 

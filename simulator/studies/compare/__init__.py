@@ -99,7 +99,9 @@ class Compare(MarketStudy):
         summary = summarise(finals, ["arm"])
         return with_ranges(summary, finals, ["arm"]) if self.market.draws_keys else summary
 
-    build_report = staticmethod(report.build_report)
+    @classmethod
+    def build_report(cls, results: Outcome) -> Report:
+        return report.build_report(results)
 
     @classmethod
     def build_worlds_report(cls, results: Outcome, worlds: dict[str, Outcome]) -> Report:

@@ -8,13 +8,14 @@ from typing import Any
 from simulator.common.errors import InputError, error_context, match_name
 from simulator.common.sections import Texts
 from simulator.engine.execution import Runner, check_size
-from simulator.engine.outcome import Tables
+from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.cautions import cautions
 from simulator.experiments.hypotheses import default_worlds
 from simulator.experiments.translation import notes_on, stated_strength, under, with_set_keys
 from simulator.experiments.vary import parse_vary
 from simulator.experiments.worlds import DrawnMarket, Sampler
 from simulator.market.metrics import known_metrics
+from simulator.reporting.report import Report
 from simulator.scenario.behaviours import RULES, rules_for
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.keys import folded
@@ -126,7 +127,9 @@ class Decide(SampleStudy):
         runner.announce(f"{lead} is {name_of(chosen)}. Now looking at how well it must work.")
         return analysis.make_tables(search, chosen, suffices)
 
-    build_report = staticmethod(report.build_report)
+    @classmethod
+    def build_report(cls, results: Outcome) -> Report:
+        return report.build_report(results)
 
 
 def _candidates(scenario: Scenario, wanted: Iterable[str] | None) -> list[str]:

@@ -15,6 +15,7 @@ from simulator.engine.execution import Runner, check_size
 from simulator.engine.outcome import Outcome, Tables
 from simulator.engine.ownership import checksum
 from simulator.experiments.intervals import mean_interval
+from simulator.reporting.report import Report
 from simulator.reporting.wording import records
 from simulator.scenario.draws import drawn_keys, drawn_values
 from simulator.scenario.loading import load_scenario
@@ -127,7 +128,9 @@ class Fit(MarketStudy):
         table = pd.DataFrame(found, columns=["forecast", "error", "low", "high"])
         return table.assign(after=last, times=len(errors))
 
-    build_report = staticmethod(report.build_report)
+    @classmethod
+    def build_report(cls, results: Outcome) -> Report:
+        return report.build_report(results)
 
     @classmethod
     def has_failed(cls, results: Outcome) -> bool:

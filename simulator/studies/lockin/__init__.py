@@ -7,7 +7,7 @@ import pandas as pd
 
 from simulator.common.errors import InputError
 from simulator.engine.execution import Run, Runner
-from simulator.engine.outcome import Tables
+from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.causes import CauseSearch, cause_table
 from simulator.experiments.concentration import concentrated_above
 from simulator.experiments.playing import (
@@ -21,6 +21,7 @@ from simulator.experiments.playing import (
 from simulator.experiments.summary import final_values, summarise
 from simulator.experiments.verdicts import STARTS, contenders, start_table, verdict, verdict_runs
 from simulator.reporting.arm_wording import arm_name
+from simulator.reporting.report import Report
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.registry import register
 from simulator.scenario.schema import Scenario
@@ -97,7 +98,9 @@ class LockIn(MarketStudy):
         runs = [first if run.arm in certain else run for first, run in zip(few, runs, strict=True)]
         return runs, _until_settled(runner, runs)
 
-    build_report = staticmethod(report.build_report)
+    @classmethod
+    def build_report(cls, results: Outcome) -> Report:
+        return report.build_report(results)
 
 
 def is_certain(found: dict[str, Any], scenario: Scenario) -> bool:

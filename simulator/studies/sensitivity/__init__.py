@@ -9,7 +9,7 @@ import pandas as pd
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError, import_extra, match_name
 from simulator.engine.execution import Run, Runner, check_size
-from simulator.engine.outcome import Tables
+from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.cautions import cautions
 from simulator.experiments.impact import GROUPS_COMPARED
 from simulator.experiments.playing import play
@@ -17,6 +17,7 @@ from simulator.experiments.sampling import drawn_point, plausible_draws, unknown
 from simulator.experiments.summary import final_values
 from simulator.experiments.vary import parse_vary
 from simulator.market.metrics import LEADER, STANDARD_METRICS, known_metrics
+from simulator.reporting.report import Report
 from simulator.scenario.evidence_parameters import Parameter
 from simulator.scenario.loading import choose_arms
 from simulator.scenario.parameters import parameters
@@ -140,4 +141,6 @@ class Sensitivity(SampleStudy):
         ranking = pd.concat(parts).merge(described, how="left")
         return ranking[["arm", "metric", *ranking.columns.drop(["arm", "metric"])]]
 
-    build_report = staticmethod(report.build_report)
+    @classmethod
+    def build_report(cls, results: Outcome) -> Report:
+        return report.build_report(results)

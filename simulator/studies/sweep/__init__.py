@@ -9,7 +9,7 @@ import numpy as np
 
 from simulator.common.errors import InputError, error_context, match_name
 from simulator.engine.execution import Runner, check_size
-from simulator.engine.outcome import Tables
+from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.cautions import cautions
 from simulator.experiments.designs import Cell, Point, grid, outcomes_at, with_values
 from simulator.experiments.playing import first_few, for_search
@@ -18,6 +18,7 @@ from simulator.experiments.variants import arms_for, check_reported
 from simulator.experiments.vary import Vary, are_numbers, parse_vary
 from simulator.experiments.verdicts import contenders
 from simulator.market.metrics import LEADER, known_metrics
+from simulator.reporting.report import Report
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.loading import choose_arms
 from simulator.scenario.registry import register
@@ -97,4 +98,6 @@ class Sweep(MarketStudy):
                 boundary.record(place, found)
         return {cell(place): cell(source) for place, source in boundary.inferred().items()}
 
-    build_report = staticmethod(report.build_report)
+    @classmethod
+    def build_report(cls, results: Outcome) -> Report:
+        return report.build_report(results)

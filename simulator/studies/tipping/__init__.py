@@ -2,7 +2,7 @@
 
 from simulator.common.errors import InputError
 from simulator.engine.execution import Runner, check_size
-from simulator.engine.outcome import Tables
+from simulator.engine.outcome import Outcome, Tables
 from simulator.engine.recording import Keep
 from simulator.experiments.cautions import cautions
 from simulator.experiments.events import LOCK_IN, Event
@@ -10,6 +10,7 @@ from simulator.experiments.playing import for_search
 from simulator.experiments.search.along_a_key import Search
 from simulator.experiments.variants import arms_for, value_of
 from simulator.experiments.vary import Vary, parse_vary
+from simulator.reporting.report import Report
 from simulator.scenario.behaviours import rule_pairs
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.keys import folded
@@ -131,7 +132,9 @@ class Tipping(MarketStudy):
         run_searches(runner, [baseline, *others], message)
         return searched + others
 
-    build_report = staticmethod(report.build_report)
+    @classmethod
+    def build_report(cls, results: Outcome) -> Report:
+        return report.build_report(results)
 
 
 def other_intensities(scenario: Scenario) -> list[dict[str, float]]:

@@ -7,8 +7,7 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import listing
-from simulator.experiments.concentration import NO_MAJORITY
-from simulator.experiments.events import CONTROL_TOO, LOCK_IN, ONE_WINNER
+from simulator.experiments.events import LOCK_IN
 from simulator.experiments.intervals import excludes_zero
 from simulator.experiments.variants import EDGE
 from simulator.reporting import wording
@@ -19,15 +18,10 @@ from simulator.reporting.report import Report
 from simulator.reporting.wording import capitalised, records
 from simulator.scenario.sources import STRENGTH
 from simulator.studies.tipping import tables
-from simulator.studies.tipping.view import NOT_HIRING, View
+from simulator.studies.tipping.view import INSTEAD, NOT_HIRING, View
 
 MOST_ARMS = 3  # Beside the first. The page has the others.
 PAST, SHORT = "past", "short of"
-USUAL_OUTCOMES = {  # What happens in place of lock-in.
-    NO_MAJORITY: "no model keeps a majority, even from a head start",
-    ONE_WINNER: "one model wins whichever starts ahead, which is dominance",
-    CONTROL_TOO: "the market keeps its leader without any bias too, so the bias is not the cause",
-}
 
 
 def add_findings(report: Report, view: View) -> None:
@@ -129,7 +123,7 @@ def _no_crossing(view: View, row: Any) -> str:
 def _instead(replicates: pd.DataFrame) -> str:
     upper = replicates[replicates["value"] >= replicates["value"].median()]
     shares = upper["ending"].value_counts(normalize=True)
-    if shares.iloc[0] > 0.5 and (reason := USUAL_OUTCOMES.get(shares.index[0])):
+    if shares.iloc[0] > 0.5 and (reason := INSTEAD.get(shares.index[0])):
         return f" At the higher values, the usual outcome is that {reason}."
     return ""
 

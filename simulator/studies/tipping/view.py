@@ -19,11 +19,11 @@ from simulator.studies.tipping.spans import edge_per_unit
 from simulator.studies.tipping.subjects import INTENSITIES
 
 NOT_HIRING = "not hiring"
-INSTEAD = {
+INSTEAD = {  # What happens in place of lock-in.
     NO_MAJORITY: "the market stays open",
-    ONE_WINNER: "one model wins from any start",
+    ONE_WINNER: "one model wins from any start, which is dominance",
     ONE_HOLDER: "at most one model keeps its start",
-    CONTROL_TOO: "it concentrates with no bias too",
+    CONTROL_TOO: "the market keeps its leader without any bias too",
 }
 
 

@@ -7,6 +7,7 @@ from pydantic import Field
 from simulator.common.errors import InputError
 from simulator.engine.execution import Runner
 from simulator.engine.outcome import Outcome, Tables
+from simulator.reporting.report import Report
 from simulator.scenario.evidence.schema import BUNDLED
 from simulator.scenario.registry import register
 from simulator.studies.market import MarketStudy
@@ -33,7 +34,9 @@ class Validate(MarketStudy):
     def make_tables(self, runner: Runner) -> Tables:
         return checks.make_tables(runner, self.market)
 
-    build_report = staticmethod(report.build_report)
+    @classmethod
+    def build_report(cls, results: Outcome) -> Report:
+        return report.build_report(results)
 
     @classmethod
     def has_failed(cls, results: Outcome) -> bool:
