@@ -12,9 +12,8 @@ import simulator
 from benchmarks.scenarios import short_lock_in
 from simulator.engine.execution import Runner
 from simulator.experiments.events import MAJORITY, Event, play_trials
-from simulator.experiments.search.along_a_key import Search
-from simulator.studies.tipping.spans import STRENGTH, Span
-from simulator.studies.tipping.subjects import Subject
+from simulator.experiments.search import Search
+from simulator.studies.tipping.analysis import STRENGTH, Span, Subject
 
 PRECISION = 0.03
 SPACING = 0.05  # Of the even grid: a little less than the width of the interval that it must give.

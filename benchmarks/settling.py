@@ -8,7 +8,7 @@ import numpy as np
 
 import simulator
 from simulator.engine.execution import Run, Runner
-from simulator.experiments.settling import settledness
+from simulator.experiments.playing import settledness
 from simulator.experiments.verdicts import started_on
 
 POOL, SETS = 400, 4000

@@ -13,12 +13,12 @@ from scipy.special import expit, log_expit
 
 import simulator
 from benchmarks.scenarios import short_lock_in
-from simulator.experiments.concentration import NO_MAJORITY
 from simulator.experiments.intervals import wilson
-from simulator.experiments.search.along_a_key import Search
+from simulator.experiments.search import Search
+from simulator.experiments.summary import NO_MAJORITY
 from simulator.experiments.verdicts import contenders, started_on
 from simulator.studies.tipping import BUDGET
-from simulator.studies.tipping.spans import STRENGTH, Span
+from simulator.studies.tipping.analysis import STRENGTH, Span
 
 SEARCHES = 300
 SPAN, REPLICATES = Span(STRENGTH, 0.0, 2.6), 20  # Those of `hiresim tipping lock-in`.

@@ -7,8 +7,7 @@ from typing import Any, Self
 from simulator.common.errors import InputError, error_context, match_name
 from simulator.engine.execution import Run, Runner
 from simulator.engine.recording import Keep
-from simulator.experiments.concentration import NO_MAJORITY, locks_in, winners_in
-from simulator.experiments.summary import final_shares
+from simulator.experiments.summary import NO_MAJORITY, final_shares, locks_in, winners_in
 from simulator.experiments.verdicts import UNBIASED, contenders, started_on
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.loading import load_scenario

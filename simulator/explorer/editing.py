@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from simulator.common.errors import InputError, error_context
-from simulator.experiments.hypotheses import BUILT_IN, read_worlds
-from simulator.experiments.translation import stated_strength
+from simulator.experiments.worlds import BUILT_IN, read_worlds, stated_strength
 from simulator.explorer.controls import Control, as_texts, of_field
 from simulator.scenario.draws import drawn_keys
 from simulator.scenario.loading import load_scenario

@@ -6,7 +6,7 @@ from dataclasses import replace
 from simulator.common.errors import InputError
 from simulator.engine.execution import Run
 from simulator.experiments import playing as long_run
-from simulator.experiments.search.along_a_key import GRID, MOST_ON_GRID
+from simulator.experiments.search import GRID, MOST_ON_GRID
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.tipping import BUDGET, MOST_DOUBLINGS
 

@@ -16,7 +16,7 @@ import tomli_w
 
 from simulator.common.errors import InputError, error_context, find_name, match_name
 from simulator.common.sections import check_format, listed
-from simulator.experiments.hypotheses import BUILT_IN
+from simulator.experiments.worlds import BUILT_IN
 from simulator.explorer import limits
 from simulator.files.documents import Document, read_document
 from simulator.judges.calibrate import Calibrate

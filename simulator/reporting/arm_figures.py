@@ -1,4 +1,4 @@
-"""Drawing the arms of a comparison, for studies and for policies with figures of their own."""
+"""Figures that several reports share: dots with intervals, and arms over rounds."""
 
 from dataclasses import dataclass
 from math import ceil

@@ -1,4 +1,4 @@
-"""How reports refer to arms, and say whether they have settled."""
+"""How reports refer to arms, and say why they concentrate and whether they have settled."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -8,10 +8,29 @@ import pandas as pd
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
 from simulator.engine.trends import is_long_enough
-from simulator.experiments.concentration import concentrated_above
+from simulator.experiments.summary import concentrated_above
+from simulator.experiments.verdicts import BOTH, NO_BIAS, PARTS, SELF, SHARED, UNCLEAR
 from simulator.reporting.findings import Finding, advice
-from simulator.reporting.wording import Rows, capitalised, change, duration, is_effect
+from simulator.reporting.wording import (
+    Rows,
+    capitalised,
+    change,
+    columns,
+    duration,
+    is_effect,
+    records,
+    share,
+)
 from simulator.scenario.schema import BASELINE, PolicySpec, Scenario
+
+CAUSES = {
+    SELF: "self-preference: judges like their own text, and employers follow the applicants",
+    SHARED: "shared taste: judges of every vendor like the same writer best",
+    BOTH: "self-preference and shared taste together",
+    NO_BIAS: "not bias: the market concentrates with none too",
+    UNCLEAR: "not clear",
+    "learned taste": "learned taste: retrained judges come to like the commonest text",
+}
 
 
 def introduce(scenario: Scenario, arm: str) -> str:
@@ -144,3 +163,20 @@ def describe_arms(outcome: Outcome) -> str:
     arms = [arm for arm in outcome.options["arms"] if arm != BASELINE]
     described = "; ".join(f"{arm} is {describe_arm(outcome.market, arm)}" for arm in arms)
     return f"Of the arms, {described}." if arms else ""
+
+
+def known_causes(outcome: Outcome) -> dict[str, Any]:
+    """The row of each arm that concentrates."""
+    return {row["arm"]: row for row in records(outcome.tables["causes"].dropna(subset="cause"))}
+
+
+def cause_in_words(row: Any) -> str:
+    """The cause, and what each part of the lifts yields alone."""
+    text = f"The cause is {CAUSES[row['cause']]}."
+    if pd.isna(row.get(PARTS[SHARED])):
+        return text
+    shared, own, control = (share(*columns(row, name)) for name in (*PARTS.values(), "control"))
+    return (
+        f"{text} The winner ends with {shared} under shared taste alone, {own} under "
+        f"self-preference alone, and {control} with no bias."
+    )

@@ -1,14 +1,26 @@
-"""Result tables as LaTeX and Markdown, each estimate in one cell with its interval."""
+"""Stored tables with their intervals: as LaTeX, as Markdown, or as a study's plain report."""
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from simulator.market.metrics import metric_named
-from simulator.reporting.report import ReportTable
-from simulator.reporting.wording import IN_DOLLARS, UNDEFINED, cell, dollars, plain, records
+from simulator.engine.outcome import Outcome
+from simulator.market.metrics import LEADER, metric_named
+from simulator.reporting.assumptions import add_assumptions
+from simulator.reporting.report import Report, ReportTable
+from simulator.reporting.wording import (
+    IN_DOLLARS,
+    UNDEFINED,
+    capitalised,
+    cell,
+    dollars,
+    plain,
+    records,
+)
+from simulator.scenario.schema import BASELINE
 
 # In a table with a `metric` column, these are in that metric's unit.
 LEVELS, CHANGES = ("mean",), ("diff", "change")
@@ -24,6 +36,7 @@ LATEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
     "≥": r"$\geq$",
     "\N{MINUS SIGN}": "$-$",
 }
+MOST_ROWS = 200
 
 
 def _intervals(table: pd.DataFrame) -> dict[str, tuple[str, str]]:
@@ -107,3 +120,23 @@ def to_markdown(sheet: ReportTable) -> str:
         index=False, disable_numparse=True, colalign=sides if sheet.rows else None
     )
     return "\n\n".join(filter(None, [table, _markdown_text(sheet.note)])) + "\n"
+
+
+def plain_report(title: str, outcome: Outcome) -> Report:
+    """Its tables with their intervals. A summary's rows on the leading model come first."""
+    report, tables = Report(title or outcome.command), list(outcome.tables.items())
+    if tables:
+        name, table = tables[0]
+        metrics = set(table.get("metric", ()))
+        if len(metrics) > 1 and LEADER in metrics:
+            name, table = metric_named(LEADER).label, table[table["metric"] == LEADER]
+        else:
+            del tables[0]
+        report.tables.append(with_intervals(capitalised(name), table))
+    for name, table in tables:
+        if len(table) <= MOST_ROWS:
+            report.tables.append(replace(with_intervals(capitalised(name), table), is_open=False))
+    if outcome.scenario:
+        varied = [str(key) for table in outcome.tables.values() for key in table if "." in str(key)]
+        add_assumptions(report, outcome.scenario, outcome.options.get("arms") or [BASELINE], varied)
+    return report

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from simulator.experiments.variants import EDGE, HEAD_START
+from simulator.experiments.vary import EDGE, HEAD_START
 from simulator.reporting.wording import capitalised, plain
 from simulator.scenario.keys import key_path
 

@@ -1,24 +1,28 @@
 """The class behind every command. It gives a function, its help, the flags and the manifest."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
 
 import simulator.policies  # noqa: F401  (A scenario names them.)
-from simulator.common.errors import InputError
+from simulator.common.errors import InputError, OutOfMemory, RunError
 from simulator.common.sections import parse
+from simulator.common.shell import quoted
 from simulator.engine.csv_files import with_plain_flags
 from simulator.engine.execution import Progress, Runner
-from simulator.engine.outcome import Outcome, Tables, package_versions
-from simulator.reporting.plain import plain_report
+from simulator.engine.folder import claim
+from simulator.engine.outcome import Outcome, Tables, fingerprint, package_versions
+from simulator.engine.ownership import PAGE
+from simulator.reporting.export import plain_report
 from simulator.reporting.report import Report
 from simulator.reporting.terminal import announce, progress_bar
 from simulator.scenario.registry import STUDIES, first_line
 from simulator.scenario.schema import Scenario
 from simulator.studies.options import options_of, shared
-from simulator.studies.results import Results
-from simulator.studies.running import failures_explained, run_into
+from simulator.studies.results import Results, load_results, write_page
 
 
 class Study(BaseModel):
@@ -124,3 +128,45 @@ class Study(BaseModel):
         read = [*self.inputs, *(scenario.files if scenario else ())]
         results._inputs = [Path(path).expanduser().absolute() for path in read]
         return results
+
+
+def run_into(
+    out: Path,
+    pending: Results,
+    play: Callable[[Path], Results],
+    force: bool,
+    resume: bool,
+    report: bool,
+) -> Results:
+    """`pending` is the results without their tables. `play` is given the folder's journal."""
+    out, run = out.expanduser(), fingerprint(pending.command, pending.scenario, pending.options)
+    advice = f"Any finished work is kept: repeat the command with --out {quoted(out)} --resume."
+    with claim(out, pending._inputs, can_resume=True) as held:
+        held.admit(run, force, resume, [*pending.files, PAGE] if report else [*pending.files])
+        if held.finished:
+            results = load_results(out)
+        else:
+            with failures_explained(advice):
+                results = play(held.journal)
+                held.commit(results, f"Nothing was replaced. Move what is named above. {advice}")
+        results.folder = out
+        if report:
+            advice = f"The tables are saved; `hiresim report {quoted(out)}` draws the rest."
+            with failures_explained(advice):
+                write_page(results)
+    return results
+
+
+@contextmanager
+def failures_explained(advice: str = "") -> Iterator[None]:
+    """Add what to do next, except where repeating the command would only fail again."""
+    try:
+        yield
+    except OutOfMemory:
+        raise
+    except MemoryError as error:
+        raise OutOfMemory("out of memory.") from error
+    except (RunError, OSError) as error:
+        raise RunError(f"{str(error).rstrip('.')}. {advice}".rstrip()) from error
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(f"Interrupted. {advice}".rstrip()) from None

@@ -11,7 +11,7 @@ BUILT_IN = {  # Each one's package, and the first line of its docstring.
     "decide": ("simulator.studies.decide", "What is the cheapest policy that meets my targets?"),
     "fit": ("simulator.studies.fit", "Which behaviours fit the shares that I observed?"),
     "lockin": ("simulator.studies.lockin", "Lock-in, dominance or neither?"),
-    "panels": ("simulator.studies.panels", "Which panel of judges is best?"),
+    "panels": ("simulator.studies.panels", "Which way of screening keeps the market open?"),
     "sensitivity": ("simulator.studies.sensitivity", "Which unknown decides it?"),
     "sweep": ("simulator.studies.sweep", "Where does the outcome change?"),
     "tipping": ("simulator.studies.tipping", "How much does it take to tip the market?"),

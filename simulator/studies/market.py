@@ -16,19 +16,19 @@ from simulator.common.sections import Texts, listed
 from simulator.engine.execution import Progress, Run, Runner, check_size
 from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.cautions import cautions, idle_arms
-from simulator.experiments.designs import grid, outcomes_at, with_values
-from simulator.experiments.hypotheses import World, read_worlds
+from simulator.experiments.designs import grid, outcomes_at, stated_keys, with_values
 from simulator.experiments.playing import for_search
-from simulator.experiments.sampling import stated_keys
-from simulator.experiments.translation import (
+from simulator.experiments.vary import Vary, parse_vary
+from simulator.experiments.worlds import (
+    World,
     check_varied,
     notes_on,
+    read_worlds,
     sets_an_offer,
     stated_strength,
     under,
     with_set_keys,
 )
-from simulator.experiments.vary import Vary, parse_vary
 from simulator.files.documents import read_document
 from simulator.reporting.report import Report
 from simulator.scenario.keys import parse_overrides

@@ -15,8 +15,8 @@ from simulator.engine.folder import claim, read_outcome, store_report
 from simulator.engine.outcome import Outcome, fingerprint
 from simulator.engine.ownership import PAGE
 from simulator.reporting import export
+from simulator.reporting.export import plain_report
 from simulator.reporting.findings import Finding
-from simulator.reporting.plain import plain_report
 from simulator.reporting.report import Report, ReportTable
 from simulator.reporting.style import WIDTH, drawn
 from simulator.scenario import migrations

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from simulator.experiments.search.along_a_key import Search
-from simulator.experiments.search.crossings import Counts, find_crossings
+from simulator.experiments.search import Counts, Search, find_crossings
 
 CURVES = {  # Each is one half at a distance of zero.
     "logistic": lambda distance: expit(distance / 0.04),

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from simulator.engine.trends import WATCHED, late_change
-from simulator.experiments.settling import settledness, settling
+from simulator.experiments.playing import settledness, settling
 
 
 def trends(writers, screeners=0.0):

@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 import simulator
+from simulator.policies.monitor import alarm_line
 from simulator.policies.monitor.analysis import drift_episodes
-from simulator.policies.monitor.policy import alarm_line
 from tests.helpers import FROZEN, played, row, small, with_policy
 
 ONE_OF_EACH = FROZEN | {

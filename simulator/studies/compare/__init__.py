@@ -4,19 +4,18 @@ import pandas as pd
 
 from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Outcome, Tables
-from simulator.experiments.causes import CauseSearch, cause_table
 from simulator.experiments.cautions import cautions, idle_arms
-from simulator.experiments.concentration import concentrated_above
 from simulator.experiments.designs import Point
 from simulator.experiments.playing import lengthened, play, with_rounds
 from simulator.experiments.summary import (
+    concentrated_above,
     displaced_by,
     final_values,
     summarise,
     winners,
     with_ranges,
 )
-from simulator.experiments.verdicts import UNBIASED
+from simulator.experiments.verdicts import UNBIASED, CauseSearch, cause_table
 from simulator.market.metrics import LEADER
 from simulator.reporting.report import Report
 from simulator.reporting.wording import indexed
@@ -24,9 +23,13 @@ from simulator.scenario.lifts import lift_table, own_text_edge
 from simulator.scenario.loading import choose_arms, load_scenario
 from simulator.scenario.registry import register
 from simulator.scenario.schema import BASELINE
-from simulator.studies.compare import breakdowns, by_rules, overview, report
-from simulator.studies.compare.concentration import excess_removed, policy_effects
-from simulator.studies.compare.trace import check_trace, histories
+from simulator.studies.compare import breakdowns, overview, report
+from simulator.studies.compare.analysis import (
+    check_trace,
+    excess_removed,
+    histories,
+    policy_effects,
+)
 from simulator.studies.market import Arms, MarketStudy
 from simulator.studies.options import option
 
@@ -79,9 +82,11 @@ class Compare(MarketStudy):
         if market.long_run:
             found["long_run"] = found["summary"].merge(played.horizons, on="arm")
         if market.draws_keys:
-            found["behaviours"] = by_rules.what_was_drawn(market)
+            found["behaviours"] = breakdowns.what_was_drawn(market)
         if market.behaviours:
-            found |= by_rules.make_tables(found["behaviours"], tables["shares"], control["shares"])
+            found |= breakdowns.rule_tables(
+                found["behaviours"], tables["shares"], control["shares"]
+            )
         elif self._is_one_of_several:
             first = indexed(found["summary"], "arm", "metric")[arms[0], LEADER]
             row = {"arm": arms[0], "cause": None}

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from simulator.engine.outcome import Outcome
-from simulator.experiments.concentration import NO_MAJORITY
 from simulator.experiments.intervals import means_by
-from simulator.experiments.settling import all_settled
+from simulator.experiments.playing import all_settled
+from simulator.experiments.summary import NO_MAJORITY
 from simulator.market.metrics import LEADER, metric_named
 from simulator.reporting import style
 from simulator.reporting.arm_figures import (

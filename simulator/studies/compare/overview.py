@@ -3,37 +3,38 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import cycle
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from simulator.common.english import listing
+from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
-from simulator.experiments.causes import UNCLEAR
-from simulator.experiments.concentration import concentrated_above
-from simulator.experiments.intervals import mean_interval
-from simulator.experiments.settling import all_settled
-from simulator.experiments.summary import RANGE, final_values
+from simulator.experiments.intervals import mean_interval, means_by
+from simulator.experiments.playing import all_settled
+from simulator.experiments.summary import RANGE, concentrated_above, final_values
+from simulator.experiments.verdicts import UNCLEAR
 from simulator.market.metrics import LEADER
-from simulator.reporting import wording
+from simulator.policies.panel import Panel
+from simulator.reporting import style, wording
 from simulator.reporting.arm_wording import (
     across_worlds,
     arm_name,
+    cause_in_words,
     describe_arm,
     introduce,
+    known_causes,
     majority,
     what_it_costs,
 )
-from simulator.reporting.causes import cause_in_words, known_causes
 from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import duration, is_effect, records, typical
-from simulator.scenario.schema import BASELINE
-from simulator.studies.compare import overview_figure
-from simulator.studies.compare.findings import summary_rows, winners_of
-from simulator.studies.compare.overview_figure import Worlds
-from simulator.studies.compare.policy_findings import removed
+from simulator.scenario.evidence.settings import SMALL_VALIDITY
+from simulator.scenario.schema import BASELINE, Scenario
+from simulator.studies.compare.report import removed, summary_rows, winners_of
 
 MOVING = "‡"
 NOTE = (
@@ -41,6 +42,7 @@ NOTE = (
     "same market with no bias, and is counted where that is over ten points. With no bias, the "
     "share depends on how many models are on offer."
 )
+Worlds = dict[str, Outcome]
 
 
 def leading(whole: Report, outcome: Outcome, worlds: Worlds) -> Report:
@@ -49,7 +51,7 @@ def leading(whole: Report, outcome: Outcome, worlds: Worlds) -> Report:
     causes = {name: row for name, own in worlds.items() for row in known_causes(own).values()}
     arms = _describe_arms(worlds)
     caption = f"The leader is whichever model leads in that market and round. {arms}"
-    figure = ReportFigure("convergence", caption, partial(overview_figure.draw, worlds, about))
+    figure = ReportFigure("convergence", caption, partial(_draw, worlds, about))
     parts = [Finding("cause", f"In {name}: {cause_in_words(row)}") for name, row in causes.items()]
     return replace(
         whole,
@@ -163,3 +165,74 @@ def _in_every_world(worlds: Worlds) -> list[list[str]]:
     labels = {"hire_quality": "quality of hires", "cost": "dollars per 1,000 applications"}
     by_arm = [markets for _, markets in finals.groupby("arm", sort=False)]
     return [[label, *(cell(markets, name) for markets in by_arm)] for name, label in labels.items()]
+
+
+def _draw(worlds: Worlds, about: dict[str, Any]) -> Any:
+    from simulator.reporting.layout import add_legend  # Matplotlib is slow to import.
+
+    market = next(iter(worlds.values())).market
+    is_ranged = any(own.market.draws_keys for own in worlds.values())
+    note = _footnote(market, is_ranged)
+    figure, axes = style.canvas(len(worlds), 2, 2.3, note, sharex=True, sharey=True)
+    for letter, axis, (name, own) in zip(
+        cycle(ascii_lowercase), axes, worlds.items(), strict=False
+    ):
+        lines = _medians(axis, own) if is_ranged else _means(axis, own)
+        axis.axhline(concentrated_above(own.market), color=style.GREY, lw=0.7, zorder=1)
+        title, status = about[name]["title"] or style.short(name), about[name]["status"]
+        axis.set_title(f"{letter}. {title}" + (f"\n({status})" if status else ""))
+        style.percent(axis.yaxis, whole=True)
+    for axis in axes[-axes[0].get_gridspec().ncols :]:
+        style.time_axis(axis, market)
+    figure.supylabel("Leading model's share of model users", fontsize=9)
+    add_legend(figure, list(lines.values()), [_label(market, arm) for arm in lines], across=2)
+    return figure
+
+
+def _look(position: int, points: int) -> dict[str, Any]:
+    return style.arm_style(position, points) | {"linewidth": 1.2, "markersize": 4}
+
+
+def _means(axis: Any, own: Outcome) -> dict[str, Any]:
+    curves = means_by(own.tables["rounds"], ["arm", "round"], LEADER, 0, 1)
+    return {
+        str(arm): style.band(axis, rows["round"], rows, **_look(position, len(rows)))
+        for position, (arm, rows) in enumerate(curves.groupby("arm", sort=False))
+    }
+
+
+def _medians(axis: Any, own: Outcome) -> dict[str, Any]:
+    """Bands this wide would hide one another, so each arm's range is a bar after the last round."""
+    medians = own.tables["rounds"].groupby(["arm", "round"], sort=False)[LEADER].median()
+    ends, lines = records(own.tables["summary"].query("metric == @LEADER")), {}
+    for position, end in enumerate(ends):
+        curve = medians[end["arm"]]
+        look = _look(position, len(curve))
+        (lines[end["arm"]],) = axis.plot(curve.index, curve, **look)
+        place = len(curve) * (1.02 + 0.16 * (position + 0.5) / len(ends))
+        axis.vlines(place, end["p10"], end["p90"], color=look["color"], lw=1.6)
+        axis.plot(place, end["median"], look["marker"], color=look["color"], markersize=4)
+    return lines
+
+
+def _footnote(market: Scenario, is_ranged: bool) -> str:
+    rules = f"{market.applicants.rule} applicants and {market.employers.rule} employers"
+    size = f"{counted(market.replicates, 'market')} of {market.applicants.count:,} applicants"
+    if not is_ranged:
+        return f"Rules of learning are assumed: {rules}. Means of {size}; 95% intervals"
+    return (
+        f"Medians of {size}, each with its own drawn assumptions. Bars hold the middle 80% at the "
+        f"end: a range, and not a probability. Rules of learning are assumed: {rules}"
+    )
+
+
+def _label(market: Scenario, arm: str) -> str:
+    """The figure may stand alone, and a vote's name does not say who votes."""
+    policy, name = market.policies.get(arm), style.short(arm_name(arm))
+    if not isinstance(policy, Panel):
+        return name
+    if policy.judges:
+        return f"{name}: a fixed panel of {len(policy.judges)}"
+    table = market.model_table()
+    are_small = (table.validity[table.indexes(policy.add or [])] < SMALL_VALIDITY).all()
+    return f"{name}: own judge and {len(policy.add or [])} {'small ones' if are_small else 'more'}"

@@ -1,18 +1,34 @@
-"""The report of `run` and `compare`."""
+"""The report of `run` and `compare`: its findings, and then its tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
+from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
-from simulator.experiments.playing import with_rounds
-from simulator.experiments.settling import all_settled
+from simulator.experiments.intervals import mean_interval
+from simulator.experiments.playing import all_settled, with_rounds
+from simulator.experiments.summary import (
+    NO_MAJORITY,
+    TIPPED,
+    concentrated_above,
+    final_shares,
+    screening_concentrated_above,
+)
 from simulator.market.metrics import FINAL_ROUNDS, LEADER, metric_named
+from simulator.policies.panel import Panel
 from simulator.reporting import wording
-from simulator.reporting.arm_wording import majority, settledness_findings, yes_or_no
+from simulator.reporting.arm_wording import (
+    as_subject,
+    introduce,
+    majority,
+    settledness_findings,
+    what_it_costs,
+    yes_or_no,
+)
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.findings import Finding, advice
 from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
@@ -21,23 +37,203 @@ from simulator.reporting.wording import (
     cell,
     columns,
     define_metrics,
+    indexed,
+    is_effect,
     marked_change,
     records,
     share_of,
 )
 from simulator.scenario.registry import MEASURES, users_own
-from simulator.scenario.schema import BASELINE
-from simulator.studies.compare import breakdowns, by_rules, figures, findings, policy_findings
+from simulator.scenario.schema import BASELINE, Scenario
+from simulator.studies.compare import analysis, breakdowns, figures
 
+UNDOES = "undoes"  # Prevention by a policy that started after the market had tipped.
+LOWERS = "lowers"  # Reduction in a market that was open anyway.
+# How each effect reads, for one policy and for several.
+PHRASES = {
+    analysis.PREVENTS: ("prevents concentration", "prevent concentration"),
+    UNDOES: ("reopens a market that had tipped", "reopen a market that had tipped"),
+    analysis.REDUCES: ("reduces concentration", "reduce concentration"),
+    LOWERS: ("lowers the leader's share", "lower the leader's share"),
+    analysis.DELAYS: ("only delays concentration", "only delay concentration"),
+    analysis.TOO_EARLY: ("at least slows concentration", "at least slow concentration"),
+    analysis.INCREASES: ("increases concentration", "increase concentration"),
+    analysis.NO_EFFECT: ("does not affect concentration", "do not affect concentration"),
+    analysis.UNCLEAR: ("has no clear effect on concentration", "have no clear effect on it"),
+    analysis.IDLE: ("changes nothing at all", "change nothing at all"),
+}
 SIDE_EFFECTS = ["model_penalty", "hire_quality", "shut_out"]
 MANY_BY_HAND = 0.05  # With fewer, a penalty for writing by hand falls on almost nobody.
+
+
+def where_it_goes(outcome: Outcome, arm: str) -> Finding:
+    """Whether one model takes this arm's market. Why it does is for `lockin` to say."""
+    scenario, won = outcome.market, winners_of(outcome, arm)
+    leader, tipped = wording.typical(summary_rows(outcome)[arm, LEADER]), sum(won.values())
+    result = f"{'one model takes' if tipped else 'no model has'} {majority(scenario)}"
+    if tipped and scenario.replicates > 1:
+        result += f" in {tipped} of {scenario.replicates} replicates"
+    text = (
+        f"With {introduce(scenario, arm)}, {result}: the leader has {leader} of the applicants "
+        f"who use a model after {wording.duration(scenario, scenario.rounds)}."
+    )
+    return Finding("outcome", text, arm=arm, leader=leader, wins=won)
+
+
+def winners_of(outcome: Outcome, arm: str) -> dict[str, int]:
+    """The replicates that each model wins, most first."""
+    table = outcome.tables["winners"]
+    won = table[(table["arm"] == arm) & (table["winner"] != NO_MAJORITY) & (table["wins"] > 0)]
+    won = won.sort_values("wins", ascending=False, kind="stable")
+    return dict(zip(won["winner"], won["wins"], strict=True))
+
+
+def summary_rows(outcome: Outcome) -> dict[tuple[Any, ...], Any]:
+    return indexed(outcome.tables["summary"], "arm", "metric")
+
+
+def control_rows(outcome: Outcome) -> dict[str, Any]:
+    """The baseline with no bias, by metric."""
+    return {row["metric"]: row for row in records(outcome.tables["control"])}
+
+
+def all_policies(outcome: Outcome) -> Finding:
+    """One sentence for all the policies."""
+    found = {row["arm"]: _effect(outcome, row) for row in records(outcome.tables["concentration"])}
+    clauses = [
+        f"{listing(arms)} {phrases[len(arms) > 1]}"
+        for effect, phrases in PHRASES.items()
+        if (arms := [arm for arm, its in found.items() if its == effect])
+    ]
+    text = f"Of the policies, {'; '.join(clauses)}."
+    if len(found) == 1:
+        rows, (arm,) = summary_rows(outcome), found
+        leader = wording.typical(rows[arm, LEADER])
+        text = f"The policy {clauses[0]}: the leader has {leader}. {what_it_costs(rows, arm)}"
+    return Finding("policies", text, effects=found)
+
+
+def removed(row: Any) -> str:
+    """The share of the leader's excess over no bias that a policy removes."""
+    return wording.ranged(row["removed"], row["removed_p10"], row["removed_p90"], percent=True)
+
+
+def clear_harms(outcome: Outcome, side_effects: list[str]) -> list[Finding]:
+    """The metrics on which some policy does clearly worse than none."""
+    rows, arms = summary_rows(outcome), outcome.tables["concentration"]["arm"]
+    worse = {n: [arm for arm in arms if _is_worse(rows, arm, n)] for n in side_effects}
+    worse = {name: its_arms for name, its_arms in worse.items() if its_arms}
+    said = [f"{metric_named(name).label} under {listing(its, 4)}" for name, its in worse.items()]
+    text = f"Clearly worse than with no policy: {'; '.join(said)}."
+    return [Finding("harms", text, worse=worse)] if worse else []
+
+
+def each_policy(outcome: Outcome) -> Iterator[Finding]:
+    scenario, rows = outcome.market, summary_rows(outcome)
+    for row in records(outcome.tables["concentration"]):
+        arm, effect = row["arm"], _effect(outcome, row)
+        leader = wording.typical(rows[arm, LEADER])
+        course = f"the leading model ends with {leader}"
+        if effect == analysis.DELAYS:
+            course += f", and takes {delay(scenario, row)} longer to reach {row['level']:.0%}"
+        elif effect == analysis.TOO_EARLY:
+            course += ", but the market has not clearly settled"
+        said = [
+            f"{as_subject(scenario, arm)} {PHRASES[effect][0]}: {course}.",
+            _new_winner(outcome, arm),
+            _screening(scenario, rows, arm, row["effect"]),
+            what_it_costs(rows, arm),
+        ]
+        yield Finding("policy", " ".join(filter(None, said)), arm=arm, effect=effect, leader=leader)
+
+
+def _effect(outcome: Outcome, row: Any) -> str:
+    leader = summary_rows(outcome)[BASELINE, LEADER]
+    if row["effect"] == analysis.PREVENTS and _had_tipped(outcome, row["arm"]):
+        return UNDOES
+    if row["effect"] == analysis.REDUCES and leader["high"] < concentrated_above(outcome.market):
+        return LOWERS
+    return str(row["effect"])
+
+
+def delay(scenario: Scenario, row: Any) -> str:
+    """With its interval, in the unit that `wording.duration` chooses."""
+    scale, unit = 1.0, "rounds"
+    if per_year := scenario.rounds_per_year:
+        scale, unit = 12 / per_year, "months"
+        if row["delay"] >= 2 * per_year:
+            scale, unit = 1 / per_year, "years"
+    middle, low, high = (
+        f"{round(scale * value, 1 if unit == 'years' else 0) + 0.0:,g}"
+        for value in columns(row, "delay")
+    )
+    interval = "" if pd.isna(row["delay_low"]) or low == high else f" [{low}, {high}]"
+    return f"{'at least ' if row['not_reached'] else ''}{middle}{interval} {unit}"
+
+
+def _had_tipped(outcome: Outcome, arm: str) -> bool:
+    """Whether the market had tipped by the time that the arm's first policy started."""
+    scenario, rounds = outcome.market, outcome.tables["rounds"]
+    start = min((p.start for p in scenario.policies_of(arm).values() if not p.every_arm), default=0)
+    then = rounds.loc[(rounds["arm"] == arm) & (rounds["round"] == start), LEADER]
+    return bool(start and then.mean() >= TIPPED)
+
+
+def _new_winner(outcome: Outcome, arm: str) -> str:
+    """Said if the commonest winner is another model, whose own share has clearly risen."""
+    before, after = winners_of(outcome, BASELINE), winners_of(outcome, arm)
+    old, new = next(iter(before), ""), next(iter(after), "")
+    if not old or not new or old == new:
+        return ""
+    if after[new] < outcome.market.replicates - sum(after.values()):
+        return ""  # More often, nobody wins.
+    shares = final_shares(outcome.tables["shares"], ["arm"])
+    ends = shares[shares["model"] == new].pivot(index="replicate", columns="arm", values="share")
+    if not mean_interval(ends[arm] - ends.get(BASELINE, 0))[1] > 0:
+        return ""
+    return (
+        f"It changes the usual winner from {old} to {new}, which wins {after[new]} of "
+        f"{counted(outcome.market.replicates, 'replicate')}, "
+        f"against {before.get(new, 0)} without it."
+    )
+
+
+def _screening(scenario: Scenario, rows: wording.Rows, arm: str, effect: str) -> str:
+    """The employers' side, where it differs from the applicants'."""
+    row, limit = rows.get((arm, "top_screener_share")), screening_concentrated_above(scenario)
+    if row is None:
+        return ""
+    panels = [p for p in scenario.policies_of(arm).values() if isinstance(p, Panel)]
+    if any(panel.judges for panel in panels):
+        return "Every employer that uses this fixed panel ranks applicants in much the same way."
+    share = f"the most used model does {wording.level(row)} of it"
+    is_helping = effect in (analysis.PREVENTS, analysis.REDUCES, analysis.TOO_EARLY)
+    has_changed = is_effect(row) and abs(row["diff"]) > analysis.SAME_PLACE
+    if is_helping and row["low"] > limit and row["diff"] > -analysis.SAME_PLACE:
+        return f"But screening is concentrated: {share}."
+    if has_changed and row["diff"] > 0 and effect != analysis.INCREASES:
+        return f"It concentrates the screening: {share}."
+    # A panel divides the calls among its judges whatever the market does.
+    if has_changed and row["diff"] < 0 and not is_helping and not panels:
+        return f"It does spread the screening: {share}."
+    return ""
+
+
+def _is_worse(rows: wording.Rows, arm: str, name: str) -> bool:
+    """Whether the arm does clearly worse than the baseline on this metric."""
+    row, better = rows[arm, name], metric_named(name).better
+    if not is_effect(row) or not better:
+        return False
+    if better == "zero":
+        return bool(abs(row["mean"]) >= abs(rows[BASELINE, name]["mean"]))
+    return bool(row["diff"] < 0 if better == "higher" else row["diff"] > 0)
 
 
 def build_report(stored: Outcome) -> Report:
     tables, arms = stored.tables, stored.options["arms"]
     scenario = with_rounds(stored.market, int(tables["rounds"]["round"].max()) + 1)
     outcome = replace(stored, scenario=scenario)
-    rows, summary = findings.summary_rows(outcome), tables["summary"].dropna(subset="mean")
+    rows, summary = summary_rows(outcome), tables["summary"].dropna(subset="mean")
 
     def measured(*names: str) -> list[str]:
         return [name for name in dict.fromkeys(names) if name in set(summary["metric"])]
@@ -61,7 +257,7 @@ def build_report(stored: Outcome) -> Report:
     folded += [*breakdowns.displaced_tables(outcome), _everything(tables["summary"])]
     report.tables += [table for table in folded if table.rows]
     if "rules" in tables:
-        by_rules.lead(report, outcome)
+        breakdowns.lead_with_rules(report, outcome)
     add_assumptions(report, stored.market, arms)
     return report
 
@@ -69,20 +265,20 @@ def build_report(stored: Outcome) -> Report:
 def _add_findings(report: Report, outcome: Outcome, side_effects: list[str]) -> None:
     is_compared = "concentration" in outcome.tables
     described = [BASELINE] if is_compared else outcome.options["arms"]
-    report.findings += [findings.where_it_goes(outcome, arm) for arm in described]
+    report.findings += [where_it_goes(outcome, arm) for arm in described]
     if is_compared and outcome.market.replicates == 1:
         text = "One replicate gives no intervals, so nothing is called an effect."
         report.findings.append(Finding("one_replicate", text))
     elif is_compared:
-        report.findings.append(policy_findings.overview(outcome))
-        report.findings += policy_findings.harms(outcome, side_effects)
-        report.details += policy_findings.each_policy(outcome)
+        report.findings.append(all_policies(outcome))
+        report.findings += clear_harms(outcome, side_effects)
+        report.details += each_policy(outcome)
     settled = all_settled(outcome.tables["settling"], ["arm"])
     if settled.fillna(False).all():
         report.details += settledness_findings(outcome.market, settled)
     else:
         report.findings += settledness_findings(outcome.market, settled)
-    if findings.winners_of(outcome, described[0]):
+    if winners_of(outcome, described[0]):
         text = (
             "`hiresim lockin` tells whether a winner owes this to its head start, and "
             "`hiresim tipping` finds the own-text edge at which a market locks in."
@@ -105,7 +301,7 @@ def _outcomes(outcome: Outcome, rows: Rows, names: list[str]) -> list[ReportTabl
     if scenario.draws_keys:
         title, note = f"{title}: {wording.RANGES}", define_metrics(names)
     tables = [table(title, arms, wording.typical, note)]
-    if control := findings.control_rows(outcome):
+    if control := control_rows(outcome):
         tables[0].rows.append(["(no bias)", *(wording.typical(control[name]) for name in names)])
     if policies := figures.compared_arms(outcome):
         note = f"Paired by replicate; shares are in percentage points. {wording.SPANS_ZERO}"
@@ -120,7 +316,7 @@ def _concentration(outcome: Outcome) -> ReportTable:
     def delay_in_words(row: Any) -> str:
         if row["not_reached"] == replicates:
             return "never reached"
-        return policy_findings.delay(outcome.market, row) if row["delay_low"] > 0 else "none clear"
+        return delay(outcome.market, row) if row["delay_low"] > 0 else "none clear"
 
     shown: Columns = {
         "arm": "arm",

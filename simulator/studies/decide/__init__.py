@@ -10,10 +10,15 @@ from simulator.common.sections import Texts
 from simulator.engine.execution import Runner, check_size
 from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.cautions import cautions
-from simulator.experiments.hypotheses import default_worlds
-from simulator.experiments.translation import notes_on, stated_strength, under, with_set_keys
+from simulator.experiments.designs import DrawnMarket, Sampler
 from simulator.experiments.vary import parse_vary
-from simulator.experiments.worlds import DrawnMarket, Sampler
+from simulator.experiments.worlds import (
+    default_worlds,
+    notes_on,
+    stated_strength,
+    under,
+    with_set_keys,
+)
 from simulator.market.metrics import known_metrics
 from simulator.reporting.report import Report
 from simulator.scenario.behaviours import RULES, rules_for
@@ -25,8 +30,7 @@ from simulator.scenario.schema import BASELINE, Scenario
 from simulator.scenario.sources import STRENGTH
 from simulator.studies.decide import analysis, report
 from simulator.studies.decide.answer import name_of
-from simulator.studies.decide.choice import Standard
-from simulator.studies.decide.search import STAGES, Search
+from simulator.studies.decide.search import STAGES, Search, Standard
 from simulator.studies.decide.targets import ABOUT_HUMAN_TEXT, DEFAULT_TARGETS, Target, parse_target
 from simulator.studies.market import SampleStudy
 from simulator.studies.options import option

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from simulator.engine.outcome import Outcome
-from simulator.experiments.worlds import POLISH
+from simulator.experiments.designs import POLISH
 from simulator.reporting.arm_wording import across_worlds, describe_arm
 from simulator.reporting.wording import cell, columns, records, share_of, uncapitalised
 from simulator.scenario.evidence.settings import ModelSettings

@@ -22,10 +22,9 @@ from simulator.scenario.loading import load_scenario
 from simulator.scenario.registry import register
 from simulator.scenario.schema import PLAUSIBLE
 from simulator.scenario.sources import BEHAVIOURS_FILE, BEHAVIOURS_FORMAT
-from simulator.studies.fit import nearest, report
-from simulator.studies.fit.dates import Reading
-from simulator.studies.fit.paths import Paths, play_paths
-from simulator.studies.fit.series import Series, Whole, read_series
+from simulator.studies.fit import analysis, report
+from simulator.studies.fit.analysis import Paths, play_paths
+from simulator.studies.fit.series import Reading, Series, Whole, read_series
 from simulator.studies.market import MarketStudy
 from simulator.studies.options import option, shared
 
@@ -83,22 +82,22 @@ class Fit(MarketStudy):
         paths = play_paths(runner, market, self._series, self.draws, rounds)
         drawn = pd.DataFrame(drawn_values(market, market.seed, draw) for draw in range(self.draws))
         evidence = self._evidence(paths, rows["round"].max())
-        found = nearest.nearest(*evidence, drawn)
+        found = analysis.nearest(*evidence, drawn)
         tables = {"series": rows, "prior_band": _band(paths.shares)}
         if not found.is_near:
-            return tables | {"fitted": nearest.fitted(drawn, {})}
-        fits, behaviours = nearest.priors(drawn), drawn
-        if nearest.is_informative(drawn, found.kept):
-            fits = {name: nearest.of_one_rule(*evidence, drawn, own) for name, own in fits.items()}
-            behaviours = nearest.behaviours(drawn.iloc[found.kept], fits)
+            return tables | {"fitted": analysis.fitted(drawn, {})}
+        fits, behaviours = analysis.priors(drawn), drawn
+        if analysis.is_informative(drawn, found.kept):
+            fits = {name: analysis.of_one_rule(*evidence, drawn, own) for name, own in fits.items()}
+            behaviours = analysis.behaviours(drawn.iloc[found.kept], fits)
         kept, shuffled = behaviours.index.to_numpy(), behaviours.sample(frac=1, random_state=0)
         listed = [{k: v for k, v in row.items() if pd.notna(v)} for row in records(shuffled)]
         document = {"format": BEHAVIOURS_FORMAT, "behaviours": listed}
         self.files[BEHAVIOURS_FILE] = "# Written by hiresim fit.\n" + tomli_w.dumps(document)
-        rules = nearest.rules(drawn, kept)
+        rules = analysis.rules(drawn, kept)
         remaining = rules.query("not excluded")[["side", "rule"]].itertuples(index=False)
         return {
-            "fitted": nearest.fitted(drawn, {name: fits[name] for name in remaining}),
+            "fitted": analysis.fitted(drawn, {name: fits[name] for name in remaining}),
             "rules": rules,
             "holdout": self._holdout(paths, drawn),
             "band": _band(paths.shares.iloc[kept]),
@@ -120,7 +119,7 @@ class Fit(MarketStudy):
         later = rows[rows["round"] > last]
         later = later.join(latest.rename("no change"), ["side", "model"]).dropna()
         cells = list(later[["side", "model", "round"]].itertuples(index=False))
-        kept = nearest.nearest(*self._evidence(paths, last), drawn).kept
+        kept = analysis.nearest(*self._evidence(paths, last), drawn).kept
         later["fit"] = paths.shares.iloc[kept][cells].median().to_numpy()
         errors = later[["fit", "no change"]].sub(later["share"], axis=0).abs()
         errors = errors.groupby(later["round"]).mean()

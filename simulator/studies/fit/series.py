@@ -1,26 +1,60 @@
-"""Observed shares over time, among a scenario's models and in its rounds."""
+"""Reading observed shares over time, in any layout, into a scenario's models and rounds."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 
+from simulator.common.arrays import Array
 from simulator.common.english import counted, listing
 from simulator.common.errors import InputError
-from simulator.files.cells import fold, heading
+from simulator.files.cells import fold, heading, is_total
+from simulator.files.columns import Table
+from simulator.files.tables import PANDAS_INDEX, read_headings, read_table
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.schema import Scenario
-from simulator.studies.fit.dates import Reading, describe, read_dates
-from simulator.studies.fit.series_file import ROUNDING, read_long, read_rows, read_sides
 
 Whole = Literal["listed", "everybody"]
 FEWEST_TIMES = 3  # One to start from, one to fit and one to hold out.
 MOST_ROUNDS = 1000
 MONTHLY = 12  # Rounds per year, where the scenario does not say.
 NOBODY = 0.005  # A share that is left over only through rounding.
+HEADINGS = {
+    "round": ["round"],
+    "date": ["date", "month", "quarter", "year", "period", "week", "day", "time"],
+    "side": ["side"],
+    "model": ["model", "vendor"],
+    "share": ["share", "percent", "percentage"],
+    "n": ["n", "respondents", "sample_size"],
+}
+SIDES = dict.fromkeys(["writer", "writers", "applicant", "applicants"], "writer")
+Reading = Literal["year-first", "month-first", "day-first", "quarters", "years"]
+FORMATS = {  # Of a cell's words and numbers, whatever stands between them.
+    "year-first": [
+        "%Y %m %d",
+        "%Y %b %d",
+        "%Y %m",
+        "%Y %b",
+        "%Y%m",
+        "%Y%m%d",
+        "%y %m %d",
+        "%y %m",
+        "%y %b",
+    ],
+    "month-first": ["%m %d %Y", "%b %d %Y", "%m %Y", "%b %Y", "%m %d %y", "%m %y", "%b %y"],
+    "day-first": ["%d %m %Y", "%d %b %Y", "%d %m %y", "%d %b %y"],
+    # A quarter's number is read as a month's, and then multiplied out.
+    "quarters": ["%Y q %m", "q %m %Y", "%m q %Y", "%y q %m", "q %m %y", "%m q %y", "%Y %m"],
+}
+PERIODS = {12: "year", 3: "quarter"}  # By their months.
+MONTH = 365.25 / 12  # Days.
+FIRST_SHORT_YEAR = 2015  # Two digits are a year from this one to next year, so Oct-01 has none.
 
 
 @dataclass(frozen=True)
@@ -53,7 +87,7 @@ def read_series(
     else:
         times = read_dates(table, dates)
         rounds = times.astype(int) / 365.25 * (scenario.rounds_per_year or MONTHLY)
-        notes.append(describe(times))
+        notes.append(_describe_dates(times))
         if not scenario.rounds_per_year:
             notes[-1] += " A round is taken as a month. To change that, --set rounds_per_year=N."
     rows = read_rows(table, times.astype(str), read_sides(table, side))
@@ -192,3 +226,143 @@ def _implied_size(rows: pd.DataFrame) -> float:
         off = angle[1:-1] - (1 - later) * angle[:-2] - later * angle[2:]
         squares += list(off**2 / (1 + later**2 + (1 - later) ** 2))
     return float(round(1 / (4 * max(np.mean(squares or [1e-3]), 2.5e-5))))
+
+
+SIDES |= dict.fromkeys(["judge", "judges", "employer", "employers", "screener"], "judge")
+ROUNDING = 0.03  # By which published shares may miss their total.
+ANY_MODEL = re.compile(r"(any|all|total|overall|at.least.one)(?![a-z])(?!.*(other|else))")
+
+
+def read_long(path: Path, columns: Mapping[str, str]) -> Table:
+    """With the roles `model`, `share`, and `round` or `date`."""
+    roles = read_headings(path, HEADINGS, columns)[0].keys() | columns.keys()
+    has_time = bool(roles & {"round", "date"})
+    if "share" in roles or ("model" in roles and has_time):
+        layouts = [[time, "model", "share"] for time in ("date", "round")]
+    else:
+        layouts = [["model"]] if "model" in roles else [["date"], ["round"]]
+    table = read_table(path, HEADINGS, layouts, columns)
+    if "share" not in table.columns:  # It has a column for each model, or for each date.
+        wide = [
+            name
+            for name, cells in table.other.items()
+            if any(re.match(r"\W*\d", cell) for cell in cells) and not PANDAS_INDEX.fullmatch(name)
+        ]
+        if not wide:
+            raise InputError("no column holds shares. Add one for each model.")
+        table = table.stack(wide, "model" if has_time else "date", "share")
+    table = table.without_totals("date", "round")
+    return table.without(table.is_missing("share"), "the share is missing")
+
+
+def read_sides(table: Table, side: str | None) -> Array:
+    if "side" not in table.columns:
+        return np.full(len(table.rows), side, dtype=object)
+    if side:
+        raise InputError("it has a column for the side. Remove --side.")
+    sides = table.convert("side", lambda cell: SIDES.get(heading(cell), ""), object)
+    table.refuse(sides == "", "side", "Write writer for applicants, or judge for employers.")
+    return sides
+
+
+def read_rows(table: Table, times: Array, sides: Array) -> pd.DataFrame:
+    """A row for each of the table's. A total of all models stands for those that are not named."""
+    names, (model,) = table.names("model")
+    rows = pd.DataFrame({"time": times, "side": sides, "model": np.array(names, object)[model]})
+    table.refuse(rows.duplicated().to_numpy(), "model", "It has two shares at this time. Keep one.")
+    rows["n"] = table.numbers("n", step=1) if "n" in table.columns else np.nan
+    table.refuse((rows["n"] == 0).to_numpy(), "n", "A share needs people. Delete the row.")
+    is_sum = table.convert("model", lambda c: is_total(c) or ANY_MODEL.match(fold(c)), bool)
+    survey = rows.groupby(["time", "side"], dropna=False).ngroup().to_numpy()
+    shares = _fractions(table, survey)
+    sums = np.bincount(survey, shares * ~is_sum)[survey]
+    # Shares that sum to 100% include those who use no model, whom a total may leave out.
+    limits = np.where(is_sum & (abs(sums - 1) > ROUNDING), shares, 1)
+    if (over := sums > limits + ROUNDING).any():
+        at = int(np.argmax(over))
+        raise InputError(
+            f"{table.place(at)}: the models' shares at this time sum to {sums[at]:.0%}, which is "
+            f"over the total of {limits[at]:.0%}. If the numbers are right, some firms or people "
+            "use several vendors at once. The simulation cannot play that, since each uses one "
+            "model at a time. Give shares by main vendor, or shares of usage or spending."
+        )
+    rows["share"] = np.where(is_sum, np.maximum(limits - sums, 0), shares / np.maximum(sums, 1))
+    rows.loc[is_sum, "model"] = "the rest of " + rows["model"]
+    return rows if (rows.loc[is_sum, "share"] > ROUNDING).any() else rows[~is_sum]
+
+
+def _fractions(table: Table, survey: Array) -> Array:
+    shares = table.numbers("share")
+    table.refuse(shares < 0, "share", "A share cannot be negative.")
+    if shares.max() > 1 and not table.columns["share"][shares.argmax()].endswith("%"):
+        sums = np.bincount(survey, shares)[survey]
+        problem = "Other shares are percentages, and this may be a fraction. Add a % sign to each."
+        table.refuse((sums > 0) & (sums <= 1 + ROUNDING), "share", problem)
+        shares = shares / 100
+    table.refuse(shares > 1, "share", "That is over 100%. Give shares, and not counts.")
+    return shares
+
+
+def read_dates(table: Table, chosen: Reading | None) -> Array:
+    table = replace(table, stacked=np.full(len(table.rows), ""))  # No model's column is at fault.
+    unit, ways = heading(table.headings["date"]), [chosen] if chosen else get_args(Reading)
+    readings = {way: _dates(table, way, unit) for way in ways}
+    unread = min(map(np.isnat, readings.values()), key=np.sum)
+    problem = f"It does not fit --dates {chosen}. " if chosen else ""
+    problem += "Write all dates in one way, with the year: 2026-03-31, 2026-03 or Q1 2026."
+    table.refuse(unread, "date", problem)
+    possible = {way: dates for way, dates in readings.items() if not np.isnat(dates).any()}
+    # The heading settles it: under "quarter", 2024-2 is a quarter.
+    as_headed = {way: dates for way, dates in possible.items() if _step(dates) == (1, unit)}
+    (way, dates), *others = (as_headed or possible).items()
+    for other_way, other in others:
+        at = int(np.argmax(other != dates))
+        problem = f"For {dates[at]}, add --dates {way}. For {other[at]}, add --dates {other_way}."
+        table.refuse(other != dates, "date", f"That can be read in two ways. {problem}")
+    return dates
+
+
+def _describe_dates(dates: Array) -> str:
+    times, step = np.unique(dates), counted(*_step(dates))
+    is_even = len({_step(times[at : at + 2]) for at in range(len(times) - 1)}) == 1
+    apart = step if is_even else f"at least {step}"
+    return f"The dates are read as {times[0]} to {times[-1]}, {apart} apart."
+
+
+def _step(dates: Array) -> tuple[int, str]:
+    """The shortest, as a count and a unit."""
+    gaps = np.diff(np.unique(dates)).astype(int)
+    days = int(gaps.min()) if len(gaps) else 0
+    months = round(days / MONTH)
+    if not months or abs(days - months * MONTH) > 4:
+        return days, "day"
+    return (1, PERIODS[months]) if months in PERIODS else (months, "month")
+
+
+def _dates(table: Table, way: str, unit: str) -> Array:
+    return table.convert("date", lambda cell: _date(fold(cell), way, unit), "datetime64[D]")
+
+
+def _date(cell: str, way: str, unit: str) -> date | None:
+    if way == "years":
+        return _decimal_year(cell)
+    if way == "quarters" and unit != "quarter" and re.search(r"\b0\d\b", cell):
+        return None  # 2024-02 is a month.
+    without_time = re.sub(r"[t ]\d\d?:\d\d.*", "", cell)
+    words = re.findall(r"\d+|[^\W\d_]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", without_time))
+    text = " ".join(word if word.isdigit() else word[:3] for word in words)
+    for pattern in FORMATS[way]:
+        with suppress(ValueError):
+            found = datetime.strptime(text, pattern).date()
+            years = (FIRST_SHORT_YEAR, date.today().year + 1) if "%y" in pattern else (1900, 2099)
+            if years[0] <= found.year <= years[1]:
+                return found.replace(month=3 * found.month - 2) if way == "quarters" else found
+    return None
+
+
+def _decimal_year(cell: str) -> date | None:
+    if not re.fullmatch(r"(19|20)\d\d([.,]\d+)?", cell):
+        return None
+    year, part = divmod(float(cell.replace(",", ".")), 1)
+    month, rest = divmod(12 * part, 1)
+    return date(int(year), int(month) + 1, 1) + timedelta(days=rest * MONTH)

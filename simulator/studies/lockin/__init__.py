@@ -8,8 +8,6 @@ import pandas as pd
 from simulator.common.errors import InputError
 from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Outcome, Tables
-from simulator.experiments.causes import CauseSearch, cause_table
-from simulator.experiments.concentration import concentrated_above
 from simulator.experiments.playing import (
     FIRST_LEVEL,
     Played,
@@ -18,15 +16,23 @@ from simulator.experiments.playing import (
     play,
     with_rounds,
 )
-from simulator.experiments.summary import final_values, summarise
-from simulator.experiments.verdicts import STARTS, contenders, start_table, verdict, verdict_runs
+from simulator.experiments.summary import concentrated_above, final_values, summarise
+from simulator.experiments.verdicts import (
+    STARTS,
+    CauseSearch,
+    cause_table,
+    contenders,
+    start_table,
+    verdict,
+    verdict_runs,
+)
 from simulator.reporting.arm_wording import arm_name
 from simulator.reporting.report import Report
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.registry import register
 from simulator.scenario.schema import Scenario
-from simulator.studies.lockin import report, timing
-from simulator.studies.lockin.knockouts import knockout_runs, knockout_table
+from simulator.studies.lockin import analysis, report
+from simulator.studies.lockin.analysis import knockout_runs, knockout_table
 from simulator.studies.market import MarketStudy
 from simulator.studies.options import option
 
@@ -47,7 +53,7 @@ class LockIn(MarketStudy):
         check_models_screen(self.market)
         contenders(self.market)
         is_asked = self.repeal and "repeal" in self._given
-        if is_asked and not any(timing.repealed(self.market, arm) for arm in self.played_arms):
+        if is_asked and not any(analysis.repealed(self.market, arm) for arm in self.played_arms):
             raise InputError("--repeal: no arm has a policy to repeal. Add a --policy, or drop it.")
         self.repeal = self.knockouts if self.repeal is None else self.repeal
 
@@ -64,7 +70,7 @@ class LockIn(MarketStudy):
         own = runner.simulate(own_start, "Timing the tip")
         finals = final_values(own, ["arm"])
         self.note_idle_arms(finals)
-        tipping = timing.tipping_times(own["shares"], horizon)
+        tipping = analysis.tipping_times(own["shares"], horizon)
         counts = paths.groupby("arm")["replicate"].nunique().rename("n")
         tables = {
             "verdicts": pd.DataFrame(verdicts)
@@ -76,12 +82,12 @@ class LockIn(MarketStudy):
             "settling": played.settling,
             "paths": paths[["arm", "start", "replicate", "round", "model", "share"]],
             "tipping": tipping,
-            "survival": timing.survival(tipping, horizon),
+            "survival": analysis.survival(tipping, horizon),
         }
         if self.knockouts:
             tables["knockouts"] = _knockouts(runner, scenario, starts)
         if self.repeal:
-            tables |= timing.after_repeal(runner, with_rounds(scenario, horizon), arms)
+            tables |= analysis.after_repeal(runner, with_rounds(scenario, horizon), arms)
         return {name: table.reset_index(drop=True) for name, table in tables.items()}
 
     def _play_starts(self, runner: Runner) -> tuple[list[Run], Played]:

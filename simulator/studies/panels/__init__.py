@@ -16,7 +16,7 @@ from simulator.experiments.intervals import as_columns, mean_interval
 from simulator.experiments.paired_experiments import with_coin
 from simulator.experiments.playing import play
 from simulator.experiments.summary import final_values, summarise, with_ranges
-from simulator.experiments.translation import under
+from simulator.experiments.worlds import under
 from simulator.reporting.report import Report
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.evidence.schema import HUMAN

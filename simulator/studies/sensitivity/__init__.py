@@ -11,9 +11,9 @@ from simulator.common.errors import InputError, import_extra, match_name
 from simulator.engine.execution import Run, Runner, check_size
 from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.cautions import cautions
+from simulator.experiments.designs import drawn_point, plausible_draws, unknowns
 from simulator.experiments.impact import GROUPS_COMPARED
 from simulator.experiments.playing import play
-from simulator.experiments.sampling import drawn_point, plausible_draws, unknowns
 from simulator.experiments.summary import final_values
 from simulator.experiments.vary import parse_vary
 from simulator.market.metrics import LEADER, STANDARD_METRICS, known_metrics

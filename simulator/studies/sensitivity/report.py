@@ -8,15 +8,19 @@ import pandas as pd
 
 from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
-from simulator.experiments.concentration import concentrated_above
 from simulator.experiments.intervals import wilson
+from simulator.experiments.summary import concentrated_above
 from simulator.market.metrics import LEADER, metric_named
+from simulator.reporting import style
+from simulator.reporting.arm_figures import DotPanel, as_dots, dot_figure
 from simulator.reporting.arm_wording import majority
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.findings import Finding
 from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
 from simulator.reporting.wording import (
+    capitalised,
     cell,
+    columns,
     define_metrics,
     duration,
     plain,
@@ -25,7 +29,6 @@ from simulator.reporting.wording import (
     share_of,
 )
 from simulator.scenario.schema import BASELINE
-from simulator.studies.sensitivity import figures
 
 SHOWN = 10
 FEWEST_SAMPLES = {"morris": 10, "sobol": 64}  # Below these, resampled intervals are too narrow.
@@ -35,6 +38,12 @@ INDEX_MEANINGS = {
         "The total index is the share of the variance that involves a parameter, alone or with "
         "others. The first-order index (first_order) is the share that it explains alone."
     ),
+}
+STATUS = {"assumed": "#D55E00", "fitted": "#009E73", "measured": "#0072B2"}
+RANKED = 15
+INDEX_LABELS = {
+    "morris": "Mean absolute effect over the range (mu*)",
+    "sobol": "Total share of variance",
 }
 
 
@@ -57,7 +66,7 @@ def build_report(outcome: Outcome) -> Report:
         f"{INDEX_MEANINGS[options['method']]} The factor (chance) changes only the random "
         "numbers. Those near it cannot be told from noise."
     )
-    draw = partial(figures.ranking, shown, options)
+    draw = partial(_draw_ranking, shown, options)
     report.figures.append(ReportFigure("ranking", caption, draw))
     arms = [BASELINE]
     if "robustness" in outcome.tables:
@@ -187,10 +196,45 @@ def _add_robustness(report: Report, outcome: Outcome) -> None:
     body = [[arm, *map(_beats, rows)] for arm, rows in by_arm.items()]
     report.tables.append(ReportTable(title, names, body, note))
     caption = "Every unknown is drawn from its range. A tie does not count as beating."
-    report.figures.append(ReportFigure("robustness", caption, partial(figures.robustness, outcome)))
+    report.figures.append(ReportFigure("robustness", caption, partial(_draw_robustness, outcome)))
 
 
 def _beats(row: Any) -> str:
     text = share_of(row, "better")
     ties = round(row["markets"] * (1 - row["better"] - row["worse"])) if row["markets"] else 0
     return f"{text} ({counted(ties, 'tie')})" if ties else text
+
+
+def _draw_ranking(table: pd.DataFrame, options: dict[str, Any]) -> Any:
+    method = options["method"]
+    arms, label = list(table["arm"].unique()), metric_named(options["metric"]).label
+    count = min(RANKED, table["parameter"].nunique())
+    figure, axes = style.canvas(
+        len(arms), 1, 0.22 * count + 0.9, f"{method.capitalize()} method; 95% intervals"
+    )
+    marks = {}
+    for axis, arm in zip(axes, arms, strict=True):
+        rows = table[table["arm"] == arm].head(count).reset_index(drop=True)
+        for status, own in rows.groupby(rows["status"].fillna("chance alone")):
+            marker = style.MARKS[[*STATUS, status].index(status)]
+            look = {"color": STATUS.get(status, style.GREY), "marker": marker}
+            marks[status] = style.dots(axis, own.index, *columns(own, "index"), **look)
+        style.label_rows(axis, list(rows["parameter"]), 44)
+        title = label if arm == arms[0] else f"effect of {style.short(arm)} on the {label}"
+        axis.set_title(capitalised(title))
+        axis.set(xlabel=INDEX_LABELS[method], xlim=(0, None))
+    style.legend(figure, marks)
+    return figure
+
+
+def _draw_robustness(outcome: Outcome) -> Any:
+    table = as_dots(outcome.tables["robustness"], "better")
+    panels = [
+        DotPanel(metric_named(name).label, rows, percent=True, line=0.5)
+        for name, rows in table.groupby("metric", sort=False)
+    ]
+    note = (
+        f"Share of {table['markets'].max()} plausible markets in which "
+        "the policy beats the baseline; 95% intervals"
+    )
+    return dot_figure(panels, "arm", note)

@@ -13,9 +13,8 @@ from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.cautions import cautions
 from simulator.experiments.designs import Cell, Point, grid, outcomes_at, with_values
 from simulator.experiments.playing import first_few, for_search
-from simulator.experiments.search.on_a_map import MapSearch
-from simulator.experiments.variants import arms_for, check_reported
-from simulator.experiments.vary import Vary, are_numbers, parse_vary
+from simulator.experiments.search import MapSearch
+from simulator.experiments.vary import Vary, are_numbers, arms_for, check_reported, parse_vary
 from simulator.experiments.verdicts import contenders
 from simulator.market.metrics import LEADER, known_metrics
 from simulator.reporting.report import Report
@@ -26,7 +25,7 @@ from simulator.scenario.schema import BASELINE
 from simulator.studies.market import MarketStudy
 from simulator.studies.options import option
 from simulator.studies.sweep import report
-from simulator.studies.sweep.verdict_cells import FIRST_LOOK, VerdictCells
+from simulator.studies.sweep.analysis import FIRST_LOOK, VerdictCells
 
 
 @register("sweep")

@@ -1,5 +1,7 @@
-"""Figures of a sweep along one key."""
+"""Figures of a sweep: curves along one key, or a map of two."""
 
+from collections.abc import Iterator
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -7,17 +9,25 @@ import pandas as pd
 
 from simulator.common.arrays import Array
 from simulator.engine.outcome import Outcome
-from simulator.experiments.variants import scenario_keys
+from simulator.experiments.vary import are_numbers, as_column, scenario_keys
 from simulator.market.metrics import LEADER, metric_named
 from simulator.reporting import style
 from simulator.reporting.arm_figures import dot_rows
 from simulator.reporting.assumptions import footnote
-from simulator.reporting.key_labels import axis_label, is_share
+from simulator.reporting.key_labels import axis_label, is_share, value_text
 from simulator.reporting.wording import capitalised, duration
-from simulator.studies.sweep.findings import SCREENER, is_measured, shown_metric
+from simulator.studies.sweep.analysis import NO_LEADER, SCREENER, is_measured, leaders, shown_metric
 
 USUAL = (SCREENER, "model_penalty", "hire_quality", "impact_ratio")
 MOST_MODELS = 8
+MOST_TICKS = 11  # A longer side does not name each of its values.
+UNDECIDED = "#e2e2e2"
+VERDICTS = {  # Each one's letter and colour.
+    "lock-in": ("L", "#D55E00"),
+    "dominance": ("D", "#F0C050"),
+    "plural": ("P", "#56B4E9"),
+    "inconclusive": ("?", UNDECIDED),
+}
 
 
 def conditions(outcome: Outcome) -> str:
@@ -90,3 +100,141 @@ def _draw(
 def _spans_magnitudes(values: Array) -> bool:
     """On a linear axis, most of these would fall in its first tenth."""
     return bool(len(values) > 3 and values.min() >= 0 and np.median(values) < values.max() / 10)
+
+
+class Map:
+    def __init__(self, outcome: Outcome):
+        grid, self.arms = outcome.options["vary"], outcome.options["arms"]
+        sides = {key: as_column(values) for key, values in grid.items()} | {"arm": self.arms}
+        (self.x, self.xs), (self.y, self.ys) = list(sides.items())[:2]
+        panels = 1 if self.y == "arm" else len(self.arms)
+        across = {1: 1, 2: 2, 4: 2}.get(panels, 3 if panels <= 9 else 4)
+        height = min(0.4 * len(self.ys), 3.6 if across == 1 else 5.2 / across) + 0.45
+        self.figure, self.axes = style.canvas(
+            panels, across, height, conditions(outcome), 1.1, sharex=True, sharey=True
+        )
+        down, across = self.axes[0].get_subplotspec().get_geometry()[:2]
+        width, height = self.figure.get_size_inches()
+        # In inches at full width, roughly: enough to tell what fits in a cell. Text and margins
+        # are smaller in a narrow figure, so an inch goes further.
+        zoom = 1 / 0.75 if style.is_narrow() else 1
+        self.cell_size = (
+            (zoom * width - 1.2) / across / len(self.xs),
+            ((zoom * height - 1.1) / down - 0.3) / len(self.ys),
+        )
+        for at, axis in enumerate(self.axes):
+            self._label(axis, is_lowest=at >= panels - across)
+            if self.y != "arm":
+                axis.set_title(style.distinct(self.arms)[at])
+
+    def _label(self, axis: Any, is_lowest: bool) -> None:
+        _ticks(axis.xaxis, self.x, self.xs, ceil(0.42 / self.cell_size[0]))
+        _ticks(axis.yaxis, self.y, self.ys, ceil(0.2 / self.cell_size[1]))
+        axis.grid(False)
+        if is_lowest:
+            axis.set_xlabel(axis_label(self.x))
+        if self.y != "arm" and axis.get_subplotspec().is_first_col():
+            axis.set_ylabel(axis_label(self.y))
+
+    def has_room(self, width: float, height: float) -> bool:
+        return bool(self.cell_size[0] >= width and self.cell_size[1] >= height)
+
+    def panels(self, table: pd.DataFrame) -> Iterator[tuple[Any, pd.DataFrame]]:
+        """Each panel and its rows, one for each cell, line by line; empty where not simulated."""
+        cells = pd.MultiIndex.from_product([self.ys, self.xs])
+        for axis, arm in zip(self.axes, self.arms, strict=False):
+            rows = table if self.y == "arm" else table[table["arm"] == arm]
+            yield axis, rows.set_index([self.y, self.x]).reindex(cells)
+
+    def shaped(self, column: Any) -> Array:
+        return np.asarray(column.to_numpy(float, na_value=np.nan).reshape(len(self.ys), -1))
+
+    def paint(self, axis: Any, values: Array, **colours: Any) -> Any:
+        edges = (np.arange(len(side) + 1) - 0.5 for side in (self.xs, self.ys))
+        mesh = axis.pcolormesh(*edges, values, **colours)
+        axis.yaxis.set_inverted(self.y == "arm")
+        return mesh
+
+    def paint_kinds(self, axis: Any, kinds: Any, colours: dict[str, str]) -> None:
+        from matplotlib.colors import ListedColormap
+
+        codes = self.shaped(kinds.map({name: at for at, name in enumerate(colours)}))
+        palette = ListedColormap(list(colours.values()))
+        self.paint(axis, codes, cmap=palette, vmin=-0.5, vmax=len(colours) - 0.5)
+
+
+def _ticks(side: Any, key: str, values: list[Any], step: int) -> None:
+    """Round numbers along an even grid, and otherwise the values themselves."""
+    from matplotlib.ticker import MaxNLocator
+
+    if not are_numbers(values):
+        side.set_ticks(range(len(values)), style.distinct(values, 22))
+        return
+    shown = values[::step]
+    is_even = np.allclose(values, np.linspace(values[0], values[-1], len(values)))
+    if is_even and len(values) > MOST_TICKS:
+        locator = MaxNLocator(min(len(shown), 6), steps=[1, 2, 2.5, 5, 10])
+        round_values = np.round(locator.tick_values(values[0], values[-1]), 12).tolist()
+        shown = [value for value in round_values if values[0] <= value <= values[-1]]
+    places = np.interp(shown, values, range(len(values)))
+    side.set_ticks(places, [value_text(key, value) for value in shown])
+
+
+def phase_map(outcome: Outcome) -> Any:
+    name, table = shown_metric(outcome), outcome.tables["sweep"]
+    table, shown, chart = table[table["metric"] == name], metric_named(name), Map(outcome)
+    scale, digits = (100, 0) if shown.percent else (1, 2)
+    is_share = (shown.least, shown.most) == (0, 1)
+    low, high = scale * (np.array([0, 1]) if is_share else table["mean"].agg(["min", "max"]))
+    for axis, rows in chart.panels(table):
+        means = scale * chart.shaped(rows["mean"])
+        margins = scale * chart.shaped(rows["high"] - rows["low"]) / 2
+        mesh = chart.paint(axis, means, cmap="cividis", vmin=low, vmax=high)
+        if chart.has_room(0.27 + 0.06 * digits, 0.25):
+            for y, x in np.argwhere(~np.isnan(means)):
+                text = f"{means[y, x]:.{digits}f}"
+                if not np.isnan(margins[y, x]):
+                    text += f"\n±{margins[y, x]:.{digits}f}"
+                ink = style.INK if mesh.norm(means[y, x]) > 0.55 else "white"
+                axis.text(x, y, text, ha="center", va="center", fontsize=7, color=ink)
+    label = capitalised(shown.label) + (", %" if shown.percent else "")
+    chart.figure.colorbar(mesh, ax=chart.axes, label=label, aspect=30)
+    return chart.figure
+
+
+def verdict_map(outcome: Outcome) -> Any:
+    from matplotlib.lines import Line2D
+    from matplotlib.patches import Patch
+
+    table, chart = outcome.tables["verdicts"], Map(outcome)
+    colours = {name: colour for name, (_, colour) in VERDICTS.items()}
+    has_letters = chart.has_room(0.17, 0.17)
+    for axis, rows in chart.panels(table):
+        chart.paint_kinds(axis, rows["verdict"], colours)
+        ys, xs = np.divmod(np.arange(len(rows)), len(chart.xs))
+        inferred = ~np.asarray(rows["simulated"], dtype=bool)
+        axis.plot(xs[inferred], ys[inferred], ".", color=style.INK, ms=1.8, mew=0.5)
+        for at in np.flatnonzero(~inferred & has_letters):
+            letter = VERDICTS[rows["verdict"].iloc[at]][0]
+            axis.text(xs[at], ys[at], letter, ha="center", va="center")
+    entries: dict[str, Any] = {
+        f"{letter}  {name}" if has_letters else name: Patch(color=colour)
+        for name, (letter, colour) in VERDICTS.items()
+    }
+    if not table["simulated"].all():
+        entries["inferred"] = Line2D([], [], color=style.INK, marker=".", ms=2.5, linestyle="")
+    style.legend(chart.figure, entries)
+    return chart.figure
+
+
+def leader_map(outcome: Outcome) -> Any:
+    from matplotlib.patches import Patch
+
+    table, chart = leaders(outcome), Map(outcome)
+    models = [name for name in table["leader"].unique() if name != NO_LEADER]
+    palette = style.model_colours(models)
+    colours = {name: palette[name] for name in models} | {NO_LEADER: UNDECIDED}
+    for axis, rows in chart.panels(table):
+        chart.paint_kinds(axis, rows["leader"], colours)
+    style.legend(chart.figure, {name: Patch(color=colour) for name, colour in colours.items()})
+    return chart.figure

@@ -1,21 +1,25 @@
 """The report of `sweep`."""
 
+from collections import Counter
+from collections.abc import Iterator
 from functools import partial
+from itertools import groupby, pairwise
 from typing import Any
 
 import pandas as pd
 
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
-from simulator.experiments.variants import scenario_keys
+from simulator.experiments.vary import scenario_keys
 from simulator.market.metrics import LEADER, metric_named
 from simulator.reporting import wording
-from simulator.reporting.arm_wording import describe_arms
+from simulator.reporting.arm_wording import describe_arms, under_arm
 from simulator.reporting.assumptions import add_assumptions
-from simulator.reporting.findings import advice
+from simulator.reporting.findings import Finding, advice
 from simulator.reporting.key_labels import key_label, key_phrase, value_text
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import (
+    capitalised,
     define_metrics,
     indexed,
     level_in,
@@ -23,12 +27,29 @@ from simulator.reporting.wording import (
     records,
     share_of,
 )
-from simulator.studies.sweep import figures, maps
-from simulator.studies.sweep.findings import SCREENER, add_findings, is_measured, shown_metric
-from simulator.studies.sweep.leaders import arms_that_change_leader, leaders
+from simulator.studies.sweep import figures
+from simulator.studies.sweep.analysis import (
+    NO_LEADER,
+    SCREENER,
+    arms_that_change_leader,
+    is_measured,
+    leaders,
+    shown_metric,
+)
 
 MOST_OPEN_ROWS = 60
 SAME_NUMBERS = "Means over the last ten rounds, with the same random numbers at every point."
+MOST_SPANS = 5  # Beyond this, a list of stretches is harder to read than a count.
+VERDICTS = {
+    "lock-in": "locks in",
+    "dominance": "is dominated by one model",
+    "plural": "stays plural",
+    "inconclusive": "has no clear verdict",
+}
+VERDICTS_MEAN = (
+    "Lock-in means that history picks the winner. A dominant model wins from any start, and in a "
+    "plural market no model has a majority of model users."
+)
 
 
 def build_report(outcome: Outcome) -> Report:
@@ -79,7 +100,7 @@ def _figures(outcome: Outcome) -> list[ReportFigure]:
     wanted: list[tuple[str, str, Any]] = []
     if "verdicts" in outcome.tables and count <= 2:
         caption = "The verdict of `hiresim lockin` at each point."
-        wanted.append(("verdicts", caption, maps.verdict_map))
+        wanted.append(("verdicts", caption, figures.verdict_map))
     if count == 1:
         meanings = define_metrics(figures.curve_metrics(outcome))
         wanted.append(("curves", f"{SAME_NUMBERS} {meanings}", figures.curves))
@@ -87,8 +108,139 @@ def _figures(outcome: Outcome) -> list[ReportFigure]:
         wanted.append(("writers", caption, figures.writers))
     elif count == 2:
         caption = f"{SAME_NUMBERS} {define_metrics([shown])}{gaps}"
-        wanted.append(("phase_map", caption, maps.phase_map))
+        wanted.append(("phase_map", caption, figures.phase_map))
         if arms_that_change_leader(leaders(outcome)):
             caption = f"The most used model, where its interval lies above all the others.{gaps}"
-            wanted.append(("leaders", caption, maps.leader_map))
+            wanted.append(("leaders", caption, figures.leader_map))
     return [ReportFigure(name, caption, partial(draw, outcome)) for name, caption, draw in wanted]
+
+
+def add_findings(report: Report, outcome: Outcome) -> None:
+    """The answer is about the first arm that the keys move. The table has the others."""
+    name, table = shown_metric(outcome), outcome.tables["sweep"]
+    spread = table[table["metric"] == name].groupby("arm")["mean"].nunique()
+    arms = outcome.options["arms"]
+    first = next((arm for arm in arms if spread.get(arm, 0) > 1), arms[0])
+    report.findings += _warnings(outcome)
+    for arm in dict.fromkeys([first, *arms]):
+        if said := list(_where_it_changes(outcome, arm, with_metric=arm == first)):
+            text = " ".join([f"{under_arm(arm)}, {said[0]}", *map(capitalised, said[1:])])
+            found = Finding("course", text, arm=arm, metric=name)
+            (report.findings if arm == first else report.details).append(found)
+    report.findings += _limits(outcome)
+    if "verdicts" in outcome.tables:
+        report.details.append(Finding("definition", VERDICTS_MEAN))
+
+
+def _where_it_changes(outcome: Outcome, arm: str, with_metric: bool) -> Iterator[str]:
+    keys, name = list(outcome.options["vary"]), shown_metric(outcome)
+    if "verdicts" in outcome.tables:
+        points = records(outcome.tables["verdicts"].query("arm == @arm"))
+        yield f"the market {_regions(points, keys, [VERDICTS[p['verdict']] for p in points])}."
+    if with_metric:
+        rows = (
+            outcome.tables["sweep"].query("arm == @arm and metric == @name").dropna(subset="mean")
+        )
+        yield f"the {metric_named(name).label} {_course(records(rows), keys)}."
+    if arm in arms_that_change_leader(leading := leaders(outcome)):
+        yield _changes_of_leader(records(leading[leading["arm"] == arm]), keys)
+
+
+def _warnings(outcome: Outcome) -> Iterator[Finding]:
+    keys, table = list(outcome.options["vary"]), outcome.tables["sweep"]
+    for key in keys:
+        along = table.groupby([*(k for k in keys if k != key), "arm", "metric"])["mean"]
+        if along.size().max() > 1 and along.nunique().max() <= 1:
+            text = (
+                f"Warning: {key} has no effect here. Every one of its values gives exactly the "
+                "same markets, so check that this scenario and these arms use it."
+            )
+            yield Finding("idle_key", text, key=key)
+    if (wanted := outcome.options["metric"]) != shown_metric(outcome):
+        text = f"Warning: these markets do not report {wanted}, so {LEADER} is shown."
+        yield Finding("not_measured", text, metric=wanted)
+
+
+def _where(row: Any, keys: list[str]) -> str:
+    return listing(f"{key_phrase(key)} is {value_text(key, row[key])}" for key in keys)
+
+
+def _regions(rows: list[Any], keys: list[str], kinds: list[str]) -> str:
+    """Stretches of points of one kind along a single key, or else counts."""
+    stretches = [
+        (kind, [row[keys[0]] for _, row in run])
+        for kind, run in groupby(zip(kinds, rows, strict=True), key=lambda pair: pair[0])
+    ]
+    if len(stretches) == 1:
+        return f"{kinds[0]} at every point"
+    if len(keys) > 1 or len(stretches) > MOST_SPANS:
+        (first, count), *rest = Counter(kinds).most_common()
+        return listing(
+            [f"{first} at {count} of {len(kinds)} points", *(f"{k} at {n}" for k, n in rest)]
+        )
+    parts: list[str] = []
+    for kind, values in stretches:
+        span = _span(keys[0], values)
+        parts.append(
+            f"{kind} at {span}" if parts else f"{kind} when {key_phrase(keys[0])} is {span}"
+        )
+    return f"{', '.join(parts[:-1])}, and {parts[-1]}"
+
+
+def _course(rows: list[Any], keys: list[str]) -> str:
+    if not rows:
+        return "is not measured"
+    least = min(rows, key=lambda row: row["mean"])
+    most = max(rows, key=lambda row: row["mean"])
+    low, high = wording.level(least), wording.level(most)
+    if least["mean"] == most["mean"]:
+        return f"is {low} at every point"
+    if least["high"] >= most["low"]:
+        return f"does not clearly change: it stays between {low} and {high}"
+    return f"ranges from {low} when {_where(least, keys)}, to {high} when {_where(most, keys)}"
+
+
+def _span(key: str, values: list[Any]) -> str:
+    texts = [value_text(key, value) for value in values]
+    is_range = len(values) > 2 and not isinstance(values[0], str)
+    return f"{texts[0]} to {texts[-1]}" if is_range else " or ".join(texts)
+
+
+def _changes_of_leader(rows: list[Any], keys: list[str]) -> str:
+    clear = [row for row in rows if row["leader"] != NO_LEADER]
+    changes = [pair for pair in pairwise(clear) if pair[0]["leader"] != pair[1]["leader"]]
+    if len(keys) > 1 or len(changes) > 2 or isinstance(rows[0][keys[0]], str):
+        kinds = [f"{row['leader']} leads" if row in clear else "none clearly leads" for row in rows]
+        return f"the winner changes: {_regions(rows, keys, kinds)}."
+    steps = (
+        f"from {before['leader']} to {after['leader']} between "
+        f"{value_text(keys[0], before[keys[0]])} and {value_text(keys[0], after[keys[0]])}"
+        for before, after in changes
+    )
+    return f"the winner changes {', and '.join(steps)}."
+
+
+def _limits(outcome: Outcome) -> Iterator[Finding]:
+    tables, keys = outcome.tables, list(outcome.options["vary"])
+    if outcome.options["refine"]:
+        count, total = tables["verdicts"]["simulated"].sum(), len(tables["verdicts"])
+        text = (
+            f"{count:,} of the {total:,} verdicts were simulated, and the rest inferred from those "
+            "around them, so a small island could be missed."
+        )
+        yield Finding("inferred", text, simulated=count, verdicts=total)
+    flags = pd.concat(tables[name] for name in ("horizons", "verdicts") if name in tables)
+    moving = flags[flags["settled"].eq(False).fillna(False).astype(bool)]
+    if len(moving):
+        count = len(moving.drop_duplicates(keys))
+        arms, points = list(moving["arm"].unique()), len(flags.drop_duplicates(keys))
+        text = (
+            f"At {count:,} of {points:,} points the market is still moving under "
+            f"{listing(arms, 4)}, so those results may be premature. "
+        )
+        text += "That is the long run's cap." if outcome.market.long_run else "Add --long-run."
+        yield Finding("unsettled", text, moving=arms, points=count)
+    if outcome.market.long_run and len(tables["horizons"]):
+        ends = tables["horizons"]["horizon"].agg(["min", "max"])
+        spans = " to ".join(dict.fromkeys(wording.duration(outcome.market, n) for n in ends))
+        yield Finding("horizon", f"The long run played each point for {spans}.")

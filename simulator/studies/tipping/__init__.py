@@ -7,9 +7,8 @@ from simulator.engine.recording import Keep
 from simulator.experiments.cautions import cautions
 from simulator.experiments.events import LOCK_IN, Event
 from simulator.experiments.playing import for_search
-from simulator.experiments.search.along_a_key import Search
-from simulator.experiments.variants import arms_for, value_of
-from simulator.experiments.vary import Vary, parse_vary
+from simulator.experiments.search import Search
+from simulator.experiments.vary import Vary, arms_for, parse_vary, value_of
 from simulator.reporting.report import Report
 from simulator.scenario.behaviours import rule_pairs
 from simulator.scenario.checks import check_models_screen
@@ -19,9 +18,8 @@ from simulator.scenario.registry import register
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.market import MarketStudy
 from simulator.studies.options import option, recorded
-from simulator.studies.tipping import report, spans, tables
-from simulator.studies.tipping.spans import Span
-from simulator.studies.tipping.subjects import INTENSITIES, Subject, run_searches
+from simulator.studies.tipping import analysis, report
+from simulator.studies.tipping.analysis import INTENSITIES, Span, Subject, run_searches
 
 BUDGET = 5  # Times the scenario's replicates: the most to spend on one crossing.
 MOST_DOUBLINGS = 3  # A long run repeats the whole search, so its cap is lower than usual.
@@ -57,8 +55,8 @@ class Tipping(MarketStudy):
             raise InputError("--vary: `tipping` searches along one key. For several, use `sweep`.")
         arms = self.arms = arms_for(market, [each.key for each in vary], self.arms)
         event = self._event = Event.parse(self.event, market, arms)
-        own = [spans.span_of(each, market, arms) for each in vary]
-        self._spans = own or spans.default_spans(market, arms, event.kind == LOCK_IN)
+        own = [analysis.span_of(each, market, arms) for each in vary]
+        self._spans = own or analysis.default_spans(market, arms, event.kind == LOCK_IN)
         span = self._spans[0]
         self.event, self.vary = str(event), [each.text() for each in own]
 
@@ -101,7 +99,7 @@ class Tipping(MarketStudy):
                 break
             scenario = load_scenario(scenario, {"rounds": 2 * scenario.rounds})
         span = searched[-1].span
-        found = tables.of_searches(searched, []) | {"edges": tables.edges(self.market)}
+        found = analysis.of_searches(searched, []) | {"edges": analysis.edges(self.market)}
         runner.announce(report.build_report(self._results(found)).findings[0])
         others = [
             self._subject(load_scenario(scenario, change), span, BASELINE, detailed=False)
@@ -109,14 +107,14 @@ class Tipping(MarketStudy):
         ]
         run_searches(runner, others, "Other intensities")
         if others:
-            found |= tables.of_searches(searched, others)
+            found |= analysis.of_searches(searched, others)
         own = next((s for s in searched if s.span == span and not s.is_idle), searched[-1])
         pairs = rule_pairs(scenario)[1:] if self.rules and not scenario.behaviours else []
         markets = [load_scenario(scenario, pair) for pair in pairs]
         if others := [self._subject(market, span, own.arm, detailed=False) for market in markets]:
             run_searches(runner, others, "Other rules")
-            found["rules"] = tables.by_rules([own, *others])
-        return found | {"horizons": tables.thresholds(earlier)} if scenario.long_run else found
+            found["rules"] = analysis.by_rules([own, *others])
+        return found | {"horizons": analysis.thresholds(earlier)} if scenario.long_run else found
 
     def _search_arms(self, runner: Runner, scenario: Scenario) -> list[Subject]:
         """The baseline along each span that fails to tip it, and then every arm along the last."""
@@ -144,7 +142,7 @@ def other_intensities(scenario: Scenario) -> list[dict[str, float]]:
     ranges = {
         key: ends
         for key, rate in zip(INTENSITIES, rates, strict=True)
-        if rate and (ends := spans.plausible_range(scenario, key))
+        if rate and (ends := analysis.plausible_range(scenario, key))
     }
     changes = [{key: end} for key, ends in ranges.items() for end in ends]
     changes += [{key: ends[at] for key, ends in ranges.items()} for at in (0, 1)]

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulator.experiments.variants import scenario_keys
+from simulator.experiments.vary import scenario_keys
 from simulator.reporting import style, wording
 from simulator.reporting.arm_wording import arm_name
 from simulator.reporting.assumptions import footnote
 from simulator.reporting.key_labels import axis_label, is_share
 from simulator.reporting.wording import capitalised, records
 from simulator.scenario.behaviours import RULE_COLUMNS
-from simulator.studies.tipping import tables
-from simulator.studies.tipping.subjects import INTENSITIES
+from simulator.studies.tipping import analysis
+from simulator.studies.tipping.analysis import INTENSITIES
 from simulator.studies.tipping.view import NOT_HIRING, View
 
 MEASURED, MUTED = "#0072B2", "#555555"
@@ -24,9 +24,9 @@ MOST_BANDS = 4  # More would hide the curves; each threshold keeps its own inter
 # A band fades out, in layers, as it nears 0 or 100%. There the arms' bands would all overlap.
 FADING = (0.105, 0.12, 0.14, 0.17, 0.21)
 NO_THRESHOLD = {
-    tables.NEVER: "no threshold up to {}",
-    tables.ALWAYS: "likely throughout",
-    tables.UNCLEAR: "no clear threshold",
+    analysis.NEVER: "no threshold up to {}",
+    analysis.ALWAYS: "likely throughout",
+    analysis.UNCLEAR: "no clear threshold",
 }
 SETTINGS = {  # The tables of searches under other assumptions: their keys, and what those are.
     "rules": (RULE_COLUMNS, "rules of learning"),
@@ -104,7 +104,7 @@ def _chances(axis: Any, view: View) -> str:
     if view.own is not None and axis.get_xlim()[0] <= view.own <= axis.get_xlim()[1]:
         axis.vlines(view.own, -0.04, 1.07, color=MUTED, lw=0.8, linestyle=(0, (4, 2)), zorder=1)
         axis.plot(view.own, 1.07, "o", color=MUTED, markerfacecolor="white")
-        _tag(axis, view.own, tables.OWN, MUTED)
+        _tag(axis, view.own, analysis.OWN, MUTED)
     style.percent(axis.yaxis)
     top = max([1.04, *(tag.xy[1] + 0.05 for tag in axis.texts)])
     axis.set(ylim=(-0.04, top), yticks=np.linspace(0, 1, 5))
@@ -227,7 +227,7 @@ def _settings(name: str, axis: Any, view: View) -> str:
             labels.append((text, np.nan, np.nan, MUTED))
         else:
             middle, low, high = view.threshold(rows)
-            style.dots(axis, [y] * len(rows), middle, low, high, rows["crossing"] == tables.RISES)
+            style.dots(axis, [y] * len(rows), middle, low, high, rows["crossing"] == analysis.RISES)
             labels.append((text, np.min(low), np.max(high), style.INK))
     _label_rows(axis, labels)
     return f"The threshold with {arm_name(table['arm'].iloc[0])}, by {title} (assumed)"

@@ -7,16 +7,15 @@ from typing import Any
 import pandas as pd
 
 from simulator.engine.outcome import Outcome
-from simulator.experiments.concentration import NO_MAJORITY
 from simulator.experiments.events import CONTROL_TOO, LOCK_IN, MAJORITY, ONE_HOLDER, ONE_WINNER
-from simulator.experiments.variants import EDGE, value_of
+from simulator.experiments.summary import NO_MAJORITY
+from simulator.experiments.vary import EDGE, value_of
 from simulator.reporting import wording
 from simulator.reporting.assumptions import hypothesis
 from simulator.reporting.key_labels import is_share, value_text
 from simulator.scenario.loading import for_reading
 from simulator.scenario.sources import STRENGTH
-from simulator.studies.tipping.spans import edge_per_unit
-from simulator.studies.tipping.subjects import INTENSITIES
+from simulator.studies.tipping.analysis import INTENSITIES, edge_per_unit
 
 NOT_HIRING = "not hiring"
 INSTEAD = {  # What happens in place of lock-in.

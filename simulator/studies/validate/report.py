@@ -1,18 +1,22 @@
 """The report of `validate`."""
 
 from functools import partial
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
+from simulator.reporting import style
 from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import records
-from simulator.studies.validate import figures
 from simulator.studies.validate.checks import HELD_OUT, HIT_WITHIN, judged
 
 RULE = f"A hit is within {HIT_WITHIN:.0%} of the published figure."
+HIT, MISS = "#0072B2", "#D55E00"
+ENDS = 0.25, 8  # A ratio beyond these is drawn at the end, with its size in words.
 
 
 def failures(table: pd.DataFrame) -> list[str]:
@@ -56,7 +60,7 @@ def build_report(outcome: Outcome) -> Report:
         _table("The votes under other assumptions", controls, RULE),
     ]
     caption = "Only the held-out figures test the model."
-    report.figures.append(ReportFigure("validation", caption, partial(figures.validation, table)))
+    report.figures.append(ReportFigure("validation", caption, partial(_draw, table)))
     report.assumptions += [
         "How applicants and employers learn is not validated. One survey gives the employers' "
         "rate of switching, and no data exist on the applicants'.",
@@ -65,3 +69,27 @@ def build_report(outcome: Outcome) -> Report:
         "Brackets are 95% intervals of the simulation. The published figures have errors too.",
     ]
     return report
+
+
+def _draw(table: pd.DataFrame) -> Any:
+    tests = table[table["role"] == HELD_OUT].reset_index(drop=True)
+    note = "Bars are 95% intervals of the simulation, mostly narrower than the marks"
+    figure, (axis,) = style.canvas(1, 1, 0.36 * len(tests) + 0.9, note)
+    band = axis.axvspan(1 - HIT_WITHIN, 1 + HIT_WITHIN, color="#e6e6e6", lw=0, zorder=0)
+    axis.axvline(1, color=style.GREY, lw=0.9)
+    ratios = tests[["simulated", "low", "high"]].div(tests["published"], axis=0)
+    shown, marks = ratios.clip(*ENDS), {f"within {HIT_WITHIN:.0%}": band}
+    for name, is_hit, colour, marker in (("hit", True, HIT, "o"), ("miss", False, MISS, "s")):
+        rows = shown[tests["holds"] == is_hit]
+        ends = np.sort(rows[["low", "high"]].to_numpy(), axis=1).T
+        look = {"color": colour, "marker": marker}
+        marks[name] = style.dots(axis, rows.index, rows["simulated"], *ends, **look)
+    for y, ratio in ratios.loc[ratios["simulated"] > ENDS[1], "simulated"].items():
+        axis.text(ENDS[1] / 1.12, y, f"{ratio:,.0f} times", ha="right", va="center", color=MISS)
+    axis.set(xscale="log", xlim=(ENDS[0] / 1.1, ENDS[1] * 1.1), xlabel="Simulated over published")
+    axis.set_xticks([0.25, 0.5, 1, 2, 4, 8], ["0.25", "0.5", "1", "2", "4", "8"])
+    axis.minorticks_off()
+    style.label_rows(axis, [style.wrapped(check, 36) for check in tests["check"]], 80)
+    axis.set_title("Held-out figures")
+    style.legend(figure, marks)
+    return figure

@@ -5,7 +5,7 @@ from scipy import stats
 
 import simulator
 from simulator import InputError
-from simulator.experiments.sampling import plausible_draws, unknowns
+from simulator.experiments.designs import plausible_draws, unknowns
 from simulator.experiments.vary import parse_vary
 from simulator.judges.audit.simulated import judgement_log
 from simulator.market.streams import Streams

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 from simulator.engine.trends import WATCHED, late_change
-from simulator.experiments.settling import settling
+from simulator.experiments.playing import settling
 from simulator.experiments.summary import final_values, summarise
-from simulator.studies.compare.concentration import policy_effects
-from simulator.studies.compare.policy_findings import delay
+from simulator.studies.compare.analysis import policy_effects
+from simulator.studies.compare.report import delay
 from tests.helpers import small
 
 ROUNDS, REPLICATES = 200, 6

@@ -8,11 +8,10 @@ import pytest
 
 import simulator
 from simulator import InputError
-from simulator.experiments.hypotheses import default_worlds, read_worlds
-from simulator.experiments.translation import under
-from simulator.experiments.worlds import with_polish
-from simulator.studies.decide.choice import Standard
-from simulator.studies.decide.measurements import measurement_table
+from simulator.experiments.designs import with_polish
+from simulator.experiments.worlds import default_worlds, read_worlds, under
+from simulator.studies.decide.analysis import measurement_table
+from simulator.studies.decide.search import Standard
 from simulator.studies.decide.targets import parse_target
 from tests.helpers import LARGE, SAMPLES, assert_same_tables, small
 

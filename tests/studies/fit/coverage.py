@@ -11,8 +11,8 @@ import simulator
 from simulator.engine.execution import Runner
 from simulator.scenario.behaviours import SIDES
 from simulator.scenario.draws import drawn_values
-from simulator.studies.fit import nearest
-from simulator.studies.fit.paths import play_paths, survey
+from simulator.studies.fit import analysis
+from simulator.studies.fit.analysis import play_paths, survey
 from simulator.studies.fit.series import Series, offers
 
 
@@ -38,19 +38,19 @@ def trials(scenario, draws, series, sizes, rounds=range(0, 25, 3), workers=1):
         surveyed, found = survey(shares, rows, np.random.default_rng(0)), []
         for planted in range(draws, draws + series):
             evidence = surveyed[:draws], surveyed[planted], rows["n"].values, drawn[:draws]
-            near, priors = nearest.nearest(*evidence), nearest.priors(drawn[:draws])
+            near, priors = analysis.nearest(*evidence), analysis.priors(drawn[:draws])
             true_rules = [(side, drawn[f"{side}.rule"][planted]) for side in SIDES]
-            fits = {name: nearest.of_one_rule(*evidence, priors[name]) for name in true_rules}
-            table = nearest.fitted(drawn[:draws], fits)
+            fits = {name: analysis.of_one_rule(*evidence, priors[name]) for name in true_rules}
+            table = analysis.fitted(drawn[:draws], fits)
             truth = table["key"].map(drawn.iloc[planted])
-            rules = nearest.rules(drawn[:draws], near.kept).query("excluded")
+            rules = analysis.rules(drawn[:draws], near.kept).query("excluded")
             found.append(
                 table.assign(
                     covered=truth.between(table["low"], table["high"]),
                     width=(table["high"] - table["low"])
                     / (table["prior_high"] - table["prior_low"]),
                     refused=not near.is_near,
-                    informative=nearest.is_informative(drawn[:draws], near.kept),
+                    informative=analysis.is_informative(drawn[:draws], near.kept),
                     wrongly_excluded=any(
                         drawn[f"{r.side}.rule"][planted] == r.rule for r in rules.itertuples()
                     ),

@@ -5,7 +5,7 @@ import pytest
 
 from simulator import InputError
 from simulator.engine.execution import Runner
-from simulator.studies.fit.paths import play_paths
+from simulator.studies.fit.analysis import play_paths
 from simulator.studies.fit.series import read_series
 from tests.helpers import hiresim, small
 

@@ -6,8 +6,7 @@ import pytest
 
 import simulator
 from simulator.experiments.verdicts import started_on, verdict
-from simulator.studies.lockin.knockouts import knockout_runs
-from simulator.studies.lockin.timing import repealed
+from simulator.studies.lockin.analysis import knockout_runs, repealed
 from tests.helpers import FROZEN, LARGE, SAMPLES, assert_same_tables, finding, hiresim, row, small
 
 QUICK = {"applicants.count": 600, "employers.count": 20, "rounds": 40, "replicates": 6}

@@ -6,7 +6,7 @@ import pytest
 
 import simulator
 from simulator import InputError
-from simulator.experiments.sampling import unknowns, value_at
+from simulator.experiments.designs import unknowns, value_at
 from simulator.studies.results import build_report
 from tests.helpers import assert_same_tables, row, small
 

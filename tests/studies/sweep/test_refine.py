@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 
 import simulator
-from simulator.experiments.search.on_a_map import MapSearch
+from simulator.experiments.search import MapSearch
 from tests.helpers import small
 
 QUICK = {

@@ -5,8 +5,7 @@ import pytest
 import simulator
 from simulator import InputError
 from simulator.engine import jobs
-from simulator.experiments.variants import varied
-from simulator.experiments.vary import parse_vary
+from simulator.experiments.vary import parse_vary, varied
 from simulator.studies.results import build_report
 from tests.helpers import FROZEN, assert_same_tables, row, small
 

@@ -8,10 +8,10 @@ import simulator
 from simulator import InputError
 from simulator.engine import jobs
 from simulator.experiments import events
-from simulator.experiments.concentration import NO_MAJORITY
-from simulator.experiments.variants import varied
+from simulator.experiments.summary import NO_MAJORITY
+from simulator.experiments.vary import varied
 from simulator.scenario.lifts import own_text_edge
-from simulator.studies.tipping import other_intensities, spans
+from simulator.studies.tipping import analysis, other_intensities
 from tests.helpers import FROZEN, SAMPLES, SMALL_FLAGS, assert_same_tables, hiresim, row, small
 
 # Both sides revise quickly, so that a market gets somewhere in a few rounds.
@@ -172,7 +172,7 @@ def test_setting_the_edge_changes_only_lifts_for_own_text(source):
 def test_the_default_range_reaches_an_edge_of_two():
     for strength in (0, 0.1, 1):
         market = small({"evidence.strength": strength})
-        span = spans.default_spans(market, ["baseline"], for_lock_in=True)[0]
+        span = analysis.default_spans(market, ["baseline"], for_lock_in=True)[0]
         assert own_text_edge(span.variant(market, span.high))[0] == pytest.approx(2, abs=0.1)
 
 

@@ -1,17 +1,108 @@
-"""How soon a market tips, and what follows when a policy is repealed."""
+"""Beyond the verdict: the loop with one link cut, how soon it tips, and what follows a repeal."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from math import ceil
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from simulator.common.errors import InputError
 from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Tables
-from simulator.experiments.concentration import TIPPED, concentrated_above
+from simulator.engine.trends import WATCHED
 from simulator.experiments.intervals import interval_names, mean_interval, means_by, wilson
+from simulator.experiments.paired_experiments import screening_under
 from simulator.experiments.playing import FIRST_LEVEL, first_look, with_rounds
+from simulator.experiments.summary import (
+    TIPPED,
+    concentrated_above,
+    final_shares,
+    final_values,
+    summarise,
+)
+from simulator.experiments.verdicts import UNBIASED, contenders, started_on
 from simulator.market.metrics import FINAL_ROUNDS
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.loading import load_scenario
-from simulator.scenario.schema import Scenario
+from simulator.scenario.registry import EMPLOYER_RULES, built_in
+from simulator.scenario.schema import BASELINE, Scenario
+
+INTACT = "as it stands"
+OWN = "(own)"  # The scenario's own starting shares.
+
+
+def knockout_runs(scenario: Scenario, arms: list[str]) -> list[Run]:
+    starts, runs = contenders(scenario), []
+    # Memory averages over the starts, so fewer replicates of each give the same precision.
+    fewer = range(min(scenario.replicates, max(5, ceil(scenario.replicates / len(starts)))))
+    for arm, name, changes in _knockouts(scenario, arms):
+        variant = load_scenario(scenario, _for_everybody(scenario, changes))
+        labels = {"knockout": name, "arm": arm}
+        runs.append(Run(labels | {"start": OWN}, variant, arm))
+        runs += [
+            Run(labels | {"start": start}, started_on(variant, start), arm, "final", fewer)
+            for start in starts
+        ]
+    return runs
+
+
+def _for_everybody(scenario: Scenario, changes: dict[str, Any]) -> dict[str, Any]:
+    """The changes, made also in the segments and groups that have values of their own."""
+    more = {}
+    segments = {} if "segments" in changes else scenario.segments
+    for name, segment in segments.items():
+        for key in segment.employer_keys():
+            if f"employers.{key}" in changes:
+                more[f'segments."{name}".{key}'] = changes[f"employers.{key}"]
+    if "applicants.revision_rate" in changes:
+        more |= {f'groups."{name}".revision_rate': 0 for name in scenario.groups}
+    return changes | more
+
+
+def _knockouts(scenario: Scenario, arms: list[str]) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    employers = scenario.employers
+    cuts: dict[str, dict[str, Any]] = {
+        INTACT: {},
+        "bias off": UNBIASED,
+        "applicants frozen": {"applicants.revision_rate": 0},
+        "employers frozen": {"employers.revision_rate": 0},
+    }
+    for rule in built_in(EMPLOYER_RULES):
+        keys = employers.switched_to(rule)
+        cuts[f"employers: {rule}"] = {f"employers.{key}": value for key, value in keys.items()}
+    trials = {f"trial score: {who}": {"employers.trial_score": who} for who in ("lead", "panel")}
+    cuts |= trials | {"word of mouth alone": {"applicants.public_weight": 0}}
+    one_judge = {
+        **UNBIASED,
+        "employers.judges": {max(employers.judges, key=lambda name: employers.judges[name]): 1},
+        "employers.revision_rate": 0,
+        "policies": {name: p.model_dump() for name, p in scenario.policies_of(BASELINE).items()},
+        "arms": {},
+        "segments": {},
+    }
+    with suppress(InputError):  # A policy in every arm may need several judges.
+        load_scenario(scenario, one_judge)
+        cuts["one unbiased judge for all"] = one_judge
+    yield from ((BASELINE, name, changes) for name, changes in cuts.items())
+    for arm in arms[1:]:  # Whose score is seen matters only where there is a panel.
+        if screening_under(scenario, arm).panel:
+            yield from ((arm, name, changes) for name, changes in {INTACT: {}, **trials}.items())
+
+
+def knockout_table(tables: Tables) -> pd.DataFrame:
+    keys = ["arm", "knockout"]
+    finals = final_values(tables, [*keys, "start"])
+    finals = finals[finals["start"] == OWN]
+    shares = final_shares(tables["shares"], [*keys, "start"])
+    shares = shares[(shares["start"] != OWN) & shares["model"].isin(shares["start"])]
+    # Memory is a model's final share after its own head start, less that after a rival's.
+    is_own, by = shares["start"] == shares["model"], [*keys, "replicate"]
+    ahead, behind = (shares[rows].groupby(by)["share"].mean() for rows in (is_own, ~is_own))
+    memory = (ahead - behind).rename("memory").reset_index()
+    columns = [*keys, "replicate", *WATCHED, "top_judge_share", "hire_quality"]
+    return summarise(finals[columns].merge(memory, how="left"), keys, ("knockout", INTACT))
 
 
 def _leading(shares: pd.DataFrame) -> pd.DataFrame:

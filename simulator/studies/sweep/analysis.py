@@ -1,4 +1,4 @@
-"""The verdict for a point and an arm, from all its replicates or from as few as settle it."""
+"""What a sweep works out at each point: its verdict, and which model leads."""
 
 from dataclasses import dataclass, field, replace
 from sys import maxsize
@@ -8,17 +8,21 @@ import pandas as pd
 
 from simulator.common.english import counted
 from simulator.engine.execution import Run, Runner
-from simulator.engine.outcome import Tables
-from simulator.experiments.concentration import concentrated_above
+from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.designs import CELL, Cell
 from simulator.experiments.playing import first_few, play
+from simulator.experiments.summary import concentrated_above
 from simulator.experiments.verdicts import STARTS, start_table, verdict, verdict_runs
+from simulator.market.metrics import LEADER
+from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.schema import Scenario
 
 EARLY_LOOKS = (4, 7, 12)  # The numbers of replicates after which a clear verdict may stand.
 FIRST_LOOK = EARLY_LOOKS[0]
 EARLY_LEVEL = 1 - 0.0221  # Pocock's level, at which three looks together err about 5% of the time.
 INFERRED = "Inferred: the simulated points on either side of it have this verdict."
+SCREENER = "top_screener_share"
+NO_LEADER = "no clear leader"
 
 
 @dataclass
@@ -128,3 +132,32 @@ def _doubted_starts(bare: pd.DataFrame, widened: pd.DataFrame, scenario: Scenari
     differs = bare["holds"] != widened["holds"]
     differs |= (bare["leader_high"] < limit) != (widened["leader_high"] < limit)
     return set(bare.loc[differs, "start"]) or set(bare["start"])
+
+
+def leaders(outcome: Outcome) -> pd.DataFrame:
+    """The row of `writers` for the most used model at each point and arm, with `leader` added.
+
+    A model is the leader only if its interval lies above those of all the others.
+    """
+    by, writers = [*outcome.options["vary"], "arm"], outcome.tables["writers"]
+    models = writers[writers["model"] != HUMAN].sort_values("mean", ascending=False, kind="stable")
+    is_other = models.duplicated(by)
+    rivals = models[is_other].groupby(by, as_index=False).agg(rival=("high", "max"))
+    table = writers[by].drop_duplicates().merge(models[~is_other]).merge(rivals, how="left")
+    table["leader"] = table["model"].where(table["low"] > table.pop("rival").fillna(0), NO_LEADER)
+    return table
+
+
+def arms_that_change_leader(table: pd.DataFrame) -> list[str]:
+    counts = table[table["leader"] != NO_LEADER].groupby("arm", sort=False)["leader"].nunique()
+    return list(counts.index[counts > 1])
+
+
+def is_measured(outcome: Outcome, name: str) -> bool:
+    table = outcome.tables["sweep"]
+    return bool(table.loc[table["metric"] == name, "mean"].notna().any())
+
+
+def shown_metric(outcome: Outcome) -> str:
+    wanted = outcome.options["metric"]
+    return str(wanted if is_measured(outcome, wanted) else LEADER)
