@@ -23,6 +23,7 @@ class DotPanel:
     percent: bool = False
     line: float | None = None  # A value to compare the dots with.
     label: str = ""  # Of the axis.
+    whole: bool = False  # Whether the axis runs from 0 to 100%.
 
 
 def metric_panel(table: pd.DataFrame, name: str, line: float | None = None) -> DotPanel:
@@ -47,7 +48,7 @@ def dot_figure(
         axis.set_xlabel(panel.label)
         axis.locator_params(axis="x", nbins=3 if across > 2 else 6)
         if panel.percent:
-            style.percent(axis.xaxis)
+            style.percent(axis.xaxis, panel.whole)
     if by:
         style.legend(figure, marks)
     return figure

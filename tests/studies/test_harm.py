@@ -59,14 +59,13 @@ def test_a_fixed_panels_third_of_the_calls_is_not_called_a_gain():
 
 
 def test_the_penalty_is_told_only_where_people_write_by_hand():
-    def findings(by_hand):
+    def told(by_hand):
         writers = {"human": by_hand, "gpt-4o": 0.5, "deepseek-v3": 0.5 - by_hand}
-        return " ".join(
-            simulator.compare(small(FROZEN | {"applicants.writers": writers}), "prompt").findings
-        )
+        results = simulator.compare(small(FROZEN | {"applicants.writers": writers}), "prompt")
+        return " ".join([*results.findings, results.to_markdown()])
 
-    assert "by hand" in findings(0.3)
-    assert "by hand" not in findings(0.001)
+    assert "by hand" in told(0.3)
+    assert "by hand" not in told(0.001)
 
 
 @pytest.mark.slow

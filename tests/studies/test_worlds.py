@@ -113,7 +113,8 @@ def test_tipping_tries_each_pair_of_rules_that_the_user_left_open():
     options = {"policy": "baseline", "replicates": 2}
     results = simulator.tipping(small({"applicants.rule": "logit"}), **options)
     assert results.rules["employer_rule"].nunique() == 4 == len(results.plot().axes) + 1
-    assert set(results.rules["applicant_rule"]) == {"logit"} and finding(results, "rules")
+    assert set(results.rules["applicant_rule"]) == {"logit"}
+    assert "By pair of rules" in results._report.tables[0].title
     own = results.rules.query("employer_rule == 'score-chasing'")[results.threshold.columns[:6]]
     pd.testing.assert_frame_equal(
         own, results.threshold.query("key == @own.key[0]").iloc[:, :6].reset_index(drop=True)
@@ -127,7 +128,7 @@ def test_those_who_cannot_get_the_leading_model_are_counted_apart():
     results = simulator.run(small({"groups": groups}, "as-measured"))
     lost = row(results.displaced_by_access, access="cannot", metric="lost")["mean"]
     assert lost == row(results.displaced_by_group, group="poor", metric="lost")["mean"] > 0.3
-    assert "those who cannot get the leading model" in finding(results, "harmed").values["losses"]
+    assert "cannot" in results.to_markdown("Callbacks displaced, by access")
 
 
 @pytest.mark.slow

@@ -256,7 +256,9 @@ def lead_with_rules(report: Report, outcome: Outcome) -> None:
 def _draw_rules(outcome: Outcome) -> Any:
     rows = _rule_rows(outcome).rename(columns={"concentrated": "mean"})
     label = f"Markets in which one model has {majority(outcome.market)}"
-    panel = DotPanel("By applicants' and employers' rule", rows, percent=True, label=label)
+    panel = DotPanel(
+        "By applicants' and employers' rule", rows, percent=True, label=label, whole=True
+    )
     return dot_figure([panel], "pair", footnote(outcome.market), by="arm")
 
 

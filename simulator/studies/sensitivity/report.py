@@ -230,7 +230,7 @@ def _draw_ranking(table: pd.DataFrame, options: dict[str, Any]) -> Any:
 def _draw_robustness(outcome: Outcome) -> Any:
     table = as_dots(outcome.tables["robustness"], "better")
     panels = [
-        DotPanel(metric_named(name).label, rows, percent=True, line=0.5)
+        DotPanel(metric_named(name).label, rows, percent=True, line=0.5, whole=True)
         for name, rows in table.groupby("metric", sort=False)
     ]
     note = (

@@ -70,7 +70,7 @@ def test_the_change_is_that_of_the_stored_rounds():
 
 def test_a_fixed_panel_is_shown_and_not_its_idle_lead_judges():
     results = simulator.run(with_policy({"kind": "panel", "judges": ["mistral-7b"]}), "p")
-    assert "does 100% of the automated screening" in finding(results, "who_gains")
+    assert row(results.summary, metric="top_screener_share")["mean"] == 1
     assert legend(results.plot("judge_shares")) == ["mistral-7b"]
     assert set(results.plot().axes[1].lines[0].get_ydata()) == {1.0}
 
