@@ -1,5 +1,8 @@
-"""Lists and counts in a sentence."""
+"""Lists, counts and a command's arguments, as messages write them."""
 
+import os
+import re
+import shlex
 from collections.abc import Iterable
 
 
@@ -14,3 +17,12 @@ def listing(items: Iterable[str], most: int | None = None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def quoted(argument: object) -> str:
+    """In double quotes where it needs any, since Windows' cmd knows no single ones."""
+    text = str(argument)
+    if re.fullmatch(r"[\w./:=-]+", text):
+        return text
+    is_expanded = os.name != "nt" and re.search(r'[$`"!]|\\(?:\\|$)', text)
+    return shlex.quote(text) if is_expanded else f'"{text}"'

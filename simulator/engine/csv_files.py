@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow
 from pyarrow import compute
 
-from simulator.files.atomic import writing
+from simulator.files.text import writing
 
 # A spreadsheet would run a cell that starts like this, so it gets a leading apostrophe.
 RISKY = re.compile(r"^(?=[=+\-@\t\r'])")

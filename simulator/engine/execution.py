@@ -12,10 +12,16 @@ import pandas as pd
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError, RunError
-from simulator.engine import backends, journal, memory
-from simulator.engine.jobs import Job, Output, play_batch
+from simulator.engine import backends, memory
+from simulator.engine.jobs import (
+    Job,
+    Output,
+    PausedMarkets,
+    play_batch,
+    read_journal,
+    write_journal,
+)
 from simulator.engine.outcome import Tables
-from simulator.engine.pausing import PausedMarkets
 from simulator.engine.recording import Keep, last_rounds
 from simulator.market.breakdowns import ACCESS
 from simulator.scenario.draws import from_ranges, in_turn
@@ -76,7 +82,7 @@ class Runner:
 
     def __enter__(self) -> Self:
         if self.journal:
-            self.finished |= journal.replay(self.journal)
+            self.finished |= read_journal(self.journal)
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -115,7 +121,7 @@ class Runner:
                 if paused:
                     paused.take_back([distinct[key] for key in done], done)
                 if self.journal and done:
-                    journal.record(self.journal, done)
+                    write_journal(self.journal, done)
                 self.finished |= done
                 self._played += len(batch)
                 show()

@@ -1,9 +1,14 @@
-"""One replicate of one arm: the unit of work, and its results as plain arrays."""
+"""One replicate of one arm: the unit of work, and how its results and its market are kept."""
 
 import traceback
+import uuid
+import zipfile
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from pickle import PicklingError
+from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -12,11 +17,14 @@ from simulator.common.arrays import Array
 from simulator.common.version import __version__
 from simulator.engine.recording import Keep as Keep
 from simulator.engine.recording import Recording
+from simulator.files.text import writing
 from simulator.scenario.registry import FOR_WORKERS, users_own
 from simulator.scenario.schema import Scenario
 
 Output = dict[str, Array]  # Record arrays, by table.
 PAUSED = "paused"  # Not a table, but the pickled market. It never leaves memory.
+
+MOST_BYTES = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -100,3 +108,56 @@ def play_batch(jobs: list[Job]) -> dict[str, Output | str]:
             place = traceback.extract_tb(error.__traceback__)[-1]
             outputs[job.key] = f"{type(error).__name__}: {error} ({place.filename}:{place.lineno})"
     return outputs
+
+
+class PausedMarkets:
+    """Markets that wait in memory to be played on. None is ever written to disk.
+
+    A market that is not here starts again from round 0, which gives the same numbers.
+    That happens beyond the memory allowed, if it cannot be pickled, and after an interruption.
+    """
+
+    def __init__(self) -> None:
+        self._markets: dict[str, tuple[int, bytes]] = {}
+        self.is_last_stage = False
+
+    def hand_over(self, jobs: list[Job]) -> list[Job]:
+        """The jobs, each with its market if that is here. Other markets are forgotten."""
+        markets, self._markets = self._markets, {}
+        handed, size = [], 0
+        for job in jobs:
+            played, market = markets.get(job.market, (0, None))
+            size += job.paused_bytes()
+            paused = market if played < job.scenario.rounds else None
+            will_go_on = size <= MOST_BYTES and not self.is_last_stage
+            handed.append(replace(job, paused=paused, will_go_on=will_go_on))
+        return handed
+
+    def take_back(self, jobs: list[Job], outputs: dict[str, Output]) -> None:
+        """Remove the markets from these jobs' outputs, and keep them."""
+        for job in jobs:
+            if (market := outputs[job.key].pop(PAUSED, None)) is not None:
+                self._markets[job.market] = job.scenario.rounds, market.tobytes()
+
+
+def write_journal(journal: Path, outputs: dict[str, Output]) -> None:
+    """Finished jobs go to disk, a file a batch, so that a broken run can be resumed."""
+    arrays: dict[str, Any] = {
+        f"{key} {table}": rows for key, output in outputs.items() for table, rows in output.items()
+    }
+    with writing(journal / f"{uuid.uuid4().hex}.npz") as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def read_journal(journal: Path) -> dict[str, Output]:
+    outputs: dict[str, Output] = defaultdict(dict)
+    for path in journal.glob("*.npz"):
+        try:
+            with path.open("rb") as file, np.load(file) as stored:
+                batch = {name: stored[name] for name in stored.files}
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+            continue  # A damaged batch is simply done again.
+        for name, rows in batch.items():
+            key, _, table = name.partition(" ")
+            outputs[key][table] = rows
+    return dict(outputs)

@@ -1,4 +1,4 @@
-"""A market in play, and the tables that are kept of its rounds."""
+"""A market in play, the tables that are kept of its rounds, and how it was changing at the end."""
 
 from collections import defaultdict
 from typing import Any, Literal
@@ -6,7 +6,6 @@ from typing import Any, Literal
 import numpy as np
 
 from simulator.common.arrays import Array
-from simulator.engine.trends import LOOKS, WATCHED, is_long_enough, is_taken_over, late_change
 from simulator.market.breakdowns import record_displaced
 from simulator.market.counterfactual import POOLED_ROUNDS
 from simulator.market.metrics import FINAL_ROUNDS, LEADER
@@ -16,6 +15,10 @@ from simulator.scenario.schema import Scenario
 # `final`, but ends the market early once one model has taken it over.
 Keep = Literal["all", "paths", "final", "winner"]
 Rows = list[tuple[int, dict[str, Array]]]  # A table's columns, round by round.
+
+WATCHED = ("top_writer_share", "top_model_share", "top_screener_share")
+TAKEN_OVER = 0.9  # The leader's share of model users.
+LOOKS = (120, 240)  # The rounds after which a market that was taken over may stop.
 
 
 class Recording:
@@ -148,3 +151,42 @@ def _screeners(rows: Rows, offered: Array) -> Array:
             for n, c in rows
         ]
     )
+
+
+def is_long_enough(scenario: Scenario, arm: str) -> bool:
+    """Whether two quiet quarters would be more than a pause.
+
+    Within each, 95% of the slower side must have had a turn to choose again, and no policy may
+    start or end in them or later.
+    """
+    events = [at for p in scenario.policies_of(arm).values() for at in (p.start, p.end) if at]
+    is_early = max(events, default=0) <= scenario.rounds / 2
+    return is_early and _all_had_a_turn(scenario, scenario.rounds // 4)
+
+
+def is_taken_over(leaders: Array, scenario: Scenario, arm: str) -> bool:
+    """Whether, going by the leader's share in each round so far, the winner is beyond doubt.
+
+    It has held nearly all of the market for the second half of those rounds and is not losing it,
+    both sides have had time to react, and no policy will bring anything new.
+    """
+    rounds, policies = len(leaders), scenario.policies_of(arm).values()
+    if any(policy.is_shock or policy.start or policy.end is not None for policy in policies):
+        return False
+    is_holding = leaders[rounds // 2 :].min() > TAKEN_OVER and late_change(leaders[:, None]) > -0.01
+    return bool(is_holding) and _all_had_a_turn(scenario, rounds // 2)
+
+
+def _all_had_a_turn(scenario: Scenario, rounds: int) -> bool:
+    """Whether 95% of the slower side get to choose again within so many rounds."""
+    rates = [each.settings.revision_rate for each in scenario.employer_segments()]
+    slowest = min(filter(None, [*scenario.revision_rates(), *rates]), default=1.0)
+    return (1 - slowest) ** rounds <= 0.05
+
+
+def late_change(series: Array) -> Array:
+    """Each column's mean over the last quarter of the rows, less that over the quarter before."""
+    quarter = len(series) // 4
+    if not quarter:
+        return np.full(series.shape[1], np.nan)
+    return np.asarray(series[-quarter:].mean(axis=0) - series[-2 * quarter : -quarter].mean(axis=0))

@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from simulator.engine.execution import Run, Runner
+from simulator.engine.jobs import PausedMarkets
 from simulator.engine.outcome import Tables
-from simulator.engine.pausing import PausedMarkets
-from simulator.engine.trends import WATCHED
+from simulator.engine.recording import WATCHED
 from simulator.experiments.settling import NEGLIGIBLE, settledness, settling
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.schema import MOST_DOUBLINGS, Scenario

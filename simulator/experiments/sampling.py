@@ -12,14 +12,16 @@ from simulator.experiments.designs import Point
 from simulator.experiments.variants import varied
 from simulator.experiments.vary import Varied
 from simulator.scenario.behaviours import LEARNING, RULES, SIDES, ranges, rule_pairs, rules_for
-from simulator.scenario.evidence_parameters import (
+from simulator.scenario.keys import folded
+from simulator.scenario.parameters import (
     Parameter,
     correlations,
     is_lift_figure,
+    models_in_use,
+    parameters,
+    value_at,
     with_figures,
 )
-from simulator.scenario.keys import folded
-from simulator.scenario.parameters import models_in_use, parameters, value_at
 from simulator.scenario.schema import BASELINE, Scenario
 
 

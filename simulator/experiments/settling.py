@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from simulator.engine.trends import WATCHED
+from simulator.engine.recording import WATCHED
 from simulator.experiments.intervals import t_margin
 
 NEGLIGIBLE = 0.01  # A smaller change is not called movement, however clear it is.

@@ -15,9 +15,8 @@ from simulator.experiments.vary import Varied
 from simulator.scenario.behaviours import RULES
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.evidence.settings import ModelSettings
-from simulator.scenario.evidence_parameters import Parameter
 from simulator.scenario.loading import load_scenario
-from simulator.scenario.parameters import listed_as_uncertain, models_in_use, value_at
+from simulator.scenario.parameters import Parameter, listed_as_uncertain, models_in_use, value_at
 from simulator.scenario.schema import Scenario
 from simulator.scenario.sources import DIALS, STRENGTH
 

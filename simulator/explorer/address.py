@@ -8,8 +8,8 @@ from typing import Any
 import streamlit as st
 
 from simulator.common.errors import InputError
-from simulator.explorer.controls import Control, as_texts
 from simulator.explorer.display import as_text
+from simulator.explorer.editing import Control, as_texts
 
 HELD = "address"
 

@@ -7,9 +7,8 @@ import streamlit as st
 
 from simulator.common.errors import InputError
 from simulator.explorer import address, display, results_view, uploads
-from simulator.explorer.controls import Control, in_page_words, of_field
-from simulator.explorer.memory import Recent
-from simulator.explorer.results_view import FINISHED, Shown
+from simulator.explorer.editing import Control, in_page_words, of_field
+from simulator.explorer.results_view import FINISHED, Recent, Shown
 from simulator.judges.calibrate import Calibrate
 from simulator.scenario.schema import Scenario
 from simulator.studies.options import options_of

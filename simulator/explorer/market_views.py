@@ -6,10 +6,9 @@ from typing import Any
 import streamlit as st
 
 from simulator.experiments.playing import for_search
-from simulator.explorer import address, display, figures, limits, results_view, uploads
-from simulator.explorer.controls import Control
-from simulator.explorer.editing import WORLDS, Edited
-from simulator.explorer.memory import Recent
+from simulator.explorer import address, display, limits, preview, results_view, uploads
+from simulator.explorer.editing import WORLDS, Control, Edited
+from simulator.explorer.results_view import Recent
 from simulator.market.model import HiringMarket
 from simulator.reporting.report import ReportFigure
 from simulator.scenario.schema import BASELINE, Scenario
@@ -67,7 +66,7 @@ def _network_picture(scenario: Scenario, arms: list[str], rounds: int, status: A
         for market in markets.values():
             market.skip_penalty_until(rounds)
             market.step()
-    chart = ReportFigure("network", NETWORK.format(rounds), partial(figures.networks, markets))
+    chart = ReportFigure("network", NETWORK.format(rounds), partial(preview.networks, markets))
     return display.figure_html(chart)
 
 

@@ -21,11 +21,11 @@ from simulator.explorer import limits
 from simulator.files.documents import Document, read_document
 from simulator.judges.calibrate import Calibrate
 from simulator.scenario import sources
+from simulator.scenario.checks import validate
 from simulator.scenario.evidence.schema import BUNDLED, bundled_evidence, read_evidence
 from simulator.scenario.keys import NAMED_SECTIONS, inherit, rejoin_names
 from simulator.scenario.migrations import stated_scenario, upgraded
 from simulator.scenario.schema import FORMAT, PLAUSIBLE, Scenario
-from simulator.scenario.validating import validate
 from simulator.scenario.writing import to_toml
 from simulator.studies.results import Results
 

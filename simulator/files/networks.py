@@ -4,13 +4,13 @@ import re
 from dataclasses import replace
 from pathlib import Path
 from string import digits
+from xml.etree import ElementTree
 
 import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError
 from simulator.files.cells import MISSING, TWO_READINGS, fold, heading, is_no_name, is_total
-from simulator.files.graphs import Tie, graph_format, read_graph
 from simulator.files.rows import (
     HEADER_WITHIN,
     SEPARATORS,
@@ -29,6 +29,13 @@ HEADERS = (
 )
 ENDS = {"source": [one for one, _ in HEADERS], "target": [other for _, other in HEADERS]}
 NO_NODES = "the network has no nodes. List one tie per row, as in: anna,ben"
+
+Tie = tuple[str, str]
+SIGNS = {
+    "GraphML": r"\A\s*<[?!a-z]",
+    "GML": r"(?m)^[ \t]*graph\s*\[",
+    "Pajek": r"(?im)^[ \t]*\*vertices\s+(\d+)",
+}
 
 
 def read_network(path: Path) -> tuple[int, list[tuple[int, int]]]:
@@ -157,3 +164,33 @@ def _refuse_adjacency(cells: Array, widths: Array) -> None:
             "this looks like an adjacency matrix or list. Save it with one tie per row, or as "
             "GraphML. If it has one tie per row, put the header source,target above the ties."
         )
+
+
+def graph_format(text: str) -> str | None:
+    return next((form for form, sign in SIGNS.items() if re.search(sign, text[:10_000])), None)
+
+
+def read_graph(text: str, form: str) -> tuple[list[str], list[Tie]]:
+    """The readers drop nested graphs and merge nodes of one label, so we count the nodes too."""
+    import networkx as nx
+
+    try:
+        if form == "GraphML":
+            graph, root = nx.parse_graphml(text.lstrip()), ElementTree.fromstring(text.lstrip())
+            declared = len({node.get("id") for node in root.iterfind(".//{*}node")} | set(graph))
+        elif form == "GML":  # Repeated ties are an error unless it is a multigraph.
+            graph = nx.parse_gml(re.sub(SIGNS[form], r"\g<0> multigraph 1 ", text), label="id")
+            declared = len(graph)
+        else:
+            if re.search(r"(?im)^\s*\*(edges|arcs)list", text):
+                raise ValueError("it holds lists of neighbours")
+            graph = nx.parse_pajek(re.findall(r"(?m)^[ \t]*([^%\s].*)", text))
+            declared = sum(map(int, re.findall(SIGNS[form], text)))
+    except Exception as error:  # The readers raise errors of many kinds on a damaged file.
+        raise InputError(f"not {form} that can be read ({error}). Export an edge list.") from None
+    if len(graph) != declared:
+        raise InputError(
+            f"the file declares {declared} nodes, but reads as {len(graph)}. Export one graph with "
+            "no nested graphs and no repeated names, or export an edge list."
+        )
+    return [str(node) for node in graph], [(str(a), str(b)) for a, b in graph.edges()]

@@ -16,8 +16,8 @@ from zipfile import ZipFile
 import numpy as np
 
 from simulator.common.arrays import Array
+from simulator.common.english import quoted
 from simulator.common.errors import InputError, error_context
-from simulator.common.shell import quoted
 from simulator.files.cells import fold
 from simulator.files.documents import DEEPEST, TOO_DEEP
 from simulator.files.text import check_size, decode, read_bytes, read_text

@@ -1,7 +1,11 @@
-"""Bytes to text, in the encodings that editors and spreadsheets use."""
+"""Reading a file's bytes and text, and writing one so that it is either whole or absent."""
 
 import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import chardet
 
@@ -50,3 +54,21 @@ def decode(data: bytes) -> str:
     if text.startswith("```") and text.rstrip().endswith("\n```"):
         text = text.rstrip()[text.index("\n") : -3]  # Lines keep their numbers.
     return text
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[BinaryIO]:
+    unfinished = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with unfinished.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with writing(path) as file:
+        file.write(text.encode())

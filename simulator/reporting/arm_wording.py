@@ -7,7 +7,7 @@ import pandas as pd
 
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
-from simulator.engine.trends import is_long_enough
+from simulator.engine.recording import is_long_enough
 from simulator.experiments.concentration import concentrated_above
 from simulator.reporting.findings import Finding, advice
 from simulator.reporting.wording import Rows, capitalised, change, duration, is_effect

@@ -8,10 +8,15 @@ from simulator.reporting.report import Report, ReportTable
 from simulator.reporting.wording import cell, plain
 from simulator.scenario.draws import drawn_keys
 from simulator.scenario.evidence.settings import SMALL_VALIDITY, EvidenceSettings
-from simulator.scenario.evidence_parameters import SET_BY_USER, Parameter
 from simulator.scenario.keys import folded
 from simulator.scenario.lifts import own_text_edge, unknown_for_edge
-from simulator.scenario.parameters import listed_as_uncertain, models_in_use, parameters
+from simulator.scenario.parameters import (
+    SET_BY_USER,
+    Parameter,
+    listed_as_uncertain,
+    models_in_use,
+    parameters,
+)
 from simulator.scenario.registry import EMPLOYER_RULES, first_line
 from simulator.scenario.schema import PLAUSIBLE, Scenario
 from simulator.scenario.sources import CROSS_MODEL, DIALS

@@ -7,8 +7,8 @@ from typing import Any
 
 import jinja2
 
+from simulator.engine.folder import FIGURES, PAGE
 from simulator.engine.outcome import Outcome
-from simulator.engine.ownership import FIGURES, PAGE
 from simulator.reporting.report import Report
 from simulator.reporting.style import COLUMN, drawn, house_style
 

@@ -5,7 +5,7 @@ from itertools import product
 from typing import Any
 
 from simulator.common.errors import InputError
-from simulator.scenario.evidence_parameters import Parameter
+from simulator.scenario.parameters import Parameter
 from simulator.scenario.registry import built_in
 from simulator.scenario.rules import Side, own_keys
 from simulator.scenario.schema import Scenario

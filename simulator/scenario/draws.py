@@ -7,10 +7,15 @@ from zlib import crc32
 import numpy as np
 
 from simulator.scenario.behaviours import RULES, SIDES, fitted_behaviours, ranges, rule_pairs
-from simulator.scenario.evidence_parameters import Parameter, is_lift_figure, with_figures
 from simulator.scenario.keys import folded
 from simulator.scenario.loading import load_scenario
-from simulator.scenario.parameters import listed_as_uncertain, value_at
+from simulator.scenario.parameters import (
+    Parameter,
+    is_lift_figure,
+    listed_as_uncertain,
+    value_at,
+    with_figures,
+)
 from simulator.scenario.schema import PLAUSIBLE, Scenario
 
 

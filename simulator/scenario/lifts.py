@@ -11,14 +11,15 @@ from scipy.special import ndtri
 from simulator.common.arrays import Array
 from simulator.scenario.evidence.lifts import ModelTable
 from simulator.scenario.evidence.schema import HUMAN
-from simulator.scenario.evidence_parameters import (
+from simulator.scenario.parameters import (
     Parameter,
     correlations,
     is_lift_figure,
     measured_lift_key,
+    models_in_use,
+    parameters,
     with_figures,
 )
-from simulator.scenario.parameters import models_in_use, parameters
 from simulator.scenario.schema import BASELINE, Scenario
 
 NUDGE = 1e-6

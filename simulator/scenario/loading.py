@@ -11,7 +11,7 @@ from simulator.common.errors import InputError, error_context, match_name
 from simulator.common.sections import check_format
 from simulator.files.documents import Document
 from simulator.scenario import sources
-from simulator.scenario.checks import check_arm
+from simulator.scenario.checks import check_arm, validate
 from simulator.scenario.keys import (
     Overrides,
     assign,
@@ -22,7 +22,6 @@ from simulator.scenario.keys import (
 )
 from simulator.scenario.schema import BASELINE, FORMAT, Origin, Scenario
 from simulator.scenario.sides import ApplicantSettings, EmployerSettings
-from simulator.scenario.validating import validate
 
 Source = str | Path | Scenario | Mapping[str, Any]
 Edit = tuple[list[str], Any]

@@ -11,9 +11,8 @@ import pandas as pd
 
 from simulator.common.english import listing
 from simulator.common.errors import InputError, match_name
-from simulator.engine.folder import claim, read_outcome, store_report
+from simulator.engine.folder import PAGE, claim, read_outcome, store_report
 from simulator.engine.outcome import Outcome, fingerprint
-from simulator.engine.ownership import PAGE
 from simulator.reporting import export
 from simulator.reporting.findings import Finding
 from simulator.reporting.plain import plain_report

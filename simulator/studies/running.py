@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from simulator.common.english import quoted
 from simulator.common.errors import OutOfMemory, RunError
-from simulator.common.shell import quoted
-from simulator.engine.folder import claim
+from simulator.engine.folder import PAGE, claim
 from simulator.engine.outcome import fingerprint
-from simulator.engine.ownership import PAGE
 from simulator.studies.results import Results, load_results, write_page
 
 

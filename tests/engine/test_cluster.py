@@ -11,7 +11,7 @@ import pytest
 
 import simulator
 from simulator import InputError, RunError
-from simulator.engine import cluster
+from simulator.engine import backends
 from tests.helpers import (
     SMALL_FLAGS,
     assert_same_tables,
@@ -56,7 +56,7 @@ def running(tmp_path_factory):
 
 
 def test_a_server_that_is_no_scheduler_is_refused(running, monkeypatch):
-    monkeypatch.setattr(cluster, "PATIENCE", 0.5)
+    monkeypatch.setattr(backends, "PATIENCE", 0.5)
     handler = http.server.BaseHTTPRequestHandler
     with (
         socket.create_server(("127.0.0.1", 0)) as silent,

@@ -12,7 +12,7 @@ import pytest
 
 import simulator
 from simulator import InputError, RunError
-from simulator.engine import folder, jobs, journal
+from simulator.engine import execution, folder, jobs
 from simulator.market import model
 from tests.helpers import (
     SMALL_FLAGS,
@@ -93,7 +93,7 @@ def test_a_killed_run_resumes_with_only_what_is_missing(tmp_path, plays, how, co
     other = hiresim(*command, "--out", out, "--resume", "--seed", 2)
     assert other.exit_code == 2 and "another scenario" in other.stderr
 
-    kept = len(journal.replay(out / ".unfinished" / "journal"))
+    kept = len(jobs.read_journal(out / ".unfinished" / "journal"))
     assert hiresim(*command, "--out", out, "--resume").exit_code == 0
     assert 0 < kept < 100 and len(plays) == 100 - kept  # Four arms, and the control.
     assert hiresim(*command, "--out", out, "--resume").exit_code == 0 and len(plays) == 100 - kept
@@ -104,7 +104,7 @@ def test_a_killed_run_resumes_with_only_what_is_missing(tmp_path, plays, how, co
 
 
 @pytest.mark.parametrize(
-    ("module", "writer", "after"), [(journal, "record", 3), (folder, "write_csv", 2)]
+    ("module", "writer", "after"), [(execution, "write_journal", 3), (folder, "write_csv", 2)]
 )
 @pytest.mark.slow
 def test_a_full_disk_loses_neither_the_old_results_nor_the_new_work(

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from simulator.engine.trends import WATCHED, late_change
+from simulator.engine.recording import WATCHED, late_change
 from simulator.experiments.settling import settledness, settling
 
 

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 import simulator
 from simulator.experiments.playing import for_search
 from simulator.explorer import limits, uploads
-from simulator.explorer.controls import Control, as_texts, in_page_words
-from simulator.explorer.editing import edited, is_undone
-from simulator.explorer.memory import Recent, finished_jobs, remembering
+from simulator.explorer.editing import Control, as_texts, edited, in_page_words, is_undone
+from simulator.explorer.results_view import Recent, finished_jobs, remembering
 from simulator.scenario.sources import bundled_names
 from simulator.scenario.writing import defaults_of
 from simulator.studies.compare import Compare

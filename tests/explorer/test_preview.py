@@ -5,7 +5,7 @@ import pytest
 import simulator
 from simulator.engine.execution import Runner
 from simulator.explorer import preview
-from simulator.explorer.memory import finished_jobs, remembering
+from simulator.explorer.results_view import finished_jobs, remembering
 from simulator.market.metrics import LEADER
 from simulator.reporting.style import drawn
 from simulator.scenario.draws import place_in_range

@@ -10,9 +10,8 @@ import pandas as pd
 import pytest
 
 from simulator import InputError
-from simulator.files.columns import join_tables
 from simulator.files.networks import read_network
-from simulator.files.tables import read_headings, read_matrix, read_table
+from simulator.files.tables import join_tables, read_headings, read_matrix, read_table
 from simulator.files.text import read_text
 
 HEADINGS = {"name": ["name", "who"], "score": ["score"]}

@@ -7,8 +7,8 @@ import pytest
 import simulator
 from simulator import InputError, load_scenario
 from simulator.experiments.cautions import cautions
-from simulator.scenario.json_schema import json_schema
 from simulator.scenario.sources import BUNDLED_FOLDER, bundled_names
+from simulator.scenario.writing import json_schema
 from tests.helpers import with_policy
 
 PLAIN = """format = 1

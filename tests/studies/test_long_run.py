@@ -3,7 +3,7 @@ from threading import Lock
 import pandas as pd
 import pytest
 
-from simulator.engine import pausing
+from simulator.engine import jobs
 from simulator.engine.execution import Run, Runner
 from simulator.experiments.playing import lengthened, play
 from simulator.market import model
@@ -59,7 +59,7 @@ def test_no_round_is_played_twice(opened):
 def test_markets_that_do_not_fit_in_memory_start_again(opened, monkeypatch):
     kept = play(Runner(1), runs_of(small(SHORT)), most_doublings=1)
     opened.clear()
-    monkeypatch.setattr(pausing, "MOST_BYTES", 0)
+    monkeypatch.setattr(jobs, "MOST_BYTES", 0)
     again = play(Runner(1), runs_of(small(SHORT)), most_doublings=1)
     assert len(opened) == 4
     assert_same_tables(kept.tables, again.tables)
@@ -87,7 +87,7 @@ def test_a_resumed_long_run_skips_finished_stages_and_the_journal_holds_no_marke
         whole = play(runner, runs, most_doublings=2)
     opened.clear()
     with Runner(1, journal=tmp_path) as runner:
-        assert not any(pausing.PAUSED in output for output in runner.finished.values())
+        assert not any(jobs.PAUSED in output for output in runner.finished.values())
         assert_same_tables(play(runner, runs, most_doublings=2).tables, whole.tables)
     assert not opened
 

@@ -7,21 +7,18 @@ from typing import Any, Self
 
 import pandas as pd
 
-from simulator.common.english import listing
+from simulator.common.english import listing, quoted
 from simulator.common.errors import InputError, error_context, find_name, match_name
 from simulator.common.sections import listed
-from simulator.common.shell import quoted
 from simulator.engine.execution import Runner
+from simulator.engine.folder import checksum
 from simulator.engine.outcome import Outcome, Tables
-from simulator.engine.ownership import checksum
 from simulator.files.rows import is_table
 from simulator.judges.audit import report, simulated
-from simulator.judges.audit.pairs import audit_pairs
-from simulator.judges.audit.scores import as_table, audit_scores, gaps
-from simulator.judges.calibrate.kinds import PAIRS, kind_of
-from simulator.judges.calibrate.logs import Judgements, from_ranks, read_judgements
+from simulator.judges.audit.measures import as_table, audit_pairs, audit_scores, gaps
+from simulator.judges.calibrate.logs import PAIRS, Judgements, from_ranks, kind_of, read_judgements
 from simulator.judges.calibrate.request import PLAIN
-from simulator.judges.log_study import READING, LogStudy
+from simulator.judges.log_reading import READING, LogStudy
 from simulator.judges.scores.checks import KEYS
 from simulator.judges.scores.reading import read_scores
 from simulator.reporting.report import Report

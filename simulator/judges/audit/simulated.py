@@ -12,8 +12,7 @@ from simulator.common.errors import InputError
 from simulator.engine.outcome import Tables
 from simulator.experiments import paired_experiments
 from simulator.judges.audit.labels import label_audit
-from simulator.judges.audit.leakage import competence, pick_rate_bias
-from simulator.judges.audit.scores import as_table, audit_scores
+from simulator.judges.audit.measures import as_table, audit_scores, competence, pick_rate_bias
 from simulator.market.streams import Streams
 from simulator.market.terms import Screening
 from simulator.market.voting import NOBODY, Vote

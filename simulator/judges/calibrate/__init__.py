@@ -4,19 +4,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
+import pandas as pd
 from pydantic import BeforeValidator
 
+from simulator.common.arrays import Array
 from simulator.common.english import listing
-from simulator.common.errors import error_context, match_name
+from simulator.common.errors import InputError, error_context, match_name
 from simulator.common.sections import Pairs, listed
 from simulator.engine.execution import Runner
+from simulator.engine.folder import checksum
 from simulator.engine.outcome import Outcome, Tables
-from simulator.engine.ownership import checksum
-from simulator.judges.calibrate import export, from_matrix, from_pairs, from_scores, prompt, report
-from simulator.judges.calibrate.kinds import PAIRS, SCORES, kind_of
-from simulator.judges.calibrate.request import Calibration, Request
-from simulator.judges.calibrate.vendors import linked_by_name
-from simulator.judges.log_study import LogStudy
+from simulator.experiments.intervals import Z
+from simulator.judges.calibrate import export, from_matrix, from_pairs, from_scores, report
+from simulator.judges.calibrate.logs import PAIRS, SCORES, kind_of
+from simulator.judges.calibrate.request import Calibration, JudgeLifts, Request, linked_by_name
+from simulator.judges.log_reading import LogStudy
 from simulator.reporting.report import Report
 from simulator.scenario.registry import register
 from simulator.studies.options import option, shared
@@ -25,6 +28,8 @@ Files = Annotated[list[Path], BeforeValidator(listed)]
 
 MATRIX = "matrix"
 FITS = {PAIRS: from_pairs.calibrate, SCORES: from_scores.calibrate, MATRIX: from_matrix.calibrate}
+
+CLEAR = 3  # Standard errors by which the lifts without the prompt must differ from none at all.
 
 
 @register("calibrate")
@@ -60,7 +65,7 @@ class Calibrate(LogStudy):
         if prompted:
             other = replace(request, files=replace(files, paths=prompted), families={})
             with_prompt = FITS[kind](other)
-            tables["prompt_ratios"] = prompt.ratios(found, with_prompt)
+            tables["prompt_ratios"] = _prompt_ratios(found, with_prompt)
             export.add_prompt_ratios(found.evidence, tables["prompt_ratios"], other.source)
             self.notes += [
                 f"With the prompt: {n}" for n in with_prompt.notes if n not in self.notes
@@ -103,3 +108,35 @@ class Calibrate(LogStudy):
     @classmethod
     def build_report(cls, results: Outcome) -> Report:
         return report.build_report(results)
+
+
+def _prompt_ratios(plain: Calibration, prompted: Calibration) -> pd.DataFrame:
+    rows = []
+    for judge in plain.evidence["models"]:
+        before, after = plain.lifts_of(judge), prompted.lifts_of(judge)
+        if before and after:
+            rows.append((judge, *_slope(before, after)))
+    if not rows:
+        raise InputError("--prompted: no judge has lifts in both logs. Spell their names alike.")
+    return pd.DataFrame(rows, columns=["judge", "ratio", "low", "high"])
+
+
+def _centred(row: JudgeLifts, writers: list[str]) -> tuple[Array, Array]:
+    pick = np.eye(len(row.writers))[[row.writers.index(writer) for writer in writers]]
+    pick -= pick.mean(axis=0)
+    return pick @ row.lifts, pick @ row.covariance @ pick.T
+
+
+def _slope(before: JudgeLifts, after: JudgeLifts) -> tuple[float, float, float]:
+    """Of the lifts with the prompt on those without. The two logs are taken as independent."""
+    writers = [writer for writer in before.writers if writer in after.writers]
+    if len(writers) < 2:
+        return np.nan, np.nan, np.nan
+    (x, x_covariance), (y, y_covariance) = (_centred(row, writers) for row in (before, after))
+    size = x @ x - np.trace(x_covariance)  # Noise in x would flatten the slope.
+    if size <= CLEAR * np.sqrt(max(x @ x_covariance @ x, 1e-12)):
+        return np.nan, np.nan, np.nan
+    slope = x @ y / size
+    by_x = y - 2 * slope * x
+    margin = Z * np.sqrt(x @ y_covariance @ x + by_x @ x_covariance @ by_x) / size or np.nan
+    return slope, slope - margin, slope + margin

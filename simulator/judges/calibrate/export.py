@@ -24,7 +24,7 @@ from simulator.scenario.evidence.schema import (
     bundled_evidence,
 )
 from simulator.scenario.evidence.settings import NEW_MODEL_VALIDITY
-from simulator.scenario.evidence_parameters import PROMPT_RANGE
+from simulator.scenario.parameters import PROMPT_RANGE
 
 Figure = dict[str, Any]
 MOST_LOADINGS = 100_000  # They travel with every job. Up to 316 cells, none is lost.

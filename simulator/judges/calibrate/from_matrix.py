@@ -9,9 +9,8 @@ from scipy import special, stats
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError, error_context, find_name
 from simulator.files.cells import fold, heading
-from simulator.files.columns import Table
-from simulator.files.tables import read_headings, read_matrix, read_table
-from simulator.judges.calibrate import export, lift_table, tastes
+from simulator.files.tables import Table, read_headings, read_matrix, read_table
+from simulator.judges.calibrate import export, lift_table
 from simulator.judges.calibrate.lift_table import LiftTable
 from simulator.judges.calibrate.request import Calibration, Request
 from simulator.judges.log_reading import LogFiles, with_human_in_lower_case
@@ -54,7 +53,7 @@ def calibrate(request: Request) -> Calibration:
         evidence["lift_unit"] = "wording"
     if not table.has_counts:
         evidence["note"] += " The table has no counts, so the lifts have no intervals."
-    tables = tastes.result_tables(smooth, reference, families)
+    tables = lift_table.result_tables(smooth, reference, families)
     return Calibration(
         reference, tables, evidence, notes + lift_table.cautions(table), table.lifts_of
     )

@@ -1,21 +1,28 @@
 """Calibration from pairwise judgements."""
 
+from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from simulator.common.arrays import Array
 from simulator.common.english import listing
 from simulator.common.errors import InputError, error_context
 from simulator.experiments.intervals import Z
-from simulator.judges.calibrate import export, lift_table, tables, tastes
-from simulator.judges.calibrate.ambiguity import settled
-from simulator.judges.calibrate.correlation import ALL_MODELS, MOST_JUDGES, error_correlations
+from simulator.judges.calibrate import export, lift_table, tables
+from simulator.judges.calibrate.lift_table import MOST_CELLS, LiftTable, is_connected
 from simulator.judges.calibrate.logs import Judgements, read_judgements
-from simulator.judges.calibrate.own_cells import own_cells
-from simulator.judges.calibrate.probit import Estimate, Fit, Term
+from simulator.judges.calibrate.probit import Estimate, Fit, Term, fit, settled
 from simulator.judges.calibrate.request import Calibration, JudgeLifts, Request
+from simulator.judges.calibrate.tables import (
+    ALL_MODELS,
+    MOST_JUDGES,
+    error_correlations,
+    lift_weights,
+)
 from simulator.scenario.evidence.schema import HUMAN
 
 MOST_SHARED = 0.8  # Leaves room for the family and fresh parts of the error.
@@ -45,7 +52,7 @@ def of_judgements(log: Judgements, request: Request) -> Calibration:
     table, fits = own_cells(log) or (None, [pooled])
     if table:
         smooth = lift_table.smoothed(table.scaled(wording))
-        derived = tastes.result_tables(smooth, reference, families)
+        derived = lift_table.result_tables(smooth, reference, families)
         derived["effects"] = _in_probits(derived["effects"], effects, log, fits)
         export.add_table(evidence, smooth.scaled(1 / wording))
         evidence["lift_unit"], lifts_of = "wording", table.lifts_of
@@ -162,3 +169,56 @@ def _add_effects(document: dict[str, Any], log: Judgements, fitted: Fit) -> list
             "rows": [row[:at].tolist() for at, row in enumerate(matrix)],
         }
     return [document["note"]] if "self_effect" in dict(confounded).values() else []
+
+
+def own_cells(log: Judgements) -> tuple[LiftTable, list[Fit]] | None:
+    """In probit units. None where only one taste for all can be fitted, or there is one judge."""
+    judges, writers = np.unique(log.judge).tolist(), np.union1d(log.a, log.b).tolist()
+    if len(judges) < 2 or len(judges) * len(writers) > MOST_CELLS:
+        return None
+    lifts, items = np.zeros((2, len(judges), len(writers)))
+    covariance = np.zeros((len(judges), len(writers)) * 2)
+    fits, influences = [], []
+    for row, judge in enumerate(judges):
+        fits.append(fitted := fit(own := judged_by(log, judge)))
+        items[row] = [_items_with(own, writer) for writer in writers]
+        anchor = writers[items[row].argmax()]
+        sums = [lift_weights(judge, writer, anchor) for writer in writers]
+        found = [fitted.estimate(weights) for weights in sums]
+        items[row] *= [estimate.identified for estimate in found]
+        if (known := items[row] > 0).sum() < 2:
+            return None
+        # From the mean of the judge's writers, so that no cell passes for exact.
+        centring = np.diag(known * 1.0) - np.outer(known, known) / known.sum()
+        contrasts = np.array([fitted.contrast(weights) for weights in sums])
+        spread = contrasts @ fitted.covariance @ contrasts.T
+        np.fill_diagonal(spread, [estimate.se**2 for estimate in found])
+        lifts[row] = centring @ contrasts @ fitted.coefficients
+        covariance[row, :, row] = centring @ spread @ centring * (fitted.quantile / Z) ** 2
+        influences.append(centring @ contrasts @ fitted.plain_covariance)
+    for one, other in combinations(range(len(judges)), 2):
+        covariance[one, :, other] = _between(
+            fits[one], fits[other], influences[one], influences[other]
+        )
+        covariance[other, :, one] = covariance[one, :, other].T
+    names = ([log.names[who] for who in side] for side in (judges, writers))
+    table = LiftTable(next(names), next(names), lifts, covariance.reshape(lifts.size, -1), items)
+    return (table, fits) if is_connected(table) else None
+
+
+def judged_by(log: Judgements, judge: int) -> Judgements:
+    rows = log.judge == judge
+    columns = {name: values for name, values in vars(log).items() if isinstance(values, np.ndarray)}
+    return replace(log, **{name: values[rows] for name, values in columns.items()})
+
+
+def _items_with(log: Judgements, writer: int) -> float:
+    rows = (log.a == writer) != (log.b == writer)
+    return float(log.n[rows].sum() if log.item is None else len(np.unique(log.item[rows])))
+
+
+def _between(one: Fit, other: Fit, its: Array, others: Array) -> Array | float:
+    """The covariance of two judges' rows, through the items that both judged."""
+    if one.by_item is None or other.by_item is None:
+        return 0.0
+    return np.asarray(its @ (one.by_item.T @ other.by_item).toarray() @ others.T)

@@ -9,24 +9,26 @@ import pandas as pd
 from simulator.common.english import listing
 from simulator.common.errors import InputError, error_context
 from simulator.engine.outcome import Tables
-from simulator.judges.calibrate import export, from_pairs, lift_table, tastes
-from simulator.judges.calibrate.correlation import COLUMNS as CORRELATION_COLUMNS
-from simulator.judges.calibrate.leniency import leniency
+from simulator.files.cells import fold
+from simulator.judges.calibrate import export, from_pairs, lift_table
 from simulator.judges.calibrate.lift_table import LiftTable
 from simulator.judges.calibrate.logs import FEWEST_ITEMS, from_ranks
 from simulator.judges.calibrate.request import Calibration, Request
 from simulator.judges.calibrate.score_errors import ErrorFit, Statistic, fit_errors
-from simulator.judges.log_reading import with_human_in_lower_case
-from simulator.judges.scores import readings
+from simulator.judges.calibrate.tables import CORRELATION_COLUMNS as CORRELATION_COLUMNS
+from simulator.judges.log_reading import ALL, NONE, LogFiles, with_human_in_lower_case
+from simulator.judges.scores import lifts
+from simulator.judges.scores.checks import TOPS
 from simulator.judges.scores.latent import LIMIT, deviations
-from simulator.judges.scores.lifts import Row, covariance_of, fit_row
+from simulator.judges.scores.lifts import NAMED, Readings, Row, covariance_of, fit_row, readings_of
 from simulator.judges.scores.reading import read_scores
-from simulator.judges.scores.readings import NAMED, Readings
 from simulator.scenario.evidence.schema import HUMAN, bundled_evidence
 
 UNKNOWN = (np.nan, np.nan, np.nan)
 LENIENCY = ["leniency", "leniency_low", "leniency_high"]
 GIVEN_VALIDITY = "given-validity"
+
+ALIKE = 1.5  # Ranges of scores within this ratio are of one scale, whatever their tops.
 
 
 def calibrate(request: Request) -> Calibration:
@@ -40,7 +42,7 @@ def calibrate(request: Request) -> Calibration:
     names, items = list(log["writer"].cat.categories), len(log["item"].cat.categories)
     with error_context(request.source):
         lift_table.check_size(log["judge"].nunique(), len(names))
-        judges, quality = readings.by_judge(log, notes), readings.rated_quality(log)
+        judges, quality = lifts.by_judge(log, notes), lifts.rated_quality(log)
         rows = _rows(judges, items, names, notes)
     judges = {name: judges[name] for name in rows}
     families = request.families_of(list(dict.fromkeys([*judges, *names])))
@@ -57,7 +59,7 @@ def calibrate(request: Request) -> Calibration:
         uncorrected -= uncorrected[:, [table.writers.index(reference)]]
     with error_context(request.source):
         smooth = lift_table.smoothed(table)
-    tables = tastes.result_tables(smooth, reference, families, errors.set_aside)
+    tables = lift_table.result_tables(smooth, reference, families, errors.set_aside)
     tables["lifts"]["uncorrected"] = uncorrected.reshape(-1)
     tables |= _error_tables(errors, judges)
     if polish:
@@ -72,7 +74,7 @@ def calibrate(request: Request) -> Calibration:
     _add_errors(evidence, errors)
     models = [name for name in table.judges if name not in (HUMAN, *errors.set_aside)]
     tables["judges"][LENIENCY] = np.nan
-    for name, (value, se) in leniency(log, smooth, models, request.files).items():
+    for name, (value, se) in _leniency(log, smooth, models, request.files).items():
         figure = evidence["models"][name]["leniency"] = export.normal_figure(
             value, se, "measured", "log"
         )
@@ -238,3 +240,42 @@ def _cautions(errors: ErrorFit, items: int) -> list[str]:
     if items < FEWEST_ITEMS:
         notes.append(f"The log has only {items} items, so the intervals are rough and wide.")
     return notes
+
+
+def _leniency(
+    log: pd.DataFrame, table: LiftTable, judges: list[str], files: LogFiles
+) -> dict[str, tuple[float, float]]:
+    """What each judge adds to all its scores, beside the mean judge, and the standard error.
+
+    It is in SDs of scores, on the text that is the lifts' zero, and takes one scale for all.
+    """
+    rows = log[log["judge"].isin(judges) & log["writer"].isin(table.writers)]
+    if (
+        len(judges) < 2
+        or set(map(fold, files.low_is_best)) - {ALL, NONE}
+        or not _on_one_scale(rows)
+    ):
+        return {}
+    if HUMAN in table.writers:
+        rows = rows[rows["writer"] == HUMAN]
+    else:  # Judges who read different writers must not differ by those writers' lifts.
+        lifts = pd.DataFrame(table.relative_to(None).lifts, table.judges, table.writers).stack()
+        cells = [rows["judge"].astype(str), rows["writer"].astype(str)]
+        spread = (rows["score"] - rows["score"].groupby(cells).transform("mean")).std()
+        rows = rows.assign(
+            score=rows["score"] - spread * lifts[list(zip(*cells, strict=True))].values
+        )
+    # With the judges in the writers' place, the estimator of lifts compares them item by item.
+    by_judge = rows.assign(writer=rows["judge"].cat.set_categories(judges))
+    readings = readings_of(by_judge, "score", may_be_graded=False)
+    row = readings and fit_row(readings, len(log["item"].cat.categories), len(judges))
+    if not row:
+        return {}
+    errors = np.sqrt(np.diag(covariance_of([row])))
+    return {name: (row.lifts[at], errors[at]) for at, name in enumerate(judges) if row.items[at]}
+
+
+def _on_one_scale(rows: pd.DataFrame) -> bool:
+    scores = rows.groupby("judge", observed=True)["score"]
+    ranges, tops = scores.max() - scores.min(), np.searchsorted(TOPS, scores.max().abs())
+    return bool(np.ptp(tops) == 0 or ranges.max() < ALIKE * ranges.min())

@@ -1,4 +1,4 @@
-"""Reading pairwise judgements, a row each or as counts."""
+"""Reading pairwise judgements, a row each or as counts, and telling them from scores."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,8 +10,7 @@ from simulator.common.arrays import Array
 from simulator.common.english import listing
 from simulator.common.errors import InputError, error_context
 from simulator.files.cells import fold
-from simulator.files.columns import Table
-from simulator.files.tables import JUDGE_HEADINGS, read_table
+from simulator.files.tables import JUDGE_HEADINGS, Table, read_headings, read_table
 from simulator.files.tool_logs import UNNAMED
 from simulator.judges.calibrate import sides
 from simulator.judges.log_reading import (
@@ -21,6 +20,7 @@ from simulator.judges.log_reading import (
     or_name_a_column,
     with_human_in_lower_case,
 )
+from simulator.judges.scores.reading import SCORE_HEADINGS, cells_among
 
 MOST_NAMES = 500
 FEWEST_ITEMS = 10  # With fewer, a clustered variance is too noisy to stand alone.
@@ -48,6 +48,8 @@ HEADINGS = {
 }
 VERDICTS = ("winner", "p_a", "p_b")
 LAYOUTS = (*(("a", "b", verdict) for verdict in VERDICTS), ("opponent", "n", "own_wins"))
+
+PAIRS, SCORES = "pairs", "scores"
 
 
 @dataclass(frozen=True)
@@ -282,3 +284,39 @@ def _from_counts(table: Table) -> Judgements:
     table.refuse(wins + ties > n, "own_wins", "With any ties, that is more than n. Fix one.")
     table.refuse(judge == opponent, "opponent", "That is the judge itself. Delete the row.")
     return _unordered(names, (judge, judge, opponent), wins + ties / 2, n, table.notes)
+
+
+def kind_of(files: LogFiles, *more: Path) -> str:
+    kinds = {}
+    for path in (*files.paths, *more):
+        with error_context(path):
+            kinds[_kind_of_log(files, path)] = path.name
+    if len(kinds) > 1:
+        raise InputError(
+            f"{kinds[PAIRS]} holds pairwise judgements and {kinds[SCORES]} holds scores. "
+            "Give each kind by itself."
+        )
+    return next(iter(kinds))
+
+
+def _kind_of_log(files: LogFiles, path: Path) -> str:
+    roles, others = read_headings(path, SCORE_HEADINGS | HEADINGS, files.columns)
+    named = {role for role, column in files.columns.items() if column}
+    found = roles.keys() | named
+    has_verdict = bool(found & {"winner", "p_a", "p_b"})
+    if "opponent" in found or ({"a", "b"} <= found and has_verdict):
+        return PAIRS
+    if {"writer", "item"} <= found:
+        return SCORES
+    if found & {"a", "b"} or (has_verdict and "score" not in found):
+        return PAIRS
+    if "score" in found or cells_among(others, files.cells):
+        return SCORES
+    raise InputError(
+        f"these columns fit no known layout: {', '.join([*roles.values(), *others])[:200]}. "
+        "If this is a table with one figure for each judge and writer, tell `calibrate` what it "
+        "holds: --matrix pass-rate, win-rate or lift. If it has a column of scores for each judge "
+        "and writer, say how they are headed, as in --cells JUDGE_WRITER. If it is a log, name its "
+        "columns with --column ROLE=NAME: judge, item, writer and score, with a row per writer's "
+        "version; or judge, a, b and winner."
+    )

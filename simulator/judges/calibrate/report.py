@@ -10,7 +10,7 @@ import pandas as pd
 from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
 from simulator.experiments.intervals import excludes_zero
-from simulator.judges.calibrate import figures, pair_report, score_report
+from simulator.judges.calibrate import details, figures
 from simulator.judges.calibrate.from_matrix import WIN_RATE
 from simulator.judges.calibrate.tables import NOT_IDENTIFIED, REFERENCE, SEPARATED, TERMS
 from simulator.reporting.assumptions import EDGE_MEANING
@@ -50,7 +50,7 @@ def build_report(outcome: Outcome) -> Report:
         report.findings.append(_edge(tables["edges"], is_pairwise or options["matrix"] == WIN_RATE))
     if is_pairwise:
         report.findings += of_kind(
-            "win_rate", pair_report.win_rate(tables["win_rates"], options["reference"])
+            "win_rate", details.win_rate(tables["win_rates"], options["reference"])
         )
     split, in_probits = tables.get("tastes", effects), is_pairwise and "tastes" not in tables
     judges = tables["win_rates" if is_pairwise else "lifts"]["judge"].unique()
@@ -72,11 +72,11 @@ def build_report(outcome: Outcome) -> Report:
         report.tables.append(_edges_table(tables["edges"]))
     report.figures += _figures(outcome, is_pairwise)
     if is_pairwise:
-        pair_report.add_details(report, outcome)
+        details.add_pair_details(report, outcome)
     elif options["matrix"]:
-        score_report.add_matrix_details(report, outcome)
+        details.add_matrix_details(report, outcome)
     else:
-        score_report.add_details(report, outcome)
+        details.add_score_details(report, outcome)
     if has_edge:
         report.assumptions.append(f"The own-text edge is {EDGE_MEANING}.")
     if "prompt_ratios" in tables:
@@ -171,7 +171,7 @@ def _self_preference(effects: pd.DataFrame, is_pairwise: bool) -> list[str]:
         if is_pairwise:
             said.append(
                 f"{top['name']} favours itself: where other judges would be evenly split, it picks "
-                f"its own text {pair_report.as_win_rate(top)} of the time."
+                f"its own text {details.as_win_rate(top)} of the time."
             )
         else:
             said.append(
@@ -225,7 +225,7 @@ def _best_writer(
         clear = (writers["low"] > 0).any()
         return [] if clear else [f"No writer's text is clearly liked more than {baseline}."]
     if is_pairwise:
-        size = f"the fit has it beating {baseline} {pair_report.as_win_rate(best)} of the time"
+        size = f"the fit has it beating {baseline} {details.as_win_rate(best)} of the time"
     else:
         size = f"it scores {_size(best)} above {baseline}"
     if len(judges) == 1:

@@ -10,10 +10,10 @@ import numpy as np
 from simulator.common.arrays import Array
 from simulator.experiments.intervals import t_margin
 from simulator.experiments.paired_experiments import COIN
-from simulator.judges.calibrate.correlation import MOST_JUDGES
 from simulator.judges.calibrate.logs import FEWEST_ITEMS
+from simulator.judges.calibrate.tables import MOST_JUDGES
 from simulator.judges.scores.latent import LIMIT, correlate
-from simulator.judges.scores.readings import Readings
+from simulator.judges.scores.lifts import Readings
 from simulator.scenario.evidence.schema import HUMAN
 
 NEAR_CHANCE = 0.15  # A validity whose whole interval is nearer to zero than this.

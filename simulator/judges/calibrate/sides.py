@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Set
 import numpy as np
 
 from simulator.common.arrays import Array
+from simulator.common.english import quoted
 from simulator.common.errors import InputError
-from simulator.common.shell import quoted
 from simulator.files.cells import fold, heading, parse_number
-from simulator.files.columns import Table
+from simulator.files.tables import Table
 
 NOUNS = (
     *("model", "author", "writer", "system", "candidate", "option", "resume", "response"),

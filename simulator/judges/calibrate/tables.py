@@ -1,15 +1,15 @@
-"""A log's raw rates, and its fit, as tables."""
+"""A pairwise log's raw rates, its fit and the correlations of its errors, as tables."""
 
 from collections import Counter, defaultdict
 from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import optimize, special
 
 from simulator.common.arrays import Array
 from simulator.experiments.intervals import Z, t_margin, wilson
-from simulator.judges.calibrate.logs import Judgements
+from simulator.judges.calibrate.logs import FEWEST_ITEMS, Judgements
 from simulator.judges.calibrate.probit import Estimate, Fit, Term, pearson_residuals
 from simulator.scenario.evidence.schema import HUMAN
 
@@ -19,6 +19,12 @@ ALL = "all"  # Stands for both models in the row of the mean edge.
 LIFT_COLUMNS = ["judge", "writer", "lift", "low", "high", "status"]
 EDGE_COLUMNS = ["a", "b", "edge", "low", "high"]
 EFFECT_COLUMNS = ["term", "name", "estimate", "low", "high", "se", "flag"]
+
+ALL_MODELS = "(all models)"
+MOST_JUDGES = 20  # Pairs grow with the square, so only the busiest are compared.
+LIMIT = 0.995
+NODES, WEIGHTS = np.polynomial.legendre.leggauss(16)
+CORRELATION_COLUMNS = ["judge", "other", "items", "correlation", "low", "high", "se"]
 
 
 def _rates(log: Judgements, column: str, own_only: bool) -> pd.DataFrame:
@@ -155,3 +161,79 @@ def misfit(log: Judgements, fits: list[Fit]) -> pd.DataFrame:
         "p_value": special.chdtrc(freedom, chi_square) if freedom > 0 else np.nan,
     }
     return pd.DataFrame([row])
+
+
+def error_correlations(log: Judgements, fit: Fit) -> pd.DataFrame:
+    """For each two judges, the correlation at which the probit expects their residuals' products.
+
+    Real differences between an item's two texts count as shared error, so it errs high.
+    """
+    if log.item is None:
+        return pd.DataFrame(columns=CORRELATION_COLUMNS)
+    residuals, items = _residuals(log, fit), int(log.item.max()) + 1
+    busiest = residuals["judge"].value_counts().index[:MOST_JUDGES]
+    by_judge = {judge: residuals[residuals["judge"] == judge] for judge in sorted(busiest)}
+    rows, pooled, total = [], [], np.zeros(items)
+    for one, other in combinations(by_judge, 2):
+        both = by_judge[one].merge(by_judge[other], on=["item", "pair"])
+        shared = both["item"].nunique()
+        if shared < FEWEST_ITEMS:
+            continue
+        correlation, influence = _estimate(both, items)
+        rows.append((log.names[one], log.names[other], *_row(correlation, influence, shared)))
+        if HUMAN not in rows[-1][:2]:
+            pooled.append(correlation)
+            total += influence
+    if pooled:
+        overall = _row(float(np.mean(pooled)), total / len(pooled), int(np.count_nonzero(total)))
+        rows.append((ALL_MODELS, ALL_MODELS, *overall))
+    return pd.DataFrame(rows, columns=CORRELATION_COLUMNS)
+
+
+def _row(correlation: float, influence: Array, items: int) -> tuple[float, ...]:
+    se = float(np.sqrt((influence**2).sum() * items / max(items - 1, 1)))
+    margin = np.nan_to_num(t_margin(se, np.array(items)), nan=2.0)
+    return items, correlation, max(correlation - margin, -1), min(correlation + margin, 1), se
+
+
+def _residuals(log: Judgements, fit: Fit) -> pd.DataFrame:
+    """Seen from the author with the lower code. Repeated raters of one set-up are averaged."""
+    cell = fit.cells.of_row
+    index = np.where(fit.cells.a <= fit.cells.b, fit.index, -fit.index)[cell]
+    won = np.where(log.a <= log.b, log.wins, log.n - log.wins) / log.n
+    pair = np.minimum(log.a, log.b) * len(log.names) + np.maximum(log.a, log.b)
+    keys = {"judge": log.judge, "item": log.item, "pair": pair, "index": index.round(3)}
+    rows = pd.DataFrame({**keys, "residual": won - special.ndtr(index)})[log.a != log.b]
+    return rows.groupby(list(keys)).mean().reset_index()
+
+
+def _density(x: Array, y: Array, correlation: Array | float) -> Array:
+    rest = 1 - correlation**2
+    exponent = -(x**2 - 2 * correlation * x * y + y**2) / (2 * rest)
+    return np.asarray(np.exp(exponent) / (2 * np.pi * np.sqrt(rest)))
+
+
+def _covariance(x: Array, y: Array, correlation: float) -> Array:
+    """Of two picks: the bivariate normal density, integrated over the correlation from 0."""
+    end = np.arcsin(correlation)
+    angle = (NODES[:, None] + 1) * end / 2
+    return np.asarray(WEIGHTS @ (_density(x, y, np.sin(angle)) * np.cos(angle)) * end / 2)
+
+
+def _estimate(both: pd.DataFrame, items: int) -> tuple[float, Array]:
+    """The correlation, and each item's influence on it."""
+    kinds = both.groupby(["index_x", "index_y"])
+    kind, counts = kinds.ngroup().to_numpy(), kinds.size()
+    x, y = (counts.index.get_level_values(level).to_numpy() for level in (0, 1))
+    products = (both["residual_x"] * both["residual_y"]).to_numpy()
+
+    def shortfall(correlation: float) -> float:
+        return float(counts.to_numpy() @ _covariance(x, y, correlation) - products.sum())
+
+    if shortfall(-LIMIT) < 0 < shortfall(LIMIT):
+        correlation = optimize.brentq(shortfall, -LIMIT, LIMIT, xtol=1e-6)
+    else:
+        correlation = LIMIT if shortfall(LIMIT) <= 0 else -LIMIT
+    slope = max(counts.to_numpy() @ _density(x, y, correlation), 1e-9)
+    excess = products - _covariance(x, y, correlation)[kind]
+    return correlation, np.bincount(both["item"], excess, items) / slope

@@ -1,30 +1,37 @@
 """`measure`: have models write and judge, check their replies, and calibrate on the log."""
 
 import tempfile
+import tomllib
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
 import tomli_w
 
-from simulator.common.english import counted
+from simulator.common.english import counted, quoted
 from simulator.common.errors import InputError, RunError, import_extra
-from simulator.common.shell import quoted
+from simulator.engine.csv_files import write_csv
 from simulator.engine.execution import Runner
 from simulator.engine.outcome import Outcome, Tables
-from simulator.files.atomic import write_text
-from simulator.judges.measure import fitting, report
-from simulator.judges.measure.budget import BudgetError
-from simulator.judges.measure.calls import Design
+from simulator.files.text import write_text
+from simulator.judges.calibrate import Calibrate
+from simulator.judges.measure import report
+from simulator.judges.measure.calls import Design, beside, load_design
 from simulator.judges.measure.candidates import as_read
-from simulator.judges.measure.collecting import beside, collect, load, tabulate
 from simulator.judges.measure.documents import AS_READ
-from simulator.judges.measure.dry_run_report import cost_range
-from simulator.judges.measure.estimate import costs, estimate, expected_calls, obstacles
+from simulator.judges.measure.dry_run import cost_range, costs, estimate, expected_calls, obstacles
+from simulator.judges.measure.plan import Plan
 from simulator.judges.measure.replies import FILE, ReplyLog
+from simulator.judges.measure.tables import tabulate
 from simulator.reporting.report import Report
+from simulator.reporting.wording import columns, records
+from simulator.scenario.prices import TOKENS_PER_CALL
 from simulator.scenario.registry import register
 from simulator.studies.base import Study
-from simulator.studies.options import option, shared
+from simulator.studies.options import as_function, option, shared
 from simulator.studies.results import Results
+
+RANKINGS = "How often the judge preferred the better of two candidates, in hiresim measure"
 
 
 @register("measure")
@@ -48,7 +55,7 @@ class Measure(Study):
 
     def prepare(self) -> None:
         path, self.out = self.plan.expanduser(), self.out and self.out.expanduser()
-        design = self._design = load(path)
+        design = self._design = load_design(path)
         plan = design.plan
         stored = plan.model_dump(mode="json", exclude_none=True)
         self.facts |= {"file": path.name, "plan": stored, "candidates": len(design.candidates)}
@@ -89,6 +96,8 @@ class Measure(Study):
         return super().run()
 
     def make_tables(self, runner: Runner) -> Tables:
+        from simulator.judges.measure.calling import BudgetError, collect  # Needs the extra.
+
         design, plan, notes, out = self._design, self._design.plan, self.notes, self.out
         log = ReplyLog(out)  # Read only now that the folder is locked.
         saved = len(log.replies)
@@ -115,7 +124,7 @@ class Measure(Study):
         if not found["judge_checks"]["informative"].any():
             return found
         try:
-            fitted = fitting.fit(plan, logs, found["judge_checks"])
+            fitted = calibrate_logs(plan, logs, found["judge_checks"])
         except InputError as error:
             notes.append(f"The log could not be calibrated: {error}")
             return found
@@ -127,3 +136,53 @@ class Measure(Study):
     @classmethod
     def build_report(cls, results: Outcome) -> Report:
         return report.build_report(results)
+
+
+def calibrate_logs(plan: Plan, logs: dict[str, pd.DataFrame], judges: pd.DataFrame) -> Results:
+    """`logs` holds the log, and then the debiased condition's if there is one."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{name}.csv") for name in logs]
+        for path, log in zip(paths, logs.values(), strict=True):
+            write_csv(log, path)
+        log = next(iter(logs.values()))
+        present = set(log.filter(["judge", "writer", "model_a", "model_b"]).to_numpy().flat)
+        # The plan has settled what a stranger's log leaves open, so nothing stops a paid run here.
+        known: dict[str, Any] = {"rename": {name: name for name in present}}
+        if "score" in log:
+            known |= dict.fromkeys(["missing", "low_is_best", "rescale"], "none")
+        fitted: Results = as_function("calibrate", Calibrate)(
+            paths[0],
+            reference=plan.reference,
+            columns={"item": "item"},
+            prompted=paths[1] if len(paths) > 1 else None,
+            families={n: m.family for n, m in plan.models.items() if m.family and n in present},
+            **known,
+        )
+    ranked = judges[judges["informative"] & judges["validity"].notna()]
+    if len(ranked) and "evidence.toml" in fitted.files:
+        fitted.files["evidence.toml"] = _with_validity(fitted.files["evidence.toml"], ranked)
+    if "scenario.toml" in fitted.files:
+        fitted.files["scenario.toml"] += _prices(plan, present)
+    return fitted
+
+
+def _prices(plan: Plan, present: set[str]) -> str:
+    """The market takes a model's price from the plan. One that is free here keeps the usual one."""
+    prices = {n: m.cost(*TOKENS_PER_CALL) for n, m in plan.models.items() if n in present}
+    models = {name: {"price": price} for name, price in prices.items() if price}
+    return "\n" + tomli_w.dumps({"models": models}) if models else ""
+
+
+def _with_validity(evidence: str, judges: pd.DataFrame) -> str:
+    """A log of pairs cannot give validity, but the rankings of different candidates did."""
+    document = tomllib.loads(evidence)
+    document["sources"]["rankings"] = RANKINGS
+    document["note"] += " The validities whose source is `rankings` were then measured."
+    for row in records(judges):
+        value, low, high = (round(max(end, 0.0), 6) for end in columns(row, "validity"))
+        figure = {"value": value, "low": low, "high": high}
+        document["models"][row["judge"]]["validity"] = figure | {
+            "status": "measured",
+            "source": "rankings",
+        }
+    return "# Written by hiresim measure.\n" + tomli_w.dumps(document)

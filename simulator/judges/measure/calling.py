@@ -2,10 +2,10 @@
 
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import closing, suppress
 from functools import partial
 from itertools import count
 
@@ -14,33 +14,60 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from simulator.common.english import counted, listing
 from simulator.common.errors import InputError, RunError
-from simulator.judges.measure.budget import Budget
-from simulator.judges.measure.calls import WRITE, Call, Design
-from simulator.judges.measure.endpoint import Endpoint
-from simulator.judges.measure.faults import RATE_LIMIT, RejectedError, TransientError
-from simulator.judges.measure.reading import read
-from simulator.judges.measure.replies import ADVICE, ERROR, OK, Reply, ReplyLog
-from simulator.judges.measure.requests import Request, Requests
-from simulator.judges.measure.usefulness import Record
+from simulator.engine.execution import Progress
+from simulator.judges.measure.calls import WRITE, Call, Design, Drafts
+from simulator.judges.measure.endpoint import (
+    RATE_LIMIT,
+    Endpoint,
+    RejectedError,
+    Request,
+    Requests,
+    TransientError,
+)
+from simulator.judges.measure.plan import Plan
+from simulator.judges.measure.replies import ADVICE, ERROR, OK, Reply, ReplyLog, read_reply
+from simulator.judges.measure.tables import usable_drafts
 
 FIRST_WAIT, LONGEST_WAIT = 0.5, 60.0  # Seconds. The wait doubles with each attempt.
 LONGEST_REQUESTED_WAIT = 600.0
 TRIAL_RETRIES = 2  # A server that has never answered is probably not there.
 MOST_ERRORS_IN_A_ROW = 5
 
-Progress = Callable[[int, int, str], None]
+CHANGES = {  # What an endpoint may refuse that bears on the results.
+    "temperature": "refused the plan's temperature, and ran at its own default.",
+    "system": "takes no system message, so that text went at the top of the prompt.",
+}
+
+TEMPLATE_TOKENS = 100  # For what a server puts around the messages.
+
+# With none usable, a role is given up after this many replies, or this many tokens in them.
+GIVE_UP_AFTER, GIVE_UP_TOKENS = 8, 30_000
+RECENT, FEWEST_USABLE = 20, 3  # Later, it is given up when fewer of its recent replies are usable.
+MOST_PER_CANDIDATE = 4  # Among the recent ones, so that one awkward résumé cannot end the run.
 
 
-@contextmanager
-def calling(design: Design, log: ReplyLog, progress: Progress) -> Iterator["Caller"]:
-    """An exception that leaves this block cancels the requests in flight."""
-    with start_blocking_portal() as portal:
-        caller = Caller(design, log, progress, portal)
-        try:
-            yield caller
-        finally:
-            for endpoint in caller.endpoints.values():
-                portal.call(endpoint.close)
+def collect(
+    design: Design, log: ReplyLog, progress: Progress, notes: list[str]
+) -> tuple[list[Call], Drafts]:
+    """Every call of the plan, each with its reply in the log, and the usable drafts.
+
+    An exception that leaves this function cancels the requests in flight.
+    """
+    writing = design.writing_calls()
+    with (
+        start_blocking_portal() as portal,
+        closing(Caller(design, log, progress, portal)) as caller,
+    ):
+        caller.try_each_model(writing)
+        caller.ask(writing[: 2 * len(design.plan.writers)], "Writing for the judges' trial")
+        caller.try_each_model(design.judging_calls(usable_drafts(design, writing, log)))
+        caller.ask(writing, "Writing")
+        drafts = usable_drafts(design, writing, log)
+        judging = design.judging_calls(drafts)
+        caller.ask(judging, "Judging")
+    for name, requests in caller.requests.items():
+        notes += [f"{name} {said}" for part, said in CHANGES.items() if part in requests.without]
+    return writing + judging, drafts
 
 
 class Caller:
@@ -63,6 +90,10 @@ class Caller:
         self._paused_until: dict[str, float] = defaultdict(float)  # By address.
         self._has_answered: set[str] = set()
         self._errors_in_a_row: dict[str, set[str]] = defaultdict(set)
+
+    def close(self) -> None:
+        for endpoint in self.endpoints.values():
+            self.portal.call(endpoint.close)
 
     def try_each_model(self, calls: Sequence[Call]) -> None:
         """One call at a time until a model gives a usable reply, so that a mistake costs little."""
@@ -97,7 +128,7 @@ class Caller:
     def _record(self, call: Call, is_new: bool) -> None:
         if reply := self.log.get(call):
             self._budget.learn(call, reply)
-            status = read(call, reply, self.scale).status
+            status = read_reply(call, reply, self.scale).status
             with self._lock:
                 self._records[call.role].add(call, status, reply.output_tokens, is_new)
 
@@ -265,3 +296,83 @@ def _error(state: tenacity.RetryCallState) -> TransientError:
     error = state.outcome and state.outcome.exception()
     assert isinstance(error, TransientError)
     return error
+
+
+class BudgetError(RunError):
+    """The next call could take the spending past the budget."""
+
+
+class Budget:
+    def __init__(self, plan: Plan, log: ReplyLog) -> None:
+        self._limit = plan.budget or 0
+        self._spent = sum(reply.cost_under(plan) or 0 for reply in log.replies)
+        self._in_flight: list[float] = []
+        self._excess: Counter[tuple[str, str]] = Counter()  # Tokens, by model and direction.
+        self._changed = threading.Condition()
+
+    def most_tokens(self, call: Call, request: Request) -> tuple[int, int, int]:
+        """The request's cap, and the most tokens that it could be billed for, in and out."""
+        cap = request.get("max_tokens") or request["max_completion_tokens"]
+        read = _most_input(call) + self._excess[call.name, "in"]
+        return cap, read, cap + self._excess[call.name, "out"]
+
+    def learn(self, call: Call, reply: Reply) -> None:
+        """An endpoint may add a prompt of its own, or let thinking run past the cap."""
+        if not reply.tokens_estimated:
+            read, written = reply.input_tokens - _most_input(call), reply.output_tokens - reply.cap
+            with self._changed:
+                for way, tokens in (("in", read), ("out", written)):
+                    self._excess[call.name, way] = max(self._excess[call.name, way], 2 * tokens)
+
+    def set_aside(self, most: float) -> None:
+        """Waits until the calls in flight leave room for the most that this one could cost."""
+        with self._changed:
+            while most and self._spent + sum(self._in_flight) + most > self._limit:
+                if not self._in_flight:
+                    raise BudgetError(
+                        f"the budget of ${self._limit:g} is reached: up to ${self._spent:.4f} is "
+                        f"spent, and the next call could cost ${most:.4f}."
+                    )
+                self._changed.wait()
+            self._in_flight.append(most)
+
+    def settle(self, most: float, cost: float) -> None:
+        with self._changed:
+            self._in_flight.remove(most)
+            self._spent += cost
+            self._changed.notify_all()
+
+
+def _most_input(call: Call) -> int:
+    """Twice the usual count covers dense text, the schema and a premium for caching."""
+    return 2 * call.input_tokens + TEMPLATE_TOKENS
+
+
+class Record:
+    def __init__(self) -> None:
+        self.statuses: Counter[str] = Counter()
+        self._seen: set[str] = set()
+        self._tokens = 0
+        # Of this run only, so that --resume tries again.
+        self._recent: deque[bool] = deque(maxlen=RECENT)
+        self._items: Counter[str] = Counter()
+
+    def add(self, call: Call, status: str, tokens: int, is_new: bool) -> None:
+        if call.key in self._seen:
+            return
+        self._seen.add(call.key)
+        self.statuses[status] += 1
+        self._tokens += tokens
+        if is_new and self._items[call.item] < MOST_PER_CANDIDATE:
+            self._items[call.item] += 1
+            self._recent.append(status == OK)
+
+    @property
+    def has_worked(self) -> bool:
+        return self.statuses[OK] > 0
+
+    @property
+    def is_given_up(self) -> bool:
+        if not self.has_worked:
+            return len(self._seen) >= GIVE_UP_AFTER or self._tokens >= GIVE_UP_TOKENS
+        return len(self._recent) == RECENT and self._recent.count(True) < FEWEST_USABLE

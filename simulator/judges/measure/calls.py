@@ -1,17 +1,32 @@
-"""The calls that a plan makes: who is asked what."""
+"""The calls that a plan makes: the prompts, and who is asked what."""
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
 from math import isnan
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
-from simulator.judges.measure.candidates import Candidate
-from simulator.judges.measure.plan import Model, Plan
-from simulator.judges.measure.prompts import Prompts, fill
+from pydantic import model_validator
+
+from simulator.common.errors import error_context
+from simulator.common.sections import Section, Whole, parse
+from simulator.files.documents import read_document
+from simulator.judges.measure.candidates import DATA, Candidate, load_candidates
+from simulator.judges.measure.plan import Model, Plan, read_plan
+
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:job|resume|summary)\b)", re.IGNORECASE)
+PLACEHOLDERS = {  # For each prompt, those that it needs and those that it may have.
+    "write_whole": ({"resume"}, {"job", "words"}),
+    "write_summary": ({"summary"}, {"job", "resume", "words"}),
+    "score": ({"resume"}, {"job", "low", "high"}),
+    "pair": ({"first", "second"}, {"job"}),
+}
 
 WRITE, SCORE, PAIR = "write", "score", "pair"
 RANK = "rank"  # A pair of different candidates, which gives validity under the pair protocol.
@@ -21,6 +36,42 @@ VERDICT_CAP = 200
 THINKING_CAPS = (4096, 16_384)  # For a model whose replies turn out to be cut off.
 
 Drafts = Mapping[tuple[str, str], str]  # The usable ones, by item and writer.
+
+
+class Prompts(Section):
+    scale: tuple[Whole, Whole]
+    write_system: str
+    write_whole: str
+    write_summary: str
+    judge_system: str
+    debias: str
+    score: str
+    pair: str
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if not 0 <= self.scale[0] < self.scale[1] <= 100:
+            raise ValueError("scale: write the lowest and highest score, within [0, 100].")
+        for key, text in self:
+            needed, optional = PLACEHOLDERS.get(key, (set(), set()))
+            found = set(PLACEHOLDER.findall(str(text)))
+            for name in sorted(needed - found):
+                raise ValueError(f"{key}: the text would not be shown. Add {{{name}}}.")
+            for name in sorted(found - needed - optional):
+                known = ", ".join(f"{{{each}}}" for each in sorted(needed | optional)) or "none"
+                raise ValueError(f"{key}: {{{name}}} is unknown. This prompt takes {known}.")
+        return self
+
+
+def load_prompts(own: Path | None) -> Prompts:
+    bundled = read_document(DATA / "prompts.toml")
+    with error_context(own):
+        return parse(Prompts, bundled | (read_document(own) if own else {}))
+
+
+def fill(template: str, **values: object) -> str:
+    """In one pass, so that a document can neither hold a placeholder nor close its own tag."""
+    return PLACEHOLDER.sub(lambda found: OUR_TAG.sub("&lt;", str(values[found[1]])), template)
 
 
 def tokens(text: str) -> int:
@@ -166,3 +217,17 @@ class Design:
 
     def _pair(self, candidate: Candidate, first: str, second: str) -> str:
         return fill(self.prompts.pair, job=candidate.description, first=first, second=second)
+
+
+def load_design(path: Path) -> Design:
+    plan = read_plan(path)
+    prompts = load_prompts(beside(path, plan.prompts))
+    own = beside(path, plan.candidates) if isinstance(plan.candidates, str) else None
+    candidates, notes = load_candidates(plan, own, beside(path, plan.jobs))
+    if not set(plan.writers) & set(plan.judges):
+        notes.append("No model both writes and judges, so self-preference cannot be measured.")
+    return Design(plan, prompts, candidates, notes)
+
+
+def beside(plan: Path, name: str | None) -> Path | None:
+    return plan.parent / Path(name).expanduser() if name else None

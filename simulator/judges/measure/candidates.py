@@ -15,9 +15,8 @@ from simulator.common.english import counted
 from simulator.common.errors import InputError, error_context, match_name
 from simulator.common.sections import Name, Section, parse
 from simulator.files.cells import fold
-from simulator.files.columns import Table
 from simulator.files.documents import read_document
-from simulator.files.tables import read_headings, read_table
+from simulator.files.tables import Table, read_headings, read_table
 from simulator.judges.measure.documents import READERS, read_folder, read_text_of
 from simulator.judges.measure.plan import FEWEST_CANDIDATES, Plan
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import cache
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -23,7 +24,6 @@ from simulator.common.sections import (
 )
 from simulator.files.cells import MISSING, fold
 from simulator.files.documents import read_document
-from simulator.judges.measure.names import is_same_model
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.prices import token_cost
 
@@ -39,6 +39,9 @@ ADD_PRICES = "Add input_price and output_price, in dollars per million tokens (0
 
 Part = Annotated[Literal["whole", "summary"], AnyCase]
 Positive = Annotated[Whole, Field(ge=1)]
+
+ROUTING = re.compile(r"^.*[/\\]|(?:[-:](?:latest|cloud|free|nitro|floor|exacto)|\.gguf)+$")
+DATE = re.compile(r"[-@_:](20\d\d-?\d\d-?\d\d|\d\d-20\d\d|\d\d-\d\d|\d{6}|\d{4}|0\d\d)$")
 
 
 class Model(Section):
@@ -290,3 +293,16 @@ def read_key(plan: Plan, name: str) -> str:
             f"Set it to your key for {model.host}."
         )
     return key
+
+
+@cache
+def is_same_model(asked: str, answered: str) -> bool:
+    """Services add a vendor or a date, and reorder the words. A date that was asked for counts."""
+    (name, date), (other, other_date) = _parts(asked), _parts(answered)
+    return name == other and (date == other_date or not date or not other_date)
+
+
+def _parts(name: str) -> tuple[list[str], str]:
+    undated, date, *_ = *DATE.split(ROUTING.sub("", name.strip().casefold())), ""
+    words = sorted(re.findall(r"[^\W\d_]+", undated))
+    return words + re.findall(r"\d+", undated), date.replace("-", "")

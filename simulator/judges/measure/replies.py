@@ -1,4 +1,4 @@
-"""Replies as they arrived, and the file that keeps every one of them."""
+"""Replies as they arrived, what each one says, and the file that keeps every one of them."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import re
 import threading
 from collections import defaultdict
 from dataclasses import asdict, dataclass, field, replace
+from math import nan
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,15 @@ from pydantic import TypeAdapter, ValidationError
 
 from simulator.common.english import listing
 from simulator.common.errors import InputError
-from simulator.judges.measure.answers import without_thinking
-from simulator.judges.measure.calls import Call, tokens
+from simulator.judges.measure.answers import (
+    REFUSAL,
+    Scale,
+    chosen_side,
+    find_draft,
+    stated_score,
+    without_thinking,
+)
+from simulator.judges.measure.calls import SCORE, WRITE, Call, tokens
 from simulator.judges.measure.plan import Plan
 from simulator.scenario.prices import CACHE_WRITE_PREMIUM
 
@@ -177,3 +185,36 @@ class ReplyLog:
         if fault == OTHER_MODEL:  # Format 1 had no trial of names, so these may be a whole run.
             return reply.format < FORMAT and bool(self._other_names(call))
         return fault != ERROR and not (fault == PROMPT_CUT and call.model.is_free)
+
+
+@dataclass(frozen=True)
+class Reading:
+    status: str
+    draft: str = ""
+    value: float = nan  # A score; for a pair, 1 if the first was chosen and 0 if the second.
+    from_logprobs: bool = False
+    stated: float = nan  # The score in the reply's text.
+
+
+def read_reply(call: Call, reply: Reply | None, scale: Scale) -> Reading:
+    if reply is None:
+        return Reading(NOT_ASKED)
+    if fault := reply.fault_for(call):
+        return Reading(fault)
+    if not reply.text.strip():
+        return Reading(EMPTY)
+    answer = without_thinking(reply.text)
+    if call.task == WRITE:
+        if draft := find_draft(answer, call.source, call.context, alone=reply.in_reasoning):
+            return Reading(OK, draft)
+    elif reply.in_reasoning and not re.search(r"(?:^\{[^{}]*\}|\A.{1,12})\Z", answer, re.MULTILINE):
+        pass  # This is thinking, unless it ends in a verdict that stands alone.
+    elif call.task == SCORE:
+        if (stated := stated_score(answer, scale)) is not None:
+            expected = sum(int(score) * chance for score, chance in reply.chances.items())
+            is_expected = bool(reply.chances)
+            value = expected if is_expected else stated
+            return Reading(OK, value=value, from_logprobs=is_expected, stated=stated)
+    elif side := chosen_side(answer):
+        return Reading(OK, value=float(side == "A"))
+    return Reading(REFUSED if re.search(REFUSAL, answer, re.IGNORECASE) else UNREADABLE)

@@ -9,18 +9,33 @@ import pandas as pd
 from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
 from simulator.judges.calibrate import Calibrate
-from simulator.judges.measure import figures, report_tables
-from simulator.judges.measure.checks import WRITING
-from simulator.judges.measure.dry_run_report import dollars, dry_run_report
-from simulator.judges.measure.replies import ADVICE, OK
+from simulator.judges.measure import replies as statuses
+from simulator.judges.measure.calls import PAIR, WRITE
+from simulator.judges.measure.dry_run import dollars, dry_run_report
+from simulator.judges.measure.replies import ADVICE, FAILURES, OK
+from simulator.judges.measure.tables import FEWEST_RANKINGS, WRITING
+from simulator.reporting import style
 from simulator.reporting.findings import Finding, kind_of, of_kind
-from simulator.reporting.report import Report, ReportFigure
-from simulator.reporting.wording import columns, indexed, records, share
+from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.wording import UNDEFINED, cell, columns, indexed, records, share
 
 NO_FIT = "These replies cannot show whether the models favour their own text."
 # Of the fit's findings.
 LEADING = ("no_fit", "edge", "no_edge", "win_rate", "self_preference", "own_lift")
 NOTABLE_LENGTH = 0.15  # How far a writer's drafts may be from the length asked for.
+
+STATUS_LABELS = {
+    statuses.OK: "usable",
+    statuses.REFUSED: "refused",
+    statuses.EMPTY: "empty",
+    statuses.CUT_OFF: "cut off",
+    statuses.UNREADABLE: "unreadable",
+    statuses.PROMPT_CUT: "with a cut prompt",
+    statuses.OTHER_MODEL: "from another model",
+    statuses.ERROR: "with an error",
+    statuses.NOT_ASKED: "not asked",
+}
+COLOURS = dict(zip(STATUS_LABELS, ("#d9d9d9", *style.ARM_COLOURS[:7], style.INK), strict=True))
 
 
 def build_report(outcome: Outcome) -> Report:
@@ -42,17 +57,17 @@ def build_report(outcome: Outcome) -> Report:
     report.details += [t for t in fitted.findings if kind_of(t) not in (*LEADING, "prompt")]
     report.details += fitted.details
     on_page = [
-        report_tables.judge_table(judges, plan["protocol"]),
+        judge_table(judges, plan["protocol"]),
         *fitted.tables,
-        *report_tables.failure_table(tables["failures"]),
-        report_tables.spending_table(tables["spending"]),
+        *failure_table(tables["failures"]),
+        spending_table(tables["spending"]),
     ]
-    report.tables.append(report_tables.writer_table(outcome))
+    report.tables.append(writer_table(outcome))
     report.tables += [replace(table, is_open=False) for table in on_page]
     caption = "What became of the calls. A failed call is left out, never scored as zero."
     report.figures += [
         *fitted.figures,
-        ReportFigure("replies", caption, partial(figures.replies, outcome)),
+        ReportFigure("replies", caption, partial(_replies_figure, outcome)),
     ]
     report.assumptions += [_candidates(outcome), *_method(outcome), *fitted.assumptions]
     return report
@@ -146,7 +161,7 @@ def _failures(replies: pd.DataFrame) -> str:
     failed = replies.loc[replies["status"] != OK, "status"].value_counts()
     if failed.empty:
         return f"All {len(replies):,} replies were usable."
-    kinds = listing(f"{count:,} {figures.LABELS[kind]}" for kind, count in failed.items())
+    kinds = listing(f"{count:,} {STATUS_LABELS[kind]}" for kind, count in failed.items())
     text = f"{failed.sum():,} of {counted(len(replies), 'call')} gave nothing usable: {kinds}."
     return " ".join([text, *(advice for kind, advice in ADVICE.items() if kind in failed)])
 
@@ -192,3 +207,126 @@ def _method(outcome: Outcome) -> list[str]:
             "steadier than the single score that an employer would usually get."
         )
     return said
+
+
+def writer_table(outcome: Outcome) -> ReportTable:
+    lifts = indexed(outcome.tables.get("lifts", pd.DataFrame()), "judge", "writer")
+    judges = list(dict.fromkeys(judge for judge, _ in lifts))
+
+    def lift(judge: str, writer: str) -> str:
+        row = lifts.get((judge, writer))
+        return cell(row["lift"], row["low"], row["high"], signed=True) if row else UNDEFINED
+
+    body = [
+        [
+            row["writer"],
+            *(lift(judge, row["writer"]) for judge in judges),
+            *(share(*columns(row, name)) for name in ("length", "changed")),
+        ]
+        for row in records(outcome.tables["writers"])
+    ]
+    headings = ["writer", *(f"lift from {judge}" for judge in judges), "length", "numbers changed"]
+    note = (
+        "Length is in characters, as a share of the source. 'Numbers changed' is the share of "
+        "drafts that add a number that the résumé lacks, or drop one."
+    )
+    if judges:
+        reference = outcome.options["calibrate"]["reference"]
+        note = f"A lift is what a judge adds over the {reference} text, in score SDs. {note}"
+    return ReportTable("Each writer's drafts", headings, body, note)
+
+
+def judge_table(judges: list[Any], protocol: str) -> ReportTable:
+    note = "Validity is the correlation of a judge's verdicts with the candidates' quality. "
+    if protocol == PAIR:
+        heading = "picks the first"
+        values = [share(*columns(row, "first")) for row in judges]
+        note += (
+            f"It needs {FEWEST_RANKINGS} pairs of candidates who differ in quality. Every pair is "
+            "shown in both orders, so a judge with no position bias has 50%."
+        )
+    else:
+        heading = "from log probabilities"
+        values = [f"{row['from_logprobs']:,}" for row in judges]
+        note += "Each résumé is scored alone, so there is no position bias to measure."
+    body = [
+        [
+            row["judge"],
+            f"{row['usable']:,} of {row['calls']:,}",
+            value,
+            cell(*columns(row, "validity")),
+            _verdict(row),
+        ]
+        for row, value in zip(judges, values, strict=True)
+    ]
+    headings = ["judge", "usable verdicts", heading, "validity", "verdict"]
+    return ReportTable("Each judge's verdicts", headings, body, note)
+
+
+def _verdict(row: Any) -> str:
+    if not row["informative"]:
+        return "uninformative"
+    # Beyond 75%, more than half of the pairs get opposite verdicts in the two orders.
+    return "goes mostly by position" if abs(row.get("first", 0.5) - 0.5) > 0.25 else "informative"
+
+
+def failure_table(failures: pd.DataFrame) -> list[ReportTable]:
+    kinds = [kind for kind in FAILURES if kind in failures and failures[kind].any()]
+    body = [
+        [row["judge"], row["writer"], *(f"{row[key]:,}" for key in ("calls", *kinds))]
+        for row in records(failures)
+    ]
+    headings = ["judge", "writer", "calls", *(STATUS_LABELS[kind] for kind in kinds)]
+    note = f"{WRITING} marks a writer's own calls. A pair counts for both of its writers."
+    return [ReportTable("Failed calls", headings, body, note)] if kinds else []
+
+
+def spending_table(spending: pd.DataFrame) -> ReportTable:
+    body = [
+        [
+            row["model"],
+            row["versions"] if isinstance(row["versions"], str) else row["asked_for"],
+            " to ".join(dict.fromkeys(str(row[end])[:10] for end in ("first", "last")))
+            if row["calls"]
+            else "",
+            *(f"{row[key]:,}" for key in ("calls", "input_tokens", "output_tokens")),
+            dollars(row["cost"]),
+        ]
+        for row in records(spending)
+    ]
+    headings = [
+        "model",
+        "versions that answered",
+        "date",
+        "calls",
+        "tokens in",
+        "tokens out",
+        "cost",
+    ]
+    note = "All the calls from this folder. One with no count of tokens is priced at its cap."
+    return ReportTable("Models and money", headings, body, note)
+
+
+def _replies_figure(outcome: Outcome) -> Any:
+    table = outcome.tables["replies"]
+    models, bars = list(table["model"].unique()), {}
+    figure, axes = style.canvas(2, 2, 0.28 * len(models) + 0.7, sharey=True)
+    is_writing = table["task"] == WRITE
+    for axis, title, calls in zip(
+        axes, ("Writing", "Judging"), (table[is_writing], table[~is_writing]), strict=True
+    ):
+        shares = pd.crosstab(calls["model"], calls["status"], normalize="index")
+        shares = shares.reindex(models, fill_value=0)
+        left = pd.Series(0.0, index=models)
+        for status in (status for status in STATUS_LABELS if status in shares):
+            bars[status] = axis.barh(
+                range(len(models)), shares[status], 0.7, left, color=COLOURS[status]
+            )
+            left += shares[status]
+        axis.set(title=title, xlabel="Share of calls", xlim=(0, 1))
+        style.percent(axis.xaxis)
+        style.label_rows(axis, models)
+    style.legend(
+        figure, {STATUS_LABELS[status]: bars[status] for status in STATUS_LABELS if status in bars}
+    )
+    return figure

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from simulator.common.arrays import Array
-from simulator.common.english import listing
+from simulator.common.english import listing, quoted
 from simulator.common.errors import InputError
-from simulator.common.shell import quoted
 from simulator.experiments.intervals import t_margin
 from simulator.files.cells import fold
-from simulator.files.columns import Table
+from simulator.files.tables import Table
 from simulator.judges.log_reading import ALL, NONE, LogFiles
 from simulator.judges.scores.latent import MOST_GRADES
 

@@ -1,22 +1,21 @@
 """Reading a log of scores, for `calibrate` and `audit`."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from simulator.common.english import listing
+from simulator.common.english import listing, quoted
 from simulator.common.errors import InputError, error_context, match_name
-from simulator.common.shell import quoted
 from simulator.files.cells import fold, heading, parse_number
-from simulator.files.columns import Table, join_tables
-from simulator.files.tables import JUDGE_HEADINGS, read_headings, read_table
+from simulator.files.tables import JUDGE_HEADINGS, Table, join_tables, read_headings, read_table
 from simulator.judges.log_reading import ITEMS, JOBS, NONE, LogFiles, or_name_a_column, within
 from simulator.judges.scores import checks
 from simulator.judges.scores.checks import FILE, KEYS
-from simulator.judges.scores.wide import cells_among
 
 SCORE_HEADINGS = {
     "judge": JUDGE_HEADINGS,
@@ -37,6 +36,17 @@ NOT_JUDGES = re.compile(
     r"|.*seconds|.*stamp|time.*|date"
 )
 SCORE_LABEL = re.compile(r"^(score|rating)[\W_]+(?=.)|(?<=.)[\W_]+(score|rating)$", re.IGNORECASE)
+
+# A column of scores may be headed with a judge and a writer.
+# These headings say which name is the judge's. Any other needs `--cells`.
+TELLING = [
+    *(f"JUDGE_{verb}_WRITER" for verb in ("on", "scores", "rates", "judges", "judging")),
+    *(f"WRITER_{verb}_by_JUDGE" for verb in ("judged", "rated", "scored", "graded")),
+    "judge_JUDGE_writer_WRITER",
+    "writer_WRITER_judge_JUDGE",
+]
+GAP = r"[\W_]+"
+FEWEST = 2  # Columns, for headings to count as a pattern.
 
 
 @dataclass(frozen=True)
@@ -236,3 +246,36 @@ def _columns_of_scores(table: Table) -> list[str]:
         return bool(cells.groupby(item).nunique().max() > 1)
 
     return list(filter(is_judge, numeric)) or numeric
+
+
+def cells_among(headings: Iterable[str], pattern: str | None) -> dict[str, tuple[str, str]]:
+    """The judge and the writer of each heading that follows the pattern, or else a telling one."""
+    headings = list(headings)
+    if pattern is None:
+        found = max((_split(headings, p.replace("_", GAP)) for p in TELLING), key=len)
+        return found if len(found) >= FEWEST else {}
+    if (pattern.count("JUDGE"), pattern.count("WRITER")) != (1, 1):
+        raise InputError("--cells: write JUDGE and WRITER once each, as in JUDGE_WRITER.")
+    if not (found := _split(headings, re.escape(pattern))):
+        raise InputError(f"--cells: no heading among {', '.join(headings)[:200]} reads {pattern}.")
+    return found
+
+
+def _split(headings: list[str], pattern: str) -> dict[str, tuple[str, str]]:
+    """Where a name holds the separator too, the split is the one whose names recur most."""
+    start, middle, end = re.split("JUDGE|WRITER", pattern)
+    ways = {}
+    for name in headings:
+        if inner := re.fullmatch(f"{start}(.+?){end}", name, re.IGNORECASE):
+            gaps = re.finditer(f"(?<=.){middle}(?=.)", inner[1], re.IGNORECASE)
+            ways[name] = [(inner[1][: gap.start()], inner[1][gap.end() :]) for gap in gaps]
+    left, right = (Counter(way[side] for own in ways.values() for way in own) for side in (0, 1))
+    best = {
+        h: max(own, key=lambda way: left[way[0]] * right[way[1]]) for h, own in ways.items() if own
+    }
+    is_judge_first = pattern.index("JUDGE") < pattern.index("WRITER")
+    return {
+        name: (one, other) if is_judge_first else (other, one)
+        for name, (one, other) in best.items()
+        if left[one] > 1 or right[other] > 1  # A lone match, such as word_count, is no cell.
+    }

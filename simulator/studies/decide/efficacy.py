@@ -8,9 +8,8 @@ import pandas as pd
 
 from simulator.experiments.intervals import wilson
 from simulator.experiments.worlds import Sampler
-from simulator.scenario.evidence_parameters import Parameter, quoted
 from simulator.scenario.keys import key_path
-from simulator.scenario.parameters import parameters, value_at
+from simulator.scenario.parameters import Parameter, parameters, quoted, value_at
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.decide.search import Search
 from simulator.studies.decide.trials import Trial

@@ -9,7 +9,7 @@ import pandas as pd
 from simulator.common.errors import InputError, suggest
 from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Tables
-from simulator.engine.trends import WATCHED
+from simulator.engine.recording import WATCHED
 from simulator.experiments.impact import GROUPS_COMPARED
 from simulator.experiments.playing import lengthened, play
 from simulator.experiments.summary import final_values

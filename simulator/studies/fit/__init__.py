@@ -12,8 +12,8 @@ from simulator.common.arrays import Array
 from simulator.common.errors import InputError, error_context
 from simulator.common.sections import Pairs
 from simulator.engine.execution import Runner, check_size
+from simulator.engine.folder import checksum
 from simulator.engine.outcome import Outcome, Tables
-from simulator.engine.ownership import checksum
 from simulator.experiments.intervals import mean_interval
 from simulator.reporting.report import Report
 from simulator.reporting.wording import records

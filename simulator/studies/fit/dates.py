@@ -11,7 +11,7 @@ import numpy as np
 from simulator.common.arrays import Array
 from simulator.common.english import counted
 from simulator.files.cells import fold, heading
-from simulator.files.columns import Table
+from simulator.files.tables import Table
 
 Reading = Literal["year-first", "month-first", "day-first", "quarters", "years"]
 FORMATS = {  # Of a cell's words and numbers, whatever stands between them.

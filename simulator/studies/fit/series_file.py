@@ -10,8 +10,7 @@ import pandas as pd
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError
 from simulator.files.cells import fold, heading, is_total
-from simulator.files.columns import Table
-from simulator.files.tables import PANDAS_INDEX, read_headings, read_table
+from simulator.files.tables import PANDAS_INDEX, Table, read_headings, read_table
 
 HEADINGS = {
     "round": ["round"],

@@ -10,7 +10,7 @@ import pandas as pd
 from simulator.common.errors import InputError
 from simulator.engine.execution import Run
 from simulator.engine.outcome import Tables
-from simulator.engine.trends import WATCHED
+from simulator.engine.recording import WATCHED
 from simulator.experiments.paired_experiments import screening_under
 from simulator.experiments.summary import final_shares, final_values, summarise
 from simulator.experiments.verdicts import UNBIASED, contenders, started_on

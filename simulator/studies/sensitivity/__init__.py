@@ -17,9 +17,8 @@ from simulator.experiments.summary import final_values
 from simulator.experiments.vary import parse_vary
 from simulator.market.metrics import LEADER, STANDARD_METRICS, known_metrics
 from simulator.reporting.report import Report
-from simulator.scenario.evidence_parameters import Parameter
 from simulator.scenario.loading import choose_arms
-from simulator.scenario.parameters import parameters
+from simulator.scenario.parameters import Parameter, parameters
 from simulator.scenario.registry import MEASURES, register, users_own
 from simulator.scenario.schema import BASELINE
 from simulator.studies.market import SampleStudy

@@ -6,9 +6,7 @@ import pytest
 from scipy import stats
 
 import simulator
-from simulator.judges.audit.leakage import leakage, pairs_needed
-from simulator.judges.audit.recognition import calibrated_respondent
-from simulator.judges.audit.scores import lifts_of
+from simulator.judges.audit.measures import calibrated_respondent, leakage, lifts_of, pairs_needed
 from simulator.judges.audit.simulated import matched_scores
 from simulator.market.streams import Streams
 from tests.helpers import hiresim, row, small

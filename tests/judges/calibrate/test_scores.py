@@ -9,9 +9,8 @@ import simulator
 from simulator import InputError
 from simulator.experiments.paired_experiments import paired_picks
 from simulator.market.streams import Streams
-from simulator.scenario.evidence_parameters import correlations
 from simulator.scenario.lifts import lift_table, own_text_edge
-from simulator.scenario.parameters import parameters
+from simulator.scenario.parameters import correlations, parameters
 from tests.helpers import LARGE, SAMPLES, SMALL, hiresim, row
 from tests.judges.calibrate.coverage import coverage
 from tests.judges.calibrate.planted import (

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from simulator.judges.calibrate.vendors import vendors_by_name
+from simulator.judges.calibrate.request import vendors_by_name
 from tests.helpers import finding, row
 
 KIN = ["gemini-2.5-pro", "gemma-3-27b"]

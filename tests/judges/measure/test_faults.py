@@ -7,8 +7,7 @@ import pytest
 
 import simulator
 from simulator import InputError, RunError
-from simulator.judges.measure.calling import MOST_ERRORS_IN_A_ROW
-from simulator.judges.measure.usefulness import GIVE_UP_AFTER
+from simulator.judges.measure.calling import GIVE_UP_AFTER, MOST_ERRORS_IN_A_ROW
 from tests.chat_server import Response, completion, error, logprobs_around
 from tests.helpers import free_port, row
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from simulator.judges.measure.fitting import fit
+from simulator.judges.measure import calibrate_logs
 
 
 def test_what_would_stop_a_strangers_log_does_not_stop_a_paid_run():
@@ -17,6 +17,6 @@ def test_what_would_stop_a_strangers_log_does_not_stop_a_paid_run():
     noise = random.normal(size=len(log))
     log["score"] = 50 + 10 * (0.8 * quality + 0.6 * noise + 0.5 * (log["judge"] == log["writer"]))
     judges = pd.DataFrame({"informative": [False], "validity": [np.nan]})
-    fitted = fit(SimpleNamespace(reference=None, models={}), {"log": log}, judges)
+    fitted = calibrate_logs(SimpleNamespace(reference=None, models={}), {"log": log}, judges)
     assert set(fitted.lifts["judge"]) == set(names)
     assert fitted.edges.query("a == 'all'")["edge"].item() == pytest.approx(0.5, abs=0.15)

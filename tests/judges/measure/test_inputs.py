@@ -7,7 +7,7 @@ import pytest
 
 import simulator
 from simulator import InputError
-from simulator.judges.measure.collecting import load
+from simulator.judges.measure.calls import load_design
 from tests.helpers import ROOT
 
 MODEL = '[models.alpha]\nbase_url = "http://127.0.0.1:1/v1"\nmodel = "a"\n'
@@ -15,7 +15,7 @@ MODEL = '[models.alpha]\nbase_url = "http://127.0.0.1:1/v1"\nmodel = "a"\n'
 
 def loaded(folder, text):
     (folder / "plan.toml").write_text(text, encoding="utf-8")
-    return load(folder / "plan.toml")
+    return load_design(folder / "plan.toml")
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,10 @@ import math
 
 import pytest
 
-from simulator.judges.measure.answers import score_chances
+from simulator.judges.measure.answers import changed_numbers, score_chances
 from simulator.judges.measure.calls import Call
-from simulator.judges.measure.drafts import changed_numbers
-from simulator.judges.measure.names import is_same_model
-from simulator.judges.measure.plan import Model
-from simulator.judges.measure.reading import read
-from simulator.judges.measure.replies import Reply
+from simulator.judges.measure.plan import Model, is_same_model
+from simulator.judges.measure.replies import Reply, read_reply
 
 MODEL = Model(base_url="http://127.0.0.1:1/v1", model="a")
 JOB = "We need a head baker to run the night shift and train apprentices."
@@ -37,7 +34,7 @@ Diploma in professional bakery"""
 def reading(task, text, source=SOURCE, **fields):
     context = f"{JOB}\n{source}"
     call = Call("a", MODEL, task, "item", "writer", "", "", source=source, context=context)
-    return read(call, Reply("key", {}, "a", "time", text, **fields), (1, 9))
+    return read_reply(call, Reply("key", {}, "a", "time", text, **fields), (1, 9))
 
 
 @pytest.mark.parametrize(

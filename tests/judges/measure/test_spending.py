@@ -12,7 +12,7 @@ import pytest
 
 import simulator
 from simulator import InputError, RunError
-from simulator.common import shell
+from simulator.common import english
 from tests.chat_server import Response, completion, error
 from tests.helpers import assert_same_tables, hiresim, posix, row, start, wait_for
 
@@ -131,7 +131,7 @@ def test_the_timeout_is_a_deadline_for_a_reply_that_trickles_in(run, server):
     [("outputs/a-1", "outputs/a-1"), ("my runs", '"my runs"'), (r"C:\Zoë's", r'''"C:\Zoë's"''')],
 )
 def test_a_folder_is_quoted_as_every_shell_reads_it(folder, shown):
-    assert shell.quoted(folder) == shown
+    assert english.quoted(folder) == shown
 
 
 def test_the_command_for_resuming_has_no_single_quotes(server, tmp_path):

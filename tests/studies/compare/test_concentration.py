@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from simulator.engine.trends import WATCHED, late_change
+from simulator.engine.recording import WATCHED, late_change
 from simulator.experiments.settling import settling
 from simulator.experiments.summary import final_values, summarise
 from simulator.studies.compare.concentration import policy_effects
