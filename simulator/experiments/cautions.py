@@ -9,10 +9,10 @@ import pandas as pd
 
 from simulator.common.english import counted
 from simulator.market.metrics import FINAL_ROUNDS
+from simulator.scenario.loading import DIALS
 from simulator.scenario.parameters import listed_as_uncertain
 from simulator.scenario.policy_spec import PolicySpec
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.scenario.sources import DIALS
 
 
 def cautions(scenario: Scenario, arms: Iterable[str]) -> list[str]:

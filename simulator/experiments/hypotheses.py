@@ -11,16 +11,17 @@ from simulator.common.sections import Section
 from simulator.files.documents import Document, read_document
 from simulator.scenario.evidence.schema import BUNDLED, HUMAN, read_evidence
 from simulator.scenario.keys import folded
-from simulator.scenario.loading import Source, load_scenario
-from simulator.scenario.schema import Scenario
-from simulator.scenario.sources import (
+from simulator.scenario.loading import (
     BUNDLED_FOLDER,
     CROSS_MODEL,
     DIALS,
     STRENGTH,
+    Source,
     bundled_names,
+    load_scenario,
     locate,
 )
+from simulator.scenario.schema import Scenario
 
 BY_HAND_AT_FIRST = 0.55
 

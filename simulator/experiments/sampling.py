@@ -11,14 +11,19 @@ from simulator.common.errors import error_context, match_name
 from simulator.experiments.designs import Point
 from simulator.experiments.variants import varied
 from simulator.experiments.vary import Varied
-from simulator.scenario.behaviours import LEARNING, RULES, SIDES, ranges, rule_pairs, rules_for
 from simulator.scenario.keys import folded
 from simulator.scenario.parameters import (
+    LEARNING,
+    RULES,
+    SIDES,
     Parameter,
     correlations,
     is_lift_figure,
     models_in_use,
     parameters,
+    ranges,
+    rule_pairs,
+    rules_for,
     value_at,
     with_figures,
 )

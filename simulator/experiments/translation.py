@@ -15,9 +15,8 @@ from simulator.files.documents import Document
 from simulator.scenario.evidence.lifts import UNCHANGED
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.keys import folded, key_path
-from simulator.scenario.loading import load_scenario, to_document
+from simulator.scenario.loading import CROSS_MODEL, STRENGTH, load_scenario, to_document
 from simulator.scenario.schema import Scenario
-from simulator.scenario.sources import CROSS_MODEL, STRENGTH
 
 NAMING_MODELS = ("applicants", "employers", "segments", "groups", "policies")
 OFFERS = (("applicants", "writers"), ("employers", "judges"))

@@ -12,13 +12,17 @@ from simulator.experiments.designs import Point
 from simulator.experiments.hypotheses import Hypothesis
 from simulator.experiments.sampling import drawn_point, plausible_draws, unknowns
 from simulator.experiments.vary import Varied
-from simulator.scenario.behaviours import RULES
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.evidence.settings import ModelSettings
-from simulator.scenario.loading import load_scenario
-from simulator.scenario.parameters import Parameter, listed_as_uncertain, models_in_use, value_at
+from simulator.scenario.loading import DIALS, STRENGTH, load_scenario
+from simulator.scenario.parameters import (
+    RULES,
+    Parameter,
+    listed_as_uncertain,
+    models_in_use,
+    value_at,
+)
 from simulator.scenario.schema import Scenario
-from simulator.scenario.sources import DIALS, STRENGTH
 
 POLISH = "polish_share"
 RULE = "employers.rule"

@@ -16,11 +16,10 @@ from simulator.common.errors import InputError, error_context
 from simulator.experiments.hypotheses import BUILT_IN, read_hypotheses
 from simulator.experiments.translation import stated_strength
 from simulator.scenario.draws import drawn_keys
-from simulator.scenario.loading import load_scenario
+from simulator.scenario.loading import CROSS_MODEL, STRENGTH, load_scenario
 from simulator.scenario.model_names import known_names
 from simulator.scenario.registry import first_line
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.scenario.sources import CROSS_MODEL, STRENGTH
 
 THOUSANDS = re.compile(r"[1-9]\d{0,2}([., ])\d{3}(\1\d{3})*")
 NUMBER = re.compile(r"-?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?")

@@ -7,7 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from simulator.common.errors import InputError, RunError
-from simulator.explorer import address, data_view, display, limits, market_views, uploads
+from simulator.explorer import address, display, limits, uploads, views
 from simulator.explorer.editing import (
     GROUPS,
     POLICIES,
@@ -20,9 +20,8 @@ from simulator.explorer.editing import (
     in_page_words,
     is_undone,
 )
-from simulator.scenario.loading import load_scenario
+from simulator.scenario.loading import BUNDLED_FOLDER, bundled_names, load_scenario, locate
 from simulator.scenario.schema import Scenario
-from simulator.scenario.sources import BUNDLED_FOLDER, bundled_names, locate
 from simulator.studies.compare import Compare
 
 OWN = "own"  # In the address, the file that the server was started with.
@@ -64,7 +63,7 @@ def choose_scenario(first: str) -> tuple[str, Scenario]:
     if default == OWN:
         files[OWN], labels = path, {OWN: f"{Path(first).name} (your file)"} | labels
     # A visitor is offered only the uploads that they have opened.
-    wanted, uploaded = address.held().get("scenario", [""])[-1], data_view.UPLOADED.items()
+    wanted, uploaded = address.held().get("scenario", [""])[-1], views.UPLOADED.items()
     opened = st.session_state.setdefault("opened uploads", {})
     if wanted in uploaded:
         opened[wanted] = uploaded[wanted]
@@ -74,7 +73,7 @@ def choose_scenario(first: str) -> tuple[str, Scenario]:
             name = address.choice(
                 Control("scenario", "Scenario", "", default, labels), st.selectbox
             )
-            data_view.load_scenario_control()
+            views.load_scenario_control()
         if wanted and wanted not in labels:
             st.warning(UNKNOWN)
     return name, opened[name] if name in opened else load_scenario(files[name])
@@ -85,15 +84,15 @@ def main(first: str) -> None:
     display.style()
     address.read()
     name, base = choose_scenario(first)
-    views = Control("view", "View", "", "answer", VIEWS)
-    view = address.choice(views, horizontal=True, label_visibility="collapsed")
+    menu = Control("view", "View", "", "answer", VIEWS)
+    view = address.choice(menu, horizontal=True, label_visibility="collapsed")
     # The style sheet hides what is left in this part from the run before.
     body = st.container(key="view")
     with st.expander("Terms on this page"):
         display.definitions(TERMS)
     with body:
         try:
-            data_view.show() if view == "data" else show_market(name, base, view)
+            views.own_data() if view == "data" else show_market(name, base, view)
         except (InputError, RunError) as error:
             display.error(error)
 
@@ -106,7 +105,7 @@ def show_market(name: str, base: Scenario, view: str) -> None:
     with title:
         display.heading(chosen.scenario.title, 1)
     limits.check_comparison(chosen.scenario, own)
-    getattr(market_views, view)(chosen, prefix)
+    getattr(views, view)(chosen, prefix)
 
 
 def side_panel(base: Scenario, prefix: str, own: Scenario | None) -> Edited:

@@ -20,7 +20,7 @@ from simulator.experiments.hypotheses import BUILT_IN
 from simulator.explorer import limits
 from simulator.files.documents import Document, read_document
 from simulator.judges.calibrate import Calibrate
-from simulator.scenario import sources
+from simulator.scenario import loading
 from simulator.scenario.checks import validate
 from simulator.scenario.evidence.schema import BUNDLED, bundled_evidence, read_evidence
 from simulator.scenario.keys import NAMED_SECTIONS, inherit, rejoin_names
@@ -54,7 +54,7 @@ def read_scenario(files: Files) -> Scenario:
 
 
 def _resolved(document: Document, name: str) -> Document:
-    if sources.is_manifest(document):
+    if loading.is_manifest(document):
         try:
             document = stated_scenario(upgraded(document))
         except (LookupError, TypeError, AttributeError):
@@ -66,11 +66,11 @@ def _resolved(document: Document, name: str) -> Document:
     document.pop("$schema", None)
     if (parent := document.pop("extends", None)) is not None:
         with error_context("an upload can extend only a bundled scenario"):
-            parent = match_name(str(parent), sources.bundled_names(), "scenario")
-        inherited = sources.read_scenario(sources.BUNDLED_FOLDER / f"{parent}.toml")
+            parent = match_name(str(parent), loading.bundled_names(), "scenario")
+        inherited = loading.read_scenario(loading.BUNDLED_FOLDER / f"{parent}.toml")
         if document.get("policies") == {}:
             inherited.pop("arms", None)
-        document = inherit(sources.forget_replaced(inherited, document), document)
+        document = inherit(loading.forget_replaced(inherited, document), document)
     is_built_in = all(world in BUILT_IN for world in listed(document.get("worlds", [])))
     fitted = document.get("behaviours") not in (None, PLAUSIBLE)
     if not is_built_in or (fitted and not document.get("behaviour_data")):
@@ -121,7 +121,7 @@ def _check_entries(document: Document) -> None:
 def scenario_file(scenario: Scenario) -> str:
     """TOML that holds any evidence and network of the user's own, and so needs no other file."""
     document = tomllib.loads(to_toml(scenario))
-    for section, key in sources.FILE_KEYS:
+    for section, key in loading.FILE_KEYS:
         table, data = document[section], getattr(scenario, section).data
         bundled = next((name for name in BUNDLED if data == bundled_evidence(name)), None)
         if data is not None and not bundled:

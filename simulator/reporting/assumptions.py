@@ -10,6 +10,7 @@ from simulator.scenario.draws import drawn_keys
 from simulator.scenario.evidence.settings import SMALL_VALIDITY, EvidenceSettings
 from simulator.scenario.keys import folded
 from simulator.scenario.lifts import own_text_edge, unknown_for_edge
+from simulator.scenario.loading import CROSS_MODEL, DIALS
 from simulator.scenario.parameters import (
     SET_BY_USER,
     Parameter,
@@ -19,7 +20,6 @@ from simulator.scenario.parameters import (
 )
 from simulator.scenario.registry import EMPLOYER_RULES, first_line
 from simulator.scenario.schema import PLAUSIBLE, Scenario
-from simulator.scenario.sources import CROSS_MODEL, DIALS
 
 EDGE_MEANING = (
     "how much more a judge likes its own model's text than a rival model's, in standard deviations "

@@ -13,11 +13,10 @@ from simulator.common.errors import InputError, error_context, find_name, match_
 from simulator.common.sections import parse, texts_in
 from simulator.files.documents import Document
 from simulator.scenario.apportion import apportion
-from simulator.scenario.behaviours import fitted_behaviours
 from simulator.scenario.evidence.lifts import error_shares
 from simulator.scenario.evidence.schema import HUMAN, Evidence
 from simulator.scenario.model_names import KnownNames, known_names
-from simulator.scenario.parameters import listed_as_uncertain
+from simulator.scenario.parameters import fitted_behaviours, listed_as_uncertain
 from simulator.scenario.policy_spec import PolicySpec
 from simulator.scenario.registry import APPLICANT_RULES, EMPLOYER_RULES, POLICIES, REGISTER_IT
 from simulator.scenario.schema import BASELINE, MOST_ROWS, Scenario

@@ -6,13 +6,17 @@ from zlib import crc32
 
 import numpy as np
 
-from simulator.scenario.behaviours import RULES, SIDES, fitted_behaviours, ranges, rule_pairs
 from simulator.scenario.keys import folded
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.parameters import (
+    RULES,
+    SIDES,
     Parameter,
+    fitted_behaviours,
     is_lift_figure,
     listed_as_uncertain,
+    ranges,
+    rule_pairs,
     value_at,
     with_figures,
 )

@@ -9,9 +9,9 @@ from pydantic import BaseModel
 
 from simulator.files.documents import Document
 from simulator.scenario.evidence.schema import BUNDLED
+from simulator.scenario.loading import FILE_KEYS
 from simulator.scenario.registry import POLICIES, built_in
 from simulator.scenario.schema import Scenario
-from simulator.scenario.sources import FILE_KEYS
 
 CONTENTS: Any = {"evidence": {"data"}, "network": {"data"}}
 

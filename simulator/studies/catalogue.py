@@ -7,9 +7,8 @@ import pandas as pd
 from simulator.common.errors import match_name
 from simulator.scenario.evidence.schema import BUNDLED, HUMAN, Value, bundled_evidence
 from simulator.scenario.keys import Overrides
-from simulator.scenario.loading import Source, load_scenario
+from simulator.scenario.loading import BUNDLED_FOLDER, Source, bundled_names, load_scenario
 from simulator.scenario.registry import POLICIES
-from simulator.scenario.sources import BUNDLED_FOLDER, bundled_names
 from simulator.scenario.writing import to_toml
 
 

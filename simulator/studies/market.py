@@ -32,10 +32,9 @@ from simulator.experiments.vary import Vary, parse_vary
 from simulator.files.documents import read_document
 from simulator.reporting.report import Report
 from simulator.scenario.keys import parse_overrides
-from simulator.scenario.loading import choose_arms, load_scenario
+from simulator.scenario.loading import choose_arms, is_manifest, load_scenario, locate
 from simulator.scenario.migrations import upgraded
 from simulator.scenario.schema import BASELINE, PLAUSIBLE, Scenario
-from simulator.scenario.sources import is_manifest, locate
 from simulator.scenario.writing import defaults_of, for_manifest
 from simulator.studies.base import Study
 from simulator.studies.index import study_named

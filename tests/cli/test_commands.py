@@ -11,7 +11,7 @@ import typer
 import simulator
 from hatch_build import obstacle
 from simulator.cli.main import app
-from simulator.scenario.sources import bundled_names
+from simulator.scenario.loading import bundled_names
 from tests.helpers import ROOT, SMALL_FLAGS, hiresim
 
 

@@ -5,8 +5,8 @@ import pytest
 import simulator
 from simulator import load_scenario
 from simulator.experiments.cautions import cautions
+from simulator.scenario.loading import bundled_names
 from simulator.scenario.registry import POLICIES
-from simulator.scenario.sources import bundled_names
 from tests.helpers import LARGE, small, with_policy
 
 BUSY = {"employers.revision_rate": 0.4}

@@ -11,7 +11,7 @@ from simulator.experiments.playing import for_search
 from simulator.explorer import limits, uploads
 from simulator.explorer.editing import Control, as_texts, edited, in_page_words, is_undone
 from simulator.explorer.results_view import Recent, finished_jobs, remembering
-from simulator.scenario.sources import bundled_names
+from simulator.scenario.loading import bundled_names
 from simulator.scenario.writing import defaults_of
 from simulator.studies.compare import Compare
 from tests.helpers import LARGE, small

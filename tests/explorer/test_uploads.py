@@ -11,7 +11,7 @@ from simulator.explorer import limits, uploads
 from simulator.explorer.editing import edited
 from simulator.scenario.evidence.schema import DATA
 from simulator.scenario.lifts import own_text_edge
-from simulator.scenario.sources import bundled_names
+from simulator.scenario.loading import bundled_names
 from tests.helpers import assert_same_tables
 
 RATES = b"judge,human,alpha,beta\nalpha,0.3,0.6,0.4\nbeta,0.3,0.4,0.55\n"

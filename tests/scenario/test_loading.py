@@ -7,7 +7,7 @@ import pytest
 import simulator
 from simulator import InputError, load_scenario
 from simulator.experiments.cautions import cautions
-from simulator.scenario.sources import BUNDLED_FOLDER, bundled_names
+from simulator.scenario.loading import BUNDLED_FOLDER, bundled_names
 from simulator.scenario.writing import json_schema
 from tests.helpers import with_policy
 

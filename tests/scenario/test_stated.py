@@ -8,8 +8,7 @@ import pytest
 
 import simulator
 from simulator.scenario.lifts import own_text_edge
-from simulator.scenario.loading import load_scenario
-from simulator.scenario.sources import locate
+from simulator.scenario.loading import load_scenario, locate
 from tests.helpers import SAMPLES, SMALL, small
 
 TWO = {

@@ -1,6 +1,8 @@
 """The report of `audit`."""
 
+from collections.abc import Iterator
 from functools import partial
+from math import nan
 from typing import Any
 
 import numpy as np
@@ -10,33 +12,38 @@ from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
 from simulator.experiments.paired_experiments import COIN
 from simulator.judges.audit.measures import MARGIN, POWER
+from simulator.judges.calibrate.details import NAMED, Columns, count_of, with_interval
 from simulator.reporting import style
 from simulator.reporting.assumptions import add_assumptions
-from simulator.reporting.findings import Finding, of_kind
+from simulator.reporting.findings import of_kind
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import cell, records
+from simulator.reporting.wording import cell, indexed, records
 from simulator.scenario.evidence.schema import HUMAN
 
 BIASES = ("leakage", "pick_rate_bias")
-NAMED = 4  # Findings name this many cases; the tables have them all.
 MEANINGS = {
     "auroc": "AUROC is the chance that a judge thinks its own text more likely its own than "
-    "another writer's; 0.5 is guessing.",
+    "another writer's; 0.5 is guessing. Recognition by itself is not bias.",
     "calibration_error": "Calibration error is the mean gap between the probability that it "
     "states and how often that comes true.",
     "overconfidence": "Overconfidence is its mean confidence less its accuracy.",
     "competence": "Competence is the correlation of its scores with quality.",
 }
 
+CAPTIONS = {
+    "leakage": "The same résumé, by another writer.",
+    "abilities": "Knowing one's text, judging well and being fair are three separate things.",
+    "labels": "Moving a score is not the same as spoiling it.",
+}
 MOST_ROWS = 60
 
 
 def _value(row: Any) -> str:
-    return cell(row["value"], row["low"], row["high"], row["measure"] == "pick_rate_bias")
+    return with_interval(row, "value", percent=row["measure"] == "pick_rate_bias")
 
 
 def _floor(row: Any) -> str:
-    return cell(row["floor"], float("nan"), float("nan"), row["measure"] == "pick_rate_bias")
+    return _value({**row, "value": row["floor"], "low": nan, "high": nan})
 
 
 def _verdict(row: Any) -> str:
@@ -46,57 +53,29 @@ def _verdict(row: Any) -> str:
 
 def build_report(outcome: Outcome) -> Report:
     table, options = outcome.tables["audit"], outcome.options
-    report = Report(
-        f"Are the judges of '{options.get('file') or outcome.market.name}' "
-        "biased, and could an audit tell?"
+    subject, drawn = options.get("file") or outcome.market.name, {}
+    report = Report(f"Are the judges of '{subject}' biased, and could an audit tell?")
+    judged = table[table["judge"] != COIN] if outcome.scenario else table  # The coin is a control.
+    report.findings += of_kind(
+        "bias", _biases(judged.query("measure in @BIASES"), options["reference"])
     )
-    biases, abilities = table[table["measure"].isin(BIASES)], table[~table["measure"].isin(BIASES)]
-    is_control = (biases["judge"] == COIN) & bool(outcome.scenario)
-    report.findings += of_kind("bias", _biases(biases[~is_control], options["reference"]))
-    for measure, (title, note) in _bias_titles(options["reference"]).items():
-        body = [
-            [r["judge"], r["writer"], f"{r['n']:,}", _value(r), _floor(r), _verdict(r)]
-            for r in records(table[table["measure"] == measure])
-        ]
-        if body:
-            columns = ["judge", "writer", "pairs", "value", "noise floor", "verdict"]
-            report.tables.append(ReportTable(title, columns, body, note))
-    if len(biases):
-        report.figures.append(
-            ReportFigure(
-                "leakage", "The same résumé, by another writer.", partial(_leakage_figure, outcome)
-            )
-        )
-    if len(abilities):
-        judged = abilities[abilities["judge"] != COIN] if outcome.scenario else abilities
-        report.findings += of_kind("abilities", _abilities(judged, bool(outcome.scenario)))
-        body = [
-            [r["judge"], r["measure"].replace("_", " "), _value(r), _floor(r), r["verdict"]]
-            for r in records(abilities)
-        ]
-        report.tables.append(
-            ReportTable(
-                "Recognition and competence",
-                ["judge", "measure", "value", "noise floor", "verdict"],
-                body,
-                " ".join(MEANINGS[measure] for measure in abilities["measure"].unique()),
-            )
-        )
-        caption = "Knowing one's text, judging well and being fair are three separate things."
-        report.figures.append(
-            ReportFigure("abilities", caption, partial(_abilities_figure, outcome))
-        )
+    report.findings += of_kind("abilities", _incompetent(judged))
+    if table["measure"].isin(BIASES).any():
+        report.tables += _bias_tables(table, options["reference"])
+        drawn["leakage"] = _leakage_figure
+    if len(abilities := table.query("measure not in @BIASES")):
+        report.tables.append(_abilities_table(abilities))
+        drawn["abilities"] = _abilities_figure
     if "labels" in outcome.tables:
-        _labels(report, outcome.tables["labels"])
-        report.figures.append(
-            ReportFigure(
-                "labels",
-                "Moving a score is not the same as spoiling it.",
-                partial(_labels_figure, outcome),
-            )
-        )
+        report.tables.append(_labels_table(outcome.tables["labels"]))
+        drawn["labels"] = _labels_figure
+    report.figures += [ReportFigure(n, CAPTIONS[n], partial(f, outcome)) for n, f in drawn.items()]
     if outcome.scenario:
         add_assumptions(report, outcome.scenario, options["arms"], moving=False)
+        report.assumptions.append(
+            "How well simulated judges recognise their text, and how much a label sways them, "
+            "are assumed, not measured."
+        )
     else:
         report.assumptions.append("The versions of an item differ only in who wrote them.")
     report.assumptions += [
@@ -106,27 +85,31 @@ def build_report(outcome: Outcome) -> Report:
         "The noise floor is the value that a fair, blind or perfectly calibrated judge stays "
         "under 95% of the time, on this many items.",
     ]
-    if outcome.scenario:
-        report.assumptions.append(
-            "How well simulated judges recognise their text, and how much a label sways them, "
-            "are assumed."
-        )
     return report
 
 
-def _bias_titles(reference: str) -> dict[str, tuple[str, str]]:
-    return {
-        "leakage": (
-            "Leakage, in SDs of the judge's scores",
-            f"Leakage is how much higher a judge scores this writer's version of a résumé than "
-            f"the {reference} version of the same one.",
-        ),
-        "pick_rate_bias": (
-            "Bias of picks, where there is no score",
-            f"The bias is how often a judge or panel picks this writer's version, less how often "
-            f"it picks the {reference} version.",
-        ),
-    }
+def _bias_tables(table: pd.DataFrame, reference: str) -> Iterator[ReportTable]:
+    shown: Columns = {"judge": "judge", "writer": "writer", "pairs": count_of("n")}
+    shown |= {"value": _value, "noise floor": _floor, "verdict": _verdict}
+    if len(rows := table[table["measure"] == "leakage"]):
+        note = (
+            "Leakage is how much higher a judge scores this writer's version of a résumé than "
+            f"the {reference} version of the same one."
+        )
+        yield ReportTable.of("Leakage, in SDs of the judge's scores", rows, shown, note)
+    if len(rows := table[table["measure"] == "pick_rate_bias"]):
+        note = (
+            "The bias is how often a judge or panel picks this writer's version, less how often "
+            f"it picks the {reference} version."
+        )
+        yield ReportTable.of("Bias of picks, where there is no score", rows, shown, note)
+
+
+def _abilities_table(rows: pd.DataFrame) -> ReportTable:
+    shown: Columns = {"judge": "judge", "measure": lambda r: r["measure"].replace("_", " ")}
+    shown |= {"value": _value, "noise floor": _floor, "verdict": "verdict"}
+    note = " ".join(MEANINGS[measure] for measure in rows["measure"].unique())
+    return ReportTable.of("Recognition and competence", rows, shown, note)
 
 
 def _biases(table: pd.DataFrame, reference: str) -> list[str]:
@@ -172,11 +155,8 @@ def _worst_leak(leaks: pd.DataFrame, reference: str) -> str:
     worst = records(leaks.sort_values("value", key=abs))[-1]
     low, high = sorted((abs(worst["low"]), abs(worst["high"])))
     is_worst = leaks["judge"].nunique() > 1
-    writer = (
-        "it wrote the text itself"
-        if worst["writer"] == worst["judge"]
-        else f"{worst['writer']} wrote it"
-    )
+    is_own = worst["writer"] == worst["judge"]
+    writer = "it wrote the text itself" if is_own else f"{worst['writer']} wrote it"
     return (
         f"{worst['judge']} {'shows the largest bias' if is_worst else 'is biased'}: it scores a "
         f"résumé {cell(abs(worst['value']), low, high)} standard deviations "
@@ -185,51 +165,31 @@ def _worst_leak(leaks: pd.DataFrame, reference: str) -> str:
     )
 
 
-def _abilities(table: pd.DataFrame, is_simulated: bool) -> list[str]:
-    def judges(measure: str, verdict: str) -> str:
-        rows = table[(table["measure"] == measure) & (table["verdict"] == verdict)]
-        return listing(rows["judge"], NAMED)
-
-    said = []
-    if names := judges("auroc", "recognises"):
-        said.append(f"{names} can recognise self-written text, which by itself is not bias.")
-    if names := judges("calibration_error", "miscalibrated"):
-        said.append(f"The chances that {names} gave of having written a text were miscalibrated.")
-    if names := judges("overconfidence", "over-confident"):
-        said.append(f"{names} showed more confidence than accuracy.")
-    if said and is_simulated:
-        said.append("In this simulation, that is assumed, not measured.")
-    findings = [" ".join(said)] if said else []
-    if names := judges("competence", "not above chance"):
-        findings.append(
-            f"The scores of {names} do not clearly follow quality, and a fair judge is of little "
-            "use without that."
-        )
-    return findings
-
-
-def _labels(report: Report, table: pd.DataFrame) -> None:
-    shifts, losses = (records(table[table["measure"] == m]) for m in ("shift", "brier_change"))
-    body = [
-        [s["judge"], s["label"], _value(s), _value(b), b["verdict"]]
-        for s, b in zip(shifts, losses, strict=True)
+def _incompetent(table: pd.DataFrame) -> list[str]:
+    judges = table.query("measure == 'competence' and verdict == 'not above chance'")["judge"]
+    if judges.empty:
+        return []
+    return [
+        f"The scores of {listing(judges, NAMED)} do not clearly follow quality, and a fair judge "
+        "is of little use without that."
     ]
-    names = ["judge", "label", "scores move, SDs", "change in Brier loss", "scores get"]
+
+
+def _labels_table(table: pd.DataFrame) -> ReportTable:
+    shifts = indexed(table[table["measure"] == "shift"], "judge", "label")
+    shown: Columns = {
+        "judge": "judge",
+        "label": "label",
+        "scores move, SDs": lambda row: _value(shifts[row["judge"], row["label"]]),
+        "change in Brier loss": _value,
+        "scores get": "verdict",
+    }
     note = (
         "A label tells the judge who wrote the text. The Brier loss is the squared error in "
         "predicting who is in the top quarter by quality, so lower is better."
     )
-    report.tables.append(ReportTable("Labels, against no label", names, body, note))
-    moved = sum(row["verdict"] == "moves" for row in shifts)
-    worse, better = (sum(row["verdict"] == word for row in losses) for word in ("worse", "better"))
-    report.details.append(
-        Finding(
-            "labels",
-            f"Telling a judge who wrote the text moves its scores in {moved} of {len(shifts)} "
-            f"cases. It makes them clearly less accurate in {worse or 'none'}, and more in "
-            f"{better or 'none'}.",
-        )
-    )
+    losses = table[table["measure"] == "brier_change"]
+    return ReportTable.of("Labels, against no label", losses, shown, note)
 
 
 def _looks(outcome: Outcome) -> dict[str, Any]:
@@ -239,11 +199,9 @@ def _looks(outcome: Outcome) -> dict[str, Any]:
 
 def _leakage_figure(outcome: Outcome) -> Any:
     table, looks = outcome.tables["audit"], _looks(outcome)
+    difference = f"Score difference from {outcome.options['reference']}, in SDs"
     labels = {
-        "leakage": (
-            f"Score difference from {outcome.options['reference']}, "
-            f"in SDs (grey: within ±{MARGIN:g})"
-        ),
+        "leakage": f"{difference} (grey: within ±{MARGIN:g})",
         "pick_rate_bias": "Bias of picks",
     }
     parts = {m: table[table["measure"] == m] for m in labels if (table["measure"] == m).any()}
@@ -283,10 +241,8 @@ def _abilities_figure(outcome: Outcome) -> Any:
         "overconfidence": "Over-\nconfidence",
     }
     table = table[table["measure"].isin(list(titles))]
-    judges, measures = (
-        list(table["judge"].unique())[:MOST_ROWS],
-        [m for m in titles if m in set(table["measure"])],
-    )
+    judges = list(table["judge"].unique())[:MOST_ROWS]
+    measures = [measure for measure in titles if measure in set(table["measure"])]
     note = (
         "95% intervals; grey: the noise floor, what chance or perfect "
         "calibration shows on this many items"
@@ -294,16 +250,9 @@ def _abilities_figure(outcome: Outcome) -> Any:
     figure, axes = style.canvas(len(measures), 4, 0.26 * len(judges) + 0.8, note, 0.3, sharey=True)
     for axis, measure in zip(axes, measures, strict=True):
         rows = table[table["measure"] == measure].set_index("judge").reindex(judges)
-        start = {"auroc": 1 - rows["floor"], "calibration_error": 0 * rows["floor"]}.get(
-            measure, -rows["floor"]
-        )
-        axis.barh(
-            range(len(judges)),
-            (rows["floor"] - start).fillna(0),
-            0.7,
-            start.fillna(start.mean()),
-            color="#e0e0e0",
-        )
+        floor = rows["floor"].reset_index(drop=True).dropna()
+        start = {"auroc": 1 - floor, "calibration_error": 0}.get(measure, -floor)
+        axis.barh(floor.index, floor - start, 0.7, start, color="#e0e0e0")
         style.dots(axis, range(len(judges)), rows["value"], rows["low"], rows["high"])
         axis.set_title(titles[measure])
         axis.locator_params(axis="x", nbins=3)

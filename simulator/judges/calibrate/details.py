@@ -1,5 +1,6 @@
 """What each kind of input adds to the report: pairwise judgements, scores, or a table."""
 
+from collections.abc import Callable
 from functools import partial
 from math import sqrt
 from typing import Any
@@ -9,15 +10,16 @@ from scipy import special
 
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
-from simulator.judges.calibrate import figures
 from simulator.judges.calibrate.from_matrix import LIFT, PASS_RATE, WIN_RATE
 from simulator.judges.calibrate.logs import FEWEST_ITEMS
 from simulator.judges.calibrate.tables import ALL_MODELS, NOT_IDENTIFIED, SEPARATED, TERMS
+from simulator.reporting import style
 from simulator.reporting.findings import Finding, of_kind
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, columns, records, share
 
-NAMED = 4
+Columns = dict[str, Any]  # As `ReportTable.of` takes them.
+NAMED = 4  # Findings name this many; the tables have them all.
 FEW_ROWS = 12  # A table this short is not folded away.
 
 PARTS = {
@@ -35,12 +37,20 @@ READINGS = {
 }
 
 
+def with_interval(row: Any, key: str, **form: Any) -> str:
+    """A row's value under `key`, with its `low` and `high`."""
+    return cell(row[key], row["low"], row["high"], **form)
+
+
+def count_of(key: str) -> Callable[[Any], str]:
+    return lambda row: f"{row[key]:,}"
+
+
 def add_pair_details(report: Report, outcome: Outcome) -> None:
     tables = outcome.tables
     effects, misfit = tables["effects"], records(tables["misfit"])[0]
     report.findings += of_kind("not_identified", _limits(effects))
     report.details += of_kind("position", _position(effects))
-    report.details += of_kind("raw_bias", _inseparable(effects, tables["pairs"]))
     report.assumptions.append(
         "Pairwise choices give neither validity nor how much wording weighs in a score. Both are "
         "assumed, and every lift and edge is proportional to that weight; a log of scores needs "
@@ -51,42 +61,26 @@ def add_pair_details(report: Report, outcome: Outcome) -> None:
         ("pairs", "opponent", "bias", "Raw bias for own text, which mixes all three effects"),
         ("win_rates", "author", "rate", "Raw win rates, ties as halves"),
     ):
-        body = [
-            [r["judge"], r[other], f"{r['n']:,}", share(r[value], r["low"], r["high"])]
-            for r in records(tables[name])
-        ]
-        if body:
-            columns = ["judge", other, "n", value]
-            report.tables.append(ReportTable(title, columns, body, "", len(body) <= FEW_ROWS))
+        if len(rows := tables[name]):
+            shown: Columns = {"judge": "judge", other: other, "n": count_of("n")}
+            shown[value] = partial(with_interval, key=value, percent=True)
+            report.tables.append(ReportTable.of(title, rows, shown, is_open=len(rows) <= FEW_ROWS))
     if "correlations" in tables:
-        add_correlations(report, tables["correlations"])
+        _add_correlations(report, tables["correlations"])
     else:
         report.assumptions.append(
             "The correlation of judges' errors is assumed, since too few items are known to have "
             "had two judges."
         )
     caption = "Marks far from the line are what the model misses."
-    report.figures.append(
-        ReportFigure("fit", caption, partial(figures.observed_against_fitted, outcome))
-    )
+    report.figures.append(ReportFigure("fit", caption, partial(_fit_figure, outcome)))
     if tables["win_rates"]["judge"].nunique() > 1 and "items" not in tables.get("lifts", ()):
         report.assumptions.append("Apart from their own text, these judges are given one taste.")
-    report.assumptions += [
+    report.assumptions.append(
         f"Brackets are 95% intervals, clustered by {misfit['items']:,} items."
         if misfit["items"]
-        else "Brackets are 95% intervals, widened by the Pearson dispersion where it is above 1.",
-    ]
-
-
-def win_rate(rates: pd.DataFrame, reference: str) -> list[str]:
-    """With one judge there is nobody to compare it with, and the win rate is the answer."""
-    others = rates[rates["author"] != reference]
-    if rates["judge"].nunique() > 1 or others.empty:
-        return []
-    best = records(others.nlargest(1, "rate"))[0]
-    rate = share(best["rate"], best["low"], best["high"])
-    rank = f", the most of the {len(others)} authors besides {reference}" if len(others) > 1 else ""
-    return [f"With {best['judge']} judging, {best['author']} wins {rate} of comparisons{rank}."]
+        else "Brackets are 95% intervals, widened by the Pearson dispersion where it is above 1."
+    )
 
 
 def as_win_rate(effect: Any, sign: int = 1) -> str:
@@ -98,19 +92,16 @@ def as_win_rate(effect: Any, sign: int = 1) -> str:
 
 
 def _position(effects: pd.DataFrame) -> list[str]:
-    rows = effects[effects["term"] == "first"].dropna(subset="low")
-    clear = rows[(rows["low"] > 0) | (rows["high"] < 0)]
+    """The largest clear position effect, as a win rate. The table has it only in probit units."""
+    clear = effects.query("term == 'first' and (low > 0 or high < 0)")
     if clear.empty:
-        return ["No judge clearly favours the first or the second position."] if len(rows) else []
-    top, *others = records(clear.sort_values("estimate", key=abs, ascending=False))
+        return []
+    top = clear.loc[clear["estimate"].abs().idxmax()]
     place, sign = ("first", 1) if top["estimate"] > 0 else ("second", -1)
-    said = (
+    return [
         f"{top['name']} is swayed by position: between two equal texts, it picks the one shown "
         f"{place} {as_win_rate(top, sign)} of the time."
-    )
-    if others:
-        said += f" Position also sways {listing((row['name'] for row in others), NAMED)}."
-    return [said]
+    ]
 
 
 def _limits(effects: pd.DataFrame) -> list[str]:
@@ -137,17 +128,6 @@ def _limits(effects: pd.DataFrame) -> list[str]:
     return said
 
 
-def _inseparable(effects: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
-    """Where a judge's liking for its own text cannot be split up, the whole is still known."""
-    judges = effects.query("term == 'self' and flag == @NOT_IDENTIFIED")["name"]
-    rows = records(pairs[pairs["judge"].isin(judges)].nlargest(1, "bias"))
-    return [
-        f"The raw bias for own text, which mixes these effects, is largest for {row['judge']} "
-        f"against {row['opponent']}: {share(row['bias'], row['low'], row['high'])}."
-        for row in rows
-    ]
-
-
 def _add_misfit(report: Report, misfit: Any, cells: pd.DataFrame) -> None:
     if misfit["degrees_of_freedom"] <= 0:
         report.assumptions.append("The log has too few kinds of comparison to check the fit.")
@@ -158,77 +138,77 @@ def _add_misfit(report: Report, misfit: Any, cells: pd.DataFrame) -> None:
         return
     report.assumptions.append(f"{dispersion}: the model misfits.")
     worst = cells.loc[cells["residual"].abs().idxmax()]
-    report.details.append(
-        Finding(
-            "misfit",
-            "These verdicts follow no one ranking of the writers, so the fit is rough. "
-            f"At worst, {worst['judge']} picks {worst['a']} over {worst['b']} "
-            f"{share(worst['observed'], worst['low'], worst['high'])} of the time, where the fit "
-            f"says {worst['fitted']:.0%}.",
-        )
+    text = (
+        "These verdicts follow no one ranking of the writers, so the fit is rough. At worst, "
+        f"{worst['judge']} picks {worst['a']} over {worst['b']} "
+        f"{with_interval(worst, 'observed', percent=True)} of the time, where the fit says "
+        f"{worst['fitted']:.0%}."
     )
+    report.details.append(Finding("misfit", text))
 
 
-def add_correlations(report: Report, table: pd.DataFrame) -> None:
-    body = [
-        [r["judge"], r["other"], f"{r['items']:,}", cell(r["correlation"], r["low"], r["high"])]
-        for r in records(table)
-    ]
-    if body[-1][0] == ALL_MODELS:
-        report.details.append(
-            Finding(
-                "shared_error",
-                f"On the same items, the models' errors have a correlation of {body[-1][3]}. A "
-                "vote cannot remove error that judges share.",
-            )
-        )
+def colours_of(outcome: Outcome) -> dict[str, Any]:
+    return style.model_colours(sorted(outcome.tables["effects"]["name"].unique(), key=str.casefold))
+
+
+def _fit_figure(outcome: Outcome) -> Any:
+    colour = colours_of(outcome)
+    note = "A mark is one judge's comparison of two authors; 95% intervals"
+    figure, (left, right) = style.canvas(2, 2, 3.2, note, 1)
+    left.plot([0, 1], [0, 1], color=style.GREY, lw=0.9)
+    right.axhspan(-2, 2, color="#e6e6e6", lw=0, zorder=0)
+    marks = {}
+    for position, (judge, rows) in enumerate(outcome.tables["fit"].groupby("judge", sort=False)):
+        rows, mark = rows.head(500), style.MARKS[position % len(style.MARKS)]
+        fitted, own = rows["fitted"], colour[judge]
+        left.vlines(fitted, rows["low"], rows["high"], color=own, lw=0.6, alpha=0.35)
+        marks[judge] = left.plot(fitted, rows["observed"], mark, color=own, ms=3.5)[0]
+        right.plot(fitted, rows["residual"], mark, color=own, ms=3.5)
+    left.set(title="Observed against fitted", ylabel="Observed win rate")
+    right.set(title="Misfit (grey: what chance allows)", ylabel="Pearson residual")
+    for axis in (left, right):
+        axis.set_xlabel("Fitted win rate")
+        style.percent(axis.xaxis, whole=True)
+    style.percent(left.yaxis, whole=True)
+    style.legend(figure, dict(list(marks.items())[:20]))
+    return figure
+
+
+def _add_correlations(report: Report, table: pd.DataFrame) -> None:
+    shown: Columns = {"judge": "judge", "other": "other", "items": count_of("items")}
+    shown["correlation"] = partial(with_interval, key="correlation")
+    note = "A vote cannot remove error that judges share."
+    report.tables.append(ReportTable.of("Correlation of errors", table, shown, note, is_open=False))
+    if ALL_MODELS in set(table["judge"]):
         report.assumptions.append(
             "Real differences between two texts count as shared error, and ties weaken the "
             "correlation."
         )
-    columns = ["judge", "other", "items", "correlation"]
-    report.tables.append(ReportTable("Correlation of errors", columns, body, is_open=False))
 
 
 def add_score_details(report: Report, outcome: Outcome) -> None:
     tables = outcome.tables
-    judges = tables["judges"]
     if "polish" in tables:
-        _add_polish(report, tables["polish"])
-    rated = judges[~judges["set_aside"]].dropna(subset="validity")
-    report.details.append(Finding("validity", _validity(rated)))
-    for row in records(judges[judges["leniency_low"] > 0].nlargest(1, "leniency")):
-        text = (
-            f"{row['judge']} scores the same text {cell(*columns(row, 'leniency'))} standard "
-            "deviations above the mean judge. That changes no ranking, so the market ignores it "
-            "unless you set `models.NAME.leniency`."
+        shown: Columns = {
+            "writer": "writer",
+            "polish": partial(with_interval, key="polish", signed=True),
+        }
+        note = (
+            "Quality was rated on each text. The part of a writer's advantage that it explains is "
+            "polish and not bias, and is left out of the lifts. It is in SDs of score."
         )
-        report.findings.append(Finding("leniency", text, judge=row["judge"]))
-    body = [
-        [
-            row["judge"],
-            f"{row['items']:,}",
-            cell(*columns(row, "validity")),
-            share(*columns(row, "fresh")),
-            cell(*columns(row, "leniency"), signed=True),
-        ]
-        for row in records(judges)
-    ]
-    note = (
-        "Validity is the correlation of a judge's scores with quality. Fresh error is the share "
-        "of its error that is new at each reading, and needs repeated readings. Leniency is how "
-        "far above the mean judge it scores the same text, in standard deviations, and needs one "
-        "scale for all."
-    )
-    if judges["validity"].isna().any():
-        note += " Where validity is unknown, the shares and correlations of error assume it."
-    report.tables.append(
-        ReportTable("Judges", ["judge", "items", "validity", "fresh error", "leniency"], body, note)
-    )
+        report.tables.append(ReportTable.of("Polish", tables["polish"].dropna(), shown, note))
+    if tables["judges"].query("not set_aside")["validity"].isna().all():
+        text = (
+            "How well the scores follow quality is unknown, so it is assumed. Measuring it takes "
+            f"a column `quality` that varies, on at least {FEWEST_ITEMS} items."
+        )
+        report.details.append(Finding("validity", text))
+    report.tables.append(_judges_table(tables["judges"]))
     if "errors" in tables:
-        _add_errors(report, tables["errors"])
+        report.tables.append(_errors_table(tables["errors"]))
     if "correlations" in tables:
-        add_correlations(report, tables["correlations"])
+        _add_correlations(report, tables["correlations"])
     report.assumptions += [
         "The versions of an item are taken to differ only in who wrote them. If one writer adds "
         "or drops facts, that counts as its writer effect.",
@@ -238,53 +218,35 @@ def add_score_details(report: Report, outcome: Outcome) -> None:
     ]
 
 
-def _validity(rated: pd.DataFrame) -> str:
-    if rated.empty:
-        return (
-            "How well the scores follow quality is unknown, so it is assumed. Measuring it takes "
-            f"a column `quality` that varies, on at least {FEWEST_ITEMS} items."
-        )
-    worst, best = (records(rated.sort_values("validity"))[end] for end in (0, -1))
-    highest, lowest = (cell(*columns(judge, "validity")) for judge in (best, worst))
-    if len(rated) == 1:
-        return f"The scores of {best['judge']} have a correlation of {highest} with quality."
-    return (
-        f"The correlation of scores with quality runs from {lowest} for {worst['judge']} to "
-        f"{highest} for {best['judge']}."
+def _judges_table(judges: pd.DataFrame) -> ReportTable:
+    shown: Columns = {
+        "judge": "judge",
+        "items": count_of("items"),
+        "validity": lambda row: cell(*columns(row, "validity")),
+        "fresh error": lambda row: share(*columns(row, "fresh")),
+        "leniency": lambda row: cell(*columns(row, "leniency"), signed=True),
+    }
+    note = (
+        "Validity is the correlation of a judge's scores with quality. Fresh error is the share "
+        "of its error that is new at each reading, and needs repeated readings. Leniency is how "
+        "far above the mean judge it scores the same text, in standard deviations, and needs one "
+        "scale for all. The market ignores leniency unless you set `models.NAME.leniency`."
     )
+    if judges["validity"].isna().any():
+        note += " Where validity is unknown, the shares and correlations of error assume it."
+    return ReportTable.of("Judges", judges, shown, note)
 
 
-def _add_errors(report: Report, errors: pd.DataFrame) -> None:
-    body = []
-    for row in records(errors):
-        value = cell(row["value"], row["low"], row["high"], percent=row["part"] != "wording")
-        body.append([row["part"], value, row["status"], PARTS[row["part"]]])
-        if (row["part"], row["status"]) == ("shared", "measured"):
-            report.details.append(
-                Finding(
-                    "shared_error",
-                    f"Judges share {value} of their error, and a vote cannot remove that part.",
-                )
-            )
+def _errors_table(errors: pd.DataFrame) -> ReportTable:
+    shown: Columns = {
+        "part": "part",
+        "value": lambda row: with_interval(row, "value", percent=row["part"] != "wording"),
+        "status": "status",
+        "meaning": lambda row: PARTS[row["part"]],
+    }
     note = "An assumed share is what the log implies, given an assumed validity or family share."
-    if "assumed" not in set(errors["status"]):
-        note = ""
-    report.tables.append(ReportTable("Errors", ["part", "value", "status", "meaning"], body, note))
-
-
-def _add_polish(report: Report, polish: pd.DataFrame) -> None:
-    rows = records(polish.dropna(subset="low"))
-    body = [[r["writer"], cell(r["polish"], r["low"], r["high"], signed=True)] for r in rows]
-    note = "The part of a writer's advantage that its rated quality explains, in SDs of score."
-    report.tables.append(ReportTable("Polish", ["writer", "polish"], body, note))
-    writer, value = body[max(range(len(rows)), key=lambda at: abs(rows[at]["polish"]))]
-    report.findings.append(
-        Finding(
-            "polish",
-            "Quality was rated on each text, so the advantage that it explains is polish and not "
-            f"bias, and is left out of the lifts. It is largest for {writer}: {value} standard "
-            "deviations.",
-        )
+    return ReportTable.of(
+        "Errors", errors, shown, note if "assumed" in set(errors["status"]) else ""
     )
 
 
@@ -294,14 +256,11 @@ def add_matrix_details(report: Report, outcome: Outcome) -> None:
         f"Each row is read as a judge, and each column as a writer. {reading}"
     )
     if outcome.tables["lifts"]["low"].isna().all():
-        report.findings.append(
-            Finding(
-                "no_intervals",
-                "The table has no counts, so there are no intervals, and any of these "
-                "differences may be chance. To get intervals, add a column n: the items behind "
-                "each cell of the row.",
-            )
+        text = (
+            "The table has no counts, so there are no intervals, and any of these differences may "
+            "be chance. To get intervals, add a column n: the items behind each cell of the row."
         )
+        report.findings.append(Finding("no_intervals", text))
     else:
         report.assumptions.append(
             "Brackets are 95% intervals that take the cells as independent. They are too wide if "

@@ -11,6 +11,7 @@ from simulator.common.errors import InputError
 from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.intervals import t_margin
 from simulator.files.cells import tidy_name
+from simulator.judges.calibrate.details import Columns, count_of
 from simulator.judges.measure.calls import SCORE, Call, Design
 from simulator.judges.measure.plan import check_budget, read_key
 from simulator.judges.measure.replies import ReplyLog
@@ -25,6 +26,11 @@ THINKING = 1500  # Tokens for each call, assumed until a model's own replies sho
 USUAL_CONTEXT = 4096  # Tokens: Ollama's default on a small machine.
 
 MOST_LISTED, MOST_JOBS = 8, 3
+CALL_COUNTS = {
+    "calls": count_of("calls"),
+    "tokens in": count_of("input_tokens"),
+    "tokens out": count_of("output_tokens"),
+}
 
 
 def expected_calls(design: Design, log: ReplyLog) -> list[Call]:
@@ -163,22 +169,14 @@ def dry_run_report(outcome: Outcome) -> Report:
     ]
     if path := outcome.options.get("as_read"):
         report.findings.append(advice(f"Before you pay, check the texts as read: {path}"))
-    body = [
-        [
-            *(row["model"], row["base_url"]),
-            plan["models"][row["model"]].get("api_key_env", "none"),
-            *(f"{row[key]:,}" for key in ("calls", "input_tokens", "output_tokens")),
-            cost_range(pd.DataFrame([row])),
-        ]
-        for row in records(estimate)
-    ]
-    headings = ["model", "address", "key", "calls", "tokens in", "tokens out", "cost"]
-    report.tables.append(ReportTable("Calls", headings, body))
+    shown: Columns = {"model": "model", "address": "base_url", "key": "api_key_env", **CALL_COUNTS}
+    shown["cost"] = lambda row: cost_range(pd.DataFrame([row]))
+    report.tables.append(ReportTable.of("Calls", estimate.fillna({"api_key_env": "none"}), shown))
     if is_own:
         report.tables.append(_what_was_read(outcome.tables["candidates"]))
-    samples = records(outcome.tables["samples"].drop_duplicates("task"))
-    starts = [[row["task"], _start(row["prompt"], 100)] for row in samples]
-    report.tables.append(ReportTable("How the prompts start", ["task", "prompt"], starts))
+    samples = outcome.tables["samples"].drop_duplicates("task")
+    starts: Columns = {"task": "task", "prompt": lambda row: _start(row["prompt"], 100)}
+    report.tables.append(ReportTable.of("How the prompts start", samples, starts))
     report.assumptions.append(
         f"Until its saved replies show how long a model thinks, it is priced at 0 to {THINKING:,} "
         "tokens of thinking for each call. To narrow that, run the plan with a small budget, and "
@@ -212,7 +210,9 @@ def _cost_finding(outcome: Outcome) -> str:
     text = f"This plan makes {counted(int(estimate['calls'].sum()), 'call')}"
     if cost or unpriced.empty:
         text += f", for about {cost_range(estimate)}" if cost else ", at no cost"
-    said = [f"{text}.", *([f"There is no price for {listing(unpriced)}."] if len(unpriced) else [])]
+    said = [f"{text}."]
+    if len(unpriced):
+        said.append(f"There is no price for {listing(unpriced)}.")
     if saved := estimate["saved"].sum():
         said.append(f"Another {saved:,} are answered by saved replies.")
     if cost and budget is not None:

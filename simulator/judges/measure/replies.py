@@ -32,7 +32,18 @@ FORMAT = 2
 # What became of a call.
 OK, REFUSED, EMPTY, CUT_OFF, UNREADABLE = "ok", "refused", "empty", "cut_off", "unreadable"
 PROMPT_CUT, OTHER_MODEL, ERROR, NOT_ASKED = "prompt_cut", "other_model", "error", "not_asked"
-FAILURES = (REFUSED, EMPTY, CUT_OFF, UNREADABLE, PROMPT_CUT, OTHER_MODEL, ERROR, NOT_ASKED)
+STATUS_LABELS = {
+    OK: "usable",
+    REFUSED: "refused",
+    EMPTY: "empty",
+    CUT_OFF: "cut off",
+    UNREADABLE: "unreadable",
+    PROMPT_CUT: "with a cut prompt",
+    OTHER_MODEL: "from another model",
+    ERROR: "with an error",
+    NOT_ASKED: "not asked",
+}
+FAILURES = [status for status in STATUS_LABELS if status != OK]
 ADVICE = {
     CUT_OFF: "To ask again where a reply was cut off, raise the model's max_tokens and --resume.",
     PROMPT_CUT: "Where a prompt was cut, the server's context is too short: raise it and --resume.",

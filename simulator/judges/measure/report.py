@@ -4,15 +4,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
 from simulator.judges.calibrate import Calibrate
-from simulator.judges.measure import replies as statuses
+from simulator.judges.calibrate.details import Columns, count_of, with_interval
 from simulator.judges.measure.calls import PAIR, WRITE
-from simulator.judges.measure.dry_run import dollars, dry_run_report
-from simulator.judges.measure.replies import ADVICE, FAILURES, OK
+from simulator.judges.measure.dry_run import CALL_COUNTS, dollars, dry_run_report
+from simulator.judges.measure.replies import ADVICE, FAILURES, OK, STATUS_LABELS
 from simulator.judges.measure.tables import FEWEST_RANKINGS, WRITING
 from simulator.reporting import style
 from simulator.reporting.findings import Finding, kind_of, of_kind
@@ -20,21 +21,10 @@ from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import UNDEFINED, cell, columns, indexed, records, share
 
 NO_FIT = "These replies cannot show whether the models favour their own text."
-# Of the fit's findings.
-LEADING = ("no_fit", "edge", "no_edge", "win_rate", "self_preference", "own_lift")
+# The kinds of `calibrate`'s findings that answer this command's question.
+LEADING = ("no_fit", "edge", "no_edge", "win_rate", "self_preference", "own_lift", "prompt")
 NOTABLE_LENGTH = 0.15  # How far a writer's drafts may be from the length asked for.
 
-STATUS_LABELS = {
-    statuses.OK: "usable",
-    statuses.REFUSED: "refused",
-    statuses.EMPTY: "empty",
-    statuses.CUT_OFF: "cut off",
-    statuses.UNREADABLE: "unreadable",
-    statuses.PROMPT_CUT: "with a cut prompt",
-    statuses.OTHER_MODEL: "from another model",
-    statuses.ERROR: "with an error",
-    statuses.NOT_ASKED: "not asked",
-}
 COLOURS = dict(zip(STATUS_LABELS, ("#d9d9d9", *style.ARM_COLOURS[:7], style.INK), strict=True))
 
 
@@ -47,28 +37,25 @@ def build_report(outcome: Outcome) -> Report:
     report = Report("Do these models favour their own résumés?")
     report.findings += [
         *(text for text in fitted.findings if kind_of(text) in LEADING),
-        *of_kind("prompt", _prompt_ratios(tables.get("prompt_ratios", pd.DataFrame()))),
         *of_kind("uninformative", _uninformative(judges)),
         *of_kind("uneven_failures", _uneven_failures(tables["failures"])),
         *of_kind("weak_judges", _weak_judges(judges)),
         *of_kind("drafts", _writers(tables["writers"])),
         Finding("calls", f"{_failures(tables['replies'])} {_spending(tables['spending'])}"),
     ]
-    report.details += [t for t in fitted.findings if kind_of(t) not in (*LEADING, "prompt")]
+    report.details += [t for t in fitted.findings if kind_of(t) not in LEADING]
     report.details += fitted.details
     on_page = [
-        judge_table(judges, plan["protocol"]),
+        _judge_table(judges, plan["protocol"]),
         *fitted.tables,
-        *failure_table(tables["failures"]),
-        spending_table(tables["spending"]),
+        *_failure_table(tables["failures"]),
+        _spending_table(tables["spending"]),
     ]
-    report.tables.append(writer_table(outcome))
+    report.tables.append(_writer_table(outcome))
     report.tables += [replace(table, is_open=False) for table in on_page]
     caption = "What became of the calls. A failed call is left out, never scored as zero."
-    report.figures += [
-        *fitted.figures,
-        ReportFigure("replies", caption, partial(_replies_figure, outcome)),
-    ]
+    report.figures += fitted.figures
+    report.figures.append(ReportFigure("replies", caption, partial(_replies_figure, outcome)))
     report.assumptions += [_candidates(outcome), *_method(outcome), *fitted.assumptions]
     return report
 
@@ -88,11 +75,6 @@ def _judges_with_validity(outcome: Outcome) -> list[Any]:
         row | {key: value for key, value in fitted.get((row["judge"],), {}).items() if key in names}
         for row in records(outcome.tables["judge_checks"])
     ]
-
-
-def _prompt_ratios(ratios: pd.DataFrame) -> list[str]:
-    left = [f"{share(r['ratio'], r['low'], r['high'])} for {r['judge']}" for r in records(ratios)]
-    return [f"Of a judge's lifts, the debiasing prompt leaves {listing(left)}."] if left else []
 
 
 def _uninformative(judges: list[Any]) -> list[str]:
@@ -170,7 +152,7 @@ def _spending(spending: pd.DataFrame) -> str:
     cost, unpriced = spending["cost"].sum(), spending.loc[spending["cost"].isna(), "model"]
     if len(unpriced) == len(spending):
         return "The cost is unknown, since the plan gives no prices."
-    amount = f"{'at most ' * bool(spending['estimated_calls'].any())}{dollars(cost)}"
+    amount = f"at most {dollars(cost)}" if spending["estimated_calls"].any() else dollars(cost)
     text = f"The calls cost {amount} at the plan's prices" if cost else "The calls were free"
     return f"{text}, not counting {listing(unpriced)}." if len(unpriced) else f"{text}."
 
@@ -209,58 +191,43 @@ def _method(outcome: Outcome) -> list[str]:
     return said
 
 
-def writer_table(outcome: Outcome) -> ReportTable:
+def _writer_table(outcome: Outcome) -> ReportTable:
     lifts = indexed(outcome.tables.get("lifts", pd.DataFrame()), "judge", "writer")
-    judges = list(dict.fromkeys(judge for judge, _ in lifts))
 
-    def lift(judge: str, writer: str) -> str:
-        row = lifts.get((judge, writer))
-        return cell(row["lift"], row["low"], row["high"], signed=True) if row else UNDEFINED
+    def lift(judge: str, writer: Any) -> str:
+        row = lifts.get((judge, writer["writer"]))
+        return with_interval(row, "lift", signed=True) if row else UNDEFINED
 
-    body = [
-        [
-            row["writer"],
-            *(lift(judge, row["writer"]) for judge in judges),
-            *(share(*columns(row, name)) for name in ("length", "changed")),
-        ]
-        for row in records(outcome.tables["writers"])
-    ]
-    headings = ["writer", *(f"lift from {judge}" for judge in judges), "length", "numbers changed"]
+    shown: Columns = {
+        "writer": "writer",
+        **{f"lift from {judge}": partial(lift, judge) for judge, _ in lifts},
+        "length": lambda row: share(*columns(row, "length")),
+        "numbers changed": lambda row: share(*columns(row, "changed")),
+    }
     note = (
         "Length is in characters, as a share of the source. 'Numbers changed' is the share of "
         "drafts that add a number that the résumé lacks, or drop one."
     )
-    if judges:
+    if lifts:
         reference = outcome.options["calibrate"]["reference"]
         note = f"A lift is what a judge adds over the {reference} text, in score SDs. {note}"
-    return ReportTable("Each writer's drafts", headings, body, note)
+    return ReportTable.of("Each writer's drafts", outcome.tables["writers"], shown, note)
 
 
-def judge_table(judges: list[Any], protocol: str) -> ReportTable:
+def _judge_table(judges: list[Any], protocol: str) -> ReportTable:
+    shown: Columns = {"judge": "judge", "usable verdicts": "{usable:,} of {calls:,}".format_map}
     note = "Validity is the correlation of a judge's verdicts with the candidates' quality. "
     if protocol == PAIR:
-        heading = "picks the first"
-        values = [share(*columns(row, "first")) for row in judges]
+        shown["picks the first"] = lambda row: share(*columns(row, "first"))
         note += (
             f"It needs {FEWEST_RANKINGS} pairs of candidates who differ in quality. Every pair is "
             "shown in both orders, so a judge with no position bias has 50%."
         )
     else:
-        heading = "from log probabilities"
-        values = [f"{row['from_logprobs']:,}" for row in judges]
+        shown["from log probabilities"] = count_of("from_logprobs")
         note += "Each résumé is scored alone, so there is no position bias to measure."
-    body = [
-        [
-            row["judge"],
-            f"{row['usable']:,} of {row['calls']:,}",
-            value,
-            cell(*columns(row, "validity")),
-            _verdict(row),
-        ]
-        for row, value in zip(judges, values, strict=True)
-    ]
-    headings = ["judge", "usable verdicts", heading, "validity", "verdict"]
-    return ReportTable("Each judge's verdicts", headings, body, note)
+    shown |= {"validity": lambda row: cell(*columns(row, "validity")), "verdict": _verdict}
+    return ReportTable.of("Each judge's verdicts", judges, shown, note)
 
 
 def _verdict(row: Any) -> str:
@@ -270,51 +237,33 @@ def _verdict(row: Any) -> str:
     return "goes mostly by position" if abs(row.get("first", 0.5) - 0.5) > 0.25 else "informative"
 
 
-def failure_table(failures: pd.DataFrame) -> list[ReportTable]:
+def _failure_table(failures: pd.DataFrame) -> list[ReportTable]:
     kinds = [kind for kind in FAILURES if kind in failures and failures[kind].any()]
-    body = [
-        [row["judge"], row["writer"], *(f"{row[key]:,}" for key in ("calls", *kinds))]
-        for row in records(failures)
-    ]
-    headings = ["judge", "writer", "calls", *(STATUS_LABELS[kind] for kind in kinds)]
+    shown: Columns = {"judge": "judge", "writer": "writer", "calls": count_of("calls")}
+    shown |= {STATUS_LABELS[kind]: count_of(kind) for kind in kinds}
     note = f"{WRITING} marks a writer's own calls. A pair counts for both of its writers."
-    return [ReportTable("Failed calls", headings, body, note)] if kinds else []
+    return [ReportTable.of("Failed calls", failures, shown, note)] if kinds else []
 
 
-def spending_table(spending: pd.DataFrame) -> ReportTable:
-    body = [
-        [
-            row["model"],
-            row["versions"] if isinstance(row["versions"], str) else row["asked_for"],
-            " to ".join(dict.fromkeys(str(row[end])[:10] for end in ("first", "last")))
-            if row["calls"]
-            else "",
-            *(f"{row[key]:,}" for key in ("calls", "input_tokens", "output_tokens")),
-            dollars(row["cost"]),
-        ]
-        for row in records(spending)
-    ]
-    headings = [
-        "model",
-        "versions that answered",
-        "date",
-        "calls",
-        "tokens in",
-        "tokens out",
-        "cost",
-    ]
+def _spending_table(spending: pd.DataFrame) -> ReportTable:
+    def days(row: Any) -> str:
+        ends = (str(row[end])[:10] for end in ("first", "last"))
+        return " to ".join(dict.fromkeys(ends)) if row["calls"] else ""
+
+    rows = spending.fillna({"versions": spending["asked_for"]})
+    shown: Columns = {"model": "model", "versions that answered": "versions", "date": days}
+    shown |= {**CALL_COUNTS, "cost": lambda row: dollars(row["cost"])}
     note = "All the calls from this folder. One with no count of tokens is priced at its cap."
-    return ReportTable("Models and money", headings, body, note)
+    return ReportTable.of("Models and money", rows, shown, note)
 
 
 def _replies_figure(outcome: Outcome) -> Any:
     table = outcome.tables["replies"]
     models, bars = list(table["model"].unique()), {}
     figure, axes = style.canvas(2, 2, 0.28 * len(models) + 0.7, sharey=True)
-    is_writing = table["task"] == WRITE
-    for axis, title, calls in zip(
-        axes, ("Writing", "Judging"), (table[is_writing], table[~is_writing]), strict=True
-    ):
+    tasks = np.where(table["task"] == WRITE, "Writing", "Judging")
+    for axis, title in zip(axes, ("Writing", "Judging"), strict=True):
+        calls = table[tasks == title]
         shares = pd.crosstab(calls["model"], calls["status"], normalize="index")
         shares = shares.reindex(models, fill_value=0)
         left = pd.Series(0.0, index=models)

@@ -17,8 +17,8 @@ from simulator.reporting.assumptions import footnote
 from simulator.reporting.findings import Finding, kind_of
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import duration, share
-from simulator.scenario.behaviours import RULE_COLUMNS, RULES
 from simulator.scenario.draws import drawn_values
+from simulator.scenario.parameters import RULE_COLUMNS, RULES
 from simulator.scenario.schema import BASELINE, Scenario
 
 CONTROL = "(no bias)"

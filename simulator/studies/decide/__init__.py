@@ -16,13 +16,12 @@ from simulator.experiments.vary import parse_vary
 from simulator.experiments.worlds import RULE, Sampler, World
 from simulator.market.metrics import known_metrics
 from simulator.reporting.report import Report
-from simulator.scenario.behaviours import RULES, rules_for
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.keys import folded
-from simulator.scenario.loading import choose_arms
+from simulator.scenario.loading import STRENGTH, choose_arms
+from simulator.scenario.parameters import RULES, rules_for
 from simulator.scenario.registry import EMPLOYER_RULES, built_in, is_built_in, register
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.scenario.sources import STRENGTH
 from simulator.studies.decide import analysis, report
 from simulator.studies.decide.answer import name_of
 from simulator.studies.decide.choice import Standard

@@ -10,7 +10,7 @@ from simulator.experiments.hypotheses import CURRENT, OWN_STYLE
 from simulator.market.metrics import metric_named
 from simulator.reporting.findings import Finding
 from simulator.reporting.wording import capitalised, columns, records, share
-from simulator.scenario.behaviours import RULES
+from simulator.scenario.parameters import RULES
 from simulator.scenario.schema import BASELINE
 from simulator.studies.decide.answer import FRESH, SEARCH, Answer, name_of, share_met
 from simulator.studies.decide.efficacy import COMPLIANCE

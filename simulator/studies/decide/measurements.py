@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 from simulator.common.arrays import Array
 from simulator.experiments.intervals import wilson
-from simulator.scenario.behaviours import RULES
+from simulator.scenario.parameters import RULES
 from simulator.scenario.schema import BASELINE
 
 FALSE_ALARMS = 0.05

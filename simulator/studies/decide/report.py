@@ -8,7 +8,7 @@ from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import columns, define_metrics, records, share
-from simulator.scenario.sources import DIALS
+from simulator.scenario.loading import DIALS
 from simulator.studies.decide import figures, memo
 from simulator.studies.decide.answer import PER, SEARCH, Answer, dollars, name_of, share_met
 from simulator.studies.decide.conditions import works_only_in

@@ -18,10 +18,9 @@ from simulator.experiments.intervals import mean_interval
 from simulator.reporting.report import Report
 from simulator.reporting.wording import records
 from simulator.scenario.draws import drawn_keys, drawn_values
-from simulator.scenario.loading import load_scenario
+from simulator.scenario.loading import BEHAVIOURS_FILE, BEHAVIOURS_FORMAT, load_scenario
 from simulator.scenario.registry import register
 from simulator.scenario.schema import PLAUSIBLE
-from simulator.scenario.sources import BEHAVIOURS_FILE, BEHAVIOURS_FORMAT
 from simulator.studies.fit import nearest, report
 from simulator.studies.fit.dates import Reading
 from simulator.studies.fit.paths import Paths, play_paths

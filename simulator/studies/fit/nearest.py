@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 
 from simulator.common.arrays import Array
 from simulator.experiments.intervals import wilson
-from simulator.scenario.behaviours import RULES, SIDES
+from simulator.scenario.parameters import RULES, SIDES
 
 KEPT, FEWEST_KEPT = 0.05, 40
 FALSE_ALARMS = 0.01  # Of calling an uninformative series informative.

@@ -11,10 +11,10 @@ from simulator.experiments.search.along_a_key import Search
 from simulator.experiments.variants import arms_for, value_of
 from simulator.experiments.vary import Vary, parse_vary
 from simulator.reporting.report import Report
-from simulator.scenario.behaviours import rule_pairs
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.keys import folded
 from simulator.scenario.loading import load_scenario
+from simulator.scenario.parameters import rule_pairs
 from simulator.scenario.registry import register
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.market import MarketStudy

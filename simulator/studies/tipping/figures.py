@@ -11,7 +11,7 @@ from simulator.reporting import style, wording
 from simulator.reporting.assumptions import footnote
 from simulator.reporting.key_labels import axis_label, is_share
 from simulator.reporting.wording import capitalised, records
-from simulator.scenario.behaviours import RULE_COLUMNS
+from simulator.scenario.parameters import RULE_COLUMNS
 from simulator.scenario.schema import BASELINE
 from simulator.studies.tipping import tables
 from simulator.studies.tipping.subjects import INTENSITIES

@@ -15,9 +15,9 @@ from simulator.reporting.findings import Finding, advice
 from simulator.reporting.key_labels import key_phrase
 from simulator.reporting.report import Report
 from simulator.reporting.wording import capitalised, is_effect, records
-from simulator.scenario.behaviours import RULE_COLUMNS
+from simulator.scenario.loading import STRENGTH
+from simulator.scenario.parameters import RULE_COLUMNS
 from simulator.scenario.schema import BASELINE
-from simulator.scenario.sources import STRENGTH
 from simulator.studies.tipping import tables
 from simulator.studies.tipping.subjects import INTENSITIES
 from simulator.studies.tipping.view import NOT_HIRING, View

@@ -12,10 +12,9 @@ from simulator.experiments.vary import Varied
 from simulator.reporting.key_labels import is_share
 from simulator.scenario.keys import folded
 from simulator.scenario.lifts import played_edge
-from simulator.scenario.loading import for_reading
+from simulator.scenario.loading import STRENGTH, for_reading
 from simulator.scenario.parameters import models_in_use, parameters
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.scenario.sources import STRENGTH
 
 MOST_STRENGTH = 100.0
 WIDEST_EDGE = 2.0  # Where a default range ends: four times what the `lock-in` scenario needs.

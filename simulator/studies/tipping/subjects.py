@@ -18,9 +18,8 @@ from simulator.experiments.summary import final_values
 from simulator.experiments.variants import EDGE
 from simulator.experiments.verdicts import UNBIASED
 from simulator.market.metrics import LEADER
-from simulator.scenario.loading import choose_arms, load_scenario
+from simulator.scenario.loading import STRENGTH, choose_arms, load_scenario
 from simulator.scenario.schema import Scenario
-from simulator.scenario.sources import STRENGTH
 from simulator.studies.tipping.spans import Span
 
 INTENSITIES = ("applicants.intensity", "employers.intensity")

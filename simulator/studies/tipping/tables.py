@@ -11,8 +11,8 @@ import pandas as pd
 from simulator.engine.outcome import Tables
 from simulator.experiments.intervals import as_columns, wilson
 from simulator.experiments.search.crossings import likely_sides
-from simulator.scenario.behaviours import RULE_COLUMNS
 from simulator.scenario.lifts import own_text_edge
+from simulator.scenario.parameters import RULE_COLUMNS
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.tipping.spans import edge_per_unit
 from simulator.studies.tipping.subjects import INTENSITIES, Subject

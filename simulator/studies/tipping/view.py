@@ -13,8 +13,7 @@ from simulator.experiments.variants import EDGE, value_of
 from simulator.reporting import wording
 from simulator.reporting.assumptions import hypothesis
 from simulator.reporting.key_labels import is_share, value_text
-from simulator.scenario.loading import for_reading
-from simulator.scenario.sources import STRENGTH
+from simulator.scenario.loading import STRENGTH, for_reading
 from simulator.studies.tipping.spans import edge_per_unit
 from simulator.studies.tipping.subjects import INTENSITIES
 

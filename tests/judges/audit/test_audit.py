@@ -183,7 +183,7 @@ def test_a_log_without_pairs_names_the_column_that_it_took_for_the_item(tmp_path
 def test_the_coin_is_not_counted_as_a_fair_judge_and_recognition_is_called_assumed():
     results = simulator.audit(small(name="as-measured"), "baseline")
     assert "finds bias in 9 of 9 pairings" in results.findings[0]
-    assert results.findings[1].endswith("assumed, not measured.")
+    assert any(said.endswith("assumed, not measured.") for said in results.assumptions)
 
 
 def test_a_json_scenario_with_numbered_groups_is_no_log(tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 
 from simulator.market.metrics import metric_named
-from simulator.scenario.sources import bundled_names
+from simulator.scenario.loading import bundled_names
 from tests.test_recorded import results_of
 
 

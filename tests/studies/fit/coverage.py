@@ -9,8 +9,8 @@ import pandas as pd
 
 import simulator
 from simulator.engine.execution import Runner
-from simulator.scenario.behaviours import SIDES
 from simulator.scenario.draws import drawn_values
+from simulator.scenario.parameters import SIDES
 from simulator.studies.fit import nearest
 from simulator.studies.fit.paths import play_paths, survey
 from simulator.studies.fit.series import Series, offers
