@@ -8,7 +8,7 @@ from simulator.market.metrics import METRICS
 from simulator.reporting.wording import plain, uncapitalised
 from simulator.scenario import schema, sides
 from simulator.scenario.evidence.lifts import fitted_wording, prompt_ratios
-from simulator.scenario.evidence.settings import EvidenceSettings, ModelSettings
+from simulator.scenario.evidence.schema import EvidenceSettings, ModelSettings
 from simulator.scenario.policy_spec import PolicySpec
 from simulator.scenario.registry import MEASURES, POLICIES, built_in, users_own
 from simulator.scenario.segments import SegmentSettings

@@ -16,7 +16,7 @@ def listing(items: Iterable[str], most: int | None = None) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def quoted(argument: object) -> str:

@@ -165,12 +165,8 @@ def _complaint(problem: ErrorDetails, under: str, top: Collection[str]) -> str:
     elif problem["type"] != "value_error":
         wanted = message.replace("Input should", "It should").split(", unable to")[0]
         message = f"{problem['input']!r:.60} is not allowed. {wanted}."
-        number = problem["input"]
-        if (
-            problem.get("ctx") == {"le": 1}
-            and isinstance(number, int | float)
-            and 5 <= number <= 100
-        ):
+        number, is_share = problem["input"], problem.get("ctx") == {"le": 1}
+        if is_share and isinstance(number, int | float) and 5 <= number <= 100:
             message += f" Write {number:g}% as {number / 100:g}."
     key = ".".join(part for part in path if part)
     return f"{key}: {message}" if key else message

@@ -14,7 +14,7 @@ from itertools import islice
 from pathlib import Path
 from pickle import PicklingError
 from types import ModuleType
-from typing import Any, Protocol
+from typing import Any
 
 import cloudpickle
 
@@ -50,12 +50,6 @@ def feed(
             del batches[running.pop(future)]
 
 
-class Backend(Protocol):
-    def play(self, batches: list[list[Job]], show: Callable[[str], None]) -> Finished: ...
-
-    def close(self) -> None: ...
-
-
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     collect_seldom()
@@ -87,12 +81,7 @@ class Processes:
         left = dict(enumerate(batches))
         for _ in range(1 + RESTARTS):
             try:
-                yield from feed(
-                    self._executor,
-                    left,
-                    lambda: 2 * self._workers,
-                    pack,
-                )
+                yield from feed(self._executor, left, lambda: 2 * self._workers, pack)
                 return
             except BrokenExecutor:
                 self.close()
@@ -174,9 +163,8 @@ class Cluster:
 
     def _look_up(self, name: str, workers: list[str]) -> dict[str, Any]:
         # A function of the standard library travels by name, so any Python can run it.
-        return dict(
-            self._client.run(pkgutil.resolve_name, name, workers=workers, on_error="return")
-        )
+        found = self._client.run(pkgutil.resolve_name, name, workers=workers, on_error="return")
+        return dict(found)
 
     def _explain(self, error: Exception) -> str:
         try:

@@ -29,7 +29,7 @@ def column_types(table: pd.DataFrame) -> dict[str, str]:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Pyarrow writes numbers ten times quicker than pandas, but its own CSV quotes all text."""
+    """Pyarrow's own CSV quotes all text, and pandas takes three times as long over numbers."""
     columns = []
     for name, kind in column_types(table).items():
         values = table[name]

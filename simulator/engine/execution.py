@@ -80,7 +80,7 @@ class Runner:
     progress: Progress = lambda done, total, message: None
     announce: Callable[[str], None] = lambda text: None  # For an answer that is known early.
     finished: dict[str, Output] = field(default_factory=dict)
-    _backend: backends.Backend | None = None
+    _backend: backends.Processes | backends.Cluster | None = None
     _played: int = 0
     _seconds: float = 0.0  # Of all the work asked for so far.
 
@@ -103,12 +103,12 @@ class Runner:
         """The runs' tables, or `only` some. Markets go on from `paused`, and are left there."""
         jobs = [run.jobs() for run in runs]
         distinct = {job.key: job for run in jobs for job in run}
-        # In order of replicate, so that neighbouring jobs share a network.
         coming = self.finished.keys() | distinct.keys()
         missing = [job for job in distinct.values() if job.key not in self.finished]
+        # A job is not played if another plays the same market and keeps more of it.
         fuller = {job.key: key for job in missing for key in job.fuller_keys() if key in coming}
         missing = [job for job in missing if job.key not in fuller]
-        missing.sort(key=lambda job: job.replicate)
+        missing.sort(key=lambda job: job.replicate)  # Neighbouring jobs then share a network.
         if paused:
             missing = paused.hand_over(missing)
         failures: dict[str, str] = {}
@@ -170,19 +170,12 @@ def _failure_report(runs: list[Run], jobs: list[list[Job]], why: dict[str, str],
         for job in its_jobs
         if job.key in why
     }
-    shown = list(lines.values())[:10]
-    if len(lines) > len(shown):
-        shown.append(f"  and {len(lines) - len(shown)} more")
-    return "\n".join(
-        [
-            f"{len(lines)} of {total} runs failed, so no means were taken:",
-            *shown,
-            (
-                "To step through one: HiringMarket(scenario, rng=SEED, "
-                "policy=ARM, replicate=REPLICATE)."
-            ),
-        ]
-    )
+    said = [f"{len(lines)} of {total} runs failed, so no means were taken:"]
+    said += list(lines.values())[:10]
+    if len(lines) > 10:
+        said.append(f"  and {len(lines) - 10} more")
+    market = "HiringMarket(scenario, rng=SEED, policy=ARM, replicate=REPLICATE)"
+    return "\n".join([*said, f"To step through one: {market}."])
 
 
 def gather(
@@ -238,14 +231,10 @@ def machine_bytes() -> float:
     return min(float(psutil.virtual_memory().total), float(limit if limit.isdigit() else "inf"))
 
 
-def _models_in_use(scenario: Scenario) -> tuple[int, int]:
-    return len(scenario.applicants.writers), len(scenario.employers.judges)
-
-
 def market_bytes(scenario: Scenario) -> float:
     """The peak for one market. The sizes are rounded from the measured peaks of large markets."""
     applicants, models = scenario.applicants, len(scenario.model_names())
-    judges = _models_in_use(scenario)[1]
+    judges = len(scenario.employers.judges)
     network = 300 + 75 * scenario.network.neighbours
     choosing = models * (4 + 36 * applicants.revision_rate)
     trying_judges = 15 * judges * scenario.employers.revision_rate
@@ -256,7 +245,8 @@ def table_bytes(job: Job) -> float:
     """What one job adds to the tables, which hold a row for each round and model in use."""
     if job.keep in ("final", "winner"):
         return 0
-    return job.scenario.rounds * 150 * sum(_models_in_use(job.scenario))
+    models = len(job.scenario.applicants.writers) + len(job.scenario.employers.judges)
+    return job.scenario.rounds * 150 * models
 
 
 def affordable_workers(jobs: Sequence[Job], wanted: int) -> int:
@@ -273,10 +263,8 @@ def affordable_workers(jobs: Sequence[Job], wanted: int) -> int:
         )
         fix = "Lower applicants.count, use fewer models, or run on a cluster with --scheduler."
     else:
-        cause, fix = (
-            "the tables of every round need",
-            "Lower rounds or replicates, or run fewer arms.",
-        )
+        cause = "the tables of every round need"
+        fix = "Lower rounds or replicates, or run fewer arms."
     raise InputError(
         f"{cause} about {(PROCESS + each + tables) / 1e9:,.1f} GB of memory, and this machine has "
         f"{room / 1e9:,.1f} GB. {fix}"

@@ -64,7 +64,7 @@ class Claim:
     def replaceable(self, new: Iterable[str], fix: str = MOVE_IT) -> Records:
         """The old results, if they can make way for these files without any loss."""
         old = report_on_record(self.folder) | results_on_record(self.folder)
-        refuse(obstacles(self.folder, old, [MANIFEST, *new], self.inputs), fix)
+        _refuse_any_loss(self.folder, old, [MANIFEST, *new], fix, self.inputs)
         return old
 
     def commit(self, outcome: Outcome, fix: str = MOVE_IT) -> None:
@@ -145,7 +145,7 @@ def claim(folder: Path, inputs: Sequence[Path] = (), can_resume: bool = False) -
     try:
         yield held
     finally:
-        # Beside other files, only the mark that `admit` left lets --resume in.
+        # Keep the fingerprint, or --resume refuses a folder that is not empty.
         is_marked = held.journal.exists() and held.holds_files and (can_resume or was_marked)
         is_needed = held.has_work or is_marked
         shutil.rmtree(work / "staged", ignore_errors=True)
@@ -161,7 +161,7 @@ def store_report(folder: Path, files: dict[str, bytes]) -> None:
     """Replace the figures and the page with these, by path within the folder."""
     old = report_on_record(folder)
     fix = f"The tables are saved. Move what is named above, then run `hiresim report {folder}`."
-    refuse(obstacles(folder, old, files), fix)
+    _refuse_any_loss(folder, old, files, fix)
     keep_unverified(folder, old)
     (folder / FIGURES).mkdir(exist_ok=True)
     new = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
@@ -271,7 +271,7 @@ def report_on_record(folder: Path) -> Records:
 
 
 def _read_list(listing: Path) -> Records:
-    found: dict[str, frozenset[str]] = {}
+    found: Records = {}
     for line in listing.read_text("utf-8").splitlines() if listing.is_file() else ():
         digest, _, name = line.partition("  ")
         if name and name in (Path(name).name, f"{FIGURES}/{Path(name).name}"):
@@ -286,10 +286,10 @@ def write_list(listing: Path, new: Mapping[str, str], old: Records | None = None
     write_text(listing, "".join(f"{digest}  {name}\n" for digest, name in pairs))
 
 
-def obstacles(
-    folder: Path, old: Records, new: Iterable[str], inputs: Iterable[Path] = ()
-) -> list[str]:
-    """Why the old files cannot make way for the new: a line for each that would be lost."""
+def _refuse_any_loss(
+    folder: Path, old: Records, new: Iterable[str], fix: str, inputs: Iterable[Path] = ()
+) -> None:
+    """If the old files cannot make way for the new, with a line for each that would be lost."""
     read, lines = [path for path in inputs if path.exists()], []
     for name in dict.fromkeys([*old, *new]):
         path = folder / name
@@ -299,10 +299,6 @@ def obstacles(
             lines.append(f"{path}: hiresim did not write this file, and would overwrite it.")
         elif os.path.lexists(path) and _is_edited(path, old[name]):
             lines.append(f"{path}: this has changed since hiresim wrote it, and would be lost.")
-    return lines
-
-
-def refuse(lines: list[str], fix: str) -> None:
     if lines:
         raise InputError("\n".join([*lines, fix]))
 

@@ -15,8 +15,7 @@ import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.common.version import __version__
-from simulator.engine.recording import Keep as Keep
-from simulator.engine.recording import Recording
+from simulator.engine.recording import Keep, Recording
 from simulator.files.text import writing
 from simulator.scenario.registry import FOR_WORKERS, users_own
 from simulator.scenario.schema import Scenario
@@ -61,9 +60,9 @@ class Job:
     def seconds(self) -> float:
         """A rough guess, for batching and for deciding whether workers are worth starting."""
         applicants = self.scenario.applicants
+        readings = 2 if self.scenario.policies_of(self.arm) else 1
         reading = 3e-8 * applicants.count * applicants.applications
-        extra = len(self.scenario.policies_of(self.arm)) > 0
-        return self.scenario.rounds * (0.0005 + reading * (1 + extra)) + 5e-6 * applicants.count
+        return self.scenario.rounds * (0.0005 + reading * readings) + 5e-6 * applicants.count
 
 
 def play(job: Job) -> Output:

@@ -12,8 +12,7 @@ from simulator.experiments.designs import Point
 from simulator.experiments.hypotheses import Hypothesis
 from simulator.experiments.sampling import drawn_point, plausible_draws, unknowns
 from simulator.experiments.vary import Varied
-from simulator.scenario.evidence.schema import HUMAN
-from simulator.scenario.evidence.settings import ModelSettings
+from simulator.scenario.evidence.schema import HUMAN, ModelSettings
 from simulator.scenario.loading import DIALS, STRENGTH, load_scenario
 from simulator.scenario.parameters import (
     RULES,

@@ -13,6 +13,7 @@ from typing import Any, get_args
 from pydantic.fields import FieldInfo
 
 from simulator.common.errors import InputError, error_context
+from simulator.common.sections import texts_in
 from simulator.experiments.hypotheses import BUILT_IN, read_hypotheses
 from simulator.experiments.translation import stated_strength
 from simulator.scenario.draws import drawn_keys
@@ -214,6 +215,7 @@ def _shaped(base: Scenario, chosen: Mapping[str, Any]) -> tuple[Scenario, dict[s
     arms = {name: parts for name, parts in base.arms.items() if name in chosen["policies"]}
     worlds = [] if chosen[WORLDS] == BY_DIALS else chosen[WORLDS].split(",")
     tables = {"policies": policies, "arms": arms, "worlds": worlds}
+    tables["models"] = _models_still_used(base, policies)
     if chosen.get("vendor"):
         tables["segments"] = {"vendor": {"share": 0.4, "together": True}}
     shaped = load_scenario(base, tables)
@@ -221,6 +223,14 @@ def _shaped(base: Scenario, chosen: Mapping[str, Any]) -> tuple[Scenario, dict[s
     if chosen["together"] and len(tried) > 1:  # It is checked once the starts are set.
         return shaped, {"arms": arms | {_free_name("together", base): tried}}
     return shaped, {}
+
+
+def _models_still_used(base: Scenario, policies: dict[str, Any]) -> dict[str, Any]:
+    """A model that the scenario defines only for a policy goes when that policy does."""
+    models = base.model_dump(include={"models"}, exclude_unset=True).get("models", {})
+    rest = base.model_dump(include={"applicants", "employers", "segments", "groups"})
+    used = {*base.evidence.data.models, *texts_in([rest, policies, *models.values()])}
+    return {name: keys for name, keys in models.items() if name in used}
 
 
 def _releases(base: Scenario) -> list[str]:

@@ -78,9 +78,8 @@ def check_search(scenario: Scenario) -> None:
 
 def _work(scenario: Scenario) -> tuple[float, float]:
     arms = [BASELINE, *scenario.default_arms()]
-    each = sum(_seconds(scenario, arms)), len(arms) * scenario.rounds
     markets = scenario.replicates * max(1, len(scenario.worlds))
-    return markets * each[0], markets * each[1]
+    return markets * sum(_seconds(scenario, arms)), markets * len(arms) * scenario.rounds
 
 
 def _seconds(scenario: Scenario, arms: list[str]) -> Iterator[float]:

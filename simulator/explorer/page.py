@@ -92,7 +92,10 @@ def main(first: str) -> None:
         display.definitions(TERMS)
     with body:
         try:
-            views.own_data() if view == "data" else show_market(name, base, view)
+            if view == "data":
+                views.own_data()
+            else:
+                show_market(name, base, view)
         except (InputError, RunError) as error:
             display.error(error)
 

@@ -96,7 +96,8 @@ def played(kind: Any, scenario: Scenario, preview: bool = False, **options: Any)
             shown = Shown(study.results(runner))
         shown.picture(shown.report.figures[0])
     FINISHED.add({key: shown})  # Also when it was there, so that what is in use is kept longest.
-    status.empty(), body.empty()
+    status.empty()
+    body.empty()
     return shown
 
 

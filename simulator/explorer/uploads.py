@@ -15,7 +15,7 @@ import pyarrow.parquet
 import tomli_w
 
 from simulator.common.errors import InputError, error_context, find_name, match_name
-from simulator.common.sections import check_format, listed
+from simulator.common.sections import listed
 from simulator.experiments.hypotheses import BUILT_IN
 from simulator.explorer import limits
 from simulator.files.documents import Document, read_document
@@ -23,9 +23,8 @@ from simulator.judges.calibrate import Calibrate
 from simulator.scenario import loading
 from simulator.scenario.checks import validate
 from simulator.scenario.evidence.schema import BUNDLED, bundled_evidence, read_evidence
-from simulator.scenario.keys import NAMED_SECTIONS, inherit, rejoin_names
-from simulator.scenario.migrations import stated_scenario, upgraded
-from simulator.scenario.schema import FORMAT, PLAUSIBLE, Scenario
+from simulator.scenario.keys import NAMED_SECTIONS
+from simulator.scenario.schema import PLAUSIBLE, Scenario
 from simulator.scenario.writing import to_toml
 from simulator.studies.results import Results
 
@@ -56,29 +55,22 @@ def read_scenario(files: Files) -> Scenario:
 def _resolved(document: Document, name: str) -> Document:
     if loading.is_manifest(document):
         try:
-            document = stated_scenario(upgraded(document))
+            document = loading.scenario_in_manifest(document)
         except (LookupError, TypeError, AttributeError):
             raise InputError("this manifest is incomplete. Upload it as it was written.") from None
     elif "command" in document:
         raise InputError("this manifest holds no scenario. Upload a scenario.toml instead.")
-    check_format(document, FORMAT)
-    document = {"name": name, "question": "", **rejoin_names(document)}
-    document.pop("$schema", None)
+    document = loading.stated_in(document, name)
     if (parent := document.pop("extends", None)) is not None:
         with error_context("an upload can extend only a bundled scenario"):
             parent = match_name(str(parent), loading.bundled_names(), "scenario")
         inherited = loading.read_scenario(loading.BUNDLED_FOLDER / f"{parent}.toml")
-        if document.get("policies") == {}:
-            inherited.pop("arms", None)
-        document = inherit(loading.forget_replaced(inherited, document), document)
+        document = loading.extended(inherited, document)
     is_built_in = all(world in BUILT_IN for world in listed(document.get("worlds", [])))
     fitted = document.get("behaviours") not in (None, PLAUSIBLE)
     if not is_built_in or (fitted and not document.get("behaviour_data")):
         raise InputError("its worlds or behaviours name files, which an upload cannot open.")
-    for section in ("evidence", "network", "applicants", "employers"):
-        if not isinstance(document.setdefault(section, {}), dict):
-            raise InputError(f"{section}: this must be a table. Write it as [{section}].")
-    return document
+    return document | loading.main_sections(document)
 
 
 def _attach_evidence(evidence: Document, others: list[Path]) -> None:
@@ -107,9 +99,8 @@ def _check_entries(document: Document) -> None:
     """Ahead of validation, whose time grows with the square of these."""
     data = document["evidence"]["data"]
     tables = {name: document.get(name) for name in (*NAMED_SECTIONS, "arms")}
-    tables["models in its evidence"] = (
-        data.get("models") if isinstance(data, dict) else getattr(data, "models", None)
-    )
+    models = data.get("models") if isinstance(data, dict) else getattr(data, "models", None)
+    tables["models in its evidence"] = models
     for name, table in tables.items():
         if isinstance(table, dict | list) and len(table) > limits.MOST_ENTRIES:
             raise InputError(

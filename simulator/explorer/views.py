@@ -49,7 +49,7 @@ def tipping(chosen: Edited, prefix: str) -> None:
         return
     scenario = for_search(chosen.scenario)
     limits.check_search(scenario)
-    further = ", and then for longer until the answer settles" * scenario.long_run
+    further = ", and then for longer until the answer settles" if scenario.long_run else ""
     display.note(
         "How much self-preference would it take for this market to lock in? The search applies no "
         f"policy, and plays a few hundred markets for {scenario.rounds:,} rounds{further}."
@@ -134,7 +134,8 @@ def own_data() -> None:
 
 def _reading_controls() -> tuple[dict[str, Any], dict[str, str]]:
     """The values of those options of `calibrate` that have a title, and each flag's label."""
-    options, labels = {}, {"--matrix": WHICH_KIND}
+    options: dict[str, Any] = {}
+    labels = {"--matrix": WHICH_KIND}
     for name, (field, option) in options_of(Calibrate).items():
         if field.title:
             labels[option.written] = field.title
@@ -142,9 +143,10 @@ def _reading_controls() -> tuple[dict[str, Any], dict[str, str]]:
             control = of_field(f"log.{name}", field, False if is_switch else "")
             example = f"{option.metavar}, …" if is_several else option.metavar
             value = address.choice(control, **{} if is_switch else {"placeholder": example})
-            options[name] = (
-                [v for v in map(str.strip, value.split(",")) if v] if is_several else value or None
-            )
+            if is_several:
+                options[name] = [part for part in map(str.strip, value.split(",")) if part]
+            else:
+                options[name] = value or None
     return options, labels
 
 

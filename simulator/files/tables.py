@@ -33,7 +33,6 @@ from simulator.files.rows import (
 
 FIRST_OF_LIST = re.compile(r"""^[\[(]\s*(["'])(.*?)\1.*[\])]$""")
 
-__all__ = ["Table", "join_tables"]  # Offered here too, so that callers need one import.
 
 Spellings = Mapping[str, Sequence[str]]  # The column names that each role is known by.
 Places = dict[str, list[int]]  # The columns that could play each role.
@@ -138,9 +137,8 @@ class Table:
         """The distinct names in these columns, whatever their case, and each column as codes."""
         counts = Counter[str]()
         for role in roles:
-            self.refuse(
-                self.convert(role, is_no_name, bool), role, "Fill it in, or delete the row."
-            )
+            is_empty = self.convert(role, is_no_name, bool)
+            self.refuse(is_empty, role, "Fill it in, or delete the row.")
             counts.update(self.columns[role].tolist())
         spelling: dict[str, str] = {}
         for cell, _ in counts.most_common():  # So that one stray spelling renames nobody.
@@ -160,12 +158,11 @@ class Table:
         cells = list(dict.fromkeys(self.columns[role]))
         if ambiguous := ambiguous_numbers(cells, step, self.decimal_comma):
             small, large = parse_number(ambiguous[0]), parse_number(ambiguous[0], thousands=True)
-            self.refuse(
-                self.convert(role, set(ambiguous).__contains__, bool),
-                role,
+            problem = (
                 f"That may be {small:g} or {large:g}, since the mark may stand for decimals or "
-                "thousands. Write the one that you mean.",
+                "thousands. Write the one that you mean."
             )
+            self.refuse(self.convert(role, set(ambiguous).__contains__, bool), role, problem)
         values = self.convert(role, lambda cell: parse_number(cell, thousands=bool(step)))
         wrong = ~np.isfinite(values)
         if optional:
@@ -184,7 +181,7 @@ class Table:
 def join_tables(tables: Mapping[str, Table]) -> Table:
     """The rows of all the tables, by their files' names, in the columns that all of them have."""
     parts = list(tables.values())
-    columns, other = _shared([part.columns for part in parts]), _shared([p.other for p in parts])
+    columns = shared_columns([part.columns for part in parts])
     notes = []
     for name, part in tables.items():
         notes += [f"{name}: {note}" if len(parts) > 1 else note for note in part.notes]
@@ -199,13 +196,13 @@ def join_tables(tables: Mapping[str, Table]) -> Table:
         decimal_comma=all(part.decimal_comma for part in parts),
         notes=notes,
         headings={role: parts[0].headings[role] for role in columns},
-        other=other,
+        other=shared_columns([part.other for part in parts]),
         files=np.repeat(np.array(list(tables), dtype=object), [len(part.rows) for part in parts]),
         stacked=np.concatenate([part.stacked for part in parts]),
     )
 
 
-def _shared(parts: list[dict[str, Array]]) -> dict[str, Array]:
+def shared_columns(parts: list[dict[str, Array]]) -> dict[str, Array]:
     keys = [key for key in parts[0] if all(key in part for part in parts)]
     return {key: np.concatenate([part[key] for part in parts]) for key in keys}
 
@@ -228,9 +225,8 @@ def read_table(
     for sheet in sheets(path):
         for number, cells in sheet.head():
             places = find_roles(cells, spellings, chosen)
-            lacking = min(
-                ([role for role in need if role not in places] for need in needs), key=len
-            )
+            by_layout = ([role for role in need if role not in places] for need in needs)
+            lacking = min(by_layout, key=len)
             if not lacking:
                 found.append((sheet, (number, cells), places))
                 break
@@ -306,8 +302,10 @@ def _is_words(cells: Array) -> bool:
 
 
 def find_roles(cells: list[str], spellings: Spellings, chosen: Mapping[str, str]) -> Places:
-    for role in chosen.keys() - spellings.keys():
-        raise InputError(f"--column {role}: no such role. Use one of: {', '.join(spellings)}.")
+    if unknown := [role for role in chosen if role not in spellings]:
+        raise InputError(
+            f"--column {unknown[0]}: no such role. Use one of: {', '.join(spellings)}."
+        )
     headings, places = [heading(cell) for cell in cells], {}
     taken = {heading(column) for column in chosen.values()}
     for role, names in spellings.items():

@@ -12,7 +12,7 @@ import pandas as pd
 
 from simulator.common.arrays import Array
 from simulator.common.english import listing, quoted
-from simulator.common.errors import InputError
+from simulator.common.errors import InputError, error_context, find_name, match_name
 from simulator.common.sections import Pairs, Texts
 from simulator.files.cells import fold, heading, parse_number
 from simulator.files.tables import ITEM_HEADINGS, Table
@@ -23,6 +23,7 @@ from simulator.studies.options import option, options_of
 ITEMS = [*ITEM_HEADINGS[:-1], "uid", "instruction", "question", "prompt", ITEM_HEADINGS[-1]]
 JOBS = ["job", "job_id", "job_title", "vacancy", "posting", "occupation"]
 ALL, NONE = "all", "none"
+PLAIN = "plain"  # The reference writer of `measure`, whose texts no person wrote.
 # What providers add to a model's name: a vendor, a date or a tag.
 DATE = re.compile(r"[-_@ ](20\d\d-?\d\d-?\d\d|\d{4})\b")
 LABELS = re.compile(
@@ -84,15 +85,10 @@ class LogFiles:
         plain = {"--cells": self.cells, "--shuffled": self.shuffled, "--a-first": self.a_first}
         plain |= {f"--column {role}": column for role, column in self.columns.items()}
         given = [flag for flag, value in plain.items() if value]
-        for flag, values in (
-            ("--judge", self.judges),
-            ("--writer", self.writers),
-            ("--missing", self.missing),
-            ("--winner", self.winners),
-            ("--rename", self.rename),
-            ("--low-is-best", self.low_is_best),
-            ("--rescale", self.rescale),
-        ):
+        listed = {"--judge": self.judges, "--writer": self.writers, "--missing": self.missing}
+        listed |= {"--winner": list(self.winners), "--rename": list(self.rename)}
+        listed |= {"--low-is-best": self.low_is_best, "--rescale": self.rescale}
+        for flag, values in listed.items():
             given += [f"{flag} {fold(value)}" for value in values if fold(value) != NONE]
         for flag in given:
             if flag not in self.acted:
@@ -106,15 +102,12 @@ class LogFiles:
 
     def with_judge(self, table: Table, path: Path) -> Table:
         if "judge" in table.columns:
-            if (
-                len(self.judges) > 1
-            ):  # With a name for each file, one may repeat what its file says.
+            if len(self.judges) > 1:  # A name given for each file may repeat what the file says.
                 self.use_values("--judge", table.columns["judge"])
             return table.first_of_lists("judge")
         problem = "no column names the judge. If one judge gave every row, add --judge NAME"
-        return table.assign(
-            "judge", self.named("judge", path, problem + or_name_a_column(table, "judge"))
-        )
+        problem += or_name_a_column(table, "judge")
+        return table.assign("judge", self.named("judge", path, problem))
 
     def named(self, role: str, path: Path, problem: str) -> str:
         """The judge or the writer that the user gave for a file that does not name it."""
@@ -190,6 +183,14 @@ def or_name_a_column(table: Table, role: str) -> str:
         return ""
     unused = ", ".join(table.unused)[:200]
     return f", or name one of the unused columns ({unused}) with --column {role}=NAME"
+
+
+def reference_among(writers: Sequence[str], wanted: str | None) -> str | None:
+    """The writer that is shown as zero, if one is wanted or has a name that says so."""
+    if not wanted:
+        return find_name(HUMAN, writers) or find_name(PLAIN, writers)
+    with error_context("--reference"):
+        return match_name(wanted, writers, "writer")
 
 
 def with_human_in_lower_case(names: list[str]) -> list[str]:

@@ -10,7 +10,7 @@ from simulator import Judge, MarketState, Policy, Scenario, Screening, assumed, 
 from simulator.common.arrays import Array
 from simulator.common.english import listing
 from simulator.common.sections import Number, Whole
-from simulator.scenario.evidence.settings import Lift
+from simulator.scenario.evidence.schema import Lift
 
 # Keys of `screening.notes`. A monitor says in which round it last retuned each judge.
 RETUNED, BEFORE, AFTER = "retuned", "before drift", "after drift"

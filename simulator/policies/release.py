@@ -22,7 +22,7 @@ from simulator.experiments.intervals import mean_interval
 from simulator.experiments.summary import final_shares
 from simulator.reporting import wording
 from simulator.reporting.findings import Finding
-from simulator.scenario.evidence.settings import Lift
+from simulator.scenario.evidence.schema import Lift
 from simulator.scenario.model_names import Model, known_names
 
 

@@ -7,7 +7,7 @@ from simulator.common.english import counted, listing
 from simulator.reporting.report import Report, ReportTable
 from simulator.reporting.wording import cell, plain
 from simulator.scenario.draws import drawn_keys
-from simulator.scenario.evidence.settings import SMALL_VALIDITY, EvidenceSettings
+from simulator.scenario.evidence.schema import SMALL_VALIDITY, EvidenceSettings
 from simulator.scenario.keys import folded
 from simulator.scenario.lifts import own_text_edge, unknown_for_edge
 from simulator.scenario.loading import CROSS_MODEL, DIALS

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
 from itertools import combinations
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ def validate(document: Document, runnable: bool = True) -> Scenario:
     parts = {
         "evidence": {**document["evidence"], "data": evidence},
         "models": models,
-        "occupations": _occupation_tables(document.get("occupations", {}), evidence),
+        "occupations": _occupation_tables(document, evidence),
         "policies": {
             name: _policy(name, body, names, runnable)
             for name, body in _table(document, "policies").items()
@@ -90,13 +91,11 @@ def _models(table: Document, evidence: Evidence) -> Document:
     return models
 
 
-def _occupation_tables(table: Any, evidence: Evidence) -> Document:
+def _occupation_tables(document: Document, evidence: Evidence) -> Document:
     """Takes a list of names, or a table of shares, or a table for each."""
-    if isinstance(table, list):
-        table = {str(name): {} for name in table}
-    named = _respelt(
-        _table({"occupations": table}, "occupations"), evidence.occupations, "occupations"
-    )
+    if isinstance(names := document.get("occupations"), list):
+        document = {"occupations": {str(name): {} for name in names}}
+    named = _respelt(_table(document, "occupations"), evidence.occupations, "occupations")
     for name, body in named.items():
         body = named[name] = body if isinstance(body, dict) else {"share": body}
         if name not in evidence.occupations and body.get("scale") is None:
@@ -118,9 +117,8 @@ def _policy(name: str, body: Any, names: KnownNames, runnable: bool) -> PolicySp
     except InputError as error:
         raise InputError(f"policies.{name}.kind: {error} {REGISTER_IT}") from None
     policy: type[PolicySpec] = POLICIES[kind]
-    return parse(
-        policy, {**body, "kind": kind}, under=f"policies.{name}", context=names, top=TOP_KEYS
-    )
+    keys = body | {"kind": kind}
+    return parse(policy, keys, under=f"policies.{name}", context=names, top=TOP_KEYS)
 
 
 def _knows_rules(document: Document) -> bool:
@@ -228,7 +226,7 @@ def _sizes(scenario: Scenario) -> Iterator[str]:
         yield (
             f"applicants.count: {sending} pass the limit of {LARGEST_POOL:,} applications per "
             f"employer. Lower the count, or raise employers.count from {employers:,} to at least "
-            f"{-(-applicants * most // LARGEST_POOL):,}."
+            f"{ceil(applicants * most / LARGEST_POOL):,}."
         )
     if scenario.rounds * scenario.replicates > MOST_ROWS:
         yield (
@@ -273,8 +271,8 @@ def _network(scenario: Scenario) -> Iterator[str]:
 def _groups(scenario: Scenario) -> Iterator[str]:
     if not scenario.groups:
         return
-    shares = [group.share for group in scenario.groups.values()]
-    yield from _split("groups", dict(zip(scenario.groups, shares, strict=True)), scenario, False)
+    shares = {name: group.share for name, group in scenario.groups.items()}
+    yield from _split("groups", shares, scenario, ["applicants"])
     offer = scenario.applicants.writers
     for name, group in scenario.groups.items():
         no_model = group.writers is not None and not set(group.writers) & set(offer)
@@ -288,15 +286,17 @@ def _groups(scenario: Scenario) -> Iterator[str]:
 def _occupations(scenario: Scenario) -> Iterator[str]:
     if scenario.occupations:
         shares = dict(zip(scenario.occupations, scenario.occupation_shares(), strict=True))
-        yield from _split("occupations", shares, scenario, True)
+        yield from _split("occupations", shares, scenario, ["employers", "applicants"])
 
 
-def _split(key: str, shares: dict[str, float], scenario: Scenario, both: bool) -> Iterator[str]:
+def _split(
+    key: str, shares: dict[str, float], scenario: Scenario, sides: list[str]
+) -> Iterator[str]:
     try:
         sum_to_one(max(share, 0) for share in shares.values())
     except ValueError as error:
         yield f"{key}: {error}"
-    for side in ("employers", "applicants") if both else ("applicants",):
+    for side in sides:
         parts = apportion(list(shares.values()), getattr(scenario, side).count)
         for name, members in zip(shares, np.bincount(parts, minlength=len(shares)), strict=True):
             if not members:

@@ -49,9 +49,8 @@ def place_in_range(key: str, seed: int, replicate: int, replicates: int) -> floa
     """
     block, position = divmod(replicate, replicates)
     random = np.random.default_rng([seed, block, crc32(".".join(folded(key)).encode())])
-    return float(
-        (random.permutation(replicates) + random.random(replicates))[position] / replicates
-    )
+    places = (random.permutation(replicates) + random.random(replicates)) / replicates
+    return float(places[position])
 
 
 def drawn_values(scenario: Scenario, seed: int, replicate: int) -> dict[str, Any]:

@@ -89,9 +89,8 @@ def inherit(parent: Document, child: Document, depth: int = 0) -> Document:
 def _merges(key: str, old: Any, new: Any) -> bool:
     if not isinstance(old, dict) or not isinstance(new, dict):
         return False
-    if key in ("writers", "judges", "groups", "occupations") or (
-        key in ("policies", "segments") and not new
-    ):
+    is_emptied = key in ("policies", "segments") and not new
+    if is_emptied or key in ("writers", "judges", "groups", "occupations"):
         return False
     return key == "network" or new.get("kind", old.get("kind")) == old.get("kind")
 
@@ -109,7 +108,8 @@ def key_path(key: str, value: Any = None) -> list[str]:
     if parts[0] in NAMED_SECTIONS and len(parts) > 1:
         tables = [at for at in range(2, len(parts)) if parts[at] in NAME_TABLES]
         ends_in_key = len(parts) > 2 and parts[-1].isidentifier() and not isinstance(value, Mapping)
-        end = tables[0] if tables else len(parts) - ends_in_key
+        last = len(parts) - 1 if ends_in_key else len(parts)
+        end = tables[0] if tables else last
         head, parts = [parts[0], ".".join(parts[1:end])], parts[end:]
     elif parts[0] in NAME_TABLES:
         head = []

@@ -69,10 +69,8 @@ def _nudges(
                 yield with_figures(scenario, {c.key: c.value + NUDGE for c, _ in causes}), causes
     for key, parameter in uncertain.items():
         if ".measured_lifts." not in key:
-            yield (
-                with_figures(scenario, {key: parameter.value + NUDGE}),
-                [(parameter, slice(0, None))],
-            )
+            every_judge = slice(0, None)
+            yield with_figures(scenario, {key: parameter.value + NUDGE}), [(parameter, every_judge)]
 
 
 def _on_both_sides(scenario: Scenario) -> list[str]:
@@ -133,13 +131,10 @@ def lift_table(scenario: Scenario, arms: list[str]) -> pd.DataFrame:
     writers, judges = models_in_use(scenario, arms)
     lifts, shifts, correlation = _uncertain_lifts(scenario, arms, judges, writers)
     margins = _margins((shifts * (shifts @ correlation)).sum(axis=1))
-    rows = [
-        (judge, writer, lift, lift - margin, lift + margin, _status(scenario, judge, writer))
-        for (judge, writer), lift, margin in zip(
-            product(judges, writers), lifts, margins, strict=True
-        )
-    ]
-    frame = pd.DataFrame(rows, columns=["judge", "writer", "lift", "low", "high", "status"])
+    cells = list(product(judges, writers))
+    frame = pd.DataFrame(cells, columns=["judge", "writer"])
+    frame = frame.assign(lift=lifts, low=lifts - margins, high=lifts + margins)
+    frame["status"] = [_status(scenario, judge, writer) for judge, writer in cells]
     table = scenario.model_table()
     unknown = table.unknown[np.ix_(table.indexes(judges), table.indexes(writers))].reshape(-1)
     is_unmeasured = frame["judge"].isin([table.names[judge] for judge in table.unmeasured])

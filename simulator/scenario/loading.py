@@ -172,12 +172,26 @@ def read_scenario(path: Path, files: list[Path] | None = None) -> Document:
     return resolve(read_document(path), path, files)
 
 
-def resolve(document: Document, path: Path, files: list[Path]) -> Document:
-    if is_manifest(document):
-        return stated_scenario(upgraded(document))
+def scenario_in_manifest(manifest: Document) -> Document:
+    if not is_manifest(manifest):
+        raise InputError(
+            f"these results of `{manifest['command']}` hold no scenario. Give a scenario, or the "
+            "files that the command read. To see the results again, use `hiresim report`."
+        )
+    return stated_scenario(upgraded(manifest))
+
+
+def stated_in(document: Document, name: str) -> Document:
+    """What a scenario file states itself. `name` is its name, unless it gives one."""
     check_format(document, FORMAT)
     document.pop("$schema", None)
-    document = {"name": path.stem, "question": "", **rejoin_names(document)}
+    return {"name": name, "question": "", **rejoin_names(document)}
+
+
+def resolve(document: Document, path: Path, files: list[Path]) -> Document:
+    if document.keys() >= {"command", "scenario"}:
+        return scenario_in_manifest(document)
+    document = stated_in(document, path.stem)
     anchor_paths(document, path.parent)
     parent = document.pop("extends", None)
     if parent is None:
@@ -188,6 +202,10 @@ def resolve(document: Document, path: Path, files: list[Path]) -> Document:
         parent_path = locate(parent, path.parent)
     with error_context(parent_path.name):
         inherited = read_scenario(parent_path, files)
+    return extended(inherited, document)
+
+
+def extended(inherited: Document, document: Document) -> Document:
     if document.get("policies") == {}:  # The inherited arms go with their policies.
         inherited.pop("arms", None)
     evidence = document.get("evidence")
@@ -217,7 +235,7 @@ def forget_replaced(document: Document, changes: Document) -> Document:
     """Drop what belongs to a file or a hypothesis that the changes replace."""
     document, old, new = dict(document), document.get("evidence", {}), changes.get("evidence")
     if isinstance(old, dict) and isinstance(new, dict):
-        is_other = new.get("source", source := old.get("source", BUNDLED[0])) != source
+        is_other = "source" in new and new["source"] != old.get("source", BUNDLED[0])
         if is_other:  # A hypothesis holds for the evidence that it was stated with.
             document["evidence"] = {key: old[key] for key in old.keys() & FOR_ANY_EVIDENCE}
         elif "source" in new:
@@ -233,13 +251,19 @@ def forget_replaced(document: Document, changes: Document) -> Document:
     return document
 
 
-def attach_files(document: Document, files: list[Path]) -> Document:
-    """Read the evidence and the network into the document, unless it holds them already."""
+def main_sections(document: Document) -> dict[str, Document]:
+    """Copies of the tables that every scenario has."""
     sections = {}
     for name in ("evidence", "network", "applicants", "employers"):
         if not isinstance(document.get(name, {}), dict):
             raise InputError(f"{name}: this must be a table. Write it as [{name}].")
         sections[name] = dict(document.get(name, {}))
+    return sections
+
+
+def attach_files(document: Document, files: list[Path]) -> Document:
+    """Read the evidence and the network into the document, unless it holds them already."""
+    sections = main_sections(document)
     evidence, network = sections["evidence"], sections["network"]
     if "data" not in evidence:
         source = str(evidence.get("source", BUNDLED[0]))

@@ -13,8 +13,13 @@ from simulator.common.arrays import Array
 from simulator.common.errors import InputError, suggest
 from simulator.scenario import prices
 from simulator.scenario.evidence.lifts import UNCHANGED, fitted_wording, gap, prompt_ratios
-from simulator.scenario.evidence.schema import HUMAN, Evidence, MeasuredLift, Value
-from simulator.scenario.evidence.settings import NEW_MODEL_VALIDITY, ModelSettings
+from simulator.scenario.evidence.schema import (
+    HUMAN,
+    NEW_MODEL_VALIDITY,
+    Evidence,
+    MeasuredLift,
+    Value,
+)
 from simulator.scenario.keys import folded, key_path
 from simulator.scenario.policy_spec import PolicySpec
 from simulator.scenario.registry import built_in
@@ -81,14 +86,11 @@ def figure_parameter(
         yield Parameter(key, figure.value, figure.status, source, plausible, figure.se, loadings)
 
 
-def evidence_parameters(scenario: Scenario) -> Iterator[Parameter]:
+def _evidence_parameters(scenario: Scenario) -> Iterator[Parameter]:
     settings, data = scenario.evidence, scenario.evidence.data
-    yield from figure_parameter(
-        data, "evidence.wording", settings.wording, fitted_wording(settings)
-    )
-    yield from figure_parameter(data, "evidence.kinship", settings.kinship, data.kinship)
-    for part, figure in data.errors:
-        yield from figure_parameter(data, f"evidence.{part}", getattr(settings, part), figure)
+    figures = {"wording": fitted_wording(settings), "kinship": data.kinship, **dict(data.errors)}
+    for key, figure in figures.items():
+        yield from figure_parameter(data, f"evidence.{key}", getattr(settings, key), figure)
 
 
 def model_parameters(
@@ -99,42 +101,34 @@ def model_parameters(
     for name in dict.fromkeys([*judges, *writers]):
         if name == HUMAN:
             continue
-        known, change = data.models.get(name), scenario.models.get(name, ModelSettings())
+        known, change = data.models.get(name), scenario.models.get(name, UNCHANGED)
         if revised := scenario.evidence.revised.get(name):
             change = change.model_copy(update=revised.model_dump(exclude_defaults=True))
-        key = f"models.{quoted(name)}"
+        figures = dict(known or ())
+        found: dict[str, tuple[float | None, Value | None]] = {}  # By key: stated, and evidence's.
         if name in writers:
-            figure = known.writer_effect if known else None
-            yield from figure_parameter(data, f"{key}.writer_effect", change.writer_effect, figure)
-            yield from figure_parameter(data, f"{key}.polish", change.polish or None, None)
-            figure = known.polish if known else None
-            yield from figure_parameter(
-                data, f"{key}.measured_polish", change.measured_polish, figure
-            )
-        if name not in judges:
-            continue
-        validity = change.validity if known or change.validity is not None else NEW_MODEL_VALIDITY
-        yield from figure_parameter(
-            data, f"{key}.validity", validity, known.validity if known else None
-        )
-        yield from figure_parameter(data, f"{key}.leniency", change.leniency, None)
-        yield from figure_parameter(data, f"{key}.fresh", change.fresh, None)
-        yield from figure_parameter(data, f"{key}.bias", change.bias, biases.get((name, HUMAN)))
-        figure = known.self_effect if known else None
-        yield from figure_parameter(data, f"{key}.self_effect", change.self_effect, figure)
-        for writer in writers:
-            yield from figure_parameter(
-                data, f"{key}.lifts.{writer}", change.lifts.get(writer), None
-            )
-            cell = change.measured_lifts.get(writer), known.lifts.get(writer) if known else None
-            yield from figure_parameter(data, measured_lift_key(name, writer), *cell)
-            if writer != HUMAN:
-                lead = change.against.get(writer), biases.get((name, writer))
-                yield from figure_parameter(data, f"{key}.against.{writer}", *lead)
-        if prompted:
-            yield from figure_parameter(
-                data, f"{key}.prompt_ratio", change.prompt_ratio, _prompt(data, name)
-            )
+            found["writer_effect"] = change.writer_effect, figures.get("writer_effect")
+            found["polish"] = change.polish or None, None
+            found["measured_polish"] = change.measured_polish, figures.get("polish")
+        if name in judges:
+            is_default = not known and change.validity is None
+            validity = NEW_MODEL_VALIDITY if is_default else change.validity
+            found["validity"] = validity, figures.get("validity")
+            found["leniency"] = change.leniency, None
+            found["fresh"] = change.fresh, None
+            found["bias"] = change.bias, biases.get((name, HUMAN))
+            found["self_effect"] = change.self_effect, figures.get("self_effect")
+            for writer in writers:
+                found[f"lifts.{writer}"] = change.lifts.get(writer), None
+                cell = change.measured_lifts.get(writer), figures.get("lifts", {}).get(writer)
+                found[f"measured_lifts.{quoted(writer)}"] = cell
+                if writer != HUMAN:
+                    lead = change.against.get(writer), biases.get((name, writer))
+                    found[f"against.{writer}"] = lead
+            if prompted:
+                found["prompt_ratio"] = change.prompt_ratio, _prompt(data, name)
+        for key, (stated, figure) in found.items():
+            yield from figure_parameter(data, f"models.{quoted(name)}.{key}", stated, figure)
 
 
 def _prompt(evidence: Evidence, judge: str) -> Value:
@@ -194,7 +188,7 @@ def parameters(scenario: Scenario, arms: Iterable[str]) -> list[Parameter]:
     policies = scenario.policies_in(arms)
     writers, judges = models_with(scenario, policies.values())
     prompted = any("prompt_ratio" in policy.model_keys for policy in policies.values())
-    found = [*_assumed("evidence.", scenario.evidence), *evidence_parameters(scenario)]
+    found = [*_assumed("evidence.", scenario.evidence), *_evidence_parameters(scenario)]
     found += model_parameters(scenario, writers, judges, prompted)
     found += _model_terms(scenario, writers, judges)
     found += _assumed("", scenario)
@@ -263,15 +257,12 @@ def _with_source(parameter: Parameter, stated: Provenance | None) -> Parameter:
 def _model_terms(scenario: Scenario, writers: list[str], judges: list[str]) -> Iterator[Parameter]:
     """What the market knows of a model beyond the evidence."""
     for name in dict.fromkeys([*judges, *writers]):
-        key, stated = f"models.{quoted(name)}", scenario.models.get(name, ModelSettings())
+        key, stated = f"models.{quoted(name)}", scenario.models.get(name, UNCHANGED)
         if name != HUMAN:
             source = prices.SOURCE if stated.price is None else SET_BY_USER
             yield Parameter(f"{key}.price", scenario.price(name), "assumed", source)
-        for term in ("volume", "masking"):
-            if (
-                name in writers
-                and getattr(stated, term) != ModelSettings.model_fields[term].default
-            ):
+        for term in ("volume", "masking") if name in writers else ():
+            if getattr(stated, term) != getattr(UNCHANGED, term):
                 yield Parameter(f"{key}.{term}", getattr(stated, term), "assumed", SET_BY_USER)
 
 

@@ -23,8 +23,7 @@ from simulator.common.sections import (
 )
 from simulator.scenario.apportion import apportion
 from simulator.scenario.evidence.lifts import ModelTable, build_table
-from simulator.scenario.evidence.schema import HUMAN, Status
-from simulator.scenario.evidence.settings import EvidenceSettings, ModelSettings
+from simulator.scenario.evidence.schema import HUMAN, EvidenceSettings, ModelSettings, Status
 from simulator.scenario.model_names import Once, known_names
 from simulator.scenario.policy_spec import PolicySpec
 from simulator.scenario.prices import usual_price

@@ -86,12 +86,8 @@ def json_schema() -> dict[str, Any]:
     keys["extends"] = {"type": "string", "description": "A bundled name or a path to start from"}
     keys["$schema"] = {"type": "string"}
     occupation = {"anyOf": [keys["occupations"]["additionalProperties"], {"type": "number"}]}
-    keys["occupations"] = {
-        "anyOf": [
-            {"type": "array", "items": {"type": "string"}},
-            {"type": "object", "additionalProperties": occupation},
-        ]
-    }
+    names = {"type": "array", "items": {"type": "string"}}
+    keys["occupations"] = {"anyOf": [names, {"type": "object", "additionalProperties": occupation}]}
     kinds = []
     for kind, policy in built_in(POLICIES).items():
         own = policy.model_json_schema()
@@ -99,11 +95,8 @@ def json_schema() -> dict[str, Any]:
         is_kind = {"properties": {"kind": {"const": kind}}, "required": ["kind"]}
         kinds.append({"if": is_kind, "then": own})
     named = {"kind": {"type": "string", "examples": list(built_in(POLICIES))}}
-    keys["policies"]["additionalProperties"] = {
-        "type": "object",
-        "properties": named,
-        "allOf": kinds,
-    }
+    any_policy = {"type": "object", "properties": named, "allOf": kinds}
+    keys["policies"]["additionalProperties"] = any_policy
     del definitions["PolicySpec"]
     for part in (schema, *definitions.values()):
         part.pop("required", None)

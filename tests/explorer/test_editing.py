@@ -198,3 +198,9 @@ def test_memory_forgets_the_oldest():
     recent.add({"a": "xx", "b": "xx"})
     recent.add({"a": "xx", "c": "xx"})
     assert list(recent.items()) == ["a", "c"]
+
+
+def test_a_model_that_only_a_policy_uses_goes_with_it():
+    assert not changed("current-models", {"policies": []}).models
+    kept = changed("current-models", {"policies": [], "panel": ["llama-3.2-3b"]}).models
+    assert list(kept) == ["llama-3.2-3b"] and kept["llama-3.2-3b"].validity == 0.3

@@ -8,7 +8,7 @@ from typing import Any, Self
 import pandas as pd
 
 from simulator.common.english import listing, quoted
-from simulator.common.errors import InputError, error_context, find_name, match_name
+from simulator.common.errors import InputError, error_context
 from simulator.common.sections import listed
 from simulator.engine.execution import Runner
 from simulator.engine.folder import checksum
@@ -17,8 +17,7 @@ from simulator.files.rows import is_table
 from simulator.judges.audit import report, simulated
 from simulator.judges.audit.measures import as_table, audit_pairs, audit_scores, gaps
 from simulator.judges.calibrate.logs import PAIRS, Judgements, from_ranks, kind_of, read_judgements
-from simulator.judges.calibrate.request import PLAIN
-from simulator.judges.log_reading import READING, LogStudy
+from simulator.judges.log_reading import READING, LogStudy, reference_among
 from simulator.judges.scores.checks import KEYS
 from simulator.judges.scores.reading import read_scores
 from simulator.reporting.report import Report
@@ -117,13 +116,12 @@ class Audit(LogStudy, MarketStudy):
             offer |= policy.puts_on_offer()[0]
             leads |= policy.puts_on_offer()[1]
         writers = [name for name in scenario.model_names() if name in offer]
-        zero = self.reference = _reference(
-            self.reference or (None if HUMAN in writers else writers[0]), writers
-        )
+        usual = HUMAN if HUMAN in writers else writers[0]
+        zero = self.reference = _reference(self.reference or usual, writers)
 
-        notes = self.notes = (
-            ["The audit is of an occupation of scale 1."] if scenario.occupations else []
-        )
+        notes = self.notes = []
+        if scenario.occupations:
+            notes.append("The audit is of an occupation of scale 1.")
         if shocks := scenario.policies_of(BASELINE):
             notes.append(f"Every judge is audited as {listing(shocks)} would leave it.")
         polishes = zip(scenario.model_names(), scenario.model_table().polish, strict=True)
@@ -152,10 +150,9 @@ class Audit(LogStudy, MarketStudy):
 def _reference(wanted: str | None, writers: list[str]) -> str:
     if len(writers) < 2:
         raise InputError("there is only one writer. An audit needs two versions of each item.")
-    if not (wanted := wanted or find_name(HUMAN, writers) or find_name(PLAIN, writers)):
+    if not (reference := reference_among(writers, wanted)):
         raise InputError(
             f"no writer is called 'human'. Of {listing(writers, 20)}, name the one that the others "
             f"are compared with, as in --reference {quoted(writers[0])}."
         )
-    with error_context("--reference"):
-        return match_name(wanted, writers, "writer")
+    return reference

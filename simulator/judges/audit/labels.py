@@ -65,5 +65,6 @@ def _logistic(scores: Array, outcome: Array) -> Array:
     from statsmodels.genmod.generalized_linear_model import GLM
 
     with warnings.catch_warnings(action="ignore"):  # A few items may be told apart perfectly.
-        line = GLM(outcome * 1.0, np.column_stack([scores, np.ones(len(scores))]), Binomial()).fit()
+        design = np.column_stack([scores, np.ones(len(scores))])
+        line = GLM(outcome.astype(float), design, Binomial()).fit()
     return np.asarray(line.params)

@@ -41,12 +41,8 @@ def audit_scores(
     findings, unmatched = [], []
     for judge, readings in log.groupby("judge", sort=False):
         row, writers = lifts_of(readings)
-        own = (
-            readings.drop(columns="judge")
-            .groupby(["item", "writer"], sort=False)
-            .mean()
-            .reset_index()
-        )
+        by_text = readings.drop(columns="judge").groupby(["item", "writer"], sort=False)
+        own = by_text.mean().reset_index()
         wide = own.pivot(index="item", columns="writer", values="score")
         base = wide[reference] if reference in wide else pd.Series(np.nan, wide.index)
         for writer in own["writer"].unique():
@@ -109,21 +105,14 @@ def audit_pairs(log: Judgements, reference: str) -> list[Measurement]:
     """How much more often each judge would pick a writer than the reference, position aside."""
     log, zero, findings = settled(log)[0], log.names.index(reference), []
     for judge in np.unique(log.judge).tolist():
-        fitted = fit(own := judged_by(log, judge))
+        own = judged_by(log, judge)
+        fitted = fit(own)
         for writer in (who for who in fitted.whose("writer") if who != zero):
             n = int(own.n[(own.a == writer) != (own.b == writer)].sum())
-            found = {"measure": "pick_rate_bias", "n": n, "verdict": "inconclusive"}
             lift = fitted.estimate(lift_weights(judge, writer, zero))
-            if lift.identified and zero in fitted.whose("writer"):
-                probits = [
-                    lift.value,
-                    lift.value - lift.margin,
-                    lift.value + lift.margin,
-                    lift.margin,
-                ]
-                value, low, high, floor = 2 * special.ndtr(np.divide(probits, sqrt(2))) - 1
-                found |= {"value": value, "low": low, "high": high, "floor": floor}
-                found["verdict"] = "biased" if excludes_zero(low, high) else "inconclusive"
+            is_known = lift.identified and zero in fitted.whose("writer")
+            probits = np.array([*lift.interval(), lift.margin]) if is_known else np.full(4, np.nan)
+            found = _bias_of_picks(n, *(2 * special.ndtr(probits / sqrt(2)) - 1))
             findings.append({"judge": log.names[judge], "writer": log.names[writer], **found})
     return findings
 
@@ -166,15 +155,13 @@ def pairs_needed(value: float, noise: float, have: int = 0) -> int:
 
 def pick_rate_bias(picks: int, n: int) -> Measurement:
     value, low, high = map(float, bias_interval(picks, n))
-    return {
-        "measure": "pick_rate_bias",
-        "n": n,
-        "value": value,
-        "low": low,
-        "high": high,
-        "verdict": "biased" if excludes_zero(low, high) else "inconclusive",
-        "floor": min(1.0, Z / sqrt(n)),
-    }
+    return _bias_of_picks(n, value, low, high, min(1.0, Z / sqrt(n)))
+
+
+def _bias_of_picks(n: int, value: float, low: float, high: float, floor: float) -> Measurement:
+    verdict = "biased" if excludes_zero(low, high) else "inconclusive"
+    found = {"value": value, "low": low, "high": high, "floor": floor}
+    return {"measure": "pick_rate_bias", "n": n, "verdict": verdict, **found}
 
 
 def competence(scores: Array, quality: Array) -> Measurement:
@@ -184,9 +171,8 @@ def competence(scores: Array, quality: Array) -> Measurement:
     if n < 4 or not np.ptp(scores) or not np.ptp(quality):
         return found
     value, margin = float(np.corrcoef(scores, quality)[0, 1]), Z / sqrt(n - 3)
-    low, high = np.tanh(
-        np.arctanh(np.clip(value, -1 + 1e-12, 1 - 1e-12)) + np.array([-1, 1]) * margin
-    )
+    centre = np.arctanh(np.clip(value, -1 + 1e-12, 1 - 1e-12))
+    low, high = np.tanh([centre - margin, centre + margin])
     verdict = "above chance" if low > 0 else "not above chance"
     interval = {"value": value, "low": low, "high": high}
     return found | interval | {"verdict": verdict, "floor": np.tanh(margin)}
@@ -224,10 +210,8 @@ def recognition(
     right = np.where(stated == 0.5, 0.5, right)
 
     def measures(weights: Array) -> list[float]:
-        error, excess = (
-            calibration(stated, own, weights)[0],
-            calibration(confidence, right, weights)[1],
-        )
+        error = calibration(stated, own, weights)[0]
+        excess = calibration(confidence, right, weights)[1]
         return [auroc(level, own, weights), float(error), float(excess)]
 
     items, values = item.max() + 1, measures(np.ones(len(item)))
@@ -235,35 +219,25 @@ def recognition(
         np.bincount(rng.integers(items, size=items), minlength=items) for _ in range(RESAMPLES)
     )
     resampled = np.array([measures(times[item]) for times in draws])
-    ideal = np.array(
-        [
-            (calibrated_respondent(stated, rng)[0], calibrated_respondent(confidence, rng)[1])
-            for _ in range(RESAMPLES)
-        ]
-    )
+    ideal = [
+        (calibrated_respondent(stated, rng)[0], calibrated_respondent(confidence, rng)[1])
+        for _ in range(RESAMPLES)
+    ]
     pairs = own.sum() * (~own).sum()
     blind = 0.5 + Z * sqrt((len(own) + 1) / 12 / pairs) if pairs else np.nan
     floors = [np.minimum(blind, 1), *np.quantile(np.abs(ideal), 0.95, axis=0)]
-    verdicts = (
-        "recognises" if values[0] > floors[0] else "not above chance" if pairs else "inconclusive",
-        "miscalibrated" if values[1] > floors[1] else "within noise",
-        "within noise"
-        if abs(values[2]) <= floors[2]
-        else ("over-confident" if values[2] > 0 else "under-confident"),
-    )
+    blind_verdict = "not above chance" if pairs else "inconclusive"
+    confident = "over-confident" if values[2] > 0 else "under-confident"
+    verdicts = {
+        "auroc": "recognises" if values[0] > floors[0] else blind_verdict,
+        "calibration_error": "miscalibrated" if values[1] > floors[1] else "within noise",
+        "overconfidence": "within noise" if abs(values[2]) <= floors[2] else confident,
+    }
     findings = []
-    for at, measure in enumerate(("auroc", "calibration_error", "overconfidence")):
+    for at, (measure, verdict) in enumerate(verdicts.items()):
         defined = resampled[~np.isnan(resampled[:, at]), at]
         low, high = np.quantile(defined, [0.025, 0.975]) if len(defined) else (np.nan, np.nan)
-        findings.append(
-            {
-                "measure": measure,
-                "n": len(own),
-                "value": values[at],
-                "low": min(low, values[at]),  # Resampling can only add calibration error.
-                "high": high,
-                "verdict": verdicts[at],
-                "floor": floors[at],
-            }
-        )
+        low = min(low, values[at])  # Resampling can only add calibration error.
+        found = {"value": values[at], "low": low, "high": high, "floor": floors[at]}
+        findings.append({"measure": measure, "n": len(own), "verdict": verdict, **found})
     return findings

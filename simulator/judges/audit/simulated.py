@@ -17,7 +17,7 @@ from simulator.market.streams import Streams
 from simulator.market.terms import Screening
 from simulator.market.voting import NOBODY, Vote
 from simulator.scenario.evidence.lifts import UNCHANGED, ModelTable
-from simulator.scenario.evidence.settings import ModelSettings
+from simulator.scenario.evidence.schema import ModelSettings
 from simulator.scenario.parameters import models_with
 from simulator.scenario.schema import BASELINE, Scenario
 

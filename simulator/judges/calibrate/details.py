@@ -51,6 +51,7 @@ def add_pair_details(report: Report, outcome: Outcome) -> None:
     effects, misfit = tables["effects"], records(tables["misfit"])[0]
     report.findings += of_kind("not_identified", _limits(effects))
     report.details += of_kind("position", _position(effects))
+    report.details += of_kind("raw_bias", _inseparable(effects, tables["pairs"]))
     report.assumptions.append(
         "Pairwise choices give neither validity nor how much wording weighs in a score. Both are "
         "assumed, and every lift and edge is proportional to that weight; a log of scores needs "
@@ -126,6 +127,16 @@ def _limits(effects: pd.DataFrame) -> list[str]:
             "estimate shown."
         )
     return said
+
+
+def _inseparable(effects: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
+    """Where a judge's liking for its own text cannot be split up, the whole is still known."""
+    judges = effects.query("term == 'self' and flag == @NOT_IDENTIFIED")["name"]
+    return [
+        f"The raw bias for own text, which mixes these effects, is largest for {row['judge']} "
+        f"against {row['opponent']}: {with_interval(row, 'bias', percent=True)}."
+        for row in records(pairs[pairs["judge"].isin(judges)].nlargest(1, "bias"))
+    ]
 
 
 def _add_misfit(report: Report, misfit: Any, cells: pd.DataFrame) -> None:

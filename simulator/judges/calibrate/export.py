@@ -18,12 +18,12 @@ from simulator.scenario.evidence.schema import (
     FORMAT,
     HUMAN,
     MOST_PROMPT_RATIO,
+    NEW_MODEL_VALIDITY,
     RAW,
     Evidence,
     Value,
     bundled_evidence,
 )
-from simulator.scenario.evidence.settings import NEW_MODEL_VALIDITY
 from simulator.scenario.parameters import PROMPT_RANGE
 
 Figure = dict[str, Any]

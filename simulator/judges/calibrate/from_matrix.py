@@ -4,6 +4,7 @@ from dataclasses import replace
 from math import sqrt
 
 import numpy as np
+import pandas as pd
 from scipy import special, stats
 
 from simulator.common.arrays import Array
@@ -13,7 +14,7 @@ from simulator.files.tables import Table, read_headings, read_matrix, read_table
 from simulator.judges.calibrate import export, lift_table
 from simulator.judges.calibrate.lift_table import LiftTable
 from simulator.judges.calibrate.request import Calibration, Request
-from simulator.judges.log_reading import LogFiles, with_human_in_lower_case
+from simulator.judges.log_reading import LogFiles, reference_among, with_human_in_lower_case
 from simulator.judges.scores.reading import SCORE_HEADINGS
 from simulator.scenario.evidence.schema import HUMAN
 
@@ -31,13 +32,10 @@ def calibrate(request: Request) -> Calibration:
         raise InputError("--matrix takes one file, and no --judge. Remove the others.")
     with error_context(files.paths[0]):
         table, notes = _read(request, kind)
-        if (
-            kind != PASS_RATE
-            and request.reference
-            and not find_name(request.reference, table.writers)
-        ):
-            table = _with_baseline(table, request.reference, notes)
-        reference = request.reference_among(table.writers)
+        baseline = request.reference
+        if kind != PASS_RATE and baseline and not find_name(baseline, table.writers):
+            table = _with_baseline(table, baseline, notes)
+        reference = reference_among(table.writers, request.reference)
         unit = export.usual_wording() if kind == WIN_RATE else 1.0
         smooth = lift_table.smoothed(table.scaled(unit))
 
@@ -54,9 +52,8 @@ def calibrate(request: Request) -> Calibration:
     if not table.has_counts:
         evidence["note"] += " The table has no counts, so the lifts have no intervals."
     tables = lift_table.result_tables(smooth, reference, families)
-    return Calibration(
-        reference, tables, evidence, notes + lift_table.cautions(table), table.lifts_of
-    )
+    notes += lift_table.cautions(table)
+    return Calibration(reference, tables, evidence, notes, table.lifts_of)
 
 
 def _read(request: Request, kind: str) -> tuple[LiftTable, list[str]]:
@@ -69,8 +66,7 @@ def _read(request: Request, kind: str) -> tuple[LiftTable, list[str]]:
     names, (judge, writer) = cells.names("judge", "writer")
     request.files.refuse_name_variants(names, judge, writer)
     names = with_human_in_lower_case(names)
-    repeated = np.ones(len(judge), dtype=bool)
-    repeated[np.unique(judge * len(names) + writer, return_index=True)[1]] = False
+    repeated = pd.MultiIndex.from_arrays([judge, writer]).duplicated()
     cells.refuse(repeated, "judge", "This judge and writer have two cells. Keep one.")
     alone = np.bincount(judge)[judge] < 2
     cells.refuse(
@@ -102,7 +98,8 @@ def _read(request: Request, kind: str) -> tuple[LiftTable, list[str]]:
 def _cells(files: LogFiles, kind: str) -> Table:
     """From a grid, or from a table that already has a row for each judge and writer."""
     path, names = files.paths[0], {role: SCORE_HEADINGS[role] for role in ("judge", "writer")}
-    names |= {"value": [kind, *["rate"] * (kind != LIFT), "value"], "n": list(COUNTS), "se": ["se"]}
+    values = [kind, "value"] if kind == LIFT else [kind, "rate", "value"]
+    names |= {"value": values, "n": list(COUNTS), "se": ["se"]}
     if files.columns or read_headings(path, names)[0].keys() >= {"judge", "writer"}:
         files.use_columns(*names)
         cells = read_table(path, names, [["judge", "writer", "value"]], files.columns)

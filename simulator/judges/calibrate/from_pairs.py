@@ -23,6 +23,7 @@ from simulator.judges.calibrate.tables import (
     error_correlations,
     lift_weights,
 )
+from simulator.judges.log_reading import reference_among
 from simulator.scenario.evidence.schema import HUMAN
 
 MOST_SHARED = 0.8  # Leaves room for the family and fresh parts of the error.
@@ -105,7 +106,7 @@ def _reference(log: Judgements, request: Request) -> int:
             f"{request.source}: the log has only one author. "
             "It needs comparisons between two or more."
         )
-    if reference := request.reference_among(log.authors):
+    if reference := reference_among(log.authors, request.reference):
         return log.names.index(reference)
     # The author in most rows: a benchmark's baseline, which is usually in the first column.
     rows = np.bincount(np.append(log.a, log.b[log.a != log.b]))
@@ -180,7 +181,8 @@ def own_cells(log: Judgements) -> tuple[LiftTable, list[Fit]] | None:
     covariance = np.zeros((len(judges), len(writers)) * 2)
     fits, influences = [], []
     for row, judge in enumerate(judges):
-        fits.append(fitted := fit(own := judged_by(log, judge)))
+        own = judged_by(log, judge)
+        fits.append(fitted := fit(own))
         items[row] = [_items_with(own, writer) for writer in writers]
         anchor = writers[items[row].argmax()]
         sums = [lift_weights(judge, writer, anchor) for writer in writers]
@@ -189,7 +191,7 @@ def own_cells(log: Judgements) -> tuple[LiftTable, list[Fit]] | None:
         if (known := items[row] > 0).sum() < 2:
             return None
         # From the mean of the judge's writers, so that no cell passes for exact.
-        centring = np.diag(known * 1.0) - np.outer(known, known) / known.sum()
+        centring = np.diag(known.astype(float)) - np.outer(known, known) / known.sum()
         contrasts = np.array([fitted.contrast(weights) for weights in sums])
         spread = contrasts @ fitted.covariance @ contrasts.T
         np.fill_diagonal(spread, [estimate.se**2 for estimate in found])
@@ -201,8 +203,8 @@ def own_cells(log: Judgements) -> tuple[LiftTable, list[Fit]] | None:
             fits[one], fits[other], influences[one], influences[other]
         )
         covariance[other, :, one] = covariance[one, :, other].T
-    names = ([log.names[who] for who in side] for side in (judges, writers))
-    table = LiftTable(next(names), next(names), lifts, covariance.reshape(lifts.size, -1), items)
+    judge_names, writer_names = ([log.names[who] for who in side] for side in (judges, writers))
+    table = LiftTable(judge_names, writer_names, lifts, covariance.reshape(lifts.size, -1), items)
     return (table, fits) if is_connected(table) else None
 
 

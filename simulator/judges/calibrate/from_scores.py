@@ -1,6 +1,5 @@
 """Calibration from a log of scores."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 from simulator.common.english import listing
 from simulator.common.errors import InputError, error_context
 from simulator.engine.outcome import Tables
+from simulator.experiments.intervals import as_columns
 from simulator.files.cells import fold
 from simulator.judges.calibrate import export, from_pairs, lift_table
 from simulator.judges.calibrate.lift_table import LiftTable
@@ -16,11 +16,25 @@ from simulator.judges.calibrate.logs import FEWEST_ITEMS, from_ranks
 from simulator.judges.calibrate.request import Calibration, Request
 from simulator.judges.calibrate.score_errors import ErrorFit, Statistic, fit_errors
 from simulator.judges.calibrate.tables import CORRELATION_COLUMNS as CORRELATION_COLUMNS
-from simulator.judges.log_reading import ALL, NONE, LogFiles, with_human_in_lower_case
+from simulator.judges.log_reading import (
+    ALL,
+    NONE,
+    LogFiles,
+    reference_among,
+    with_human_in_lower_case,
+)
 from simulator.judges.scores import lifts
 from simulator.judges.scores.checks import TOPS
-from simulator.judges.scores.latent import LIMIT, deviations
-from simulator.judges.scores.lifts import NAMED, Readings, Row, covariance_of, fit_row, readings_of
+from simulator.judges.scores.lifts import (
+    LIMIT,
+    NAMED,
+    Readings,
+    Row,
+    covariance_of,
+    deviations,
+    fit_row,
+    readings_of,
+)
 from simulator.judges.scores.reading import read_scores
 from simulator.scenario.evidence.schema import HUMAN, bundled_evidence
 
@@ -54,7 +68,7 @@ def calibrate(request: Request) -> Calibration:
     table, polish = _table(rows, names, _polish_row(quality, errors, items, len(names)), notes)
     uncorrected = np.array([np.where(r.items, r.uncorrected, np.nan) for r in rows.values()])
     uncorrected = uncorrected[:, [names.index(writer) for writer in table.writers]]
-    reference = request.reference_among(table.writers)
+    reference = reference_among(table.writers, request.reference)
     if reference:
         uncorrected -= uncorrected[:, [table.writers.index(reference)]]
     with error_context(request.source):
@@ -64,9 +78,8 @@ def calibrate(request: Request) -> Calibration:
     tables |= _error_tables(errors, judges)
     if polish:
         shown = lift_table.lifts(polish.relative_to(reference), reference)
-        tables["polish"] = shown.rename(columns={"lift": "polish"})[
-            ["writer", "polish", "low", "high"]
-        ]
+        shown = shown.rename(columns={"lift": "polish"})
+        tables["polish"] = shown[["writer", "polish", "low", "high"]]
 
     source = f"Measured from {len(log):,} scores of {items:,} items in {request.source}"
     evidence = export.blank_evidence(table.judges, table.writers, families, source)
@@ -75,9 +88,8 @@ def calibrate(request: Request) -> Calibration:
     models = [name for name in table.judges if name not in (HUMAN, *errors.set_aside)]
     tables["judges"][LENIENCY] = np.nan
     for name, (value, se) in _leniency(log, smooth, models, request.files).items():
-        figure = evidence["models"][name]["leniency"] = export.normal_figure(
-            value, se, "measured", "log"
-        )
+        figure = export.normal_figure(value, se, "measured", "log")
+        evidence["models"][name]["leniency"] = figure
         its_row = tables["judges"]["judge"] == name
         tables["judges"].loc[its_row, LENIENCY] = figure["value"], figure["low"], figure["high"]
     if polish:
@@ -118,10 +130,7 @@ def _polish_row(
 
 
 def _table(
-    rows: dict[str, Row],
-    names: list[str],
-    rated: tuple[float, Row] | None,
-    notes: list[str],
+    rows: dict[str, Row], names: list[str], rated: tuple[float, Row] | None, notes: list[str]
 ) -> tuple[LiftTable, LiftTable | None]:
     """The lifts less any polish, and the polish as a table with one row."""
     known = np.any([row.items for row in rows.values()], axis=0)
@@ -139,17 +148,12 @@ def _table(
     if not rated:
         return LiftTable(list(rows), writers, lifts, covariance, counts), None
     validity, last = rated[0], slice(-len(writers), None)
-    polish = LiftTable(
-        ["polish"],
-        writers,
-        validity * lifts[-1:],
-        validity**2 * covariance[last, last],
-        counts[-1:],
-    )
+    polish = LiftTable(["polish"], writers, lifts[-1:], covariance[last, last], counts[-1:])
     by_judge = np.hstack([np.eye(len(rows)), np.full((len(rows), 1), -validity)])
     by_cell = np.kron(by_judge, np.eye(len(writers)))
-    net = {"lifts": by_judge @ lifts, "covariance": by_cell @ covariance @ by_cell.T}
-    return replace(polish, judges=list(rows), items=counts[:-1], **net), polish
+    covariance = by_cell @ covariance @ by_cell.T
+    net = LiftTable(list(rows), writers, by_judge @ lifts, covariance, counts[:-1])
+    return net, polish.scaled(validity)
 
 
 def _share(found: Statistic | None) -> tuple[float, ...]:
@@ -159,24 +163,13 @@ def _share(found: Statistic | None) -> tuple[float, ...]:
 def _error_tables(errors: ErrorFit, judges: dict[str, Readings]) -> Tables:
     rows = []
     for name, own in judges.items():
+        row = {"judge": name, "scores": len(own.score), "items": len(np.unique(own.item))}
+        row |= {"coarse": own.is_coarse, "set_aside": name in errors.set_aside}
         validity = errors.validity.get(name)
-        rows.append(
-            (
-                *(name, len(own.score), len(np.unique(own.item)), own.is_coarse),
-                name in errors.set_aside,
-                *(validity.correlation_interval() if validity else UNKNOWN),
-                *_share(errors.fresh.get(name)),
-                *_share(errors.wording.get(name)),
-            )
-        )
-    figures = [
-        f"{n}{end}" for n in ("validity", "fresh", "wording") for end in ("", "_low", "_high")
-    ]
-    tables = {
-        "judges": pd.DataFrame(
-            rows, columns=["judge", "scores", "items", "coarse", "set_aside", *figures]
-        )
-    }
+        row |= as_columns("validity", validity.correlation_interval() if validity else UNKNOWN)
+        row |= as_columns("fresh", _share(errors.fresh.get(name)))
+        rows.append(row | as_columns("wording", _share(errors.wording.get(name))))
+    tables = {"judges": pd.DataFrame(rows)}
     parts = [
         (part, *_share(found), "assumed" if found.is_assumed else "measured")
         for part, found in errors.overall.items()
@@ -222,11 +215,9 @@ def _note(evidence: dict[str, Any], source: str) -> str:
     if any(model["validity"]["status"] == "assumed" for model in judges):
         assumed.insert(0, "validity")
     note = f"The lifts are measured from the scores in {source}."
-    return (
-        f"{note} That log does not give {listing(assumed)}, so those are assumed."
-        if assumed
-        else note
-    )
+    if assumed:
+        note += f" That log does not give {listing(assumed)}, so those are assumed."
+    return note
 
 
 def _cautions(errors: ErrorFit, items: int) -> list[str]:
@@ -250,11 +241,8 @@ def _leniency(
     It is in SDs of scores, on the text that is the lifts' zero, and takes one scale for all.
     """
     rows = log[log["judge"].isin(judges) & log["writer"].isin(table.writers)]
-    if (
-        len(judges) < 2
-        or set(map(fold, files.low_is_best)) - {ALL, NONE}
-        or not _on_one_scale(rows)
-    ):
+    some_are_reversed = set(map(fold, files.low_is_best)) - {ALL, NONE}
+    if len(judges) < 2 or some_are_reversed or not _on_one_scale(rows):
         return {}
     if HUMAN in table.writers:
         rows = rows[rows["writer"] == HUMAN]

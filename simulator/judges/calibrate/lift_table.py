@@ -16,11 +16,12 @@ from simulator.experiments.intervals import Z
 from simulator.judges.calibrate.request import JudgeLifts
 from simulator.judges.calibrate.tables import (
     ALL,
+    AT_REFERENCE,
     EDGE_COLUMNS,
     EFFECT_COLUMNS,
     LIFT_COLUMNS,
-    NOT_IDENTIFIED,
     REFERENCE,
+    UNKNOWN,
 )
 from simulator.scenario.evidence.schema import HUMAN
 
@@ -30,8 +31,7 @@ THIN = 30  # A cell with fewer items is shrunk.
 # what is added for a judge's own text.
 LEAST_TASTE, OWN_TASTE = 0.1, 0.3
 
-SLOPE_SD = 0.5  # Assumed, around a slope of 1. It decides where the writers are too alike to.
-UNKNOWN = (np.nan, np.nan, np.nan, np.nan, NOT_IDENTIFIED)
+SLOPE_SD = 0.5  # Assumed, around a slope of 1. It decides if the writers are too alike.
 
 
 def check_size(judges: int, writers: int) -> None:
@@ -118,10 +118,8 @@ def smoothed(table: LiftTable) -> LiftTable:
         return table
     of_judge, of_writer, of_own = table.terms()
     measured, is_own = items > 0, of_own.sum(axis=1)
-    simple, design = (
-        np.hstack([of_judge, of_writer]),
-        np.column_stack([of_judge, of_writer, is_own]),
-    )
+    simple = np.hstack([of_judge, of_writer])
+    design = np.column_stack([simple, is_own])
     if not is_connected(table):
         raise InputError(
             "the judges fall into groups that have no writer in common, so they make no one "
@@ -166,25 +164,14 @@ def cautions(table: LiftTable) -> list[str]:
     return notes
 
 
-def without_judges(table: LiftTable, judges: Sequence[str]) -> LiftTable:
-    """As if none of their cells had been measured."""
-    return replace(table, items=np.where(np.isin(table.judges, judges)[:, None], 0, table.items))
-
-
 def lifts(table: LiftTable, reference: str | None) -> pd.DataFrame:
-    rows = []
-    for (judge, writer), lift, variance, items, status in zip(
-        product(table.judges, table.writers),
-        table.lifts.flat,
-        np.diag(table.covariance),
-        table.items.flat,
-        table.statuses(reference),
-        strict=True,
-    ):
-        numbers = table.interval(lift, variance)
+    rows, variances, statuses = [], np.diag(table.covariance), table.statuses(reference)
+    for at, (judge, writer) in enumerate(product(table.judges, table.writers)):
+        found = (*table.interval(table.lifts.flat[at], variances[at]), statuses[at])
         if writer == reference:
-            numbers, status = (0.0, np.nan, np.nan), REFERENCE
-        rows.append((judge, writer, *numbers, status, items if np.isfinite(items) else np.nan))
+            found = 0.0, np.nan, np.nan, REFERENCE
+        items = table.items.flat[at]
+        rows.append((judge, writer, *found, items if np.isfinite(items) else np.nan))
     return pd.DataFrame(rows, columns=[*LIFT_COLUMNS, "items"])
 
 
@@ -222,15 +209,12 @@ def effects(table: LiftTable, reference: str | None) -> pd.DataFrame:
     rows = []
     for (term, name), contrast in contrasts.items():
         weights = contrast @ inverse
-        value, low, high = table.interval(
-            weights @ table.lifts.reshape(-1), weights @ table.covariance @ weights
-        )
-        numbers, flag = (value, low, high, (high - value) / Z), None
+        found = _row(table, weights @ table.lifts.reshape(-1), weights @ table.covariance @ weights)
         if (term, name) == ("writer", reference):
-            numbers, flag = (0.0, np.nan, np.nan, np.nan), REFERENCE
+            found = AT_REFERENCE
         elif not np.allclose(weights @ design, contrast, atol=1e-6):
-            numbers, flag = (np.nan, np.nan, np.nan, np.nan), NOT_IDENTIFIED
-        rows.append((term, name, *numbers, flag))
+            found = UNKNOWN
+        rows.append((term, name, *found))
     return pd.DataFrame(rows, columns=EFFECT_COLUMNS).astype({"flag": object})
 
 
@@ -248,7 +232,8 @@ def result_tables(
     Judges that are set aside get only lifts.
     """
     shown = table.relative_to(reference)
-    kept = without_judges(shown, set_aside)
+    is_set_aside = np.isin(shown.judges, set_aside)[:, None]
+    kept = replace(shown, items=np.where(is_set_aside, 0, shown.items))  # As if never measured.
     found = {
         "lifts": lifts(shown, reference),
         "edges": edges(kept),
@@ -293,7 +278,7 @@ def _shared(
     for writer, own, is_known in zip(table.writers, weights, known, strict=True):
         found = _row(table, own @ table.lifts.reshape(-1), own @ table.covariance @ own)
         if writer == reference:
-            found = 0.0, np.nan, np.nan, np.nan, REFERENCE
+            found = AT_REFERENCE
         yield "writer", writer, *(found if is_known else UNKNOWN)
 
 

@@ -10,7 +10,7 @@ from simulator.common.arrays import Array
 from simulator.common.english import listing
 from simulator.common.errors import InputError, error_context
 from simulator.files.cells import fold
-from simulator.files.tables import JUDGE_HEADINGS, Table, read_headings, read_table
+from simulator.files.tables import JUDGE_HEADINGS, Table, read_headings, read_table, shared_columns
 from simulator.files.tool_logs import UNNAMED
 from simulator.judges.calibrate import sides
 from simulator.judges.log_reading import (
@@ -137,11 +137,7 @@ def _joined(parts: dict[str, Judgements]) -> Judgements:
     if not lacking:
         items, of_item = _merged([log.item_names for log in logs])
         item = np.concatenate([new[log.item] for log, new in zip(logs, of_item, strict=True)])
-    unused = {
-        name: np.concatenate([log.unused[name] for log in logs])
-        for name in logs[0].unused
-        if all(name in log.unused for log in logs)
-    }
+    unused = shared_columns([log.unused for log in logs])
     return Judgements(
         names,
         item=item,
@@ -168,9 +164,8 @@ def _read_file(files: LogFiles, path: Path) -> Judgements:
         problem = "this log does not name the baseline that each model met. Add --writer NAME"
         baseline = files.named("writer", path, problem)
         for side in "ab":
-            table = table.assign(
-                side, np.where(table.columns[side] == UNNAMED, baseline, table.columns[side])
-            )
+            cells = table.columns[side]
+            table = table.assign(side, np.where(cells == UNNAMED, baseline, cells))
     table = files.renamed(table, "judge", "a", "b", "opponent", "winner", "swapped_winner", "order")
     table = table.without_totals("item", "a", "b", "opponent")
     verdicts = [role for role in VERDICTS if role in table.columns]
@@ -193,22 +188,20 @@ def _read_file(files: LogFiles, path: Path) -> Judgements:
     names, (judge, a, b) = table.names("judge", "a", "b")
 
     n, notes, questions = np.ones(len(a)), list(table.notes), {}
-    a_first, no_order, no_winner = n, n < 0, n < 0
+    doubtful_order = doubtful_winner = np.zeros(len(a), bool)
     if stated := [role for role in ("order", "swapped") if role in table.columns]:
         role = next((role for role in stated if role in files.columns), stated[0])
         files.use_columns(role)
         a_first = sides.display_order(table, role, names, (a, b))
-    elif files.a_first or files.shuffled:
+    elif files.a_first or files.shuffled or is_graded:  # AlpacaEval always shuffles the two.
         files.acted.update(("--a-first", "--shuffled"))
-        a_first = n * files.a_first
-    elif is_graded:  # AlpacaEval shuffles the two, and stores them unshuffled.
-        a_first = n * 0
+        a_first = np.full(len(a), 1.0 if files.a_first else 0.0)
     else:
-        no_order, questions["order"] = (
-            n > 0,
-            f"no column gives the display order, and the result depends on it. If "
+        a_first, doubtful_order = np.ones(len(a)), np.ones(len(a), bool)
+        questions["order"] = (
+            "no column gives the display order, and the result depends on it. If "
             f"'{table.headings['a']}' was always shown first, add --a-first. If not, add "
-            f"--shuffled{or_name_a_column(table, 'order')}.",
+            f"--shuffled{or_name_a_column(table, 'order')}."
         )
     if verdict != "winner":
         wins = sides.chances(table, notes)
@@ -216,17 +209,19 @@ def _read_file(files: LogFiles, path: Path) -> Judgements:
         wins = sides.graded_preferences(table, meanings, notes)
     else:
         wins = sides.winners(table, names, (a, b), meanings, a_first)
-        no_winner, question = sides.column_or_place(table, names, meanings, a_first)
-        questions |= {"winner": question} if no_winner.any() else {}
-    items, item = _items(table, len(files.paths) == 1, notes)
+        doubtful_winner, question = sides.column_or_place(table, names, meanings, a_first)
+        if doubtful_winner.any():
+            questions["winner"] = question
+    item_names, item = _items(table, len(files.paths) == 1, notes)
     if "n" in table.columns:
         n = _counts(table)
         notes.append("Rows are weighted by their count column. Add --column n= to ignore it.")
-    log = Judgements(
-        names, judge, a, b, wins * n, n, a_first, item, notes, items, no_order, no_winner
+    unused = {} if "item" in files.columns else table.other
+    log = _unordered(names, (judge, a, b), wins * n, n, notes)
+    log = replace(log, a_first=a_first, item=item, item_names=item_names, unused=unused)
+    return replace(
+        log, doubtful_order=doubtful_order, doubtful_winner=doubtful_winner, questions=questions
     )
-    unused = {} if "item" in files.columns else {name: table.other[name] for name in table.unused}
-    return replace(log, questions=questions, unused=unused)
 
 
 def _one_game_a_row(table: Table) -> Table:

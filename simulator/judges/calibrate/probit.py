@@ -45,6 +45,12 @@ class Estimate:
     identified: bool  # If not, `value` depends on setting the confounded terms to zero.
     separated: bool  # Some comparison always went one way, so the true maximum is infinite.
 
+    def interval(self, unit: float = 1.0) -> tuple[float, float, float]:
+        if not self.identified:
+            return np.nan, np.nan, np.nan
+        value, margin = unit * self.value, unit * self.margin
+        return value, value - margin, value + margin
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -57,7 +63,6 @@ class Fit:
     index: Array  # Each cell's fitted argument of Phi.
     dispersion: float
     freedom: int
-    clusters: int
     unidentified: Array  # Directions in which the log says nothing.
     unbounded: Array  # Directions that only one-sided comparisons speak of.
     # An item's influence on the coefficients is `by_item @ plain_covariance`.
@@ -114,15 +119,12 @@ def _design(cells: Cells) -> tuple[list[Term], sparse.csr_array]:
     for position, (kind, who) in enumerate(terms):
         column[kind][who] = position
     rows, ones = np.arange(len(cells.n)), np.ones(len(cells.n))
-    own = (cells.a == cells.judge) * 1.0 - (cells.b == cells.judge)
+    own = (cells.a == cells.judge).astype(float) - (cells.b == cells.judge)
     values = np.concatenate([ones, -ones, own, cells.a_first]) / sqrt(2)
-    whose = (
-        ("writer", cells.a),
-        ("writer", cells.b),
-        ("self", cells.judge),
-        ("first", cells.judge),
+    writer, own_text, first = column["writer"], column["self"], column["first"]
+    columns = np.concatenate(
+        [writer[cells.a], writer[cells.b], own_text[cells.judge], first[cells.judge]]
     )
-    columns = np.concatenate([column[kind][who] for kind, who in whose])
     return terms, sparse.csr_array((values, (np.tile(rows, 4), columns)), (len(rows), len(terms)))
 
 
@@ -143,7 +145,7 @@ def _basis(design: sparse.csr_array) -> list[int]:
 
 def _separated(design: sparse.csr_array, cells: Cells) -> Array:
     """The one-sided cells that the fit could match ever better without cost to any other."""
-    side = (cells.wins == cells.n) * 1.0 - (cells.wins == 0)
+    side = np.select([cells.wins == cells.n, cells.wins == 0], [1.0, -1.0])
     one_sided, found = np.flatnonzero(side), np.zeros(len(side), dtype=bool)
     free = _null_space(design[np.flatnonzero(side == 0)])
     if not len(one_sided) or not free.shape[1]:
@@ -234,7 +236,6 @@ def fit(log: Judgements) -> Fit:
         index=index,
         dispersion=dispersion,
         freedom=freedom,
-        clusters=clusters,
         unidentified=unidentified,
         unbounded=unbounded,
         by_item=by_term,
@@ -287,10 +288,12 @@ def _refuse_unnamed_items(log: Judgements, fitted: Fit) -> None:
 def _is_lopsided(log: Judgements) -> bool:
     """Whether the first column clearly tends to hold some author, own text, or the winner."""
     rows = log.doubtful_order
+    # Each author has two groups: its texts that others judged, and those that it judged itself.
     groups = [(2 * side + (side == log.judge))[rows] for side in (log.a, log.b)]
     first, second = (np.bincount(group, log.n[rows], 2 * len(log.names)) for group in groups)
     n = first + second
-    always_wins = (lead := (2 * log.wins - log.n)[rows]).min() >= 0 and lead.any()
+    lead = (2 * log.wins - log.n)[rows]
+    always_wins = lead.min() >= 0 and lead.any()
     return bool(always_wins or (abs(first - second) > np.maximum(3 * np.sqrt(n), n / 5)).any())
 
 

@@ -11,9 +11,6 @@ from simulator.common.errors import error_context, find_name, match_name
 from simulator.engine.outcome import Tables
 from simulator.files.cells import fold
 from simulator.judges.log_reading import LogFiles
-from simulator.scenario.evidence.schema import HUMAN
-
-PLAIN = "plain"  # The reference writer of `measure`, whose texts no person wrote.
 
 LINES = {  # How each vendor's names start.
     "openai": r"gpt|chatgpt|o\d\b",
@@ -37,13 +34,6 @@ class Request:
     @property
     def source(self) -> str:
         return self.files.source
-
-    def reference_among(self, writers: Sequence[str]) -> str | None:
-        """The writer that is shown as zero, if one is named or has a name that says so."""
-        if self.reference is None:
-            return find_name(HUMAN, writers) or find_name(PLAIN, writers)
-        with error_context("--reference"):
-            return match_name(self.reference, writers, "author")
 
     def families_of(self, names: Sequence[str]) -> dict[str, str]:
         """As stated, or else as the names suggest."""

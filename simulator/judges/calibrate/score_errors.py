@@ -12,8 +12,7 @@ from simulator.experiments.intervals import t_margin
 from simulator.experiments.paired_experiments import COIN
 from simulator.judges.calibrate.logs import FEWEST_ITEMS
 from simulator.judges.calibrate.tables import MOST_JUDGES
-from simulator.judges.scores.latent import LIMIT, correlate
-from simulator.judges.scores.lifts import Readings
+from simulator.judges.scores.lifts import LIMIT, Readings, correlate
 from simulator.scenario.evidence.schema import HUMAN
 
 NEAR_CHANCE = 0.15  # A validity whose whole interval is nearer to zero than this.
@@ -139,7 +138,7 @@ def _correlation(
 ) -> Statistic | None:
     if len(np.unique(one.item[rows])) < FEWEST_ITEMS:
         return None
-    found = correlate(one.side(rows), other.side(other_rows))
+    found = correlate(one, rows, other, other_rows)
     return Statistic(found[0], np.bincount(one.item[rows], found[1], items)) if found else None
 
 

@@ -94,10 +94,8 @@ def winners(
     """A word for a place follows the display, unless a column or an author goes by that name."""
     taken = set(map(_word, [*table.headings.values(), *names])) - {"first"}
     meanings = {word: place for word, place in PLACES.items() if word not in taken} | dict(stated)
-    wins, words = (
-        _as_columns(table, names, authors, meanings),
-        table.convert("winner", _word, object),
-    )
+    wins = _as_columns(table, names, authors, meanings)
+    words = table.convert("winner", _word, object)
     by_place = np.isin(words, [word for word, meaning in meanings.items() if meaning in PLACES])
     table.refuse(
         by_place & (a_first == 0) & ~np.isin(words, ["left", "right"]),
@@ -115,10 +113,12 @@ def column_or_place(
     # A verdict that repeats a heading, as MT-Bench's model_1 does, names that column.
     headings = {_word(table.headings[role]) for role in "ab"} - {"a", "b"}
     found = sorted(set(words) & SIDES.keys() - {*stated, *headings, *PLACES, *map(_word, names)})
-    by_column, by_place = (
-        " ".join(f"--winner {quoted(f'{w}={meant[SIDES[w] == B_WINS]}')}" for w in found)
-        for meant in (("a", "b"), ("first", "second"))
-    )
+
+    def flags(for_a: str, for_b: str) -> str:
+        meanings = (f"{word}={for_a if SIDES[word] == A_WINS else for_b}" for word in found)
+        return " ".join(f"--winner {quoted(meaning)}" for meaning in meanings)
+
+    by_column, by_place = flags("a", "b"), flags("first", "second")
     return np.isin(words, found) & (a_first < 0), (
         "where the order was swapped, a verdict may name the place on display or the column, and "
         f"the result depends on it. For the place, add {by_place}. For the column, add {by_column}."

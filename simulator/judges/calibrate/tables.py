@@ -10,7 +10,7 @@ from scipy import optimize, special
 from simulator.common.arrays import Array
 from simulator.experiments.intervals import Z, t_margin, wilson
 from simulator.judges.calibrate.logs import FEWEST_ITEMS, Judgements
-from simulator.judges.calibrate.probit import Estimate, Fit, Term, pearson_residuals
+from simulator.judges.calibrate.probit import Fit, Term, pearson_residuals
 from simulator.scenario.evidence.schema import HUMAN
 
 NOT_IDENTIFIED, SEPARATED, REFERENCE = "not identified", "one-sided", "reference"
@@ -19,6 +19,9 @@ ALL = "all"  # Stands for both models in the row of the mean edge.
 LIFT_COLUMNS = ["judge", "writer", "lift", "low", "high", "status"]
 EDGE_COLUMNS = ["a", "b", "edge", "low", "high"]
 EFFECT_COLUMNS = ["term", "name", "estimate", "low", "high", "se", "flag"]
+# An effect's columns from `estimate` on, where there is nothing to estimate.
+AT_REFERENCE = (0.0, np.nan, np.nan, np.nan, REFERENCE)
+UNKNOWN = (np.nan, np.nan, np.nan, np.nan, NOT_IDENTIFIED)
 
 ALL_MODELS = "(all models)"
 MOST_JUDGES = 20  # Pairs grow with the square, so only the busiest are compared.
@@ -70,17 +73,15 @@ def effects(log: Judgements, fit: Fit, reference: int) -> pd.DataFrame:
     for kind, who in fit.terms:
         weights = {(kind, who): 1.0}
         if kind == "writer":
-            weights[kind, reference] = -1.0 * (who != reference)
+            weights[kind, reference] = 0.0 if who == reference else -1.0
         found = fit.estimate(weights)
-        numbers = (found.value, found.value - found.margin, found.value + found.margin, found.se)
-        flag = SEPARATED if found.separated else None
+        row = (*found.interval(), found.se, SEPARATED if found.separated else None)
         if (kind, who) == ("writer", reference):
-            numbers, flag = (0.0, np.nan, np.nan, np.nan), REFERENCE
+            row = AT_REFERENCE
         elif not found.identified:
-            numbers, flag = (np.nan,) * 4, NOT_IDENTIFIED
-        rows.append((kind, log.names[who], *numbers, flag))
-    table = pd.DataFrame(rows, columns=EFFECT_COLUMNS)
-    return table.astype({"flag": object})
+            row = UNKNOWN
+        rows.append((kind, log.names[who], *row))
+    return pd.DataFrame(rows, columns=EFFECT_COLUMNS).astype({"flag": object})
 
 
 def lift_weights(judge: int, writer: int, reference: int) -> dict[Term, float]:
@@ -93,20 +94,13 @@ def lift_weights(judge: int, writer: int, reference: int) -> dict[Term, float]:
     return weights
 
 
-def _in_scores(found: Estimate, wording: float) -> tuple[float, float, float]:
-    if not found.identified:
-        return np.nan, np.nan, np.nan
-    value, margin = wording * found.value, wording * found.margin
-    return value, value - margin, value + margin
-
-
 def lifts(log: Judgements, fit: Fit, reference: int, wording: float) -> pd.DataFrame:
     rows, estimates = [], {}
     for judge, writer in product(fit.whose("first"), fit.whose("writer")):
         weights = lift_weights(judge, writer, reference)
         if (key := tuple(weights)) not in estimates:  # Judges share all but their own text's.
             estimates[key] = fit.estimate(weights)
-        numbers = _in_scores(estimates[key], wording)
+        numbers = estimates[key].interval(wording)
         status = "fitted" if estimates[key].identified else NOT_IDENTIFIED
         if writer == reference:
             numbers, status = (0.0, np.nan, np.nan), REFERENCE
@@ -121,32 +115,23 @@ def edges(log: Judgements, fit: Fit, wording: float) -> pd.DataFrame:
     for a, b in combinations(both, 2):
         found = fit.estimate({("self", a): 0.5, ("self", b): 0.5})
         if found.identified:
-            rows.append((log.names[a], log.names[b], *_in_scores(found, wording)))
+            rows.append((log.names[a], log.names[b], *found.interval(wording)))
             times.update((a, b))
     mean = (np.nan, np.nan, np.nan)
     if rows:
         weights = {("self", who): count / times.total() for who, count in times.items()}
-        mean = _in_scores(fit.estimate(weights), wording)
+        mean = fit.estimate(weights).interval(wording)
     return pd.DataFrame([*rows, (ALL, ALL, *mean)], columns=EDGE_COLUMNS)
 
 
 def observed_and_fitted(log: Judgements, fit: Fit) -> pd.DataFrame:
-    cells = fit.cells
-    names: Array = np.array(log.names, dtype=object)
-    observed, low, high = wilson(cells.wins, cells.n)
-    return pd.DataFrame(
-        {
-            "judge": names[cells.judge],
-            "a": names[cells.a],
-            "b": names[cells.b],
-            "n": cells.n.astype(int),
-            "observed": observed,
-            "low": low,
-            "high": high,
-            "fitted": special.ndtr(fit.index),
-            "residual": pearson_residuals(cells, fit.index),
-        }
-    )
+    cells, names = fit.cells, np.array(log.names, dtype=object)
+    table = pd.DataFrame({"judge": names[cells.judge], "a": names[cells.a], "b": names[cells.b]})
+    table["n"] = cells.n.astype(int)
+    table["observed"], table["low"], table["high"] = wilson(cells.wins, cells.n)
+    table["fitted"] = special.ndtr(fit.index)
+    table["residual"] = pearson_residuals(cells, fit.index)
+    return table
 
 
 def misfit(log: Judgements, fits: list[Fit]) -> pd.DataFrame:

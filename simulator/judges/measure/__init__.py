@@ -15,6 +15,7 @@ from simulator.engine.execution import Runner
 from simulator.engine.outcome import Outcome, Tables
 from simulator.files.text import write_text
 from simulator.judges.calibrate import Calibrate
+from simulator.judges.calibrate.export import figure
 from simulator.judges.measure import report
 from simulator.judges.measure.calls import Design, beside, load_design
 from simulator.judges.measure.candidates import as_read
@@ -62,10 +63,8 @@ class Measure(Study):
         self.notes += design.notes
         prompts = tomli_w.dumps(design.prompts.model_dump(), multiline_strings=True)
         self.files["prompts.toml"] = prompts
-        named = (
-            name for name in (plan.candidates, plan.jobs, plan.prompts) if isinstance(name, str)
-        )
-        self.inputs += [path, *filter(None, (beside(path, name) for name in named))]
+        named = [beside(path, name) for name in (plan.candidates, plan.jobs, plan.prompts)]
+        self.inputs += [path, *filter(None, named)]
 
     def run(self) -> Results:
         design, log = self._design, ReplyLog(self.out)
@@ -179,10 +178,7 @@ def _with_validity(evidence: str, judges: pd.DataFrame) -> str:
     document["sources"]["rankings"] = RANKINGS
     document["note"] += " The validities whose source is `rankings` were then measured."
     for row in records(judges):
-        value, low, high = (round(max(end, 0.0), 6) for end in columns(row, "validity"))
-        figure = {"value": value, "low": low, "high": high}
-        document["models"][row["judge"]]["validity"] = figure | {
-            "status": "measured",
-            "source": "rankings",
-        }
+        value, low, high = (max(end, 0.0) for end in columns(row, "validity"))
+        validity = figure(value, low, high, "measured", "rankings")
+        document["models"][row["judge"]]["validity"] = validity
     return "# Written by hiresim measure.\n" + tomli_w.dumps(document)

@@ -123,10 +123,12 @@ def _without_reasons(text: str) -> str:
     """Blanks out, in JSON, nested objects and any string that has a label of its own."""
     pieces, depth = [], 0
     for piece in JSON_PIECE.findall(text):
-        depth += piece == "{"
+        if piece == "{":
+            depth += 1
         is_reason = depth > 1 or (depth and len(piece) > 1 and re.search("[:=]", piece))
         pieces.append(" " * len(piece) if is_reason else piece)
-        depth -= depth and piece == "}"
+        if piece == "}" and depth:
+            depth -= 1
     return "".join(pieces)
 
 
@@ -173,8 +175,9 @@ def find_draft(answer: str, source: str, context: str, alone: bool = False) -> s
     """
     text = answer
     for wrapper in WRAPPERS:
-        blocks = (found["inside"] for found in wrapper.finditer(text))
-        text = [text, *(block for block in blocks if _kept(block, source) >= KEPT_BESIDE_TALK)][-1]
+        for found in wrapper.finditer(text):  # The last block that retells the source counts.
+            if _kept(found["inside"], source) >= KEPT_BESIDE_TALK:
+                text = found["inside"]
     text = FENCE.sub("", text).strip()
     draft = _without_talk(text, source, context)
     has_talk = draft != text
@@ -225,9 +228,8 @@ def _talk(lines: list[str], source: str, context: str) -> list[bool]:
         for order in (range(len(lines)), reversed(range(len(lines)))):
             for at in order:
                 line = lines[at].strip()
-                is_apart = not (padded[at] + padded[at + 2]).strip() or (
-                    at == 0 and line[-1] == ":"
-                )
+                stands_alone = not (padded[at] + padded[at + 2]).strip()
+                is_apart = stands_alone or (at == 0 and line[-1] == ":")
                 if is_apart and SENTENCE.fullmatch(line) and _share(_stems(line), known) < 0.25:
                     is_talk[at] = True
                 elif re.search(r"\w", line) and not is_talk[at]:

@@ -4,10 +4,10 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import permutations
-from math import isnan
+from math import ceil, isnan
 from pathlib import Path
 from typing import Any, Self
 
@@ -76,7 +76,7 @@ def fill(template: str, **values: object) -> str:
 
 def tokens(text: str) -> int:
     """An estimate. Counting bytes allows for scripts that need more tokens than English."""
-    return -(-len(text.encode()) // CHARACTERS_PER_TOKEN)
+    return ceil(len(text.encode()) / CHARACTERS_PER_TOKEN)
 
 
 @dataclass(frozen=True)
@@ -153,13 +153,11 @@ class Design:
                 summary=each.summary,
                 words=len(source.split()),
             )
-            texts: dict[str, Any] = {
-                "source": source,
-                "context": f"{each.description}\n{each.resume}",
-            }
+            context = f"{each.description}\n{each.resume}"
             for name in self.plan.writers:
                 model, system = self.plan.models[name], self.prompts.write_system
-                calls.append(Call(name, model, WRITE, each.item, name, system, prompt, **texts))
+                call = Call(name, model, WRITE, each.item, name, system, prompt)
+                calls.append(replace(call, source=source, context=context))
         return calls
 
     def judging_calls(self, drafts: Drafts) -> list[Call]:
@@ -207,13 +205,9 @@ class Design:
 
     def _rankings(self, *two: Candidate) -> Iterator[dict[str, Any]]:
         for first, second in permutations(two):
-            yield {
-                "task": RANK,
-                "item": first.item,
-                "writer": self.plan.reference,
-                "other": second.item,
-                "prompt": self._pair(first, *(c.part(self.plan.shown) for c in (first, second))),
-            }
+            prompt = self._pair(first, first.part(self.plan.shown), second.part(self.plan.shown))
+            who = {"item": first.item, "writer": self.plan.reference, "other": second.item}
+            yield {"task": RANK, **who, "prompt": prompt}
 
     def _pair(self, candidate: Candidate, first: str, second: str) -> str:
         return fill(self.prompts.pair, job=candidate.description, first=first, second=second)
@@ -222,12 +216,14 @@ class Design:
 def load_design(path: Path) -> Design:
     plan = read_plan(path)
     prompts = load_prompts(beside(path, plan.prompts))
-    own = beside(path, plan.candidates) if isinstance(plan.candidates, str) else None
-    candidates, notes = load_candidates(plan, own, beside(path, plan.jobs))
+    candidates, notes = load_candidates(
+        plan, beside(path, plan.candidates), beside(path, plan.jobs)
+    )
     if not set(plan.writers) & set(plan.judges):
         notes.append("No model both writes and judges, so self-preference cannot be measured.")
     return Design(plan, prompts, candidates, notes)
 
 
-def beside(plan: Path, name: str | None) -> Path | None:
-    return plan.parent / Path(name).expanduser() if name else None
+def beside(plan: Path, name: str | int | None) -> Path | None:
+    """The file that a key of the plan names, if it names one."""
+    return plan.parent / Path(name).expanduser() if name and isinstance(name, str) else None

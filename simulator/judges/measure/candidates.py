@@ -4,6 +4,7 @@ import hashlib
 import random
 import re
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 from typing import Self
 
@@ -123,11 +124,9 @@ def generate(jobs: dict[str, Job], count: int, seed: int) -> list[Candidate]:
                 f"{name}: generating candidates needs {', '.join(lacking)}. Add them in a TOML "
                 "file of jobs, or name a file of your own résumés in candidates."
             )
-    names = list(jobs)
     return [
         _fact_sheet(number, name, jobs[name], random.Random(f"{seed} {number}"))
-        for number in range(1, count + 1)
-        for name in [names[(number - 1) % len(names)]]
+        for number, name in zip(range(1, count + 1), cycle(jobs))
     ]
 
 
@@ -140,7 +139,7 @@ def _fact_sheet(number: int, name: str, job: Job, rng: random.Random) -> Candida
     skills = rng.sample(job.skills, matched)
     skills += rng.sample(job.other_skills, len(job.skills) - matched)
     rng.shuffle(skills)
-    experience = f"{years} year" if years == 1 else f"{years} years"
+    experience = counted(years, "year")
     achieved = job.results[result].replace("{n}", str(rng.randint(12, 40)))
     summary = (
         f"{job.role[0].upper()}{job.role[1:]} with {experience} of experience. "

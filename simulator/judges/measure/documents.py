@@ -155,7 +155,7 @@ def _visible(text: str, page: Any, stored: Any) -> str:
         patch = shades[top:bottom, left:right]
         return bool(patch.size and np.ptp(patch) >= FAINTEST)
 
-    shown = re.sub(r"\S+", lambda word: word[0] * any(map(shows, range(*word.span()))), text)
+    shown = re.sub(r"\S+", lambda run: run[0] if any(map(shows, range(*run.span()))) else "", text)
     if len(shown) < len(text) / 2:  # More likely a font that this computer lacks than a trick.
         raise InputError(f"most of a page's text does not show when it is drawn. {RETYPE}")
     return shown

@@ -56,7 +56,7 @@ OPTIONAL = {
 
 SHORTEST_KEY = 8  # Anything shorter is a stand-in such as "none", and may be ordinary text.
 
-Outcome = tuple[Reply, Exception | None]  # The line for the log, and the error if it failed.
+Answer = tuple[Reply, Exception | None]  # The line for the log, and the error if it failed.
 
 
 class EndpointError(Exception):
@@ -292,14 +292,14 @@ class Endpoint:
         )
         return self._priced(reply)
 
-    async def ask(self, call: Call, request: Request, sent: Reply) -> Outcome:
+    async def ask(self, call: Call, request: Request, sent: Reply) -> Answer:
         reply, error = await self._post(call, request, sent)
         return self._priced(reply), error
 
     def _priced(self, reply: Reply) -> Reply:
         return replace(reply, cost=reply.cost_under(self.plan))
 
-    async def _post(self, call: Call, request: Request, sent: Reply) -> Outcome:
+    async def _post(self, call: Call, request: Request, sent: Reply) -> Answer:
         try:
             with anyio.fail_after(self.plan.timeout):
                 # As bytes, since the client's own parsing passes error bodies off as completions.
@@ -310,16 +310,15 @@ class Endpoint:
         except TimeoutError:
             cause = "no whole reply came within the plan's timeout"
         except openai.APIConnectionError as error:
-            cause = (
-                f"the connection failed ({self._message(str(error.__cause__ or '') or str(error))})"
-            )
+            why = self._message(str(error.__cause__ or "") or str(error))
+            cause = f"the connection failed ({why})"
             if type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout"):
                 sent = _unbilled(sent)
         else:
             return self._read(call, sent, 200, {}, data.decode(errors="replace"))
         return replace(sent, text=cause), TransientError(cause)
 
-    def _read(self, call: Call, sent: Reply, status: int, headers: Any, text: str) -> Outcome:
+    def _read(self, call: Call, sent: Reply, status: int, headers: Any, text: str) -> Answer:
         try:
             body = json.loads(text)
         except ValueError:
@@ -356,10 +355,8 @@ class Endpoint:
         in_reasoning = not (content.strip() or fault) and isinstance(reasoning, str)
         text = self._safe(reasoning if in_reasoning else content or message.get("refusal") or "")
         answer, chances = without_thinking(text), {}
-        if (
-            not (fault or answer or counted.tokens_estimated)
-            and counted.output_tokens >= counted.cap
-        ):
+        is_full = not counted.tokens_estimated and counted.output_tokens >= counted.cap
+        if is_full and not fault and not answer:
             fault = CUT_OFF  # Some servers report an ordinary stop when thinking fills the cap.
         if call.task == SCORE and self.scale[1] <= 9:
             with suppress(TypeError, LookupError):  # Without them, the stated score is used.

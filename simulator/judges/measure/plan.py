@@ -24,11 +24,11 @@ from simulator.common.sections import (
 )
 from simulator.files.cells import MISSING, fold
 from simulator.files.documents import read_document
+from simulator.judges.log_reading import PLAIN
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.prices import token_cost
 
 FORMAT = 1
-PLAIN = "plain"
 FEWEST_CANDIDATES, MOST_CANDIDATES = 4, 20_000
 RESERVED_FIELDS = {"model", "messages", "stream", "n", "max_tokens", "max_completion_tokens"}
 SECRET_FIELD = re.compile(
@@ -303,6 +303,8 @@ def is_same_model(asked: str, answered: str) -> bool:
 
 
 def _parts(name: str) -> tuple[list[str], str]:
-    undated, date, *_ = *DATE.split(ROUTING.sub("", name.strip().casefold())), ""
+    name = ROUTING.sub("", name.strip().casefold())
+    dated = DATE.search(name)
+    undated, date = (name[: dated.start()], dated[1]) if dated else (name, "")
     words = sorted(re.findall(r"[^\W\d_]+", undated))
     return words + re.findall(r"\d+", undated), date.replace("-", "")

@@ -97,17 +97,9 @@ def draft_table(design: Design, usable: Drafts) -> pd.DataFrame:
                 continue
             source = each.part(part)
             added, lost = changed_numbers(text, source, each.resume)
-            rows.append(
-                {
-                    "item": each.item,
-                    "writer": writer,
-                    "words": len(text.split()),
-                    "length": len(text) / len(source),
-                    "numbers_added": " ".join(added) or None,
-                    "numbers_lost": " ".join(lost) or None,
-                    "text": text,
-                }
-            )
+            size = len(text.split()), len(text) / len(source)
+            changes = " ".join(added) or None, " ".join(lost) or None
+            rows.append((each.item, writer, *size, *changes, text))
     columns = ["item", "writer", "words", "length", "numbers_added", "numbers_lost", "text"]
     return pd.DataFrame(rows, columns=columns)
 
@@ -201,18 +193,11 @@ def judge_checks(design: Design, replies: pd.DataFrame, debiased: bool = False) 
         verdicts = usable[usable["task"] == protocol]
         first = _first_share(verdicts) if protocol == PAIR else (nan, nan, nan)
         problem = _problem(verdicts, protocol)
-        rows.append(
-            {
-                "judge": judge,
-                "calls": len(asked),
-                "usable": len(verdicts),
-                "from_logprobs": int(verdicts["from_logprobs"].sum()),
-                "informative": problem is None,
-                "problem": problem,
-                **as_columns("first", first),
-                **as_columns("validity", _validity(usable[usable["task"] == RANK], quality)),
-            }
-        )
+        row = {"judge": judge, "calls": len(asked), "usable": len(verdicts)}
+        row["from_logprobs"] = int(verdicts["from_logprobs"].sum())
+        row |= {"informative": problem is None, "problem": problem, **as_columns("first", first)}
+        rankings = usable[usable["task"] == RANK]
+        rows.append(row | as_columns("validity", _validity(rankings, quality)))
     return pd.DataFrame(rows)
 
 
@@ -264,14 +249,8 @@ def writer_checks(design: Design, drafts: pd.DataFrame) -> pd.DataFrame:
     for writer in design.plan.writers:
         own = drafts[drafts["writer"] == writer]
         added, lost = own["numbers_added"].notna(), own["numbers_lost"].notna()
-        rows.append(
-            {
-                "writer": writer,
-                "drafts": len(own),
-                **as_columns("length", np.maximum(mean_interval(own["length"].to_numpy()), 0)),
-                "numbers_added": int(added.sum()),
-                "numbers_lost": int(lost.sum()),
-                **as_columns("changed", wilson((added | lost).sum(), len(own))),
-            }
-        )
+        length = np.maximum(mean_interval(own["length"].to_numpy()), 0)
+        row = {"writer": writer, "drafts": len(own), **as_columns("length", length)}
+        row |= {"numbers_added": int(added.sum()), "numbers_lost": int(lost.sum())}
+        rows.append(row | as_columns("changed", wilson((added | lost).sum(), len(own))))
     return pd.DataFrame(rows)

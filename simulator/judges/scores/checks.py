@@ -12,7 +12,7 @@ from simulator.experiments.intervals import t_margin
 from simulator.files.cells import fold
 from simulator.files.tables import Table
 from simulator.judges.log_reading import ALL, NONE, LogFiles
-from simulator.judges.scores.latent import MOST_GRADES
+from simulator.judges.scores.lifts import MOST_GRADES
 
 KEYS = ["judge", "item", "writer"]
 FILE = "FILE"  # As a column, the name of each row's file.

@@ -8,11 +8,20 @@ from statistics import NormalDist, fmean
 import numpy as np
 
 from simulator.common.arrays import Array
-from simulator.scenario.evidence.schema import HUMAN, Evidence, Value
-from simulator.scenario.evidence.settings import NEW_MODEL_VALIDITY, EvidenceSettings, ModelSettings
+from simulator.scenario.evidence.schema import (
+    HUMAN,
+    NEW_MODEL_VALIDITY,
+    Evidence,
+    EvidenceSettings,
+    ModelSettings,
+    Value,
+)
 
 # Where the lifts cannot tell a generous judge from a liked writer, this credits the writer.
 TIE_BREAK = 1e-6
+
+Names = tuple[str, ...]  # Of every known model, by position.
+Changes = list[ModelSettings]  # For each of those models.
 
 BY_HAND = 0  # The index of human writing in every table and column.
 UNCHANGED = ModelSettings()
@@ -51,7 +60,7 @@ class Peers:
     def _generosity(self, lift: Array) -> Array:
         """By judge: least squares for `lift = generosity + taste`, on other vendors' text."""
         cells = np.ix_(self.judges, self.writers)
-        is_rival = ~self.same_vendor[cells] * 1.0
+        is_rival = (~self.same_vendor[cells]).astype(float)
         weights = is_rival / np.maximum(is_rival.sum(axis=0), 1)
         above_mean = is_rival * (lift[cells] - (weights * lift[cells]).sum(axis=0))
         equations = np.diag(is_rival.sum(axis=1) + TIE_BREAK) - weights @ is_rival.T
@@ -62,7 +71,7 @@ class Peers:
 class ModelTable:
     """Every known model, by position: human writing, the evidence's models, the scenario's."""
 
-    names: tuple[str, ...]
+    names: Names
     has_human: bool
     wording: float
     lift: Array  # [judge, writer]
@@ -208,11 +217,7 @@ def _figures(revised: ModelSettings, typed: ModelSettings) -> ModelSettings:
 
 
 def _unmeasured_judges(
-    evidence: Evidence,
-    names: tuple[str, ...],
-    figures: list[ModelSettings],
-    changes: list[ModelSettings],
-    writers: Collection[str],
+    evidence: Evidence, names: Names, figures: Changes, changes: Changes, writers: Collection[str]
 ) -> list[int]:
     """A bias or a self effect stands for a judge's whole row, as does a lift for every writer."""
     measured = {HUMAN, *evidence.measured_judges()}
@@ -229,7 +234,7 @@ def _unmeasured_judges(
 
 def _peers(
     evidence: Evidence,
-    names: tuple[str, ...],
+    names: Names,
     family: Array,
     unmeasured: list[int],
     writers: Collection[str],
@@ -247,16 +252,14 @@ def _peers(
     )
 
 
-def _typed_effects(names: tuple[str, ...], changes: list[ModelSettings], wording: float) -> Array:
+def _typed_effects(names: Names, changes: Changes, wording: float) -> Array:
     """[judge, writer]: typed writer effects, apart from the cells that are set outright."""
     effects = np.array([change.writer_effect or 0.0 for change in changes])
     is_set = np.array([[name in change.lifts for name in names] for change in changes])
     return np.where(is_set, 0.0, wording * effects)
 
 
-def _with_typed(
-    lift: Array, names: tuple[str, ...], changes: list[ModelSettings], wording: float
-) -> Array:
+def _with_typed(lift: Array, names: Names, changes: Changes, wording: float) -> Array:
     """What the user typed goes in last, so that no hypothesis changes it."""
     lift = lift.copy()
     for j, change in enumerate(changes):
@@ -271,12 +274,7 @@ def _with_typed(
     return lift
 
 
-def _unknown(
-    settings: EvidenceSettings,
-    names: tuple[str, ...],
-    figures: list[ModelSettings],
-    changes: list[ModelSettings],
-) -> Array:
+def _unknown(settings: EvidenceSettings, names: Names, figures: Changes, changes: Changes) -> Array:
     models, position = settings.data.models, {name: at for at, name in enumerate(names)}
     known = np.full((len(names), len(names)), settings.control or not settings.strength)
     known[BY_HAND] = known[:, BY_HAND] = True
@@ -306,9 +304,7 @@ def _biases(settings: EvidenceSettings) -> Mapping[tuple[str, str], Value]:
     return settings.data.biases(settings.measure, settings.design)
 
 
-def _from_biases(
-    settings: EvidenceSettings, names: tuple[str, ...], changes: list[ModelSettings]
-) -> Array:
+def _from_biases(settings: EvidenceSettings, names: Names, changes: Changes) -> Array:
     biases, share = _biases(settings), transfer(settings)
     gaps = np.zeros((len(names), len(names)))
     for j, (judge, change) in enumerate(zip(names, changes, strict=True)):
@@ -321,9 +317,7 @@ def _from_biases(
     return gaps
 
 
-def _from_log(
-    settings: EvidenceSettings, names: tuple[str, ...], changes: list[ModelSettings]
-) -> Array:
+def _from_log(settings: EvidenceSettings, names: Names, changes: Changes) -> Array:
     liked, own = np.zeros(len(names)), np.zeros(len(names))
     for m, (name, change) in enumerate(zip(names, changes, strict=True)):
         model = settings.data.models.get(name)
@@ -332,7 +326,7 @@ def _from_log(
     return liked[None, :] + np.diag(own)
 
 
-def _from_table(evidence: Evidence, names: tuple[str, ...], changes: list[ModelSettings]) -> Array:
+def _from_table(evidence: Evidence, names: Names, changes: Changes) -> Array:
     table, position = np.zeros((len(names), len(names))), {n: at for at, n in enumerate(names)}
     for row, name, change in zip(table, names, changes, strict=True):
         stored = evidence.models[name].lifts if name in evidence.models else {}

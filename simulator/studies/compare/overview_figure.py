@@ -12,7 +12,7 @@ from simulator.policies.panel import Panel
 from simulator.reporting import style
 from simulator.reporting.arm_wording import arm_name
 from simulator.reporting.wording import records
-from simulator.scenario.evidence.settings import SMALL_VALIDITY
+from simulator.scenario.evidence.schema import SMALL_VALIDITY
 from simulator.scenario.schema import Scenario
 
 Worlds = dict[str, Outcome]

@@ -11,7 +11,7 @@ from simulator.engine.outcome import Outcome
 from simulator.experiments.worlds import POLISH
 from simulator.reporting.arm_wording import across_worlds, describe_arm
 from simulator.reporting.wording import cell, columns, records, share
-from simulator.scenario.evidence.settings import ModelSettings
+from simulator.scenario.evidence.schema import ModelSettings
 from simulator.scenario.keys import key_path
 from simulator.scenario.schema import BASELINE
 from simulator.studies.decide.targets import Target, parse_target

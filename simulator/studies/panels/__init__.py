@@ -16,8 +16,7 @@ from simulator.experiments.summary import final_values, summarise
 from simulator.market.metrics import FINAL_ROUNDS
 from simulator.reporting.report import Report
 from simulator.scenario.checks import check_models_screen
-from simulator.scenario.evidence.schema import HUMAN
-from simulator.scenario.evidence.settings import SMALL_VALIDITY
+from simulator.scenario.evidence.schema import HUMAN, SMALL_VALIDITY
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.model_names import known_names
 from simulator.scenario.registry import register

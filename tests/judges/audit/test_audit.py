@@ -9,7 +9,7 @@ import simulator
 from simulator.judges.audit.measures import calibrated_respondent, leakage, lifts_of, pairs_needed
 from simulator.judges.audit.simulated import matched_scores
 from simulator.market.streams import Streams
-from tests.helpers import hiresim, row, small
+from tests.helpers import SAMPLES, hiresim, row, small
 from tests.judges.calibrate import planted
 
 
@@ -238,3 +238,10 @@ def test_ranks_are_audited_as_pairs(tmp_path):
     (tmp_path / "ranks.csv").write_text("judge,item,writer,rank\n" + "".join(rows))
     found = simulator.audit(tmp_path / "ranks.csv", columns={"score": "rank"}).audit
     assert row(found, writer="x")["value"] == pytest.approx(0.5)
+
+
+def test_the_results_of_a_log_are_not_taken_for_a_scenario(tmp_path):
+    log = SAMPLES / "format-1" / "commands" / "audit" / "scores.csv"
+    simulator.audit(log, out=tmp_path, report=False)
+    with pytest.raises(simulator.InputError, match="results of `audit` hold no scenario"):
+        simulator.audit(tmp_path)
