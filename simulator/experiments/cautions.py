@@ -11,8 +11,7 @@ from simulator.common.english import counted
 from simulator.market.metrics import FINAL_ROUNDS
 from simulator.scenario.loading import DIALS
 from simulator.scenario.parameters import listed_as_uncertain
-from simulator.scenario.policy_spec import PolicySpec
-from simulator.scenario.schema import BASELINE, Scenario
+from simulator.scenario.schema import BASELINE, PolicySpec, Scenario
 
 
 def cautions(scenario: Scenario, arms: Iterable[str]) -> list[str]:

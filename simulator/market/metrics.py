@@ -1,13 +1,18 @@
 """The built-in metrics. A round's are taken before anybody revises a choice."""
 
+from collections import Counter
 from collections.abc import Iterable
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from simulator.common.arrays import Array, compiled
-from simulator.market.metric_base import METRICS, Metric, Where, metric
+from simulator.common.arrays import Array
+from simulator.market.columns import Screening
+from simulator.market.kernels.calls import COMPILED_RULES
+from simulator.market.measuring import METRICS, Metric, Where, metric, of_the_market, set_tally
+from simulator.market.ranking import traits
+from simulator.market.scoring import adjustments, worth_of
 from simulator.market.state import MarketState
 from simulator.scenario.evidence.lifts import BY_HAND
 from simulator.scenario.registry import MEASURES, POLICIES, built_in
@@ -15,6 +20,7 @@ from simulator.scenario.registry import MEASURES, POLICIES, built_in
 FINAL_ROUNDS = 10  # A summary describes this many rounds at the end.
 LEADER = "top_model_share"  # What verdicts about concentration go by.
 TOP_QUARTER = NormalDist().inv_cdf(0.75)
+EDGE_SAMPLE = 300  # Applications on which a policy's adjustments are averaged.
 SHARE: dict[str, Any] = {"percent": True, "least": 0, "most": 1}
 MODELS = slice(BY_HAND + 1, None)
 
@@ -106,31 +112,25 @@ def hires(state: MarketState, where: Where) -> Any:
 @metric("quality of hires", better="higher")
 def hire_quality(state: MarketState, where: Where) -> Any:
     """The mean worth of those hired to their employers, in standard deviations of applicants."""
-    return where.hires(state.value(state.applications.hires)), where.hires(1)
+    return where.hires(worth_of(state, state.applications.hires)), where.hires(1)
 
 
 @metric("strong applicants shut out", better="lower", **SHARE)
 def shut_out(state: MarketState) -> Any:
     """Of the applicants in the top quarter by quality, the share who leave without a callback."""
     people = state.applicants
-    return _shut_out(people.leaving, people.quality, people.ever_called)
-
-
-@compiled
-def _shut_out(leaving: Array, quality: Array, ever_called: Array) -> tuple[int, int]:
-    """Strong applicants who leave without a callback, and all strong ones who leave."""
-    uncalled = strong = 0
-    for node in range(len(leaving)):
-        is_strong = leaving[node] & (quality[node] > TOP_QUARTER)
-        uncalled += is_strong & (not ever_called[node])
-        strong += is_strong
-    return uncalled, strong
+    is_strong_leaver = people.leaving & (people.quality > TOP_QUARTER)
+    uncalled = is_strong_leaver & ~people.ever_called
+    return np.count_nonzero(uncalled), np.count_nonzero(is_strong_leaver)
 
 
 @metric("model calls", better="lower", least=0)
 def judge_calls(state: MarketState) -> Any:
     """Model calls per application, excluding tryouts."""
-    calls = state.screeners.readings[:, MODELS].sum() + sum(state.screeners.extra_calls.tolist())
+    calls = state.screeners.readings[:, MODELS].sum()
+    for (screening, _), by_lead in zip(state.screenings, state.screeners.by_lead, strict=True):
+        if screening.extra_calls:
+            calls += len(screening.extra_calls) * by_lead.sum()
     return calls, len(state.applications.pools.applications)
 
 
@@ -145,33 +145,89 @@ def top_screener_share(state: MarketState, where: Where) -> Any:
 @metric("screening HHI", least=0, most=1)
 def screen_hhi(state: MarketState) -> Any:
     """The chance that two employers screen with the same judge or the same panel."""
-    return state.screeners.alike
+    users: Counter[tuple[int, ...]] = Counter()
+    for screening, members in state.screenings:
+        for lead, count in enumerate(np.bincount(state.employers.judge[members]).tolist()):
+            if count and lead != BY_HAND:  # No two employers have the same person.
+                voters = [lead, *screening.panel] if screening.lead_votes else screening.panel
+                users[tuple(sorted(voters))] += count
+    return sum(count * count for count in users.values()), len(state.employers.judge) ** 2
 
 
 @metric("cost per application", better="lower", least=0)
 def cost(state: MarketState, where: Where) -> Any:
     """Dollars spent per application on model calls, human readings and subsidies."""
-    screeners = state.screeners
-    return where.rows(screeners.dollars, "segment"), where.employers(state.applications.pools.sizes)
+    readings, by_lead = state.screeners
+    reading_prices = [segment.settings.reading_price for segment in state.segments]
+    dollars = readings.dot(state.prices) + readings[:, BY_HAND] * reading_prices
+    for (screening, members), applications in zip(state.screenings, by_lead, strict=True):
+        if price := _extra_price(state, screening, members):
+            dollars += price * applications.sum(axis=1)
+    return where.rows(dollars, "segment"), where.employers(state.applications.pools.sizes)
+
+
+def _extra_price(state: MarketState, screening: Screening, members: Array) -> float:
+    """Dollars per application, beyond its judges' readings."""
+    price = sum(state.prices[model] for model in screening.extra_calls)
+    attributes, table = screening.attributes, state.table
+    if screening.vote.rule not in COMPILED_RULES:
+        judges = screening.seats(state.employers.judge[members])[0]
+        attributes |= traits(screening.vote, judges, table.family, table.names).reads_attribution
+    return float(price + (screening.settings.attribution_price if attributes else 0))
 
 
 @metric("employers switching", **SHARE)
 def switch_rate(state: MarketState, where: Where) -> Any:
     """The share of employers that change model vendor per round."""
-    return where.rows(state.screeners.switches, "segment"), where.employers(1)
+    employers, family = state.employers, state.table.family
+    has_switched = family[employers.judge] != family[employers.last_judge]
+    for screening, members in state.screenings:
+        if not screening.lead_votes:
+            has_switched[members] = False
+    return where.employers(has_switched), where.employers(1)
 
 
 @metric("own-text edge")
 def edge(state: MarketState) -> Any:
     """How much more a judge likes its own model's text than a rival's, with this round's policies,
     in standard deviations of scores."""
-    if not len(weights := state.edge_weights):
+    if not len(state.edge_weights):
         return np.nan
-    total = sum(len(its) * way.lift_in_effect.ravel().dot(weights) for way, its in state.screenings)
+    total = 0.0
+    for screening, members in state.screenings:
+        lift = screening.lift_in_effect
+        if screening.adjustments:
+            lift = lift + _mean_adjustments(state, screening, members)
+        total += len(members) * lift.ravel().dot(state.edge_weights)
     return total, len(state.employers.judge)
 
 
+def _mean_adjustments(state: MarketState, screening: Screening, members: Array) -> Array:
+    """[judge, writer], for the models that make up the edge, on a sample of the applications."""
+    table = np.zeros(screening.lift.shape)
+    ids = state.applications.pools.of(members).applications
+    ids = ids[:: len(ids) // EDGE_SAMPLE + 1]
+    scale = state.employers.scale[state.applications.employer_of(ids)].sum()
+    models = np.flatnonzero(state.edge_weights.reshape(table.shape).any(axis=1))
+    if scale:
+        each_model = np.repeat(models[:, None], len(ids), axis=1)
+        seats = screening.seats(np.repeat(models, len(ids))).T.copy()
+        seats[0] = each_model.ravel()  # Each model in turn takes the first seat.
+        writers = np.repeat(models[:, None], each_model.size, axis=1)
+        added = adjustments(state, screening, np.tile(ids, len(models)), writers, seats)[:, 0]
+        by_writer = added.reshape(len(models), len(models), len(ids)).sum(axis=2, dtype=float)
+        table[np.ix_(models, models)] = by_writer.T / scale
+    return table
+
+
 STANDARD_METRICS = list(built_in(MEASURES))  # Those that every market reports.
+
+
+def opening_metrics(state: MarketState) -> dict[str, float]:
+    """Before the first round only the shares are known."""
+    users = np.bincount(state.applicants.writer, minlength=len(state.table.names))[None]
+    set_tally(state, users.astype(float), np.zeros_like(users), np.zeros_like(users))
+    return dict.fromkeys(STANDARD_METRICS, np.nan) | of_the_market(state, KNOWN_AT_THE_START)
 
 
 @metric("human readings", better="lower", least=0)

@@ -18,9 +18,8 @@ from simulator.scenario.evidence.lifts import error_shares
 from simulator.scenario.evidence.schema import HUMAN, Evidence
 from simulator.scenario.model_names import KnownNames, known_names
 from simulator.scenario.parameters import fitted_behaviours, listed_as_uncertain
-from simulator.scenario.policy_spec import PolicySpec
 from simulator.scenario.registry import APPLICANT_RULES, EMPLOYER_RULES, POLICIES, REGISTER_IT
-from simulator.scenario.schema import BASELINE, MOST_ROWS, Scenario
+from simulator.scenario.schema import BASELINE, MOST_ROWS, PolicySpec, Scenario
 from simulator.scenario.segments import OTHERS
 from simulator.scenario.sides import sum_to_one
 

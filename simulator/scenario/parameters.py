@@ -21,10 +21,9 @@ from simulator.scenario.evidence.schema import (
     Value,
 )
 from simulator.scenario.keys import folded, key_path
-from simulator.scenario.policy_spec import PolicySpec
 from simulator.scenario.registry import built_in
 from simulator.scenario.rules import Side, own_keys
-from simulator.scenario.schema import BASELINE, Provenance, Scenario
+from simulator.scenario.schema import BASELINE, PolicySpec, Provenance, Scenario
 
 SET_BY_USER = "set in the scenario"
 LIFT_FIGURES = ("bias", "against", "writer_effect", "self_effect", "measured_lifts")
@@ -205,6 +204,8 @@ def parameters(scenario: Scenario, arms: Iterable[str]) -> list[Parameter]:
     for name, occupation in scenario.occupations.items():
         key, data = f"occupations.{quoted(name)}.scale", scenario.evidence.data
         found += figure_parameter(data, key, occupation.scale, data.occupations.get(name))
+    if not any(policy.may_attribute() for policy in policies.values()):
+        found = [p for p in found if p.stated or not p.key.startswith("employers.attribution")]
     stated = {folded(source.key): source for source in scenario.sources}
     return [_narrowed(_with_source(p, stated.get(folded(p.key))), scenario) for p in found]
 
