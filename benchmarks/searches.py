@@ -13,7 +13,8 @@ from benchmarks.scenarios import short_lock_in
 from simulator.engine.execution import Runner
 from simulator.experiments.events import MAJORITY, Event, play_trials
 from simulator.experiments.search import Search
-from simulator.studies.tipping.analysis import STRENGTH, Span, Subject
+from simulator.scenario.loading import STRENGTH
+from simulator.studies.tipping.analysis import Span, Subject
 
 PRECISION = 0.03
 SPACING = 0.05  # Of the even grid: a little less than the width of the interval that it must give.

@@ -17,8 +17,9 @@ from simulator.experiments.intervals import wilson
 from simulator.experiments.search import Search
 from simulator.experiments.summary import NO_MAJORITY
 from simulator.experiments.verdicts import contenders, started_on
+from simulator.scenario.loading import STRENGTH
 from simulator.studies.tipping import BUDGET
-from simulator.studies.tipping.analysis import STRENGTH, Span
+from simulator.studies.tipping.analysis import Span
 
 SEARCHES = 300
 SPAN, REPLICATES = Span(STRENGTH, 0.0, 2.6), 20  # Those of `hiresim tipping lock-in`.

@@ -1,5 +1,8 @@
-"""Lists and counts in a sentence."""
+"""Lists, counts and a command's arguments, as messages write them."""
 
+import os
+import re
+import shlex
 from collections.abc import Iterable
 
 
@@ -13,4 +16,13 @@ def listing(items: Iterable[str], most: int | None = None) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def quoted(argument: object) -> str:
+    """In double quotes where it needs any, since Windows' cmd knows no single ones."""
+    text = str(argument)
+    if re.fullmatch(r"[\w./:=-]+", text):
+        return text
+    is_expanded = os.name != "nt" and re.search(r'[$`"!]|\\(?:\\|$)', text)
+    return shlex.quote(text) if is_expanded else f'"{text}"'

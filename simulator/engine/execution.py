@@ -9,13 +9,20 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import psutil
 
 from simulator.common.arrays import Array
 from simulator.common.errors import InputError, RunError
-from simulator.engine import backends, journal, memory
-from simulator.engine.jobs import Job, Output, play_batch
+from simulator.engine import backends
+from simulator.engine.jobs import (
+    Job,
+    Output,
+    PausedMarkets,
+    play_batch,
+    read_journal,
+    write_journal,
+)
 from simulator.engine.outcome import Tables
-from simulator.engine.pausing import PausedMarkets
 from simulator.engine.recording import Keep, last_rounds
 from simulator.market.breakdowns import ACCESS
 from simulator.scenario.draws import from_ranges, in_turn
@@ -26,6 +33,9 @@ BATCH_SECONDS = 1.0
 MOST_JOBS = 2_000_000
 
 Progress = Callable[[int, int, str], None]  # Jobs done, jobs asked for so far, and a status.
+
+PROCESS = 300e6  # Bytes for Python and the libraries, in each worker.
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 @dataclass(frozen=True)
@@ -70,13 +80,13 @@ class Runner:
     progress: Progress = lambda done, total, message: None
     announce: Callable[[str], None] = lambda text: None  # For an answer that is known early.
     finished: dict[str, Output] = field(default_factory=dict)
-    _backend: backends.Backend | None = None
+    _backend: backends.Processes | backends.Cluster | None = None
     _played: int = 0
     _seconds: float = 0.0  # Of all the work asked for so far.
 
     def __enter__(self) -> Self:
         if self.journal:
-            self.finished |= journal.replay(self.journal)
+            self.finished |= read_journal(self.journal)
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -93,12 +103,12 @@ class Runner:
         """The runs' tables, or `only` some. Markets go on from `paused`, and are left there."""
         jobs = [run.jobs() for run in runs]
         distinct = {job.key: job for run in jobs for job in run}
-        # In order of replicate, so that neighbouring jobs share a network.
         coming = self.finished.keys() | distinct.keys()
         missing = [job for job in distinct.values() if job.key not in self.finished]
+        # A job is not played if another plays the same market and keeps more of it.
         fuller = {job.key: key for job in missing for key in job.fuller_keys() if key in coming}
         missing = [job for job in missing if job.key not in fuller]
-        missing.sort(key=lambda job: job.replicate)
+        missing.sort(key=lambda job: job.replicate)  # Neighbouring jobs then share a network.
         if paused:
             missing = paused.hand_over(missing)
         failures: dict[str, str] = {}
@@ -115,7 +125,7 @@ class Runner:
                 if paused:
                     paused.take_back([distinct[key] for key in done], done)
                 if self.journal and done:
-                    journal.record(self.journal, done)
+                    write_journal(self.journal, done)
                 self.finished |= done
                 self._played += len(batch)
                 show()
@@ -131,7 +141,7 @@ class Runner:
         self._seconds += seconds
         workers = self.workers or (loky.cpu_count() if self._seconds > WORTH_WORKERS else 1)
         if not self.scheduler:
-            workers = memory.affordable_workers(jobs, workers)
+            workers = affordable_workers(jobs, workers)
         batches = list(_batches(jobs, min(BATCH_SECONDS, seconds / (8 * max(workers, 2)))))
         if not self._backend and self.scheduler:
             self._backend = backends.Cluster(self.scheduler)
@@ -160,19 +170,12 @@ def _failure_report(runs: list[Run], jobs: list[list[Job]], why: dict[str, str],
         for job in its_jobs
         if job.key in why
     }
-    shown = list(lines.values())[:10]
-    if len(lines) > len(shown):
-        shown.append(f"  and {len(lines) - len(shown)} more")
-    return "\n".join(
-        [
-            f"{len(lines)} of {total} runs failed, so no means were taken:",
-            *shown,
-            (
-                "To step through one: HiringMarket(scenario, rng=SEED, "
-                "policy=ARM, replicate=REPLICATE)."
-            ),
-        ]
-    )
+    said = [f"{len(lines)} of {total} runs failed, so no means were taken:"]
+    said += list(lines.values())[:10]
+    if len(lines) > 10:
+        said.append(f"  and {len(lines) - 10} more")
+    market = "HiringMarket(scenario, rng=SEED, policy=ARM, replicate=REPLICATE)"
+    return "\n".join([*said, f"To step through one: {market}."])
 
 
 def gather(
@@ -221,3 +224,48 @@ def _column(scenario: Scenario, rows: Array, name: str) -> Array:
     else:
         return np.asarray(rows[name])
     return np.asarray(np.array(names, dtype=object)[rows[name]])
+
+
+def machine_bytes() -> float:
+    limit = CONTAINER_LIMIT.read_text().strip() if CONTAINER_LIMIT.is_file() else ""
+    return min(float(psutil.virtual_memory().total), float(limit if limit.isdigit() else "inf"))
+
+
+def market_bytes(scenario: Scenario) -> float:
+    """The peak for one market. The sizes are rounded from the measured peaks of large markets."""
+    applicants, models = scenario.applicants, len(scenario.model_names())
+    judges = len(scenario.employers.judges)
+    network = 300 + 75 * scenario.network.neighbours
+    choosing = models * (4 + 36 * applicants.revision_rate)
+    trying_judges = 15 * judges * scenario.employers.revision_rate
+    return applicants.count * (network + choosing + applicants.applications * (15 + trying_judges))
+
+
+def table_bytes(job: Job) -> float:
+    """What one job adds to the tables, which hold a row for each round and model in use."""
+    if job.keep in ("final", "winner"):
+        return 0
+    models = len(job.scenario.applicants.writers) + len(job.scenario.employers.judges)
+    return job.scenario.rounds * 150 * models
+
+
+def affordable_workers(jobs: Sequence[Job], wanted: int) -> int:
+    """As many of the workers wanted as memory can hold. Refuses work that not even one could do."""
+    scenarios = {id(job.scenario): job.scenario for job in jobs}
+    largest = max(scenarios.values(), key=market_bytes)
+    each, tables, room = market_bytes(largest), sum(map(table_bytes, jobs)), machine_bytes()
+    if PROCESS + each + tables <= room:
+        return max(1, min(wanted, int((0.9 * room - PROCESS - tables) // (PROCESS + each))))
+    if each > tables:
+        cause = (
+            f"a market of {largest.applicants.count:,} applicants and "
+            f"{len(largest.model_names()) - 1} known models needs"
+        )
+        fix = "Lower applicants.count, use fewer models, or run on a cluster with --scheduler."
+    else:
+        cause = "the tables of every round need"
+        fix = "Lower rounds or replicates, or run fewer arms."
+    raise InputError(
+        f"{cause} about {(PROCESS + each + tables) / 1e9:,.1f} GB of memory, and this machine has "
+        f"{room / 1e9:,.1f} GB. {fix}"
+    )

@@ -29,20 +29,26 @@ from simulator.experiments.summary import (
 )
 from simulator.experiments.vary import MOST_POINTS, Varied, as_column, varied
 from simulator.experiments.worlds import World
-from simulator.scenario.behaviours import LEARNING, RULES, SIDES, ranges, rule_pairs, rules_for
-from simulator.scenario.evidence.schema import HUMAN
-from simulator.scenario.evidence.settings import ModelSettings
-from simulator.scenario.evidence_parameters import (
+from simulator.scenario.evidence.schema import HUMAN, ModelSettings
+from simulator.scenario.keys import folded
+from simulator.scenario.loading import DIALS, STRENGTH, load_scenario
+from simulator.scenario.parameters import (
+    LEARNING,
+    RULES,
+    SIDES,
     Parameter,
     correlations,
     is_lift_figure,
+    listed_as_uncertain,
+    models_in_use,
+    parameters,
+    ranges,
+    rule_pairs,
+    rules_for,
+    value_at,
     with_figures,
 )
-from simulator.scenario.keys import folded
-from simulator.scenario.loading import load_scenario
-from simulator.scenario.parameters import listed_as_uncertain, models_in_use, parameters, value_at
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.scenario.sources import DIALS, STRENGTH
 
 Cell = tuple[int, str]  # A point's position in its design, and an arm.
 CELL = ["point", "arm"]

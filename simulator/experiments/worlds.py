@@ -18,16 +18,18 @@ from simulator.files.documents import Document, read_document
 from simulator.scenario.evidence.lifts import UNCHANGED
 from simulator.scenario.evidence.schema import BUNDLED, HUMAN, read_evidence
 from simulator.scenario.keys import folded, key_path
-from simulator.scenario.loading import Source, load_scenario, to_document
-from simulator.scenario.schema import Scenario
-from simulator.scenario.sources import (
+from simulator.scenario.loading import (
     BUNDLED_FOLDER,
     CROSS_MODEL,
     DIALS,
     STRENGTH,
+    Source,
     bundled_names,
+    load_scenario,
     locate,
+    to_document,
 )
+from simulator.scenario.schema import Scenario
 
 BY_HAND_AT_FIRST = 0.55
 NAMING_MODELS = ("applicants", "employers", "segments", "groups", "policies")

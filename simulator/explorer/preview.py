@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
 from simulator.engine.execution import Run, Runner
-from simulator.explorer import figures
+from simulator.market.metrics import LEADER
+from simulator.reporting import style
 from simulator.reporting.report import ReportFigure
 from simulator.scenario.draws import drawn_keys, place_in_range
 from simulator.scenario.schema import BASELINE, Scenario
@@ -34,7 +36,7 @@ def previews(study: Compare, runner: Runner) -> Iterator[tuple[str, ReportFigure
     finished = [at for at, stage in enumerate(stages) if not _seconds_left(stage, runner)]
     for stage in stages[max(finished, default=0) :]:
         rounds = runner.simulate(stage, only=["rounds"])["rounds"]
-        chart = ReportFigure("provisional", CAPTION, partial(figures.first_markets, rounds, market))
+        chart = ReportFigure("provisional", CAPTION, partial(first_markets, rounds, market))
         yield _caution(rounds, market, has_every_arm=len(stage) == len(runs)), chart
 
 
@@ -67,3 +69,23 @@ def _caution(rounds: pd.DataFrame, market: Scenario, has_every_arm: bool) -> str
     if market.long_run:
         said.append(f"These are the first {market.rounds:,} rounds of a longer run.")
     return " ".join([*said, "The other markets may end differently, so wait for the answer."])
+
+
+def first_markets(rounds: pd.DataFrame, market: Scenario) -> Any:
+    """The leader's share in each market. They are too few for an interval."""
+    worlds, lines = rounds.groupby("world", sort=False), {}
+    note = "Provisional: from the first markets only"
+    figure, axes = style.canvas(worlds.ngroups, 2, 2.3, note, sharex=True, sharey=True)
+    for axis, (world, own) in zip(axes, worlds, strict=True):
+        for position, (arm, rows) in enumerate(own.groupby("arm", sort=False)):
+            shares = rows.pivot(index="round", columns="replicate", values=LEADER)
+            look = style.arm_style(position, len(shares))
+            axis.plot(shares, color=look["color"], lw=0.5, alpha=0.3)
+            (lines[str(arm)],) = axis.plot(shares.median(axis=1), zorder=3, **look)
+        axis.set_title(style.short(world))
+        style.percent(axis.yaxis, whole=True)
+    for axis in axes[-axes[0].get_gridspec().ncols :]:
+        style.time_axis(axis, market)
+    figure.supylabel("Leading model's share of model users", fontsize=9)
+    style.legend(figure, lines)
+    return figure

@@ -1,7 +1,10 @@
-"""Bytes to text, in the encodings that editors and spreadsheets use."""
+"""Reading a file's bytes and text, and writing one so that it is either whole or absent."""
 
-import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import chardet
 
@@ -29,10 +32,6 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"cannot be read ({error.strerror}). Check the path.") from None
 
 
-def checksum(path: Path) -> str:
-    return hashlib.sha256(read_bytes(path)).hexdigest()
-
-
 def read_text(path: Path) -> str:
     return decode(read_bytes(path))
 
@@ -50,3 +49,21 @@ def decode(data: bytes) -> str:
     if text.startswith("```") and text.rstrip().endswith("\n```"):
         text = text.rstrip()[text.index("\n") : -3]  # Lines keep their numbers.
     return text
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[BinaryIO]:
+    unfinished = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with unfinished.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with writing(path) as file:
+        file.write(text.encode())

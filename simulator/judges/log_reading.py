@@ -1,4 +1,4 @@
-"""What every kind of log shares: its files, its names, and what the user says of them."""
+"""What every kind of log shares: its files, its names, and the options that say how to read it."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,17 +11,19 @@ import numpy as np
 import pandas as pd
 
 from simulator.common.arrays import Array
-from simulator.common.english import listing
-from simulator.common.errors import InputError
-from simulator.common.shell import quoted
+from simulator.common.english import listing, quoted
+from simulator.common.errors import InputError, error_context, find_name, match_name
+from simulator.common.sections import Pairs, Texts
 from simulator.files.cells import fold, heading, parse_number
-from simulator.files.columns import Table
-from simulator.files.tables import ITEM_HEADINGS
+from simulator.files.tables import ITEM_HEADINGS, Table
 from simulator.scenario.evidence.schema import HUMAN
+from simulator.studies.base import Study
+from simulator.studies.options import option, options_of
 
 ITEMS = [*ITEM_HEADINGS[:-1], "uid", "instruction", "question", "prompt", ITEM_HEADINGS[-1]]
 JOBS = ["job", "job_id", "job_title", "vacancy", "posting", "occupation"]
 ALL, NONE = "all", "none"
+PLAIN = "plain"  # The reference writer of `measure`, whose texts no person wrote.
 # What providers add to a model's name: a vendor, a date or a tag.
 DATE = re.compile(r"[-_@ ](20\d\d-?\d\d-?\d\d|\d{4})\b")
 LABELS = re.compile(
@@ -83,15 +85,10 @@ class LogFiles:
         plain = {"--cells": self.cells, "--shuffled": self.shuffled, "--a-first": self.a_first}
         plain |= {f"--column {role}": column for role, column in self.columns.items()}
         given = [flag for flag, value in plain.items() if value]
-        for flag, values in (
-            ("--judge", self.judges),
-            ("--writer", self.writers),
-            ("--missing", self.missing),
-            ("--winner", self.winners),
-            ("--rename", self.rename),
-            ("--low-is-best", self.low_is_best),
-            ("--rescale", self.rescale),
-        ):
+        listed = {"--judge": self.judges, "--writer": self.writers, "--missing": self.missing}
+        listed |= {"--winner": list(self.winners), "--rename": list(self.rename)}
+        listed |= {"--low-is-best": self.low_is_best, "--rescale": self.rescale}
+        for flag, values in listed.items():
             given += [f"{flag} {fold(value)}" for value in values if fold(value) != NONE]
         for flag in given:
             if flag not in self.acted:
@@ -105,15 +102,12 @@ class LogFiles:
 
     def with_judge(self, table: Table, path: Path) -> Table:
         if "judge" in table.columns:
-            if (
-                len(self.judges) > 1
-            ):  # With a name for each file, one may repeat what its file says.
+            if len(self.judges) > 1:  # A name given for each file may repeat what the file says.
                 self.use_values("--judge", table.columns["judge"])
             return table.first_of_lists("judge")
         problem = "no column names the judge. If one judge gave every row, add --judge NAME"
-        return table.assign(
-            "judge", self.named("judge", path, problem + or_name_a_column(table, "judge"))
-        )
+        problem += or_name_a_column(table, "judge")
+        return table.assign("judge", self.named("judge", path, problem))
 
     def named(self, role: str, path: Path, problem: str) -> str:
         """The judge or the writer that the user gave for a file that does not name it."""
@@ -191,5 +185,82 @@ def or_name_a_column(table: Table, role: str) -> str:
     return f", or name one of the unused columns ({unused}) with --column {role}=NAME"
 
 
+def reference_among(writers: Sequence[str], wanted: str | None) -> str | None:
+    """The writer that is shown as zero, if one is wanted or has a name that says so."""
+    if not wanted:
+        return find_name(HUMAN, writers) or find_name(PLAIN, writers)
+    with error_context("--reference"):
+        return match_name(wanted, writers, "writer")
+
+
 def with_human_in_lower_case(names: list[str]) -> list[str]:
     return [HUMAN if fold(name) == HUMAN else name for name in names]
+
+
+class LogStudy(Study):
+    reference: str | None = option(
+        None, "The writer that counts as zero. Default: human.", "NAME", title="Reference writer"
+    )
+    columns: Pairs = option(
+        {}, "Name a column, as in judge=reviewer.", "ROLE=NAME", flag="--column", title="Columns"
+    )
+    judge: Texts = option(
+        [], "The judge of a log with no judge column, or of each file.", "NAME", title="Judge"
+    )
+    writer: Texts = option(
+        [], "The writer that a log does not name, or that of each file.", "NAME", title="Writer"
+    )
+    cells: str | None = option(
+        None,
+        "How each column of scores is headed, as in JUDGE_WRITER.",
+        "PATTERN",
+        title="Headings of scores",
+    )
+    missing: Texts = option(
+        [],
+        "A value that marks a failed grading, such as -1.",
+        "VALUE",
+        title="Marks of a failed grading",
+    )
+    rename: Pairs = option(
+        {}, "Read a judge or writer under another name.", "OLD=NEW", title="Names to change"
+    )
+    low_is_best: Texts = option(
+        [],
+        "A judge whose best score is the lowest; all; or none.",
+        "JUDGE",
+        title="Judges whose best score is the lowest",
+    )
+    rescale: Texts = option(
+        [],
+        "A judge whose scores are on two scales; or none.",
+        "JUDGE",
+        title="Judges with two scales",
+    )
+    winners: Pairs = option(
+        {},
+        "What a winner cell means: a, b, first, second, tie or skip.",
+        "VALUE=SIDE",
+        flag="--winner",
+        title="Meanings of the winner column",
+    )
+    shuffled: bool = option(
+        False, "Author a was not always shown first.", title="The order was shuffled"
+    )
+    a_first: bool = option(
+        False, "Author a was always shown first.", title="Text a was always shown first"
+    )
+
+    def log_files(self, paths: Iterable[str | Path]) -> LogFiles:
+        found = [Path(path).expanduser() for path in paths]
+        self.inputs += found
+        options = self.model_dump(include=set(READING) - {"judge", "writer"})
+        return LogFiles(found, judges=self.judge, writers=self.writer, **options)
+
+
+# The options that say how to read a log.
+READING = {
+    name: declared.written
+    for name, (_, declared) in options_of(LogStudy).items()
+    if name not in (*options_of(Study), "reference")
+}

@@ -12,7 +12,7 @@ from simulator.common.sections import Number, Whole, assumed, setting
 from simulator.market.columns import Screening
 from simulator.market.state import MarketState
 from simulator.policies.base import Policy
-from simulator.scenario.evidence.settings import Lift
+from simulator.scenario.evidence.schema import Lift
 from simulator.scenario.model_names import Judge
 from simulator.scenario.registry import register
 from simulator.scenario.schema import Scenario

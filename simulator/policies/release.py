@@ -15,7 +15,7 @@ from simulator.policies.base import Policy
 from simulator.reporting import wording
 from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report
-from simulator.scenario.evidence.settings import Lift
+from simulator.scenario.evidence.schema import Lift
 from simulator.scenario.model_names import Model, Writer, known_names
 from simulator.scenario.registry import register
 from simulator.scenario.schema import Scenario

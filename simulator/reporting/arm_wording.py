@@ -7,7 +7,7 @@ import pandas as pd
 
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
-from simulator.engine.trends import is_long_enough
+from simulator.engine.recording import is_long_enough
 from simulator.experiments.summary import concentrated_above
 from simulator.experiments.verdicts import BOTH, NO_BIAS, PARTS, SELF, SHARED, UNCLEAR
 from simulator.reporting.findings import Finding, advice

@@ -6,11 +6,20 @@ from zlib import crc32
 
 import numpy as np
 
-from simulator.scenario.behaviours import RULES, SIDES, fitted_behaviours, ranges, rule_pairs
-from simulator.scenario.evidence_parameters import Parameter, is_lift_figure, with_figures
 from simulator.scenario.keys import folded
 from simulator.scenario.loading import load_scenario
-from simulator.scenario.parameters import listed_as_uncertain, value_at
+from simulator.scenario.parameters import (
+    RULES,
+    SIDES,
+    Parameter,
+    fitted_behaviours,
+    is_lift_figure,
+    listed_as_uncertain,
+    ranges,
+    rule_pairs,
+    value_at,
+    with_figures,
+)
 from simulator.scenario.schema import PLAUSIBLE, Scenario
 
 
@@ -40,9 +49,8 @@ def place_in_range(key: str, seed: int, replicate: int, replicates: int) -> floa
     """
     block, position = divmod(replicate, replicates)
     random = np.random.default_rng([seed, block, crc32(".".join(folded(key)).encode())])
-    return float(
-        (random.permutation(replicates) + random.random(replicates))[position] / replicates
-    )
+    places = (random.permutation(replicates) + random.random(replicates)) / replicates
+    return float(places[position])
 
 
 def drawn_values(scenario: Scenario, seed: int, replicate: int) -> dict[str, Any]:

@@ -25,8 +25,7 @@ from simulator.common.sections import (
 )
 from simulator.scenario.apportion import apportion
 from simulator.scenario.evidence.lifts import ModelTable, build_table
-from simulator.scenario.evidence.schema import HUMAN, Status
-from simulator.scenario.evidence.settings import EvidenceSettings, ModelSettings
+from simulator.scenario.evidence.schema import HUMAN, EvidenceSettings, ModelSettings, Status
 from simulator.scenario.model_names import AS_JUDGE, AS_WRITER, Once, known_names
 from simulator.scenario.prices import usual_price
 from simulator.scenario.registry import is_built_in

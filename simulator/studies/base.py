@@ -8,14 +8,13 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict
 
 import simulator.policies  # noqa: F401  (A scenario names them.)
+from simulator.common.english import quoted
 from simulator.common.errors import InputError, OutOfMemory, RunError
 from simulator.common.sections import parse
-from simulator.common.shell import quoted
 from simulator.engine.csv_files import with_plain_flags
 from simulator.engine.execution import Progress, Runner
-from simulator.engine.folder import claim
+from simulator.engine.folder import PAGE, claim
 from simulator.engine.outcome import Outcome, Tables, fingerprint, package_versions
-from simulator.engine.ownership import PAGE
 from simulator.reporting.export import plain_report
 from simulator.reporting.report import Report
 from simulator.reporting.terminal import announce, progress_bar

@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 import simulator
 from simulator.experiments.playing import for_search
 from simulator.explorer import limits, uploads
-from simulator.explorer.controls import Control, as_texts, in_page_words
-from simulator.explorer.editing import edited, is_undone
-from simulator.explorer.memory import Recent, finished_jobs, remembering
-from simulator.scenario.sources import bundled_names
+from simulator.explorer.editing import Control, as_texts, edited, in_page_words, is_undone
+from simulator.explorer.results_view import Recent, finished_jobs, remembering
+from simulator.scenario.loading import bundled_names
 from simulator.scenario.writing import defaults_of
 from simulator.studies.compare import Compare
 from tests.helpers import LARGE, small
@@ -199,3 +198,9 @@ def test_memory_forgets_the_oldest():
     recent.add({"a": "xx", "b": "xx"})
     recent.add({"a": "xx", "c": "xx"})
     assert list(recent.items()) == ["a", "c"]
+
+
+def test_a_model_that_only_a_policy_uses_goes_with_it():
+    assert not changed("current-models", {"policies": []}).models
+    kept = changed("current-models", {"policies": [], "panel": ["llama-3.2-3b"]}).models
+    assert list(kept) == ["llama-3.2-3b"] and kept["llama-3.2-3b"].validity == 0.3

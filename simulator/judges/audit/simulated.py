@@ -13,12 +13,11 @@ from simulator.engine.outcome import Tables
 from simulator.experiments import paired_experiments
 from simulator.experiments.paired_experiments import Panel
 from simulator.judges.audit.labels import label_audit
-from simulator.judges.audit.leakage import competence, pick_rate_bias
-from simulator.judges.audit.scores import as_table, audit_scores
+from simulator.judges.audit.measures import as_table, audit_scores, competence, pick_rate_bias
 from simulator.market.columns import NOBODY, Screening
 from simulator.market.streams import Streams
 from simulator.scenario.evidence.lifts import UNCHANGED, ModelTable
-from simulator.scenario.evidence.settings import ModelSettings
+from simulator.scenario.evidence.schema import ModelSettings
 from simulator.scenario.parameters import models_with
 from simulator.scenario.schema import BASELINE, Scenario
 

@@ -1,6 +1,5 @@
 """Calibration from a log of scores."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,24 +8,41 @@ import pandas as pd
 from simulator.common.english import listing
 from simulator.common.errors import InputError, error_context
 from simulator.engine.outcome import Tables
-from simulator.judges.calibrate import export, from_pairs, lift_table, tastes
-from simulator.judges.calibrate.correlation import COLUMNS as CORRELATION_COLUMNS
-from simulator.judges.calibrate.leniency import leniency
+from simulator.experiments.intervals import as_columns
+from simulator.files.cells import fold
+from simulator.judges.calibrate import export, from_pairs, lift_table
 from simulator.judges.calibrate.lift_table import LiftTable
 from simulator.judges.calibrate.logs import FEWEST_ITEMS, from_ranks
 from simulator.judges.calibrate.request import Calibration, Request
 from simulator.judges.calibrate.score_errors import ErrorFit, Statistic, fit_errors
-from simulator.judges.log_reading import with_human_in_lower_case
-from simulator.judges.scores import readings
-from simulator.judges.scores.latent import LIMIT, deviations
-from simulator.judges.scores.lifts import Row, covariance_of, fit_row
+from simulator.judges.calibrate.tables import CORRELATION_COLUMNS as CORRELATION_COLUMNS
+from simulator.judges.log_reading import (
+    ALL,
+    NONE,
+    LogFiles,
+    reference_among,
+    with_human_in_lower_case,
+)
+from simulator.judges.scores import lifts
+from simulator.judges.scores.checks import TOPS
+from simulator.judges.scores.lifts import (
+    LIMIT,
+    NAMED,
+    Readings,
+    Row,
+    covariance_of,
+    deviations,
+    fit_row,
+    readings_of,
+)
 from simulator.judges.scores.reading import read_scores
-from simulator.judges.scores.readings import NAMED, Readings
 from simulator.scenario.evidence.schema import HUMAN, bundled_evidence
 
 UNKNOWN = (np.nan, np.nan, np.nan)
 LENIENCY = ["leniency", "leniency_low", "leniency_high"]
 GIVEN_VALIDITY = "given-validity"
+
+ALIKE = 1.5  # Ranges of scores within this ratio are of one scale, whatever their tops.
 
 
 def calibrate(request: Request) -> Calibration:
@@ -40,7 +56,7 @@ def calibrate(request: Request) -> Calibration:
     names, items = list(log["writer"].cat.categories), len(log["item"].cat.categories)
     with error_context(request.source):
         lift_table.check_size(log["judge"].nunique(), len(names))
-        judges, quality = readings.by_judge(log, notes), readings.rated_quality(log)
+        judges, quality = lifts.by_judge(log, notes), lifts.rated_quality(log)
         rows = _rows(judges, items, names, notes)
     judges = {name: judges[name] for name in rows}
     families = request.families_of(list(dict.fromkeys([*judges, *names])))
@@ -52,19 +68,18 @@ def calibrate(request: Request) -> Calibration:
     table, polish = _table(rows, names, _polish_row(quality, errors, items, len(names)), notes)
     uncorrected = np.array([np.where(r.items, r.uncorrected, np.nan) for r in rows.values()])
     uncorrected = uncorrected[:, [names.index(writer) for writer in table.writers]]
-    reference = request.reference_among(table.writers)
+    reference = reference_among(table.writers, request.reference)
     if reference:
         uncorrected -= uncorrected[:, [table.writers.index(reference)]]
     with error_context(request.source):
         smooth = lift_table.smoothed(table)
-    tables = tastes.result_tables(smooth, reference, families, errors.set_aside)
+    tables = lift_table.result_tables(smooth, reference, families, errors.set_aside)
     tables["lifts"]["uncorrected"] = uncorrected.reshape(-1)
     tables |= _error_tables(errors, judges)
     if polish:
         shown = lift_table.lifts(polish.relative_to(reference), reference)
-        tables["polish"] = shown.rename(columns={"lift": "polish"})[
-            ["writer", "polish", "low", "high"]
-        ]
+        shown = shown.rename(columns={"lift": "polish"})
+        tables["polish"] = shown[["writer", "polish", "low", "high"]]
 
     source = f"Measured from {len(log):,} scores of {items:,} items in {request.source}"
     evidence = export.blank_evidence(table.judges, table.writers, families, source)
@@ -72,10 +87,9 @@ def calibrate(request: Request) -> Calibration:
     _add_errors(evidence, errors)
     models = [name for name in table.judges if name not in (HUMAN, *errors.set_aside)]
     tables["judges"][LENIENCY] = np.nan
-    for name, (value, se) in leniency(log, smooth, models, request.files).items():
-        figure = evidence["models"][name]["leniency"] = export.normal_figure(
-            value, se, "measured", "log"
-        )
+    for name, (value, se) in _leniency(log, smooth, models, request.files).items():
+        figure = export.normal_figure(value, se, "measured", "log")
+        evidence["models"][name]["leniency"] = figure
         its_row = tables["judges"]["judge"] == name
         tables["judges"].loc[its_row, LENIENCY] = figure["value"], figure["low"], figure["high"]
     if polish:
@@ -116,10 +130,7 @@ def _polish_row(
 
 
 def _table(
-    rows: dict[str, Row],
-    names: list[str],
-    rated: tuple[float, Row] | None,
-    notes: list[str],
+    rows: dict[str, Row], names: list[str], rated: tuple[float, Row] | None, notes: list[str]
 ) -> tuple[LiftTable, LiftTable | None]:
     """The lifts less any polish, and the polish as a table with one row."""
     known = np.any([row.items for row in rows.values()], axis=0)
@@ -137,17 +148,12 @@ def _table(
     if not rated:
         return LiftTable(list(rows), writers, lifts, covariance, counts), None
     validity, last = rated[0], slice(-len(writers), None)
-    polish = LiftTable(
-        ["polish"],
-        writers,
-        validity * lifts[-1:],
-        validity**2 * covariance[last, last],
-        counts[-1:],
-    )
+    polish = LiftTable(["polish"], writers, lifts[-1:], covariance[last, last], counts[-1:])
     by_judge = np.hstack([np.eye(len(rows)), np.full((len(rows), 1), -validity)])
     by_cell = np.kron(by_judge, np.eye(len(writers)))
-    net = {"lifts": by_judge @ lifts, "covariance": by_cell @ covariance @ by_cell.T}
-    return replace(polish, judges=list(rows), items=counts[:-1], **net), polish
+    covariance = by_cell @ covariance @ by_cell.T
+    net = LiftTable(list(rows), writers, by_judge @ lifts, covariance, counts[:-1])
+    return net, polish.scaled(validity)
 
 
 def _share(found: Statistic | None) -> tuple[float, ...]:
@@ -157,24 +163,13 @@ def _share(found: Statistic | None) -> tuple[float, ...]:
 def _error_tables(errors: ErrorFit, judges: dict[str, Readings]) -> Tables:
     rows = []
     for name, own in judges.items():
+        row = {"judge": name, "scores": len(own.score), "items": len(np.unique(own.item))}
+        row |= {"coarse": own.is_coarse, "set_aside": name in errors.set_aside}
         validity = errors.validity.get(name)
-        rows.append(
-            (
-                *(name, len(own.score), len(np.unique(own.item)), own.is_coarse),
-                name in errors.set_aside,
-                *(validity.correlation_interval() if validity else UNKNOWN),
-                *_share(errors.fresh.get(name)),
-                *_share(errors.wording.get(name)),
-            )
-        )
-    figures = [
-        f"{n}{end}" for n in ("validity", "fresh", "wording") for end in ("", "_low", "_high")
-    ]
-    tables = {
-        "judges": pd.DataFrame(
-            rows, columns=["judge", "scores", "items", "coarse", "set_aside", *figures]
-        )
-    }
+        row |= as_columns("validity", validity.correlation_interval() if validity else UNKNOWN)
+        row |= as_columns("fresh", _share(errors.fresh.get(name)))
+        rows.append(row | as_columns("wording", _share(errors.wording.get(name))))
+    tables = {"judges": pd.DataFrame(rows)}
     parts = [
         (part, *_share(found), "assumed" if found.is_assumed else "measured")
         for part, found in errors.overall.items()
@@ -220,11 +215,9 @@ def _note(evidence: dict[str, Any], source: str) -> str:
     if any(model["validity"]["status"] == "assumed" for model in judges):
         assumed.insert(0, "validity")
     note = f"The lifts are measured from the scores in {source}."
-    return (
-        f"{note} That log does not give {listing(assumed)}, so those are assumed."
-        if assumed
-        else note
-    )
+    if assumed:
+        note += f" That log does not give {listing(assumed)}, so those are assumed."
+    return note
 
 
 def _cautions(errors: ErrorFit, items: int) -> list[str]:
@@ -238,3 +231,39 @@ def _cautions(errors: ErrorFit, items: int) -> list[str]:
     if items < FEWEST_ITEMS:
         notes.append(f"The log has only {items} items, so the intervals are rough and wide.")
     return notes
+
+
+def _leniency(
+    log: pd.DataFrame, table: LiftTable, judges: list[str], files: LogFiles
+) -> dict[str, tuple[float, float]]:
+    """What each judge adds to all its scores, beside the mean judge, and the standard error.
+
+    It is in SDs of scores, on the text that is the lifts' zero, and takes one scale for all.
+    """
+    rows = log[log["judge"].isin(judges) & log["writer"].isin(table.writers)]
+    some_are_reversed = set(map(fold, files.low_is_best)) - {ALL, NONE}
+    if len(judges) < 2 or some_are_reversed or not _on_one_scale(rows):
+        return {}
+    if HUMAN in table.writers:
+        rows = rows[rows["writer"] == HUMAN]
+    else:  # Judges who read different writers must not differ by those writers' lifts.
+        lifts = pd.DataFrame(table.relative_to(None).lifts, table.judges, table.writers).stack()
+        cells = [rows["judge"].astype(str), rows["writer"].astype(str)]
+        spread = (rows["score"] - rows["score"].groupby(cells).transform("mean")).std()
+        rows = rows.assign(
+            score=rows["score"] - spread * lifts[list(zip(*cells, strict=True))].values
+        )
+    # With the judges in the writers' place, the estimator of lifts compares them item by item.
+    by_judge = rows.assign(writer=rows["judge"].cat.set_categories(judges))
+    readings = readings_of(by_judge, "score", may_be_graded=False)
+    row = readings and fit_row(readings, len(log["item"].cat.categories), len(judges))
+    if not row:
+        return {}
+    errors = np.sqrt(np.diag(covariance_of([row])))
+    return {name: (row.lifts[at], errors[at]) for at, name in enumerate(judges) if row.items[at]}
+
+
+def _on_one_scale(rows: pd.DataFrame) -> bool:
+    scores = rows.groupby("judge", observed=True)["score"]
+    ranges, tops = scores.max() - scores.min(), np.searchsorted(TOPS, scores.max().abs())
+    return bool(np.ptp(tops) == 0 or ranges.max() < ALIKE * ranges.min())

@@ -1,17 +1,32 @@
-"""The calls that a plan makes: who is asked what."""
+"""The calls that a plan makes: the prompts, and who is asked what."""
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import permutations
-from math import isnan
-from typing import Any
+from math import ceil, isnan
+from pathlib import Path
+from typing import Any, Self
 
-from simulator.judges.measure.candidates import Candidate
-from simulator.judges.measure.plan import Model, Plan
-from simulator.judges.measure.prompts import Prompts, fill
+from pydantic import model_validator
+
+from simulator.common.errors import error_context
+from simulator.common.sections import Section, Whole, parse
+from simulator.files.documents import read_document
+from simulator.judges.measure.candidates import DATA, Candidate, load_candidates
+from simulator.judges.measure.plan import Model, Plan, read_plan
+
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:job|resume|summary)\b)", re.IGNORECASE)
+PLACEHOLDERS = {  # For each prompt, those that it needs and those that it may have.
+    "write_whole": ({"resume"}, {"job", "words"}),
+    "write_summary": ({"summary"}, {"job", "resume", "words"}),
+    "score": ({"resume"}, {"job", "low", "high"}),
+    "pair": ({"first", "second"}, {"job"}),
+}
 
 WRITE, SCORE, PAIR = "write", "score", "pair"
 RANK = "rank"  # A pair of different candidates, which gives validity under the pair protocol.
@@ -23,9 +38,45 @@ THINKING_CAPS = (4096, 16_384)  # For a model whose replies turn out to be cut o
 Drafts = Mapping[tuple[str, str], str]  # The usable ones, by item and writer.
 
 
+class Prompts(Section):
+    scale: tuple[Whole, Whole]
+    write_system: str
+    write_whole: str
+    write_summary: str
+    judge_system: str
+    debias: str
+    score: str
+    pair: str
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if not 0 <= self.scale[0] < self.scale[1] <= 100:
+            raise ValueError("scale: write the lowest and highest score, within [0, 100].")
+        for key, text in self:
+            needed, optional = PLACEHOLDERS.get(key, (set(), set()))
+            found = set(PLACEHOLDER.findall(str(text)))
+            for name in sorted(needed - found):
+                raise ValueError(f"{key}: the text would not be shown. Add {{{name}}}.")
+            for name in sorted(found - needed - optional):
+                known = ", ".join(f"{{{each}}}" for each in sorted(needed | optional)) or "none"
+                raise ValueError(f"{key}: {{{name}}} is unknown. This prompt takes {known}.")
+        return self
+
+
+def load_prompts(own: Path | None) -> Prompts:
+    bundled = read_document(DATA / "prompts.toml")
+    with error_context(own):
+        return parse(Prompts, bundled | (read_document(own) if own else {}))
+
+
+def fill(template: str, **values: object) -> str:
+    """In one pass, so that a document can neither hold a placeholder nor close its own tag."""
+    return PLACEHOLDER.sub(lambda found: OUR_TAG.sub("&lt;", str(values[found[1]])), template)
+
+
 def tokens(text: str) -> int:
     """An estimate. Counting bytes allows for scripts that need more tokens than English."""
-    return -(-len(text.encode()) // CHARACTERS_PER_TOKEN)
+    return ceil(len(text.encode()) / CHARACTERS_PER_TOKEN)
 
 
 @dataclass(frozen=True)
@@ -102,13 +153,11 @@ class Design:
                 summary=each.summary,
                 words=len(source.split()),
             )
-            texts: dict[str, Any] = {
-                "source": source,
-                "context": f"{each.description}\n{each.resume}",
-            }
+            context = f"{each.description}\n{each.resume}"
             for name in self.plan.writers:
                 model, system = self.plan.models[name], self.prompts.write_system
-                calls.append(Call(name, model, WRITE, each.item, name, system, prompt, **texts))
+                call = Call(name, model, WRITE, each.item, name, system, prompt)
+                calls.append(replace(call, source=source, context=context))
         return calls
 
     def judging_calls(self, drafts: Drafts) -> list[Call]:
@@ -156,13 +205,25 @@ class Design:
 
     def _rankings(self, *two: Candidate) -> Iterator[dict[str, Any]]:
         for first, second in permutations(two):
-            yield {
-                "task": RANK,
-                "item": first.item,
-                "writer": self.plan.reference,
-                "other": second.item,
-                "prompt": self._pair(first, *(c.part(self.plan.shown) for c in (first, second))),
-            }
+            prompt = self._pair(first, first.part(self.plan.shown), second.part(self.plan.shown))
+            who = {"item": first.item, "writer": self.plan.reference, "other": second.item}
+            yield {"task": RANK, **who, "prompt": prompt}
 
     def _pair(self, candidate: Candidate, first: str, second: str) -> str:
         return fill(self.prompts.pair, job=candidate.description, first=first, second=second)
+
+
+def load_design(path: Path) -> Design:
+    plan = read_plan(path)
+    prompts = load_prompts(beside(path, plan.prompts))
+    candidates, notes = load_candidates(
+        plan, beside(path, plan.candidates), beside(path, plan.jobs)
+    )
+    if not set(plan.writers) & set(plan.judges):
+        notes.append("No model both writes and judges, so self-preference cannot be measured.")
+    return Design(plan, prompts, candidates, notes)
+
+
+def beside(plan: Path, name: str | int | None) -> Path | None:
+    """The file that a key of the plan names, if it names one."""
+    return plan.parent / Path(name).expanduser() if name and isinstance(name, str) else None

@@ -4,23 +4,28 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
 from simulator.judges.calibrate import Calibrate
-from simulator.judges.measure import figures, report_tables
-from simulator.judges.measure.checks import WRITING
-from simulator.judges.measure.dry_run_report import dollars, dry_run_report
-from simulator.judges.measure.replies import ADVICE, OK
+from simulator.judges.calibrate.details import Columns, count_of, with_interval
+from simulator.judges.measure.calls import PAIR, WRITE
+from simulator.judges.measure.dry_run import CALL_COUNTS, dollars, dry_run_report
+from simulator.judges.measure.replies import ADVICE, FAILURES, OK, STATUS_LABELS
+from simulator.judges.measure.tables import FEWEST_RANKINGS, WRITING
+from simulator.reporting import style
 from simulator.reporting.findings import Finding, kind_of, of_kind
-from simulator.reporting.report import Report, ReportFigure
-from simulator.reporting.wording import columns, indexed, records, share
+from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.wording import UNDEFINED, cell, columns, indexed, records, share
 
 NO_FIT = "These replies cannot show whether the models favour their own text."
-# Of the fit's findings.
-LEADING = ("no_fit", "edge", "no_edge", "win_rate", "self_preference", "own_lift")
+# The kinds of `calibrate`'s findings that answer this command's question.
+LEADING = ("no_fit", "edge", "no_edge", "win_rate", "self_preference", "own_lift", "prompt")
 NOTABLE_LENGTH = 0.15  # How far a writer's drafts may be from the length asked for.
+
+COLOURS = dict(zip(STATUS_LABELS, ("#d9d9d9", *style.ARM_COLOURS[:7], style.INK), strict=True))
 
 
 def build_report(outcome: Outcome) -> Report:
@@ -32,28 +37,25 @@ def build_report(outcome: Outcome) -> Report:
     report = Report("Do these models favour their own résumés?")
     report.findings += [
         *(text for text in fitted.findings if kind_of(text) in LEADING),
-        *of_kind("prompt", _prompt_ratios(tables.get("prompt_ratios", pd.DataFrame()))),
         *of_kind("uninformative", _uninformative(judges)),
         *of_kind("uneven_failures", _uneven_failures(tables["failures"])),
         *of_kind("weak_judges", _weak_judges(judges)),
         *of_kind("drafts", _writers(tables["writers"])),
         Finding("calls", f"{_failures(tables['replies'])} {_spending(tables['spending'])}"),
     ]
-    report.details += [t for t in fitted.findings if kind_of(t) not in (*LEADING, "prompt")]
+    report.details += [t for t in fitted.findings if kind_of(t) not in LEADING]
     report.details += fitted.details
     on_page = [
-        report_tables.judge_table(judges, plan["protocol"]),
+        _judge_table(judges, plan["protocol"]),
         *fitted.tables,
-        *report_tables.failure_table(tables["failures"]),
-        report_tables.spending_table(tables["spending"]),
+        *_failure_table(tables["failures"]),
+        _spending_table(tables["spending"]),
     ]
-    report.tables.append(report_tables.writer_table(outcome))
+    report.tables.append(_writer_table(outcome))
     report.tables += [replace(table, is_open=False) for table in on_page]
     caption = "What became of the calls. A failed call is left out, never scored as zero."
-    report.figures += [
-        *fitted.figures,
-        ReportFigure("replies", caption, partial(figures.replies, outcome)),
-    ]
+    report.figures += fitted.figures
+    report.figures.append(ReportFigure("replies", caption, partial(_replies_figure, outcome)))
     report.assumptions += [_candidates(outcome), *_method(outcome), *fitted.assumptions]
     return report
 
@@ -73,11 +75,6 @@ def _judges_with_validity(outcome: Outcome) -> list[Any]:
         row | {key: value for key, value in fitted.get((row["judge"],), {}).items() if key in names}
         for row in records(outcome.tables["judge_checks"])
     ]
-
-
-def _prompt_ratios(ratios: pd.DataFrame) -> list[str]:
-    left = [f"{share(r['ratio'], r['low'], r['high'])} for {r['judge']}" for r in records(ratios)]
-    return [f"Of a judge's lifts, the debiasing prompt leaves {listing(left)}."] if left else []
 
 
 def _uninformative(judges: list[Any]) -> list[str]:
@@ -146,7 +143,7 @@ def _failures(replies: pd.DataFrame) -> str:
     failed = replies.loc[replies["status"] != OK, "status"].value_counts()
     if failed.empty:
         return f"All {len(replies):,} replies were usable."
-    kinds = listing(f"{count:,} {figures.LABELS[kind]}" for kind, count in failed.items())
+    kinds = listing(f"{count:,} {STATUS_LABELS[kind]}" for kind, count in failed.items())
     text = f"{failed.sum():,} of {counted(len(replies), 'call')} gave nothing usable: {kinds}."
     return " ".join([text, *(advice for kind, advice in ADVICE.items() if kind in failed)])
 
@@ -155,7 +152,7 @@ def _spending(spending: pd.DataFrame) -> str:
     cost, unpriced = spending["cost"].sum(), spending.loc[spending["cost"].isna(), "model"]
     if len(unpriced) == len(spending):
         return "The cost is unknown, since the plan gives no prices."
-    amount = f"{'at most ' * bool(spending['estimated_calls'].any())}{dollars(cost)}"
+    amount = f"at most {dollars(cost)}" if spending["estimated_calls"].any() else dollars(cost)
     text = f"The calls cost {amount} at the plan's prices" if cost else "The calls were free"
     return f"{text}, not counting {listing(unpriced)}." if len(unpriced) else f"{text}."
 
@@ -192,3 +189,93 @@ def _method(outcome: Outcome) -> list[str]:
             "steadier than the single score that an employer would usually get."
         )
     return said
+
+
+def _writer_table(outcome: Outcome) -> ReportTable:
+    lifts = indexed(outcome.tables.get("lifts", pd.DataFrame()), "judge", "writer")
+
+    def lift(judge: str, writer: Any) -> str:
+        row = lifts.get((judge, writer["writer"]))
+        return with_interval(row, "lift", signed=True) if row else UNDEFINED
+
+    shown: Columns = {
+        "writer": "writer",
+        **{f"lift from {judge}": partial(lift, judge) for judge, _ in lifts},
+        "length": lambda row: share(*columns(row, "length")),
+        "numbers changed": lambda row: share(*columns(row, "changed")),
+    }
+    note = (
+        "Length is in characters, as a share of the source. 'Numbers changed' is the share of "
+        "drafts that add a number that the résumé lacks, or drop one."
+    )
+    if lifts:
+        reference = outcome.options["calibrate"]["reference"]
+        note = f"A lift is what a judge adds over the {reference} text, in score SDs. {note}"
+    return ReportTable.of("Each writer's drafts", outcome.tables["writers"], shown, note)
+
+
+def _judge_table(judges: list[Any], protocol: str) -> ReportTable:
+    shown: Columns = {"judge": "judge", "usable verdicts": "{usable:,} of {calls:,}".format_map}
+    note = "Validity is the correlation of a judge's verdicts with the candidates' quality. "
+    if protocol == PAIR:
+        shown["picks the first"] = lambda row: share(*columns(row, "first"))
+        note += (
+            f"It needs {FEWEST_RANKINGS} pairs of candidates who differ in quality. Every pair is "
+            "shown in both orders, so a judge with no position bias has 50%."
+        )
+    else:
+        shown["from log probabilities"] = count_of("from_logprobs")
+        note += "Each résumé is scored alone, so there is no position bias to measure."
+    shown |= {"validity": lambda row: cell(*columns(row, "validity")), "verdict": _verdict}
+    return ReportTable.of("Each judge's verdicts", judges, shown, note)
+
+
+def _verdict(row: Any) -> str:
+    if not row["informative"]:
+        return "uninformative"
+    # Beyond 75%, more than half of the pairs get opposite verdicts in the two orders.
+    return "goes mostly by position" if abs(row.get("first", 0.5) - 0.5) > 0.25 else "informative"
+
+
+def _failure_table(failures: pd.DataFrame) -> list[ReportTable]:
+    kinds = [kind for kind in FAILURES if kind in failures and failures[kind].any()]
+    shown: Columns = {"judge": "judge", "writer": "writer", "calls": count_of("calls")}
+    shown |= {STATUS_LABELS[kind]: count_of(kind) for kind in kinds}
+    note = f"{WRITING} marks a writer's own calls. A pair counts for both of its writers."
+    return [ReportTable.of("Failed calls", failures, shown, note)] if kinds else []
+
+
+def _spending_table(spending: pd.DataFrame) -> ReportTable:
+    def days(row: Any) -> str:
+        ends = (str(row[end])[:10] for end in ("first", "last"))
+        return " to ".join(dict.fromkeys(ends)) if row["calls"] else ""
+
+    rows = spending.fillna({"versions": spending["asked_for"]})
+    shown: Columns = {"model": "model", "versions that answered": "versions", "date": days}
+    shown |= {**CALL_COUNTS, "cost": lambda row: dollars(row["cost"])}
+    note = "All the calls from this folder. One with no count of tokens is priced at its cap."
+    return ReportTable.of("Models and money", rows, shown, note)
+
+
+def _replies_figure(outcome: Outcome) -> Any:
+    table = outcome.tables["replies"]
+    models, bars = list(table["model"].unique()), {}
+    figure, axes = style.canvas(2, 2, 0.28 * len(models) + 0.7, sharey=True)
+    tasks = np.where(table["task"] == WRITE, "Writing", "Judging")
+    for axis, title in zip(axes, ("Writing", "Judging"), strict=True):
+        calls = table[tasks == title]
+        shares = pd.crosstab(calls["model"], calls["status"], normalize="index")
+        shares = shares.reindex(models, fill_value=0)
+        left = pd.Series(0.0, index=models)
+        for status in (status for status in STATUS_LABELS if status in shares):
+            bars[status] = axis.barh(
+                range(len(models)), shares[status], 0.7, left, color=COLOURS[status]
+            )
+            left += shares[status]
+        axis.set(title=title, xlabel="Share of calls", xlim=(0, 1))
+        style.percent(axis.xaxis)
+        style.label_rows(axis, models)
+    style.legend(
+        figure, {STATUS_LABELS[status]: bars[status] for status in STATUS_LABELS if status in bars}
+    )
+    return figure

@@ -39,8 +39,8 @@ from simulator.reporting.wording import (
     share,
     share_of,
 )
-from simulator.scenario.behaviours import RULE_COLUMNS, RULES
 from simulator.scenario.draws import drawn_values
+from simulator.scenario.parameters import RULE_COLUMNS, RULES
 from simulator.scenario.registry import MEASURES, users_own
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.compare import figures

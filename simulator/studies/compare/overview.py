@@ -32,7 +32,7 @@ from simulator.reporting.arm_wording import (
 from simulator.reporting.findings import Finding
 from simulator.reporting.report import Report, ReportFigure, ReportTable
 from simulator.reporting.wording import duration, is_effect, records, typical
-from simulator.scenario.evidence.settings import SMALL_VALIDITY
+from simulator.scenario.evidence.schema import SMALL_VALIDITY
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.compare.report import removed, summary_rows, winners_of
 

@@ -12,10 +12,8 @@ from simulator.engine.outcome import Tables
 from simulator.experiments.designs import Sampler
 from simulator.experiments.intervals import means_by, wilson
 from simulator.experiments.playing import settledness
-from simulator.scenario.behaviours import RULES
-from simulator.scenario.evidence_parameters import Parameter, quoted
 from simulator.scenario.keys import key_path
-from simulator.scenario.parameters import parameters, value_at
+from simulator.scenario.parameters import RULES, Parameter, parameters, quoted, value_at
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.decide.answer import FRESH, SEARCH
 from simulator.studies.decide.search import (

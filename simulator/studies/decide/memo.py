@@ -19,7 +19,7 @@ from simulator.reporting.wording import (
     share_of,
     uncapitalised,
 )
-from simulator.scenario.behaviours import RULES
+from simulator.scenario.parameters import RULES
 from simulator.scenario.schema import BASELINE
 from simulator.studies.decide.analysis import COMPLIANCE
 from simulator.studies.decide.answer import FRESH, PER, SEARCH, Answer, dollars, name_of, share_met

@@ -14,7 +14,7 @@ from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.findings import Finding
 from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
 from simulator.reporting.wording import capitalised, define_metrics, records, share_of
-from simulator.scenario.sources import DIALS
+from simulator.scenario.loading import DIALS
 from simulator.studies.decide import memo
 from simulator.studies.decide.answer import PER, SEARCH, Answer, dollars, name_of, share_met
 from simulator.studies.decide.memo import works_only_in

@@ -11,7 +11,7 @@ import pandas as pd
 from simulator.common.errors import InputError, suggest
 from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Tables
-from simulator.engine.trends import WATCHED
+from simulator.engine.recording import WATCHED
 from simulator.experiments.designs import DrawnMarket, Sampler
 from simulator.experiments.impact import GROUPS_COMPARED
 from simulator.experiments.intervals import mean_interval

@@ -12,16 +12,15 @@ from simulator.common.arrays import Array
 from simulator.common.errors import InputError, error_context
 from simulator.common.sections import Pairs
 from simulator.engine.execution import Runner, check_size
+from simulator.engine.folder import checksum
 from simulator.engine.outcome import Outcome, Tables
-from simulator.engine.ownership import checksum
 from simulator.experiments.intervals import mean_interval
 from simulator.reporting.report import Report
 from simulator.reporting.wording import records
 from simulator.scenario.draws import drawn_keys, drawn_values
-from simulator.scenario.loading import load_scenario
+from simulator.scenario.loading import BEHAVIOURS_FILE, BEHAVIOURS_FORMAT, load_scenario
 from simulator.scenario.registry import register
 from simulator.scenario.schema import PLAUSIBLE
-from simulator.scenario.sources import BEHAVIOURS_FILE, BEHAVIOURS_FORMAT
 from simulator.studies.fit import analysis, report
 from simulator.studies.fit.analysis import Paths, play_paths
 from simulator.studies.fit.series import Reading, Series, Whole, read_series

@@ -16,7 +16,7 @@ from simulator.common.arrays import Array
 from simulator.engine.execution import Run, Runner
 from simulator.experiments.intervals import wilson
 from simulator.experiments.playing import with_rounds
-from simulator.scenario.behaviours import RULES, SIDES
+from simulator.scenario.parameters import RULES, SIDES
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.fit.series import Series, offers
 

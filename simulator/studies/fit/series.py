@@ -15,8 +15,7 @@ from simulator.common.arrays import Array
 from simulator.common.english import counted, listing
 from simulator.common.errors import InputError
 from simulator.files.cells import fold, heading, is_total
-from simulator.files.columns import Table
-from simulator.files.tables import PANDAS_INDEX, read_headings, read_table
+from simulator.files.tables import PANDAS_INDEX, Table, read_headings, read_table
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.schema import Scenario
 

@@ -11,7 +11,7 @@ import pandas as pd
 from simulator.common.errors import InputError
 from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Tables
-from simulator.engine.trends import WATCHED
+from simulator.engine.recording import WATCHED
 from simulator.experiments.intervals import interval_names, mean_interval, means_by, wilson
 from simulator.experiments.paired_experiments import screening_under
 from simulator.experiments.playing import FIRST_LEVEL, first_look, with_rounds

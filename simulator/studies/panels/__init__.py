@@ -19,8 +19,7 @@ from simulator.experiments.summary import final_values, summarise, with_ranges
 from simulator.experiments.worlds import under
 from simulator.reporting.report import Report
 from simulator.scenario.checks import check_models_screen
-from simulator.scenario.evidence.schema import HUMAN
-from simulator.scenario.evidence.settings import SMALL_VALIDITY
+from simulator.scenario.evidence.schema import HUMAN, SMALL_VALIDITY
 from simulator.scenario.loading import load_scenario
 from simulator.scenario.model_names import known_names
 from simulator.scenario.parameters import parameters

@@ -25,13 +25,11 @@ from simulator.experiments.vary import EDGE, Varied, value_of, varied
 from simulator.experiments.verdicts import UNBIASED
 from simulator.market.metrics import LEADER
 from simulator.reporting.key_labels import is_share
-from simulator.scenario.behaviours import RULE_COLUMNS
 from simulator.scenario.keys import folded
 from simulator.scenario.lifts import own_text_edge, played_edge
-from simulator.scenario.loading import choose_arms, for_reading, load_scenario
-from simulator.scenario.parameters import models_in_use, parameters
+from simulator.scenario.loading import STRENGTH, choose_arms, for_reading, load_scenario
+from simulator.scenario.parameters import RULE_COLUMNS, models_in_use, parameters
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.scenario.sources import STRENGTH
 
 MOST_STRENGTH = 100.0
 WIDEST_EDGE = 2.0  # Where a default range ends: four times what the `lock-in` scenario needs.

@@ -12,7 +12,7 @@ from simulator.reporting.arm_wording import arm_name
 from simulator.reporting.assumptions import footnote
 from simulator.reporting.key_labels import axis_label, is_share
 from simulator.reporting.wording import capitalised, records
-from simulator.scenario.behaviours import RULE_COLUMNS
+from simulator.scenario.parameters import RULE_COLUMNS
 from simulator.studies.tipping import analysis
 from simulator.studies.tipping.analysis import INTENSITIES
 from simulator.studies.tipping.view import NOT_HIRING, View

@@ -21,7 +21,7 @@ from simulator.reporting.findings import Finding, advice, of_kind
 from simulator.reporting.key_labels import key_label, key_phrase
 from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
 from simulator.reporting.wording import capitalised, columns, records
-from simulator.scenario.sources import STRENGTH
+from simulator.scenario.loading import STRENGTH
 from simulator.studies.tipping import analysis, figures
 from simulator.studies.tipping.view import INSTEAD, NOT_HIRING, View
 

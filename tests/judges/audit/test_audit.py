@@ -6,12 +6,10 @@ import pytest
 from scipy import stats
 
 import simulator
-from simulator.judges.audit.leakage import leakage, pairs_needed
-from simulator.judges.audit.recognition import calibrated_respondent
-from simulator.judges.audit.scores import lifts_of
+from simulator.judges.audit.measures import calibrated_respondent, leakage, lifts_of, pairs_needed
 from simulator.judges.audit.simulated import matched_scores
 from simulator.market.streams import Streams
-from tests.helpers import hiresim, row, small
+from tests.helpers import SAMPLES, hiresim, row, small
 from tests.judges.calibrate import planted
 
 
@@ -185,7 +183,7 @@ def test_a_log_without_pairs_names_the_column_that_it_took_for_the_item(tmp_path
 def test_the_coin_is_not_counted_as_a_fair_judge_and_recognition_is_called_assumed():
     results = simulator.audit(small(name="as-measured"), "baseline")
     assert "finds bias in 9 of 9 pairings" in results.findings[0]
-    assert results.findings[1].endswith("assumed, not measured.")
+    assert any(said.endswith("assumed, not measured.") for said in results.assumptions)
 
 
 def test_a_json_scenario_with_numbered_groups_is_no_log(tmp_path):
@@ -240,3 +238,10 @@ def test_ranks_are_audited_as_pairs(tmp_path):
     (tmp_path / "ranks.csv").write_text("judge,item,writer,rank\n" + "".join(rows))
     found = simulator.audit(tmp_path / "ranks.csv", columns={"score": "rank"}).audit
     assert row(found, writer="x")["value"] == pytest.approx(0.5)
+
+
+def test_the_results_of_a_log_are_not_taken_for_a_scenario(tmp_path):
+    log = SAMPLES / "format-1" / "commands" / "audit" / "scores.csv"
+    simulator.audit(log, out=tmp_path, report=False)
+    with pytest.raises(simulator.InputError, match="results of `audit` hold no scenario"):
+        simulator.audit(tmp_path)
