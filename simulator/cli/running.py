@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import sys
 import time
 from collections.abc import Iterator
@@ -59,3 +60,5 @@ def print_results(results: Any) -> None:
     if results.folder:
         page = results.folder / "report.html"
         print(f"\nReport: {page}" if page.exists() else f"\nResults: {results.folder}")
+        if "scenario.toml" in results.files:
+            print(f"Next, to choose a screen: hiresim panels {shlex.quote(str(results.folder))}")

@@ -18,7 +18,7 @@ from simulator.experiments.worlds import BUILT_IN, read_worlds, stated_strength
 from simulator.scenario.draws import drawn_keys
 from simulator.scenario.loading import CROSS_MODEL, STRENGTH, load_scenario
 from simulator.scenario.model_names import known_names
-from simulator.scenario.registry import first_line
+from simulator.scenario.registry import VOTING_RULES, first_line
 from simulator.scenario.schema import BASELINE, Scenario
 
 THOUSANDS = re.compile(r"[1-9]\d{0,2}([., ])\d{3}(\1\d{3})*")
@@ -163,6 +163,9 @@ def _key_controls(scenario: Scenario) -> Iterator[Control]:
             if own_key == "rule":
                 rules = {n: f"{n}: {first_line(rule)}" for n, rule in section.rules.items()}
                 own |= {"options": rules, "group": WORLD, "meaning": "Nobody has measured this."}
+            if own_key == "vote":
+                own["options"] = {n: f"{n}: {first_line(r)}" for n, r in VOTING_RULES.items()}
+                own["meaning"] = "How the judges' scores become one ranking."
             value = getattr(section, own_key)
             if scenario.worlds and key == STRENGTH:
                 own["meaning"] = "Multiplies the bias that each world has."

@@ -28,7 +28,9 @@ class Correction(Policy):
 
     exclusive = "the correction"
     source: Annotated[Literal["audit", "pool"], AnyCase] = setting(
-        "audit", "Where the estimate comes from: a paired `audit`, or the employer's own `pool`"
+        "audit",
+        "Where the estimate comes from: a paired `audit`, or the employer's own `pool`",
+        title="Source",
     )
     items: Whole = setting(50, "Résumés that every writer rewrites for an audit", ge=1, le=10_000)
     every: Whole = setting(12, "Rounds from one audit to the next", ge=1)

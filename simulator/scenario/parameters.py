@@ -204,7 +204,8 @@ def parameters(scenario: Scenario, arms: Iterable[str]) -> list[Parameter]:
     for name, occupation in scenario.occupations.items():
         key, data = f"occupations.{quoted(name)}.scale", scenario.evidence.data
         found += figure_parameter(data, key, occupation.scale, data.occupations.get(name))
-    if not any(policy.may_attribute() for policy in policies.values()):
+    may_attribute = any(policy.may_attribute() for policy in policies.values())
+    if not may_attribute and "employers.attribution" not in scenario.uncertain:
         found = [p for p in found if p.stated or not p.key.startswith("employers.attribution")]
     stated = {folded(source.key): source for source in scenario.sources}
     return [_narrowed(_with_source(p, stated.get(folded(p.key))), scenario) for p in found]

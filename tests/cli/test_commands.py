@@ -52,7 +52,7 @@ def test_results_go_to_standard_output_and_a_new_folder_and_progress_to_standard
         (["run", "lock-in", "--resume"], "--out"),
         (["compare", "lock-in", "--policy", "promt"], "'prompt'"),
         (["compare", "lock-in", "--policy", "peer-vote+majority-vote"], "contradict"),
-        (["panels", "lock-in", "--size", "10"], "9 judges"),
+        (["panels", "lock-in", "--size", "10"], "from 1 to 9"),
         (["sweep", "lock-in"], "--vary"),
         (["sensitivity", "lock-in", "--method", "sobol", "--samples", "10"], "power of two"),
         (["calibrate", "absent.csv"], "absent.csv"),

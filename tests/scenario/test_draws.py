@@ -61,7 +61,12 @@ def test_the_summary_has_the_range_and_a_manifest_repeats_it(tmp_path):
 def test_the_overviews_worlds_share_their_draws():
     results = simulator.compare("overview", "majority-vote", overrides=SMALL)
     drawn = results.behaviours.set_index(["world", "replicate"])
-    assert set(drawn) == {*KEYS, "evidence.unmeasured_taste", "employers.intensity"}
+    assert set(drawn) == {
+        *KEYS,
+        "evidence.unmeasured_taste",
+        "employers.intensity",
+        "employers.attribution",
+    }
     pd.testing.assert_frame_equal(drawn.loc["own-style"], drawn.loc["current-models"])
     assert drawn.loc["no-bias", STRENGTH].isna().all() and not results.notes
     table = results.to_markdown()

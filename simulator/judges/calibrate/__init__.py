@@ -1,5 +1,6 @@
 """`calibrate`: tell what kind of input this is, fit it, and write what a market needs."""
 
+import tomllib
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -18,9 +19,11 @@ from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.intervals import Z
 from simulator.judges.calibrate import export, from_matrix, from_pairs, from_scores, report
 from simulator.judges.calibrate.logs import PAIRS, SCORES, kind_of
+from simulator.judges.calibrate.replay import SEATS, replay
 from simulator.judges.calibrate.request import Calibration, JudgeLifts, Request, linked_by_name
 from simulator.judges.log_reading import LogStudy
 from simulator.reporting.report import Report
+from simulator.scenario.loading import load_scenario
 from simulator.scenario.registry import register
 from simulator.studies.options import option, shared
 
@@ -73,6 +76,14 @@ class Calibrate(LogStudy):
         files.refuse_idle_flags()
         self.notes += linked_by_name(found.evidence["models"], self.families)
         self._write_market(found, list(tables["prompt_ratios"]["judge"]) if prompted else [])
+        if found.scores is not None and "scenario.toml" in self.files:
+            stated = tomllib.loads(self.files["scenario.toml"])
+            market = load_scenario(stated | {"evidence": {"data": found.evidence}})
+            judges = list(market.employers.judges)
+            if len(judges) >= SEATS and len(
+                rows := replay(found.scores, market.model_table(), judges)
+            ):
+                tables["replay"] = rows
         self.inputs += prompted
         self.facts |= {
             "file": request.source,

@@ -16,7 +16,7 @@ from simulator.judges.calibrate.tables import ALL_MODELS, NOT_IDENTIFIED, SEPARA
 from simulator.reporting import style
 from simulator.reporting.findings import Finding, of_kind
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import cell, columns, records, share
+from simulator.reporting.wording import cell, columns, ranged, records, share
 
 Columns = dict[str, Any]  # As `ReportTable.of` takes them.
 NAMED = 4  # Findings name this many; the tables have them all.
@@ -216,6 +216,8 @@ def add_score_details(report: Report, outcome: Outcome) -> None:
         )
         report.details.append(Finding("validity", text))
     report.tables.append(_judges_table(tables["judges"]))
+    if "replay" in tables:
+        report.tables.append(_replay_table(tables["replay"]))
     if "errors" in tables:
         report.tables.append(_errors_table(tables["errors"]))
     if "correlations" in tables:
@@ -227,6 +229,22 @@ def add_score_details(report: Report, outcome: Outcome) -> None:
         "assumed in evidence.toml.",
         "Brackets are 95% intervals, clustered by item.",
     ]
+
+
+def _replay_table(replay: pd.DataFrame) -> ReportTable:
+    rows = replay.assign(miss=(replay["predicted"] / replay["spread"] - 1).abs())
+    by_rule = [{"vote": vote, "rows": own} for vote, own in rows.groupby("vote", sort=False)]
+
+    def middle(column: str, row: Any) -> str:
+        return ranged(*row["rows"][column].quantile([0.5, 0.1, 0.9]), percent=True)
+
+    headings = {"spread": "real spread", "predicted": "predicted spread", "miss": "missed by"}
+    shown: Columns = {"rule": "vote"} | {text: partial(middle, n) for n, text in headings.items()}
+    note = (
+        "The spread is the standard deviation of the writers' win rates under a panel of three. "
+        "Figures are the median panel (and the middle 80%). No panel was fitted."
+    )
+    return ReportTable.of("Real panels, and the model's prediction", by_rule, shown, note)
 
 
 def _judges_table(judges: pd.DataFrame) -> ReportTable:

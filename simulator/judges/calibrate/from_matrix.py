@@ -37,7 +37,7 @@ def calibrate(request: Request) -> Calibration:
             table = _with_baseline(table, baseline, notes)
         reference = reference_among(table.writers, request.reference)
         unit = export.usual_wording() if kind == WIN_RATE else 1.0
-        smooth = lift_table.smoothed(table.scaled(unit))
+        smooth = lift_table.smoothed(table.from_probits(unit) if kind == WIN_RATE else table)
 
     families = request.families_of(list(dict.fromkeys([*table.judges, *table.writers])))
     source = f"The table of {KINDS[kind]} in {request.source}"

@@ -52,7 +52,7 @@ def of_judgements(log: Judgements, request: Request) -> Calibration:
     effects = tables.effects(log, pooled, zero)
     table, fits = own_cells(log) or (None, [pooled])
     if table:
-        smooth = lift_table.smoothed(table.scaled(wording))
+        smooth = lift_table.smoothed(table.from_probits(wording))
         derived = lift_table.result_tables(smooth, reference, families)
         derived["effects"] = _in_probits(derived["effects"], effects, log, fits)
         export.add_table(evidence, smooth.scaled(1 / wording))

@@ -96,7 +96,7 @@ def calibrate(request: Request) -> Calibration:
         export.add_polish(evidence, polish)
     evidence["note"] = _note(evidence, request.source)
     notes += lift_table.cautions(table) + _cautions(errors, items)
-    return Calibration(reference, tables, evidence, notes, table.lifts_of, errors.set_aside)
+    return Calibration(reference, tables, evidence, notes, table.lifts_of, errors.set_aside, log)
 
 
 def _rows(

@@ -30,6 +30,7 @@ THIN = 30  # A cell with fewer items is shrunk.
 # Assumed SDs of a cell around "writer effect plus own-text bonus": the least for any cell, and
 # what is added for a judge's own text.
 LEAST_TASTE, OWN_TASTE = 0.1, 0.3
+TASTES_WORDING = 0.446  # The weight of wording at which pick rates have tastes of that size.
 
 SLOPE_SD = 0.5  # Assumed, around a slope of 1. It decides if the writers are too alike.
 
@@ -49,6 +50,7 @@ class LiftTable:
     lifts: Array  # [judge, writer]
     covariance: Array  # Between the cells, judge by judge.
     items: Array  # [judge, writer]: 0 if a cell was not measured, and infinite if uncounted.
+    taste_unit: float = 1.0  # What LEAST_TASTE and OWN_TASTE are multiplied by.
 
     @property
     def has_counts(self) -> bool:
@@ -84,6 +86,10 @@ class LiftTable:
 
     def scaled(self, factor: float) -> "LiftTable":
         return replace(self, lifts=factor * self.lifts, covariance=factor**2 * self.covariance)
+
+    def from_probits(self, wording: float) -> "LiftTable":
+        """The assumed tastes scale too, so that no verdict depends on the assumed `wording`."""
+        return replace(self.scaled(wording), taste_unit=wording / TASTES_WORDING)
 
     def lifts_of(self, judge: str) -> JudgeLifts | None:
         if judge not in self.judges:
@@ -127,8 +133,9 @@ def smoothed(table: LiftTable) -> LiftTable:
         )
     if np.linalg.matrix_rank(design[measured]) < simple.shape[1]:
         design = simple  # The bonus cannot be told from the writers' effects, which get it all.
-    own_variance = is_own * OWN_TASTE**2
-    weights = measured / (np.diag(table.covariance) + LEAST_TASTE**2 + own_variance)
+    least_variance = (table.taste_unit * LEAST_TASTE) ** 2
+    own_variance = is_own * (table.taste_unit * OWN_TASTE) ** 2
+    weights = measured / (np.diag(table.covariance) + least_variance + own_variance)
     weighted = design.T * weights
     to_residual = np.eye(len(lifts)) - design @ (
         np.linalg.pinv(weighted @ design, rcond=1e-10, hermitian=True) @ weighted
@@ -137,7 +144,7 @@ def smoothed(table: LiftTable) -> LiftTable:
     noise = (with_residuals * to_residual).sum(axis=1)
     excess = weights @ (residuals**2 - noise - to_residual**2 @ own_variance)
     freedom = weights @ (to_residual**2).sum(axis=1)
-    taste = max(excess / freedom if freedom > 1e-6 else 0, LEAST_TASTE**2) + own_variance
+    taste = max(excess / freedom if freedom > 1e-6 else 0, least_variance) + own_variance
 
     pull = np.select([~measured, items < THIN], [1, noise / (noise + taste)], 0)[:, None]
     moved = pull * to_residual
@@ -295,7 +302,8 @@ def _own(table: LiftTable, row: int, others: Array, is_kin: Array) -> Iterator[t
     its = np.eye(count, lifts.size, row * count)
     its, theirs = its - its[base].mean(axis=0), theirs - theirs[base].mean(axis=0)
     x, excess = theirs[base] @ lifts, (its - theirs)[base]
-    noise = np.mean((excess @ table.covariance * excess).sum(axis=1)) + LEAST_TASTE**2
+    noise = np.mean((excess @ table.covariance * excess).sum(axis=1))
+    noise += (table.taste_unit * LEAST_TASTE) ** 2
     information = x @ x + noise / SLOPE_SD**2
     slope, slope_variance = 1 + x @ (excess @ lifts) / information, noise / information
     for term, among in targets.items():

@@ -4,6 +4,7 @@ No panel is fitted, so this tests how the model combines judges.
 """
 
 from itertools import combinations, product
+from math import ceil
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ COLUMNS = ["panel", "vote", "spread", "predicted", "agreement", "items"]
 def replay(log: pd.DataFrame, table: ModelTable, judges: list[str]) -> pd.DataFrame:
     """A row for each panel and rule, from the items whose every version its members all scored."""
     log = log[log["judge"].isin(judges) & log["writer"].isin(table.names)]
+    log = log[log["item"].isin(log["item"].unique()[:MOST_ITEMS])]
     by_text = log.pivot_table("score", "item", ["judge", "writer"], "first", observed=True)
     writers = list(by_text.columns.unique("writer"))
     by_text = by_text.reindex(columns=pd.MultiIndex.from_product([judges, writers]))
@@ -37,8 +39,8 @@ def replay(log: pd.DataFrame, table: ModelTable, judges: list[str]) -> pd.DataFr
     centre, size = np.nanmean(real, (1, 2), keepdims=True), np.nanstd(real, (1, 2), keepdims=True)
     real, simulated = (real - centre) / size, (simulated - centre) / size
     panels, rows = [list(each) for each in combinations(range(len(judges)), SEATS)], []
-    for members, rule in product(panels[:: -(-len(panels) // MOST_PANELS)], VOTING_RULES):
-        items = np.flatnonzero(~np.isnan(real[members]).any(axis=(0, 2)))[:MOST_ITEMS]
+    for members, rule in product(panels[:: ceil(len(panels) / MOST_PANELS)], VOTING_RULES):
+        items = np.flatnonzero(~np.isnan(real[members]).any(axis=(0, 2)))
         if len(items) >= FEWEST_ITEMS:
             panel = Panel(table, seats[members].tolist(), Vote(rule, "mean"))
             leads = _leads(panel, real[members][:, items], authors)

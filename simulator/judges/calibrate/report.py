@@ -41,8 +41,7 @@ NO_EDGE = (
     "The own-text edge, which drives lock-in, cannot be measured here. It needs two models that "
     "each judged both their own text and the other's."
 )
-TRY_COMPARE = "In the results folder, `hiresim compare scenario.toml` shows where this market goes."
-TRY_TIPPING = "`hiresim tipping scenario.toml` shows how far these judges are from lock-in."
+TRY_PANELS = "To learn how best to screen with these judges, run `hiresim panels` on this folder."
 
 PANEL_TITLES = {
     "writer": "All judges like\nthe writer",
@@ -83,7 +82,7 @@ def build_report(outcome: Outcome) -> Report:
     elif "edges" in tables:
         report.findings.append(Finding("no_edge", NO_EDGE))
     if "scenario.toml" in outcome.files:
-        report.details.append(advice(f"{TRY_COMPARE} {TRY_TIPPING}" if has_edge else TRY_COMPARE))
+        report.details.append(advice(TRY_PANELS))
     return report
 
 

@@ -59,6 +59,7 @@ class Calibration:
     notes: list[str]
     lifts_of: Callable[[str], JudgeLifts | None]
     set_aside: Sequence[str] = ()  # Judges that the scenario does not offer.
+    scores: Any = None  # The log, if it is of scores.
 
 
 def vendors_by_name(names: Sequence[str]) -> dict[str, str]:

@@ -174,7 +174,10 @@ def _trade_off(outcome: Outcome) -> Any:
         tiers = pd.cut(price, [-np.inf, *PRICES.values()], labels=list(PRICES))
         for (tier, kind), own in screens.groupby([tiers, "correction"], observed=True):
             colour = PRICE_COLOURS[list(PRICES).index(str(tier))]
-            look = {"edgecolors": colour, "facecolors": "none" if kind == "none" else colour}
+            look: dict[str, Any] = {
+                "edgecolors": colour,
+                "facecolors": "none" if kind == "none" else colour,
+            }
             axis.scatter(own[across], own["quality_change"], 11, lw=0.6, alpha=0.7, **look)
         for tier, colour in zip(PRICES, PRICE_COLOURS, strict=True):
             marks[tier] = axis.scatter([], [], 20, color=colour, marker="s")
@@ -195,7 +198,7 @@ def _trade_off(outcome: Outcome) -> Any:
                 "lw": 1,
                 "zorder": 5,
             }
-            marks["recommended"] = axis.errorbar(x, y, linestyle="none", **errors, **look)
+            marks["recommended"] = axis.errorbar(x, y, linestyle="none", **errors, **star)
         if across == "model_penalty":
             top = max(rows["quality_change"].max(), 0) + MOST_QUALITY_LOST
             marks["meets the targets"] = axis.fill_between(
