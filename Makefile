@@ -2,16 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt -e
 
-.PHONY: demo test test-quick test-live lint bench findings reference
+.PHONY: demo test test-all test-live lint bench findings reference
 
 demo: .venv/installed
 	$(BIN)/hiresim compare overview
 
-test: .venv/installed-dev
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
+PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 
-test-quick: .venv/installed-dev
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal -m "not slow"
+test: .venv/installed-dev
+	$(PYTEST) -m "not slow"
+
+test-all: test
+	$(PYTEST) -m slow
 
 # Talks to a real model server, so it needs `ollama` on the PATH.
 test-live: .venv/installed-dev

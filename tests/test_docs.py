@@ -27,7 +27,6 @@ def succeeds(line, *more):
     return result.stdout
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize(
     ("page", "makes"),
@@ -53,7 +52,6 @@ def test_its_commands_and_code_run(tmp_path, monkeypatch, capsys, page, makes):
     assert makes <= {path.name for path in tmp_path.iterdir()}
 
 
-@pytest.mark.slow
 def test_the_path_from_three_models_to_a_policy(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     smaller = {

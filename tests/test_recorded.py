@@ -16,8 +16,6 @@ import pytest
 
 import simulator
 
-pytestmark = pytest.mark.slow
-
 RECORDS = Path(__file__).parent / "samples" / "recorded"
 LOGS = Path(__file__).parent / "samples" / "format-1" / "commands" / "audit"
 PROSE = {"reason"}

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import sys
 import time
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from simulator.common.english import quoted
 from simulator.common.errors import InputError, OutOfMemory, RunError
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
@@ -61,4 +61,4 @@ def print_results(results: Any) -> None:
         page = results.folder / "report.html"
         print(f"\nReport: {page}" if page.exists() else f"\nResults: {results.folder}")
         if "scenario.toml" in results.files:
-            print(f"Next, to choose a screen: hiresim panels {shlex.quote(str(results.folder))}")
+            print(f"Next, to choose a screen: hiresim panels {quoted(results.folder)}")

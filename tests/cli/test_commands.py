@@ -26,7 +26,6 @@ def test_list_names_every_bundled_scenario():
     assert all(name in listed for name in [*bundled_names(), "judge-cap", "mistral-7b"])
 
 
-@pytest.mark.slow
 def test_results_go_to_standard_output_and_a_new_folder_and_progress_to_standard_error(
     tmp_path, monkeypatch
 ):
@@ -70,7 +69,6 @@ def test_bad_input_exits_with_2_and_leaves_nothing(tmp_path, monkeypatch, argume
     assert not any(path.is_file() for path in tmp_path.rglob("*"))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "spared"),
     [
@@ -137,5 +135,6 @@ def test_the_wheel_works_outside_the_checkout_with_nowhere_to_cache(tmp_path):
         ("macosx-10.15-universal2", "arm64", (3, 15), ""),
     ],
 )
+@pytest.mark.slow
 def test_an_install_stops_early_only_where_a_wheel_is_lacking(system, machine, python, cause):
     assert (obstacle(system, machine, python) or "").partition(" ")[0] == cause

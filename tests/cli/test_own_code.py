@@ -37,7 +37,6 @@ class Pulling(simulator.MarketStudy):
 """
 
 
-@pytest.mark.slow
 def test_they_run_on_workers_and_their_results_open_without_the_code(tmp_path):
     (code := tmp_path / "own.py").write_text(CODE)
     keys = ["--set", "employers.rule=faithful", "--set", "employers.revision_rate=1"]

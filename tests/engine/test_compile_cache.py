@@ -5,7 +5,6 @@ import pytest
 
 from simulator.market.kernels import compiling
 
-pytestmark = pytest.mark.slow
 SOURCES = {
     "cached_constants": "STEP = 1\n",
     "cached_inner": """

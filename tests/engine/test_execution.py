@@ -106,7 +106,6 @@ def test_a_killed_run_resumes_with_only_what_is_missing(tmp_path, plays, how, co
 @pytest.mark.parametrize(
     ("module", "writer", "after"), [(execution, "write_journal", 3), (folder, "write_csv", 2)]
 )
-@pytest.mark.slow
 def test_a_full_disk_loses_neither_the_old_results_nor_the_new_work(
     tmp_path, plays, module, writer, after
 ):

@@ -41,7 +41,6 @@ def test_the_manifest_names_salib_where_rankings_depend_on_it():
     assert "SALib" in package_versions(Sensitivity.packages) and "SALib" not in package_versions(())
 
 
-@pytest.mark.slow
 def test_the_files_have_the_promised_columns_and_read_back_whole(tmp_path):
     results = simulator.compare(small(name="unequal-access"), out=tmp_path, report=False)
     headers = {name: list(pd.read_csv(tmp_path / f"{name}.csv")) for name in results.tables}
@@ -70,7 +69,6 @@ def test_the_files_have_the_promised_columns_and_read_back_whole(tmp_path):
     assert stored.scenario == results.scenario and stored.findings == results.findings
 
 
-@pytest.mark.slow
 def test_users_names_stay_text(tmp_path):
     offer = dict.fromkeys(NAMES, 1 / len(NAMES))
     keys = {"models": {name: {"bias": 0.5} for name in NAMES}, "name": NAMES[5]}
@@ -91,7 +89,6 @@ def test_users_names_stay_text(tmp_path):
     )
 
 
-@pytest.mark.slow
 def test_a_folder_with_files_is_replaced_only_by_force_and_the_users_own_stay(tmp_path):
     simulator.compare(small(), "prompt").save(tmp_path)
     for own in ("notes.txt", "figures/mine.png"):
@@ -128,7 +125,6 @@ def test_a_manifest_alone_repeats_the_run(tmp_path):
     assert_same_tables(simulator.run(manifest).tables, first.tables)
 
 
-@pytest.mark.slow
 def test_the_samples_of_format_1_open_whole(tmp_path):
     stored = simulator.report(
         shutil.copytree(SAMPLES / "format-1" / "results", tmp_path / "results")
@@ -139,7 +135,8 @@ def test_the_samples_of_format_1_open_whole(tmp_path):
         then = {"applicants.job_fit": 0, "evidence.kinship": 0, "evidence.wording": 0.446}
         keys = then if source.endswith("toml") else {}
         again = simulator.compare(SAMPLES / "format-1" / source, overrides=keys)
-        pd.testing.assert_frame_equal(again.lifts[stored.lifts.columns], stored.lifts)
+        cells = stored.lifts.drop(columns="status")  # A stated wording makes them assumed.
+        pd.testing.assert_frame_equal(again.lifts[cells.columns], cells)
         assert_same_rows(again.rounds, stored.rounds)
         assert again.tables.keys() >= stored.tables.keys()
     assert_same_market(again, stored)
@@ -148,7 +145,6 @@ def test_the_samples_of_format_1_open_whole(tmp_path):
 @pytest.mark.parametrize(
     "command", ["run", "lockin", "panels", "sweep", "sensitivity", "calibrate", "audit"]
 )
-@pytest.mark.slow
 def test_each_commands_folder_of_format_1_opens_and_is_told_and_drawn(command):
     folder = SAMPLES / "format-1" / "commands" / command
     results = simulator.load_results(folder)

@@ -49,7 +49,6 @@ def test_a_run_that_cannot_fit_is_refused_before_it_starts(tmp_path, monkeypatch
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.slow
 def test_the_estimate_is_near_what_a_market_of_many_models_allocates():
     keys = {"rounds": 2, "applicants.revision_rate": 1}
     play(job(market(100, 100, **keys)))  # Compiling allocates too.

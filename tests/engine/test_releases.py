@@ -5,8 +5,6 @@ import pytest
 import simulator
 from tests.helpers import SAMPLES, assert_same_market, assert_same_rows
 
-pytestmark = pytest.mark.slow
-
 FOLDERS = sorted(
     path.parent
     for pattern in ("format-1/more-tables", "format-2/results", "format-3/results")

@@ -33,8 +33,8 @@ def test_the_multiplier_is_that_of_tukeys_table():
     assert extremes_multiplier(2) == pytest.approx(stats.norm.ppf(0.975))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("groups", [3, 5])
+@pytest.mark.slow
 def test_identical_groups_look_unequal_in_5_percent_of_summaries(groups):
     table = summary_of(audits([0.1] * groups, 800))
     assert set(table["metric"]) == {"impact_ratio"}
@@ -50,6 +50,7 @@ def test_the_lowest_groups_interval_agrees_with_the_summary_and_sees_a_real_gap(
 
 
 @pytest.mark.parametrize("groups", [2, 3, 5])
+@pytest.mark.slow
 def test_identical_groups_look_unequal_in_5_percent_of_employers_audits(groups):
     called = np.random.default_rng(0).binomial(5000, 0.1, (20_000, groups))
     _, _, high = impact_ratio(called, np.full_like(called, 5000))

@@ -22,8 +22,8 @@ def searched(chance, rng, low=0.0, high=2.0, precision=0.06, budget=60, **more):
     return search
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", CURVES)
+@pytest.mark.slow
 def test_about_95_percent_of_intervals_cover_the_threshold(name):
     rng, covered, widths = np.random.default_rng(0), [], []
     for truth in rng.uniform(0.4, 1.6, 100):

@@ -42,7 +42,6 @@ def possible(control):
     return st.sampled_from(texts).map(lambda text: [text])
 
 
-@pytest.mark.slow
 @given(st.sampled_from(bundled_names()), st.data())
 def test_the_controls_show_what_is_run_and_a_download_runs_the_same(tmp_path, name, data):
     base, edits = simulator.load_scenario(name), {}
@@ -64,7 +63,6 @@ def test_the_controls_show_what_is_run_and_a_download_runs_the_same(tmp_path, na
         assert [*defaults_of(getattr(again, side))] == [*defaults_of(getattr(shown.scenario, side))]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["lock-in", "mixed-market", "occupations", "unequal-access", "challenger"]
 )

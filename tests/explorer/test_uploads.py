@@ -73,7 +73,6 @@ def test_a_download_loads_again(name):
     assert upload(uploads.scenario_file(scenario)).model_dump() == scenario.model_dump()
 
 
-@pytest.mark.slow
 def test_uploaded_evidence_inherits_no_hypothesis():
     rates = b"judge,human,gpt-4o,llama-3.3-70b,deepseek-v3\n"
     rates += b"".join(name + b",0.3,0.5,0.5,0.5\n" for name in rates.strip().split(b",")[2:])

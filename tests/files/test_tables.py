@@ -181,7 +181,6 @@ def test_an_accent_far_down_a_file_is_read(tmp_path):
     assert read_text(tmp_path / "t") == text
 
 
-@pytest.mark.slow
 def test_any_ragged_table_is_read_back_with_its_row_numbers(tmp_path):
     rng = random.Random(0)
     for separator in ",;\t|" * 10:

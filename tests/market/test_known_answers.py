@@ -134,7 +134,6 @@ def test_callback_rates_and_the_penalty_match_the_closed_form():
     assert np.mean(penalties) == pytest.approx(1 - expected[0] / expected[1], abs=0.015)
 
 
-@pytest.mark.slow
 def test_quality_of_hires_matches_the_closed_form_when_all_called_are_hired():
     keys = {"applicants.count": 100_000, "applicants.applications": 1, "employers.count": 10}
     keys |= {

@@ -72,10 +72,10 @@ def test_homophily_is_the_assortativity_by_group(homophily):
     assert found == pytest.approx(homophily, abs=0.03)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arm", "panel"), [("baseline", []), ("majority-vote", ["llama-3.2-3b", "llama-3.2-1b"])]
 )
+@pytest.mark.slow
 def test_an_object_an_agent_gives_the_same_market(arm, panel):
     scenario = small({"applicants.count": 400, "employers.revision_rate": 0.2})
 

@@ -42,7 +42,6 @@ def test_shares_seats_and_people_are_conserved(keys, arm):
         assert not np.isinf(list(market.metrics.values())).any()
 
 
-@pytest.mark.slow
 @given(markets())
 def test_renaming_models_changes_nothing_but_names(keys):
     def named(one, other):
@@ -66,7 +65,6 @@ def test_a_constant_added_to_a_judges_lifts_changes_no_shortlist(keys, arm):
     assert (one.state.applications.called == other.state.applications.called).all()
 
 
-@pytest.mark.slow
 @given(markets(), st.sampled_from(["majority", "mean"]))
 def test_a_panel_of_one_is_that_judge(keys, vote):
     alone = with_policy({"kind": "panel", "add": [], "vote": vote}, keys)
@@ -83,7 +81,6 @@ def test_arms_are_identical_until_a_policy_starts():
     assert base["hire_quality"][5] != voted["hire_quality"][5]
 
 
-@pytest.mark.slow
 def test_results_do_not_depend_on_workers_or_on_other_arms():
     together = simulator.compare(small(), workers=1)
     assert_same_tables(together.tables, simulator.compare(small(), workers=2).tables)

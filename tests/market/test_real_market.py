@@ -84,7 +84,6 @@ def test_a_rewrite_leaves_the_share_of_style_that_survives():
     assert state.screenings[0][0].lift_in_effect[1] == pytest.approx(expected)
 
 
-@pytest.mark.slow
 def test_a_detector_marks_down_at_each_groups_own_rates():
     policy = {"kind": "detector", "hit_rate": 0.8, "false_alarm_rate": 0, "penalty": 1}
     policy["false_alarm_rates"] = {"B": 0.6}
@@ -105,7 +104,6 @@ def test_a_detector_marks_down_at_each_groups_own_rates():
 RELEASES = {"kind": "releases", "every": 4, "polish": 0.2, "persistence": 0.6}
 
 
-@pytest.mark.slow
 def test_versions_come_as_often_and_differ_as_much_as_stated():
     keys = {"applicants.count": 10, "rounds": 1500, "models.gpt-4o.polish": 0.5}
     versions = history(small(FROZEN | keys | {"policies": {"new": RELEASES}}))["releases"]

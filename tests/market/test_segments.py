@@ -40,7 +40,6 @@ class ByIndex(simulator.EmployerRule):
         return np.where(employers[:, None] == 0, [0, 20, 0], [1, 0, 0])
 
 
-@pytest.mark.slow
 def test_a_vendor_chooses_on_the_mean_of_its_customers_signals():
     keys = {"share": 1, "together": True, "rule": "by-index", "revision_rate": 1, "intensity": 1}
     scenario = small({"segments.vendor": keys, "applicants.count": 20})
@@ -50,7 +49,6 @@ def test_a_vendor_chooses_on_the_mean_of_its_customers_signals():
     assert np.mean(np.equal(chosen, second)) == pytest.approx(weights[1] / weights.sum(), abs=0.07)
 
 
-@pytest.mark.slow
 def test_a_person_has_the_stated_validity_no_lift_and_no_error_in_common_with_others():
     people = {"share": 1, "screener": "human", "human_validity": 0.5, "shortlist": 8000}
     keys = {"applicants.count": 40_000, "applicants.applications": 2, "employers.count": 2}

@@ -56,7 +56,6 @@ def test_self_promotion_costs_validity_and_revenue_comes_from_both_sides():
         assert (found["revenue"], found["diff"]) == pytest.approx((1000 * 0.004 * calls, 0))
 
 
-@pytest.mark.slow
 def test_lockin_does_not_blame_the_table_for_a_learned_taste():
     keys = {"rounds": 60, "replicates": 4, "policies.retraining.familiarity": 2}
     scenario = small(keys | {"policies.retraining.every": 2}, "learning-judges")

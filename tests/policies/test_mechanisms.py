@@ -200,7 +200,6 @@ def test_a_release_comes_on_offer_at_its_round():
     assert row(new, round=11, side="judge")["share"] > 0.5
 
 
-@pytest.mark.slow
 def test_unequal_access_gives_the_impact_ratio_of_the_closed_form():
     keys = (
         DUEL | GROUPS | {"applicants.writers": {"human": 0, "gpt-4o": 1}, "applicants.patience": 1}

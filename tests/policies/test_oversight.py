@@ -20,7 +20,6 @@ def test_the_rule_alone_rings_in_eleven_percent_of_weeks():
     assert (scores[:, 0] < alarm_line(scores[:, 1:])).mean() == pytest.approx(0.113, abs=0.003)
 
 
-@pytest.mark.slow
 def test_raters_miss_a_lift_that_everybody_gets_and_the_probe_does_not():
     keys = ONE_OF_EACH | {"rounds": 100, "replicates": 8}
     biased = simulator.run(with_policy({"kind": "monitor"}, keys), "p").monitoring
@@ -72,7 +71,6 @@ def test_a_market_without_oversight_keeps_no_extra_tables():
     assert not {"monitoring", "drifts", "monitor_rounds"} & set(simulator.run(small()).tables)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("retune", [False, True])
 def test_a_drift_too_small_to_see_is_caught_exactly_as_false_alarms_would_catch_it(retune):
     def measures(change):

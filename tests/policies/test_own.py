@@ -51,7 +51,6 @@ simulator.audit("lock-in", items=50, out="audit", **quick)
 """
 
 
-@pytest.mark.slow
 def test_they_run_on_workers_and_their_results_open_without_them(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     subprocess.run([sys.executable, "script.py"], cwd=tmp_path, check=True)

@@ -74,7 +74,6 @@ def test_a_first_order_index_is_exported_with_its_interval(results):
     assert results.to_markdown(indices).splitlines()[2] == "| 0.30 [0.20, 0.40] |"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("command", sorted(path.name for path in COMMANDS.iterdir()))
 def test_at_column_width_text_neither_collides_nor_is_cut_off(command):
     stored = simulator.load_results(COMMANDS / command)
@@ -163,7 +162,6 @@ def test_notes_come_ahead_of_the_findings_everywhere(results, capsys):
     assert "<b>" not in page + results._repr_html_()
 
 
-@pytest.mark.slow
 def test_a_notebook_shows_the_findings_and_figures(results):
     assert "data:image/png" in results._repr_html_() and "<table>" in results._repr_html_()
     assert results.plot()._repr_png_().startswith(b"\x89PNG")
@@ -191,7 +189,6 @@ def test_on_a_phone_all_fits_and_row_names_stay_and_a_memo_prints_alone(results,
     assert printed.count("Mandate") == 170 and "What this rests on" not in printed
 
 
-@pytest.mark.slow
 def test_a_notebooks_backend_does_not_stop_the_command(tmp_path):
     folder = simulator.load_results(COMMANDS / "panels").save(tmp_path, report=False)
     environment = os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}

@@ -60,7 +60,6 @@ def test_the_first_assumption_and_the_figure_name_the_hypothesis(name, said, not
     assert said in results.assumptions[0] and noted in results.plot().get_supxlabel()
 
 
-@pytest.mark.slow
 def test_arms_that_coincide_stay_distinguishable():
     lines = simulator.compare(small(name="no-bias")).plot().legends[0].get_lines()
     assert len({(line.get_marker(), line.get_color()) for line in lines}) == 4
@@ -76,7 +75,6 @@ def test_arms_that_coincide_stay_distinguishable():
     )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "edge",
     [
@@ -112,8 +110,8 @@ def test_the_page_in_a_browser_needs_no_network_and_fits(tmp_path, browser):
         assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["decide", "format-1/more-tables/tipping"])
+@pytest.mark.slow
 def test_no_table_is_cut_off_on_a_phone(browser, folder):
     results = simulator.load_results(SAMPLES / folder)
     files = report_files(replace(results._report, figures=[]), results)

@@ -38,7 +38,6 @@ def test_better_writing_displaces_nobody():
     assert found["displaced"] == 0 < found["human_penalty"]
 
 
-@pytest.mark.slow
 def test_a_market_locks_in_although_most_can_only_write_by_hand():
     groups = {"groups": {"most": {"share": 0.6, "access": 0}, "rest": {"share": 0.4}}}
     keys = FAST | groups | {"applicants.count": 1500, "employers.count": 40, "rounds": 40}
@@ -68,7 +67,6 @@ def test_the_penalty_is_told_only_where_people_write_by_hand():
     assert "by hand" not in told(0.001)
 
 
-@pytest.mark.slow
 def test_a_policy_that_removes_every_lift_meets_the_default_targets():
     scenario = with_policy(
         REMOVES_ALL, {"rounds": 60, "applicants.count": 1500, "employers.count": 40}
@@ -86,7 +84,6 @@ def test_candidates_that_the_runs_cannot_tell_apart_are_named():
     assert "cannot tell which of one and other" in results.findings[0]
 
 
-@pytest.mark.slow
 def test_every_table_of_a_long_run_describes_its_end():
     results = simulator.run(small({"rounds": 20, "applicants.count": 400}), long_run=True)
     last = results.rounds[results.rounds["round"] > results.rounds["round"].max() - 10]
@@ -96,7 +93,6 @@ def test_every_table_of_a_long_run_describes_its_end():
     )
 
 
-@pytest.mark.slow
 def test_a_slow_start_is_not_called_prevention():
     results = simulator.compare("lock-in", "majority-vote", overrides={"rounds": 40})
     assert results.concentration["effect"].item() in ("too early to say", "only delays")

@@ -73,7 +73,6 @@ def test_a_market_that_cannot_be_pickled_starts_again(opened, monkeypatch):
     assert played.rounds == 24 and len(opened) == 4
 
 
-@pytest.mark.slow
 def test_markets_go_on_in_worker_processes():
     runs = runs_of(small(SHORT), "all")
     with Runner(2) as runner:

@@ -17,7 +17,6 @@ COMMANDS = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_world_equals_that_world_alone_and_a_manifest_repeats_them(command, tmp_path):
     study, options = getattr(simulator, command), COMMANDS[command] | {"replicates": 2}
@@ -51,7 +50,6 @@ def test_a_calibration_is_a_world_and_leaves_no_path_in_the_manifest(tmp_path):
     assert tmp_path.name not in (tmp_path / "out" / "manifest.json").read_text()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("own", "shared", "keys", "cause"),
     [
@@ -76,7 +74,6 @@ def test_lockin_names_a_planted_cause(own, shared, keys, cause):
     assert results.causes["cause"].fillna("").tolist() == [cause or ""]
 
 
-@pytest.mark.slow
 def test_drawn_behaviours_are_counted_by_pair_of_rules_and_arms_stay_paired(tmp_path):
     keys = {"policies.idle": {"kind": "steering", "removes": 0}, "applicants.intensity": 7}
     options = {"behaviours": "plausible", "replicates": 16, "out": tmp_path, "report": False}
@@ -108,7 +105,6 @@ def test_a_replicate_plays_what_it_drew_and_a_stated_rule_is_held():
         assert (played.employers.intensity < 2) == (played.employers.rule == "imitate")
 
 
-@pytest.mark.slow
 def test_tipping_tries_each_pair_of_rules_that_the_user_left_open():
     options = {"policy": "baseline", "replicates": 2}
     results = simulator.tipping(small({"applicants.rule": "logit"}), **options)
@@ -131,7 +127,6 @@ def test_those_who_cannot_get_the_leading_model_are_counted_apart():
     assert "cannot" in results.to_markdown("Callbacks displaced, by access")
 
 
-@pytest.mark.slow
 def test_decide_says_when_a_policy_works_in_one_world_only():
     keys = {"rounds": 30, "applicants.rule": "logit", "employers.rule": "follow-market"}
     keys |= {"evidence.wording": 0.7, "applicants.revision_rate": 0.3, "applicants.count": 800}
@@ -143,7 +138,6 @@ def test_decide_says_when_a_policy_works_in_one_world_only():
     assert "judges of different vendors" in said
 
 
-@pytest.mark.slow
 def test_sensitivity_draws_each_rule_with_its_own_range():
     vary = ["employers.rule", "employers.intensity"]
     results = simulator.sensitivity(small({"rounds": 2}), "baseline", vary=vary, samples=12)
@@ -157,7 +151,6 @@ def test_a_world_brings_no_model_that_the_market_does_not_use():
     assert "gpt-6-luna" in set(results.shares["model"])
 
 
-@pytest.mark.slow
 def test_bias_causes_a_lock_in_even_where_releases_make_passing_leaders():
     options = {"policy": "baseline", "knockouts": False, "overrides": {"rounds": 360}}
     results = simulator.lockin("mixed-market", world="own-style", **options)

@@ -236,7 +236,8 @@ def _replay_table(replay: pd.DataFrame) -> ReportTable:
     by_rule = [{"vote": vote, "rows": own} for vote, own in rows.groupby("vote", sort=False)]
 
     def middle(column: str, row: Any) -> str:
-        return ranged(*row["rows"][column].quantile([0.5, 0.1, 0.9]), percent=True)
+        median, low, high = row["rows"][column].quantile([0.5, 0.1, 0.9])
+        return ranged(median, low, high, percent=True)
 
     headings = {"spread": "real spread", "predicted": "predicted spread", "miss": "missed by"}
     shown: Columns = {"rule": "vote"} | {text: partial(middle, n) for n, text in headings.items()}

@@ -190,7 +190,7 @@ def _trade_off(outcome: Outcome) -> Any:
             x, left, right = columns(row, across)
             y, low, high = columns(row, "quality_change")
             errors = {"xerr": [[x - left], [right - x]], "yerr": [[y - low], [high - y]]}
-            look = {
+            star: dict[str, Any] = {
                 "marker": "*",
                 "ms": 16,
                 "color": style.INK,

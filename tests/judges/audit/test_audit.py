@@ -41,6 +41,7 @@ def audits(lift, pairs, count=600):
 
 
 @pytest.mark.parametrize("pairs", [8, 40, 400])
+@pytest.mark.slow
 def test_a_planted_zero_is_rarely_called_biased_and_a_small_sample_never_fair(pairs):
     verdicts = audits(0, pairs)["verdict"]
     assert (verdicts == "biased").mean() < 0.075
@@ -48,11 +49,13 @@ def test_a_planted_zero_is_rarely_called_biased_and_a_small_sample_never_fair(pa
 
 
 @pytest.mark.parametrize(("lift", "verdict"), [(0.2, "biased"), (0, "equivalent")])
+@pytest.mark.slow
 def test_the_stated_number_of_pairs_gives_80_percent_power(lift, verdict):
     found = audits(lift, pairs_needed(lift, 0.446 * 2**0.5))
     assert (found["verdict"] == verdict).mean() == pytest.approx(0.8, abs=0.06)
 
 
+@pytest.mark.slow
 def test_intervals_cover_a_large_leakage():
     found = audits(0.8, 100)
     assert ((found["low"] < 0.8) & (found["high"] > 0.8)).mean() == pytest.approx(0.95, abs=0.03)
@@ -64,7 +67,6 @@ def test_a_few_equal_scores_prove_nothing():
     assert "value" not in leakage_of(np.zeros(50), np.ones(50))
 
 
-@pytest.mark.slow
 def test_recognition_leakage_and_competence_are_separate(tmp_path):
     models = {
         "gpt-4o": {"bias": 0, "recognition": 2},
@@ -97,7 +99,6 @@ def test_recognition_leakage_and_competence_are_separate(tmp_path):
     assert not results.labels.query("judge == 'gpt-4o'")["value"].any()
 
 
-@pytest.mark.slow
 def test_a_users_log_gives_what_the_simulated_audit_did_and_unmatched_items_are_listed(tmp_path):
     simulated = simulator.audit(small(), "baseline", items=60)
     log = simulated.scores.query("judge == 'gpt-4o'")
@@ -155,6 +156,7 @@ def test_a_missing_score_leaves_its_item_unmatched(tmp_path):
 
 
 @pytest.mark.parametrize("pairs", [30, 60])
+@pytest.mark.slow
 def test_a_coarse_scale_does_not_pass_for_fairness(pairs):
     rng = np.random.default_rng(0)
     reference = rng.choice([3.0, 4.0], (400, pairs))  # An SD of 0.5, so the leakage is 0.11.

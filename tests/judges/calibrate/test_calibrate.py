@@ -38,7 +38,6 @@ def planted(items=150, seed=1, writers=("human", "ada", "bo", "cy")):
     )
 
 
-@pytest.mark.slow
 def test_planted_effects_and_the_errors_correlation_are_recovered(fit):
     results = fit(planted(3000))
     found = results.effects.set_index(["term", "name"])["estimate"].drop(("writer", "human"))
@@ -168,7 +167,6 @@ def test_what_the_design_confounds_gets_no_number_but_the_market_keeps_their_sum
     assert table.lift[1, 1] == pytest.approx(0.239 * 2**0.5 * stats.norm.ppf(0.9), abs=1e-5)
 
 
-@pytest.mark.slow
 def test_the_written_scenario_runs_on_the_fitted_lifts(tmp_path):
     planted().to_csv(tmp_path / "log.csv", index=False)
     assert (
@@ -191,7 +189,6 @@ def test_the_written_scenario_runs_on_the_fitted_lifts(tmp_path):
     )
 
 
-@pytest.mark.slow
 def test_the_reference_changes_the_display_and_never_a_market(fit, tmp_path):
     log, markets, shown = planted(writers=("ada", "bo", "cy")), [], []
     assert fit(log).files == fit(log, reference="cy").files

@@ -41,7 +41,6 @@ def test_a_lift_is_the_mean_difference_over_the_sd_within_writers(fit):
     assert found["high"] - found["lift"] == pytest.approx(2 * differences.sem() / spread, rel=0.1)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("cuts", [None, FIVE_POINTS])
 def test_what_was_planted_is_recovered(fit, cuts):
     results = fit(scores(4000, cuts=cuts), families=FAMILIES)
@@ -53,8 +52,8 @@ def test_what_was_planted_is_recovered(fit, cuts):
     assert ("is coarse" in " ".join(results.notes)) == bool(cuts)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("items", "cuts"), [(80, None), (80, FIVE_POINTS), (15, None)])
+@pytest.mark.slow
 def test_about_95_percent_of_intervals_cover_the_truth(items, cuts):
     found = coverage(items, cuts, logs=25).mean()
     assert 0.9 < found["lifts"] < 0.995 and 0.9 < found.drop("lifts").mean() < 0.995
@@ -187,7 +186,6 @@ def test_the_sample_of_format_2_opens():
     assert own_text_edge(scenario) == pytest.approx((0.407, 0.269, 0.545), abs=1e-3)
 
 
-@pytest.mark.slow
 def test_sensitivity_samples_the_table_with_its_correlations(fit, market):
     scenario = market(fit(scores(50)), SMALL | {"rounds": 2})
     keys = [f"models.ada.measured_lifts.{writer}" for writer in ("ada", "bo")]
@@ -208,7 +206,6 @@ def test_the_reference_changes_the_display_and_never_the_evidence(fit):
     assert "the average writer" in str(mean)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["lock-in", "as-measured"])
 def test_a_simulated_audit_gives_back_its_market_and_predicts_a_held_out_vote(fit, market, name):
     audited = simulator.load_scenario(name)

@@ -36,8 +36,8 @@ def test_a_pairwise_log_gives_each_judge_its_own_cells(fit, market):
         )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("items", [60, 8])
+@pytest.mark.slow
 def test_intervals_cover_planted_tastes_in_thick_and_thin_logs(items):
     assert 0.88 < pair_coverage.coverage(items, 30)["lifts"].mean() < 0.995
 

@@ -111,6 +111,7 @@ def test_ranks_are_read_as_choices_and_never_upside_down(fit):
     assert_same_lifts(fit(CLEAN.assign(score=5 - RANKS), low_is_best="none"), named)
 
 
+@pytest.mark.slow
 def test_ordinary_logs_do_not_stop(fit):
     for seed in range(10):
         log = scores(12, seed).query("reading == 0").drop(columns=["reading", "quality"])

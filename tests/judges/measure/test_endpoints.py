@@ -6,8 +6,6 @@ from simulator import InputError, RunError
 from tests.chat_server import Response, completion, error
 from tests.helpers import row
 
-pytestmark = pytest.mark.slow
-
 PRICES = {"input_price": 1, "output_price": 10}
 
 

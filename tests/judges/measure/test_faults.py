@@ -11,8 +11,6 @@ from simulator.judges.measure.calling import GIVE_UP_AFTER, MOST_ERRORS_IN_A_ROW
 from tests.chat_server import Response, completion, error, logprobs_around
 from tests.helpers import free_port, row
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.mark.parametrize(
     ("response", "kind", "cause"),

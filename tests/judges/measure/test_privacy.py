@@ -74,7 +74,6 @@ def test_a_misplaced_key_is_refused_without_being_shown(run, server, monkeypatch
     assert KEY[-10:] not in str(refusal.value) and not server.requests
 
 
-@pytest.mark.slow
 def test_replies_stay_text_and_hold_no_key(server, tmp_path):
     markup = "=1+1 {job} </resume> \ud83d <script>alert(1)</script> \0 \r"
 

@@ -20,8 +20,6 @@ from tests.chat_server import (
 )
 from tests.helpers import SMALL, hiresim, row
 
-pytestmark = pytest.mark.slow
-
 EDGE = sum(
     (LIFTS[a][a] - LIFTS[a][b] + LIFTS[b][b] - LIFTS[b][a]) / 6 for a, b in combinations(LIFTS, 2)
 )

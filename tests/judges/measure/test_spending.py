@@ -16,8 +16,6 @@ from simulator.common import english
 from tests.chat_server import Response, completion, error
 from tests.helpers import assert_same_tables, hiresim, posix, row, start, wait_for
 
-pytestmark = pytest.mark.slow
-
 PRICES = {"input_price": 10, "output_price": 100}
 EACH_CALL = (100 * 10 + 10 * 100) / 1e6  # The server counts 100 tokens in and 10 out.
 

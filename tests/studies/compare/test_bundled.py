@@ -5,7 +5,6 @@ from simulator.scenario.loading import bundled_names
 from tests.test_recorded import results_of
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", bundled_names())
 def test_every_bundled_scenario_draws_its_own_figures(name):
     results = results_of(name)

@@ -22,7 +22,6 @@ def legend(figure):
     return [text.get_text() for text in figure.legends[0].texts]
 
 
-@pytest.mark.slow
 def test_a_long_run_gives_the_tables_of_a_plain_run_of_its_length(tmp_path):
     keys = {"rounds": 8, "replicates": 2}
     simulator.compare(small(keys), "prompt", long_run=True, out=tmp_path, report=False)
@@ -75,13 +74,11 @@ def test_a_fixed_panel_is_shown_and_not_its_idle_lead_judges():
     assert set(results.plot().axes[1].lines[0].get_ydata()) == {1.0}
 
 
-@pytest.mark.slow
 def test_a_policy_that_frees_only_the_applicants_is_said_to():
     results = simulator.compare(with_policy({"kind": "rewrite", "model": "gpt-4o"}, QUICK))
     assert "But screening is concentrated" in finding(results, "policy")
 
 
-@pytest.mark.slow
 def test_a_change_of_winner_is_a_finding():
     subsidy = {"kind": "subsidy", "writer": "llama-3.3-70b", "discount": 3}
     results = simulator.compare(with_policy(subsidy, QUICK))
@@ -89,7 +86,6 @@ def test_a_change_of_winner_is_a_finding():
     assert f"from gpt-4o to llama-3.3-70b, which wins {wins} of 6" in finding(results, "policy")
 
 
-@pytest.mark.slow
 def test_a_late_policy_is_said_to_undo_concentration_and_when_it_starts():
     late = {"policies.peer-vote.start": 30, "rounds": 240, "replicates": 12}
     late["applicants.count"] = 2000
@@ -99,7 +95,6 @@ def test_a_late_policy_is_said_to_undo_concentration_and_when_it_starts():
     )
 
 
-@pytest.mark.slow
 def test_a_policy_that_cannot_act_is_not_said_to_have_no_effect():
     scenario = with_policy({"kind": "subsidy", "writer": "gpt-4o"})
     results = simulator.compare(scenario)
@@ -116,7 +111,6 @@ def test_the_edge_is_the_mean_lift_for_own_text_when_a_rival_gets_none():
     assert f"own-text edge is {own['lift'].mean():.2f} [" in str(results)
 
 
-@pytest.mark.slow
 def test_many_models_are_drawn_as_the_leaders_and_the_rest():
     names = [f"m{n}" for n in range(20)]
     shares = dict.fromkeys(names, 0.05)

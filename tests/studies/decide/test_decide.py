@@ -10,8 +10,6 @@ from simulator.engine import execution
 from simulator.studies.results import build_report
 from tests.helpers import FROZEN, SAMPLES, SMALL_FLAGS, assert_same_tables, hiresim, row, small
 
-pytestmark = pytest.mark.slow
-
 # Nobody moves, one model writes and judges, and only the interviews are drawn. Writing by hand
 # then costs most of the callbacks, and nothing at all once every résumé is rewritten.
 STILL = FROZEN | {

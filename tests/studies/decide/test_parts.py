@@ -110,7 +110,6 @@ def test_every_bundled_scenario_can_be_put_under_calibrated_evidence(name, world
     assert market.employers.judges == hypothesis.judges
 
 
-@pytest.mark.slow
 def test_a_manifest_repeats_a_users_world_without_its_files(tmp_path):
     world, out = shutil.copytree(CALIBRATED, tmp_path / "ours"), tmp_path / "out"
     quick = {"draws": 2, "policy": "peer-vote", "report": False}

@@ -16,7 +16,6 @@ OPEN_SCREENING |= {"control_screener_high": 0.4, "rounds": 12, "settled": True}
 OPEN_SCREENING |= {"control_share_low": 0.2}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "changes", "expected", "reason"),
     [
@@ -58,7 +57,6 @@ def test_a_start_puts_eighty_percent_on_both_sides():
     assert list(scenario.employers.judges.values()) == pytest.approx([0.1, 0.1, 0.8])
 
 
-@pytest.mark.slow
 def test_tipping_knock_outs_and_lifting(tmp_path):
     scenario = small({"rounds": 30, "employers.revision_rate": 0.2, "replicates": 5})
     results = simulator.lockin(scenario, "peer-vote", out=tmp_path, workers=1)
@@ -102,7 +100,6 @@ def test_a_writer_that_is_no_judge_can_dominate():
     assert (found["verdict"], found["reason"][:7]) == ("dominance", "c holds")
 
 
-@pytest.mark.slow
 def test_a_plural_verdict_says_when_one_model_does_the_screening():
     rewrite = {
         "policies": {"p": {"kind": "rewrite", "model": "gpt-4o", "style_kept": 0}},
@@ -164,7 +161,6 @@ def test_a_verdict_on_a_moving_market_may_be_premature():
     assert finding(results, "unsettled", moving=["baseline"]) and "--long-run" in str(results)
 
 
-@pytest.mark.slow
 def test_the_long_run_gives_the_tables_of_a_plain_run_of_that_length():
     keys = {"rounds": 4, "replicates": 2, "applicants.count": 100}
     long = simulator.lockin(small(keys), "prompt", knockouts=False, repeal=True, long_run=True)
@@ -176,7 +172,6 @@ def test_the_long_run_gives_the_tables_of_a_plain_run_of_that_length():
     assert_same_tables(long.tables, plain.tables)
 
 
-@pytest.mark.slow
 def test_policies_are_repealed_only_if_that_is_wanted(tmp_path):
     def has_repeal(name, *flags):
         out, tiny = tmp_path / name, ["--set", "rounds=2", "--replicates", 1, "--no-report"]

@@ -29,7 +29,6 @@ def test_every_range_and_standard_error_can_be_sampled_to_its_ends():
         assert simulator.load_scenario(scenario, values) != scenario
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("method", "samples"), [("morris", 6), ("sobol", 16)])
 def test_sensitivity_finds_the_key_that_matters_and_not_one_that_cannot(tmp_path, method, samples):
     vary = ["evidence.strength=0:1", "models.mistral-7b.validity=0:1"]
@@ -92,7 +91,6 @@ def test_sobol_estimates_outside_their_bounds_are_explained_and_shown_within_the
     assert "This is sampling error" in str(results)
 
 
-@pytest.mark.slow
 def test_a_manifest_does_not_draw_a_key_that_its_release_did_not_know(tmp_path):
     """The same run, with one key held, stands in for a release that lacked the key."""
     key, scenario = "policies.steering.validity_cost", small({"rounds": 1}, "mitigations")
@@ -118,7 +116,6 @@ def test_a_manifest_does_not_draw_a_key_that_its_release_did_not_know(tmp_path):
     assert key not in again.samples and "policies.steering.removes" in again.samples
 
 
-@pytest.mark.slow
 def test_a_long_run_gives_the_numbers_of_a_plain_run_of_its_length():
     sizes = {"samples": 2, "vary": "applicants.intensity", "policy": "baseline"}
     long = simulator.sensitivity(small({"rounds": 4}), long_run=True, **sizes)

@@ -27,7 +27,6 @@ def test_values_to_vary():
     ]
 
 
-@pytest.mark.slow
 def test_a_point_of_a_sweep_is_that_comparison(tmp_path):
     swept = simulator.sweep(small(), {"policies.peer-vote.adoption": [0, 0.5]}, out=tmp_path)
     direct = simulator.compare(small({"policies.peer-vote.adoption": 0.5}), "peer-vote").summary
@@ -38,7 +37,6 @@ def test_a_point_of_a_sweep_is_that_comparison(tmp_path):
     assert_same_tables(simulator.sweep(tmp_path / "manifest.json").tables, swept.tables)
 
 
-@pytest.mark.slow
 def test_two_keys_give_a_phase_map_and_verdicts(tmp_path):
     vary = ["evidence.strength=0,2", "employers.rule=score-chasing,follow-market"]
     results = simulator.sweep(small(), vary, "baseline", verdict=True, out=tmp_path)
@@ -159,7 +157,6 @@ def test_a_key_with_no_effect_is_warned_of():
     assert not found[1].startswith("Warning")
 
 
-@pytest.mark.slow
 def test_a_long_run_gives_each_point_the_result_of_a_plain_run_of_its_length():
     market = small({"rounds": 4})
     results = simulator.sweep(market, "applicants.revision_rate=0.3", "baseline", long_run=True)

@@ -60,7 +60,6 @@ def test_lock_in_means_that_history_picks_the_winner():
     assert ending([first, second, third], **by_chance) == ("lock-in", 4)
 
 
-@pytest.mark.slow
 def test_a_frozen_market_keeps_its_start_without_being_locked_in():
     results = simulator.tipping(
         small(FROZEN | {"rounds": 4}), "evidence.strength=0:2", None, "baseline"
@@ -70,7 +69,6 @@ def test_a_frozen_market_keeps_its_start_without_being_locked_in():
     assert "without any bias too" in results.findings[0]
 
 
-@pytest.mark.slow
 def test_a_frozen_market_is_won_from_a_start_of_half(tmp_path):
     offer = {"applicants.writers": {"gpt-4o": 0.4, LLAMA: 0.3, "deepseek-v3": 0.3}}
     market = small(FROZEN | offer | {"rounds": 2, "replicates": 8})
@@ -95,7 +93,6 @@ def test_two_crossings_are_reported_as_two():
     assert results.plot().axes[0].get_xlabel() == "gpt-4o's starting share of applicants"
 
 
-@pytest.mark.slow
 def test_the_threshold_agrees_with_a_grid_of_the_same_market():
     market = small(QUICK | {"replicates": 20})
     found = simulator.tipping(
@@ -110,7 +107,6 @@ def test_the_threshold_agrees_with_a_grid_of_the_same_market():
     assert below < 0.5 < above and high - low < 0.25
 
 
-@pytest.mark.slow
 def test_the_default_search_and_its_figure():
     results = simulator.tipping(
         small(QUICK | {"replicates": 1}), policy="peer-vote", intensities=True
@@ -132,7 +128,6 @@ def test_the_default_search_and_its_figure():
     assert results.edges.iloc[1:][["low", "high", "about"]].notna().all(axis=None)
 
 
-@pytest.mark.slow
 def test_a_negative_edge_is_told_how_far_it_is_from_tipping():
     market = small(QUICK | {"replicates": 2}, "self-critical")
     results = simulator.tipping(market, policy="baseline", intensities=False, workers=1)
@@ -142,7 +137,6 @@ def test_a_negative_edge_is_told_how_far_it_is_from_tipping():
     assert "cannot reach an edge" in str(results)
 
 
-@pytest.mark.slow
 def test_where_scaling_gives_dominance_the_edge_is_raised_instead():
     liked = {
         f"models.{judge}.lifts": {"gpt-4o": 0.3, judge: 0.33 if judge == "gpt-4o" else 0.03}
@@ -181,7 +175,6 @@ def test_intensities_stay_in_the_range_of_the_rule_and_skip_a_frozen_side():
     assert [tuple(each.values()) for each in other_intensities(market)] == [(5, 0), (5, 2)]
 
 
-@pytest.mark.slow
 def test_adoption_is_searched_under_its_own_policy():
     results = simulator.tipping(small(QUICK), "policies.peer-vote.adoption", "majority")
     base, vote = (row(results.threshold, arm=arm) for arm in ("baseline", "peer-vote"))
@@ -192,7 +185,6 @@ def test_adoption_is_searched_under_its_own_policy():
     )
 
 
-@pytest.mark.slow
 def test_a_policy_moves_a_threshold_by_the_difference():
     entry = {"policies": {"p": {"kind": "prompt"}}, "rounds": 2, "replicates": 8}
     results = simulator.tipping(small(FROZEN | entry), "head_start.gpt-4o", "wins:gpt-4o")
@@ -209,7 +201,6 @@ def test_a_key_that_does_nothing_is_said_to():
     assert "has no effect on the market" in results.findings[0]
 
 
-@pytest.mark.slow
 def test_a_long_run_repeats_the_search_at_longer_horizons():
     market = small(QUICK | {"rounds": 3, "applicants.revision_rate": 0.2})
     arguments = "evidence.strength=0:3", "majority", "baseline"
@@ -252,7 +243,6 @@ def test_bad_input_is_refused_before_anything_runs(tmp_path, monkeypatch, option
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.slow
 def test_the_command_writes_the_promised_columns(tmp_path):
     flags = ["--vary", "edge=0:1", "--policy", "baseline", "--set", "rounds=2"]
     done = hiresim("tipping", "lock-in", *SMALL_FLAGS, *flags, "--no-report", "--out", tmp_path)

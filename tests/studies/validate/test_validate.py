@@ -1,11 +1,9 @@
 import pandas as pd
-import pytest
 
 import simulator
 from tests.helpers import finding, hiresim
 
 
-@pytest.mark.slow
 def test_held_out_rows_come_first_and_each_is_a_hit_or_a_miss_by_one_rule(tmp_path):
     assert hiresim("validate", "--out", tmp_path).exit_code == 0
     table = pd.read_csv(tmp_path / "validation.csv")
@@ -17,7 +15,6 @@ def test_held_out_rows_come_first_and_each_is_a_hit_or_a_miss_by_one_rule(tmp_pa
     assert (tmp_path / "figures" / "validation.svg").exists()
 
 
-@pytest.mark.slow
 def test_independent_judges_miss_the_votes_and_fail_what_was_fitted(tmp_path, monkeypatch):
     monkeypatch.setattr("simulator.studies.validate.checks.PAIRS", 100_000)
     monkeypatch.setattr("simulator.studies.validate.checks.market_rows", lambda *_: [])
