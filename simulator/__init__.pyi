@@ -21,7 +21,7 @@ from .market.state import MarketState as MarketState
 from .market.voting import Vote as Vote
 from .market.voting import VotingRule as VotingRule
 from .policies.base import Policy as Policy
-from .reporting.findings import Finding as Finding
+from .reporting.report import Finding as Finding
 from .reporting.report import Report as Report
 from .reporting.report import ReportFigure as ReportFigure
 from .reporting.report import ReportTable as ReportTable

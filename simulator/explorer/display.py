@@ -12,9 +12,8 @@ import jinja2
 import streamlit as st
 
 from simulator import reporting
-from simulator.reporting.findings import ADVICE, kind_of
 from simulator.reporting.page import image
-from simulator.reporting.report import ReportFigure, ReportTable
+from simulator.reporting.report import ADVICE, ReportFigure, ReportTable, kind_of
 from simulator.reporting.style import COLUMN, WIDTH, drawn
 from simulator.reporting.wording import capitalised
 

@@ -11,8 +11,7 @@ from simulator.market.columns import Screening
 from simulator.market.hooks import Hooks
 from simulator.market.measuring import Metric
 from simulator.reporting import wording
-from simulator.reporting.findings import Finding
-from simulator.reporting.report import Report, ReportTable
+from simulator.reporting.report import Finding, Report, ReportTable
 from simulator.scenario.registry import POLICIES
 from simulator.scenario.schema import Scenario
 

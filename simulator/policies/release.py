@@ -13,8 +13,7 @@ from simulator.market.hooks import Reach
 from simulator.market.state import MarketState
 from simulator.policies.base import Policy
 from simulator.reporting import wording
-from simulator.reporting.findings import Finding
-from simulator.reporting.report import Report
+from simulator.reporting.report import Finding, Report
 from simulator.scenario.evidence.schema import Lift
 from simulator.scenario.model_names import Model, Writer, known_names
 from simulator.scenario.registry import register

@@ -1,8 +1,5 @@
 """New versions of every model, at random intervals."""
 
-from functools import partial
-from typing import Any
-
 import numpy as np
 
 from simulator.common.english import counted
@@ -10,9 +7,8 @@ from simulator.common.sections import Amount, Share, assumed
 from simulator.engine.outcome import Outcome
 from simulator.market.state import MarketState
 from simulator.policies.base import NewModels
-from simulator.reporting import style, wording
-from simulator.reporting.findings import Finding
-from simulator.reporting.report import Report, ReportFigure
+from simulator.reporting import wording
+from simulator.reporting.report import Finding, Report
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.registry import register
 from simulator.scenario.schema import Scenario
@@ -74,36 +70,9 @@ class Releases(NewModels):
         own = shares[(shares["arm"] == arms[0]) & (shares["side"] == "writer")]
         holders = own[(own["share"] > 0.5) & (own["model"] != HUMAN)]
         passed = (holders.groupby("replicate")["model"].nunique() > 1).sum()
-        report = Report("")
-        if "releases" in results.tables:
-            caption = "What applicants write with. Each mark is a new version of that model."
-            report.figures.append(
-                ReportFigure("releases", caption, partial(_draw, results, arms[0]))
-            )
         text = (
             "New versions move shares even with no bias, so a leader need not be locked in. The "
             f"majority of applicants passes from one model to another in {passed} of "
             f"{counted(results.market.replicates, 'replicate')} of the {arms[0]} arm."
         )
-        report.findings += [Finding("majority_moves", text, replicates=passed)] * bool(passed)
-        return report
-
-
-def _draw(outcome: Outcome, arm: str) -> Any:
-    """One replicate, since each has its releases in other rounds."""
-    one = "arm == @arm and replicate == 0"
-    shares = outcome.tables["shares"].query(f"{one} and side == 'writer'")
-    versions, leaders = outcome.tables["releases"].query(one), style.leading_models(shares)
-    looks, lines = style.model_styles(outcome.market.model_names(), leaders), {}
-    figure, (axis,) = style.canvas(1, 1, 2.6, f"The first replicate of {style.short(arm)}")
-    for model in leaders:
-        rows = shares[shares["model"] == model]
-        released = rows["round"].isin(versions.loc[versions["model"] == model, "round"])
-        (lines[model],) = axis.plot(
-            rows["round"], rows["share"], markevery=list(released), **looks[model]
-        )
-    axis.set_ylabel("Share of applicants")
-    style.percent(axis.yaxis, whole=True)
-    style.time_axis(axis, outcome.market)
-    style.legend(figure, lines)
-    return figure
+        return Report("", [Finding("majority_moves", text, replicates=passed)] if passed else [])

@@ -1,22 +1,17 @@
 """Applicants redraft against a critic model until it passes them."""
 
 from collections.abc import Mapping
-from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from simulator.common.arrays import Array
 from simulator.common.sections import Number, Whole, assumed, setting
-from simulator.engine.outcome import Outcome
 from simulator.market.hooks import Reach
 from simulator.market.measuring import Metric
 from simulator.market.state import MarketState
 from simulator.policies.base import Policy
-from simulator.reporting import style, wording
-from simulator.reporting.arm_figures import dot_rows
-from simulator.reporting.assumptions import footnote
-from simulator.reporting.report import Report, ReportFigure
+from simulator.reporting import wording
 from simulator.scenario.model_names import Judge, known_names
 from simulator.scenario.registry import register
 from simulator.scenario.schema import Scenario
@@ -109,6 +104,9 @@ class RewriteLoop(Policy):
     def describe(self, scenario: Scenario) -> str:
         return f"applicants redrafting until {self.critic} passes their résumé"
 
+    def assumption(self) -> str:
+        return "assumes that judges share most of their error, so a held-out one is fooled in part"
+
     def finding(self, arm: str, values: Mapping[str, str]) -> str:
         if values["pass_rate"] == wording.UNDEFINED:
             return f"Under {arm} nobody redrafted in the last rounds."
@@ -122,37 +120,6 @@ class RewriteLoop(Policy):
             f"{values['first_pass_rate']} to {values['pass_rate']}, but improves nobody."
         )
 
-    @classmethod
-    def build_report(cls, results: Outcome, arms: list[str]) -> Report:
-        report = super().build_report(results, arms)
-        if (results.tables["summary"]["metric"] == "pass_rate").any():
-            caption = "Judges share most of their error, so a held-out judge is partly fooled too."
-            report.figures.append(ReportFigure("redrafting", caption, partial(_draw, results)))
-        return report
-
 
 def _mean(values: Array) -> float:
     return float(values.mean()) if len(values) else np.nan
-
-
-def _draw(outcome: Outcome) -> Any:
-    summary = outcome.tables["summary"]
-    arms = list(summary.loc[summary["metric"] == "pass_rate", "arm"])
-    panels = {
-        "Pass rate": {"first_pass_rate": "first draft", "pass_rate": "last draft"},
-        "True quality of passers": {
-            "first_pass_quality": "first draft",
-            "pass_quality": "last draft",
-        },
-        "Rise in score, in SDs": {"critic_gain": "critic", "held_out_gain": "held-out judge"},
-    }
-    figure, axes = style.canvas(
-        3, 3, 0.4 * len(arms) + 1.3, footnote(outcome.market), 0.4, sharey=True
-    )
-    for axis, (title, names) in zip(axes, panels.items(), strict=True):
-        marks = dot_rows(axis, summary, "arm", arms, "metric", list(names))
-        axis.set_title(title)
-        axis.set_xlim(min(0, axis.get_xlim()[0]), axis.get_xlim()[1] * 1.1)
-        axis.legend(marks.values(), names.values(), loc="upper center", bbox_to_anchor=(0.5, -0.15))
-    style.percent(axes[0].xaxis, whole=True)
-    return figure

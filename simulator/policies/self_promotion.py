@@ -10,8 +10,7 @@ from simulator.experiments.summary import final_rows, summarise
 from simulator.market.columns import Screening
 from simulator.market.state import MarketState
 from simulator.policies.base import Policy
-from simulator.reporting.findings import Finding
-from simulator.reporting.report import Report, ReportTable
+from simulator.reporting.report import Finding, Report, ReportTable
 from simulator.reporting.wording import dollars, is_effect, records
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.model_names import Judge

@@ -1,6 +1,6 @@
 """How reports refer to arms, and say why they concentrate and whether they have settled."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -10,10 +10,9 @@ from simulator.engine.outcome import Outcome
 from simulator.engine.recording import is_long_enough
 from simulator.experiments.summary import concentrated_above
 from simulator.experiments.verdicts import BOTH, NO_BIAS, PARTS, SELF, SHARED, UNCLEAR
-from simulator.reporting.findings import Finding, advice
+from simulator.reporting.report import Finding, advice
 from simulator.reporting.wording import (
     Rows,
-    capitalised,
     change,
     columns,
     duration,
@@ -36,25 +35,11 @@ CAUSES = {
 def introduce(scenario: Scenario, arm: str) -> str:
     """What the arm is, with its name and any limits on when and where it applies."""
     if arm == BASELINE:
-        return describe_baseline(scenario)
-    return f"{describe_arm(scenario, arm)} ({', '.join([arm, *limits_of(scenario, arm)])})"
-
-
-def describe_baseline(scenario: Scenario) -> str:
-    shocks = [p.describe(scenario) for p in scenario.policies_of(BASELINE).values() if p.adoption]
-    return f"{listing(shocks)} and no other policy" if shocks else "no policy"
-
-
-def limits_of(scenario: Scenario, arm: str) -> list[str]:
-    """Those that all of its own policies share."""
+        shocks = [p.describe(scenario) for p in scenario.policies_of(arm).values() if p.adoption]
+        return f"{listing(shocks)} and no other policy" if shocks else "no policy"
     limits = [_limits(scenario, policy) for policy in _own_policies(scenario, arm)]
-    return limits[0] if limits and all(each == limits[0] for each in limits) else []
-
-
-def as_subject(scenario: Scenario, arm: str) -> str:
-    """To open a sentence. A comma closes the aside that names a second policy."""
-    comma = "," if len(_own_policies(scenario, arm)) > 1 else ""
-    return capitalised(introduce(scenario, arm)) + comma
+    shared = limits[0] if limits and all(each == limits[0] for each in limits) else []
+    return f"{describe_arm(scenario, arm)} ({', '.join([arm, *shared])})"
 
 
 def _own_policies(scenario: Scenario, arm: str) -> list[PolicySpec]:
@@ -81,10 +66,6 @@ def arm_name(arm: str) -> str:
 def under_arm(arm: str) -> str:
     """To open a sentence."""
     return "With no policy" if arm == BASELINE else f"Under {arm}"
-
-
-def arms_in_words(arms: Iterable[str]) -> str:
-    return listing("the baseline" if arm == BASELINE else arm for arm in arms)
 
 
 def describe_arm(scenario: Scenario, arm: str) -> str:
@@ -139,7 +120,8 @@ def settledness_findings(scenario: Scenario, settled: "pd.Series[Any]") -> list[
         return [Finding("settled", f"The leading shares have settled after {when}.")]
 
     def under(arms: list[str]) -> str:
-        return "" if len(arms) == len(settled) else f" under {arms_in_words(arms)}"
+        names = listing("the baseline" if arm == BASELINE else arm for arm in arms)
+        return "" if len(arms) == len(settled) else f" under {names}"
 
     said = []
     if moving:

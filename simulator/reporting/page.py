@@ -40,8 +40,7 @@ def report_files(report: Report, outcome: Outcome) -> dict[str, bytes]:
             files[f"{FIGURES}/{chart.name}.{kind}"] = image(figure, kind)
         pictures[chart.name] = _encoded(files[f"{FIGURES}/{chart.name}.png"])
     # A layout is slow, so only the first figure gets one for phones. The others scroll sideways.
-    in_memo = [section.figure for section in report.memo]
-    for chart in sorted(report.figures, key=lambda chart: chart.name not in in_memo)[:1]:
+    for chart in report.figures[:1]:
         narrow[chart.name] = _encoded(image(drawn(chart.draw, COLUMN), dpi=220))
     page = _render("page.html", report=report, outcome=outcome, pictures=pictures, narrow=narrow)
     return files | {PAGE: page.encode()}

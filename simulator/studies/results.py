@@ -15,8 +15,7 @@ from simulator.engine.folder import PAGE, claim, read_outcome, store_report
 from simulator.engine.outcome import Outcome, fingerprint
 from simulator.reporting import export
 from simulator.reporting.export import plain_report
-from simulator.reporting.findings import Finding
-from simulator.reporting.report import Report, ReportTable
+from simulator.reporting.report import Finding, Report, ReportTable
 from simulator.reporting.style import WIDTH, drawn
 from simulator.scenario import migrations
 from simulator.scenario.registry import POLICIES

@@ -9,8 +9,7 @@ import pandas as pd
 
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome, Tables
-from simulator.reporting.findings import Finding, kind_of
-from simulator.reporting.report import Report, ReportTable
+from simulator.reporting.report import Finding, Report, ReportTable, kind_of
 from simulator.scenario.loading import restore_scenario
 from simulator.scenario.migrations import stated_scenario
 

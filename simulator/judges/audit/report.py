@@ -15,8 +15,7 @@ from simulator.judges.audit.measures import MARGIN, POWER
 from simulator.judges.calibrate.details import NAMED, Columns, count_of, with_interval
 from simulator.reporting import style
 from simulator.reporting.assumptions import add_assumptions
-from simulator.reporting.findings import of_kind
-from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.report import Report, ReportFigure, ReportTable, of_kind
 from simulator.reporting.wording import cell, indexed, records
 from simulator.scenario.evidence.schema import HUMAN
 

@@ -14,8 +14,7 @@ from simulator.judges.calibrate.from_matrix import LIFT, PASS_RATE, WIN_RATE
 from simulator.judges.calibrate.logs import FEWEST_ITEMS
 from simulator.judges.calibrate.tables import ALL_MODELS, NOT_IDENTIFIED, SEPARATED, TERMS
 from simulator.reporting import style
-from simulator.reporting.findings import Finding, of_kind
-from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.report import Finding, Report, ReportFigure, ReportTable, of_kind
 from simulator.reporting.wording import cell, columns, ranged, records, share
 
 Columns = dict[str, Any]  # As `ReportTable.of` takes them.

@@ -15,9 +15,8 @@ from simulator.judges.calibrate.from_matrix import WIN_RATE
 from simulator.judges.calibrate.tables import NOT_IDENTIFIED, REFERENCE, SEPARATED, TERMS
 from simulator.reporting import style
 from simulator.reporting.assumptions import EDGE_MEANING
-from simulator.reporting.findings import Finding, advice, of_kind
 from simulator.reporting.lift_map import lift_map
-from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.report import Finding, Report, ReportFigure, ReportTable, advice, of_kind
 from simulator.reporting.wording import indexed, records
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.lifts import own_text_edge

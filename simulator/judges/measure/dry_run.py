@@ -16,8 +16,7 @@ from simulator.judges.measure.calls import SCORE, Call, Design
 from simulator.judges.measure.plan import check_budget, read_key
 from simulator.judges.measure.replies import ReplyLog
 from simulator.judges.measure.tables import candidate_table, spending, usable_drafts
-from simulator.reporting.findings import Finding, advice
-from simulator.reporting.report import Report, ReportTable
+from simulator.reporting.report import Finding, Report, ReportTable, advice
 from simulator.reporting.wording import indexed, records
 
 # Assumed: the share of a judge's variance in scores that differs between one candidate's versions.

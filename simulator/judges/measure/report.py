@@ -16,8 +16,7 @@ from simulator.judges.measure.dry_run import CALL_COUNTS, dollars, dry_run_repor
 from simulator.judges.measure.replies import ADVICE, FAILURES, OK, STATUS_LABELS
 from simulator.judges.measure.tables import FEWEST_RANKINGS, WRITING
 from simulator.reporting import style
-from simulator.reporting.findings import Finding, kind_of, of_kind
-from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.report import Finding, Report, ReportFigure, ReportTable, kind_of, of_kind
 from simulator.reporting.wording import UNDEFINED, cell, columns, indexed, records, share
 
 NO_FIT = "These replies cannot show whether the models favour their own text."

@@ -10,8 +10,7 @@ from simulator.engine.outcome import Outcome
 from simulator.experiments.intervals import means_by
 from simulator.reporting import style, wording
 from simulator.reporting.arm_figures import over_rounds
-from simulator.reporting.findings import Finding
-from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.report import Finding, Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, columns, records
 
 ONE_WRITER = 0.9  # A sample counts as all alike when one writer has this share of it.
@@ -140,12 +139,6 @@ def _finding(arm: str, values: dict[str, str]) -> str:
         text = f"Under {arm} no alarm followed any drift"
     else:
         text = f"Under {arm} nothing drifts, yet {values['false_alarms']} of checks raise an alarm"
-    if "probe_one_writer" in values:
-        text += (
-            f". Once nearly everybody uses one writer, raters raise an alarm in "
-            f"{values['alarms_one_writer']} of checks, and a probe that swaps the writer in "
-            f"{values['probe_one_writer']}"
-        )
     return f"{text}."
 
 

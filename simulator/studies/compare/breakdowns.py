@@ -26,12 +26,10 @@ from simulator.reporting import style, wording
 from simulator.reporting.arm_figures import DotPanel, dot_figure, metric_panel
 from simulator.reporting.arm_wording import majority, under_arm
 from simulator.reporting.assumptions import footnote
-from simulator.reporting.findings import Finding, kind_of
-from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
+from simulator.reporting.report import Finding, Report, ReportFigure, ReportTable, kind_of
 from simulator.reporting.wording import (
     Rows,
     cell,
-    columns,
     duration,
     indexed,
     level_in,
@@ -53,6 +51,7 @@ FLAGS = {
     "flagged_by_chance": "below 0.8 if groups were alike",
 }
 SIDES = {"below": "below", "above": "above", "unclear": "not clearly on either side of"}
+HIRES = {"better": "better hires", "worse": "worse hires", "unclear": "no clearly different hires"}
 METRICS_BY_PART = {  # The figure draws the first three.
     "segment": ["top_screener_share", "model_penalty", "hire_quality", "cost", "switch_rate"],
     "occupation": ["displaced", "model_penalty", "human_penalty", "hire_quality", LEADER],
@@ -63,7 +62,7 @@ PART_CAPTIONS = {
     "occupations learn from one public record, so their writers' shares follow the whole market's.",
 }
 CONTROL = "(no bias)"
-ABOUT_MEANS = ("outcome", "policies", "policy", "unsettled", "settled", "advice")
+ABOUT_MEANS = ("outcome", "policies", "screening", "unsettled", "settled", "advice")
 RULES_NOTE = "These shares depend on the ranges that were drawn from, and are not probabilities."
 DISPLACED_BY = {"writer": "model", "group": "group", "access": "access"}  # Each table's column.
 
@@ -111,24 +110,17 @@ def _group_report(outcome: Outcome) -> Report:
     return report
 
 
-def _lowest_ratios(table: pd.DataFrame) -> list[Finding]:
+def _lowest_ratios(table: pd.DataFrame) -> Iterator[Finding]:
+    """For the first arm. The table has the others."""
     ratios = table[table["measure"] == "callback_ratio"].dropna(subset="mean")
-    lowest = [
-        records(rows.nsmallest(1, "mean"))[0] for _, rows in ratios.groupby("arm", sort=False)
-    ]
-    if not lowest:
-        return []
-    first, *others = lowest
-    setting, ratio = under_arm(first["arm"]), share_of(first, "mean")
-    text = (
-        f"{setting}, the group {first['group']} gets {ratio} of the callback rate of "
-        f"{first['reference']}, which is {SIDES[first['four_fifths']]} the four-fifths line."
-    )
-    for side, words in SIDES.items():
-        if arms := [row["arm"] for row in others if row["four_fifths"] == side]:
-            text += f" Under {listing(arms)} the lowest group is {words} that line."
-    sides = {row["arm"]: row["four_fifths"] for row in lowest}
-    return [Finding("four_fifths", f"{text} This is a simulation, not a legal audit.", sides=sides)]
+    lowest = records(ratios.loc[ratios.groupby("arm", sort=False)["mean"].idxmin()])
+    for row in lowest[:1]:
+        text = (
+            f"{under_arm(row['arm'])}, the group {row['group']} gets {share_of(row, 'mean')} of "
+            f"the callback rate of {row['reference']}, which is {SIDES[row['four_fifths']]} the "
+            "four-fifths line. This is a simulation, not a legal audit."
+        )
+        yield Finding("four_fifths", text, sides={r["arm"]: r["four_fifths"] for r in lowest})
 
 
 def _group_changes(outcome: Outcome) -> list[ReportTable]:
@@ -318,27 +310,11 @@ def _adopters(outcome: Outcome, rows: Rows, arms: list[str]) -> Report:
         if not excludes_zero(row["low"], row["high"]):
             side = "unclear"
         sides.setdefault(side, []).append(arm)
-    found, said = dict(sides), []
-    unclear = sides.pop("unclear", [])
-    if clear := [f"{side} hires under {listing(its_arms)}" for side, its_arms in sides.items()]:
-        said.append(f"Compared with other employers, adopters make {', but '.join(clear)}.")
-    if unclear:
-        said.append(
-            f"Under {listing(unclear)}, the quality of adopters' hires is not clearly different "
-            "from that of other employers."
-        )
-    shown: Columns = {
-        "arm": str,
-        "adopters' quality of hires": lambda arm: wording.level(rows[arm, "adopter_hire_quality"]),
-        "minus the others'": lambda arm: cell(
-            *columns(rows[arm, "adopter_gain"], "mean"), signed=True
-        ),
-    }
-    note = f"Quality of hires: {metric_named('hire_quality').meaning.lower()}."
-    table = ReportTable.of("Does an adopter gain?", arms, shown, note)
+    said = "; ".join(f"{HIRES[side]} under {listing(its)}" for side, its in sides.items())
+    finding = Finding("adopters", f"Beside other employers, adopters make {said}.", **sides)
     caption = "Right of the line, adopters hire better than the other employers in their market."
     figure = ReportFigure("adopters", caption, partial(figures.adopters, outcome))
-    return Report("", [Finding("adopters", " ".join(said), **found)], [table], [figure])
+    return Report("", [finding], figures=[figure])
 
 
 def displaced_tables(outcome: Outcome) -> Iterator[ReportTable]:

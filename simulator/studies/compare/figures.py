@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from simulator.engine.outcome import Outcome
@@ -137,31 +136,12 @@ def _shares(outcome: Outcome, table: pd.DataFrame, label: str) -> Any:
 
 
 def winners(outcome: Outcome) -> Any:
-    arms, table = outcome.options["arms"], outcome.tables["winners"]
-    table = style.with_others(table, [*_leaders(outcome), NO_MAJORITY], ["arm"], "winner", "wins")
-    counts = table.pivot(index="arm", columns="winner", values="wins").reindex(arms).fillna(0)
-    colour = style.model_colours(outcome.market.model_names(), _leaders(outcome))
-    colour |= {NO_MAJORITY: "#dddddd"}
-    note = footnote(outcome.market).removesuffix("; 95% intervals")
-    figure, (axis,) = style.canvas(1, 1, 0.32 * len(arms) + 0.6, note)
-    left, bars = np.zeros(len(arms)), {}
-    for winner in (name for name in colour if name in counts and counts[name].any()):
-        wins = counts[winner].to_numpy()
-        bars[winner] = axis.barh(
-            range(len(arms)), wins, 0.72, left, color=colour[winner], ec="white"
-        )
-        ink = style.INK if winner == NO_MAJORITY else "white"
-        texts = [f"{n:.0f}" if n else "" for n in wins]
-        axis.bar_label(bars[winner], texts, label_type="center", color=ink, weight="bold")
-        left += wins
-    style.label_rows(axis, arms)
-    axis.set_xlabel(
-        f"Replicates in which the model ends with {majority(outcome.market)} of model users"
-    )
-    axis.set_xlim(0, left.max())
-    axis.locator_params(axis="x", integer=True)
-    style.legend(figure, bars)
-    return figure
+    rows = as_dots(outcome.tables["winners"].query("wins > 0"), "share")
+    looks = style.model_styles(outcome.market.model_names(), _leaders(outcome))
+    looks[NO_MAJORITY] = {"color": style.INK, "marker": "x"}
+    label = f"Replicates in which the model ends with {majority(outcome.market)} of model users"
+    panel = DotPanel("", rows, percent=True, label=label, whole=True)
+    return dot_figure([panel], "arm", footnote(outcome.market), "winner", looks)
 
 
 def effects(outcome: Outcome, names: list[str]) -> Any:

@@ -29,12 +29,11 @@ from simulator.reporting.arm_wording import (
     majority,
     what_it_costs,
 )
-from simulator.reporting.findings import Finding
-from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.report import Finding, Report, ReportFigure, ReportTable
 from simulator.reporting.wording import duration, is_effect, records, typical
 from simulator.scenario.evidence.schema import SMALL_VALIDITY
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.studies.compare.report import removed, summary_rows, winners_of
+from simulator.studies.compare.report import summary_rows, winners_of
 
 MOVING = "‡"
 NOTE = (
@@ -120,7 +119,7 @@ def _table(worlds: Worlds, arms_described: str) -> ReportTable:
     biased = {name: own for name, own in worlds.items() if own.tables["lifts"]["lift"].any()}
     lines = [[f"leader's share: {name}", *_leaders(own)] for name, own in worlds.items()]
     lines += [
-        [f"excess removed: {name}", "", *map(removed, records(own.tables["concentration"]))]
+        [f"excess removed: {name}", "", *map(_removed, records(own.tables["concentration"]))]
         for name, own in biased.items()
         if own.market.draws_keys and "removed" in own.tables.get("concentration", ())
     ]
@@ -142,6 +141,11 @@ def _table(worlds: Worlds, arms_described: str) -> ReportTable:
         lines[0][0] = "arm"
     meanings = wording.define_metrics(["model_penalty", "hire_quality"])
     return ReportTable(title, lines[0], lines[1:], f"{NOTE} {meanings} {arms_described}")
+
+
+def _removed(row: Any) -> str:
+    """The share of the leader's excess over no bias that a policy removes."""
+    return wording.ranged(row["removed"], row["removed_p10"], row["removed_p90"], percent=True)
 
 
 def _leaders(own: Outcome) -> Iterator[str]:

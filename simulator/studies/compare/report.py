@@ -7,22 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-from simulator.common.english import counted, listing
+from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
-from simulator.experiments.intervals import mean_interval
 from simulator.experiments.playing import all_settled, with_rounds
 from simulator.experiments.summary import (
     NO_MAJORITY,
-    TIPPED,
-    concentrated_above,
-    final_shares,
     screening_concentrated_above,
 )
 from simulator.market.metrics import FINAL_ROUNDS, LEADER, metric_named
 from simulator.policies.panel import Panel
 from simulator.reporting import wording
 from simulator.reporting.arm_wording import (
-    as_subject,
     introduce,
     majority,
     settledness_findings,
@@ -30,38 +25,32 @@ from simulator.reporting.arm_wording import (
     yes_or_no,
 )
 from simulator.reporting.assumptions import add_assumptions
-from simulator.reporting.findings import Finding, advice
-from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
+from simulator.reporting.report import Columns, Finding, Report, ReportFigure, ReportTable
 from simulator.reporting.wording import (
     Rows,
-    cell,
     columns,
     define_metrics,
     indexed,
     is_effect,
     marked_change,
     records,
-    share_of,
 )
 from simulator.scenario.registry import MEASURES, users_own
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.compare import analysis, breakdowns, figures
 
-UNDOES = "undoes"  # Prevention by a policy that started after the market had tipped.
-LOWERS = "lowers"  # Reduction in a market that was open anyway.
 # How each effect reads, for one policy and for several.
 PHRASES = {
-    analysis.PREVENTS: ("prevents concentration", "prevent concentration"),
-    UNDOES: ("reopens a market that had tipped", "reopen a market that had tipped"),
-    analysis.REDUCES: ("reduces concentration", "reduce concentration"),
-    LOWERS: ("lowers the leader's share", "lower the leader's share"),
+    analysis.PREVENTS: ("leaves the market open", "leave the market open"),
+    analysis.REDUCES: ("lowers the leader's share", "lower the leader's share"),
     analysis.DELAYS: ("only delays concentration", "only delay concentration"),
-    analysis.TOO_EARLY: ("at least slows concentration", "at least slow concentration"),
+    analysis.TOO_EARLY: ("helps so far, which may not last", "help so far, which may not last"),
     analysis.INCREASES: ("increases concentration", "increase concentration"),
     analysis.NO_EFFECT: ("does not affect concentration", "do not affect concentration"),
     analysis.UNCLEAR: ("has no clear effect on concentration", "have no clear effect on it"),
     analysis.IDLE: ("changes nothing at all", "change nothing at all"),
 }
+HELPING = [analysis.PREVENTS, analysis.REDUCES, analysis.TOO_EARLY]
 SIDE_EFFECTS = ["model_penalty", "hire_quality", "shut_out"]
 MANY_BY_HAND = 0.05  # With fewer, a penalty for writing by hand falls on almost nobody.
 
@@ -92,14 +81,9 @@ def summary_rows(outcome: Outcome) -> dict[tuple[Any, ...], Any]:
     return indexed(outcome.tables["summary"], "arm", "metric")
 
 
-def control_rows(outcome: Outcome) -> dict[str, Any]:
-    """The baseline with no bias, by metric."""
-    return {row["metric"]: row for row in records(outcome.tables["control"])}
-
-
 def all_policies(outcome: Outcome) -> Finding:
     """One sentence for all the policies."""
-    found = {row["arm"]: _effect(outcome, row) for row in records(outcome.tables["concentration"])}
+    found = {row["arm"]: row["effect"] for row in records(outcome.tables["concentration"])}
     clauses = [
         f"{listing(arms)} {phrases[len(arms) > 1]}"
         for effect, phrases in PHRASES.items()
@@ -113,11 +97,6 @@ def all_policies(outcome: Outcome) -> Finding:
     return Finding("policies", text, effects=found)
 
 
-def removed(row: Any) -> str:
-    """The share of the leader's excess over no bias that a policy removes."""
-    return wording.ranged(row["removed"], row["removed_p10"], row["removed_p90"], percent=True)
-
-
 def clear_harms(outcome: Outcome, side_effects: list[str]) -> list[Finding]:
     """The metrics on which some policy does clearly worse than none."""
     rows, arms = summary_rows(outcome), outcome.tables["concentration"]["arm"]
@@ -126,34 +105,6 @@ def clear_harms(outcome: Outcome, side_effects: list[str]) -> list[Finding]:
     said = [f"{metric_named(name).label} under {listing(its, 4)}" for name, its in worse.items()]
     text = f"Clearly worse than with no policy: {'; '.join(said)}."
     return [Finding("harms", text, worse=worse)] if worse else []
-
-
-def each_policy(outcome: Outcome) -> Iterator[Finding]:
-    scenario, rows = outcome.market, summary_rows(outcome)
-    for row in records(outcome.tables["concentration"]):
-        arm, effect = row["arm"], _effect(outcome, row)
-        leader = wording.typical(rows[arm, LEADER])
-        course = f"the leading model ends with {leader}"
-        if effect == analysis.DELAYS:
-            course += f", and takes {delay(scenario, row)} longer to reach {row['level']:.0%}"
-        elif effect == analysis.TOO_EARLY:
-            course += ", but the market has not clearly settled"
-        said = [
-            f"{as_subject(scenario, arm)} {PHRASES[effect][0]}: {course}.",
-            _new_winner(outcome, arm),
-            _screening(scenario, rows, arm, row["effect"]),
-            what_it_costs(rows, arm),
-        ]
-        yield Finding("policy", " ".join(filter(None, said)), arm=arm, effect=effect, leader=leader)
-
-
-def _effect(outcome: Outcome, row: Any) -> str:
-    leader = summary_rows(outcome)[BASELINE, LEADER]
-    if row["effect"] == analysis.PREVENTS and _had_tipped(outcome, row["arm"]):
-        return UNDOES
-    if row["effect"] == analysis.REDUCES and leader["high"] < concentrated_above(outcome.market):
-        return LOWERS
-    return str(row["effect"])
 
 
 def delay(scenario: Scenario, row: Any) -> str:
@@ -171,52 +122,21 @@ def delay(scenario: Scenario, row: Any) -> str:
     return f"{'at least ' if row['not_reached'] else ''}{middle}{interval} {unit}"
 
 
-def _had_tipped(outcome: Outcome, arm: str) -> bool:
-    """Whether the market had tipped by the time that the arm's first policy started."""
-    scenario, rounds = outcome.market, outcome.tables["rounds"]
-    start = min((p.start for p in scenario.policies_of(arm).values() if not p.every_arm), default=0)
-    then = rounds.loc[(rounds["arm"] == arm) & (rounds["round"] == start), LEADER]
-    return bool(start and then.mean() >= TIPPED)
-
-
-def _new_winner(outcome: Outcome, arm: str) -> str:
-    """Said if the commonest winner is another model, whose own share has clearly risen."""
-    before, after = winners_of(outcome, BASELINE), winners_of(outcome, arm)
-    old, new = next(iter(before), ""), next(iter(after), "")
-    if not old or not new or old == new:
-        return ""
-    if after[new] < outcome.market.replicates - sum(after.values()):
-        return ""  # More often, nobody wins.
-    shares = final_shares(outcome.tables["shares"], ["arm"])
-    ends = shares[shares["model"] == new].pivot(index="replicate", columns="arm", values="share")
-    if not mean_interval(ends[arm] - ends.get(BASELINE, 0))[1] > 0:
-        return ""
-    return (
-        f"It changes the usual winner from {old} to {new}, which wins {after[new]} of "
-        f"{counted(outcome.market.replicates, 'replicate')}, "
-        f"against {before.get(new, 0)} without it."
-    )
-
-
-def _screening(scenario: Scenario, rows: wording.Rows, arm: str, effect: str) -> str:
-    """The employers' side, where it differs from the applicants'."""
-    row, limit = rows.get((arm, "top_screener_share")), screening_concentrated_above(scenario)
-    if row is None:
-        return ""
-    panels = [p for p in scenario.policies_of(arm).values() if isinstance(p, Panel)]
-    if any(panel.judges for panel in panels):
-        return "Every employer that uses this fixed panel ranks applicants in much the same way."
-    share = f"the most used model does {wording.level(row)} of it"
-    is_helping = effect in (analysis.PREVENTS, analysis.REDUCES, analysis.TOO_EARLY)
-    has_changed = is_effect(row) and abs(row["diff"]) > analysis.SAME_PLACE
-    if is_helping and row["low"] > limit and row["diff"] > -analysis.SAME_PLACE:
-        return f"But screening is concentrated: {share}."
-    if has_changed and row["diff"] > 0 and effect != analysis.INCREASES:
-        return f"It concentrates the screening: {share}."
-    # A panel divides the calls among its judges whatever the market does.
-    if has_changed and row["diff"] < 0 and not is_helping and not panels:
-        return f"It does spread the screening: {share}."
-    return ""
+def screening(outcome: Outcome) -> Iterator[Finding]:
+    """Policies that spread the applicants, but leave one model or one panel to screen them."""
+    scenario, rows, arms = outcome.market, summary_rows(outcome), []
+    for arm in outcome.tables["concentration"].query("effect in @HELPING")["arm"]:
+        row = rows.get((arm, "top_screener_share"))
+        policies = scenario.policies_of(arm).values()
+        has_fixed_panel = any(isinstance(policy, Panel) and policy.judges for policy in policies)
+        if has_fixed_panel or (row and row["low"] > screening_concentrated_above(scenario)):
+            arms.append(arm)
+    if arms:
+        text = (
+            f"Under {listing(arms)}, many employers rank applicants alike, since they screen with "
+            "the same model or the same fixed panel."
+        )
+        yield Finding("screening", text, arms=arms)
 
 
 def _is_worse(rows: wording.Rows, arm: str, name: str) -> bool:
@@ -253,9 +173,7 @@ def build_report(stored: Outcome) -> Report:
     breakdowns.add(report, outcome, rows)
     if "concentration" in tables and scenario.replicates > 1:
         report.tables.append(_concentration(outcome))
-    folded = [_settling(outcome), _winners(tables["winners"], majority(scenario))]
-    folded += [*breakdowns.displaced_tables(outcome), _everything(tables["summary"])]
-    report.tables += [table for table in folded if table.rows]
+    report.tables += [*breakdowns.displaced_tables(outcome), _everything(tables["summary"])]
     if "rules" in tables:
         breakdowns.lead_with_rules(report, outcome)
     add_assumptions(report, stored.market, arms)
@@ -272,18 +190,10 @@ def _add_findings(report: Report, outcome: Outcome, side_effects: list[str]) -> 
     elif is_compared:
         report.findings.append(all_policies(outcome))
         report.findings += clear_harms(outcome, side_effects)
-        report.details += each_policy(outcome)
+        report.details += screening(outcome)
     settled = all_settled(outcome.tables["settling"], ["arm"])
-    if settled.fillna(False).all():
-        report.details += settledness_findings(outcome.market, settled)
-    else:
-        report.findings += settledness_findings(outcome.market, settled)
-    if winners_of(outcome, described[0]):
-        text = (
-            "`hiresim lockin` tells whether a winner owes this to its head start, and "
-            "`hiresim tipping` finds the own-text edge at which a market locks in."
-        )
-        report.details.append(advice(text))
+    said = report.details if settled.fillna(False).all() else report.findings
+    said += settledness_findings(outcome.market, settled)
 
 
 def _outcomes(outcome: Outcome, rows: Rows, names: list[str]) -> list[ReportTable]:
@@ -301,10 +211,13 @@ def _outcomes(outcome: Outcome, rows: Rows, names: list[str]) -> list[ReportTabl
     if scenario.draws_keys:
         title, note = f"{title}: {wording.RANGES}", define_metrics(names)
     tables = [table(title, arms, wording.typical, note)]
-    if control := control_rows(outcome):
+    if control := {row["metric"]: row for row in records(outcome.tables["control"])}:
         tables[0].rows.append(["(no bias)", *(wording.typical(control[name]) for name in names)])
     if policies := figures.compared_arms(outcome):
-        note = f"Paired by replicate; shares are in percentage points. {wording.SPANS_ZERO}"
+        note = (
+            f"The policies are {'; '.join(introduce(scenario, arm) for arm in policies)}. Changes "
+            f"are paired by replicate, and shares are in percentage points. {wording.SPANS_ZERO}"
+        )
         tables.append(table("Change from the baseline", policies, marked_change, note))
     return tables
 
@@ -330,32 +243,7 @@ def _concentration(outcome: Outcome) -> ReportTable:
         "about as many models in use as with no bias. It only delays it if the leader gets there "
         "later but ends within ten points of the baseline's share."
     )
-    return ReportTable.of("Effect on concentration among applicants", table, shown, note, False)
-
-
-def _settling(outcome: Outcome) -> ReportTable:
-    shown: Columns = {
-        "arm": "arm",
-        "metric": lambda row: metric_named(row["metric"]).label,
-        "change, in points": lambda row: cell(*columns(row, "change"), True, signed=True, unit=""),
-        "settled": lambda row: yes_or_no(row["settled"]),
-    }
-    note = (
-        "The mean over the last quarter of the rounds, less that over the quarter before. A share "
-        "is moving if this change is clearly not zero and is over one point. An arm's intervals "
-        "hold together with 95% confidence."
-    )
-    return ReportTable.of("Has the market settled?", outcome.tables["settling"], shown, note, False)
-
-
-def _winners(table: pd.DataFrame, needed: str) -> ReportTable:
-    shown: Columns = {
-        "arm": "arm",
-        f"ends with {needed}": "winner",
-        "replicates": lambda row: f"{row['wins']} of {row['of']}",
-        "share of replicates": lambda row: share_of(row, "share"),
-    }
-    return ReportTable.of("Who won", table[table["wins"] > 0], shown, is_open=False)
+    return ReportTable.of("Effect on concentration among applicants", table, shown, note)
 
 
 def _everything(summary: pd.DataFrame) -> ReportTable:
@@ -377,7 +265,7 @@ def _figures(outcome: Outcome, metrics: list[str]) -> list[ReportFigure]:
 
     caption = "The leader is whichever model leads in that replicate and round. "
     add(figures.convergence, caption + define_metrics(figures.leading_shares(outcome)))
-    caption = "A mean over replicates hides a market that tips either way; these counts do not."
+    caption = "A mean over replicates hides a market that tips either way; these shares do not."
     add(figures.winners, caption)
     if figures.compared_arms(outcome):
         caption = "Each policy against the baseline, on the same random numbers. "

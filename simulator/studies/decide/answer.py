@@ -22,6 +22,7 @@ MEANINGS = {
     POLISH: "the share of a model's advantage that is better writing rather than bias",
     "models.*.prompt_ratio": "the share of a judge's bias that is left after the prompt",
     "evidence.strength": "the size of the judges' preferences",
+    "compliance": "the share of those covered who comply",
 }
 
 

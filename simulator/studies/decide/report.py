@@ -11,13 +11,12 @@ from simulator.engine.outcome import Outcome
 from simulator.reporting import style
 from simulator.reporting.arm_wording import yes_or_no
 from simulator.reporting.assumptions import add_assumptions
-from simulator.reporting.findings import Finding
 from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
 from simulator.reporting.wording import capitalised, define_metrics, records, share_of
 from simulator.scenario.loading import DIALS
 from simulator.studies.decide import memo
 from simulator.studies.decide.answer import PER, SEARCH, Answer, dollars, name_of, share_met
-from simulator.studies.decide.memo import works_only_in
+from simulator.studies.worlds import standing_in
 
 MOST_UNKNOWNS = 10
 MOST_ROWS = 18
@@ -28,12 +27,7 @@ ENOUGH = "#0b5394"
 def build_report(outcome: Outcome) -> Report:
     answer, options = Answer(outcome), outcome.options
     report = Report(f"What is the cheapest rule that meets the targets in '{outcome.market.name}'?")
-    advised, *cost = memo.findings(answer)
-    chosen = {key: answer.chosen[key] for key in ("arm", "recommended")}
-    fresh = share_of(answer.chosen, "fresh")
-    report.findings.append(Finding("decision", advised, **chosen, fresh=fresh))
-    report.findings += [Finding("cost", text) for text in cost]
-    report.findings += works_only_in(answer)
+    report.findings += memo.findings(answer)
     report.memo = memo.sections(answer)
     caption = (
         "The first markets in which each option met each target. An option that had clearly "
@@ -47,6 +41,8 @@ def build_report(outcome: Outcome) -> Report:
         f"Judges behave as under {listing(answer.hypotheses)}, in equal shares of the simulated "
         f"markets. {_learning(outcome)}"
     )
+    for name, replaced in options["replaced"].items():
+        report.assumptions.append(f"Under {name}, {standing_in(replaced)}.")
     if options["replaced"] and outcome.market.evidence.unmeasured_taste:
         report.assumptions.append(
             "A judge that a policy names, and that a hypothesis's evidence lacks, keeps its "
@@ -93,11 +89,10 @@ def _every_target(answer: Answer) -> ReportTable:
 
 
 def _unknowns(answer: Answer) -> ReportTable:
-    events = {"fails": "it misses a target", "cheaper": "a cheaper option would do"}
     shown: Columns = {
         "unknown": "unknown",
         "where": "where",
-        "what goes wrong": lambda row: events[row["event"]],
+        "what goes wrong": lambda row: memo.EVENTS[row["event"]],
         "there": lambda row: share_of(row, "share"),
         "elsewhere": lambda row: share_of(row, "elsewhere"),
         "more than chance": lambda row: yes_or_no(row["clear"]),

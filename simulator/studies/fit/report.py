@@ -9,8 +9,7 @@ from simulator.engine.outcome import Outcome
 from simulator.experiments.intervals import wilson
 from simulator.reporting import style
 from simulator.reporting.assumptions import add_assumptions, hypothesis
-from simulator.reporting.findings import Finding, advice
-from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
+from simulator.reporting.report import Columns, Finding, Report, ReportFigure, ReportTable, advice
 from simulator.reporting.wording import cell, columns, records, share_of
 from simulator.scenario.schema import BASELINE
 
@@ -50,28 +49,15 @@ def _findings(outcome: Outcome) -> Iterator[Finding]:
         yield Finding("uninformative", text)
         return
     narrowed = list(fitted.query("narrowed")["key"].unique())
-    wide, said = [key for key in fitted["key"].unique() if key not in narrowed], []
-    for rule, own in fitted.query("narrowed").groupby("rule", sort=False):
-        values = (f"{r['key']} to {cell(r['median'], r['low'], r['high'])}" for r in records(own))
-        said.append(f"If the rule is {rule}, the series narrows {listing(values)}.")
-    if wide:
-        said.append(
-            f"It leaves {counted(len(wide), 'other parameter')} open."
-            if narrowed
-            else "The series narrows no single parameter."
-        )
-    yield Finding("narrowed", " ".join(said), narrowed=narrowed, open=wide)
-    clauses = []
-    for side, own in rules.groupby("side", sort=False):
-        left, gone = (listing(own.loc[own["excluded"] == s, "rule"]) for s in (False, True))
-        if len(own) > 1:
-            rest = f", which leaves {left}." if gone else "."
-            clauses.append(f"For {side} it excludes {gone or 'no rule'}{rest}")
-    if clauses:
-        excluded = list(
-            rules.query("excluded")[["side", "rule"]].itertuples(index=False, name=None)
-        )
-        yield Finding("rules", " ".join(clauses), excluded=excluded)
+    wide = [key for key in fitted["key"].unique() if key not in narrowed]
+    text = (
+        f"The series narrows {listing(narrowed) or 'no single parameter'}, and leaves "
+        f"{counted(len(wide), 'parameter')} open."
+    )
+    yield Finding("narrowed", text, narrowed=narrowed, open=wide)
+    excluded = [(row["side"], row["rule"]) for row in records(rules.query("excluded"))]
+    names = listing(f"{rule} for {side}" for side, rule in excluded)
+    yield Finding("rules", f"Of the rules, it excludes {names or 'none'}.", excluded=excluded)
 
 
 def _holdout(outcome: Outcome) -> Finding:

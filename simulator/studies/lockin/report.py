@@ -5,42 +5,37 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
-from simulator.experiments.intervals import wilson
 from simulator.experiments.playing import with_rounds
 from simulator.experiments.summary import concentrated_above
 from simulator.experiments.verdicts import ALSO_WITHOUT_BIAS, CONCENTRATED
 from simulator.market.metrics import LEADER, metric_named
 from simulator.reporting import style, wording
 from simulator.reporting.arm_figures import (
+    DotPanel,
     as_dots,
     dot_figure,
-    dot_rows,
     hollow_unless_clear,
     metric_panel,
 )
 from simulator.reporting.arm_wording import (
     cause_in_words,
-    introduce,
     known_causes,
     settledness_findings,
     under_arm,
     what_it_costs,
 )
 from simulator.reporting.assumptions import add_assumptions, employers_kind, footnote
-from simulator.reporting.findings import Finding
-from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
+from simulator.reporting.report import Columns, Finding, Report, ReportFigure, ReportTable
 from simulator.reporting.wording import (
     define_metrics,
     duration,
     indexed,
     marked_change,
     records,
-    share,
     share_of,
 )
 from simulator.scenario.evidence.schema import HUMAN
@@ -48,21 +43,16 @@ from simulator.scenario.schema import BASELINE, Scenario
 
 CAPTIONS = {
     "paths": "Each line is a replicate in which one model started with 80% of both sides.",
-    "holds": "A model holds a start if it ends with a clear majority, and above its share with no "
-    "bias.",
+    "holds": "The share that each model keeps from its own head start. Dashed: a majority.",
     "survival": "The share of replicates that have not yet tipped, from the scenario's own start.",
     "knockouts": "The same market with one link of the loop cut at a time.",
     "lifting": "The leading model's share while each policy is in force, and afterwards.",
 }
 SCREENING = {
-    CONCENTRATED: "screening is concentrated: one model does up to {most} of the screening, "
-    "against {control} with no bias",
-    ALSO_WITHOUT_BIAS: "one model does up to {most} of the screening, but the bias is not clearly "
-    "the cause: with no bias it does {control}",
-    "plural": "no model does most of the screening",
-    "unclear": "the most used model does up to {most} of the screening",
+    CONCENTRATED: "Screening is concentrated.",
+    ALSO_WITHOUT_BIAS: "Screening is concentrated, but it is with no bias too.",
 }
-CORNERS = np.array([[0.5, np.sqrt(3) / 2], [0, 0], [1, 0]])
+MARKETS = {"share": "with the bias", "control_share": "no-bias control"}
 MOST_PATHS = 20  # From each start.
 BESIDE_THE_LEADER = ("top_screener_share", "memory", "hire_quality")  # For knock-outs.
 
@@ -74,9 +64,8 @@ def build_report(stored: Outcome) -> Report:
     report = Report(f"Scenario '{scenario.name}': lock-in, dominance or neither?")
     settled = tables["verdicts"].set_index("arm")["settled"]
     report.findings += [*_verdict_findings(outcome), *settledness_findings(scenario, settled)]
-    report.details += [_conditions(scenario), *_screening_findings(outcome)]
+    report.details.append(_conditions(scenario))
     report.tables.append(_starts(tables["starts"]))
-    report.tables.append(_tipping(tables["tipping"], tables["survival"], scenario))
     drawings = {"paths": _draw_paths, "holds": _draw_holds, "survival": _draw_survival}
     if "knockouts" in tables:
         report.tables.append(_knockouts(tables["knockouts"], scenario))
@@ -96,6 +85,7 @@ def _starts(table: pd.DataFrame) -> ReportTable:
         "control_share": "with no bias",
         "leader": "leading writer",
         "screener": "leading screener",
+        "control_screener": "screener with no bias",
     }
     body = []
     for (arm, start), rows in table.groupby(["arm", "start"], sort=False):
@@ -111,32 +101,6 @@ def _starts(table: pd.DataFrame) -> ReportTable:
     leaders = [LEADER, "top_screener_share"]
     names = ["arm", "start on", *shown.values(), "held by"]
     return ReportTable("Who keeps the market", names, body, note + define_metrics(leaders))
-
-
-def _tipping(times: pd.DataFrame, survival: pd.DataFrame, scenario: Scenario) -> ReportTable:
-    def first_round_at_half(curve: pd.DataFrame, column: str) -> str:
-        rounds = curve.loc[curve[column] <= 0.5, "round"]
-        if rounds.empty:
-            return f"over {wording.duration(scenario, scenario.rounds)}"
-        return wording.duration(scenario, rounds.iloc[0])
-
-    body = []
-    for arm, curve in survival.groupby("arm", sort=False):
-        own, last = times[times["arm"] == arm], records(curve)[-1]
-        median, low, high = (first_round_at_half(curve, c) for c in ("not_tipped", "low", "high"))
-        tipped = share(1 - last["not_tipped"], 1 - last["high"], 1 - last["low"])
-        _, least_at_start, _ = wilson(len(own), len(own))
-        if least_at_start <= 0.5:  # The interval reaches a half before any run has tipped.
-            median += " (too few runs for an interval)"
-        elif low != high:
-            unit = " " + median.split()[-1]  # Said once, if both ends are in it.
-            if low.endswith(unit) and high.endswith(unit):
-                low, high = low.removesuffix(unit), high.removesuffix(unit)
-            median += f" [{low}, {high}]"
-        body.append([arm, tipped, f"{own['censored'].sum()} of {len(own)}", median])
-    names = ["arm", "replicates that get there", "never do", "median time"]
-    title = "Time until a model has 80% of model users, from the scenario's start"
-    return ReportTable(title, names, body)
 
 
 def _knockouts(table: pd.DataFrame, scenario: Scenario) -> ReportTable:
@@ -175,8 +139,8 @@ def _verdict_findings(outcome: Outcome) -> Iterator[Finding]:
     for row in records(outcome.tables["verdicts"]):
         arm, own = row["arm"], starts[starts["arm"] == row["arm"]]
         text = f"{under_arm(arm)}, {_among_applicants(row, own)}"
-        if row["verdict"] == "plural" and row["screening"] == CONCENTRATED:
-            text += " But screening is concentrated."
+        if row["verdict"] not in ("lock-in", "dominance") and row["screening"] in SCREENING:
+            text += f" {SCREENING[row['screening']]}"
         if arm != BASELINE and row["verdict"] == "plural":
             costs = what_it_costs(indexed(outcome.tables["summary"], "arm", "metric"), arm)
             text += f" {costs.replace('It', 'The policy', 1)}"
@@ -184,17 +148,6 @@ def _verdict_findings(outcome: Outcome) -> Iterator[Finding]:
             text += f" {cause_in_words(causes[arm])}"
         values = {"verdict": row["verdict"], "screening": row["screening"], "cause": cause}
         yield Finding("verdict", text, arm=arm, **values)
-
-
-def _screening_findings(outcome: Outcome) -> Iterator[Finding]:
-    starts = outcome.tables["starts"].dropna(subset="screener")
-    for row in records(outcome.tables["verdicts"]):
-        arm, word = row["arm"], row["screening"]
-        for largest in records(starts[starts["arm"] == arm].nlargest(1, "screener")):
-            most, control = share_of(largest, "screener"), share_of(largest, "control_screener")
-            said = SCREENING.get(word, SCREENING["unclear"]).format(most=most, control=control)
-            text = f"With {introduce(outcome.market, arm)}, {said}."
-            yield Finding("screening", text, arm=arm, _screening_findings=word)
 
 
 def _among_applicants(verdict: Any, starts: pd.DataFrame) -> str:
@@ -247,99 +200,51 @@ def _footnote(outcome: Outcome) -> str:
     return footnote(outcome.market, ["replicates"]).replace("95%", f"{ends} replicates; 95%")
 
 
-def _arm_panels(outcome: Outcome, height: float, note: str) -> Any:
-    verdicts = outcome.tables["verdicts"]
-    columns = 2 if len(verdicts) in (2, 4) else 3
-    figure, axes = style.canvas(len(verdicts), columns, height, note, sharey=True)
-    for axis, row in zip(axes, records(verdicts), strict=True):
-        title = f"{style.short(row['arm'])}: {row['verdict']}"
-        if row["verdict"] == "plural" and row["screening"] == CONCENTRATED:
-            title += " among applicants only"
-        if row["settled"] is False:
-            title += " (still moving)"
-        axis.set_title(title)
-    return figure, zip(axes, verdicts["arm"], strict=True)
+def _title(verdict: Any) -> str:
+    title = f"{style.short(verdict['arm'])}: {verdict['verdict']}"
+    if verdict["verdict"] == "plural" and verdict["screening"] == CONCENTRATED:
+        title += " among applicants only"
+    return f"{title} (still moving)" if verdict["settled"] is False else title
 
 
 def _draw_paths(outcome: Outcome) -> Any:
-    table, looks = outcome.tables["paths"], _looks(outcome)
-    table = table[table["replicate"] < MOST_PATHS]
-    starts = list(table["start"].unique())
-    others = [model for model in table["model"].unique() if model not in (*starts, HUMAN)]
-    simplex = len(starts) == 3 and not others  # A fourth model would have no corner.
+    table, looks = outcome.tables["paths"].query("replicate < @MOST_PATHS"), _looks(outcome)
+    verdicts, lines = records(outcome.tables["verdicts"]), {}
+    newcomers = [model for model in looks if model not in (*table["start"].unique(), HUMAN)]
     note = _footnote(outcome).removesuffix("; 95% intervals")
-    note += "; one line per replicate; " + (
-        "shares among those who write with a model; in the grey middle none has half"
-        if simplex
-        else "each line is the share of the model that it started on"
-    )
-    figure, panels = _arm_panels(outcome, 2.9 if simplex else 2.3, note)
-    lines = {}
-    for axis, arm in panels:
-        own = table[table["arm"] == arm]
-        for model in (name for name in others if name in looks):
-            mean = own[own["model"] == model].groupby("round")["share"].mean()
-            if len(mean):
-                (lines[f"{model}, mean"],) = axis.plot(
-                    mean, "--", c=looks[model]["color"], zorder=3
-                )
-        for (start, _), run in own.groupby(["start", "replicate"], sort=False):
-            shares = run.pivot(index="round", columns="model", values="share")
-            if simplex:
-                mix = shares[starts].to_numpy() + 1e-9
-                x, y = (mix / mix.sum(axis=1, keepdims=True) @ CORNERS).T
-            else:
-                x, y = shares.index.to_numpy(), shares[start].to_numpy()
+    note += "; each line is one replicate's share of the model that it started on"
+    columns = 2 if len(verdicts) in (2, 4) else 3
+    figure, axes = style.canvas(len(verdicts), columns, 2.3, note, sharey=True)
+    for axis, verdict in zip(axes, verdicts, strict=True):
+        own = table[table["arm"] == verdict["arm"]]
+        for (start, _), run in own.query("model == start").groupby(
+            ["start", "replicate"], sort=False
+        ):
             name = start if start in looks else style.OTHER
-            axis.plot(x, y, color=looks[name]["color"], lw=0.6, alpha=0.3)
-            (lines["start"],) = axis.plot(x[0], y[0], "+", color=style.INK, ms=7, zorder=5)
-            (lines[f"end, from {name}"],) = axis.plot(
-                x[-1], y[-1], ls="", mec="white", mew=0.5, ms=6, zorder=4, **looks[name]
-            )
-        if simplex:
-            _triangle(axis, starts)
-        else:
-            axis.set_ylabel("Share of applicants")
-            style.time_axis(axis, outcome.market)
-            style.percent(axis.yaxis, whole=True)
+            colour = looks[name]["color"]
+            (lines[name],) = axis.plot(run["round"], run["share"], color=colour, lw=0.8, alpha=0.6)
+        for model, rows in own[own["model"].isin(newcomers)].groupby("model"):
+            mean, colour = rows.groupby("round")["share"].mean(), looks[model]["color"]
+            (lines[f"{model}, mean"],) = axis.plot(mean, "--", color=colour)
+        axis.set_title(_title(verdict))
+        axis.set_ylabel("Share of applicants")
+        style.time_axis(axis, outcome.market)
+        style.percent(axis.yaxis, whole=True)
     style.legend(figure, lines)
     return figure
 
 
-def _triangle(axis: Any, names: list[str]) -> None:
-    axis.fill(*CORNERS.T, facecolor="none", edgecolor=style.GREY, lw=0.8)
-    halves = (CORNERS + np.roll(CORNERS, 1, axis=0)) / 2
-    axis.fill(*halves.T, facecolor="#f1f1f1", lw=0, zorder=0)
-    top, left, right = (style.short(name, 16) for name in names)
-    axis.text(0.5, 0.9, top, ha="center", va="bottom", fontsize=8)
-    axis.text(-0.05, -0.04, left, ha="left", va="top", fontsize=8)
-    axis.text(1.05, -0.04, right, ha="right", va="top", fontsize=8)
-    axis.set(xlim=(-0.07, 1.07), ylim=(-0.12, 1.0), aspect="equal")
-    axis.set_axis_off()
-
-
 def _draw_holds(outcome: Outcome) -> Any:
-    table, looks = outcome.tables["starts"], _looks(outcome)
-    # A model that is not named is shown only from its own start.
-    is_named = table["model"].isin(looks)
-    is_shown = is_named | (table["model"] == table["start"])
-    table = table.assign(model=table["model"].where(is_named, style.OTHER))[is_shown]
-    starts = list(table["start"].unique())
-    figure, panels = _arm_panels(outcome, 0.4 * len(starts) + 0.7, _footnote(outcome))
-    marks: dict[str, Any] = {}
-    for axis, arm in panels:
-        rows = as_dots(table[table["arm"] == arm], "share")
-        models = list(rows["model"].unique())
-        axis.axvline(concentrated_above(outcome.market), color=style.GREY, lw=0.9, linestyle="--")
-        marks |= dot_rows(axis, rows, "start", starts, "model", models, looks)
-        beside = style.dodge(rows["model"].map(models.index), len(models))
-        places = rows["start"].map(starts.index) + beside
-        (control,) = axis.plot(rows["control_share"], places, "|", color=style.INK)
-        style.label_rows(axis, [f"start: {start}" for start in starts])
-        style.percent(axis.xaxis, whole=True)
-        axis.set_xlabel("Final share of model users")
-    style.legend(figure, marks | {"no-bias control": control})
-    return figure
+    kept = outcome.tables["starts"].query("model == start")
+    rows = pd.concat(as_dots(kept, name).assign(market=label) for name, label in MARKETS.items())
+    line, label = concentrated_above(outcome.market), "Final share of model users"
+    panels = [
+        DotPanel(
+            _title(verdict), rows[rows["arm"] == verdict["arm"]], True, line, label, whole=True
+        )
+        for verdict in records(outcome.tables["verdicts"])
+    ]
+    return dot_figure(panels, "start", _footnote(outcome), by="market")
 
 
 def _curves(outcome: Outcome, table: pd.DataFrame, value: str, label: str, **more: Any) -> Any:

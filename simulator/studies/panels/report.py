@@ -13,8 +13,7 @@ from simulator.market.metrics import LEADER, metric_named
 from simulator.policies.panel import METHODS
 from simulator.reporting import style, wording
 from simulator.reporting.assumptions import add_assumptions
-from simulator.reporting.findings import Finding
-from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.report import Finding, Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, columns, records, share
 from simulator.scenario.schema import BASELINE
 from simulator.studies.panels.screens import CANDIDATES

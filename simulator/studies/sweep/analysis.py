@@ -148,11 +148,6 @@ def leaders(outcome: Outcome) -> pd.DataFrame:
     return table
 
 
-def arms_that_change_leader(table: pd.DataFrame) -> list[str]:
-    counts = table[table["leader"] != NO_LEADER].groupby("arm", sort=False)["leader"].nunique()
-    return list(counts.index[counts > 1])
-
-
 def is_measured(outcome: Outcome, name: str) -> bool:
     table = outcome.tables["sweep"]
     return bool(table.loc[table["metric"] == name, "mean"].notna().any())

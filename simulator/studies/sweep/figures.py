@@ -16,17 +16,15 @@ from simulator.reporting.arm_figures import dot_rows
 from simulator.reporting.assumptions import footnote
 from simulator.reporting.key_labels import axis_label, is_share, value_text
 from simulator.reporting.wording import capitalised, duration
-from simulator.studies.sweep.analysis import NO_LEADER, SCREENER, is_measured, leaders, shown_metric
+from simulator.studies.sweep.analysis import SCREENER, is_measured, shown_metric
 
 USUAL = (SCREENER, "model_penalty", "hire_quality", "impact_ratio")
 MOST_MODELS = 8
-MOST_TICKS = 11  # A longer side does not name each of its values.
-UNDECIDED = "#e2e2e2"
 VERDICTS = {  # Each one's letter and colour.
     "lock-in": ("L", "#D55E00"),
     "dominance": ("D", "#F0C050"),
     "plural": ("P", "#56B4E9"),
-    "inconclusive": ("?", UNDECIDED),
+    "inconclusive": ("?", "#e2e2e2"),
 }
 
 
@@ -155,29 +153,13 @@ class Map:
         axis.yaxis.set_inverted(self.y == "arm")
         return mesh
 
-    def paint_kinds(self, axis: Any, kinds: Any, colours: dict[str, str]) -> None:
-        from matplotlib.colors import ListedColormap
-
-        codes = self.shaped(kinds.map({name: at for at, name in enumerate(colours)}))
-        palette = ListedColormap(list(colours.values()))
-        self.paint(axis, codes, cmap=palette, vmin=-0.5, vmax=len(colours) - 0.5)
-
 
 def _ticks(side: Any, key: str, values: list[Any], step: int) -> None:
-    """Round numbers along an even grid, and otherwise the values themselves."""
-    from matplotlib.ticker import MaxNLocator
-
-    if not are_numbers(values):
+    """Every name, or every `step`th number."""
+    if are_numbers(values):
+        side.set_ticks(range(0, len(values), step), [value_text(key, n) for n in values[::step]])
+    else:
         side.set_ticks(range(len(values)), style.distinct(values, 22))
-        return
-    shown = values[::step]
-    is_even = np.allclose(values, np.linspace(values[0], values[-1], len(values)))
-    if is_even and len(values) > MOST_TICKS:
-        locator = MaxNLocator(min(len(shown), 6), steps=[1, 2, 2.5, 5, 10])
-        round_values = np.round(locator.tick_values(values[0], values[-1]), 12).tolist()
-        shown = [value for value in round_values if values[0] <= value <= values[-1]]
-    places = np.interp(shown, values, range(len(values)))
-    side.set_ticks(places, [value_text(key, value) for value in shown])
 
 
 def phase_map(outcome: Outcome) -> Any:
@@ -203,14 +185,16 @@ def phase_map(outcome: Outcome) -> Any:
 
 
 def verdict_map(outcome: Outcome) -> Any:
+    from matplotlib.colors import ListedColormap
     from matplotlib.lines import Line2D
     from matplotlib.patches import Patch
 
     table, chart = outcome.tables["verdicts"], Map(outcome)
-    colours = {name: colour for name, (_, colour) in VERDICTS.items()}
+    palette = ListedColormap([colour for _, colour in VERDICTS.values()])
     has_letters = chart.has_room(0.17, 0.17)
     for axis, rows in chart.panels(table):
-        chart.paint_kinds(axis, rows["verdict"], colours)
+        codes = chart.shaped(rows["verdict"].map(list(VERDICTS).index))
+        chart.paint(axis, codes, cmap=palette, vmin=-0.5, vmax=len(VERDICTS) - 0.5)
         ys, xs = np.divmod(np.arange(len(rows)), len(chart.xs))
         inferred = ~np.asarray(rows["simulated"], dtype=bool)
         axis.plot(xs[inferred], ys[inferred], ".", color=style.INK, ms=1.8, mew=0.5)
@@ -224,17 +208,4 @@ def verdict_map(outcome: Outcome) -> Any:
     if not table["simulated"].all():
         entries["inferred"] = Line2D([], [], color=style.INK, marker=".", ms=2.5, linestyle="")
     style.legend(chart.figure, entries)
-    return chart.figure
-
-
-def leader_map(outcome: Outcome) -> Any:
-    from matplotlib.patches import Patch
-
-    table, chart = leaders(outcome), Map(outcome)
-    models = [name for name in table["leader"].unique() if name != NO_LEADER]
-    palette = style.model_colours(models)
-    colours = {name: palette[name] for name in models} | {NO_LEADER: UNDECIDED}
-    for axis, rows in chart.panels(table):
-        chart.paint_kinds(axis, rows["leader"], colours)
-    style.legend(chart.figure, {name: Patch(color=colour) for name, colour in colours.items()})
     return chart.figure

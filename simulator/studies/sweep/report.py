@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Any
 
 import pandas as pd
@@ -15,9 +15,8 @@ from simulator.market.metrics import LEADER, metric_named
 from simulator.reporting import wording
 from simulator.reporting.arm_wording import describe_arms, under_arm
 from simulator.reporting.assumptions import add_assumptions
-from simulator.reporting.findings import Finding, advice
 from simulator.reporting.key_labels import key_label, key_phrase, value_text
-from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.report import Finding, Report, ReportFigure, ReportTable, advice
 from simulator.reporting.wording import (
     capitalised,
     define_metrics,
@@ -31,7 +30,6 @@ from simulator.studies.sweep import figures
 from simulator.studies.sweep.analysis import (
     NO_LEADER,
     SCREENER,
-    arms_that_change_leader,
     is_measured,
     leaders,
     shown_metric,
@@ -56,7 +54,7 @@ def build_report(outcome: Outcome) -> Report:
     keys = list(outcome.options["vary"])
     title = f"How does '{outcome.market.name}' change with {listing(map(key_phrase, keys))}?"
     report = Report(title, tables=[_points(outcome)], figures=_figures(outcome))
-    add_findings(report, outcome)
+    report.findings += [*_warnings(outcome), _answer(outcome), *_limits(outcome)]
     if len(keys) > 2:
         report.details.append(advice("Three keys make no figure; sweep.csv has every point."))
     add_assumptions(report, outcome.market, outcome.options["arms"], scenario_keys(keys))
@@ -99,7 +97,7 @@ def _figures(outcome: Outcome) -> list[ReportFigure]:
     gaps = " Blank points were not simulated." if outcome.options["refine"] else ""
     wanted: list[tuple[str, str, Any]] = []
     if "verdicts" in outcome.tables and count <= 2:
-        caption = "The verdict of `hiresim lockin` at each point."
+        caption = f"The verdict of `hiresim lockin` at each point. {VERDICTS_MEAN}"
         wanted.append(("verdicts", caption, figures.verdict_map))
     if count == 1:
         meanings = define_metrics(figures.curve_metrics(outcome))
@@ -109,41 +107,26 @@ def _figures(outcome: Outcome) -> list[ReportFigure]:
     elif count == 2:
         caption = f"{SAME_NUMBERS} {define_metrics([shown])}{gaps}"
         wanted.append(("phase_map", caption, figures.phase_map))
-        if arms_that_change_leader(leaders(outcome)):
-            caption = f"The most used model, where its interval lies above all the others.{gaps}"
-            wanted.append(("leaders", caption, figures.leader_map))
     return [ReportFigure(name, caption, partial(draw, outcome)) for name, caption, draw in wanted]
 
 
-def add_findings(report: Report, outcome: Outcome) -> None:
-    """The answer is about the first arm that the keys move. The table has the others."""
-    name, table = shown_metric(outcome), outcome.tables["sweep"]
-    spread = table[table["metric"] == name].groupby("arm")["mean"].nunique()
-    arms = outcome.options["arms"]
-    first = next((arm for arm in arms if spread.get(arm, 0) > 1), arms[0])
-    report.findings += _warnings(outcome)
-    for arm in dict.fromkeys([first, *arms]):
-        if said := list(_where_it_changes(outcome, arm, with_metric=arm == first)):
-            text = " ".join([f"{under_arm(arm)}, {said[0]}", *map(capitalised, said[1:])])
-            found = Finding("course", text, arm=arm, metric=name)
-            (report.findings if arm == first else report.details).append(found)
-    report.findings += _limits(outcome)
-    if "verdicts" in outcome.tables:
-        report.details.append(Finding("definition", VERDICTS_MEAN))
-
-
-def _where_it_changes(outcome: Outcome, arm: str, with_metric: bool) -> Iterator[str]:
-    keys, name = list(outcome.options["vary"]), shown_metric(outcome)
+def _answer(outcome: Outcome) -> Finding:
+    """About the first arm that the keys move. The table has the others."""
+    name, keys, arms = shown_metric(outcome), list(outcome.options["vary"]), outcome.options["arms"]
+    table = outcome.tables["sweep"].query("metric == @name").dropna(subset="mean")
+    spread = table.groupby("arm")["mean"].nunique()
+    arm = next((arm for arm in arms if spread.get(arm, 0) > 1), arms[0])
+    said = [f"the {metric_named(name).label} {_course(records(table[table['arm'] == arm]), keys)}."]
     if "verdicts" in outcome.tables:
         points = records(outcome.tables["verdicts"].query("arm == @arm"))
-        yield f"the market {_regions(points, keys, [VERDICTS[p['verdict']] for p in points])}."
-    if with_metric:
-        rows = (
-            outcome.tables["sweep"].query("arm == @arm and metric == @name").dropna(subset="mean")
-        )
-        yield f"the {metric_named(name).label} {_course(records(rows), keys)}."
-    if arm in arms_that_change_leader(leading := leaders(outcome)):
-        yield _changes_of_leader(records(leading[leading["arm"] == arm]), keys)
+        verdicts = [VERDICTS[point["verdict"]] for point in points]
+        said.insert(0, f"the market {_regions(points, keys, verdicts)}.")
+    points = records(leaders(outcome).query("arm == @arm"))
+    if len({point["leader"] for point in points} - {NO_LEADER}) > 1:
+        leading = [f"{point['leader']} leads" for point in points]
+        said.append(f"the winner changes: {_regions(points, keys, leading)}.")
+    text = " ".join([f"{under_arm(arm)}, {said[0]}", *map(capitalised, said[1:])])
+    return Finding("course", text, arm=arm, metric=name)
 
 
 def _warnings(outcome: Outcome) -> Iterator[Finding]:
@@ -193,9 +176,7 @@ def _course(rows: list[Any], keys: list[str]) -> str:
     least = min(rows, key=lambda row: row["mean"])
     most = max(rows, key=lambda row: row["mean"])
     low, high = wording.level(least), wording.level(most)
-    if least["mean"] == most["mean"]:
-        return f"is {low} at every point"
-    if least["high"] >= most["low"]:
+    if least["mean"] == most["mean"] or least["high"] >= most["low"]:
         return f"does not clearly change: it stays between {low} and {high}"
     return f"ranges from {low} when {_where(least, keys)}, to {high} when {_where(most, keys)}"
 
@@ -204,20 +185,6 @@ def _span(key: str, values: list[Any]) -> str:
     texts = [value_text(key, value) for value in values]
     is_range = len(values) > 2 and not isinstance(values[0], str)
     return f"{texts[0]} to {texts[-1]}" if is_range else " or ".join(texts)
-
-
-def _changes_of_leader(rows: list[Any], keys: list[str]) -> str:
-    clear = [row for row in rows if row["leader"] != NO_LEADER]
-    changes = [pair for pair in pairwise(clear) if pair[0]["leader"] != pair[1]["leader"]]
-    if len(keys) > 1 or len(changes) > 2 or isinstance(rows[0][keys[0]], str):
-        kinds = [f"{row['leader']} leads" if row in clear else "none clearly leads" for row in rows]
-        return f"the winner changes: {_regions(rows, keys, kinds)}."
-    steps = (
-        f"from {before['leader']} to {after['leader']} between "
-        f"{value_text(keys[0], before[keys[0]])} and {value_text(keys[0], after[keys[0]])}"
-        for before, after in changes
-    )
-    return f"the winner changes {', and '.join(steps)}."
 
 
 def _limits(outcome: Outcome) -> Iterator[Finding]:

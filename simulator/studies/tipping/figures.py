@@ -145,14 +145,10 @@ def _arm(axis: Any, view: View, arm: str, look: dict[str, Any]) -> Any:
 
 
 def _thresholds(view: View, arm: str) -> str:
-    rows = records(view.rows("threshold", arm))
-    if not rows[0]["key_acts"]:
-        return "not affected"
-    if pd.isna(rows[0]["threshold"]):
-        return _no_threshold(view, rows[0])
-    return (
-        f"threshold {view.threshold_text(rows[0])}" if len(rows) == 1 else f"{len(rows)} crossings"
-    )
+    first = view.rows("threshold", arm).iloc[0]
+    if found := view.thresholds(arm):
+        return f"threshold {' and '.join(found)}"
+    return _no_threshold(view, first) if first["key_acts"] else "not affected"
 
 
 def _no_threshold(view: View, row: Any) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from math import nan
 from typing import Any
 
 import pandas as pd
@@ -17,13 +16,19 @@ from simulator.experiments.verdicts import HEAD_START
 from simulator.reporting import wording
 from simulator.reporting.arm_wording import arm_name, describe_arms, under_arm
 from simulator.reporting.assumptions import add_assumptions
-from simulator.reporting.findings import Finding, advice, of_kind
 from simulator.reporting.key_labels import key_label, key_phrase
-from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
+from simulator.reporting.report import (
+    Columns,
+    Finding,
+    Report,
+    ReportFigure,
+    ReportTable,
+    advice,
+)
 from simulator.reporting.wording import capitalised, columns, records
 from simulator.scenario.loading import STRENGTH
 from simulator.studies.tipping import analysis, figures
-from simulator.studies.tipping.view import INSTEAD, NOT_HIRING, View
+from simulator.studies.tipping.view import INSTEAD, View
 
 MEANINGS = {
     LOCK_IN: (
@@ -39,16 +44,15 @@ COURSES = {
     analysis.FALLS: "falls below half",
     analysis.NEVER: "stays below half",
     analysis.ALWAYS: "stays above half",
-    analysis.UNCLEAR: "near half",
+    analysis.UNCLEAR: "shows no clear threshold",
 }
 MOST_ARMS = 3  # Beside the first. The page has the others.
-PAST, SHORT = "past", "short of"
 
 
 def build_report(outcome: Outcome) -> Report:
     view, market = View(outcome), outcome.market
     report = Report(f"Where does '{market.name}' tip?")
-    add_findings(report, view)
+    _add_findings(report, view)
     meaning = MEANINGS.get(view.event, WIN)
     report.tables += _tables(view, meaning)
     if view.on_edge:
@@ -57,8 +61,6 @@ def build_report(outcome: Outcome) -> Report:
         f"{meaning} Curves are fitted to the replicates. A solid mark at 50% is a threshold, with "
         "its interval. Hollow marks are the shares observed, and grow with the replicates."
     )
-    if view.on_edge:
-        caption += " The table of own-text edges gives the source of each measurement."
     report.figures.append(ReportFigure("tipping", caption, partial(figures.tipping, view)))
     add_assumptions(report, market, outcome.options["arms"], scenario_keys([view.searched]))
     if view.lifts_changed:
@@ -88,7 +90,6 @@ def _tables(view: View, meaning: str) -> Iterator[ReportTable]:
         f"at {key_label(view.key)}": threshold,
     }
     in_full = briefly | {view.searched: as_searched} if view.key != view.searched else briefly
-    in_full = in_full | {"replicates": "replicates"}
 
     if rows := records(view.rows("rules")):
         shown: Columns = {"applicants": "applicant_rule", "employers": "employer_rule", **briefly}
@@ -132,78 +133,32 @@ def _edges(edges: pd.DataFrame) -> ReportTable:
     return ReportTable.of("Own-text edges", edges, shown, note)
 
 
-def add_findings(report: Report, view: View) -> None:
-    arms = view.outcome.options["arms"]
+def _add_findings(report: Report, view: View) -> None:
     # An arm that the key does not reach answers no question, so it comes last.
+    arms = view.outcome.options["arms"]
     ordered = sorted(arms, key=lambda arm: not view.rows("threshold", arm)["key_acts"].all())
     first, *others = (
         Finding("threshold", _arm(view, arm), arm=arm, thresholds=view.thresholds(arm))
         for arm in ordered
     )
-
-    report.findings += [first, *of_kind("measured_edges", [_measured(view)]), *others[:MOST_ARMS]]
-    report.findings += _limits(view)
-    report.details += others[MOST_ARMS:]
-    report.details += of_kind("other_key", [_why_edge(view)]) + of_kind("horizon", [_horizon(view)])
+    report.findings += [first, *_own_value(view), *others[:MOST_ARMS], *_limits(view)]
+    report.details += [*others[MOST_ARMS:], *_why_edge(view), *_horizon(view)]
 
 
 def _arm(view: View, arm: str) -> str:
     rows = records(view.rows("threshold", arm))
     if pd.isna(rows[0]["threshold"]):
         return f"{under_arm(arm)}, {_no_crossing(view, rows[0])}"
-    if len(rows) == 1 and pd.notna(rows[0]["shift"]):
-        return f"{under_arm(arm)}, {_shift(view, rows[0])}"
     words = {analysis.RISES: "more", analysis.FALLS: "less"}
     text = (
         f"{under_arm(arm)}, {view.event_name} becomes {words[rows[0]['crossing']]} likely "
         f"than not once {key_phrase(view.key)} passes {view.threshold_text(rows[0])}"
     )
-    if len(rows) > 1:
-        again = (f"{words[r['crossing']]} likely past {view.threshold_text(r)}" for r in rows[1:])
-        return f"{text}, and then {listing(again)}. The chance crosses half {len(rows)} times."
-    return f"{text}. {_distance(view, rows[0])}".strip()
-
-
-def _shift(view: View, row: Any) -> str:
-    threshold = view.threshold_text(row)
-    if not excludes_zero(row["shift_low"], row["shift_high"]):
-        return f"the threshold is {threshold}, which is not clearly different."
-    text = f"the threshold {'rises' if row['shift'] > 0 else 'falls'} to {threshold}"
-    side = _side(view, row)
-    return f"{text}. This scenario is {side} that point." if side else f"{text}."
-
-
-def _own(view: View) -> tuple[float, float, float]:
-    """The scenario's own value. Only an edge can have an interval."""
-    if view.on_edge:
-        edge, low, high = view.outcome.tables["edges"].iloc[0][["edge", "low", "high"]]
-        return (edge, edge, edge) if pd.isna(low) else (edge, low, high)
-    value = nan if view.own is None else view.own
-    return value, value, value
-
-
-def _side(view: View, row: Any) -> str:
-    """Where the scenario lies from a threshold, if that is clear."""
-    (_, own_low, own_high), (_, low, high) = _own(view), view.threshold(row)
-    return PAST if own_low > high else SHORT if own_high < low else ""
-
-
-def _distance(view: View, row: Any) -> str:
-    """How far the scenario is from tipping."""
-    if view.own is None:
-        return ""
-    (own, low, high), side = _own(view), _side(view, row)
-    has = f"This scenario has {view.value_text(own)}"
-    if view.on_edge:
-        has = f"This scenario's edge is {wording.cell(own, low, high, decimals=2)}"
-    if not side:
-        return f"{has}, which is about at that threshold."
-    if side == PAST or not view.on_edge:
-        return f"{has}, which is {side} that threshold."
-    threshold = view.threshold(row)[0]
-    if low <= 0:
-        return f"{has}: it would have to rise by {threshold - own:.2f} to get there."
-    return f"{has}: it would have to be {threshold / own:.1f} times as large to get there."
+    for row in rows[1:]:
+        text += f", and then {words[row['crossing']]} likely past {view.threshold_text(row)}"
+    if pd.notna(rows[0]["shift"]) and not excludes_zero(*columns(rows[0], "shift")[1:]):
+        text += ", which is not clearly different from the baseline"
+    return f"{text}."
 
 
 def _no_crossing(view: View, row: Any) -> str:
@@ -214,15 +169,10 @@ def _no_crossing(view: View, row: Any) -> str:
             f"{capitalised(view.event_name)} occurs in {seen}."
         )
     low, high = map(view.value_text, view.ends)
-    course = f"as {key_phrase(view.key)} goes from {low} to {high}"
-    level = {
-        analysis.NEVER: "stays less likely than not",
-        analysis.ALWAYS: "stays more likely than not",
-        analysis.UNCLEAR: "shows no clear threshold",
-    }[row["crossing"]]
-    text = f"{view.event_name} {level} {course}: it occurs in {seen}."
-    if not row["happened"]:
-        text = f"{view.event_name} occurs in none of {row['replicates']} replicates, {course}."
+    text = (
+        f"the chance of {view.event_name} {COURSES[row['crossing']]} as {key_phrase(view.key)} "
+        f"goes from {low} to {high}: it occurs in {seen}."
+    )
     if view.event == LOCK_IN and row["crossing"] == analysis.NEVER:
         text += _instead(view.rows("replicates", row["arm"]))
     return text
@@ -231,59 +181,47 @@ def _no_crossing(view: View, row: Any) -> str:
 def _instead(replicates: pd.DataFrame) -> str:
     upper = replicates[replicates["value"] >= replicates["value"].median()]
     shares = upper["ending"].value_counts(normalize=True)
-    if shares.iloc[0] > 0.5 and (reason := INSTEAD.get(shares.index[0])):
+    if shares.max() > 0.5 and (reason := INSTEAD.get(shares.index[0])):
         return f" At the higher values, the usual outcome is that {reason}."
     return ""
 
 
-def _measured(view: View) -> str:
-    if not view.on_edge:
-        return ""
-    edges = view.measured["edge"]
-    text = (
-        "The own-text edge is how much more a judge likes its own model's text than a rival "
-        "model's, in standard deviations of its scores. Estimates from real data run from "
-        f"{edges.min():.2f} to {edges.max():.2f}"
-    )
-    if len(hiring := edges[~view.measured["about"].isin([NOT_HIRING, ""])].dropna()):
-        text += f", and those about hiring from {hiring.min():.2f} to {hiring.max():.2f}"
-    return f"{text}."
-
-
-def _why_edge(view: View) -> str:
-    """Why a search with no --vary did not keep to evidence.strength."""
-    if view.searched != EDGE or view.outcome.options["vary"]:
-        return ""
-    instead = "So this search adds to each judge's lift for its own text, and changes no other."
-    first = view.outcome.tables["threshold"].iloc[0]
-    if first["key"] != STRENGTH:
-        return (
-            "Scaling every lift with evidence.strength cannot reach an edge at which lock-in "
-            f"starts, because this scenario's edge is negative or close to zero. {instead}"
+def _own_value(view: View) -> Iterator[Finding]:
+    """What to hold the threshold against."""
+    if view.on_edge:
+        own, edges = view.outcome.tables["edges"].iloc[0], view.measured["edge"]
+        text = (
+            "The own-text edge is how much more a judge likes its own model's text than a rival "
+            "model's, in standard deviations of its scores. This scenario's is "
+            f"{wording.cell(*columns(own, 'edge'), decimals=2)}. Estimates from real data run "
+            f"from {edges.min():.2f} to {edges.max():.2f}, but not all are about hiring."
         )
-    replicates = view.outcome.tables["replicates"]
-    return (
-        f"Scaling every lift, up to evidence.strength = {first['range_high']:g}, does not make "
-        f"lock-in likely.{_instead(replicates[replicates['key'] == STRENGTH])} {instead}"
-    )
+        yield Finding("measured_edges", text)
+    elif view.own is not None:
+        yield Finding("own_value", f"This scenario has {view.value_text(view.own)}.")
 
 
-def _horizon(view: View) -> str:
-    if view.key.casefold() == "rounds":
-        return ""
-    table, market = view.rows("threshold").drop_duplicates("arm"), view.outcome.market
-    if table["key_acts"].any():
-        table = table[table["key_acts"]]
-    text = f"These are results after {wording.duration(market, table['rounds'].max())}"
-    settled = table.set_index("arm")["settled"].astype("boolean")
-    if settled.fillna(False).all():
-        return f"{text}, by when they have settled."
-    if view.outcome.market.long_run:
-        unsettled = listing(settled.index[~settled.fillna(False)])
-        return f"{text}, the cap of the long run. They have not clearly settled under {unsettled}."
-    if len(moving := settled.index[~settled.fillna(True)]):
-        text += f", when markets are still moving under {listing(moving)}"
-    return f"{text}. A threshold can move with the horizon, and a long run follows it."
+def _why_edge(view: View) -> Iterator[Finding]:
+    """Why a search with no --vary did not keep to evidence.strength."""
+    if view.searched == EDGE and not view.outcome.options["vary"]:
+        replicates = view.outcome.tables["replicates"]
+        scaled = replicates[replicates["key"] == STRENGTH]
+        text = (
+            f"Scaling every lift does not make lock-in likely here.{_instead(scaled)} So this "
+            "search adds to each judge's lift for its own text, and changes no other."
+        )
+        yield Finding("other_key", text)
+
+
+def _horizon(view: View) -> Iterator[Finding]:
+    table = view.rows("threshold")
+    moving = table.loc[~table["settled"].astype("boolean").fillna(False), "arm"].unique()
+    if len(moving) and view.key.casefold() != "rounds":
+        text = (
+            f"After {wording.duration(view.outcome.market, table['rounds'].max())}, markets have "
+            f"not clearly settled under {listing(moving)}. A threshold can move with the horizon."
+        )
+        yield Finding("horizon", text)
 
 
 def _limits(view: View) -> Iterator[Finding]:

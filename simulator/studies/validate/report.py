@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
 from simulator.reporting import style
-from simulator.reporting.findings import Finding
-from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.report import Finding, Report, ReportFigure, ReportTable
 from simulator.reporting.wording import records
 from simulator.studies.validate.checks import HELD_OUT, HIT_WITHIN, judged
 
@@ -50,14 +48,10 @@ def build_report(outcome: Outcome) -> Report:
         Finding("misses", answer, missed=misses),
         Finding("checks", arithmetic, failed=failed),
     ]
-    hits = controls.groupby("experiment", sort=False)["holds"].agg(["sum", "size"])
-    counts = listing(f"{hit} of {rows} under {name}" for name, hit, rows in hits.itertuples())
-    text = f"The votes tell little apart. Under other assumptions they give these hits: {counts}."
-    report.details.append(Finding("votes", text))
     report.tables += [
         _table("Held-out figures, in percent", tests, RULE),
         _table("Inputs and fitted figures, in percent", others, ""),
-        _table("The votes under other assumptions", controls, RULE),
+        _table("The votes under other assumptions", controls, "They tell little apart."),
     ]
     caption = "Only the held-out figures test the model."
     report.figures.append(ReportFigure("validation", caption, partial(_draw, table)))
