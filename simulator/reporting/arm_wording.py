@@ -9,16 +9,13 @@ from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
 from simulator.engine.recording import is_long_enough
 from simulator.experiments.summary import concentrated_above
-from simulator.experiments.verdicts import BOTH, NO_BIAS, PARTS, SELF, SHARED, UNCLEAR
+from simulator.experiments.verdicts import BOTH, NO_BIAS, SELF, SHARED, UNCLEAR
 from simulator.reporting.report import Finding, advice
 from simulator.reporting.wording import (
     Rows,
     change,
-    columns,
     duration,
     is_effect,
-    records,
-    share,
 )
 from simulator.scenario.schema import BASELINE, PolicySpec, Scenario
 
@@ -147,18 +144,6 @@ def describe_arms(outcome: Outcome) -> str:
     return f"Of the arms, {described}." if arms else ""
 
 
-def known_causes(outcome: Outcome) -> dict[str, Any]:
-    """The row of each arm that concentrates."""
-    return {row["arm"]: row for row in records(outcome.tables["causes"].dropna(subset="cause"))}
-
-
-def cause_in_words(row: Any) -> str:
-    """The cause, and what each part of the lifts yields alone."""
-    text = f"The cause is {CAUSES[row['cause']]}."
-    if pd.isna(row.get(PARTS[SHARED])):
-        return text
-    shared, own, control = (share(*columns(row, name)) for name in (*PARTS.values(), "control"))
-    return (
-        f"{text} The winner ends with {shared} under shared taste alone, {own} under "
-        f"self-preference alone, and {control} with no bias."
-    )
+def known_causes(outcome: Outcome) -> dict[str, str]:
+    """For each arm that concentrates."""
+    return dict(outcome.tables["causes"].set_index("arm")["cause"].dropna())

@@ -119,12 +119,7 @@ def _edge(scenario: Scenario, varied: Collection[str]) -> str:
         return why_no_edge(scenario)
     moves = any(folded(key)[0] in ("evidence", "models") for key in varied)
     when = "Before anything is varied, the" if moves else "The"
-    said = f"{when} own-text edge is {cell(edge, low, high)}. That is {EDGE_MEANING}."
-    if isnan(low) and edge:
-        said += " It has no interval, because the lifts come with no standard errors."
-    elif not isnan(low):
-        said += " Its interval covers only the sampling error of the evidence."
-    return said
+    return f"{when} own-text edge is {cell(edge, low, high)}. That is {EDGE_MEANING}."
 
 
 def _switching(scenario: Scenario, varied: Collection[str]) -> Iterator[str]:
@@ -225,11 +220,6 @@ def add_assumptions(
     found = parameters(scenario, arms)
     said += [*_departures(found, varied), *_policies(scenario, arms, varied)]
     said += _unmeasured(scenario, arms, varied)
-    if network := scenario.network.data:
-        said.append(
-            f"The network was read from a file: {counted(network.nodes, 'applicant')} and "
-            f"{counted(len(network.edges), 'tie')}."
-        )
     weak = [
         f"{judge} ({table.validity[table.index(judge)]:.2g})"
         for judge in models_in_use(scenario, arms)[1]
@@ -244,16 +234,10 @@ def add_assumptions(
     said += _size_of_lifts(scenario)
     if scenario.evidence.data.note:
         said.append(scenario.evidence.data.note)
-    if scenario.draws_keys:
-        said.append(
-            "Square brackets are 95% intervals for the mean over the drawn markets. Neither they "
-            "nor the ranges cover the assumptions that were not drawn."
-        )
-    else:
-        said.append(
-            "Brackets are 95% intervals for chance alone, each taken by itself. They do not cover "
-            "these assumptions."
-        )
+    said.append(
+        "Square brackets are 95% intervals for sampling error, each taken by itself. They cover "
+        "no assumption that was not drawn."
+    )
     shown: Columns = {
         "key": lambda p: p.key,
         "value": lambda p: "(varied)" if _is_varied(p.key, varied) else plain(p.value),

@@ -1,6 +1,5 @@
 """What all figures share: colours, marks, layout and text that stays text."""
 
-import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -155,10 +154,6 @@ def distinct(names: Iterable[object], width: int = 28) -> list[str]:
     return [short(name, width) for name in whole]
 
 
-def wrapped(text: str, width: int) -> str:
-    return textwrap.fill(text, width)
-
-
 def canvas(
     panels: int, across: int, height: float, footnote: str = "", extra: float = 0.8, **shared: Any
 ) -> tuple[Any, list[Any]]:
@@ -258,24 +253,16 @@ def model_colours(names: Sequence[str], leaders: Sequence[str] = ()) -> dict[str
     return {name: look["color"] for name, look in model_styles(names, leaders).items()}
 
 
-def leading_models(table: pd.DataFrame, name: str = "model", value: str = "share") -> list[str]:
-    """The models to show by name: `human`, and those whose value is ever highest."""
-    peaks = table.groupby(name, sort=False)[value].max().drop(HUMAN, errors="ignore")
+def leading_models(table: pd.DataFrame) -> list[str]:
+    """The models to show by name: `human`, and those whose share is ever highest."""
+    peaks = table.groupby("model", sort=False)["share"].max().drop(HUMAN, errors="ignore")
     # "Other" never stands for a single model.
     kept = peaks.index if len(peaks) <= MOST_MODELS + 1 else peaks.nlargest(MOST_MODELS).index
-    return [model for model in table[name].unique() if model == HUMAN or model in kept]
+    return [model for model in table["model"].unique() if model == HUMAN or model in kept]
 
 
-def with_others(
-    table: pd.DataFrame,
-    leaders: Sequence[str],
-    keys: Sequence[str],
-    name: str = "model",
-    value: str = "share",
-) -> pd.DataFrame:
-    """The leaders' rows, then the sum of the rest as OTHER for each combination of `keys`."""
-    leads = table[name].isin(leaders)
-    if leads.all():
-        return table
-    rest = table[~leads].groupby(list(keys), sort=False, as_index=False)[value].sum()
-    return pd.concat([table[leads], rest.assign(**{name: OTHER})], ignore_index=True)
+def with_others(table: pd.DataFrame, leaders: Sequence[str], keys: list[str]) -> pd.DataFrame:
+    """The leaders' rows, then the share of the rest as OTHER for each combination of `keys`."""
+    leads = table["model"].isin(leaders)
+    rest = table[~leads].groupby(keys, sort=False, as_index=False)["share"].sum()
+    return pd.concat([table[leads], rest.assign(model=OTHER)], ignore_index=True)

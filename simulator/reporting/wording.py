@@ -108,14 +108,9 @@ def ranged(median: float, low: float, high: float, percent: bool = False) -> str
     return _estimate(middle + ("%" if percent else "") + span, median, low, high)
 
 
-def has_range(row: Any) -> bool:
-    """Whether a summary's row is of markets that each drew their own assumptions."""
-    return not isnan(row.get("median", nan))
-
-
 def typical(row: Any) -> str:
     """Of a summary's row: its range over the assumptions, or else its interval for chance."""
-    if not has_range(row) or row["metric"] in IN_DOLLARS:
+    if isnan(row.get("median", nan)) or row["metric"] in IN_DOLLARS:
         return level(row)
     return ranged(row["median"], row["p10"], row["p90"], metric_named(row["metric"]).percent)
 

@@ -171,7 +171,7 @@ def test_a_notebook_shows_the_findings_and_figures(results):
 def test_on_a_phone_all_fits_and_row_names_stay_and_a_memo_prints_alone(results, browser):
     wide = ReportTable("Wide", list("abcdefghi"), [["name", *["98% [96, 99]"] * 8]])
     first, figure = results._report.figures[:2]
-    memo = [MemoSection("Advice", ["Mandate this rule. " * 170], wide, figure.name)]
+    memo = [MemoSection("Advice", ["Mandate this rule. " * 170], wide)]
     report = replace(results._report, findings=["Yes."], figures=[first, figure], memo=memo)
     page = browser.new_page(viewport={"width": 360, "height": 700})
     page.set_content(report_files(report, results)["report.html"].decode())

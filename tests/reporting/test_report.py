@@ -38,7 +38,7 @@ def test_an_interval_that_spans_zero_is_not_called_an_effect():
             low,
             high,
         )
-        return finding(results, "policy")
+        return finding(results, "policies")
 
     unclear = sentence(-0.3, 0.01)
     assert "no clear difference to the quality of hires" in unclear

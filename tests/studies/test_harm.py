@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import simulator
-from tests.helpers import FROZEN, LARGE, played, small, with_policy
+from tests.helpers import FROZEN, LARGE, finding, played, small, with_policy
 
 FAST = {"applicants.revision_rate": 0.5, "employers.revision_rate": 0.5}
 REMOVES_ALL = {"kind": "steering", "removes": 1, "spillover": 1, "validity_cost": 0}
@@ -53,8 +53,7 @@ def test_a_fixed_panels_third_of_the_calls_is_not_called_a_gain():
     assert level(results.summary, "top_screener_share", "peer-vote") == pytest.approx(
         1 / len(LARGE)
     )
-    (finding,) = (text for text in results.findings if "(peer-vote)" in text)
-    assert "screening" not in finding and "fixed panel" in finding
+    assert "fixed panel" in finding(results, "screening", arms=["peer-vote"])
 
 
 def test_the_penalty_is_told_only_where_people_write_by_hand():
@@ -97,4 +96,4 @@ def test_a_slow_start_is_not_called_prevention():
     results = simulator.compare("lock-in", "majority-vote", overrides={"rounds": 40})
     assert results.concentration["effect"].item() in ("too early to say", "only delays")
     assert not results.concentration["settled"].fillna(False).item()
-    assert "prevents" not in " ".join(results.findings)
+    assert "market open" not in " ".join(results.findings)

@@ -145,6 +145,5 @@ def test_of_two_models_the_leader_needs_more_than_half():
 def test_a_policy_is_praised_beside_its_effect_on_quality_and_cost():
     results = simulator.compare(small({"applicants.count": 1500}), "majority-vote")
     assert row(results.summary, arm="majority-vote", metric="hire_quality")["diff_high"] < 0
-    for kind in ("policies", "policy"):
-        said = finding(results, kind)
-        assert "the quality of hires by -0." in said and "application by +$0.0004" in said
+    said = finding(results, "policies")
+    assert "the quality of hires by -0." in said and "application by +$0.0004" in said

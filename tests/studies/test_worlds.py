@@ -135,7 +135,7 @@ def test_decide_says_when_a_policy_works_in_one_world_only():
     said = finding(
         results, "works_only_in", arm="peer-vote", works="own-style", fails="current-models"
     )
-    assert "judges of different vendors" in said
+    assert "have real judges score" in said
 
 
 def test_sensitivity_draws_each_rule_with_its_own_range():

@@ -14,8 +14,8 @@ from simulator.judges.calibrate.details import NAMED, Columns, with_interval
 from simulator.judges.calibrate.from_matrix import WIN_RATE
 from simulator.judges.calibrate.tables import NOT_IDENTIFIED, REFERENCE, SEPARATED, TERMS
 from simulator.reporting import style
+from simulator.reporting.arm_figures import lift_map
 from simulator.reporting.assumptions import EDGE_MEANING
-from simulator.reporting.lift_map import lift_map
 from simulator.reporting.report import Finding, Report, ReportFigure, ReportTable, advice, of_kind
 from simulator.reporting.wording import indexed, records
 from simulator.scenario.evidence.schema import HUMAN

@@ -117,16 +117,11 @@ def build_report(outcome: Outcome) -> Report:
         "A fair, stable judge sets off about 9% of the raters' alarms and 5% of the probe's."
     )
     caption = "Raters can see a large drift in validity, but not a lift that every résumé gets."
-    titles = {"hire_quality": "Quality of hires", "human_penalty": "Penalty for writing by hand"}
-    effects = partial(over_rounds, outcome, outcome.tables["rounds"], titles)
     return Report(
         "",
         [Finding("monitor", _finding(arm, its), arm=arm, **its) for arm, its in shown.items()],
         [ReportTable("Monitoring, over all rounds", ["measure", *shown], body, note)],
-        [
-            ReportFigure("monitoring", caption, partial(_draw, outcome)),
-            ReportFigure("over_rounds", "What monitoring changes.", effects),
-        ],
+        [ReportFigure("monitoring", caption, partial(_draw, outcome))],
     )
 
 

@@ -15,13 +15,13 @@ from simulator.reporting.arm_figures import (
     as_dots,
     dot_figure,
     hollow_unless_clear,
+    lift_map,
     mark_policies,
     over_rounds,
     policy_footnote,
 )
 from simulator.reporting.arm_wording import majority
 from simulator.reporting.assumptions import footnote, hypothesis
-from simulator.reporting.lift_map import lift_map
 from simulator.reporting.wording import IN_DOLLARS
 from simulator.scenario.schema import BASELINE
 
@@ -79,11 +79,6 @@ def convergence(outcome: Outcome) -> Any:
             rows = curves[curves["arm"] == arm]
             look = style.arm_style(position) | {"marker": ""}
             lines[label] = style.band(axis, rows["round"], rows, **look)
-        if arm in compared_arms(outcome):
-            rows = writers[writers["arm"] == BASELINE]
-            (lines["of writing, baseline"],) = axis.plot(
-                rows["round"], rows["mean"], color=style.GREY, lw=0.8, zorder=1
-            )
     style.legend(figure, lines)
     return figure
 

@@ -20,9 +20,9 @@ from simulator.market.metrics import LEADER
 from simulator.policies.panel import Panel
 from simulator.reporting import style, wording
 from simulator.reporting.arm_wording import (
+    CAUSES,
     across_worlds,
     arm_name,
-    cause_in_words,
     describe_arm,
     introduce,
     known_causes,
@@ -47,11 +47,13 @@ Worlds = dict[str, Outcome]
 def leading(whole: Report, outcome: Outcome, worlds: Worlds) -> Report:
     """The worlds' own reports, behind one figure, one table and a few sentences."""
     about = {world["name"]: world for world in outcome.options["hypotheses"]}
-    causes = {name: row for name, own in worlds.items() for row in known_causes(own).values()}
+    causes = {name: why for name, own in worlds.items() for why in known_causes(own).values()}
     arms = _describe_arms(worlds)
     caption = f"The leader is whichever model leads in that market and round. {arms}"
     figure = ReportFigure("convergence", caption, partial(_draw, worlds, about))
-    parts = [Finding("cause", f"In {name}: {cause_in_words(row)}") for name, row in causes.items()]
+    parts = [
+        Finding("cause", f"In {name}, the cause is {CAUSES[causes[name]]}.") for name in causes
+    ]
     return replace(
         whole,
         findings=[_where(worlds, causes), *_what_helps(worlds, list(causes))],
@@ -75,7 +77,7 @@ def _describe_arms(worlds: Worlds) -> str:
     return f"Of the arms, {'; '.join(texts)}." if texts else ""
 
 
-def _where(worlds: Worlds, causes: dict[str, Any]) -> Finding:
+def _where(worlds: Worlds, causes: dict[str, str]) -> Finding:
     first = _arms(worlds)[0]
     clauses: list[str] = []
     wins = {name: sum(winners_of(own, first).values()) for name, own in worlds.items()}
@@ -83,7 +85,7 @@ def _where(worlds: Worlds, causes: dict[str, Any]) -> Finding:
     market = next(iter(worlds.values())).market
     for name in sorted(worlds, key=lambda name: -wins[name]):
         count = f"{wins[name] or 'none'}" + ("" if clauses else f" of {market.replicates} markets")
-        cause = causes[name]["cause"] if name in causes else UNCLEAR
+        cause = causes.get(name, UNCLEAR)
         clauses.append(f"{count} in {name}" + ("" if cause == UNCLEAR else f" (cause: {cause})"))
     text = f"With {arm_name(first)}, one model ends with {needed} in {listing(clauses)}."
     if market.draws_keys:

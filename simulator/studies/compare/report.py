@@ -108,18 +108,12 @@ def clear_harms(outcome: Outcome, side_effects: list[str]) -> list[Finding]:
 
 
 def delay(scenario: Scenario, row: Any) -> str:
-    """With its interval, in the unit that `wording.duration` chooses."""
-    scale, unit = 1.0, "rounds"
-    if per_year := scenario.rounds_per_year:
-        scale, unit = 12 / per_year, "months"
-        if row["delay"] >= 2 * per_year:
-            scale, unit = 1 / per_year, "years"
-    middle, low, high = (
-        f"{round(scale * value, 1 if unit == 'years' else 0) + 0.0:,g}"
-        for value in columns(row, "delay")
-    )
-    interval = "" if pd.isna(row["delay_low"]) or low == high else f" [{low}, {high}]"
-    return f"{'at least ' if row['not_reached'] else ''}{middle}{interval} {unit}"
+    if row["not_reached"] == scenario.replicates:
+        return "never reached"
+    if not row["delay_low"] > 0:
+        return "none clear"
+    middle, low, high = (wording.duration(scenario, value) for value in columns(row, "delay"))
+    return f"{'at least ' if row['not_reached'] else ''}{middle} [{low}, {high}]"
 
 
 def screening(outcome: Outcome) -> Iterator[Finding]:
@@ -167,7 +161,7 @@ def build_report(stored: Outcome) -> Report:
     headline = measured(LEADER, "effective_models", *harms, cost, *own)
 
     report = Report(scenario.title)
-    report.tables += _outcomes(outcome, rows, headline)
+    report.tables.append(_outcomes(outcome, rows, headline))
     _add_findings(report, outcome, side_effects)
     report.figures += _figures(outcome, measured(*headline, *side_effects))
     breakdowns.add(report, outcome, rows)
@@ -196,45 +190,28 @@ def _add_findings(report: Report, outcome: Outcome, side_effects: list[str]) -> 
     said += settledness_findings(outcome.market, settled)
 
 
-def _outcomes(outcome: Outcome, rows: Rows, names: list[str]) -> list[ReportTable]:
+def _outcomes(outcome: Outcome, rows: Rows, names: list[str]) -> ReportTable:
     scenario, arms = outcome.market, outcome.options["arms"]
-
-    def table(title: str, shown: list[str], show: Callable[[Any], str], note: str) -> ReportTable:
-        body = [[arm, *(show(rows[arm, name]) for name in names)] for arm in shown]
-        return ReportTable(
-            title, ["arm", *(metric_named(name).label for name in names)], body, note
-        )
-
+    body = [[arm, *(wording.typical(rows[arm, name]) for name in names)] for arm in arms]
+    if control := indexed(outcome.tables["control"], "metric"):
+        body.append(["(no bias)", *(wording.typical(control[name,]) for name in names)])
     title = f"Outcomes after {wording.duration(scenario, scenario.rounds)}"
     window = wording.duration(scenario, min(FINAL_ROUNDS, scenario.rounds))
     note = f"Means over the last {window}, with 95% intervals. {define_metrics(names)}"
     if scenario.draws_keys:
         title, note = f"{title}: {wording.RANGES}", define_metrics(names)
-    tables = [table(title, arms, wording.typical, note)]
-    if control := {row["metric"]: row for row in records(outcome.tables["control"])}:
-        tables[0].rows.append(["(no bias)", *(wording.typical(control[name]) for name in names)])
-    if policies := figures.compared_arms(outcome):
-        note = (
-            f"The policies are {'; '.join(introduce(scenario, arm) for arm in policies)}. Changes "
-            f"are paired by replicate, and shares are in percentage points. {wording.SPANS_ZERO}"
-        )
-        tables.append(table("Change from the baseline", policies, marked_change, note))
-    return tables
+    if policies := [introduce(scenario, arm) for arm in figures.compared_arms(outcome)]:
+        note += f" The policies: {'; '.join(policies)}."
+    return ReportTable(title, ["arm", *(metric_named(name).label for name in names)], body, note)
 
 
 def _concentration(outcome: Outcome) -> ReportTable:
     table, replicates = outcome.tables["concentration"], outcome.market.replicates
     level = f"{table['level'].iloc[0]:.0%}"
-
-    def delay_in_words(row: Any) -> str:
-        if row["not_reached"] == replicates:
-            return "never reached"
-        return delay(outcome.market, row) if row["delay_low"] > 0 else "none clear"
-
     shown: Columns = {
         "arm": "arm",
         "effect": "effect",
-        f"delay in reaching {level}": delay_in_words,
+        f"delay in reaching {level}": partial(delay, outcome.market),
         f"replicates below {level} throughout": lambda row: f"{row['not_reached']} of {replicates}",
         "settled": lambda row: yes_or_no(row["settled"]),
     }
@@ -254,7 +231,8 @@ def _everything(summary: pd.DataFrame) -> ReportTable:
             body.append([heading, row["arm"], wording.level(row), marked_change(row), meaning])
             heading = meaning = ""
     names = ["metric", "arm", "value", "change", "meaning"]
-    return ReportTable("Every metric", names, body, is_open=False)
+    note = f"Changes are from the baseline, and shares change in points. {wording.SPANS_ZERO}"
+    return ReportTable("Every metric", names, body, note, is_open=False)
 
 
 def _figures(outcome: Outcome, metrics: list[str]) -> list[ReportFigure]:

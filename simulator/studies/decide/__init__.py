@@ -28,7 +28,7 @@ from simulator.scenario.parameters import RULES, rules_for
 from simulator.scenario.registry import EMPLOYER_RULES, built_in, is_built_in, register
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.decide import analysis, report
-from simulator.studies.decide.answer import name_of
+from simulator.studies.decide.memo import name_of
 from simulator.studies.decide.search import STAGES, Search, Standard
 from simulator.studies.decide.targets import ABOUT_HUMAN_TEXT, DEFAULT_TARGETS, Target, parse_target
 from simulator.studies.market import SampleStudy

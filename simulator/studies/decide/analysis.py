@@ -15,7 +15,6 @@ from simulator.experiments.playing import settledness
 from simulator.scenario.keys import key_path
 from simulator.scenario.parameters import RULES, Parameter, parameters, quoted, value_at
 from simulator.scenario.schema import BASELINE, Scenario
-from simulator.studies.decide.answer import FRESH, SEARCH
 from simulator.studies.decide.search import (
     LATE_CHANGES,
     Search,
@@ -26,6 +25,7 @@ from simulator.studies.decide.search import (
 from simulator.studies.decide.targets import Target
 
 CELL = ["sample", "arm", "hypothesis"]
+SEARCH, FRESH = "search", "fresh"
 COMPLIANCE = "compliance"
 COMPLIANCE_LEVELS = (0.5, 0.75, 0.9)
 LEVELS = 3

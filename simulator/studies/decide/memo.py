@@ -1,27 +1,124 @@
 """The memo: the answer and its limits, for a reader who will never run the tool."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import pandas as pd
+from pydantic import BaseModel
 
 from simulator.common.english import counted, listing
+from simulator.engine.outcome import Outcome
+from simulator.experiments.designs import POLISH
 from simulator.experiments.intervals import mean_interval
 from simulator.market.metrics import metric_named
+from simulator.reporting.arm_wording import across_worlds, describe_arm
 from simulator.reporting.report import Columns, Finding, MemoSection, ReportTable
 from simulator.reporting.wording import (
     capitalised,
     cell,
+    columns,
     duration,
     records,
     share_of,
     uncapitalised,
 )
+from simulator.scenario.evidence.schema import ModelSettings
+from simulator.scenario.keys import key_path
 from simulator.scenario.schema import BASELINE
-from simulator.studies.decide.answer import FRESH, PER, SEARCH, Answer, dollars, name_of, share_met
+from simulator.studies.decide.analysis import COMPLIANCE, FRESH, SEARCH
+from simulator.studies.decide.targets import Target, parse_target
 
+PER = 1000  # Costs are shown for this many applications.
+MEANINGS = {
+    POLISH: "the share of a model's advantage that is better writing rather than bias",
+    "models.*.prompt_ratio": "the share of a judge's bias that is left after the prompt",
+    "evidence.strength": "the size of the judges' preferences",
+    COMPLIANCE: "the share of those covered who comply",
+}
 MOST_OPTIONS = 4
 MOST_NAMED = 3
-EVENTS = {"fails": "the choice misses a target", "cheaper": "a cheaper option would do"}
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The stored tables, read as the memo and the figure need them."""
+
+    outcome: Outcome
+
+    @cached_property
+    def options(self) -> list[dict[str, Any]]:
+        """The rows of the decision, the chosen arm first."""
+        return records(self.outcome.tables["decision"])
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        return self.options[0]
+
+    @property
+    def baseline(self) -> dict[str, Any]:
+        return next(row for row in self.options if row["arm"] == BASELINE)
+
+    @property
+    def targets(self) -> list[Target]:
+        return [parse_target(text) for text in self.outcome.options["targets"]]
+
+    @property
+    def hypotheses(self) -> dict[str, str]:
+        """What each one says, by name."""
+        return {each["name"]: each["meaning"] for each in self.outcome.options["hypotheses"]}
+
+    @property
+    def is_borderline(self) -> bool:
+        """Whether the closest arm fell short in the search, and then sufficed in fresh markets."""
+        fresh = self.rows("hypotheses", FRESH, self.chosen["arm"])["meets"]
+        return not self.chosen["recommended"] and fresh.min() >= self.outcome.options["require"]
+
+    def described(self, arm: str) -> str:
+        """What the arm is, with the judges that it had under each hypothesis."""
+        market = self.outcome.market
+        own = [name for name, policy in market.policies_of(arm).items() if not policy.every_arm]
+        if not own or not (stored := self.outcome.options.get("policies")):
+            return describe_arm(market, arm)
+        return ", together with ".join(
+            across_worlds({world: texts[name] for world, texts in stored.items()}) for name in own
+        )
+
+    def rows(self, table: str, sample: str, arm: str | None = None) -> pd.DataFrame:
+        rows = self.outcome.tables[table]
+        rows = rows[rows["sample"] == sample]
+        return rows if arm is None else rows[rows["arm"] == arm]
+
+    def meaning_of(self, key: str) -> str:
+        """A drawn key in words, from its description in the scenario's schema."""
+        *sections, name = key_path(key)
+        owner: Any = self.outcome.market
+        for section in sections:
+            owner = dict(owner or {}).get(section)
+        if sections[:1] == ["models"]:
+            owner = ModelSettings()
+        field = type(owner).model_fields.get(name) if isinstance(owner, BaseModel) else None
+        if key in MEANINGS or not field or not field.description:
+            return MEANINGS.get(key, key)
+        text = field.description.split(";")[0].removeprefix("Replaces ")
+        meaning = uncapitalised(text)
+        if sections[0] == "policies":
+            return meaning
+        return f"each judge's {name} ({meaning})" if "*" in sections else f"{key} ({meaning})"
+
+
+def name_of(arm: str) -> str:
+    return "no rule" if arm == BASELINE else arm
+
+
+def share_met(row: Any) -> str:
+    return share_of(row, "meets")
+
+
+def dollars(row: Any, name: str, signed: bool = False) -> str:
+    value, low, high = (PER * amount for amount in columns(row, name))
+    return cell(value, low, high, signed=signed)
 
 
 def findings(answer: Answer) -> Iterator[Finding]:
@@ -71,7 +168,7 @@ def _cost(answer: Answer) -> str:
 
 def sections(answer: Answer) -> list[MemoSection]:
     return [
-        MemoSection("What was asked", list(_question(answer)), _options(answer)),
+        MemoSection("What was asked", list(_question(answer)), _leading_options(answer)),
         MemoSection("Where it fails", [" ".join([*_misses(answer), *_weak_points(answer)])]),
         MemoSection("What would change the advice", [" ".join(_what_to_measure(answer))]),
         MemoSection("Limits", [" ".join(_limits(answer))]),
@@ -96,9 +193,14 @@ def _question(answer: Answer) -> Iterator[str]:
     )
 
 
-def _options(answer: Answer) -> ReportTable:
+def _leading_options(answer: Answer) -> ReportTable:
     finalists = [row for row in answer.options if row["status"] != "dropped early"]
     rules = [row for row in finalists if row["arm"] != BASELINE] or answer.options[1:]
+    title = "The leading options, in the first markets that were tried"
+    return options_table(answer, title, [*rules[: MOST_OPTIONS - 1], answer.baseline])
+
+
+def options_table(answer: Answer, title: str, rows: list[Any], is_open: bool = True) -> ReportTable:
     shown: Columns = {
         "option": lambda row: name_of(row["arm"]),
         "what it is": lambda row: answer.described(row["arm"]),
@@ -107,9 +209,8 @@ def _options(answer: Answer) -> ReportTable:
         "under its worst hypothesis": lambda row: share_of(row, "worst"),
         f"extra $ per {PER:,} applications": lambda row: dollars(row, "extra_cost", signed=True),
     }
-    title = "The leading options, in the first markets that were tried"
     note = "The first markets flatter the option that was chosen from them."
-    return ReportTable.of(title, [*rules[: MOST_OPTIONS - 1], answer.baseline], shown, note)
+    return ReportTable.of(title, rows, shown, note, is_open)
 
 
 def _limits(answer: Answer) -> Iterator[str]:
@@ -159,7 +260,7 @@ def _weak_points(answer: Answer) -> Iterator[str]:
         failing = answer.outcome.tables["efficacy"].dropna(subset="kept").query("holds == False")
         for lever, rows in failing.groupby("lever", sort=False):
             values = listing(f"{value:g}" for value in rows["value"])
-            yield f"It also fails with {answer.meaning_of(str(lever))} at {values}."
+            yield f"It fails with {answer.meaning_of(str(lever))} at {values}."
 
 
 def _works_only_in(answer: Answer) -> Iterator[Finding]:
@@ -187,15 +288,15 @@ def _what_to_measure(answer: Answer) -> Iterator[str]:
     if len({cheapest.get(name) for name in answer.hypotheses}) > 1:
         yield "The cheapest option that was enough in the first markets depends on the hypothesis."
         for name in answer.hypotheses:
-            arm = cheapest.get(name)
-            yield f"Under {name}, {f'it is {name_of(arm)}' if arm else 'nothing is enough'}."
+            yield f"Under {name}: {name_of(cheapest.get(name, 'nothing was enough'))}."
     others = records(answer.outcome.tables["measurements"].query("unknown != 'hypothesis'"))
     if not others or not others[0]["clear"]:
         yield "No single parameter stands out as likely to change the advice."
         return
     row = others[0]
+    event = "the choice misses a target" if row["event"] == "fails" else "a cheaper option would do"
     yield (
         f"The parameter most worth measuring is {answer.meaning_of(row['unknown'])}. Where it is "
-        f"{row['where']}, {EVENTS[row['event']]} in {share_of(row, 'share')} of markets, against "
+        f"{row['where']}, {event} in {share_of(row, 'share')} of markets, against "
         f"{share_of(row, 'elsewhere')} elsewhere."
     )

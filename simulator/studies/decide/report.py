@@ -1,5 +1,6 @@
 """The report of `decide`: a memo, and the tables and the figure behind it."""
 
+import textwrap
 from functools import partial
 from typing import Any
 
@@ -9,16 +10,15 @@ import pandas as pd
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
 from simulator.reporting import style
-from simulator.reporting.arm_wording import yes_or_no
 from simulator.reporting.assumptions import add_assumptions
-from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
-from simulator.reporting.wording import capitalised, define_metrics, records, share_of
+from simulator.reporting.report import Report, ReportFigure, ReportTable
+from simulator.reporting.wording import capitalised, define_metrics, records
 from simulator.scenario.loading import DIALS
 from simulator.studies.decide import memo
-from simulator.studies.decide.answer import PER, SEARCH, Answer, dollars, name_of, share_met
+from simulator.studies.decide.analysis import SEARCH
+from simulator.studies.decide.memo import Answer, name_of, share_met
 from simulator.studies.worlds import standing_in
 
-MOST_UNKNOWNS = 10
 MOST_ROWS = 18
 MOST_CELLS_ACROSS = 16
 ENOUGH = "#0b5394"
@@ -34,9 +34,8 @@ def build_report(outcome: Outcome) -> Report:
         "failed was dropped, and so faced fewer."
     )
     report.figures.append(ReportFigure("decision", caption, partial(_draw_decision, answer)))
-    report.tables += [_every_option(answer), _every_target(answer), _unknowns(answer)]
-    if "efficacy" in outcome.tables:
-        report.tables.append(_efficacy(answer))
+    report.tables.append(memo.options_table(answer, "Every option", answer.options, is_open=False))
+    report.tables.append(_every_target(answer))
     report.assumptions.append(
         f"Judges behave as under {listing(answer.hypotheses)}, in equal shares of the simulated "
         f"markets. {_learning(outcome)}"
@@ -62,19 +61,6 @@ def _learning(outcome: Outcome) -> str:
     return f"Applicants follow {listing(applicants)}, and employers {listing(employers)}."
 
 
-def _every_option(answer: Answer) -> ReportTable:
-    shown: Columns = {
-        "option": lambda row: name_of(row["arm"]),
-        "what it is": lambda row: answer.described(row["arm"]),
-        "status": "status",
-        "markets": "worlds",
-        "meets every target": share_met,
-        "in fresh markets": lambda row: share_of(row, "fresh"),
-        f"extra $ per {PER:,} applications": lambda row: dollars(row, "extra_cost", signed=True),
-    }
-    return ReportTable.of("Every option", answer.options, shown, is_open=False)
-
-
 def _every_target(answer: Answer) -> ReportTable:
     targets, body = {str(target): target for target in answer.targets}, []
     for option in answer.options:
@@ -86,37 +72,6 @@ def _every_target(answer: Answer) -> ReportTable:
     names = ["option", "target", "hypothesis", "met in", "best", "median", "worst"]
     note = define_metrics(target.metric for target in answer.targets)
     return ReportTable("Each target, with its worst case", names, body, note, is_open=False)
-
-
-def _unknowns(answer: Answer) -> ReportTable:
-    shown: Columns = {
-        "unknown": "unknown",
-        "where": "where",
-        "what goes wrong": lambda row: memo.EVENTS[row["event"]],
-        "there": lambda row: share_of(row, "share"),
-        "elsewhere": lambda row: share_of(row, "elsewhere"),
-        "more than chance": lambda row: yes_or_no(row["clear"]),
-    }
-    rows = answer.outcome.tables["measurements"].head(MOST_UNKNOWNS)
-    note = "Each row is the largest of several contrasts. The last column allows for that."
-    return ReportTable.of("Where the advice is most often wrong", rows, shown, note, is_open=False)
-
-
-def _efficacy(answer: Answer) -> ReportTable:
-    shown: Columns = {
-        "setting": "lever",
-        "value": lambda row: f"{row['value']:g}",
-        "meets every target": share_met,
-        "keeps its targets": lambda row: share_of(row, "kept"),
-        "advice holds": lambda row: yes_or_no(row["holds"]),
-    }
-    note = (
-        "Some of the markets are played again, with one setting fixed. "
-        "A rule keeps its targets in a market if it still meets those that it reliably met before. "
-        "That share is for the hypothesis under which it is lowest."
-    )
-    title = f"How well {answer.chosen['arm']} must work"
-    return ReportTable.of(title, answer.outcome.tables["efficacy"], shown, note, is_open=False)
 
 
 def _draw_decision(answer: Answer) -> Any:
@@ -138,7 +93,7 @@ def _draw_decision(answer: Answer) -> Any:
         _draw_cells(axis, rows, arms, answer)
         style.label_rows(axis, [name_of(arm) for arm in arms], 30)
         # Wrapped at once, or the layout would leave gaps for the titles' whole length.
-        axis.set_title(style.wrapped(title, letters), size=6 if style.is_narrow() else 8)
+        axis.set_title(textwrap.fill(title, letters), size=6 if style.is_narrow() else 8)
     return figure
 
 
@@ -159,7 +114,7 @@ def _draw_cells(axis: Any, rows: pd.DataFrame, arms: list[str], answer: Answer) 
     axis.pcolormesh(*edges, colours, edgecolors="white", linewidth=0.8)
     labels = style.distinct(names, 18)
     if not style.is_narrow():
-        labels = [style.wrapped(label, 10) for label in labels]
+        labels = [textwrap.fill(label, 10) for label in labels]
         for (y, x), count in np.ndenumerate(markets):
             text = f"{round(meets[y, x] * count)}/{count}"
             colour = "white" if is_enough[y, x] else style.INK

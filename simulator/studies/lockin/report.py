@@ -12,8 +12,8 @@ from simulator.engine.outcome import Outcome
 from simulator.experiments.playing import with_rounds
 from simulator.experiments.summary import concentrated_above
 from simulator.experiments.verdicts import ALSO_WITHOUT_BIAS, CONCENTRATED
-from simulator.market.metrics import LEADER, metric_named
-from simulator.reporting import style, wording
+from simulator.market.metrics import LEADER
+from simulator.reporting import style
 from simulator.reporting.arm_figures import (
     DotPanel,
     as_dots,
@@ -22,7 +22,7 @@ from simulator.reporting.arm_figures import (
     metric_panel,
 )
 from simulator.reporting.arm_wording import (
-    cause_in_words,
+    CAUSES,
     known_causes,
     settledness_findings,
     under_arm,
@@ -30,22 +30,18 @@ from simulator.reporting.arm_wording import (
 )
 from simulator.reporting.assumptions import add_assumptions, employers_kind, footnote
 from simulator.reporting.report import Columns, Finding, Report, ReportFigure, ReportTable
-from simulator.reporting.wording import (
-    define_metrics,
-    duration,
-    indexed,
-    marked_change,
-    records,
-    share_of,
-)
+from simulator.reporting.wording import define_metrics, duration, indexed, records, share_of
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.schema import BASELINE, Scenario
 
+BESIDE_THE_LEADER = ("top_screener_share", "memory", "hire_quality")  # For knock-outs.
 CAPTIONS = {
     "paths": "Each line is a replicate in which one model started with 80% of both sides.",
     "holds": "The share that each model keeps from its own head start. Dashed: a majority.",
     "survival": "The share of replicates that have not yet tipped, from the scenario's own start.",
-    "knockouts": "The same market with one link of the loop cut at a time.",
+    "knockouts": "The same market with one link of the loop cut at a time. A frozen side never "
+    "changes its choice, so it remembers its start by construction. "
+    + define_metrics(BESIDE_THE_LEADER),
     "lifting": "The leading model's share while each policy is in force, and afterwards.",
 }
 SCREENING = {
@@ -54,7 +50,6 @@ SCREENING = {
 }
 MARKETS = {"share": "with the bias", "control_share": "no-bias control"}
 MOST_PATHS = 20  # From each start.
-BESIDE_THE_LEADER = ("top_screener_share", "memory", "hire_quality")  # For knock-outs.
 
 
 def build_report(stored: Outcome) -> Report:
@@ -68,7 +63,6 @@ def build_report(stored: Outcome) -> Report:
     report.tables.append(_starts(tables["starts"]))
     drawings = {"paths": _draw_paths, "holds": _draw_holds, "survival": _draw_survival}
     if "knockouts" in tables:
-        report.tables.append(_knockouts(tables["knockouts"], scenario))
         drawings["knockouts"] = _draw_knockouts
     if "lifting" in tables:  # The stored name of the repeals.
         report.tables.append(_repeals(tables["lifting"], scenario))
@@ -103,31 +97,12 @@ def _starts(table: pd.DataFrame) -> ReportTable:
     return ReportTable("Who keeps the market", names, body, note + define_metrics(leaders))
 
 
-def _knockouts(table: pd.DataFrame, scenario: Scenario) -> ReportTable:
-    others = [name for name in BESIDE_THE_LEADER if name in set(table["metric"])]
-    body = []
-    for (arm, cut), group in table.groupby(["arm", "knockout"], sort=False):
-        rows = {row["metric"]: row for row in records(group)}
-        leader = rows[LEADER]
-        name = cut if arm == BASELINE else f"{arm}, {cut}"
-        after = wording.duration(scenario, leader.get("rounds", scenario.rounds))
-        levels = (wording.level(rows[metric]) for metric in others)
-        body.append([name, after, wording.level(leader), marked_change(leader), *levels])
-    note = (
-        f"{define_metrics(others)} A frozen side never changes its choice, so it remembers its "
-        f"start by construction. {wording.SPANS_ZERO}"
-    )
-    names = ["knock-out", "after", metric_named(LEADER).label, "change, in points"]
-    names += [metric_named(name).label for name in others]
-    return ReportTable("Which link carries the loop", names, body, note)
-
-
 def _repeals(table: pd.DataFrame, scenario: Scenario) -> ReportTable:
     shown: Columns = {
         "arm": "arm",
-        "repealed after": lambda row: wording.duration(scenario, row["lifted_at"]),
+        "repealed after": lambda row: duration(scenario, row["lifted_at"]),
         "leader's share then": lambda row: share_of(row, "before"),
-        f"{wording.duration(scenario, scenario.rounds)} later": lambda row: share_of(row, "after"),
+        f"{duration(scenario, scenario.rounds)} later": lambda row: share_of(row, "after"),
         "outcome": "outcome",
     }
     note = "Free means that no model has a majority. A release or a drift is not repealed."
@@ -144,8 +119,8 @@ def _verdict_findings(outcome: Outcome) -> Iterator[Finding]:
         if arm != BASELINE and row["verdict"] == "plural":
             costs = what_it_costs(indexed(outcome.tables["summary"], "arm", "metric"), arm)
             text += f" {costs.replace('It', 'The policy', 1)}"
-        if cause := causes.get(arm, {}).get("cause"):
-            text += f" {cause_in_words(causes[arm])}"
+        if cause := causes.get(arm):
+            text += f" The cause is {CAUSES[cause]}."
         values = {"verdict": row["verdict"], "screening": row["screening"], "cause": cause}
         yield Finding("verdict", text, arm=arm, **values)
 
@@ -186,20 +161,6 @@ def _conditions(scenario: Scenario) -> Finding:
     return Finding("conditions", text)
 
 
-def _looks(outcome: Outcome) -> dict[str, dict[str, Any]]:
-    """The colour and marker of each model that is named in figures, and of the rest together."""
-    leaders = style.leading_models(outcome.tables["starts"])
-    looks = style.model_styles(outcome.market.model_names(), leaders)
-    return {model: looks[model] for model in [*leaders, style.OTHER]}
-
-
-def _footnote(outcome: Outcome) -> str:
-    """An arm whose verdict was certain early has fewer replicates than the scenario allows."""
-    counts = outcome.tables["paths"].groupby("arm")["replicate"].nunique()
-    ends = " to ".join(dict.fromkeys(map(str, (counts.min(), counts.max()))))
-    return footnote(outcome.market, ["replicates"]).replace("95%", f"{ends} replicates; 95%")
-
-
 def _title(verdict: Any) -> str:
     title = f"{style.short(verdict['arm'])}: {verdict['verdict']}"
     if verdict["verdict"] == "plural" and verdict["screening"] == CONCENTRATED:
@@ -208,19 +169,19 @@ def _title(verdict: Any) -> str:
 
 
 def _draw_paths(outcome: Outcome) -> Any:
-    table, looks = outcome.tables["paths"].query("replicate < @MOST_PATHS"), _looks(outcome)
-    verdicts, lines = records(outcome.tables["verdicts"]), {}
-    newcomers = [model for model in looks if model not in (*table["start"].unique(), HUMAN)]
-    note = _footnote(outcome).removesuffix("; 95% intervals")
+    table = outcome.tables["paths"].query("replicate < @MOST_PATHS")
+    verdicts, leaders = records(outcome.tables["verdicts"]), style.leading_models(table)
+    looks, lines = style.model_styles(outcome.market.model_names(), leaders), {}
+    newcomers = set(leaders) - {*table["start"], HUMAN}
+    note = footnote(outcome.market, ["replicates"]).removesuffix("; 95% intervals")
     note += "; each line is one replicate's share of the model that it started on"
     columns = 2 if len(verdicts) in (2, 4) else 3
     figure, axes = style.canvas(len(verdicts), columns, 2.3, note, sharey=True)
     for axis, verdict in zip(axes, verdicts, strict=True):
         own = table[table["arm"] == verdict["arm"]]
-        for (start, _), run in own.query("model == start").groupby(
-            ["start", "replicate"], sort=False
-        ):
-            name = start if start in looks else style.OTHER
+        kept = own.query("model == start")
+        for (start, _), run in kept.groupby(["start", "replicate"], sort=False):
+            name = start if start in leaders else style.OTHER
             colour = looks[name]["color"]
             (lines[name],) = axis.plot(run["round"], run["share"], color=colour, lw=0.8, alpha=0.6)
         for model, rows in own[own["model"].isin(newcomers)].groupby("model"):
@@ -239,12 +200,10 @@ def _draw_holds(outcome: Outcome) -> Any:
     rows = pd.concat(as_dots(kept, name).assign(market=label) for name, label in MARKETS.items())
     line, label = concentrated_above(outcome.market), "Final share of model users"
     panels = [
-        DotPanel(
-            _title(verdict), rows[rows["arm"] == verdict["arm"]], True, line, label, whole=True
-        )
-        for verdict in records(outcome.tables["verdicts"])
+        DotPanel(_title(row), rows[rows["arm"] == row["arm"]], True, line, label, whole=True)
+        for row in records(outcome.tables["verdicts"])
     ]
-    return dot_figure(panels, "start", _footnote(outcome), by="market")
+    return dot_figure(panels, "start", footnote(outcome.market, ["replicates"]), by="market")
 
 
 def _curves(outcome: Outcome, table: pd.DataFrame, value: str, label: str, **more: Any) -> Any:
@@ -284,4 +243,6 @@ def _draw_knockouts(outcome: Outcome) -> Any:
     intact = table.drop_duplicates("metric").set_index("metric")["mean"]
     names = [name for name in (LEADER, *BESIDE_THE_LEADER) if name in intact]
     note = footnote(outcome.market) + "; hollow: no clear change from that arm as it stands"
+    if "rounds" in table:  # They may be fewer than the verdict's.
+        note += f"; after at least {duration(outcome.market, table['rounds'].min())}"
     return dot_figure([metric_panel(table, name, intact[name]) for name in names], "label", note)

@@ -25,7 +25,6 @@ from simulator.reporting.wording import (
 )
 from simulator.scenario.schema import BASELINE
 
-SHOWN = 10
 FEWEST_SAMPLES = {"morris": 10, "sobol": 64}  # Below these, resampled intervals are too narrow.
 INDEX_MEANINGS = {
     "morris": "mu* is the mean size of the change as a parameter crosses its whole range.",
@@ -61,15 +60,10 @@ def build_report(outcome: Outcome) -> Report:
         _add_robustness(report, outcome)
     report.findings += _horizon_findings(outcome)
     sampled = list(outcome.tables["samples"].columns)
-    if "evidence.cross_model" in sampled:
-        report.assumptions.append(
-            "cross_model is sampled too, so this spans both hypotheses. "
-            "Any key that the scenario or --set states is held."
-        )
-    add_assumptions(report, outcome.market, arms, sampled)
     report.assumptions.append(
-        "The ranges are assumed too. Rules and other choices by name are not sampled."
+        "The ranges that are sampled are assumed. A key that the scenario or --set states is held."
     )
+    add_assumptions(report, outcome.market, arms, sampled)
     return report
 
 
@@ -115,9 +109,7 @@ def _add_ranking(report: Report, arm: str, rows: list[Any], options: dict[str, A
     shown["status"] = lambda row: "" if pd.isna(row["status"]) else row["status"]
     shown["range"] = _range
     note = f"{define_metrics([options['metric']])} {INDEX_MEANINGS[method]}"
-    report.tables.append(ReportTable.of(f"What moves {what}", rows[:SHOWN], shown, note))
-    if len(rows) > SHOWN:
-        report.tables.append(ReportTable.of("The rest", rows[SHOWN:], shown, is_open=False))
+    report.tables.append(ReportTable.of(f"What moves {what}", rows, shown, note))
 
 
 def _range(row: Any) -> str:

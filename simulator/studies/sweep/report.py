@@ -27,13 +27,7 @@ from simulator.reporting.wording import (
     share_of,
 )
 from simulator.studies.sweep import figures
-from simulator.studies.sweep.analysis import (
-    NO_LEADER,
-    SCREENER,
-    is_measured,
-    leaders,
-    shown_metric,
-)
+from simulator.studies.sweep.analysis import NO_LEADER, SCREENER, is_measured, leaders, shown_metric
 
 MOST_OPEN_ROWS = 60
 SAME_NUMBERS = "Means over the last ten rounds, with the same random numbers at every point."
@@ -161,13 +155,8 @@ def _regions(rows: list[Any], keys: list[str], kinds: list[str]) -> str:
         return listing(
             [f"{first} at {count} of {len(kinds)} points", *(f"{k} at {n}" for k, n in rest)]
         )
-    parts: list[str] = []
-    for kind, values in stretches:
-        span = _span(keys[0], values)
-        parts.append(
-            f"{kind} at {span}" if parts else f"{kind} when {key_phrase(keys[0])} is {span}"
-        )
-    return f"{', '.join(parts[:-1])}, and {parts[-1]}"
+    where = f"where {key_phrase(keys[0])} is"
+    return listing(f"{kind} {where} {_span(keys[0], values)}" for kind, values in stretches)
 
 
 def _course(rows: list[Any], keys: list[str]) -> str:
@@ -207,7 +196,3 @@ def _limits(outcome: Outcome) -> Iterator[Finding]:
         )
         text += "That is the long run's cap." if outcome.market.long_run else "Add --long-run."
         yield Finding("unsettled", text, moving=arms, points=count)
-    if outcome.market.long_run and len(tables["horizons"]):
-        ends = tables["horizons"]["horizon"].agg(["min", "max"])
-        spans = " to ".join(dict.fromkeys(wording.duration(outcome.market, n) for n in ends))
-        yield Finding("horizon", f"The long run played each point for {spans}.")

@@ -1,5 +1,6 @@
 """The figure of `tipping`: chances, thresholds and measured edges over one axis."""
 
+import textwrap
 from functools import partial
 from typing import Any
 
@@ -190,7 +191,7 @@ def _label_rows(axis: Any, rows: list[Row]) -> None:
             low, high = left, column
         on_right = right - high >= low - left
         axis.annotate(
-            style.wrapped(text, max(int(letters * max(right - high, low - left)) - 2, 20)),
+            textwrap.fill(text, max(int(letters * max(right - high, low - left)) - 2, 20)),
             (high if on_right else low, y),
             (7 if on_right else -7, 0),
             textcoords="offset points",

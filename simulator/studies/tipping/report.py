@@ -101,13 +101,6 @@ def _tables(view: View, meaning: str) -> Iterator[ReportTable]:
         shown["moved by"] = lambda row: "" if pd.isna(row["shift"]) else view.shift_text(row)
     note = f"{meaning} A threshold is where its chance is one half. {describe_arms(view.outcome)}"
     yield ReportTable.of("Thresholds", view.rows("threshold"), shown, note)
-    if rows := records(view.rows("intensities")):
-        shown = {
-            "applicants' intensity": lambda row: f"{row['applicants.intensity']:g}",
-            "employers' intensity": lambda row: f"{row['employers.intensity']:g}",
-        }
-        note = "With no policy. The first row has the scenario's own intensities."
-        yield ReportTable.of("With other intensities", rows, shown | in_full, note)
     if rows := records(view.rows("horizons")):
         rows.sort(key=lambda row: arms.index(row["arm"]))
         shown = {"arm": "arm", "after": lambda row: wording.duration(market, row["rounds"])}

@@ -1,5 +1,6 @@
 """The report of `validate`."""
 
+import textwrap
 from functools import partial
 from typing import Any
 
@@ -83,7 +84,7 @@ def _draw(table: pd.DataFrame) -> Any:
     axis.set(xscale="log", xlim=(ENDS[0] / 1.1, ENDS[1] * 1.1), xlabel="Simulated over published")
     axis.set_xticks([0.25, 0.5, 1, 2, 4, 8], ["0.25", "0.5", "1", "2", "4", "8"])
     axis.minorticks_off()
-    style.label_rows(axis, [style.wrapped(check, 36) for check in tests["check"]], 80)
+    style.label_rows(axis, [textwrap.fill(check, 36) for check in tests["check"]], 80)
     axis.set_title("Held-out figures")
     style.legend(figure, marks)
     return figure

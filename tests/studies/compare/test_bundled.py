@@ -8,7 +8,7 @@ from tests.test_recorded import results_of
 @pytest.mark.parametrize("name", bundled_names())
 def test_every_bundled_scenario_draws_its_own_figures(name):
     results = results_of(name)
-    own = {"groups", "occupations", "monitoring", "redrafting", "over_rounds", "convergence"}
+    own = {"groups", "occupations", "monitoring", "winners", "convergence"}
     for figure in (own | {"retraining"}) & set(results.figures):
         assert results.plot(figure).axes
     for table in results.tables.values():  # Otherwise a share would be shown as a bare fraction.

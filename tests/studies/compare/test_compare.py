@@ -76,23 +76,22 @@ def test_a_fixed_panel_is_shown_and_not_its_idle_lead_judges():
 
 def test_a_policy_that_frees_only_the_applicants_is_said_to():
     results = simulator.compare(with_policy({"kind": "rewrite", "model": "gpt-4o"}, QUICK))
-    assert "But screening is concentrated" in finding(results, "policy")
+    assert finding(results, "screening", arms=["p"])
 
 
-def test_a_change_of_winner_is_a_finding():
+def test_a_subsidy_changes_the_winner():
     subsidy = {"kind": "subsidy", "writer": "llama-3.3-70b", "discount": 3}
     results = simulator.compare(with_policy(subsidy, QUICK))
-    wins = row(results.winners, arm="p", winner="llama-3.3-70b")["wins"]
-    assert f"from gpt-4o to llama-3.3-70b, which wins {wins} of 6" in finding(results, "policy")
+    usual = results.winners.sort_values("wins").groupby("arm")["winner"].last()
+    assert usual.to_dict() == {"baseline": "gpt-4o", "p": "llama-3.3-70b"}
 
 
-def test_a_late_policy_is_said_to_undo_concentration_and_when_it_starts():
+def test_a_late_policy_undoes_concentration_and_its_start_is_told():
     late = {"policies.peer-vote.start": 30, "rounds": 240, "replicates": 12}
     late["applicants.count"] = 2000
     results = simulator.compare(small(QUICK | late), ["peer-vote", "prompt"], workers=1)
-    assert "starting after 30 rounds" in finding(
-        results, "policy", arm="peer-vote", effect="undoes"
-    )
+    assert row(results.concentration, arm="peer-vote")["effect"] == "prevents"
+    assert "(peer-vote, starting after 30 rounds)" in results._report.tables[0].note
 
 
 def test_a_policy_that_cannot_act_is_not_said_to_have_no_effect():

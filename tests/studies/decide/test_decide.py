@@ -54,8 +54,8 @@ def test_nothing_is_enough():
     assert recommended(results) == [] and not results.decision["meets"].any()
     assert results.findings[0].startswith("Nothing that was tried is enough")
     assert list(results.decision.query("closest")["arm"]) == ["cheap"]
-    assert "No option reliably meets the target on the leading" in results.findings[1]
-    assert "reliably meets target 1. It misses target 2" in memo(results, "Where it fails")
+    assert not results.targets.query("target == 'top_writer_share<=0.1'")["meets"].any()
+    assert memo(results, "Where it fails").startswith("In fresh markets, it misses target 2")
 
 
 def test_of_a_cheap_and_a_dear_policy_that_suffice_the_cheap_one_is_recommended(tmp_path):
@@ -67,7 +67,7 @@ def test_of_a_cheap_and_a_dear_policy_that_suffice_the_cheap_one_is_recommended(
     assert table.loc[["baseline", "cheap", "dear"], "cost"].tolist() == pytest.approx(
         [0.004, 0.005, 0.054]
     )
-    assert results.findings[0].startswith("Mandate cheap:") and "adds $1.00" in results.findings[1]
+    assert results.findings[0].startswith("Mandate cheap:") and "by +1.00" in results.findings[1]
 
     # It was confirmed on worlds that had no part in choosing it, and needs employers to comply.
     noises = results.worlds.groupby("sample")["employers.interview_noise"].agg(set)
@@ -113,7 +113,7 @@ def test_the_hypothesis_is_the_measurement_to_make_where_it_decides_the_answer()
     results = decide({"cheap": CHEAP}, world=["own-style", "no-bias"], draws=8)
     assert recommended(results) == ["cheap"]
     assert results.measurements.iloc[0][["unknown", "clear"]].tolist() == ["hypothesis", True]
-    assert "If no-bias is true, no rule is needed." in memo(results, "What would change the advice")
+    assert "Under no-bias: no rule." in memo(results, "What would change the advice")
 
 
 def test_polish_defeats_a_policy_that_removes_all_bias():
@@ -154,7 +154,7 @@ def test_a_users_policy_is_judged_on_a_metric_of_its_own():
     results = decide({"mine": {"kind": "counting"}}, "audits>=8")
     assert recommended(results) == ["mine"]
     assert results.efficacy["holds"].tolist() == [False, True]  # 5 and 8 of 10 employers.
-    assert "needs about 75% of those covered" in memo(results, "How well it must work")
+    assert "of those covered who comply at 0.5." in memo(results, "Where it fails")
 
 
 def test_the_defaults_from_the_command_line(tmp_path):

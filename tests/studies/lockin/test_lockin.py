@@ -85,7 +85,7 @@ def test_tipping_knock_outs_and_lifting(tmp_path):
     assert len(list((tmp_path / "figures").glob("*.svg"))) == 5
 
 
-def test_two_models_are_drawn_without_a_simplex_and_one_is_refused():
+def test_two_models_are_enough_and_one_is_refused():
     two = small({"applicants.writers": {"gpt-4o": 0.5, "deepseek-v3": 0.5}})
     assert simulator.lockin(two, "baseline", knockouts=False).plot().axes[0].get_xlabel() == "Round"
     with pytest.raises(simulator.InputError, match="two or more"):
@@ -109,7 +109,7 @@ def test_a_plural_verdict_says_when_one_model_does_the_screening():
     found = row(results.verdicts, arm="p")
     assert (found["verdict"], found["screening"]) == ("plural", "concentrated")
     assert "among applicants only" in found["reason"]
-    assert finding(results, "screening", arm="p", screening="concentrated")
+    assert "Screening is concentrated." in finding(results, "verdict", arm="p")
     assert "among applicants only" in results.plot("holds").axes[1].get_title("left")
 
 
@@ -138,7 +138,7 @@ def test_a_large_vendor_concentrates_the_control_too():
     vendor = {"segments": {"platform": {"share": 1, "together": True}}}
     results = simulator.lockin(small(vendor), "baseline", knockouts=False)
     assert results.verdicts["screening"].tolist() == ["concentrated without bias too"]
-    assert "the bias is not clearly the cause" in finding(results, "screening")
+    assert "with no bias too" in finding(results, "verdict")
 
 
 def test_starts_and_knock_outs_reach_those_with_settings_of_their_own():
@@ -196,7 +196,7 @@ def test_the_rounds_after_a_repeal_do_not_count_against_the_limit():
     assert (at, scenario.rounds) == (60_000, 120_000)
 
 
-def test_the_ends_of_paths_are_not_called_starts():
+def test_paths_are_named_for_the_model_that_starts_ahead():
     figure = simulator.lockin(small({"replicates": 1}), "baseline", knockouts=False).plot("paths")
     names = [text.get_text() for text in figure.legends[0].texts]
-    assert names == ["start", *(f"end, from {model}" for model in LARGE)]
+    assert names == LARGE

@@ -46,9 +46,6 @@ def test_sensitivity_finds_the_key_that_matters_and_not_one_that_cannot(tmp_path
     assert row(results.robustness, arm="peer-vote", metric="hire_quality")[
         ["better", "worse"]
     ].tolist() == [0, 0]
-    report = build_report(results)
-    peer_vote = next(line for line in report.tables[-1].rows if line[0] == "peer-vote")
-    assert "0% [0, 39] (6 ties)" in peer_vote
     assert results.findings[0].startswith("evidence.strength, which is assumed, moves the penalty")
     assert row(results.robustness, arm="majority-vote", metric="hire_quality")["worse"] > 0.5
 
@@ -88,7 +85,7 @@ def test_sobol_estimates_outside_their_bounds_are_explained_and_shown_within_the
     results.sensitivity.loc[0, ["index", "low", "high"]] = [1.3, 0.6, 2.0]
     table = build_report(results).tables[0]
     assert table.rows[0][2] == "1.00 [0.60, 1.00]" and "first_order" in table.note
-    assert "This is sampling error" in str(results)
+    assert "Sampling error" in table.note
 
 
 def test_a_manifest_does_not_draw_a_key_that_its_release_did_not_know(tmp_path):

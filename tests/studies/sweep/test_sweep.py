@@ -126,7 +126,8 @@ def test_a_sweep_keeps_each_replicate_and_says_when_the_winner_changes():
     assert list(means) == pytest.approx(
         list(results.sweep.query("metric == 'hire_quality'")["mean"])
     )
-    assert "changes from gpt-4o to deepseek-v3 between 10% and 70%" in results.findings[0]
+    assert "winner changes: gpt-4o leads" in results.findings[0]
+    assert results.findings[0].endswith("starting share of applicants is 70%.")
     assert results.plot().axes[0].get_xlabel() == "deepseek-v3's starting share of applicants"
     assert "winner changes" not in str(simulator.sweep(small(FROZEN), f"{key}=0.6,0.7", "baseline"))
 

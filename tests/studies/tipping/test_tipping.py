@@ -12,7 +12,16 @@ from simulator.experiments.summary import NO_MAJORITY
 from simulator.experiments.vary import varied
 from simulator.scenario.lifts import own_text_edge
 from simulator.studies.tipping import analysis, other_intensities
-from tests.helpers import FROZEN, SAMPLES, SMALL_FLAGS, assert_same_tables, hiresim, row, small
+from tests.helpers import (
+    FROZEN,
+    SAMPLES,
+    SMALL_FLAGS,
+    assert_same_tables,
+    finding,
+    hiresim,
+    row,
+    small,
+)
 
 # Both sides revise quickly, so that a market gets somewhere in a few rounds.
 QUICK = {
@@ -89,7 +98,7 @@ def test_two_crossings_are_reported_as_two():
     )
     assert list(results.threshold["crossing"]) == ["falls", "rises"]
     assert list(results.threshold["threshold"]) == pytest.approx([1 / 3, 1 / 2], abs=0.02)
-    assert "crosses half 2 times" in results.findings[0]
+    assert "and then more likely past" in results.findings[0]
     assert results.plot().axes[0].get_xlabel() == "gpt-4o's starting share of applicants"
 
 
@@ -128,13 +137,13 @@ def test_the_default_search_and_its_figure():
     assert results.edges.iloc[1:][["low", "high", "about"]].notna().all(axis=None)
 
 
-def test_a_negative_edge_is_told_how_far_it_is_from_tipping():
+def test_a_negative_edge_is_told_beside_the_threshold():
     market = small(QUICK | {"replicates": 2}, "self-critical")
     results = simulator.tipping(market, policy="baseline", intensities=False, workers=1)
     found, own = row(results.threshold, key="edge"), own_text_edge(market)[0]
     assert own < 0 < found["low"]
-    assert f"would have to rise by {found['threshold'] - own:.2f}" in results.findings[0]
-    assert "cannot reach an edge" in str(results)
+    assert f"This scenario's is {own:.2f}" in results.findings[1]
+    assert "Scaling every lift does not make lock-in likely" in str(results)
 
 
 def test_where_scaling_gives_dominance_the_edge_is_raised_instead():
@@ -191,7 +200,7 @@ def test_a_policy_moves_a_threshold_by_the_difference():
     base, policy = (row(results.threshold, arm=arm) for arm in ("baseline", "p"))
     assert policy["shift"] == policy["threshold"] - base["threshold"] and pd.isna(base["shift"])
     assert policy["shift_low"] < 0 < policy["shift_high"]
-    assert "not clearly different" in results.findings[1]
+    assert "not clearly different" in finding(results, "threshold", arm="p")
 
 
 def test_a_key_that_does_nothing_is_said_to():
