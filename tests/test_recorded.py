@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 
 import simulator
+from simulator.market.metrics import metric_named
 
 RECORDS = Path(__file__).parent / "samples" / "recorded"
 LOGS = Path(__file__).parent / "samples" / "format-1" / "commands" / "audit"
@@ -95,7 +96,10 @@ def digest(results):
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_numbers_are_those_recorded(case):
-    found = digest(results_of(case))
+    results = results_of(case)
+    if case not in COMMANDS:  # Here, so that each bundled scenario is played once.
+        check_figures_and_words(results)
+    found = digest(results)
     changed = [
         f"{table}: {column}"
         for table, columns in json.loads((RECORDS / f"{case}.json").read_text()).items()
@@ -103,6 +107,16 @@ def test_the_numbers_are_those_recorded(case):
         if found[table][column] != pytest.approx(recorded, rel=1e-6, abs=1e-6)
     ]
     assert not changed
+
+
+def check_figures_and_words(results):
+    own = {"groups", "occupations", "monitoring", "redrafting", "over_rounds", "convergence"}
+    for figure in (own | {"retraining"}) & set(results.figures):
+        assert results.plot(figure).axes
+    for table in results.tables.values():  # Otherwise a share would be shown as a bare fraction.
+        assert all(metric_named(name).meaning for name in table.get("metric", ()))
+    said = "\n".join([*results.findings, results.to_markdown()])
+    assert all(arm in said for arm in results.options["arms"][1:])
 
 
 if __name__ == "__main__":

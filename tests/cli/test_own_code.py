@@ -41,7 +41,7 @@ def test_they_run_on_workers_and_their_results_open_without_the_code(tmp_path):
     (code := tmp_path / "own.py").write_text(CODE)
     keys = ["--set", "employers.rule=faithful", "--set", "employers.revision_rate=1"]
     flags = [*SMALL_FLAGS, *keys, "--pulls", 0, "--pulls", 100, "--policy", "prompt"]
-    flags += ["--workers", 2, "--import", code, "--out", tmp_path / "out"]
+    flags += ["--workers", 2, "--import", code, "--out", tmp_path / "out", "--no-report"]
     assert start("simulator", "pulling", "lock-in", *flags).wait() == 0
     results = simulator.report(tmp_path / "out")
     assert results.options["pulls"] == [0, 100]

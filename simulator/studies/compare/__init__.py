@@ -90,7 +90,8 @@ class Compare(MarketStudy):
         elif self._is_one_of_several:
             first = indexed(found["summary"], "arm", "metric")[arms[0], LEADER]
             row = {"arm": arms[0], "cause": None}
-            if first["low"] > concentrated_above(market):
+            # Over drawn assumptions, it is enough that some of the markets concentrate.
+            if first["p90" if market.draws_keys else "low"] > concentrated_above(market):
                 row = CauseSearch(runner, lengthened(self.arm_runs()[0], played.rounds)).row()
             found["causes"] = cause_table([row])
         for by, part in breakdowns.DISPLACED_BY.items():
