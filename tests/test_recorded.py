@@ -110,7 +110,7 @@ def test_the_numbers_are_those_recorded(case):
 
 
 def check_figures_and_words(results):
-    own = {"groups", "occupations", "monitoring", "redrafting", "over_rounds", "convergence"}
+    own = {"groups", "occupations", "monitoring", "winners", "convergence"}
     for figure in (own | {"retraining"}) & set(results.figures):
         assert results.plot(figure).axes
     for table in results.tables.values():  # Otherwise a share would be shown as a bare fraction.

@@ -146,4 +146,5 @@ def describe_arms(outcome: Outcome) -> str:
 
 def known_causes(outcome: Outcome) -> dict[str, str]:
     """For each arm that concentrates."""
-    return dict(outcome.tables["causes"].set_index("arm")["cause"].dropna())
+    rows = outcome.tables["causes"].dropna(subset="cause").to_dict("records")
+    return {row["arm"]: row["cause"] for row in rows}

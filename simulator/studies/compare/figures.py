@@ -131,7 +131,7 @@ def _shares(outcome: Outcome, table: pd.DataFrame, label: str) -> Any:
 
 
 def winners(outcome: Outcome) -> Any:
-    rows = as_dots(outcome.tables["winners"].query("wins > 0"), "share")
+    rows = outcome.tables["winners"].query("wins > 0").rename(columns={"share": "mean"})
     looks = style.model_styles(outcome.market.model_names(), _leaders(outcome))
     looks[NO_MAJORITY] = {"color": style.INK, "marker": "x"}
     label = f"Replicates in which the model ends with {majority(outcome.market)} of model users"

@@ -260,7 +260,7 @@ def _weak_points(answer: Answer) -> Iterator[str]:
         failing = answer.outcome.tables["efficacy"].dropna(subset="kept").query("holds == False")
         for lever, rows in failing.groupby("lever", sort=False):
             values = listing(f"{value:g}" for value in rows["value"])
-            yield f"It fails with {answer.meaning_of(str(lever))} at {values}."
+            yield f"{capitalised(answer.meaning_of(str(lever)))}: the rule fails at {values}."
 
 
 def _works_only_in(answer: Answer) -> Iterator[Finding]:

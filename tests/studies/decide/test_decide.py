@@ -154,7 +154,7 @@ def test_a_users_policy_is_judged_on_a_metric_of_its_own():
     results = decide({"mine": {"kind": "counting"}}, "audits>=8")
     assert recommended(results) == ["mine"]
     assert results.efficacy["holds"].tolist() == [False, True]  # 5 and 8 of 10 employers.
-    assert "of those covered who comply at 0.5." in memo(results, "Where it fails")
+    assert "who comply: the rule fails at 0.5." in memo(results, "Where it fails")
 
 
 def test_the_defaults_from_the_command_line(tmp_path):
