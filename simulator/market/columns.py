@@ -146,7 +146,7 @@ class Version(NamedTuple):
     """The résumés as they were sent, or as they might have been."""
 
     written_by: int = AS_SENT  # The writer whose polish and masking they have.
-    taken_for: int = AS_SENT  # The writer whose lifts and adjustments they get.
+    lifts_of: int = AS_SENT  # The writer whose lifts and adjustments they get.
 
 
 @dataclass(frozen=True)

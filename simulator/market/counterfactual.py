@@ -16,7 +16,7 @@ from simulator.market.screening import ballots_of, guessed_writers, second_ratin
 from simulator.scenario.evidence.lifts import BY_HAND
 
 SAMPLE = 2000  # Applications per round, or 1000 per occupation if that is more.
-FEWEST_CALLBACKS = 100  # One huge pool has too few, and only one judge.
+FEWEST_CALLBACKS = 100  # So that a market with huge pools samples several employers.
 POOLED_ROUNDS = 10  # In one round's sample, some model would look best treated by chance.
 
 
@@ -30,7 +30,7 @@ def called_if(
     seats, ids = screening.seats(state.employers.judge[pools.employers]), pools.applications
     scores = read(state, screening, pools, seats, [Version(), *versions])
     ballots = ballots_of(state, screening, pools, seats, scores[0])
-    guesses = [guessed_writers(state, screening, ids, version.taken_for) for version in versions]
+    guesses = [guessed_writers(state, screening, ids, version.lifts_of) for version in versions]
     length, stage = screening.settings.shortlist, screening.second_stage
     depth = stage.depth if stage else length
     places = ranking.places_if(ballots, scores[1:], np.array(guesses), depth)
@@ -39,12 +39,12 @@ def called_if(
         ratings = second_ratings(state, stage, pools, best)
         pool = np.repeat(np.arange(len(best)), pools.sizes)
         is_rated_again = stage.used_by(state, pools.employers)[pool]
-        for place, (writer, _) in zip(places, versions, strict=True):
-            seen = np.flatnonzero((place < depth) & is_rated_again)
+        for row, (writer, _) in enumerate(versions):
+            seen = np.flatnonzero((places[row] < depth) & is_rated_again)
             mine = second_ratings(state, stage, pools, seen, None if writer == AS_SENT else writer)
             others = best[pool[seen]] != seen[:, None]
             others &= others.cumsum(axis=1) < depth  # A newcomer to the list pushes the last off.
-            place[seen] = (others & (ratings[pool[seen]] > mine[:, None])).sum(axis=1)
+            places[row, seen] = (others & (ratings[pool[seen]] > mine[:, None])).sum(axis=1)
     return np.asarray(places < length)
 
 
@@ -53,11 +53,12 @@ def screen_again(state: MarketData) -> Sampled:
     models = [model for model in state.writers_on_offer().nonzero()[0].tolist() if model != BY_HAND]
     leader = _leading_model(state, models) if state.table.has_human else BY_HAND
     writers = [BY_HAND, leader] if leader != BY_HAND else []
+    # The penalty for writing by hand includes polish. The model penalty counts only the lifts.
     versions = [Version(writer, writer) for writer in writers]
-    versions += [Version(taken_for=model) for model in models]
+    versions += [Version(lifts_of=model) for model in models]
 
     by_version, fair_lists = np.zeros((len(versions), employers)), []
-    callbacks, displaced, unknown = np.zeros((3, employers))
+    callbacks, displaced, none = np.zeros((3, employers))
     is_sampled = _sample_of_employers(state) & (sent.pools.sizes > 0)
     for screening, members in state.screenings:
         pools = sent.pools.of(members[is_sampled[members]])
@@ -73,7 +74,7 @@ def screen_again(state: MarketData) -> Sampled:
         callbacks[pools.employers] = is_place.sum(axis=1)
         displaced[pools.employers] = is_displaced.sum(axis=1)
         fair_lists.append((pools, fair))
-    by_hand, with_leader = by_version[:2] if writers else (unknown, unknown)
+    by_hand, with_leader = by_version[:2] if writers else (none, none)
     by_model = _pooled(state, models, by_version[len(writers) :])
     return Sampled(by_hand, with_leader, callbacks, displaced, by_model, fair_lists)
 

@@ -153,7 +153,7 @@ class FollowMarket(EmployerRule):
 
 
 @register("imitate")
-class Herd(EmployerRule):
+class ImitateEmployers(EmployerRule):
     """They move to the judge that most employers use."""
 
     intensity: Amount = assumed(

@@ -170,7 +170,7 @@ def _extra_price(state: MarketState, screening: Screening, members: Array) -> fl
     price = sum(state.prices[model] for model in screening.extra_calls)
     attributes, table = screening.attributes, state.table
     if screening.vote.rule not in COMPILED_RULES:
-        judges = screening.seats(state.employers.judge[members])[0]
+        judges = screening.seats(state.employers.judge[members])
         attributes |= traits(screening.vote, judges, table.family, table.names).reads_attribution
     return float(price + (screening.settings.attribution_price if attributes else 0))
 

@@ -1,5 +1,6 @@
 """Ranking many pools by any voting rule, as they were sent or with one résumé changed."""
 
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -11,12 +12,18 @@ from simulator.market.columns import NOBODY
 from simulator.market.kernels import calls
 from simulator.market.kernels.compiling import sped_up_by
 from simulator.market.voting import Ballots, Changes, Pool, Vote, VotingRule
+from simulator.scenario.registry import VOTING_RULES
+
+
+class Traits(NamedTuple):
+    compares_resumes: bool  # Whether a résumé's merit depends on the others in its pool.
+    reads_attribution: bool
 
 
 def best(ballots: Ballots, count: int) -> Array:
     """[pool, place]: the positions of each pool's best, padded with NOBODY."""
     has_kernel = ballots.vote.rule in calls.COMPILED_RULES
-    return (_best_by_kernel if has_kernel else _best)(ballots, count)
+    return (_best_of_usual_rule if has_kernel else _best)(ballots, count)
 
 
 def places_if(ballots: Ballots, scores: Array, attributed: Array, count: int) -> Array:
@@ -25,7 +32,17 @@ def places_if(ballots: Ballots, scores: Array, attributed: Array, count: int) ->
     `scores` and `attributed` have a row for each version. Places from `count` on are not exact.
     """
     has_kernel = ballots.vote.rule in calls.COMPILED_RULES
-    return (_places_by_kernel if has_kernel else _places_if)(ballots, scores, attributed, count)
+    return (_places_by_usual_rule if has_kernel else _places_if)(ballots, scores, attributed, count)
+
+
+@sped_up_by(calls.best)
+def _best_of_usual_rule(ballots: Ballots, count: int) -> Array:
+    return _best(ballots, count)
+
+
+@sped_up_by(calls.places_if)
+def _places_by_usual_rule(ballots: Ballots, scores: Array, attributed: Array, count: int) -> Array:
+    return _places_if(ballots, scores, attributed, count)
 
 
 def _best(ballots: Ballots, count: int) -> Array:
@@ -65,11 +82,11 @@ def merits(ballots: Ballots) -> Array:
 
 def _merit(rule: VotingRule, scores: Array, pool: Pool) -> Array:
     merit = np.asarray(rule.merit(scores.copy(), pool), dtype=float)
-    if merit.shape != scores.shape[1:] or np.isnan(merit).any():
-        raise InputError(
-            f"{type(rule).__name__}.merit must return a number for each résumé, and no NaN. For "
-            f"scores of shape {scores.shape} it gave shape {merit.shape}. Reduce over axis 0."
-        )
+    name = f"{type(rule).__name__}.merit"
+    if merit.shape != scores.shape[1:]:
+        raise InputError(f"{name} must return a number for each résumé. Reduce over axis 0.")
+    if np.isnan(merit).any():
+        raise InputError(f"{name} gave NaN for a pool of {len(merit)}. Return a number for each.")
     return merit
 
 
@@ -78,11 +95,11 @@ def _places_if(ballots: Ballots, scores: Array, attributed: Array, count: int) -
         ballots._replace(scores=new_scores, attributed=new_guesses)
         for new_scores, new_guesses in zip(scores, attributed, strict=True)
     ]
-    leaders = _best(ballots, 3 * count)
+    leaders = _best(ballots, 3 * count)  # Any number is right, and more rule out more résumés.
     if traits_of(ballots).compares_resumes:
         places = [_ranked_again(ballots, version, leaders, count) for version in versions]
     else:
-        merit, rivals = merits(ballots), leaders[:, : count + 1]
+        merit, rivals = merits(ballots), leaders[:, : count + 1]  # One may be the résumé itself.
         places = [_among_leaders(ballots, version, rivals, merit) for version in versions]
     return np.array(places).reshape(attributed.shape)
 
@@ -100,11 +117,13 @@ def _ranked_again(ballots: Ballots, version: Ballots, leaders: Array, count: int
     """Each résumé that has a chance is changed in turn, and its whole pool is ranked again."""
     rule, places = ballots.vote.method(), np.full(ballots.scores.shape[1], count)
     mean, new_mean = ballots.scores.mean(axis=0), version.scores.mean(axis=0)
+    only_alike = traits_of(ballots).reads_attribution  # Rivals that are attributed alike.
     for judges, rivals, (start, end) in zip(
         ballots.judges, leaders, pairwise(ballots.starts), strict=True
     ):
         hopeful = np.arange(start, end)
-        hopeful = hopeful[_sure_losses(ballots, version, hopeful, rivals[: end - start]) < count]
+        losses = _sure_losses(ballots, version, hopeful, rivals[: end - start], only_alike)
+        hopeful = hopeful[losses < count]
         if len(hopeful):
             changes = Changes(
                 hopeful - start, version.scores[:, hopeful], version.attributed[hopeful]
@@ -118,10 +137,12 @@ def _ranked_again(ballots: Ballots, version: Ballots, leaders: Array, count: int
     return places
 
 
-def _sure_losses(ballots: Ballots, version: Ballots, positions: Array, rivals: Array) -> Array:
+def _sure_losses(
+    ballots: Ballots, version: Ballots, positions: Array, rivals: Array, only_alike: bool
+) -> Array:
     """How many rivals every judge prefers to each changed résumé. A rule must put those first."""
     loses = (ballots.scores[:, None, rivals] > version.scores[:, positions, None]).all(axis=0)
-    if traits_of(ballots).reads_attribution:
+    if only_alike:
         loses &= ballots.attributed[rivals] == version.attributed[positions, None]
     return np.asarray((loses & (rivals != positions[:, None])).sum(axis=1))
 
@@ -132,38 +153,39 @@ def _is_ahead(merit: Array, mean: Array, my_merit: Array, my_mean: Array) -> Arr
     return np.asarray((merit > my_merit) | ((merit == my_merit) & (mean > my_mean)))
 
 
-_best_by_kernel = sped_up_by(calls.best)(_best)
-_places_by_kernel = sped_up_by(calls.places_if)(_places_if)
-
-
-class Traits(NamedTuple):
-    compares_resumes: bool  # Whether a résumé's merit depends on the others in its pool.
-    reads_attribution: bool
-
-
-_TRAITS: dict[tuple[type, int], Traits] = {}
-
-
 def traits_of(ballots: Ballots) -> Traits:
-    return traits(ballots.vote, ballots.judges[0], ballots.family, ballots.names)
+    return traits(ballots.vote, ballots.judges, ballots.family, ballots.names)
 
 
 def traits(vote: Vote, judges: Array, family: Array, names: tuple[str, ...]) -> Traits:
-    """Found by trying the rule once on a made-up pool, so that its author need state nothing."""
-    rule = vote.method()
-    if (key := (type(rule), len(judges))) not in _TRAITS:
-        generator = np.random.default_rng(0)
-        scores = generator.normal(size=(len(judges), 200))
-        guesses = generator.integers(len(names), size=200)
+    """With any of these panels, which are the rows of `judges`."""
+    panels = {*map(tuple, (judges[:1] if (judges == judges[0]).all() else judges).tolist())}
+    rule, vendors = VOTING_RULES[vote.rule], tuple(family.tolist())
+    found = [_tried_out(rule, vote, panel, vendors, names) for panel in panels]
+    return Traits(*map(any, zip(*found, strict=True)))
 
-        def merit(resumes: slice, attributed: Array) -> Array:
-            pool = Pool(judges, attributed[resumes], family, names)
-            return _merit(rule, scores[:, resumes], pool)
 
-        whole = merit(slice(None), guesses)
-        in_parts = np.concatenate([merit(slice(7), guesses), merit(slice(7, None), guesses)])
-        _TRAITS[key] = Traits(
-            compares_resumes=not np.allclose(whole, in_parts),
-            reads_attribution=not np.allclose(whole, merit(slice(None), guesses[::-1])),
-        )
-    return _TRAITS[key]
+@lru_cache(maxsize=4096)
+def _tried_out(
+    rule: type[VotingRule],
+    vote: Vote,
+    judges: tuple[int, ...],
+    family: tuple[int, ...],
+    names: tuple[str, ...],
+) -> Traits:
+    """The rule is tried on a made-up pool, so that its author need state nothing."""
+    generator = np.random.default_rng(0)
+    scores, guesses = (
+        generator.normal(size=(len(judges), 200)),
+        generator.integers(len(names), size=200),
+    )
+
+    def merit(scores: Array, attributed: Array) -> Array:
+        pool = Pool(np.array(judges), attributed, np.array(family), names)
+        return _merit(rule(vote.ties, vote.weights), scores, pool)
+
+    whole, half = merit(scores, guesses), merit(scores[:, :100], guesses[:100])
+    return Traits(
+        compares_resumes=not np.allclose(whole[:100], half),
+        reads_attribution=not np.allclose(whole, merit(scores, guesses[::-1])),
+    )

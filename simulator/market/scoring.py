@@ -37,7 +37,7 @@ def read(
     scores = score(state, screening, pools, seats, versions)
     if screening.adjustments:
         ids, judges = pools.applications, seats.repeat(pools.sizes, axis=0).T
-        writers = [writers_in(state, ids, version.taken_for) for version in versions]
+        writers = [writers_in(state, ids, version.lifts_of) for version in versions]
         scores += adjustments(state, screening, ids, np.array(writers), judges)
     return scores
 
@@ -54,7 +54,7 @@ def score(
     scores = []
     for version in versions:
         writer = writers_in(state, ids, version.written_by)
-        lift = screening.lift_in_effect[j, writers_in(state, ids, version.taken_for)]
+        lift = screening.lift_in_effect[j, writers_in(state, ids, version.lifts_of)]
         v = screening.validity[j] * (1 - state.masking[writer])
         polish = state.table.polish[writer]
         scores.append(v * worth + np.sqrt(1 - v**2) * error + scale * lift + polish)
@@ -71,9 +71,9 @@ def worth_of(state: MarketData, ids: Array) -> Array:
     people, sender, weights = state.applicants, state.applications.sender(ids), state.job_fit
     q = people.quality[sender]
     fit = quick_normal(_pairs(state, ids), term_key(weights.key, draws.FIT_TERM))
-    # A group's lead in quality stays whole, so that job fit changes no single pool.
-    lead = (1 - weights.of_person) * weights.group_quality[people.group[sender]]
-    return np.asarray(weights.of_person * q + weights.of_pair * fit + lead)
+    # A group's advantage in quality stays whole, so that job fit changes no single pool.
+    advantage = (1 - weights.of_person) * weights.group_quality[people.group[sender]]
+    return np.asarray(weights.of_person * q + weights.of_pair * fit + advantage)
 
 
 def error_of(state: MarketData, ids: Array, judges: Array) -> Array:
@@ -135,6 +135,7 @@ def draw_errors(state: MarketData, nodes: Array, judges: Array) -> None:
         weight = table.wording / np.maximum(noise, table.wording)
         rest = errors_about_people(table, judges, streams.key("draft/0"), person[redrafted])
         new = errors_about_people(table, judges, streams.key(f"draft/{number}"), person[redrafted])
+        # A standard normal whose correlation with the whole error is that weight.
         first = blend(weight, errors[:, redrafted], rest)
         errors[:, redrafted] += weight * (new - first)
     for judge, row in zip(judges.tolist(), errors, strict=True):

@@ -39,7 +39,10 @@ class VotingRule(ABC):
 
     @abstractmethod
     def merit(self, scores: Array, pool: Pool) -> Array:
-        """A number for each résumé of one pool, from its scores as [seat, résumé]."""
+        """A number for each résumé of a pool, from its scores as [seat, résumé].
+
+        A rule that compares no résumés with each other may get several pools at once.
+        """
 
     def merits_if(self, scores: Array, pool: Pool, changes: "Changes") -> Array:
         """[change, résumé]: the pool's merits, had each change alone been made."""
@@ -107,6 +110,7 @@ class Borda(VotingRule):
         lead = np.sign(scores[:, None, :] - new).sum(axis=0)  # [change, résumé]
         former_lead = np.sign(scores[:, None, :] - old).sum(axis=0)
         seats, size = scores.shape
+        # Twice the sum of a résumé's ranks is a whole number, so equal merits stay equal.
         ranks = np.round(2 * seats * self.merit(scores, pool)) + lead - former_lead
         own = np.arange(len(lead)), changes.resumes
         ranks[own] = seats * (size + 1) - (lead.sum(axis=1) - lead[own])

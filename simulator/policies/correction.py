@@ -1,7 +1,6 @@
 """Taking off each judge's score what that judge is estimated to give the text's writer."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
@@ -47,17 +46,13 @@ class Correction(Policy):
 
     def change_screening(self, screening: Screening, state: MarketState) -> None:
         screening.attributes = True
-        screening.adjustments.append(partial(self._take_off, screening.notes))
+        screening.adjustments.append(self._take_off)
 
-    def _take_off(
-        self, notes: dict[str, Array], state: MarketState, screening: Screening, reading: Reading
-    ) -> Array:
-        if screening.is_unbiased or self.kind not in notes:
+    def _take_off(self, state: MarketState, screening: Screening, reading: Reading) -> Array:
+        estimates = screening.notes.get(self.kind)  # From `after_applying`, later in the round.
+        if screening.is_unbiased or estimates is None:
             return np.zeros(len(reading.applications))
-        guesses, estimates = (
-            state.attributed(reading.applications, reading.writers),
-            notes[self.kind],
-        )
+        guesses = state.attributed(reading.applications, reading.writers)
         if self.source == "audit":
             return np.asarray(-estimates[reading.judges, guesses])
         return np.asarray(-estimates[reading.employers, reading.judges, guesses])
@@ -91,11 +86,11 @@ class Correction(Policy):
             pools = Pools(sent.employer_of(ids).astype(np.int64), np.arange(len(ids) + 1), ids)
             versions = [Version(writer, writer) for writer in writers.tolist()]
             scores = read(state, screening, pools, np.tile(judges, (len(ids), 1)), versions)
-            for version, writer in zip(scores, writers, strict=True):
+            for row, writer in enumerate(writers):
                 # Each rewrite words the résumé anew, and that is the audit's sampling error.
                 luck = whole_errors(table, judges.tolist(), state.streams, f"audit/{writer}", items)
-                version += table.wording * luck
-            record["estimates"] = _leads(scores.mean(axis=2).T, judges, writers, len(table.names))
+                scores[row] += table.wording * luck
+            record["estimates"] = _tastes(scores.mean(axis=2).T, judges, writers, len(table.names))
             record["dollars"] = np.array(self.price_per_round(state.prices, judges, writers))
         state.add_cost("cost", float(record["dollars"]) / len(sent.pools.applications))
         return record["estimates"]
@@ -142,12 +137,12 @@ class Correction(Policy):
         return "assumes a classifier that mostly names a text's writer, and that nobody evades it"
 
 
-def _leads(means: Array, judges: Array, writers: Array, models: int) -> Array:
-    """[judge, writer]: each writer's lead over the average one. A judge that was not audited gets
-    no correction, and a new model gets that of the average audited model."""
-    leads = means - means.mean(axis=1, keepdims=True)
+def _tastes(means: Array, judges: Array, writers: Array, models: int) -> Array:
+    """[judge, writer]: each writer's mean score less the average writer's. A judge that was not
+    audited gets no correction, and a new writer gets the average audited model's."""
+    tastes = means - means.mean(axis=1, keepdims=True)
     estimates = np.zeros((models, models))
     if (is_model := writers != BY_HAND).any():
-        estimates[judges] = leads[:, is_model].mean(axis=1, keepdims=True)
-    estimates[np.ix_(judges, writers)] = leads
+        estimates[judges] = tastes[:, is_model].mean(axis=1, keepdims=True)
+    estimates[np.ix_(judges, writers)] = tastes
     return estimates

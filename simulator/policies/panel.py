@@ -23,6 +23,7 @@ METHODS = {
     "veto": "the lowest score",
     "recusal": "the mean score, without a text's own vendor,",
 }
+WITHOUT_GUESSES = ("alone", "majority", "mean", "median", "borda", "veto")
 
 
 @register("panel")
@@ -69,7 +70,7 @@ class Panel(Policy):
         return Vote(self.vote, self.ties, tuple(self.weights) if self.weights else None)
 
     def may_attribute(self) -> bool:
-        return self.vote not in ("majority", "mean", "median", "borda", "veto")
+        return self.vote not in WITHOUT_GUESSES
 
     def decides(self) -> set[str]:
         everywhere = self.judges is not None and self.adoption == 1

@@ -91,7 +91,7 @@ def test_from_models_to_a_market(base_url, folder, protocol):
         assert set(market.shares["model"]) & set(MODELS)
 
 
-def test_a_prompt_beyond_the_context_is_not_taken_for_a_whole_one(base_url, tmp_path):
+def test_a_prompt_beyond_the_context_is_not_lifts_of_a_whole_one(base_url, tmp_path):
     long = {"score": "Be fair to all. " * 600 + 'Reply as {"score": N}.\n{resume}'}
     (tmp_path / "prompts.toml").write_text(tomli_w.dumps(PROMPTS | long))
     plan = {"candidates": 4, "shown": "summary", "prompts": "prompts.toml"}

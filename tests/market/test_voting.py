@@ -128,6 +128,12 @@ def test_only_a_rule_that_reads_the_attribution_pays_for_it():
     assert (median, recusal) == pytest.approx((0.0088, 0.009))
 
 
+def test_what_a_rule_needs_with_one_panel_says_nothing_of_another():
+    one_vendor, two_vendors = np.array([[1, 2]]), np.array([[1, 2], [1, 3]])
+    found = [ranking.traits(Vote("recusal"), j, FAMILY, NAMES) for j in (one_vendor, two_vendors)]
+    assert [each.reads_attribution for each in found] == [False, True]
+
+
 def test_a_wrong_rule_is_refused_with_its_cause():
     @simulator.register("sideways")
     class Sideways(VotingRule):

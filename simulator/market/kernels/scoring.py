@@ -132,7 +132,7 @@ def score(
             _add_errors(judges, judge, earlier_readings, fit, tags[:size], shared, error)
 
             for version in range(len(versions)):
-                written_by, taken_for = versions[version, 0], versions[version, 1]
+                written_by, lifts_of = versions[version, 0], versions[version, 1]
                 out, validity = scores[version, seat, start:end], judges.validity[judge]
                 if written_by == AS_SENT and has_masking:
                     for n in range(size):
@@ -144,7 +144,7 @@ def score(
                     for n in range(size):
                         out[n] = signal * worth[n] + noise * error[n]
                 for true_writer in range(len(bonus)):
-                    lift = judges.lift[judge, true_writer if taken_for == AS_SENT else taken_for]
+                    lift = judges.lift[judge, true_writer if lifts_of == AS_SENT else lifts_of]
                     polish = texts.polish[true_writer if written_by == AS_SENT else written_by]
                     bonus[true_writer] = piles.scale[pool] * lift + polish
                 _add_by_writer(bonus, writer, out)

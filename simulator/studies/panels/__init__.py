@@ -148,9 +148,9 @@ class Panels(MarketStudy):
             if meets or len(tried) == min(FINALISTS, len(unbeaten)):
                 return search
             if found["model_penalty"] > MOST_PENALTY:
-                penalty_gap = found["model_penalty"] - quick["model_penalty"]
+                penalty_gap = max(penalty_gap, found["model_penalty"] - quick["model_penalty"])
             if found["quality_change"] < -MOST_QUALITY_LOST:
-                quality_gap = found["quality_change"] - quick["quality_change"]
+                quality_gap = min(quality_gap, found["quality_change"] - quick["quality_change"])
 
     def _try(
         self, runner: Runner, world: str, screens: list[Screen], keys: dict[str, Any] | None = None

@@ -10,7 +10,7 @@ import pandas as pd
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
 from simulator.market.metrics import LEADER, metric_named
-from simulator.policies.panel import METHODS
+from simulator.policies.panel import METHODS, WITHOUT_GUESSES
 from simulator.reporting import style, wording
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.findings import Finding
@@ -91,8 +91,10 @@ def _add_recommendation(report: Report, outcome: Outcome) -> None:
         answer = f"Screen with {_name(chosen)}. Of {tried:,} ways to screen, it is the cheapest "
         answer += f"that we found to meet the targets{everywhere}: {TARGETS}."
     else:
-        answer = f"None of {tried:,} ways to screen was shown to meet the targets{everywhere}: "
-        answer += f"{TARGETS}. The closest is {_name(chosen)}."
+        played = outcome.tables["long_run"]["arm"].nunique() - 1
+        answer = f"We found no screen that meets the targets{everywhere}: {TARGETS}. Of {tried:,} "
+        answer += f"ways to screen, we played the market under the most promising {played}. The "
+        answer += f"closest is {_name(chosen)}, which misses them in fresh markets."
     report.findings.append(Finding("recommendation", answer, arm=arm, meets=meets))
 
     penalty, leader, _, _ = (rows[hardest, arm, name] for name in IN_MARKETS)
@@ -107,9 +109,9 @@ def _add_recommendation(report: Report, outcome: Outcome) -> None:
     )
     report.findings.append(Finding("effect", effect, model_penalty=wording.level(penalty)))
     report.snippet = f"# To play it, add this to your scenario.\n{outcome.options['policy']}"
-    if chosen["correction"] != "none" or chosen["vote"] == "recusal":
+    if chosen["correction"] != "none" or chosen["vote"] not in WITHOUT_GUESSES:
         report.assumptions.append(
-            "This screen needs a classifier that names a text's writer. Nobody has measured one on "
+            "This screen may rely on a classifier of writers. Nobody has measured one on "
             "résumés, so its accuracy (employers.attribution) is assumed, and nobody evades it."
         )
 

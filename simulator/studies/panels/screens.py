@@ -102,7 +102,7 @@ class Sample:
         # A judge that sits twice reads twice, so it needs a row of scores for each reading.
         self.readers = sorted({reader for screen in screens for reader in self._readers(screen)})
         seats = np.array([judge for judge, _ in self.readers])
-        versions = [Version(taken_for=writer) for writer in range(len(self.table.names))]
+        versions = [Version(lifts_of=writer) for writer in range(len(self.table.names))]
         pool_size = market.applicants.count * market.applicants.applications / self.settings.count
         wanted, parts = max(FEWEST_POOLS, ceil(APPLICATIONS / pool_size)), []
         for first in range(0, wanted, self.settings.count)[:MOST_MARKETS]:
@@ -124,8 +124,8 @@ class Sample:
         self.tickets = self.streams.uniform("lottery", resumes)
         noise = self.streams.normal("interview", np.arange(INTERVIEWS * len(resumes)))
         self.ratings = self.worth + self.settings.interview_noise * noise.reshape(INTERVIEWS, -1)
-        # What a perfect audit would find, as [reader, writer].
-        self.estimates = self.scores.mean(axis=2).T + self.table.polish.astype(np.float32)
+        # The mean scores that a perfect audit would find, as [reader, writer].
+        self.means = self.scores.mean(axis=2).T + self.table.polish.astype(np.float32)
         self.pairs = two_versions(self.table, seats.tolist(), self.streams, PAIRS)
         self._dealt = lru_cache(maxsize=1)(self._deal)
 
@@ -137,13 +137,17 @@ class Sample:
     def writers(self, screen: Screen) -> tuple[int, ...]:
         return tuple(sorted(self.table.indexes(writers_against(self.market, screen.judges))))
 
+    def _tastes(self, writers: tuple[int, ...]) -> Array:
+        """What a correction takes off, as in the market."""
+        return np.asarray(self.means - self.means[:, writers].mean(axis=1, keepdims=True))
+
     def _deal(self, writers: tuple[int, ...]) -> tuple[Array, Array, Array, Array]:
         """The rotations end to end: writers, guesses, scores by reader, and corrected scores."""
         offer, resumes = np.array(writers), np.arange(len(self.worth))
         dealt = offer[(resumes + np.arange(len(offer))[:, None]) % len(offer)]
         guesses = np.where(self.is_wrong, another(offer, dealt, self.luck), dealt).ravel()
         scores = np.ascontiguousarray(self.scores[dealt.ravel(), :, np.tile(resumes, len(offer))].T)
-        return dealt.ravel(), guesses, scores, scores - self.estimates[:, guesses]
+        return dealt.ravel(), guesses, scores, scores - self._tastes(writers)[:, guesses]
 
     def trial(self, screen: Screen) -> tuple[dict[str, Any], Array]:
         """The screen's figures, and the quality of hires in each pool."""
@@ -211,7 +215,7 @@ class Sample:
         scores = scores.reshape(len(rows), -1)
         guesses = panel.guesses(np.tile(pair, PAIRS), writers, self.streams)
         if screen.corrected:
-            scores -= self.estimates[rows][:, guesses]
+            scores -= self._tastes(writers)[rows][:, guesses]
         picks = (panel.best(scores, guesses, 2, 1) % 2 == 0).sum()
         return tuple(map(float, bias_interval(picks, PAIRS)))
 

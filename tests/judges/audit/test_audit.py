@@ -242,7 +242,7 @@ def test_ranks_are_audited_as_pairs(tmp_path):
     assert row(found, writer="x")["value"] == pytest.approx(0.5)
 
 
-def test_the_results_of_a_log_are_not_taken_for_a_scenario(tmp_path):
+def test_the_results_of_a_log_are_not_lifts_of_a_scenario(tmp_path):
     log = SAMPLES / "format-1" / "commands" / "audit" / "scores.csv"
     simulator.audit(log, out=tmp_path, report=False)
     with pytest.raises(simulator.InputError, match="results of `audit` hold no scenario"):

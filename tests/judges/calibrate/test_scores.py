@@ -239,7 +239,7 @@ def test_several_files_each_with_its_own_judge(fit, tmp_path):
 
 
 @pytest.mark.parametrize("command", [simulator.calibrate, simulator.audit])
-def test_a_code_for_a_failed_grading_is_never_taken_for_a_score(command, tmp_path):
+def test_a_code_for_a_failed_grading_is_never_lifts_of_a_score(command, tmp_path):
     log = scores(40, cuts=FIVE_POINTS).query("reading == 0")
     failed = log.eval("writer == 'ada' and item < 6")
     log.assign(score=log["score"].mask(failed, -1)).to_csv(tmp_path / "a.csv", index=False)

@@ -57,6 +57,16 @@ def test_the_quick_trial_gives_the_known_biases_and_the_markets_penalty():
     assert lottery["hire_quality_high"] < alone["hire_quality_low"]
 
 
+def test_the_quick_trial_corrects_as_the_market_does():
+    policies = Screen(("gpt-4o", "llama-3.2-1b"), "recusal", corrected=True).policies()
+    policies["its-correction"]["items"] = 10_000
+    scenario = small({"policies": policies})
+    in_market = played(scenario, "+".join(policies)).state.screenings[0][0].notes["correction"]
+    sample, writers = Sample(scenario, [Screen(("gpt-4o",))]), scenario.applicants.writers
+    writers = tuple(sorted(sample.table.indexes(writers)))
+    assert sample._tastes(writers)[0, writers] == pytest.approx(in_market[1, writers], abs=0.02)
+
+
 def test_a_calibrations_folder_gets_a_screen_that_can_be_pasted(few_resumes, tmp_path):
     keys = {"rounds": 12, "applicants.count": 300, "employers.count": 10}
     results = simulator.panels(CALIBRATED, overrides=keys, out=tmp_path, **QUICK)
@@ -89,7 +99,7 @@ def test_a_screen_must_serve_in_every_world_or_is_called_the_closest(few_resumes
         "current-models",
         "own-style",
     ]
-    assert not results.findings[0].values["meets"] and "The closest is" in results.findings[0]
+    assert not results.findings[0].values["meets"] and "closest is" in results.findings[0]
     assert any("stands for gpt-4o" in text for text in results.assumptions)
 
 
