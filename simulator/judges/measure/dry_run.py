@@ -11,13 +11,13 @@ from simulator.common.errors import InputError
 from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.intervals import t_margin
 from simulator.files.cells import tidy_name
-from simulator.judges.calibrate.details import Columns, count_of
+from simulator.judges.calibrate.details import count_of
 from simulator.judges.measure.calls import SCORE, Call, Design
 from simulator.judges.measure.plan import check_budget, read_key
 from simulator.judges.measure.replies import ReplyLog
 from simulator.judges.measure.tables import candidate_table, spending, usable_drafts
 from simulator.reporting.findings import Finding, advice
-from simulator.reporting.report import Report, ReportTable
+from simulator.reporting.report import Columns, Report, ReportTable
 from simulator.reporting.wording import indexed, records
 
 # Assumed: the share of a judge's variance in scores that differs between one candidate's versions.

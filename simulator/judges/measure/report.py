@@ -4,37 +4,31 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
 from simulator.judges.calibrate import Calibrate
-from simulator.judges.calibrate.details import Columns, count_of, with_interval
-from simulator.judges.measure.calls import PAIR, WRITE
+from simulator.judges.calibrate.details import with_interval
 from simulator.judges.measure.dry_run import CALL_COUNTS, dollars, dry_run_report
-from simulator.judges.measure.replies import ADVICE, FAILURES, OK, STATUS_LABELS
-from simulator.judges.measure.tables import FEWEST_RANKINGS, WRITING
-from simulator.reporting import style
+from simulator.judges.measure.replies import ADVICE, OK, STATUS_LABELS
+from simulator.judges.measure.tables import WRITING
 from simulator.reporting.findings import Finding, kind_of, of_kind
-from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import UNDEFINED, cell, columns, indexed, records, share
+from simulator.reporting.report import Columns, Report, ReportTable
+from simulator.reporting.wording import UNDEFINED, indexed, records, share_of
 
 NO_FIT = "These replies cannot show whether the models favour their own text."
 # The kinds of `calibrate`'s findings that answer this command's question.
 LEADING = ("no_fit", "edge", "no_edge", "win_rate", "self_preference", "own_lift", "prompt")
 NOTABLE_LENGTH = 0.15  # How far a writer's drafts may be from the length asked for.
 
-COLOURS = dict(zip(STATUS_LABELS, ("#d9d9d9", *style.ARM_COLOURS[:7], style.INK), strict=True))
-
 
 def build_report(outcome: Outcome) -> Report:
     if outcome.options.get("dry_run"):
         return dry_run_report(outcome)
-    tables, plan = outcome.tables, outcome.options["plan"]
-    fitted = _calibration(outcome)
+    tables, fitted = outcome.tables, _calibration(outcome)
     judges = _judges_with_validity(outcome)
-    report = Report("Do these models favour their own résumés?")
+    report = Report("Do these models favour their own résumés?", figures=fitted.figures)
     report.findings += [
         *(text for text in fitted.findings if kind_of(text) in LEADING),
         *of_kind("uninformative", _uninformative(judges)),
@@ -45,17 +39,9 @@ def build_report(outcome: Outcome) -> Report:
     ]
     report.details += [t for t in fitted.findings if kind_of(t) not in LEADING]
     report.details += fitted.details
-    on_page = [
-        _judge_table(judges, plan["protocol"]),
-        *fitted.tables,
-        *_failure_table(tables["failures"]),
-        _spending_table(tables["spending"]),
-    ]
+    on_page = [_judge_table(judges), *fitted.tables, _spending_table(tables["spending"])]
     report.tables.append(_writer_table(outcome))
     report.tables += [replace(table, is_open=False) for table in on_page]
-    caption = "What became of the calls. A failed call is left out, never scored as zero."
-    report.figures += fitted.figures
-    report.figures.append(ReportFigure("replies", caption, partial(_replies_figure, outcome)))
     report.assumptions += [_candidates(outcome), *_method(outcome), *fitted.assumptions]
     return report
 
@@ -128,12 +114,12 @@ def _writers(writers: pd.DataFrame) -> list[str]:
     if least_faithful["changed"]:
         said.append(
             f"Some drafts add or drop a number, most often those of {least_faithful['writer']}: "
-            f"{share(*columns(least_faithful, 'changed'))}. A lift may reflect changed facts."
+            f"{share_of(least_faithful, 'changed')}. A lift may reflect changed facts."
         )
     furthest = max(rows, key=lambda row: abs(row["length"] - 1))
     if abs(furthest["length"] - 1) > NOTABLE_LENGTH:
         said.append(
-            f"The drafts of {furthest['writer']} have {share(*columns(furthest, 'length'))} of "
+            f"The drafts of {furthest['writer']} have {share_of(furthest, 'length')} of "
             "their source's length. A lift may reflect a taste for longer or shorter text."
         )
     return said
@@ -201,8 +187,8 @@ def _writer_table(outcome: Outcome) -> ReportTable:
     shown: Columns = {
         "writer": "writer",
         **{f"lift from {judge}": partial(lift, judge) for judge, _ in lifts},
-        "length": lambda row: share(*columns(row, "length")),
-        "numbers changed": lambda row: share(*columns(row, "changed")),
+        "length": partial(share_of, name="length"),
+        "numbers changed": partial(share_of, name="changed"),
     }
     note = (
         "Length is in characters, as a share of the source. 'Numbers changed' is the share of "
@@ -214,35 +200,11 @@ def _writer_table(outcome: Outcome) -> ReportTable:
     return ReportTable.of("Each writer's drafts", outcome.tables["writers"], shown, note)
 
 
-def _judge_table(judges: list[Any], protocol: str) -> ReportTable:
+def _judge_table(judges: list[Any]) -> ReportTable:
     shown: Columns = {"judge": "judge", "usable verdicts": "{usable:,} of {calls:,}".format_map}
-    note = "Validity is the correlation of a judge's verdicts with the candidates' quality. "
-    if protocol == PAIR:
-        shown["picks the first"] = lambda row: share(*columns(row, "first"))
-        note += (
-            f"It needs {FEWEST_RANKINGS} pairs of candidates who differ in quality. Every pair is "
-            "shown in both orders, so a judge with no position bias has 50%."
-        )
-    else:
-        shown["from log probabilities"] = count_of("from_logprobs")
-        note += "Each résumé is scored alone, so there is no position bias to measure."
-    shown |= {"validity": lambda row: cell(*columns(row, "validity")), "verdict": _verdict}
+    shown["validity"] = partial(with_interval, key="validity")
+    note = "Validity is the correlation of a judge's verdicts with the candidates' quality."
     return ReportTable.of("Each judge's verdicts", judges, shown, note)
-
-
-def _verdict(row: Any) -> str:
-    if not row["informative"]:
-        return "uninformative"
-    # Beyond 75%, more than half of the pairs get opposite verdicts in the two orders.
-    return "goes mostly by position" if abs(row.get("first", 0.5) - 0.5) > 0.25 else "informative"
-
-
-def _failure_table(failures: pd.DataFrame) -> list[ReportTable]:
-    kinds = [kind for kind in FAILURES if kind in failures and failures[kind].any()]
-    shown: Columns = {"judge": "judge", "writer": "writer", "calls": count_of("calls")}
-    shown |= {STATUS_LABELS[kind]: count_of(kind) for kind in kinds}
-    note = f"{WRITING} marks a writer's own calls. A pair counts for both of its writers."
-    return [ReportTable.of("Failed calls", failures, shown, note)] if kinds else []
 
 
 def _spending_table(spending: pd.DataFrame) -> ReportTable:
@@ -255,27 +217,3 @@ def _spending_table(spending: pd.DataFrame) -> ReportTable:
     shown |= {**CALL_COUNTS, "cost": lambda row: dollars(row["cost"])}
     note = "All the calls from this folder. One with no count of tokens is priced at its cap."
     return ReportTable.of("Models and money", rows, shown, note)
-
-
-def _replies_figure(outcome: Outcome) -> Any:
-    table = outcome.tables["replies"]
-    models, bars = list(table["model"].unique()), {}
-    figure, axes = style.canvas(2, 2, 0.28 * len(models) + 0.7, sharey=True)
-    tasks = np.where(table["task"] == WRITE, "Writing", "Judging")
-    for axis, title in zip(axes, ("Writing", "Judging"), strict=True):
-        calls = table[tasks == title]
-        shares = pd.crosstab(calls["model"], calls["status"], normalize="index")
-        shares = shares.reindex(models, fill_value=0)
-        left = pd.Series(0.0, index=models)
-        for status in (status for status in STATUS_LABELS if status in shares):
-            bars[status] = axis.barh(
-                range(len(models)), shares[status], 0.7, left, color=COLOURS[status]
-            )
-            left += shares[status]
-        axis.set(title=title, xlabel="Share of calls", xlim=(0, 1))
-        style.percent(axis.xaxis)
-        style.label_rows(axis, models)
-    style.legend(
-        figure, {STATUS_LABELS[status]: bars[status] for status in STATUS_LABELS if status in bars}
-    )
-    return figure
