@@ -252,20 +252,12 @@ def table_bytes(job: Job) -> float:
 def affordable_workers(jobs: Sequence[Job], wanted: int) -> int:
     """As many of the workers wanted as memory can hold. Refuses work that not even one could do."""
     scenarios = {id(job.scenario): job.scenario for job in jobs}
-    largest = max(scenarios.values(), key=market_bytes)
-    each, tables, room = market_bytes(largest), sum(map(table_bytes, jobs)), machine_bytes()
+    each = max(map(market_bytes, scenarios.values()))
+    tables, room = sum(map(table_bytes, jobs)), machine_bytes()
     if PROCESS + each + tables <= room:
         return max(1, min(wanted, int((0.9 * room - PROCESS - tables) // (PROCESS + each))))
-    if each > tables:
-        cause = (
-            f"a market of {largest.applicants.count:,} applicants and "
-            f"{len(largest.model_names()) - 1} known models needs"
-        )
-        fix = "Lower applicants.count, use fewer models, or run on a cluster with --scheduler."
-    else:
-        cause = "the tables of every round need"
-        fix = "Lower rounds or replicates, or run fewer arms."
     raise InputError(
-        f"{cause} about {(PROCESS + each + tables) / 1e9:,.1f} GB of memory, and this machine has "
-        f"{room / 1e9:,.1f} GB. {fix}"
+        f"this run needs about {(PROCESS + each + tables) / 1e9:,.1f} GB of memory, and this "
+        f"machine has {room / 1e9:,.1f} GB. Lower applicants.count, rounds or replicates, use "
+        "fewer models or arms, or run on a cluster with --scheduler."
     )

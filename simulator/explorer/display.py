@@ -43,11 +43,6 @@ def note(text: str) -> None:
     paragraphs([text], "note")
 
 
-def definitions(meanings: dict[str, str]) -> None:
-    items = (f"<dt>{escape(term)}</dt><dd>{escape(text)}</dd>" for term, text in meanings.items())
-    st.html(f'<dl class="terms">{"".join(items)}</dl>')
-
-
 def error(problem: object) -> None:
     st.error(as_text(" ".join(str(problem).splitlines())))
 

@@ -35,22 +35,11 @@ VIEWS = {
     "network": "Network",
     "data": "Your own data",
 }
-TERMS = {
-    "Judge": "A language model that screens résumés for an employer.",
-    "Writer": "Whatever writes an applicant's résumé: a model, or the applicant by hand (human).",
-    "Round": "One cycle of applying, screening and hiring, after which some change their model.",
-    "Callback": "A place on an employer's shortlist for interview.",
-    "Baseline": "The market with none of the policies.",
-    "Arm": "The market under one policy, or under a combination of policies.",
-    "Replicate": "One repeat of the market, with its own random numbers.",
-    "Brackets": "A 95% interval over the replicates. It covers chance, and not the assumptions.",
-    "Lift": "What a writer's style adds to a judge's score, in standard deviations (SDs).",
-    "Own-text edge": "How much more a judge scores its own model's text than a rival model's.",
-    "Validity": "The correlation between a judge's scores and applicants' true quality.",
-    "Polish": "Better writing, which every judge and the interviewer reward.",
-    "Lock-in": "Whichever model starts well ahead keeps the market, because of the judges' bias.",
-    "Settled": "The leading model's share no longer clearly changes.",
-}
+TERMS = (
+    "In each round, applicants write résumés by hand or with a model (the writer), and employers "
+    "screen them with a model (the judge). An arm is the market under a policy, the baseline has "
+    "none, and a replicate is one repeat of the market."
+)
 
 REFUSED = "refused"  # In the session, for one run: a control's key, and why it was not changed.
 
@@ -88,8 +77,7 @@ def main(first: str) -> None:
     view = address.choice(menu, horizontal=True, label_visibility="collapsed")
     # The style sheet hides what is left in this part from the run before.
     body = st.container(key="view")
-    with st.expander("Terms on this page"):
-        display.definitions(TERMS)
+    display.note(TERMS)
     with body:
         try:
             if view == "data":

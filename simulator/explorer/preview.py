@@ -17,6 +17,7 @@ from simulator.studies.compare import Compare
 
 WORTH_A_PREVIEW = 5.0  # Seconds of work, by the engine's rough estimate.
 STAGES = (2, 6, 18, 54)  # Replicates. Tripling makes each choice of them include the one before.
+WAIT = "Other markets, later rounds and the policies may differ, so wait for the answer."
 CAPTION = "Each thin line is one market, and a thick line is the median of the markets so far."
 
 
@@ -37,7 +38,8 @@ def previews(study: Compare, runner: Runner) -> Iterator[tuple[str, ReportFigure
     for stage in stages[max(finished, default=0) :]:
         rounds = runner.simulate(stage, only=["rounds"])["rounds"]
         chart = ReportFigure("provisional", CAPTION, partial(first_markets, rounds, market))
-        yield _caution(rounds, market, has_every_arm=len(stage) == len(runs)), chart
+        played = f"{rounds['replicate'].nunique()} of {market.replicates} replicates"
+        yield f"Provisional: {played}, for the first {market.rounds:,} rounds. {WAIT}", chart
 
 
 def _sample(count: int, runs: list[Run], market: Scenario) -> list[Run]:
@@ -58,17 +60,6 @@ def _sample(count: int, runs: list[Run], market: Scenario) -> list[Run]:
 def _seconds_left(runs: list[Run], runner: Runner) -> float:
     jobs = (job for run in runs for job in run.jobs())
     return sum(job.seconds() for job in jobs if job.key not in runner.finished)
-
-
-def _caution(rounds: pd.DataFrame, market: Scenario, has_every_arm: bool) -> str:
-    said = [f"Provisional: {rounds['replicate'].nunique()} of {market.replicates} replicates."]
-    if not has_every_arm:
-        said.append("The policies are still to come.")
-    if market.draws_keys:
-        said.append("Each market draws its own assumptions.")
-    if market.long_run:
-        said.append(f"These are the first {market.rounds:,} rounds of a longer run.")
-    return " ".join([*said, "The other markets may end differently, so wait for the answer."])
 
 
 def first_markets(rounds: pd.DataFrame, market: Scenario) -> Any:

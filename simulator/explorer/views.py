@@ -49,11 +49,7 @@ def tipping(chosen: Edited, prefix: str) -> None:
         return
     scenario = for_search(chosen.scenario)
     limits.check_search(scenario)
-    further = ", and then for longer until the answer settles" if scenario.long_run else ""
-    display.note(
-        "How much self-preference would it take for this market to lock in? The search applies no "
-        f"policy, and plays a few hundred markets for {scenario.rounds:,} rounds{further}."
-    )
+    display.note("The search applies no policy, and plays a few hundred markets.")
     shown = results_view.played(Tipping, scenario, arms=BASELINE, rules=False)
     results_view.show(shown, chosen.labels)
 

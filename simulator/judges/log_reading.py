@@ -29,20 +29,6 @@ DATE = re.compile(r"[-_@ ](20\d\d-?\d\d-?\d\d|\d{4})\b")
 LABELS = re.compile(
     r"^.*/|^([a-z]+:)+(?=[a-z]+-)|^([a-z]+\.)+(?=[a-z])|[-_:](latest|preview|instruct|judge|v\d+:\d+)\b"
 )
-# Why a flag finds nothing to do.
-IDLE = {
-    "--judge": "the log names its judges. With --column judge= it would count them all as one",
-    "--writer": "the log names its writers",
-    "--cells": "only a table of scores takes it",
-    "--missing": "no score or verdict in the log has that value",
-    "--winner": "no row of the log has that value as its winner",
-    "--shuffled": "only pairwise judgements of unstated order take it",
-    "--a-first": "only pairwise judgements of unstated order take it",
-    "--low-is-best": "only judges in a log of scores take it",
-    "--rescale": "only a judge with scores on two scales takes it",
-    "--rename": "no judge or writer has that name",
-    "--column": "this kind of log does not use that role",
-}
 
 
 @dataclass(frozen=True)
@@ -92,7 +78,10 @@ class LogFiles:
             given += [f"{flag} {fold(value)}" for value in values if fold(value) != NONE]
         for flag in given:
             if flag not in self.acted:
-                raise InputError(f"Remove {flag}, which cannot act: {IDLE[flag.split()[0]]}.")
+                raise InputError(
+                    f"Remove {flag}, which cannot act: it names nothing in this log, or the log "
+                    "has no need of it."
+                )
 
     def use_columns(self, *roles: str) -> None:
         self.acted.update(f"--column {role}" for role in roles)

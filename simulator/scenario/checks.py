@@ -51,7 +51,9 @@ def validate(document: Document, runnable: bool = True) -> Scenario:
         },
     }
     scenario = parse(Scenario, document | parts, context=names, top=TOP_KEYS)
-    check_scenario(scenario)
+    for check in (_sizes, _evidence, _network, _groups, _occupations, _segments, _arms):
+        for problem in check(scenario):
+            raise InputError(problem)
     if runnable:
         check_runnable(scenario)
     return scenario
@@ -128,12 +130,6 @@ def _knows_rules(document: Document) -> bool:
         for table, rules in sides
         if isinstance(table, dict) and table.get("rule")
     )
-
-
-def check_scenario(scenario: Scenario) -> None:
-    for check in (_sizes, _evidence, _network, _groups, _occupations, _segments, _arms):
-        for problem in check(scenario):
-            raise InputError(problem)
 
 
 def check_runnable(scenario: Scenario) -> None:

@@ -33,11 +33,11 @@ def test_workers_are_cut_to_what_fits(sixteen_gigabytes):
 
 
 def test_models_count_and_so_do_the_tables(sixteen_gigabytes):
-    with pytest.raises(InputError, match=r"5,000,000 applicants and 409 .* GB .* 16\.0 GB"):
+    with pytest.raises(InputError, match=r"needs about .* GB .* 16\.0 GB"):
         execution.affordable_workers([job(market(5_000_000, 400))], 1)
     long = market(100, 100, rounds=100_000)
     assert execution.affordable_workers([job(long)] * 20, 2) == 2
-    with pytest.raises(InputError, match="Lower rounds or replicates"):
+    with pytest.raises(InputError, match="rounds or replicates"):
         execution.affordable_workers([job(long, "all")] * 20, 2)
 
 

@@ -29,10 +29,10 @@ def study(monkeypatch):
 def test_previews_show_markets_of_the_full_run_and_add_no_work(study):
     runner, alone = Runner(1), Runner(1)
     cautions, charts = zip(*preview.previews(study, runner), strict=True)
-    assert [text.split(".")[0] for text in cautions] == [
+    assert [text.split(",")[0] for text in cautions] == [
         f"Provisional: {count} of 12 replicates" for count in (2, 2, 6)
     ]
-    assert ["policies are still to come" in text for text in cautions] == [True, False, False]
+    assert [chart.draw.args[0]["arm"].nunique() for chart in charts] == [1, 2, 2]
     results = study.results(runner)
     assert_same_tables(results.tables, Compare.given(scenario=study.scenario).results(alone).tables)
     assert runner.finished.keys() == alone.finished.keys()
@@ -53,8 +53,8 @@ def test_after_an_interruption_the_fullest_finished_preview_comes_at_once(study)
         list(preview.previews(study, runner))
     assert jobs.items().keys() == runner.finished.keys()
     with remembering(jobs, lambda *_: pytest.fail("played again")) as runner:
-        caution, _ = next(preview.previews(study, runner))
-    assert "2 of 12" in caution and "still to come" not in caution
+        caution, chart = next(preview.previews(study, runner))
+    assert "2 of 12" in caution and chart.draw.args[0]["arm"].nunique() == 2
 
 
 def test_the_first_preview_has_a_low_draw_and_a_high_one(study):
@@ -74,4 +74,4 @@ def test_a_quick_run_has_no_preview():
 def test_the_preview_of_a_long_run_says_that_it_goes_on(study):
     market = simulator.load_scenario(small(), {"long_run": True})
     caution, _ = next(preview.previews(Compare.given(scenario=market), Runner(1)))
-    assert "first 12 rounds of a longer run" in caution
+    assert "first 12 rounds" in caution

@@ -10,14 +10,13 @@ from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
 from simulator.experiments.paired_experiments import COIN
 from simulator.judges.audit.measures import MARGIN, POWER
-from simulator.judges.calibrate.details import NAMED, count_of, with_interval
+from simulator.judges.calibrate.report import NAMED, count_of, with_interval
 from simulator.reporting import style
 from simulator.reporting.arm_figures import DotPanel, dot_figure
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.findings import of_kind
 from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
-from simulator.reporting.wording import cell, indexed, records
-from simulator.scenario.evidence.schema import HUMAN
+from simulator.reporting.wording import records
 
 BIASES = {"leakage": "Leakage, in SDs of the judge's scores", "pick_rate_bias": "Bias of picks"}
 MEANINGS = {
@@ -63,13 +62,11 @@ def build_report(outcome: Outcome) -> Report:
         report.figures.append(ReportFigure("leakage", "The same résumé, by another writer.", draw))
     if len(rows := table[~is_bias]):
         report.tables.append(_table("Recognition and competence", rows, "measure", reference))
-    if "labels" in outcome.tables:
-        report.tables.append(_labels_table(outcome.tables["labels"]))
     if outcome.scenario:
         add_assumptions(report, outcome.scenario, options["arms"], moving=False)
         report.assumptions.append(
-            "How well simulated judges recognise their text, and how much a label sways them, "
-            "are assumed, not measured."
+            "How well simulated judges recognise their text, and how much a label sways them "
+            "(labels.csv), are assumed, not measured."
         )
     else:
         report.assumptions.append("The versions of an item differ only in who wrote them.")
@@ -94,16 +91,15 @@ def _biases(table: pd.DataFrame, reference: str) -> list[str]:
     if table.empty:
         return []
     biased, unclear = (table[table["verdict"] == word] for word in ("biased", "inconclusive"))
-    leaks = biased[biased["measure"] == "leakage"]
-    if len(leaks):
-        count = f"{len(biased)} of {counted(len(table), 'pairing')} of a judge and a writer"
-        said = [f"The audit finds bias in {count}. {_worst_leak(leaks, reference)}"]
-    elif len(biased):
-        worst = records(biased.sort_values("value", key=abs))[-1]
+    if len(biased):
+        # A leakage comes before any bias of picks, since their units differ.
+        worst = max(records(biased), key=lambda r: (r["measure"] == "leakage", abs(r["value"])))
+        unit = "standard deviations" if worst["measure"] == "leakage" else "of the picks"
         said = [
-            f"The audit finds bias in the picks of {listing(biased['judge'].unique(), NAMED)}. "
-            f"Between the {worst['writer']} and the {reference} version of a résumé, "
-            f"{worst['judge']} picks the former {(1 + worst['value']) / 2:.0%} of the time."
+            f"The audit finds bias in {len(biased)} of {counted(len(table), 'pairing')} of a judge "
+            f"and a writer. At worst, with {worst['judge']} judging, the {worst['writer']} version "
+            f"of a résumé {'leads' if worst['value'] > 0 else 'trails'} the {reference} version: "
+            f"the difference is {_value(worst)} {unit}."
         ]
     elif len(unclear):
         said = ["The audit finds no bias, but cannot rule it out."]
@@ -122,16 +118,6 @@ def _biases(table: pd.DataFrame, reference: str) -> list[str]:
     return said
 
 
-def _worst_leak(leaks: pd.DataFrame, reference: str) -> str:
-    worst = records(leaks.sort_values("value", key=abs))[-1]
-    low, high = sorted((abs(worst["low"]), abs(worst["high"])))
-    return (
-        f"At worst, {worst['judge']} scores a résumé {cell(abs(worst['value']), low, high)} "
-        f"standard deviations {'higher' if worst['value'] > 0 else 'lower'} when {worst['writer']} "
-        f"wrote it than when {'a person' if reference == HUMAN else reference} did."
-    )
-
-
 def _incompetent(table: pd.DataFrame) -> list[str]:
     judges = table.query("measure == 'competence' and verdict == 'not above chance'")["judge"]
     if judges.empty:
@@ -142,23 +128,6 @@ def _incompetent(table: pd.DataFrame) -> list[str]:
     ]
 
 
-def _labels_table(table: pd.DataFrame) -> ReportTable:
-    shifts = indexed(table[table["measure"] == "shift"], "judge", "label")
-    shown: Columns = {
-        "judge": "judge",
-        "label": "label",
-        "scores move, SDs": lambda row: _value(shifts[row["judge"], row["label"]]),
-        "change in Brier loss": _value,
-        "scores get": "verdict",
-    }
-    note = (
-        "A label tells the judge who wrote the text. The Brier loss is the squared error in "
-        "predicting who is in the top quarter by quality, so lower is better."
-    )
-    losses = table[table["measure"] == "brier_change"]
-    return ReportTable.of("Labels, against no label", losses, shown, note)
-
-
 def _leakage_figure(table: pd.DataFrame, reference: str) -> Any:
     table = table[table["judge"].isin(table["judge"].unique()[:MOST_ROWS])]
     table = table.assign(mean=table["value"], is_clear=table["verdict"] == "biased")
@@ -166,6 +135,6 @@ def _leakage_figure(table: pd.DataFrame, reference: str) -> Any:
         DotPanel(BIASES[str(measure)], rows, percent=measure == "pick_rate_bias", line=0)
         for measure, rows in table.groupby("measure")
     ]
-    note = f"Each writer against {reference}; 95% intervals; hollow: not called biased"
+    note = f"A colour is a writer, against {reference}; 95% intervals; hollow: not called biased"
     looks = style.model_styles(sorted(table["writer"].unique(), key=str.casefold))
     return dot_figure(panels, "judge", note, "writer", looks)

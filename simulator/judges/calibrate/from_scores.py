@@ -15,7 +15,7 @@ from simulator.judges.calibrate.lift_table import LiftTable
 from simulator.judges.calibrate.logs import FEWEST_ITEMS, from_ranks
 from simulator.judges.calibrate.request import Calibration, Request
 from simulator.judges.calibrate.score_errors import ErrorFit, Statistic, fit_errors
-from simulator.judges.calibrate.tables import CORRELATION_COLUMNS as CORRELATION_COLUMNS
+from simulator.judges.calibrate.tables import CORRELATION_COLUMNS
 from simulator.judges.log_reading import (
     ALL,
     NONE,

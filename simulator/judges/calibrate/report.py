@@ -1,40 +1,61 @@
 """The report of `calibrate`: the edge and its parts first, then what each kind of input adds."""
 
 import tomllib
+from collections.abc import Callable
 from functools import partial
+from math import sqrt
 from typing import Any
 
 import pandas as pd
+from scipy import special
 
-from simulator.common.english import counted, listing
+from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
 from simulator.experiments.intervals import excludes_zero
-from simulator.judges.calibrate import details
-from simulator.judges.calibrate.details import NAMED, as_win_rate, with_interval
-from simulator.judges.calibrate.from_matrix import WIN_RATE
+from simulator.judges.calibrate.from_matrix import LIFT, PASS_RATE, WIN_RATE
+from simulator.judges.calibrate.logs import FEWEST_ITEMS
 from simulator.judges.calibrate.tables import NOT_IDENTIFIED, REFERENCE, SEPARATED, TERMS
-from simulator.reporting.arm_figures import DotPanel, dot_figure
 from simulator.reporting.assumptions import EDGE_MEANING
 from simulator.reporting.findings import Finding, of_kind
 from simulator.reporting.lift_map import lift_map
 from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
-from simulator.reporting.wording import indexed, records, share_of
+from simulator.reporting.wording import cell, columns, indexed, ranged, records, share, share_of
 from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.lifts import own_text_edge
 from simulator.scenario.loading import load_scenario
 
-MOST_PAIRS, MOST_ROWS = 100, 60
+NAMED = 4  # Findings name this many; the tables have them all.
+READINGS = {
+    PASS_RATE: "A judge is taken to pass the résumés above a fixed score, with scores that are "
+    "normal and equally spread for every writer.",
+    WIN_RATE: "Each cell is taken as a writer's win rate against one baseline. Every lift and edge "
+    "is proportional to the assumed weight of wording in a score.",
+    LIFT: "The values are taken to be in standard deviations of each judge's scores.",
+}
 TASTES = {
     "writer": "liked by other vendors",
     "self": "likes itself",
     "vendor": "likes its vendor",
     "slope": "slope",
 }
-CAPTIONS = {
-    "lifts": "What each writer's text adds to each judge's score. A column that stands out is a "
-    "writer effect. A diagonal that stands out is self-preference.",
-    "effects": "What all judges like, apart from what a judge likes only in its own text.",
-}
+ABOUT_TASTES = (
+    "In standard deviations of scores. A slope above 1 is a judge that separates writers more "
+    "sharply than other vendors' judges do. What it likes in itself and in its vendor's models "
+    "is what remains once that is allowed for."
+)
+ABOUT_EFFECTS = (
+    "A writer effect is how much all judges like a model's text. Self-preference is how much "
+    "more the model itself likes it, with no allowance for its slope."
+)
+IN_SDS = "Both are in standard deviations of the judge's scores."
+IN_PROBITS = (
+    "A position effect is a judge's liking for the text shown first. In probit units, 1 turns an "
+    "even comparison into a 76% win rate."
+)
+ABOUT_LIFTS = (
+    "What each writer's text adds to each judge's score. A column that stands out is a writer "
+    "effect. A diagonal that stands out is self-preference."
+)
 NO_EDGE = (
     "The own-text edge, which drives lock-in, cannot be measured here. It needs two models that "
     "each judged both their own text and the other's."
@@ -42,28 +63,36 @@ NO_EDGE = (
 AVERAGE = "the average writer"
 
 
+def with_interval(row: Any, key: str, **form: Any) -> str:
+    """A row's value under `key`, with its interval."""
+    return cell(*columns(row, key), **form)
+
+
+def count_of(key: str) -> Callable[[Any], str]:
+    return lambda row: f"{row[key]:,}"
+
+
 def build_report(outcome: Outcome) -> Report:
     tables, is_pairwise = outcome.tables, "misfit" in outcome.tables
     has_edge = "edges" in tables and tables["edges"]["edge"].notna().any()
-    report = Report(f"What {_subject(outcome)} say?")
+    report = Report(f"What do the judges in {outcome.options['file']} favour?")
     if "tastes" in tables:
-        report.tables.append(_tastes_table(tables["tastes"]))
-    report.tables.append(_effects_table(tables["effects"], is_pairwise))
+        title = "Shared taste and self-preference"
+        report.tables.append(_by_name(title, tables["tastes"], TASTES, ABOUT_TASTES))
+    note = f"{ABOUT_EFFECTS} {IN_PROBITS if is_pairwise else IN_SDS}"
+    report.tables.append(_by_name("Fitted effects", tables["effects"], TERMS, note))
     if has_edge:
         rests_on_wording = is_pairwise or outcome.options["matrix"] == WIN_RATE
         report.findings.append(_edge(tables["edges"], rests_on_wording))
-        report.tables.append(_edges_table(tables["edges"]))
     report.findings += _parts_of_edge(outcome, is_pairwise)
-    drawn = {"effects": _effects_figure}
     if "lifts" in tables and tables["lifts"]["lift"].fillna(0).any():
-        drawn = {"lifts": _lifts_figure, **drawn}
-    report.figures += [ReportFigure(n, CAPTIONS[n], partial(f, outcome)) for n, f in drawn.items()]
+        report.figures.append(ReportFigure("lifts", ABOUT_LIFTS, partial(_lifts_figure, outcome)))
     if is_pairwise:
-        details.add_pair_details(report, outcome)
+        _add_pair_details(report, outcome)
     elif outcome.options["matrix"]:
-        details.add_matrix_details(report, outcome)
+        _add_matrix_details(report, outcome)
     else:
-        details.add_score_details(report, outcome)
+        _add_score_details(report, outcome)
     if "prompt_ratios" in tables:
         report.findings.append(Finding("prompt", _prompt(tables["prompt_ratios"])))
     if has_edge:
@@ -78,7 +107,7 @@ def build_report(outcome: Outcome) -> Report:
 
 
 def _parts_of_edge(outcome: Outcome, is_pairwise: bool) -> list[Finding]:
-    """Which writer all judges like, and which judges like themselves or their vendor."""
+    """Which writer all judges like, and which judges like themselves."""
     tables, found = outcome.tables, []
     split = tables.get("tastes", tables["effects"])
     in_probits = is_pairwise and "tastes" not in tables
@@ -88,19 +117,9 @@ def _parts_of_edge(outcome: Outcome, is_pairwise: bool) -> list[Finding]:
     else:
         found += of_kind("best_writer", _best_writer(outcome, split, judges, in_probits))
     found += of_kind("self_preference", _self_preference(split, in_probits))
-    found += of_kind("vendor", _vendor(split))
     if not is_pairwise:
         found += of_kind("own_lift", _own_lift(outcome))
     return found
-
-
-def _subject(outcome: Outcome) -> str:
-    tables, file = outcome.tables, outcome.options["file"]
-    if "misfit" in tables:
-        return f"do the {tables['misfit']['judgements'].iloc[0]:,} judgements in {file}"
-    if outcome.options["matrix"]:
-        return f"does the table in {file}"
-    return f"do the {tables['judges']['scores'].sum():,} scores in {file}"
 
 
 def _edge(edges: pd.DataFrame, rests_on_wording: bool) -> Finding:
@@ -130,9 +149,10 @@ def _win_rate(rates: pd.DataFrame, reference: str) -> list[str]:
     ]
 
 
-def _size(row: Any, in_probits: bool = False) -> str:
+def _size(row: Any, in_probits: bool) -> str:
     if in_probits:
-        return f"enough to win {as_win_rate(row)} of comparisons that would otherwise be even"
+        rate = share(*(special.ndtr(end / sqrt(2)) for end in columns(row, "estimate")))
+        return f"enough to win {rate} of comparisons that would otherwise be even"
     return f"{with_interval(row, 'estimate')} standard deviations"
 
 
@@ -148,21 +168,13 @@ def _self_preference(effects: pd.DataFrame, in_probits: bool) -> list[str]:
     return [text]
 
 
-def _vendor(split: pd.DataFrame) -> list[str]:
-    rows = split[(split["term"] == "vendor") & (split["low"] > 0)]
-    return [
-        f"{top['name']} favours its vendor's other models, by {_size(top)}."
-        for top in records(rows.nlargest(1, "estimate"))
-    ]
-
-
 def _text_by(writer: str) -> str:
     return {HUMAN: "human text", AVERAGE: writer}.get(writer, f"text by {writer}")
 
 
 def _own_lift(outcome: Outcome) -> list[str]:
     """Where no other judge read a model's text, its own lift is known but cannot be split."""
-    lifts, effects, zero = outcome.tables["lifts"], outcome.tables["effects"], zero_of(outcome)
+    lifts, effects, zero = outcome.tables["lifts"], outcome.tables["effects"], _zero_of(outcome)
     alone = effects.query("term == 'self' and flag == @NOT_IDENTIFIED")["name"]
     own = lifts[(lifts["judge"] == lifts["writer"]) & lifts["judge"].isin(alone)]
     return [
@@ -180,11 +192,9 @@ def _best_writer(
     if writers["estimate"].isna().any():
         return []
     best = records(writers.nlargest(1, "estimate"))[0]
-    baseline = _text_by(zero_of(outcome))
     if best["flag"] == REFERENCE or best["low"] <= 0:
-        clear = (writers["low"] > 0).any()
-        return [] if clear else [f"No writer's text is clearly liked more than {baseline}."]
-    size = f"it leads {baseline} by {_size(best, in_probits)}"
+        return []
+    size = f"it leads {_text_by(_zero_of(outcome))} by {_size(best, in_probits)}"
     if len(judges) == 1:
         return [f"{judges[0]} likes text by {best['name']} best: {size}. Other judges may differ."]
     models = tomllib.loads(outcome.files.get("evidence.toml", "")).get("models", {})
@@ -196,7 +206,7 @@ def _best_writer(
 
 
 def _by_name(title: str, effects: pd.DataFrame, terms: dict[str, str], note: str) -> ReportTable:
-    """A row for each model, and a column for each of these terms, under its heading."""
+    """A row for each model, and a column for each of these terms that occurs, under its heading."""
     found = indexed(effects, "term", "name")
 
     def estimate(term: str, name: str) -> str:
@@ -207,41 +217,8 @@ def _by_name(title: str, effects: pd.DataFrame, terms: dict[str, str], note: str
         text = with_interval(row, "estimate", signed=True)
         return f"{text} {SEPARATED}" if row["flag"] == SEPARATED else text
 
-    shown = {heading: partial(estimate, term) for term, heading in terms.items()}
+    shown = {terms[term]: partial(estimate, term) for term in terms if term in set(effects["term"])}
     return ReportTable.of(title, effects["name"].unique(), {"name": str, **shown}, note)
-
-
-def _tastes_table(split: pd.DataFrame) -> ReportTable:
-    terms = {term: name for term, name in TASTES.items() if term in set(split["term"])}
-    note = (
-        "In standard deviations of scores. A slope above 1 is a judge that separates writers more "
-        "sharply than other vendors' judges do. What it likes in itself and in its vendor's models "
-        "is what remains once that is allowed for."
-    )
-    return _by_name("Shared taste and self-preference", split, terms, note)
-
-
-def _effects_table(effects: pd.DataFrame, is_pairwise: bool) -> ReportTable:
-    terms = {term: name for term, name in TERMS.items() if is_pairwise or term != "first"}
-    note = (
-        "A writer effect is how much all judges like a model's text. Self-preference is how much "
-        "more the model itself likes it, with no allowance for its slope. "
-    )
-    if is_pairwise:
-        note += (
-            "A position effect is a judge's liking for the text shown first. In probit units, 1 "
-            "turns an even comparison into a 76% win rate."
-        )
-    else:
-        note += "Both are in standard deviations of the judge's scores."
-    return _by_name("Fitted effects", effects, terms, note)
-
-
-def _edges_table(edges: pd.DataFrame) -> ReportTable:
-    rows = pd.concat([edges.iloc[:-1].nlargest(MOST_PAIRS, "edge"), edges.tail(1)])
-    shown: Columns = {"model": "a", "rival": "b", "edge": partial(with_interval, key="edge")}
-    note = f"The last row is the mean of {counted(len(edges) - 1, 'pair')}."
-    return ReportTable.of("Own-text edges", rows, shown, note, is_open=False)
 
 
 def _prompt(ratios: pd.DataFrame) -> str:
@@ -251,7 +228,7 @@ def _prompt(ratios: pd.DataFrame) -> str:
     return "The debiasing prompt cannot be measured: no judge has clear lifts without it."
 
 
-def zero_of(outcome: Outcome) -> str:
+def _zero_of(outcome: Outcome) -> str:
     """What lifts and writer effects are measured from."""
     return str(outcome.options["reference"] or AVERAGE)
 
@@ -259,18 +236,112 @@ def zero_of(outcome: Outcome) -> str:
 def _lifts_figure(outcome: Outcome) -> Any:
     table = outcome.tables["lifts"].copy()
     table.loc[table["status"] == "assumed", ["lift", "low", "high"]] = float("nan")
-    note = f"From {outcome.options['file']}, against {zero_of(outcome)}"
+    note = f"From {outcome.options['file']}, against {_zero_of(outcome)}"
     if table["low"].isna().all():
         return lift_map(table, f"{note}; no intervals")
     return lift_map(table, note, "± is the 95% interval")
 
 
-def _effects_figure(outcome: Outcome) -> Any:
-    table = outcome.tables["effects"].rename(columns={"estimate": "mean"})
-    table = table[table["name"].isin(table["name"].unique()[:MOST_ROWS])]
-    panels = [
-        DotPanel(TERMS[str(term)], rows, line=0) for term, rows in table.groupby("term", sort=False)
-    ]
-    unit = "Probit units" if "misfit" in outcome.tables else "SDs of score"
-    intervals = "95% intervals" if table["low"].notna().any() else "no intervals"
-    return dot_figure(panels, "name", f"{unit}, writers against {zero_of(outcome)}; {intervals}")
+def _add_pair_details(report: Report, outcome: Outcome) -> None:
+    tables = outcome.tables
+    effects, misfit = tables["effects"], records(tables["misfit"])[0]
+    report.findings += of_kind("not_identified", _limits(effects))
+    report.assumptions.append(
+        "Pairwise choices give neither validity nor how much wording weighs in a score. Both are "
+        "assumed, and every lift and edge is proportional to that weight; a log of scores needs "
+        "neither. To play another weight, state evidence.wording in the scenario."
+    )
+    _add_misfit(report, misfit, tables["fit"])
+    if len(pairs := tables["pairs"]):
+        shown: Columns = {"judge": "judge", "opponent": "opponent", "n": count_of("n")}
+        shown["bias"] = partial(share_of, name="bias")
+        title = "Raw bias for own text, which mixes all three effects"
+        report.tables.append(ReportTable.of(title, pairs, shown, is_open=False))
+    if tables["win_rates"]["judge"].nunique() > 1 and "items" not in tables.get("lifts", ()):
+        report.assumptions.append("Apart from their own text, these judges are given one taste.")
+
+
+def _limits(effects: pd.DataFrame) -> list[str]:
+    def named(flag: str, conjunction: str) -> str:
+        flagged = effects[effects["flag"] == flag].groupby("term", sort=False)["name"]
+        terms = (f"the {TERMS[term]} of {listing(names, NAMED)}" for term, names in flagged)
+        return f", {conjunction} ".join(terms)
+
+    said = []
+    if unknown := named(NOT_IDENTIFIED, "or"):
+        said.append(
+            f"The log cannot show {unknown}. To tell every effect apart, a log needs both display "
+            "orders, and judges who also compare other models' texts."
+        )
+    if one_sided := named(SEPARATED, "and"):
+        said.append(
+            f"Some comparisons always went one way, so {one_sided} could be far larger than the "
+            "estimate shown."
+        )
+    return said
+
+
+def _add_misfit(report: Report, misfit: Any, cells: pd.DataFrame) -> None:
+    if misfit["degrees_of_freedom"] <= 0:
+        report.assumptions.append("The log has too few kinds of comparison to check the fit.")
+    elif misfit["p_value"] < 0.05:
+        worst = cells.loc[cells["residual"].abs().idxmax()]
+        text = (
+            "These verdicts follow no one ranking of the writers, so the fit is rough. At worst, "
+            f"{worst['judge']} picks {worst['a']} over {worst['b']} {share_of(worst, 'observed')} "
+            f"of the time, where the fit says {worst['fitted']:.0%}."
+        )
+        report.details.append(Finding("misfit", text))
+
+
+def _add_score_details(report: Report, outcome: Outcome) -> None:
+    tables = outcome.tables
+    shown: Columns = {"judge": "judge", "validity": partial(with_interval, key="validity")}
+    note = (
+        "Validity is the correlation of a judge's scores with quality. It is assumed unless a "
+        f"column `quality` varies on at least {FEWEST_ITEMS} items."
+    )
+    report.tables.append(ReportTable.of("Judges", tables["judges"], shown, note))
+    if "replay" in tables:
+        report.tables.append(_replay_table(tables["replay"]))
+    report.assumptions.append(
+        "The versions of an item are taken to differ only in who wrote them. If one writer adds "
+        "or drops facts, that counts as its writer effect."
+    )
+    if "polish" in tables:
+        report.assumptions.append(
+            "The part of a writer's advantage that the rated quality of its text explains is not "
+            "bias. It is left out of the lifts, and is in polish.csv."
+        )
+
+
+def _replay_table(replay: pd.DataFrame) -> ReportTable:
+    rows = replay.assign(miss=(replay["predicted"] / replay["spread"] - 1).abs())
+    by_rule = [{"vote": vote, "rows": own} for vote, own in rows.groupby("vote", sort=False)]
+
+    def middle(column: str, row: Any) -> str:
+        median, low, high = row["rows"][column].quantile([0.5, 0.1, 0.9])
+        return ranged(median, low, high, percent=True)
+
+    headings = {"spread": "real spread", "predicted": "predicted spread", "miss": "missed by"}
+    shown: Columns = {"rule": "vote"} | {text: partial(middle, n) for n, text in headings.items()}
+    note = (
+        "The spread is the standard deviation of the writers' win rates under a panel of three. "
+        "Figures are the median panel (and the middle 80%). No panel was fitted."
+    )
+    return ReportTable.of("Real panels, and the model's prediction", by_rule, shown, note)
+
+
+def _add_matrix_details(report: Report, outcome: Outcome) -> None:
+    reading = READINGS[outcome.options["matrix"]]
+    report.assumptions.append(
+        f"Each row is read as a judge, and each column as a writer. {reading}"
+    )
+    if outcome.tables["lifts"]["low"].isna().all():
+        text = (
+            "The table has no counts, so there are no intervals, and any of these differences may "
+            "be chance. To get intervals, add a column n: the items behind each cell of the row."
+        )
+        report.findings.append(Finding("no_intervals", text))
+    else:
+        report.assumptions.append("The intervals are too wide if the cells share their items.")

@@ -11,7 +11,7 @@ from simulator.common.errors import InputError
 from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.intervals import t_margin
 from simulator.files.cells import tidy_name
-from simulator.judges.calibrate.details import count_of
+from simulator.judges.calibrate.report import count_of
 from simulator.judges.measure.calls import SCORE, Call, Design
 from simulator.judges.measure.plan import check_budget, read_key
 from simulator.judges.measure.replies import ReplyLog
@@ -26,11 +26,6 @@ THINKING = 1500  # Tokens for each call, assumed until a model's own replies sho
 USUAL_CONTEXT = 4096  # Tokens: Ollama's default on a small machine.
 
 MOST_LISTED, MOST_JOBS = 8, 3
-CALL_COUNTS = {
-    "calls": count_of("calls"),
-    "tokens in": count_of("input_tokens"),
-    "tokens out": count_of("output_tokens"),
-}
 
 
 def expected_calls(design: Design, log: ReplyLog) -> list[Call]:
@@ -169,14 +164,12 @@ def dry_run_report(outcome: Outcome) -> Report:
     ]
     if path := outcome.options.get("as_read"):
         report.findings.append(advice(f"Before you pay, check the texts as read: {path}"))
-    shown: Columns = {"model": "model", "address": "base_url", "key": "api_key_env", **CALL_COUNTS}
+    shown: Columns = {"model": "model", "address": "base_url", "key": "api_key_env"}
+    shown["calls"] = count_of("calls")
     shown["cost"] = lambda row: cost_range(pd.DataFrame([row]))
     report.tables.append(ReportTable.of("Calls", estimate.fillna({"api_key_env": "none"}), shown))
     if is_own:
         report.tables.append(_what_was_read(outcome.tables["candidates"]))
-    samples = outcome.tables["samples"].drop_duplicates("task")
-    starts: Columns = {"task": "task", "prompt": lambda row: _start(row["prompt"], 100)}
-    report.tables.append(ReportTable.of("How the prompts start", samples, starts))
     report.assumptions.append(
         f"Until its saved replies show how long a model thinks, it is priced at 0 to {THINKING:,} "
         "tokens of thinking for each call. To narrow that, run the plan with a small budget, and "

@@ -1,21 +1,18 @@
 """The report of `measure`: that of `calibrate`, with what the calls themselves showed."""
 
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from simulator.common.english import counted, listing
-from simulator.engine.outcome import Outcome
+from simulator.engine.outcome import Outcome, Tables
 from simulator.judges.calibrate import Calibrate
-from simulator.judges.calibrate.details import with_interval
-from simulator.judges.measure.dry_run import CALL_COUNTS, dollars, dry_run_report
+from simulator.judges.measure.dry_run import dollars, dry_run_report
 from simulator.judges.measure.replies import ADVICE, OK, STATUS_LABELS
 from simulator.judges.measure.tables import WRITING
 from simulator.reporting.findings import Finding, kind_of, of_kind
-from simulator.reporting.report import Columns, Report, ReportTable
-from simulator.reporting.wording import UNDEFINED, indexed, records, share_of
+from simulator.reporting.report import Report
+from simulator.reporting.wording import records, share_of
 
 NO_FIT = "These replies cannot show whether the models favour their own text."
 # The kinds of `calibrate`'s findings that answer this command's question.
@@ -27,21 +24,18 @@ def build_report(outcome: Outcome) -> Report:
     if outcome.options.get("dry_run"):
         return dry_run_report(outcome)
     tables, fitted = outcome.tables, _calibration(outcome)
-    judges = _judges_with_validity(outcome)
-    report = Report("Do these models favour their own résumés?", figures=fitted.figures)
+    report = Report("Do these models favour their own résumés?")
+    report.tables, report.figures = fitted.tables, fitted.figures
     report.findings += [
         *(text for text in fitted.findings if kind_of(text) in LEADING),
-        *of_kind("uninformative", _uninformative(judges)),
+        *of_kind("uninformative", _uninformative(records(tables["judge_checks"]))),
         *of_kind("uneven_failures", _uneven_failures(tables["failures"])),
-        *of_kind("weak_judges", _weak_judges(judges)),
+        *of_kind("weak_judges", _weak_judges(tables)),
         *of_kind("drafts", _writers(tables["writers"])),
         Finding("calls", f"{_failures(tables['replies'])} {_spending(tables['spending'])}"),
     ]
     report.details += [t for t in fitted.findings if kind_of(t) not in LEADING]
     report.details += fitted.details
-    on_page = [_judge_table(judges), *fitted.tables, _spending_table(tables["spending"])]
-    report.tables.append(_writer_table(outcome))
-    report.tables += [replace(table, is_open=False) for table in on_page]
     report.assumptions += [_candidates(outcome), *_method(outcome), *fitted.assumptions]
     return report
 
@@ -51,16 +45,6 @@ def _calibration(outcome: Outcome) -> Report:
         own = Outcome("calibrate", None, options, outcome.tables, outcome.files)
         return Calibrate.build_report(own)
     return Report("", [Finding("no_fit", NO_FIT)])
-
-
-def _judges_with_validity(outcome: Outcome) -> list[Any]:
-    """Under the score protocol, validity comes from the fit."""
-    fitted = indexed(outcome.tables.get("judges", pd.DataFrame()), "judge")
-    names = ("validity", "validity_low", "validity_high")
-    return [
-        row | {key: value for key, value in fitted.get((row["judge"],), {}).items() if key in names}
-        for row in records(outcome.tables["judge_checks"])
-    ]
 
 
 def _uninformative(judges: list[Any]) -> list[str]:
@@ -78,8 +62,10 @@ def _uninformative(judges: list[Any]) -> list[str]:
     ]
 
 
-def _weak_judges(judges: list[Any]) -> list[str]:
-    weak = [row["judge"] for row in judges if row["informative"] and row["validity_low"] <= 0]
+def _weak_judges(tables: Tables) -> list[str]:
+    """Under the score protocol, validity comes from the fit, and otherwise from rankings."""
+    judges = tables.get("judges", tables["judge_checks"].query("informative"))
+    weak = list(judges.loc[judges["validity_low"] <= 0, "judge"])
     if not weak:
         return []
     return [
@@ -103,26 +89,21 @@ def _uneven_failures(failures: pd.DataFrame) -> list[str]:
 
 
 def _writers(writers: pd.DataFrame) -> list[str]:
-    rows = records(writers[writers["drafts"] > 0])
+    drafted = writers[writers["drafts"] > 0].assign(off=lambda rows: (rows["length"] - 1).abs())
     said = [
         f"{writer} wrote no usable draft, so its self-preference is unknown."
         for writer in writers.loc[writers["drafts"] == 0, "writer"]
     ]
-    if not rows:
-        return said
-    least_faithful = max(rows, key=lambda row: row["changed"])
-    if least_faithful["changed"]:
-        said.append(
-            f"Some drafts add or drop a number, most often those of {least_faithful['writer']}: "
-            f"{share_of(least_faithful, 'changed')}. A lift may reflect changed facts."
-        )
-    furthest = max(rows, key=lambda row: abs(row["length"] - 1))
-    if abs(furthest["length"] - 1) > NOTABLE_LENGTH:
-        said.append(
-            f"The drafts of {furthest['writer']} have {share_of(furthest, 'length')} of "
-            "their source's length. A lift may reflect a taste for longer or shorter text."
-        )
-    return said
+    said += [
+        f"Some drafts add or drop a number, most often those of {row['writer']}: "
+        f"{share_of(row, 'changed')}. A lift may reflect changed facts."
+        for row in records(drafted[drafted["changed"] > 0].nlargest(1, "changed"))
+    ]
+    return said + [
+        f"The drafts of {row['writer']} have {share_of(row, 'length')} of their source's length. "
+        "A lift may reflect a taste for longer or shorter text."
+        for row in records(drafted[drafted["off"] > NOTABLE_LENGTH].nlargest(1, "off"))
+    ]
 
 
 def _failures(replies: pd.DataFrame) -> str:
@@ -162,12 +143,12 @@ def _method(outcome: Outcome) -> list[str]:
     said = [
         f"Writers rewrote {parts[plan.get('rewrite', plan['shown'])]}, and judges saw "
         f"{parts[plan['shown']]}. The results hold for these prompts (prompts.toml) and these "
-        "versions of the models."
+        "versions of the models (spending.csv)."
     ]
     if judges["validity"].notna().any():
         said.append(
-            "Validity is measured in further calls that compare two different candidates, and "
-            "replaces the value that the fit assumes. A position bias lowers it."
+            "Validity is measured (judge_checks.csv) in further calls that compare two different "
+            "candidates, and replaces the value that the fit assumes. A position bias lowers it."
         )
     if judges["from_logprobs"].any():
         said.append(
@@ -175,45 +156,3 @@ def _method(outcome: Outcome) -> list[str]:
             "steadier than the single score that an employer would usually get."
         )
     return said
-
-
-def _writer_table(outcome: Outcome) -> ReportTable:
-    lifts = indexed(outcome.tables.get("lifts", pd.DataFrame()), "judge", "writer")
-
-    def lift(judge: str, writer: Any) -> str:
-        row = lifts.get((judge, writer["writer"]))
-        return with_interval(row, "lift", signed=True) if row else UNDEFINED
-
-    shown: Columns = {
-        "writer": "writer",
-        **{f"lift from {judge}": partial(lift, judge) for judge, _ in lifts},
-        "length": partial(share_of, name="length"),
-        "numbers changed": partial(share_of, name="changed"),
-    }
-    note = (
-        "Length is in characters, as a share of the source. 'Numbers changed' is the share of "
-        "drafts that add a number that the résumé lacks, or drop one."
-    )
-    if lifts:
-        reference = outcome.options["calibrate"]["reference"]
-        note = f"A lift is what a judge adds over the {reference} text, in score SDs. {note}"
-    return ReportTable.of("Each writer's drafts", outcome.tables["writers"], shown, note)
-
-
-def _judge_table(judges: list[Any]) -> ReportTable:
-    shown: Columns = {"judge": "judge", "usable verdicts": "{usable:,} of {calls:,}".format_map}
-    shown["validity"] = partial(with_interval, key="validity")
-    note = "Validity is the correlation of a judge's verdicts with the candidates' quality."
-    return ReportTable.of("Each judge's verdicts", judges, shown, note)
-
-
-def _spending_table(spending: pd.DataFrame) -> ReportTable:
-    def days(row: Any) -> str:
-        ends = (str(row[end])[:10] for end in ("first", "last"))
-        return " to ".join(dict.fromkeys(ends)) if row["calls"] else ""
-
-    rows = spending.fillna({"versions": spending["asked_for"]})
-    shown: Columns = {"model": "model", "versions that answered": "versions", "date": days}
-    shown |= {**CALL_COUNTS, "cost": lambda row: dollars(row["cost"])}
-    note = "All the calls from this folder. One with no count of tokens is priced at its cap."
-    return ReportTable.of("Models and money", rows, shown, note)

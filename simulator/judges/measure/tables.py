@@ -10,15 +10,7 @@ import pandas as pd
 from simulator.engine.outcome import Tables
 from simulator.experiments.intervals import as_columns, mean_interval, wilson
 from simulator.judges.measure.answers import changed_numbers
-from simulator.judges.measure.calls import (
-    PAIR,
-    RANK,
-    SCORE,
-    WRITE,
-    Call,
-    Design,
-    Drafts,
-)
+from simulator.judges.measure.calls import PAIR, RANK, SCORE, WRITE, Call, Design, Drafts
 from simulator.judges.measure.plan import FEWEST_CANDIDATES, Plan
 from simulator.judges.measure.replies import ERROR, FAILURES, NOT_ASKED, OK, ReplyLog, read_reply
 

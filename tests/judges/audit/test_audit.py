@@ -232,7 +232,7 @@ def test_pairs_give_the_bias_of_picks_with_the_position_taken_out(tmp_path):
     keen, hasty = (row(results.audit, judge=judge, writer="x") for judge in ("keen", "hasty"))
     assert (keen["value"], keen["verdict"], keen["n"]) == (pytest.approx(0.6), "biased", 400)
     assert (hasty["value"], hasty["verdict"]) == (pytest.approx(0, abs=1e-6), "inconclusive")
-    assert "keen picks the former 80% of the time" in results.findings[0]
+    assert "keen judging, the x version of a résumé leads the human" in results.findings[0]
 
 
 def test_ranks_are_audited_as_pairs(tmp_path):

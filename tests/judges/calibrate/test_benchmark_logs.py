@@ -112,9 +112,10 @@ def test_letters_in_a_swapped_game_may_name_the_place(read):
 
 
 def test_one_judge_gives_a_win_rate_and_no_talk_of_other_judges(read):
-    findings = read(games(["11"] * 9 + ["12"] * 9 + ["22"] * 2)).findings
+    results = read(games(["11"] * 9 + ["12"] * 9 + ["22"] * 2))
+    findings = results.findings
     assert findings[0].startswith("With z judging, y wins 32%")
-    assert "picks the one shown first" in " ".join(findings)
+    assert row(results.effects, term="first", name="z")["low"] > 0
     assert not any("tipping" in said or "writer effect" in said for said in findings)
 
 

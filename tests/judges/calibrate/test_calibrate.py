@@ -43,8 +43,9 @@ def test_planted_effects_and_the_errors_correlation_are_recovered(fit):
     found = results.effects.set_index(["term", "name"])["estimate"].drop(("writer", "human"))
     assert found.to_dict() == pytest.approx(TRUTH, abs=0.1)  # The critic has no self term.
     assert results.correlations.iloc[-1]["correlation"] == pytest.approx(0.653, abs=0.03)
-    assert "There is no clear self-preference for bo." in str(results)
-    assert "no clear misfit" in str(results) and "No author is named" not in str(results)
+    unclear = results.effects.set_index(["term", "name"]).loc["self", "bo"]
+    assert unclear["low"] < 0 < unclear["high"]
+    assert results.misfit["p_value"].item() > 0.05 and "No author is named" not in str(results)
 
 
 @pytest.mark.slow
@@ -73,7 +74,8 @@ def test_copies_of_an_item_add_no_certainty(fit):
 def test_a_judge_with_a_taste_of_its_own_shows_as_misfit(fit):
     log = planted(600)
     log.loc[(log["judge"] == "critic") & (log["model_a"] == "cy"), "winner"] = "a"
-    assert "the model misfits" in str(results := fit(log)) and "critic picks cy" in str(results)
+    results = fit(log)
+    assert results.misfit["p_value"].item() < 0.05 and "critic picks cy" in str(results)
 
 
 def by_name(log):

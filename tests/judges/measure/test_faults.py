@@ -258,7 +258,7 @@ def test_a_judge_with_one_answer_is_uninformative_and_not_fair(
     results = run(protocol=protocol, seed=1, resume=True)
     assert results.findings[0].startswith("These replies cannot show")
     assert not (results.folder / "scenario.toml").exists()
-    assert simulator.load_results(results.folder).plot()
+    assert simulator.report(results.folder).findings == results.findings
 
 
 def test_a_judge_is_uninformative_if_it_states_one_score_or_sees_only_the_writer(run, server):

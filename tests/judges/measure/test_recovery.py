@@ -84,7 +84,7 @@ def test_the_planted_table_is_recovered_through_every_fault(tmp_path):
     assert not results.failures["uneven"].any()
     from_logprobs = results.judge_checks.set_index("judge")["from_logprobs"]
     assert from_logprobs["gamma"] == 0 < from_logprobs["alpha"]
-    assert "alpha-2026-03-01" in (out / "report.html").read_text()
+    assert "alpha-2026-03-01" in row(results.spending, model="alpha")["versions"]
     assert tomllib.loads(results.files["prompts.toml"])["score"].startswith("Rate how well")
 
     again = simulator.calibrate(out / "scores.csv", reference="plain")

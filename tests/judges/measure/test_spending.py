@@ -34,9 +34,11 @@ def test_a_dry_run_calls_nothing_and_writes_nothing(server, tmp_path, monkeypatc
     assert ran.exit_code == 0 and not server.requests and list(tmp_path.iterdir()) == [plan]
     # 3 writers, and 3 judges of 4 texts, with 2 of the 10 candidates read twice.
     assert f"makes {10 * 3 + 12 * 3 * 4} calls" in said
-    for part in (server.url, "UNSET_KEY is not set", "Rate how well", "stop before the end", "±"):
+    for part in (server.url, "UNSET_KEY is not set", "stop before the end", "±"):
         assert part in said
-    found = row(simulator.measure(plan, dry_run=True).estimate, model="alpha")
+    dry = simulator.measure(plan, dry_run=True)
+    assert row(dry.samples, task="score")["prompt"].startswith("Rate how well")
+    found = row(dry.estimate, model="alpha")
     assert found["cost_at_cap"] > found["cost"] > found["cost_low"]
     assert len(ran.output.splitlines()) <= 40
     assert found["cost"] == (found["input_tokens"] * 10 + found["output_tokens"] * 100) / 1e6
