@@ -10,7 +10,7 @@ from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
 from simulator.experiments.paired_experiments import COIN
 from simulator.judges.audit.measures import MARGIN, POWER
-from simulator.judges.calibrate.report import NAMED, count_of, with_interval
+from simulator.judges.calibrate.report import NAMED, with_interval
 from simulator.reporting import style
 from simulator.reporting.arm_figures import DotPanel, dot_figure
 from simulator.reporting.assumptions import add_assumptions
@@ -81,7 +81,7 @@ def build_report(outcome: Outcome) -> Report:
 
 
 def _table(title: str, rows: pd.DataFrame, by: str, reference: str) -> ReportTable:
-    shown: Columns = {"judge": "judge", by: by, "n": count_of("n")}
+    shown: Columns = {"judge": "judge", by: by, "n": "{n:,}".format_map}
     shown |= {"value": _value, "noise floor": _floor, "verdict": _verdict}
     note = " ".join(MEANINGS[measure] for measure in rows["measure"].unique())
     return ReportTable.of(title, rows, shown, note.format(reference=reference))

@@ -1,7 +1,6 @@
 """The report of `calibrate`: the edge and its parts first, then what each kind of input adds."""
 
 import tomllib
-from collections.abc import Callable
 from functools import partial
 from math import sqrt
 from typing import Any
@@ -66,10 +65,6 @@ AVERAGE = "the average writer"
 def with_interval(row: Any, key: str, **form: Any) -> str:
     """A row's value under `key`, with its interval."""
     return cell(*columns(row, key), **form)
-
-
-def count_of(key: str) -> Callable[[Any], str]:
-    return lambda row: f"{row[key]:,}"
 
 
 def build_report(outcome: Outcome) -> Report:
@@ -253,7 +248,7 @@ def _add_pair_details(report: Report, outcome: Outcome) -> None:
     )
     _add_misfit(report, misfit, tables["fit"])
     if len(pairs := tables["pairs"]):
-        shown: Columns = {"judge": "judge", "opponent": "opponent", "n": count_of("n")}
+        shown: Columns = {"judge": "judge", "opponent": "opponent", "n": "{n:,}".format_map}
         shown["bias"] = partial(share_of, name="bias")
         title = "Raw bias for own text, which mixes all three effects"
         report.tables.append(ReportTable.of(title, pairs, shown, is_open=False))

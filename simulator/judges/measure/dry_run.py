@@ -11,14 +11,14 @@ from simulator.common.errors import InputError
 from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.intervals import t_margin
 from simulator.files.cells import tidy_name
-from simulator.judges.calibrate.report import count_of
 from simulator.judges.measure.calls import SCORE, Call, Design
 from simulator.judges.measure.plan import check_budget, read_key
 from simulator.judges.measure.replies import ReplyLog
 from simulator.judges.measure.tables import candidate_table, spending, usable_drafts
 from simulator.reporting.findings import Finding, advice
 from simulator.reporting.report import Columns, Report, ReportTable
-from simulator.reporting.wording import indexed, records
+from simulator.reporting.style import short
+from simulator.reporting.wording import dollars, indexed, records
 
 # Assumed: the share of a judge's variance in scores that differs between one candidate's versions.
 NOISE = (0.1, 0.5)
@@ -140,12 +140,6 @@ def _long_prompts(calls: list[Call]) -> list[str]:
     ]
 
 
-def dollars(amount: float) -> str:
-    if isnan(amount):
-        return "no price"
-    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
-
-
 def cost_range(estimate: pd.DataFrame) -> str:
     ends = (dollars(estimate[end].sum(min_count=1)) for end in ("cost_low", "cost"))
     return " to ".join(dict.fromkeys(ends))
@@ -165,7 +159,7 @@ def dry_run_report(outcome: Outcome) -> Report:
     if path := outcome.options.get("as_read"):
         report.findings.append(advice(f"Before you pay, check the texts as read: {path}"))
     shown: Columns = {"model": "model", "address": "base_url", "key": "api_key_env"}
-    shown["calls"] = count_of("calls")
+    shown["calls"] = "{calls:,}".format_map
     shown["cost"] = lambda row: cost_range(pd.DataFrame([row]))
     report.tables.append(ReportTable.of("Calls", estimate.fillna({"api_key_env": "none"}), shown))
     if is_own:
@@ -178,11 +172,6 @@ def dry_run_report(outcome: Outcome) -> Report:
     return report
 
 
-def _start(text: str, width: int) -> str:
-    text = tidy_name(text)
-    return text if len(text) <= width else f"{text[: width - 1]}…"
-
-
 def _what_was_read(candidates: pd.DataFrame) -> ReportTable:
     """A file that was read badly is most likely among the shortest of its kind."""
     ranked = candidates.sort_values("resume", key=lambda texts: texts.str.len(), kind="stable")
@@ -191,10 +180,13 @@ def _what_was_read(candidates: pd.DataFrame) -> ReportTable:
     jobs = records(candidates.drop_duplicates("job").head(MOST_JOBS))
     rows = [(f"job: {row['job']}", row["description"]) for row in jobs]
     rows += [(row["item"], row["resume"]) for row in records(candidates.loc[sorted(listed)])]
-    body = [[_start(name, 36), f"{len(text.split()):,}", _start(text, 72)] for name, text in rows]
+    body = [
+        [short(tidy_name(name), 36), f"{len(text.split()):,}", short(tidy_name(text), 72)]
+        for name, text in rows
+    ]
     note = f"These are the shortest of each kind of file, among {len(candidates):,}."
     is_all = len(listed) == len(candidates)
-    return ReportTable("What was read", ["name", "words", "start"], body, "" if is_all else note)
+    return ReportTable("What was read", ["name", "words", "text"], body, "" if is_all else note)
 
 
 def _cost_finding(outcome: Outcome) -> str:

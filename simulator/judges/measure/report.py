@@ -7,12 +7,12 @@ import pandas as pd
 from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome, Tables
 from simulator.judges.calibrate import Calibrate
-from simulator.judges.measure.dry_run import dollars, dry_run_report
+from simulator.judges.measure.dry_run import dry_run_report
 from simulator.judges.measure.replies import ADVICE, OK, STATUS_LABELS
 from simulator.judges.measure.tables import WRITING
 from simulator.reporting.findings import Finding, kind_of, of_kind
 from simulator.reporting.report import Report
-from simulator.reporting.wording import records, share_of
+from simulator.reporting.wording import dollars, records, share_of
 
 NO_FIT = "These replies cannot show whether the models favour their own text."
 # The kinds of `calibrate`'s findings that answer this command's question.
