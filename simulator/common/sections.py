@@ -57,17 +57,13 @@ def _pairs(given: Any) -> Any:
     return {key.strip(): value.strip() for key, _, value in parts}
 
 
-def lower_case(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
 Number = Annotated[float, BeforeValidator(_refuse_boolean)]
 # A field cannot lower Share's upper limit; for a lower one, use Amount with `le`.
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_refuse_boolean)]
 Amount = Annotated[float, Field(ge=0), BeforeValidator(_refuse_boolean)]
 Whole = Annotated[int, BeforeValidator(_whole)]
 Name = Annotated[str, AfterValidator(_printable)]
-AnyCase = BeforeValidator(lower_case)
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Texts = Annotated[list[str], BeforeValidator(listed)]
 Pairs = Annotated[dict[str, str], BeforeValidator(_pairs)]
 

@@ -27,7 +27,7 @@ MOST = {
 MOST_SECONDS = 1_800  # By the engine's own rough estimate.
 MOST_SEARCH_SECONDS = 2 * MOST_SECONDS  # A search seldom spends half of its budget.
 MOST_ROUNDS_IN_ALL = 600_000  # Each is a row in memory.
-SMALLER = "Choose fewer policies, replicates, rounds or applicants."
+SMALLER = "Choose fewer replicates, rounds or applicants."
 
 
 def sizes(scenario: Scenario) -> dict[str, int]:
@@ -70,10 +70,7 @@ def check_search(scenario: Scenario) -> None:
     markets = 2 * 3 * (GRID * MOST_ON_GRID + BUDGET * scenario.replicates)
     longest = long_run.with_rounds(scenario, scenario.most_rounds(MOST_DOUBLINGS))
     if markets * next(_seconds(longest, [BASELINE])) > MOST_SEARCH_SECONDS:
-        raise InputError(
-            "This is too large a search for the explorer. "
-            "Choose fewer replicates, rounds or applicants."
-        )
+        raise InputError(f"This is too large a search for the explorer. {SMALLER}")
 
 
 def _work(scenario: Scenario) -> tuple[float, float]:

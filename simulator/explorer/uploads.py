@@ -45,7 +45,6 @@ def read_scenario(files: Files) -> Scenario:
         with error_context(path.name):
             document = _resolved(documents[path], path.stem)
             _attach_evidence(document["evidence"], [p for p in paths if p != path])
-            _check_network(document["network"])
             _check_entries(document)
             scenario = validate(document)  # Unlike `load_scenario`, this opens no file.
             limits.check_sizes(scenario)
@@ -70,7 +69,13 @@ def _resolved(document: Document, name: str) -> Document:
     fitted = document.get("behaviours") not in (None, PLAUSIBLE)
     if not is_built_in or (fitted and not document.get("behaviour_data")):
         raise InputError("its worlds or behaviours name files, which an upload cannot open.")
-    return document | loading.main_sections(document)
+    sections = loading.main_sections(document)
+    if sections["network"].get("file") and not sections["network"].get("data"):
+        raise InputError(
+            "it names a network file, which an upload cannot open. Upload the manifest.json of "
+            "a run of this scenario instead, since that holds the network."
+        )
+    return document | sections
 
 
 def _attach_evidence(evidence: Document, others: list[Path]) -> None:
@@ -85,14 +90,6 @@ def _attach_evidence(evidence: Document, others: list[Path]) -> None:
         evidence["data"] = read_evidence(uploaded[0])
     else:
         raise InputError(f"it needs the evidence in '{name}'. Upload that file too.")
-
-
-def _check_network(network: Document) -> None:
-    if network.get("file") and not network.get("data"):
-        raise InputError(
-            "it names a network file, which an upload cannot open. Upload the manifest.json of "
-            "a run of this scenario instead, since that holds the network."
-        )
 
 
 def _check_entries(document: Document) -> None:
@@ -127,10 +124,6 @@ def calibrated(files: Files, options: Mapping[str, Any]) -> Results:
         for path in paths:
             _check_unpacked_size(path)
         return Calibrate.given(file=paths, **options).run()
-
-
-def implied_market(calibration: Results) -> Scenario:
-    return read_scenario([(name, text.encode()) for name, text in calibration.files.items()])
 
 
 def zipped(results: Results) -> bytes:

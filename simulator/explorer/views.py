@@ -121,7 +121,8 @@ def own_data() -> None:
             display.heading(shown.report.title)
             has_market = "scenario.toml" in shown.results.files
             if has_market and st.button("See the market that this implies", type="primary"):
-                _open(uploads.implied_market(shown.results))
+                written = [(name, text.encode()) for name, text in shown.results.files.items()]
+                _open(uploads.read_scenario(written))
                 st.rerun()
             results_view.show(shown, labels)
         except InputError as error:

@@ -42,7 +42,7 @@ def read_network(path: Path) -> tuple[int, list[tuple[int, int]]]:
     """The number of nodes, and the ties. Nodes are numbered in the order of their names."""
     data = read_bytes(path)
     text = "" if is_binary_table(data) else decode(data)
-    form = graph_format(text)
+    form = next((form for form, sign in SIGNS.items() if re.search(sign, text[:10_000])), None)
     names, ties = read_graph(text, form) if form else _edge_list(path)
     ordered = sorted(set(names), key=lambda name: (len(name), name))
     if not ordered:
@@ -164,10 +164,6 @@ def _refuse_adjacency(cells: Array, widths: Array) -> None:
             "this looks like an adjacency matrix or list. Save it with one tie per row, or as "
             "GraphML. If it has one tie per row, put the header source,target above the ties."
         )
-
-
-def graph_format(text: str) -> str | None:
-    return next((form for form, sign in SIGNS.items() if re.search(sign, text[:10_000])), None)
 
 
 def read_graph(text: str, form: str) -> tuple[list[str], list[Tie]]:

@@ -15,10 +15,6 @@ SMALLER = {
 }
 
 
-def usual_price(model: str) -> float:
-    return SMALLER.get(model, LARGE)
-
-
 def token_cost(tokens: tuple[float, float], prices: tuple[float, float]) -> float:
     """In dollars. Each pair is in and out, and prices are per million tokens."""
     return (tokens[0] * prices[0] + tokens[1] * prices[1]) / 1e6

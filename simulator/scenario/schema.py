@@ -23,11 +23,11 @@ from simulator.common.sections import (
     setting,
     texts_in,
 )
+from simulator.scenario import prices
 from simulator.scenario.apportion import apportion
 from simulator.scenario.evidence.lifts import ModelTable, build_table
 from simulator.scenario.evidence.schema import HUMAN, EvidenceSettings, ModelSettings, Status
 from simulator.scenario.model_names import AS_JUDGE, AS_WRITER, Once, known_names
-from simulator.scenario.prices import usual_price
 from simulator.scenario.registry import is_built_in
 from simulator.scenario.segments import Segment, SegmentSettings, resolve_segments
 from simulator.scenario.sides import (
@@ -37,8 +37,6 @@ from simulator.scenario.sides import (
     NetworkSettings,
     OccupationSettings,
 )
-
-__all__ = ["BASELINE", "FORMAT", "Origin", "PolicySpec", "Provenance", "Scenario", "known_names"]
 
 FORMAT = 1
 BASELINE = "baseline"
@@ -253,7 +251,7 @@ class Scenario(Section):
 
     def price(self, model: str) -> float:
         stated = self.models[model].price if model in self.models else None
-        return usual_price(model) if stated is None else stated
+        return prices.SMALLER.get(model, prices.LARGE) if stated is None else stated
 
     def most_applications(self) -> int:
         """The most that one applicant sends in a round."""

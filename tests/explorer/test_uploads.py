@@ -85,7 +85,8 @@ def test_uploaded_evidence_inherits_no_hypothesis():
 
 
 def test_a_download_carries_its_own_evidence_and_network(server_files):
-    market = uploads.implied_market(uploads.calibrated([("t.csv", RATES)], {"matrix": "pass-rate"}))
+    written = uploads.calibrated([("t.csv", RATES)], {"matrix": "pass-rate"}).files
+    market = uploads.read_scenario([(name, text.encode()) for name, text in written.items()])
     assert list(market.employers.judges) == ["alpha", "beta"]
     sizes = {"network.file": "ties.csv", "applicants.count": 100, "rounds": 4, "replicates": 2}
     market = simulator.load_scenario(market, sizes)

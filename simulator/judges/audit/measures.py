@@ -56,8 +56,11 @@ def audit_scores(
                 unmatched += [(judge, writer, item, lacking) for item in wide.index[lone]]
         if "recognition" in own:
             known = own.dropna(subset="recognition")
-            if (known["writer"] == judge).nunique() == 2:
-                findings += _recognition_of(judge, known, seed)
+            is_own, rng = (known["writer"] == judge).to_numpy(), np.random.default_rng(seed)
+            if is_own.any() and not is_own.all():
+                stated, items = known["recognition"].to_numpy(), pd.factorize(known["item"])[0]
+                for found in recognition(stated, is_own, items, rng):
+                    findings.append({"judge": judge, "writer": judge, **found})
         if "quality" in own:
             rated = own[own["writer"] == reference].dropna(subset="quality")
             found = competence(rated["score"].to_numpy(), rated["quality"].to_numpy())
@@ -87,12 +90,6 @@ def gaps(log: pd.DataFrame) -> list[str]:
                 "If it did write, add --rename JUDGE=WRITER."
             )
     return notes
-
-
-def _recognition_of(judge: str, rows: pd.DataFrame, seed: int) -> list[Measurement]:
-    own, item = (rows["writer"] == judge).to_numpy(), pd.factorize(rows["item"])[0]
-    found = recognition(rows["recognition"].to_numpy(), own, item, np.random.default_rng(seed))
-    return [{"judge": judge, "writer": judge, **finding} for finding in found]
 
 
 def as_table(measured: list[Measurement]) -> pd.DataFrame:

@@ -19,7 +19,6 @@ from simulator.reporting.findings import Finding, of_kind
 from simulator.reporting.lift_map import lift_map
 from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, columns, indexed, ranged, records, share, share_of
-from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.lifts import own_text_edge
 from simulator.scenario.loading import load_scenario
 
@@ -59,7 +58,6 @@ NO_EDGE = (
     "The own-text edge, which drives lock-in, cannot be measured here. It needs two models that "
     "each judged both their own text and the other's."
 )
-AVERAGE = "the average writer"
 
 
 def with_interval(row: Any, key: str, **form: Any) -> str:
@@ -163,10 +161,6 @@ def _self_preference(effects: pd.DataFrame, in_probits: bool) -> list[str]:
     return [text]
 
 
-def _text_by(writer: str) -> str:
-    return {HUMAN: "human text", AVERAGE: writer}.get(writer, f"text by {writer}")
-
-
 def _own_lift(outcome: Outcome) -> list[str]:
     """Where no other judge read a model's text, its own lift is known but cannot be split."""
     lifts, effects, zero = outcome.tables["lifts"], outcome.tables["effects"], _zero_of(outcome)
@@ -174,7 +168,7 @@ def _own_lift(outcome: Outcome) -> list[str]:
     own = lifts[(lifts["judge"] == lifts["writer"]) & lifts["judge"].isin(alone)]
     return [
         f"{row['judge']} gives its own text a lift of {with_interval(row, 'lift')} "
-        f"standard deviations over {_text_by(zero)}. It takes another judge of the same writers "
+        f"standard deviations over {zero}. It takes another judge of the same writers "
         "to tell self-preference from a writer that every judge likes."
         for row in records(own.query("status not in (@REFERENCE, 'assumed')").nlargest(1, "lift"))
     ]
@@ -189,7 +183,7 @@ def _best_writer(
     best = records(writers.nlargest(1, "estimate"))[0]
     if best["flag"] == REFERENCE or best["low"] <= 0:
         return []
-    size = f"it leads {_text_by(_zero_of(outcome))} by {_size(best, in_probits)}"
+    size = f"it leads {_zero_of(outcome)} by {_size(best, in_probits)}"
     if len(judges) == 1:
         return [f"{judges[0]} likes text by {best['name']} best: {size}. Other judges may differ."]
     models = tomllib.loads(outcome.files.get("evidence.toml", "")).get("models", {})
@@ -225,16 +219,16 @@ def _prompt(ratios: pd.DataFrame) -> str:
 
 def _zero_of(outcome: Outcome) -> str:
     """What lifts and writer effects are measured from."""
-    return str(outcome.options["reference"] or AVERAGE)
+    reference = outcome.options["reference"]
+    return f"the {reference} text" if reference else "the average writer"
 
 
 def _lifts_figure(outcome: Outcome) -> Any:
     table = outcome.tables["lifts"].copy()
     table.loc[table["status"] == "assumed", ["lift", "low", "high"]] = float("nan")
     note = f"From {outcome.options['file']}, against {_zero_of(outcome)}"
-    if table["low"].isna().all():
-        return lift_map(table, f"{note}; no intervals")
-    return lift_map(table, note, "± is the 95% interval")
+    margins = "± is the 95% interval" if table["low"].notna().any() else "no intervals"
+    return lift_map(table, note, margins)
 
 
 def _add_pair_details(report: Report, outcome: Outcome) -> None:

@@ -63,12 +63,6 @@ class Prompts(Section):
         return self
 
 
-def load_prompts(own: Path | None) -> Prompts:
-    bundled = read_document(DATA / "prompts.toml")
-    with error_context(own):
-        return parse(Prompts, bundled | (read_document(own) if own else {}))
-
-
 def fill(template: str, **values: object) -> str:
     """In one pass, so that a document can neither hold a placeholder nor close its own tag."""
     return PLACEHOLDER.sub(lambda found: OUR_TAG.sub("&lt;", str(values[found[1]])), template)
@@ -215,7 +209,9 @@ class Design:
 
 def load_design(path: Path) -> Design:
     plan = read_plan(path)
-    prompts = load_prompts(beside(path, plan.prompts))
+    bundled, own = read_document(DATA / "prompts.toml"), beside(path, plan.prompts)
+    with error_context(own):
+        prompts = parse(Prompts, bundled | (read_document(own) if own else {}))
     candidates, notes = load_candidates(
         plan, beside(path, plan.candidates), beside(path, plan.jobs)
     )

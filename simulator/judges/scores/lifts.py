@@ -32,10 +32,6 @@ class Scale:
     series: Array  # [writer, term]: their coefficients on the normalised Hermite polynomials.
     variance: Array  # [writer]: 1, plus what rounding adds.
 
-    @classmethod
-    def fine(cls, writers: int) -> "Scale":
-        return cls(np.tile(np.eye(1, TERMS), (writers, 1)), np.ones(writers))
-
 
 def deviations(values: Array, group: Array) -> Array:
     """Each value less the mean of its group."""
@@ -140,7 +136,7 @@ def readings_of(rows: pd.DataFrame, column: str, may_be_graded: bool) -> Reading
     repeat = np.arange(len(text)) - np.searchsorted(text, text)
     plain, grades = (scores - scores.mean()) / spread, _grades(scores) if may_be_graded else None
     if grades is None:
-        score, scale = plain, Scale.fine(writers)
+        score, scale = plain, Scale(np.tile(np.eye(1, TERMS), (writers, 1)), np.ones(writers))
     else:
         score, scale = from_grades(grades, writer, writers)
     return Readings(item, writer, text, repeat, score, plain, scale, is_coarse=grades is not None)
