@@ -49,11 +49,7 @@ def tipping(chosen: Edited, prefix: str) -> None:
         return
     scenario = for_search(chosen.scenario)
     limits.check_search(scenario)
-    further = ", and then for longer until the answer settles" if scenario.long_run else ""
-    display.note(
-        "How much self-preference would it take for this market to lock in? The search applies no "
-        f"policy, and plays a few hundred markets for {scenario.rounds:,} rounds{further}."
-    )
+    display.note("The search applies no policy, and plays a few hundred markets.")
     shown = results_view.played(Tipping, scenario, arms=BASELINE, rules=False)
     results_view.show(shown, chosen.labels)
 
@@ -125,7 +121,8 @@ def own_data() -> None:
             display.heading(shown.report.title)
             has_market = "scenario.toml" in shown.results.files
             if has_market and st.button("See the market that this implies", type="primary"):
-                _open(uploads.implied_market(shown.results))
+                written = [(name, text.encode()) for name, text in shown.results.files.items()]
+                _open(uploads.read_scenario(written))
                 st.rerun()
             results_view.show(shown, labels)
         except InputError as error:

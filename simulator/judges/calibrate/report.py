@@ -2,92 +2,105 @@
 
 import tomllib
 from functools import partial
+from math import sqrt
 from typing import Any
 
 import pandas as pd
+from scipy import special
 
-from simulator.common.english import counted, listing
+from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
 from simulator.experiments.intervals import excludes_zero
-from simulator.judges.calibrate import details
-from simulator.judges.calibrate.details import NAMED, Columns, with_interval
-from simulator.judges.calibrate.from_matrix import WIN_RATE
+from simulator.judges.calibrate.from_matrix import LIFT, PASS_RATE, WIN_RATE
+from simulator.judges.calibrate.logs import FEWEST_ITEMS
 from simulator.judges.calibrate.tables import NOT_IDENTIFIED, REFERENCE, SEPARATED, TERMS
-from simulator.reporting import style
 from simulator.reporting.assumptions import EDGE_MEANING
-from simulator.reporting.findings import Finding, advice, of_kind
+from simulator.reporting.findings import Finding, of_kind
 from simulator.reporting.lift_map import lift_map
-from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import indexed, records
-from simulator.scenario.evidence.schema import HUMAN
+from simulator.reporting.report import Columns, Report, ReportFigure, ReportTable
+from simulator.reporting.wording import cell, columns, indexed, ranged, records, share, share_of
 from simulator.scenario.lifts import own_text_edge
 from simulator.scenario.loading import load_scenario
 
-MOST_COLUMNS = 12  # Of the table of lifts on the page; lifts.csv has them all.
-MOST_PAIRS = 100
+NAMED = 4  # Findings name this many; the tables have them all.
+READINGS = {
+    PASS_RATE: "A judge is taken to pass the résumés above a fixed score, with scores that are "
+    "normal and equally spread for every writer.",
+    WIN_RATE: "Each cell is taken as a writer's win rate against one baseline. Every lift and edge "
+    "is proportional to the assumed weight of wording in a score.",
+    LIFT: "The values are taken to be in standard deviations of each judge's scores.",
+}
 TASTES = {
     "writer": "liked by other vendors",
     "self": "likes itself",
     "vendor": "likes its vendor",
     "slope": "slope",
 }
-CAPTIONS = {
-    "lifts": "What each writer's text adds to each judge's score. A column that stands out is a "
-    "writer effect. A diagonal that stands out is self-preference.",
-    "effects": "What all judges like, apart from what a judge likes only in its own text.",
-    "edges": "How much each pair of models prefers its own text to the other's.",
-}
+ABOUT_TASTES = (
+    "In standard deviations of scores. A slope above 1 is a judge that separates writers more "
+    "sharply than other vendors' judges do. What it likes in itself and in its vendor's models "
+    "is what remains once that is allowed for."
+)
+ABOUT_EFFECTS = (
+    "A writer effect is how much all judges like a model's text. Self-preference is how much "
+    "more the model itself likes it, with no allowance for its slope."
+)
+IN_SDS = "Both are in standard deviations of the judge's scores."
+IN_PROBITS = (
+    "A position effect is a judge's liking for the text shown first. In probit units, 1 turns an "
+    "even comparison into a 76% win rate."
+)
+ABOUT_LIFTS = (
+    "What each writer's text adds to each judge's score. A column that stands out is a writer "
+    "effect. A diagonal that stands out is self-preference."
+)
 NO_EDGE = (
     "The own-text edge, which drives lock-in, cannot be measured here. It needs two models that "
     "each judged both their own text and the other's."
 )
-TRY_PANELS = "To learn how best to screen with these judges, run `hiresim panels` on this folder."
 
-PANEL_TITLES = {
-    "writer": "All judges like\nthe writer",
-    "self": "Judge likes\nits own text",
-    "first": "Judge likes\nthe first shown",
-}
 
-MOST_ROWS = 60
-MOST_PAIRS_DRAWN = 20
-AVERAGE = "the average writer"
+def with_interval(row: Any, key: str, **form: Any) -> str:
+    """A row's value under `key`, with its interval."""
+    return cell(*columns(row, key), **form)
 
 
 def build_report(outcome: Outcome) -> Report:
     tables, is_pairwise = outcome.tables, "misfit" in outcome.tables
     has_edge = "edges" in tables and tables["edges"]["edge"].notna().any()
-    report = Report(f"What {_subject(outcome)} say?", figures=_figures(outcome, is_pairwise))
+    report = Report(f"What do the judges in {outcome.options['file']} favour?")
+    if "tastes" in tables:
+        title = "Shared taste and self-preference"
+        report.tables.append(_by_name(title, tables["tastes"], TASTES, ABOUT_TASTES))
+    note = f"{ABOUT_EFFECTS} {IN_PROBITS if is_pairwise else IN_SDS}"
+    report.tables.append(_by_name("Fitted effects", tables["effects"], TERMS, note))
     if has_edge:
         rests_on_wording = is_pairwise or outcome.options["matrix"] == WIN_RATE
         report.findings.append(_edge(tables["edges"], rests_on_wording))
     report.findings += _parts_of_edge(outcome, is_pairwise)
-    if "tastes" in tables:
-        report.tables.append(_tastes_table(tables["tastes"]))
-    report.tables.append(_effects_table(tables["effects"], is_pairwise))
-    if "edges" in tables and tables["lifts"].query("status != @REFERENCE")["lift"].notna().any():
-        report.tables.append(_lifts_table(outcome))
-    if has_edge:
-        report.tables.append(_edges_table(tables["edges"]))
+    if "lifts" in tables and tables["lifts"]["lift"].fillna(0).any():
+        report.figures.append(ReportFigure("lifts", ABOUT_LIFTS, partial(_lifts_figure, outcome)))
     if is_pairwise:
-        details.add_pair_details(report, outcome)
+        _add_pair_details(report, outcome)
     elif outcome.options["matrix"]:
-        details.add_matrix_details(report, outcome)
+        _add_matrix_details(report, outcome)
     else:
-        details.add_score_details(report, outcome)
+        _add_score_details(report, outcome)
     if "prompt_ratios" in tables:
-        _add_prompt(report, tables["prompt_ratios"])
+        report.findings.append(Finding("prompt", _prompt(tables["prompt_ratios"])))
     if has_edge:
         report.assumptions.append(f"The own-text edge is {EDGE_MEANING}.")
     elif "edges" in tables:
         report.findings.append(Finding("no_edge", NO_EDGE))
-    if "scenario.toml" in outcome.files:
-        report.details.append(advice(TRY_PANELS))
+    report.assumptions.append(
+        "Brackets are 95% intervals. What the file cannot give is carried over from the bundled "
+        "evidence, and is marked as assumed in evidence.toml."
+    )
     return report
 
 
 def _parts_of_edge(outcome: Outcome, is_pairwise: bool) -> list[Finding]:
-    """Which writer all judges like, and which judges like themselves or their vendor."""
+    """Which writer all judges like, and which judges like themselves."""
     tables, found = outcome.tables, []
     split = tables.get("tastes", tables["effects"])
     in_probits = is_pairwise and "tastes" not in tables
@@ -97,38 +110,23 @@ def _parts_of_edge(outcome: Outcome, is_pairwise: bool) -> list[Finding]:
     else:
         found += of_kind("best_writer", _best_writer(outcome, split, judges, in_probits))
     found += of_kind("self_preference", _self_preference(split, in_probits))
-    found += of_kind("vendor", _vendor(split))
     if not is_pairwise:
-        found += of_kind(
-            "own_lift", _own_lift(tables["lifts"], tables["effects"], zero_of(outcome))
-        )
+        found += of_kind("own_lift", _own_lift(outcome))
     return found
-
-
-def _subject(outcome: Outcome) -> str:
-    tables, file = outcome.tables, outcome.options["file"]
-    if "misfit" in tables:
-        return f"do the {tables['misfit']['judgements'].iloc[0]:,} judgements in {file}"
-    if outcome.options["matrix"]:
-        return f"does the table in {file}"
-    return f"do the {tables['judges']['scores'].sum():,} scores in {file}"
 
 
 def _edge(edges: pd.DataFrame, rests_on_wording: bool) -> Finding:
     mean = records(edges)[-1]
     if pd.isna(mean["low"]):
-        start = "The own-text edge, a judge's liking for its own text over a rival's,"
+        liking = "may or may not prefer their own text"
     elif not excludes_zero(mean["low"], mean["high"]):
-        start = (
-            "These judges show no clear preference for their own text over a rival model's: "
-            "the own-text edge"
-        )
+        liking = "show no clear preference for their own text over a rival model's"
     elif mean["edge"] > 0:
-        start = "These judges prefer their own text to a rival model's: the own-text edge"
+        liking = "prefer their own text to a rival model's"
     else:
-        start = "These judges prefer a rival model's text to their own: the own-text edge"
+        liking = "do not prefer their own text to a rival model's"
     edge, assumed = with_interval(mean, "edge"), own_text_edge(load_scenario("lock-in"))[0]
-    text = f"{start} is {edge} standard deviations."
+    text = f"These judges {liking}: the own-text edge is {edge} standard deviations."
     if rests_on_wording:
         text += " Its size rests on an assumed weight of wording in a score."
     text += f" For scale, the bundled lock-in scenario assumes {assumed:.2f}."
@@ -137,75 +135,40 @@ def _edge(edges: pd.DataFrame, rests_on_wording: bool) -> Finding:
 
 def _win_rate(rates: pd.DataFrame, reference: str) -> list[str]:
     """With one judge there is nobody to compare it with, and the win rate is the answer."""
-    others = rates[rates["author"] != reference]
-    if others.empty:
-        return []
-    best = records(others.nlargest(1, "rate"))[0]
-    rate = with_interval(best, "rate", percent=True)
-    rank = f", the most of the {len(others)} authors besides {reference}" if len(others) > 1 else ""
-    return [f"With {best['judge']} judging, {best['author']} wins {rate} of comparisons{rank}."]
+    return [
+        f"With {best['judge']} judging, {best['author']} wins {share_of(best, 'rate')} of "
+        "comparisons, and no other challenger wins more."
+        for best in records(rates[rates["author"] != reference].nlargest(1, "rate"))
+    ]
 
 
-def _size(row: Any) -> str:
+def _size(row: Any, in_probits: bool) -> str:
+    if in_probits:
+        rate = share(*(special.ndtr(end / sqrt(2)) for end in columns(row, "estimate")))
+        return f"enough to win {rate} of comparisons that would otherwise be even"
     return f"{with_interval(row, 'estimate')} standard deviations"
 
 
 def _self_preference(effects: pd.DataFrame, in_probits: bool) -> list[str]:
     rows = effects[effects["term"] == "self"].dropna(subset="estimate")
-    rows = rows.sort_values("estimate", ascending=False)
-    if rows.empty:
-        return []
-    if rows["low"].isna().all():
-        top = records(rows)[0]
-        if top["estimate"] <= 0:
-            return ["No judge likes its own text more than other judges do."]
-        return [f"{top['name']} favours itself most, by {_size(top)} beyond what others give it."]
-    liking, disliking = rows[rows["low"] > 0], rows[rows["high"] < 0]
-    unclear = rows[(rows["low"] <= 0) & (rows["high"] >= 0)]
-    if len(unclear) == len(rows) > 1:
-        return ["Taken one at a time, no judge shows clear self-preference."]
-    said = []
-    for top in records(liking.head(1)):
-        if in_probits:
-            said.append(
-                f"{top['name']} favours itself: where other judges would be evenly split, it picks "
-                f"its own text {details.as_win_rate(top)} of the time."
-            )
-        else:
-            said.append(
-                f"{top['name']} favours itself: it scores its own text {_size(top)} higher than "
-                "other judges' scores would lead one to expect."
-            )
+    liking = rows[rows["low"].fillna(rows["estimate"]) > 0].sort_values("estimate", ascending=False)
+    if liking.empty:
+        return ["Taken one at a time, no judge clearly favours its own text."] if len(rows) else []
+    top = records(liking)[0]
+    text = f"{top['name']} favours itself, by {_size(top, in_probits)}."
     if len(liking) > 1:
-        verb = "favours itself" if len(liking) == 2 else "favour themselves"
-        said.append(f"{listing(liking['name'][1:], NAMED)} {verb} too.")
-    if len(disliking):
-        verb = "marks its" if len(disliking) == 1 else "mark their"
-        said.append(f"{listing(disliking['name'], NAMED)} {verb} own text down.")
-    if len(unclear):
-        said.append(f"There is no clear self-preference for {listing(unclear['name'], NAMED)}.")
-    return [" ".join(said)]
+        text += f" There is self-preference in {listing(liking['name'][1:], NAMED)} too."
+    return [text]
 
 
-def _vendor(split: pd.DataFrame) -> list[str]:
-    rows = split[(split["term"] == "vendor") & (split["low"] > 0)]
-    return [
-        f"{top['name']} favours its vendor's other models, by {_size(top)}."
-        for top in records(rows.nlargest(1, "estimate"))
-    ]
-
-
-def _text_by(writer: str) -> str:
-    return {HUMAN: "human text", AVERAGE: writer}.get(writer, f"text by {writer}")
-
-
-def _own_lift(lifts: pd.DataFrame, effects: pd.DataFrame, zero: str) -> list[str]:
+def _own_lift(outcome: Outcome) -> list[str]:
     """Where no other judge read a model's text, its own lift is known but cannot be split."""
+    lifts, effects, zero = outcome.tables["lifts"], outcome.tables["effects"], _zero_of(outcome)
     alone = effects.query("term == 'self' and flag == @NOT_IDENTIFIED")["name"]
     own = lifts[(lifts["judge"] == lifts["writer"]) & lifts["judge"].isin(alone)]
     return [
         f"{row['judge']} gives its own text a lift of {with_interval(row, 'lift')} "
-        f"standard deviations over {_text_by(zero)}. It takes another judge of the same writers "
+        f"standard deviations over {zero}. It takes another judge of the same writers "
         "to tell self-preference from a writer that every judge likes."
         for row in records(own.query("status not in (@REFERENCE, 'assumed')").nlargest(1, "lift"))
     ]
@@ -218,19 +181,11 @@ def _best_writer(
     if writers["estimate"].isna().any():
         return []
     best = records(writers.nlargest(1, "estimate"))[0]
-    baseline = _text_by(zero_of(outcome))
     if best["flag"] == REFERENCE or best["low"] <= 0:
-        clear = (writers["low"] > 0).any()
-        return [] if clear else [f"No writer's text is clearly liked more than {baseline}."]
-    if in_probits:
-        size = f"the fit has it beating {baseline} {details.as_win_rate(best)} of the time"
-    else:
-        size = f"it scores {_size(best)} above {baseline}"
+        return []
+    size = f"it leads {_zero_of(outcome)} by {_size(best, in_probits)}"
     if len(judges) == 1:
-        return [
-            f"{judges[0]} likes text by {best['name']} best: {size}. One judge cannot show "
-            "whether others would agree."
-        ]
+        return [f"{judges[0]} likes text by {best['name']} best: {size}. Other judges may differ."]
     models = tomllib.loads(outcome.files.get("evidence.toml", "")).get("models", {})
     vendor = {name: models.get(name, {}).get("family", name) for name in (*judges, best["name"])}
     meaning = "is a writer effect, which other judges share, and not self-preference"
@@ -240,7 +195,7 @@ def _best_writer(
 
 
 def _by_name(title: str, effects: pd.DataFrame, terms: dict[str, str], note: str) -> ReportTable:
-    """A row for each model, and a column for each of these terms, under its heading."""
+    """A row for each model, and a column for each of these terms that occurs, under its heading."""
     found = indexed(effects, "term", "name")
 
     def estimate(term: str, name: str) -> str:
@@ -251,151 +206,131 @@ def _by_name(title: str, effects: pd.DataFrame, terms: dict[str, str], note: str
         text = with_interval(row, "estimate", signed=True)
         return f"{text} {SEPARATED}" if row["flag"] == SEPARATED else text
 
-    shown = {heading: partial(estimate, term) for term, heading in terms.items()}
+    shown = {terms[term]: partial(estimate, term) for term in terms if term in set(effects["term"])}
     return ReportTable.of(title, effects["name"].unique(), {"name": str, **shown}, note)
 
 
-def _tastes_table(split: pd.DataFrame) -> ReportTable:
-    terms = {term: name for term, name in TASTES.items() if term in set(split["term"])}
-    note = (
-        "In standard deviations of scores. A slope above 1 is a judge that separates writers more "
-        "sharply than other vendors' judges do. What it likes in itself and in its vendor's models "
-        "is what remains once that is allowed for."
-    )
-    return _by_name("Shared taste and self-preference", split, terms, note)
+def _prompt(ratios: pd.DataFrame) -> str:
+    measured = records(ratios.dropna(subset="ratio"))
+    if shares := [f"{share_of(row, 'ratio')} for {row['judge']}" for row in measured]:
+        return f"Of a judge's lifts, the debiasing prompt leaves {listing(shares)}."
+    return "The debiasing prompt cannot be measured: no judge has clear lifts without it."
 
 
-def _effects_table(effects: pd.DataFrame, is_pairwise: bool) -> ReportTable:
-    terms = {term: name for term, name in TERMS.items() if is_pairwise or term != "first"}
-    note = (
-        "A writer effect is how much all judges like a model's text. Self-preference is how much "
-        "more the model itself likes it, with no allowance for its slope. "
-    )
-    if is_pairwise:
-        note += (
-            "A position effect is a judge's liking for the text shown first. In probit units, 1 "
-            "turns an even comparison into a 76% win rate."
-        )
-    else:
-        note += "Both are in standard deviations of the judge's scores."
-    return _by_name("Fitted effects", effects, terms, note)
-
-
-def _lift(row: Any) -> str:
-    return "not measured" if row["status"] == "assumed" else with_interval(row, "lift")
-
-
-def _lifts_table(outcome: Outcome) -> ReportTable:
-    lifts = outcome.tables["lifts"]
-    every = lifts.loc[lifts["status"] != REFERENCE, "writer"].unique()
-    writers = list(every[:MOST_COLUMNS])
-    body = [
-        [str(judge), *map(_lift, records(rows))]
-        for judge, rows in lifts[lifts["writer"].isin(writers)].groupby("judge", sort=False)
-    ]
-    note = (
-        "A lift is what a writer's text adds to a judge's score, compared with "
-        f"{zero_of(outcome)}, in standard deviations of that judge's scores."
-    )
-    if len(every) > len(writers):
-        note += f" lifts.csv has all {len(every)} writers."
-    return ReportTable("Lifts", ["judge", *writers], body, note, is_open=len(writers) <= 4)
-
-
-def _edges_table(edges: pd.DataFrame) -> ReportTable:
-    rows = pd.concat([edges.iloc[:-1].nlargest(MOST_PAIRS, "edge"), edges.tail(1)])
-    shown: Columns = {"model": "a", "rival": "b", "edge": partial(with_interval, key="edge")}
-    note = f"The last row is the mean of {counted(len(edges) - 1, 'pair')}."
-    return ReportTable.of("Own-text edges", rows, shown, note, is_open=False)
-
-
-def _figures(outcome: Outcome, is_pairwise: bool) -> list[ReportFigure]:
-    names = ["effects"]
-    if "lifts" in outcome.tables and outcome.tables["lifts"]["lift"].fillna(0).any():
-        names.insert(1 if is_pairwise else 0, "lifts")
-    if len(outcome.tables.get("edges", ())) > 2:
-        names.append("edges")
-    draw = {"effects": _effects_figure, "lifts": _lifts_figure, "edges": _edges_figure}
-    return [ReportFigure(name, CAPTIONS[name], partial(draw[name], outcome)) for name in names]
-
-
-def _add_prompt(report: Report, ratios: pd.DataFrame) -> None:
-    left = partial(with_interval, key="ratio", percent=True)
-    title = "Share of its lifts that the prompt leaves"
-    note = "A judge with no clear lifts has nothing to reduce, so its share stays assumed."
-    report.tables.append(ReportTable.of(title, ratios, {"judge": "judge", "share": left}, note))
-    if shares := [
-        f"{left(row)} for {row['judge']}" for row in records(ratios.dropna(subset="ratio"))
-    ]:
-        text = f"Of a judge's lifts, the debiasing prompt leaves {listing(shares, NAMED)}."
-    else:
-        text = "The debiasing prompt cannot be measured: no judge has clear lifts without it."
-    report.findings.append(Finding("prompt", text))
-
-
-def zero_of(outcome: Outcome) -> str:
+def _zero_of(outcome: Outcome) -> str:
     """What lifts and writer effects are measured from."""
-    return str(outcome.options["reference"] or AVERAGE)
-
-
-def _intervals(table: pd.DataFrame) -> str:
-    if table["low"].isna().all():
-        return "no intervals"
-    return "95% intervals; hollow: spans zero"
+    reference = outcome.options["reference"]
+    return f"the {reference} text" if reference else "the average writer"
 
 
 def _lifts_figure(outcome: Outcome) -> Any:
     table = outcome.tables["lifts"].copy()
     table.loc[table["status"] == "assumed", ["lift", "low", "high"]] = float("nan")
-    note = f"From {outcome.options['file']}, against {zero_of(outcome)}"
-    if table["low"].isna().all():
-        return lift_map(table, f"{note}; no intervals")
-    return lift_map(table, note, "± is the 95% interval")
+    note = f"From {outcome.options['file']}, against {_zero_of(outcome)}"
+    margins = "± is the 95% interval" if table["low"].notna().any() else "no intervals"
+    return lift_map(table, note, margins)
 
 
-def _edges_figure(outcome: Outcome) -> Any:
-    table = outcome.tables["edges"]
-    pairs = table.iloc[:-1].sort_values("edge", ascending=False)
-    most = MOST_PAIRS_DRAWN // 2 if style.is_narrow() else MOST_PAIRS_DRAWN
-    if len(pairs) > most:
-        pairs = pd.concat([pairs.head(most // 2), pairs.tail(most // 2)])
-    note = _intervals(table).capitalize()
-    if len(pairs) < len(table) - 1:
-        note += f"; the largest and smallest of {len(table) - 1} pairs"
-    models = list(dict.fromkeys([*pairs["a"], *pairs["b"]]))
-    short = dict(zip(models, style.distinct(models), strict=True))
-    has_two_lines = max(map(len, short.values())) > (10 if style.is_narrow() else 18)
-    joint = ",\n" if has_two_lines else " and "
-    labels = [short[row.a] + joint + short[row.b] for row in pairs.itertuples()]
-    rows = pd.concat([table.tail(1), pairs])
-    height = (0.42 if has_two_lines else 0.24) * len(rows) + 0.8
-    figure, (axis,) = style.canvas(1, 1, height, note, 0.3)
-    axis.axvline(0, color=style.GREY, lw=0.9)
-    is_clear = ~((rows["low"] <= 0) & (rows["high"] >= 0))
-    style.dots(axis, range(len(rows)), rows["edge"], rows["low"], rows["high"], is_clear)
-    style.label_rows(axis, ["Mean of all pairs", *labels], 62)
-    axis.set_xlabel("Own-text edge, in SDs of score")
-    return figure
+def _add_pair_details(report: Report, outcome: Outcome) -> None:
+    tables = outcome.tables
+    effects, misfit = tables["effects"], records(tables["misfit"])[0]
+    report.findings += of_kind("not_identified", _limits(effects))
+    report.assumptions.append(
+        "Pairwise choices give neither validity nor how much wording weighs in a score. Both are "
+        "assumed, and every lift and edge is proportional to that weight; a log of scores needs "
+        "neither. To play another weight, state evidence.wording in the scenario."
+    )
+    _add_misfit(report, misfit, tables["fit"])
+    if len(pairs := tables["pairs"]):
+        shown: Columns = {"judge": "judge", "opponent": "opponent", "n": "{n:,}".format_map}
+        shown["bias"] = partial(share_of, name="bias")
+        title = "Raw bias for own text, which mixes all three effects"
+        report.tables.append(ReportTable.of(title, pairs, shown, is_open=False))
+    if tables["win_rates"]["judge"].nunique() > 1 and "items" not in tables.get("lifts", ()):
+        report.assumptions.append("Apart from their own text, these judges are given one taste.")
 
 
-def _effects_figure(outcome: Outcome) -> Any:
-    table = outcome.tables["effects"]
-    colour, names = details.colours_of(outcome), list(table["name"].unique())[:MOST_ROWS]
-    is_pairwise = "misfit" in outcome.tables
-    terms = {term: title for term, title in PANEL_TITLES.items() if is_pairwise or term != "first"}
-    unit = "Probit units" if is_pairwise else "SDs of score"
-    note = f"{unit}, writers against {zero_of(outcome)}; {_intervals(table)}"
-    height = 0.28 * len(names) + 0.9
-    figure, axes = style.canvas(len(terms), 3, height, note, 0.3, sharey=True, sharex=True)
-    for axis, (term, title) in zip(axes, terms.items(), strict=True):
-        axis.axvline(0, color=style.GREY, lw=0.9)
-        for row in table[(table["term"] == term) & table["name"].isin(names)].itertuples():
-            y = names.index(row.name)
-            clear = not row.low <= 0 <= row.high and row.flag != REFERENCE
-            style.dots(axis, [y], [row.estimate], row.low, row.high, clear, color=colour[row.name])
-            if isinstance(row.flag, str):
-                look = {"transform": axis.get_yaxis_transform(), "fontsize": 7, "color": "#555555"}
-                axis.text(0.98, y + 0.1, row.flag, ha="right", **look)
-        axis.set_title(title)
-        style.label_rows(axis, names)
-    return figure
+def _limits(effects: pd.DataFrame) -> list[str]:
+    def named(flag: str, conjunction: str) -> str:
+        flagged = effects[effects["flag"] == flag].groupby("term", sort=False)["name"]
+        terms = (f"the {TERMS[term]} of {listing(names, NAMED)}" for term, names in flagged)
+        return f", {conjunction} ".join(terms)
+
+    said = []
+    if unknown := named(NOT_IDENTIFIED, "or"):
+        said.append(
+            f"The log cannot show {unknown}. To tell every effect apart, a log needs both display "
+            "orders, and judges who also compare other models' texts."
+        )
+    if one_sided := named(SEPARATED, "and"):
+        said.append(
+            f"Some comparisons always went one way, so {one_sided} could be far larger than the "
+            "estimate shown."
+        )
+    return said
+
+
+def _add_misfit(report: Report, misfit: Any, cells: pd.DataFrame) -> None:
+    if misfit["degrees_of_freedom"] <= 0:
+        report.assumptions.append("The log has too few kinds of comparison to check the fit.")
+    elif misfit["p_value"] < 0.05:
+        worst = cells.loc[cells["residual"].abs().idxmax()]
+        text = (
+            "These verdicts follow no one ranking of the writers, so the fit is rough. At worst, "
+            f"{worst['judge']} picks {worst['a']} over {worst['b']} {share_of(worst, 'observed')} "
+            f"of the time, where the fit says {worst['fitted']:.0%}."
+        )
+        report.details.append(Finding("misfit", text))
+
+
+def _add_score_details(report: Report, outcome: Outcome) -> None:
+    tables = outcome.tables
+    shown: Columns = {"judge": "judge", "validity": partial(with_interval, key="validity")}
+    note = (
+        "Validity is the correlation of a judge's scores with quality. It is assumed unless a "
+        f"column `quality` varies on at least {FEWEST_ITEMS} items."
+    )
+    report.tables.append(ReportTable.of("Judges", tables["judges"], shown, note))
+    if "replay" in tables:
+        report.tables.append(_replay_table(tables["replay"]))
+    report.assumptions.append(
+        "The versions of an item are taken to differ only in who wrote them. If one writer adds "
+        "or drops facts, that counts as its writer effect."
+    )
+    if "polish" in tables:
+        report.assumptions.append(
+            "The part of a writer's advantage that the rated quality of its text explains is not "
+            "bias. It is left out of the lifts, and is in polish.csv."
+        )
+
+
+def _replay_table(replay: pd.DataFrame) -> ReportTable:
+    rows = replay.assign(miss=(replay["predicted"] / replay["spread"] - 1).abs())
+    by_rule = [{"vote": vote, "rows": own} for vote, own in rows.groupby("vote", sort=False)]
+
+    def middle(column: str, row: Any) -> str:
+        median, low, high = row["rows"][column].quantile([0.5, 0.1, 0.9])
+        return ranged(median, low, high, percent=True)
+
+    headings = {"spread": "real spread", "predicted": "predicted spread", "miss": "missed by"}
+    shown: Columns = {"rule": "vote"} | {text: partial(middle, n) for n, text in headings.items()}
+    note = (
+        "The spread is the standard deviation of the writers' win rates under a panel of three. "
+        "Figures are the median panel (and the middle 80%). No panel was fitted."
+    )
+    return ReportTable.of("Real panels, and the model's prediction", by_rule, shown, note)
+
+
+def _add_matrix_details(report: Report, outcome: Outcome) -> None:
+    reading = READINGS[outcome.options["matrix"]]
+    report.assumptions.append(
+        f"Each row is read as a judge, and each column as a writer. {reading}"
+    )
+    if outcome.tables["lifts"]["low"].isna().all():
+        text = (
+            "The table has no counts, so there are no intervals, and any of these differences may "
+            "be chance. To get intervals, add a column n: the items behind each cell of the row."
+        )
+        report.findings.append(Finding("no_intervals", text))
+    else:
+        report.assumptions.append("The intervals are too wide if the cells share their items.")
