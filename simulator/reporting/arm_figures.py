@@ -66,10 +66,10 @@ def dot_rows(
     looks: Looks | None = None,
 ) -> dict[str, Any]:
     """One panel: a row for each of `names`, with a dot and an interval for each of `kinds`."""
-    marks = {}
+    marks, count = {}, len(kinds) or 1
     for position, kind in enumerate(kinds or [""]):
         own = (rows[rows[by] == kind] if by else rows).set_index(down).reindex(names)
-        places = [at + style.dodge(position, len(kinds) or 1) for at in range(len(names))]
+        places = np.arange(len(names)) + 0.6 * (position - (count - 1) / 2) / count
         look = looks[kind] if looks else style.arm_style(position)
         filled = own.get("is_clear", True)
         marks[kind] = style.dots(axis, places, own["mean"], own["low"], own["high"], filled, **look)

@@ -225,10 +225,6 @@ def label_rows(axis: Any, names: Sequence[object], width: int = 28) -> None:
     axis.tick_params(axis="y", length=0)
 
 
-def dodge(position: int, count: int, room: float = 0.6) -> float:
-    return (position - (count - 1) / 2) * room / max(count, 1)
-
-
 def model_styles(names: Sequence[str], leaders: Sequence[str] = ()) -> dict[str, dict[str, Any]]:
     """Each model's `color` and `marker`. A bundled model has the same ones everywhere.
 
@@ -247,10 +243,6 @@ def model_styles(names: Sequence[str], leaders: Sequence[str] = ()) -> dict[str,
     styles = {name: (PALETTE[colour], MARKERS[mark]) for name, (colour, mark) in places.items()}
     styles = {HUMAN: (GREY, "d")} | styles | {OTHER: ("#222222", ".")}
     return {name: {"color": colour, "marker": mark} for name, (colour, mark) in styles.items()}
-
-
-def model_colours(names: Sequence[str], leaders: Sequence[str] = ()) -> dict[str, str]:
-    return {name: look["color"] for name, look in model_styles(names, leaders).items()}
 
 
 def leading_models(table: pd.DataFrame) -> list[str]:
