@@ -102,10 +102,6 @@ def majority(scenario: Scenario) -> str:
     return "a majority" if limit == 0.5 else f"over {limit:.0%}"
 
 
-def yes_or_no(settled: Any) -> str:
-    return "undecided" if pd.isna(settled) else "yes" if settled else "no"
-
-
 def settledness_findings(scenario: Scenario, settled: "pd.Series[Any]") -> list[Finding]:
     """From a flag for each arm: that all have settled, or which have not and what to do."""
     settled, when = settled.astype("boolean"), duration(scenario, scenario.rounds)

@@ -22,7 +22,6 @@ from simulator.reporting.arm_wording import (
     majority,
     settledness_findings,
     what_it_costs,
-    yes_or_no,
 )
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.report import Columns, Finding, Report, ReportFigure, ReportTable
@@ -213,7 +212,7 @@ def _concentration(outcome: Outcome) -> ReportTable:
         "effect": "effect",
         f"delay in reaching {level}": partial(delay, outcome.market),
         f"replicates below {level} throughout": lambda row: f"{row['not_reached']} of {replicates}",
-        "settled": lambda row: yes_or_no(row["settled"]),
+        "settled": lambda row: {True: "yes", False: "no"}.get(row["settled"], "undecided"),
     }
     note = (
         "A policy prevents concentration if the market settles with no majority model, and with "

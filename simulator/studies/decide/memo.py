@@ -12,13 +12,13 @@ from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
 from simulator.experiments.designs import POLISH
 from simulator.experiments.intervals import mean_interval
-from simulator.market.metrics import metric_named
 from simulator.reporting.arm_wording import across_worlds, describe_arm
 from simulator.reporting.report import Columns, Finding, MemoSection, ReportTable
 from simulator.reporting.wording import (
     capitalised,
     cell,
     columns,
+    define_metrics,
     duration,
     records,
     share_of,
@@ -137,7 +137,8 @@ def _decision(answer: Answer) -> str:
         "markets, which had no part in choosing it"
     )
     enough = "clearly enough" if answer.is_borderline else "enough"
-    verdict = f"Nothing that was tried is {enough}: of {options}, none reliably meets the targets."
+    meets = "reliably meets the targets under every hypothesis tried"
+    verdict = f"Nothing that was tried is {enough}: of {options}, none {meets}."
     if chosen["arm"] == BASELINE:
         verdict = "Nothing needs to be mandated." if chosen["recommended"] else verdict
         return f"{verdict} With no rule, the market {record}."
@@ -147,7 +148,7 @@ def _decision(answer: Answer) -> str:
     if chosen["recommended"]:
         return (
             f"{doubt}{'If a rule is wanted, mandate' if doubt else 'Mandate'} {rule}. "
-            f"Of {options}, it is the cheapest that reliably meets the targets. It {record}."
+            f"Of {options}, it is the cheapest that {meets}. It {record}."
         )
     choice = "The closest is"
     if len(tied := [row["arm"] for row in answer.options if row["tied"]]) > 1:
@@ -177,14 +178,11 @@ def sections(answer: Answer) -> list[MemoSection]:
 
 def _question(answer: Answer) -> Iterator[str]:
     options = answer.outcome.options
+    targets = "; ".join(f"({n}) {each.describe()}" for n, each in enumerate(answer.targets, 1))
     yield (
         "Applicants can have AI models write their résumés, and employers have models, called "
-        "judges, screen them. In the long run, the market should meet these targets:"
+        f"judges, screen them. In the long run, the market should meet these targets: {targets}."
     )
-    for number, target in enumerate(answer.targets, start=1):
-        meaning = metric_named(target.metric).meaning.split(":")[0]
-        defined = f" ({uncapitalised(meaning)})" if meaning else ""
-        yield f"{number}. {capitalised(target.describe())}{defined}."
     named = " ".join(f"Under {name}, {said}." for name, said in answer.hypotheses.items())
     yield (
         f"How judges behave is not known. {named} “Reliably” means in at least "
@@ -203,13 +201,15 @@ def _leading_options(answer: Answer) -> ReportTable:
 def options_table(answer: Answer, title: str, rows: list[Any], is_open: bool = True) -> ReportTable:
     shown: Columns = {
         "option": lambda row: name_of(row["arm"]),
-        "what it is": lambda row: answer.described(row["arm"]),
         "status": "status",
         "meets every target": share_met,
         "under its worst hypothesis": lambda row: share_of(row, "worst"),
         f"extra $ per {PER:,} applications": lambda row: dollars(row, "extra_cost", signed=True),
     }
-    note = "The first markets flatter the option that was chosen from them."
+    if not is_open:  # The descriptions would not fit on the memo's one page.
+        shown["what it is"] = lambda row: answer.described(row["arm"])
+    meanings = define_metrics(target.metric for target in answer.targets)
+    note = f"These first markets flatter the option that was chosen from them. {meanings}"
     return ReportTable.of(title, rows, shown, note, is_open)
 
 

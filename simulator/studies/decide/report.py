@@ -12,7 +12,7 @@ from simulator.engine.outcome import Outcome
 from simulator.reporting import style
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import capitalised, define_metrics, records
+from simulator.reporting.wording import capitalised, records
 from simulator.scenario.loading import DIALS
 from simulator.studies.decide import memo
 from simulator.studies.decide.analysis import SEARCH
@@ -70,8 +70,7 @@ def _every_target(answer: Answer) -> ReportTable:
             labels = [name_of(row["arm"]), target.describe(), row["hypothesis"]]
             body.append([*labels, share_met(row), *values])
     names = ["option", "target", "hypothesis", "met in", "best", "median", "worst"]
-    note = define_metrics(target.metric for target in answer.targets)
-    return ReportTable("Each target, with its worst case", names, body, note, is_open=False)
+    return ReportTable("Each target, with its worst case", names, body, is_open=False)
 
 
 def _draw_decision(answer: Answer) -> Any:
