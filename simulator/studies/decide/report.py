@@ -11,12 +11,12 @@ from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
 from simulator.reporting import style
 from simulator.reporting.assumptions import add_assumptions
-from simulator.reporting.report import Report, ReportFigure, ReportTable
-from simulator.reporting.wording import capitalised, records
+from simulator.reporting.report import Report, ReportFigure
+from simulator.reporting.wording import capitalised
 from simulator.scenario.loading import DIALS
 from simulator.studies.decide import memo
 from simulator.studies.decide.analysis import SEARCH
-from simulator.studies.decide.memo import Answer, name_of, share_met
+from simulator.studies.decide.memo import Answer, name_of
 from simulator.studies.worlds import standing_in
 
 MOST_ROWS = 18
@@ -35,7 +35,6 @@ def build_report(outcome: Outcome) -> Report:
     )
     report.figures.append(ReportFigure("decision", caption, partial(_draw_decision, answer)))
     report.tables.append(memo.options_table(answer, "Every option", answer.options, is_open=False))
-    report.tables.append(_every_target(answer))
     report.assumptions.append(
         f"Judges behave as under {listing(answer.hypotheses)}, in equal shares of the simulated "
         f"markets. {_learning(outcome)}"
@@ -59,18 +58,6 @@ def _learning(outcome: Outcome) -> str:
     applicants = outcome.options.get("applicant_rules", [outcome.market.applicants.rule])
     employers = outcome.options["rules"]
     return f"Applicants follow {listing(applicants)}, and employers {listing(employers)}."
-
-
-def _every_target(answer: Answer) -> ReportTable:
-    targets, body = {str(target): target for target in answer.targets}, []
-    for option in answer.options:
-        for row in records(answer.rows("targets", SEARCH, option["arm"])):
-            target = targets[row["target"]]
-            values = [target.show(row[column]) for column in ("best", "median", "worst")]
-            labels = [name_of(row["arm"]), target.describe(), row["hypothesis"]]
-            body.append([*labels, share_met(row), *values])
-    names = ["option", "target", "hypothesis", "met in", "best", "median", "worst"]
-    return ReportTable("Each target, with its worst case", names, body, is_open=False)
 
 
 def _draw_decision(answer: Answer) -> Any:

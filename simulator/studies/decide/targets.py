@@ -8,7 +8,6 @@ from typing import Any
 
 from simulator.common.errors import InputError, error_context, find_name, match_name
 from simulator.market.metrics import known_metrics, metric_named
-from simulator.reporting.wording import UNDEFINED
 
 # Better writing concentrates a market too, so the limits are set from a market with no bias.
 DEFAULT_TARGETS = (
@@ -47,15 +46,6 @@ class Target:
         """A value that is undefined meets nothing."""
         excess = values - self.limit if self.is_ceiling else self.limit - values
         return excess <= ROUNDING
-
-    def show(self, value: float) -> str:
-        """A value that was judged against this target."""
-        if not isfinite(value):
-            return UNDEFINED
-        sign = "+" if self.is_relative else ""
-        if metric_named(self.metric).percent:
-            return f"{round(100 * value):{sign}}{' points' if self.is_relative else '%'}"
-        return f"{value:{sign}.{2 if abs(value) < 1 else 3}g}"
 
     def describe(self) -> str:
         about, bound = metric_named(self.metric), "at most" if self.is_ceiling else "at least"

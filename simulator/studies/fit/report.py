@@ -10,7 +10,7 @@ from simulator.experiments.intervals import wilson
 from simulator.reporting import style
 from simulator.reporting.assumptions import add_assumptions, hypothesis
 from simulator.reporting.report import Columns, Finding, Report, ReportFigure, ReportTable, advice
-from simulator.reporting.wording import cell, columns, records, share_of
+from simulator.reporting.wording import cell, columns, records
 from simulator.scenario.schema import BASELINE
 
 TITLES = {"writer": "What applicants write with", "judge": "What employers screen with"}
@@ -34,7 +34,7 @@ def build_report(outcome: Outcome) -> Report:
     else:
         report.findings += [*_findings(outcome), _holdout(outcome)]
         report.details.append(advice("To play these behaviours, give this folder to --behaviours."))
-        report.tables += [_parameters(outcome), _rules(outcome)]
+        report.tables.append(_parameters(outcome))
     add_assumptions(report, outcome.market, [BASELINE], moving=False)
     return report
 
@@ -81,13 +81,6 @@ def _parameters(outcome: Outcome) -> ReportTable:
     rows = outcome.tables["fitted"].sort_values("narrowed", ascending=False, kind="stable")
     note = "Each range holds 95% of the behaviours with that rule. Keys depend on one another."
     return ReportTable.of("Fitted parameters", rows, shown, note)
-
-
-def _rules(outcome: Outcome) -> ReportTable:
-    shown: Columns = {"side": "side", "rule": "rule"}
-    shown["share of those kept"] = lambda row: share_of(row, "share")
-    shown["before"] = lambda row: f"{row['prior']:.0%}"
-    return ReportTable.of("Rules", outcome.tables["rules"], shown)
 
 
 def _draw(outcome: Outcome) -> Any:

@@ -19,7 +19,6 @@ from simulator.reporting.wording import capitalised, duration
 from simulator.studies.sweep.analysis import SCREENER, is_measured, shown_metric
 
 USUAL = (SCREENER, "model_penalty", "hire_quality", "impact_ratio")
-MOST_MODELS = 8
 VERDICTS = {  # Each one's letter and colour.
     "lock-in": ("L", "#D55E00"),
     "dominance": ("D", "#F0C050"),
@@ -48,7 +47,7 @@ def curves(outcome: Outcome) -> Any:
     figure, axes = style.canvas(len(names), 2, 2.3, conditions(outcome))
     looks = {arm: style.arm_style(at, 1) for at, arm in enumerate(outcome.options["arms"])}
     for axis, name in zip(axes, names, strict=True):
-        lines, values = _draw(axis, table[table["metric"] == name], key, "arm", looks)
+        lines, values = _draw(axis, table[table["metric"] == name], key, looks)
         axis.set_title(capitalised(metric_named(name).label))
         if metric_named(name).percent:
             style.percent(values, whole=metric_named(name).least == 0)
@@ -56,35 +55,16 @@ def curves(outcome: Outcome) -> Any:
     return figure
 
 
-def writers(outcome: Outcome) -> Any:
-    (key,), arms = outcome.options["vary"], outcome.options["arms"]
-    table = outcome.tables["writers"]
-    largest = table.groupby("model", sort=False)["mean"].max().nlargest(MOST_MODELS).index
-    models = [model for model in table["model"].unique() if model in largest]
-    note = conditions(outcome)
-    if table["model"].nunique() > len(models):
-        note += f"; the {len(models)} most used writers"
-    figure, axes = style.canvas(len(arms), 2 if len(arms) <= 4 else 3, 2.3, note, sharey=True)
-    styles = style.model_styles(models)
-    for axis, arm in zip(axes, arms, strict=True):
-        looks = {model: styles[model] for model in models}
-        lines, values = _draw(axis, table[table["arm"] == arm], key, "model", looks)
-        axis.set_title(f"Share of applicants: {style.short(arm)}")
-        style.percent(values, whole=True)
-    style.legend(figure, lines)
-    return figure
-
-
 def _draw(
-    axis: Any, table: pd.DataFrame, key: str, series: str, looks: dict[str, dict[str, Any]]
+    axis: Any, table: pd.DataFrame, key: str, looks: dict[str, dict[str, Any]]
 ) -> tuple[dict[str, Any], Any]:
     """Lines along a numeric key, or else rows of dots. Returns them, and the axis of values."""
     lines, values = {}, table[key].unique()
     if not pd.api.types.is_numeric_dtype(table[key]):
         axis.set_ylabel(axis_label(key))
-        return dot_rows(axis, table, key, list(values), series, list(looks), looks), axis.xaxis
+        return dot_rows(axis, table, key, list(values), "arm", list(looks), looks), axis.xaxis
     for name, look in looks.items():
-        rows = table[table[series] == name]
+        rows = table[table["arm"] == name]
         lines[name] = style.band(axis, rows[key], rows, **look)
     if _spans_magnitudes(values):
         axis.set_xscale("symlog", linthresh=values[values > 0].min())

@@ -96,8 +96,6 @@ def _figures(outcome: Outcome) -> list[ReportFigure]:
     if count == 1:
         meanings = define_metrics(figures.curve_metrics(outcome))
         wanted.append(("curves", f"{SAME_NUMBERS} {meanings}", figures.curves))
-        caption = "Each writer's share of the applicants at the end, averaged over replicates."
-        wanted.append(("writers", caption, figures.writers))
     elif count == 2:
         caption = f"{SAME_NUMBERS} {define_metrics([shown])}{gaps}"
         wanted.append(("phase_map", caption, figures.phase_map))

@@ -97,8 +97,6 @@ def _tables(view: View, meaning: str) -> Iterator[ReportTable]:
         note = f"Up to {view.value_text(view.ends[1])}. The first row has the scenario's own rules."
         yield ReportTable.of(title, rows, shown | {"instead": view.instead}, note)
     shown = {"arm": "arm", **in_full}
-    if view.rows("threshold")["shift"].notna().any():
-        shown["moved by"] = lambda row: "" if pd.isna(row["shift"]) else view.shift_text(row)
     note = f"{meaning} A threshold is where its chance is one half. {describe_arms(view.outcome)}"
     yield ReportTable.of("Thresholds", view.rows("threshold"), shown, note)
     if rows := records(view.rows("horizons")):

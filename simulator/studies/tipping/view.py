@@ -106,10 +106,6 @@ class View:
         rows = self.rows("threshold", arm).dropna(subset="threshold")
         return [self.threshold_text(row) for row in wording.records(rows)]
 
-    def shift_text(self, row: Any) -> str:
-        shift, low, high = (self.scale * value for value in wording.columns(row, "shift"))
-        return wording.cell(shift, low, high, is_share(self.key), signed=True, unit=" points")
-
     def value_text(self, value: float) -> str:
         return f"{round(value, 2) + 0.0:g}" if self.on_edge else value_text(self.key, value)
 
