@@ -18,7 +18,7 @@ from simulator.reporting.page import image
 FIGURES = {
     "tipping": ("tipping", "tipping"),
     "overview": ("overview", "convergence"),
-    "decision": ("decide", "decision"),
+    "screens": ("panels", "frontier"),
     "validation": ("validate", "validation"),
 }
 

@@ -1,6 +1,7 @@
 """The numbers that the docs quote, as text with their intervals. Each is read from a named run."""
 
 from docs.tools.runs import results
+from simulator.experiments.summary import NO_MAJORITY
 from simulator.reporting import wording
 from simulator.studies.results import build_report
 
@@ -23,11 +24,6 @@ def level(run, arm="baseline", metric=LEADER):
 def per_thousand(run, arm):
     cost = row(run, "summary", arm=arm, metric="cost")
     return wording.dollars(*(1000 * cost[end] for end in ("mean", "low", "high")))
-
-
-def cause(run):
-    found = row(run, "causes", arm="baseline")["cause"]
-    return found if isinstance(found, str) else ""
 
 
 def edge(label):
@@ -74,11 +70,33 @@ def influence(parameter):
     return wording.cell(found["index"], found["low"], found["high"], True, unit=" points")
 
 
-def worlds_met(arm):
-    """Only the chosen option is played in fresh markets."""
-    row = wording.indexed(results("decide").decision, "arm")[arm,]
-    names = ("fresh", "fresh_low", "fresh_high") if row["closest"] else ("meets", "low", "high")
-    return wording.share(*(row[name] for name in names))
+def typical(run, arm="baseline", metric=LEADER):
+    return wording.typical(row(run, "summary", arm=arm, metric=metric))
+
+
+def removed(run, arm):
+    found = row(run, "concentration", arm=arm)
+    return wording.ranged(found["removed"], found["removed_p10"], found["removed_p90"], True)
+
+
+def majority_count(run):
+    open_markets = row(run, "winners", arm="baseline", winner=NO_MAJORITY)
+    return f"{open_markets['of'] - open_markets['wins']} of {open_markets['of']}"
+
+
+def quality_change(run, arm):
+    return wording.change(row(run, "summary", arm=arm, metric="hire_quality"))
+
+
+def screen(run, world):
+    """The recommended screen, and its figures in this world's fresh markets."""
+    fresh = results(run).confirmation.query("world == @world and arm != 'baseline'")
+    rows = wording.indexed(fresh, "metric")
+    dollars = wording.dollars(1000 * rows["cost",]["mean"])
+    figures = [wording.level(rows[name,]) for name in ("model_penalty", LEADER)]
+    return " | ".join(
+        [fresh["arm"].iloc[0], *figures, wording.change(rows["hire_quality",]), dollars]
+    )
 
 
 def first_table(run):

@@ -113,7 +113,6 @@ RUNS = {
         "lock-in",
         {"samples": 60, "vary": LEARNING, "overrides": {"rounds": 120}},
     ),
-    "decide": ("decide", "mitigations", {}),
 }
 
 

@@ -9,14 +9,9 @@ from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
 from simulator.engine.recording import is_long_enough
 from simulator.experiments.summary import concentrated_above
-from simulator.experiments.verdicts import BOTH, NO_BIAS, SELF, SHARED, UNCLEAR
+from simulator.experiments.verdicts import BOTH, NO_BIAS, PARTS, SELF, SHARED, UNCLEAR
 from simulator.reporting.report import Finding, advice
-from simulator.reporting.wording import (
-    Rows,
-    change,
-    duration,
-    is_effect,
-)
+from simulator.reporting.wording import Rows, change, columns, duration, indexed, is_effect, share
 from simulator.scenario.schema import BASELINE, PolicySpec, Scenario
 
 CAUSES = {
@@ -138,6 +133,16 @@ def describe_arms(outcome: Outcome) -> str:
     arms = [arm for arm in outcome.options["arms"] if arm != BASELINE]
     described = "; ".join(f"{arm} is {describe_arm(outcome.market, arm)}" for arm in arms)
     return f"Of the arms, {described}." if arms else ""
+
+
+def cause_in_words(outcome: Outcome, arm: str) -> str:
+    """The cause, and what each part of the lifts yields alone."""
+    row = indexed(outcome.tables["causes"], "arm")[arm,]
+    text = f"The cause is {CAUSES[row['cause']]}."
+    if pd.isna(row.get(PARTS[SHARED])):
+        return text
+    shared, own = (share(*columns(row, name)) for name in PARTS.values())
+    return f"{text} Alone, shared taste gives the winner {shared}, and self-preference {own}."
 
 
 def known_causes(outcome: Outcome) -> dict[str, str]:

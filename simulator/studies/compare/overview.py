@@ -20,9 +20,9 @@ from simulator.market.metrics import LEADER
 from simulator.policies.panel import Panel
 from simulator.reporting import style, wording
 from simulator.reporting.arm_wording import (
-    CAUSES,
     across_worlds,
     arm_name,
+    cause_in_words,
     describe_arm,
     introduce,
     known_causes,
@@ -51,9 +51,8 @@ def leading(whole: Report, outcome: Outcome, worlds: Worlds) -> Report:
     arms = _describe_arms(worlds)
     caption = f"The leader is whichever model leads in that market and round. {arms}"
     figure = ReportFigure("convergence", caption, partial(_draw, worlds, about))
-    parts = [
-        Finding("cause", f"In {name}, the cause is {CAUSES[causes[name]]}.") for name in causes
-    ]
+    first = _arms(worlds)[0]
+    parts = [Finding("cause", f"In {w}: {cause_in_words(worlds[w], first)}") for w in causes]
     return replace(
         whole,
         findings=[_where(worlds, causes), *_what_helps(worlds, list(causes))],

@@ -22,7 +22,7 @@ from simulator.reporting.arm_figures import (
     metric_panel,
 )
 from simulator.reporting.arm_wording import (
-    CAUSES,
+    cause_in_words,
     known_causes,
     settledness_findings,
     under_arm,
@@ -120,7 +120,7 @@ def _verdict_findings(outcome: Outcome) -> Iterator[Finding]:
             costs = what_it_costs(indexed(outcome.tables["summary"], "arm", "metric"), arm)
             text += f" {costs.replace('It', 'The policy', 1)}"
         if cause := causes.get(arm):
-            text += f" The cause is {CAUSES[cause]}."
+            text += f" {cause_in_words(outcome, arm)}"
         values = {"verdict": row["verdict"], "screening": row["screening"], "cause": cause}
         yield Finding("verdict", text, arm=arm, **values)
 

@@ -121,6 +121,7 @@ class Panels(MarketStudy):
         runner.announce(f"Checking {arm_of(self._screens[chosen].labels())} in fresh markets.")
         fresh = self._play_markets(runner, [chosen], "fresh")
         panels["recommended"] = panels.index == chosen
+        self.facts["filled_in"] = self._filled_in(self._screens[chosen])
         self.facts["policy"] = self.files["policy.toml"] = _as_toml(self._screens[chosen])
 
         panels = panels.sort_values("model_penalty", kind="stable").reset_index(drop=True)
@@ -130,6 +131,15 @@ class Panels(MarketStudy):
         return {
             name: table.drop(columns="screen", errors="ignore") for name, table in tables.items()
         }
+
+    def _filled_in(self, screen: Screen) -> list[str]:
+        """Its judges whose lifts for models' text are not all measured or stated."""
+        found = set()
+        for world, market in self._markets.items():
+            table, judges = market.model_table(), screen.renamed(self._played_as[world]).judges
+            writers = table.indexes(writers_against(market, judges))
+            found |= {name for name in judges if table.unknown[table.index(name), writers].any()}
+        return sorted(found)
 
     def _search(self, runner: Runner, unbeaten: pd.DataFrame) -> pd.DataFrame:
         """Play the cheapest screen that should meet the targets, and so on until one does.

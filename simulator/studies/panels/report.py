@@ -94,6 +94,8 @@ def _add_recommendation(report: Report, outcome: Outcome) -> None:
         answer = f"We found no screen that meets the targets{everywhere}: {TARGETS}. Of {tried:,} "
         answer += f"ways to screen, we played the market under the most promising {played}. The "
         answer += f"closest is {_name(chosen)}, which misses them in fresh markets."
+    if filled_in := outcome.options.get("filled_in"):
+        answer += f" The tastes of {listing(filled_in)} are partly assumed, so measure them first."
     report.findings.append(Finding("recommendation", answer, arm=arm, meets=meets))
 
     penalty, leader, _, _ = (rows[hardest, arm, name] for name in IN_MARKETS)

@@ -103,6 +103,11 @@ def test_a_screen_must_serve_in_every_world_or_is_called_the_closest(few_resumes
     assert any("stands for gpt-4o" in text for text in results.assumptions)
 
 
+def test_a_judge_whose_tastes_are_filled_in_is_not_recommended_in_silence():
+    results = simulator.panels("as-measured", 1, overrides={"rounds": 12}, **QUICK)
+    assert "The tastes of gpt-4o-mini are partly assumed" in results.findings[0]
+
+
 def test_a_users_rule_and_the_small_judges_validity_are_tried(few_resumes):
     @simulator.register("champion")
     class Champion(simulator.VotingRule):
