@@ -64,7 +64,7 @@ def attribution_needed(world):
 RUNS = {
     "overview": ("compare", "overview", {}),
     "validate": ("validate", None, {}),
-    "tipping": ("tipping", "lock-in", {"policy": "baseline"}),
+    "tipping": ("tipping", "lock-in", {}),
     "retraining": majority_along("learning-judges", FAMILIARITY, policy="peer-vote"),
     "retraining-hires": majority_along(
         "learning-judges", FAMILIARITY, {"policies.retraining.on": "hires"}, "baseline"

@@ -51,7 +51,7 @@ def dot_figure(
         axis.locator_params(axis="x", nbins=3 if across > 2 else 6)
         if panel.percent:
             style.percent(axis.xaxis, panel.whole)
-    if by:
+    if kinds:
         style.legend(figure, marks)
     return figure
 
@@ -67,7 +67,7 @@ def dot_rows(
 ) -> dict[str, Any]:
     """One panel: a row for each of `names`, with a dot and an interval for each of `kinds`."""
     marks, count = {}, len(kinds) or 1
-    for position, kind in enumerate(kinds or [""]):
+    for position, kind in enumerate(kinds if by else [""]):
         own = (rows[rows[by] == kind] if by else rows).set_index(down).reindex(names)
         places = np.arange(len(names)) + 0.6 * (position - (count - 1) / 2) / count
         look = looks[kind] if looks else style.arm_style(position)

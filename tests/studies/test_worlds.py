@@ -32,7 +32,8 @@ def test_each_world_equals_that_world_alone_and_a_manifest_repeats_them(command,
 
 def test_a_policys_judges_are_the_worlds_own():
     keys = {"rounds": 4, "replicates": 2, "applicants.count": 400}
-    panel = simulator.compare("overview", overrides=keys | {"uncertain": []}).world(
+    arms = simulator.load_scenario("current-models").default_arms()
+    panel = simulator.compare("overview", arms, overrides=keys | {"uncertain": []}).world(
         "current-models"
     )
     alone = simulator.compare("current-models", overrides=keys)

@@ -89,6 +89,12 @@ def _add_recommendation(report: Report, outcome: Outcome) -> None:
     if meets:
         answer = f"Screen with {_name(chosen)}. Of {tried:,} ways to screen, it is the cheapest "
         answer += f"that we found to meet the targets{everywhere}: {TARGETS}."
+        ends = (
+            rows[hardest, arm, "model_penalty"]["high"],
+            rows[hardest, arm, "hire_quality"]["diff_low"],
+        )
+        if not shortfall(*ends) <= 0:
+            answer += " It is too near a limit to be sure."
     else:
         played = outcome.tables["long_run"]["arm"].nunique() - 1
         answer = f"We found no screen that meets the targets{everywhere}: {TARGETS}. Of {tried:,} "

@@ -301,8 +301,8 @@ def test_a_judge_that_always_ties_prefers_no_position(fit):
 
 
 def test_no_writer_is_called_best_while_one_is_unknown(fit):
-    said = str(fit(planted().query("judge == 'bo'")))
-    assert "Judges like" not in said and "mixes these effects, is largest for bo against" in said
+    results = fit(planted().query("judge == 'bo'"))
+    assert "Judges like" not in str(results) and set(results.pairs["judge"]) == {"bo"}
 
 
 def test_a_winner_that_could_be_a_place_gets_the_flags_that_say_so(fit):
