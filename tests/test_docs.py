@@ -31,7 +31,11 @@ def succeeds(line, *more):
 @pytest.mark.parametrize(
     ("page", "makes"),
     [
-        ("tutorial.md", {"figure-1.pdf", "calibrated", "late-vote", "with-my-policy"}),
+        pytest.param(
+            "tutorial.md",
+            {"figure-1.pdf", "calibrated", "late-vote", "with-my-policy"},
+            marks=pytest.mark.slow,
+        ),
         ("results.md", {"figure-1.pdf", "table-1.tex"}),
         ("python.md", set()),
         ("contributing.md", set()),
@@ -52,6 +56,7 @@ def test_its_commands_and_code_run(tmp_path, monkeypatch, capsys, page, makes):
     assert makes <= {path.name for path in tmp_path.iterdir()}
 
 
+@pytest.mark.slow
 def test_the_path_from_three_models_to_a_policy(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     smaller = {

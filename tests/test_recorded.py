@@ -20,6 +20,7 @@ from simulator.market.metrics import metric_named
 RECORDS = Path(__file__).parent / "samples" / "recorded"
 LOGS = Path(__file__).parent / "samples" / "format-1" / "commands" / "audit"
 PROSE = {"reason"}
+LONG = ("tipping", "validate")
 
 
 def shrunk(name):
@@ -94,7 +95,9 @@ def digest(results):
     return found
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    "case", [pytest.param(case, marks=[pytest.mark.slow] if case in LONG else []) for case in CASES]
+)
 def test_the_numbers_are_those_recorded(case):
     results = results_of(case)
     if case not in COMMANDS:  # Here, so that each bundled scenario is played once.

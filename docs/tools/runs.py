@@ -83,7 +83,7 @@ RUNS = {
     "behaviours": (
         "compare",
         "lock-in",
-        {"policy": "peer-vote", "behaviours": "plausible", "world": BIASED, "replicates": 80},
+        {"policy": "peer-vote", "behaviours": "plausible", "world": BIASED[::2], "replicates": 80},
     ),
     "current-tenth": vote("current-models", {"evidence.strength": 0.1}, "baseline"),
     "whole-resume": vote("whole-resume", {}, "baseline"),

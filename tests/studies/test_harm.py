@@ -66,6 +66,7 @@ def test_the_penalty_is_told_only_where_people_write_by_hand():
     assert "by hand" not in told(0.001)
 
 
+@pytest.mark.slow
 def test_a_policy_that_removes_every_lift_meets_the_default_targets():
     scenario = with_policy(
         REMOVES_ALL, {"rounds": 60, "applicants.count": 1500, "employers.count": 40}

@@ -106,6 +106,7 @@ def test_a_replicate_plays_what_it_drew_and_a_stated_rule_is_held():
         assert (played.employers.intensity < 2) == (played.employers.rule == "imitate")
 
 
+@pytest.mark.slow
 def test_tipping_tries_each_pair_of_rules_that_the_user_left_open():
     options = {"policy": "baseline", "replicates": 2}
     results = simulator.tipping(small({"applicants.rule": "logit"}), **options)
@@ -152,6 +153,7 @@ def test_a_world_brings_no_model_that_the_market_does_not_use():
     assert "gpt-6-luna" in set(results.shares["model"])
 
 
+@pytest.mark.slow
 def test_bias_causes_a_lock_in_even_where_releases_make_passing_leaders():
     options = {"policy": "baseline", "knockouts": False, "overrides": {"rounds": 360}}
     results = simulator.lockin("mixed-market", world="own-style", **options)

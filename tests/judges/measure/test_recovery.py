@@ -61,6 +61,7 @@ def faulty():
     return fault
 
 
+@pytest.mark.slow
 def test_the_planted_table_is_recovered_through_every_fault(tmp_path):
     out = tmp_path / "out"
     with ChatServer(faulty()) as server:

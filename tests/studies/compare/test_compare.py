@@ -86,6 +86,7 @@ def test_a_subsidy_changes_the_winner():
     assert usual.to_dict() == {"baseline": "gpt-4o", "p": "llama-3.3-70b"}
 
 
+@pytest.mark.slow
 def test_a_late_policy_undoes_concentration_and_its_start_is_told():
     late = {"policies.peer-vote.start": 30, "rounds": 240, "replicates": 12}
     late["applicants.count"] = 2000

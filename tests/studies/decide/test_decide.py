@@ -157,6 +157,7 @@ def test_a_users_policy_is_judged_on_a_metric_of_its_own():
     assert "who comply: the rule fails at 0.5." in memo(results, "Where it fails")
 
 
+@pytest.mark.slow
 def test_the_defaults_from_the_command_line(tmp_path):
     flags = [*SMALL_FLAGS[:4], "--set", "rounds=1", "--draws", 4, "--workers", 1]
     done = hiresim("decide", "mitigations", *flags, "--out", tmp_path, "--no-report")

@@ -27,6 +27,7 @@ def fit(tmp_path):
     return fitted
 
 
+@pytest.mark.slow
 def test_a_series_narrows_what_it_can_and_its_folder_gives_behaviours(fit, tmp_path):
     results = fit(observed(), out=tmp_path / "out")
     found = row(results.fitted, key="applicants.revision_rate")
@@ -48,6 +49,7 @@ def test_a_series_narrows_what_it_can_and_its_folder_gives_behaviours(fit, tmp_p
     assert simulator.run(tmp_path / "run" / "manifest.json").summary.equals(later.summary)
 
 
+@pytest.mark.slow
 def test_an_uninformative_series_returns_the_prior(fit):
     one = observed(n=1).query("round <= 4 and model == 'human'").assign(share=[1, 0, 1])
     results = fit(one.assign(share=[0.5, 0, 0.96]), shares_of="everybody")
@@ -55,6 +57,7 @@ def test_an_uninformative_series_returns_the_prior(fit):
     assert results.fitted["low"].equals(results.fitted["prior_low"])
 
 
+@pytest.mark.slow
 def test_a_series_that_no_behaviour_gives_is_not_fitted(fit):
     table = observed()
     table["share"] = np.where(
@@ -72,6 +75,7 @@ def test_intervals_cover_planted_values():
     assert found.groupby("key")["width"].mean().min() < 0.8
 
 
+@pytest.mark.slow
 def test_a_key_is_fitted_for_each_rule_and_played_as_reported(tmp_path):
     observed().pivot(index="round", columns="model", values="share").to_csv(tmp_path / "wide.csv")
     market = small({"employers.revision_rate": 0})

@@ -57,6 +57,7 @@ def test_a_start_puts_eighty_percent_on_both_sides():
     assert list(scenario.employers.judges.values()) == pytest.approx([0.1, 0.1, 0.8])
 
 
+@pytest.mark.slow
 def test_tipping_knock_outs_and_lifting(tmp_path):
     scenario = small({"rounds": 30, "employers.revision_rate": 0.2, "replicates": 5})
     results = simulator.lockin(scenario, "peer-vote", out=tmp_path, workers=1)

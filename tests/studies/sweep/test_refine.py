@@ -54,6 +54,7 @@ def test_nothing_is_inferred_across_names():
     assert len(inferred) == 30 and all(found == (y == 1) for (_, y), found in inferred.items())
 
 
+@pytest.mark.slow
 def test_a_refined_sweep_agrees_with_the_full_one_and_marks_what_it_inferred(tmp_path):
     market, vary = small(QUICK | {"replicates": 8}), "evidence.strength=0:3:9"
     full = simulator.sweep(market, vary, "baseline", verdict=True, workers=1).verdicts

@@ -116,6 +116,7 @@ def test_the_threshold_agrees_with_a_grid_of_the_same_market():
     assert below < 0.5 < above and high - low < 0.25
 
 
+@pytest.mark.slow
 def test_the_default_search_and_its_figure():
     results = simulator.tipping(
         small(QUICK | {"replicates": 1}), policy="peer-vote", intensities=True

@@ -4,6 +4,7 @@ import simulator
 from tests.helpers import finding, hiresim
 
 
+@pytest.mark.slow
 def test_held_out_rows_come_first_and_each_is_a_hit_or_a_miss_by_one_rule(tmp_path):
     assert hiresim("validate", "--out", tmp_path).exit_code == 0
     table = pd.read_csv(tmp_path / "validation.csv")
