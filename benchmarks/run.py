@@ -20,6 +20,7 @@ MEASURES = {
     "calibration": "calibration",
     "measuring": "measuring",
     "tipping_search": "searches",
+    "rounds": "commands",
     "commands": "commands",
     "drawing": "commands",
     "workers": "commands",

@@ -17,7 +17,13 @@ COMMANDS = {
 }
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize(
+    "command",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] if name == "tipping" else [])
+        for name in COMMANDS
+    ],
+)
 def test_each_world_equals_that_world_alone_and_a_manifest_repeats_them(command, tmp_path):
     study, options = getattr(simulator, command), COMMANDS[command] | {"replicates": 2}
     both = study(small(), world=TWO, out=tmp_path, report=False, **options)

@@ -1,4 +1,5 @@
 import pandas as pd
+import pytest
 
 import simulator
 from tests.helpers import finding, hiresim
