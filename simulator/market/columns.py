@@ -219,11 +219,6 @@ class Screening:
         lift = self.lift if self._style is None else self.lift @ self._style.T
         return np.ascontiguousarray(lift, dtype=float)
 
-    @property
-    def calls(self) -> int:
-        """Model calls per application."""
-        return self.lead_votes + len(self.panel) + len(self.extra_calls)
-
     def seats(self, leads: Array) -> Array:
         """[employer, seat]: the voters at employers with these lead judges."""
         if not self.panel:

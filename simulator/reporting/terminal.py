@@ -1,5 +1,6 @@
 """A report in the terminal, and a progress bar."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -20,6 +21,8 @@ from simulator.reporting.wording import cell, columns, records
 
 WIDEST = 120
 MOST_ROWS = 14
+INTERVAL = re.compile(r"\[|\(\S+ to \S+\)")
+LONG_INTERVAL = re.compile(r" (?=\[|\(\S{4,} to \S+\))")  # The space before one.
 LOG_SECONDS = 30  # Between lines of progress, where there is no terminal.
 
 
@@ -34,11 +37,11 @@ def print_table(screen: Console, sheet: ReportTable) -> None:
     rows = sheet.rows
     widths = [max(len(row[at]) for row in rows) for at in range(len(sheet.columns))] if rows else []
     if sum(widths) + 2 * len(widths) > screen.width:  # Intervals go under their values.
-        rows = [[text.replace(" [", "\n[") for text in row] for row in rows]
+        rows = [[LONG_INTERVAL.sub("\n", text) for text in row] for row in rows]
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 0, 0, 1))
     for at, name in enumerate(sheet.columns):
         lines = [line for row in rows for line in row[at].splitlines()]
-        is_numbers = any("[" in line for line in lines) or max(map(len, lines), default=0) < 13
+        is_numbers = any(map(INTERVAL.search, lines)) or max(map(len, lines), default=0) < 13
         words = max(map(len, name.split()), default=1)
         width = max(words, *map(len, lines), 1) if is_numbers else None
         table.add_column(Text(name), overflow="fold", width=width)

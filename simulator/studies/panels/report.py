@@ -17,6 +17,7 @@ from simulator.reporting.report import Finding, Report, ReportFigure, ReportTabl
 from simulator.reporting.wording import cell, columns, records, share
 from simulator.scenario.schema import BASELINE
 from simulator.studies.panels.screens import CANDIDATES
+from simulator.studies.worlds import standing_in
 
 MOST_PENALTY, MOST_QUALITY_LOST = 0.2, 0.05  # As in the default targets of `decide`.
 TARGETS = (
@@ -67,8 +68,7 @@ def build_report(outcome: Outcome) -> Report:
     add_assumptions(report, outcome.market, [BASELINE])
     for world, replaced in outcome.options.get("replaced", {}).items():
         if replaced:
-            stand_ins = listing(f"{new} stands for {old}" for old, new in replaced.items())
-            report.assumptions.append(f"In {world}, {stand_ins}.")
+            report.assumptions.append(f"In {world}, {standing_in(replaced)}.")
     return report
 
 
