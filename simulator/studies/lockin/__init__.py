@@ -94,12 +94,14 @@ class LockIn(MarketStudy):
         """An arm gets all its replicates only if the first few leave its verdict in doubt."""
         scenario = self.market
         runs = verdict_runs(scenario, self.played_arms, {}, "paths")
+        if scenario.long_run:  # With few replicates, it takes longer to be seen to settle.
+            return runs, _until_settled(runner, runs)
         few = [replace(run, replicates=first_look(scenario)) for run in runs]
         played = _until_settled(runner, few)
         certain = [
             arm
             for arm, starts in start_table(played.tables, ["arm"], FIRST_LEVEL).groupby("arm")
-            if is_certain(verdict(starts, scenario), scenario)
+            if _is_certain(verdict(starts, scenario))
         ]
         runs = [first if run.arm in certain else run for first, run in zip(few, runs, strict=True)]
         return runs, _until_settled(runner, runs)
@@ -109,9 +111,8 @@ class LockIn(MarketStudy):
         return report.build_report(results)
 
 
-def is_certain(found: dict[str, Any], scenario: Scenario) -> bool:
-    is_waiting = scenario.long_run and found["settled"] is None
-    return found["verdict"] != "inconclusive" and found["screening"] != "unclear" and not is_waiting
+def _is_certain(found: dict[str, Any]) -> bool:
+    return bool(found["verdict"] != "inconclusive" and found["screening"] != "unclear")
 
 
 def _until_settled(runner: Runner, starts: list[Run]) -> Played:
