@@ -217,7 +217,7 @@ def test_policies_combine():
     screening = played(small(name="mitigations"), "steering+rewrite+peer-vote").state.screenings[0][
         0
     ]
-    assert screening.calls == 4 and screening.lift[1, 1] == pytest.approx(0.1 * OWN)
+    assert market.metrics["judge_calls"] == 4 and screening.lift[1, 1] == pytest.approx(0.1 * OWN)
 
 
 def test_a_cap_can_count_on_a_judge_only_once_it_is_released():
