@@ -214,9 +214,8 @@ def test_unequal_access_gives_the_impact_ratio_of_the_closed_form():
 
 
 def test_policies_combine():
-    screening = played(small(name="mitigations"), "steering+rewrite+peer-vote").state.screenings[0][
-        0
-    ]
+    market = played(small(name="mitigations"), "steering+rewrite+peer-vote")
+    screening = market.state.screenings[0][0]
     assert market.metrics["judge_calls"] == 4 and screening.lift[1, 1] == pytest.approx(0.1 * OWN)
 
 
