@@ -243,7 +243,7 @@ def market_bytes(scenario: Scenario) -> float:
 
 def table_bytes(job: Job) -> float:
     """What one job adds to the tables, which hold a row for each round and model in use."""
-    if job.keep in ("final", "winner"):
+    if job.keep not in ("all", "paths"):
         return 0
     models = len(job.scenario.applicants.writers) + len(job.scenario.employers.judges)
     return job.scenario.rounds * 150 * models

@@ -12,13 +12,15 @@ from simulator.market.metrics import FINAL_ROUNDS, LEADER
 from simulator.scenario.schema import Scenario
 
 # `final` keeps the last rounds only; `paths` also keeps every round's shares. `winner` is as
-# `final`, but ends the market early once one model has taken it over.
-Keep = Literal["all", "paths", "final", "winner"]
+# `final`, but ends the market early once one model has taken it over. `holder` does that too, and
+# also once the model that started ahead has lost its majority.
+Keep = Literal["all", "paths", "final", "winner", "holder"]
+MAY_END_EARLY = ("winner", "holder")
 Rows = list[tuple[int, dict[str, Array]]]  # A table's columns, round by round.
 
 WATCHED = ("top_writer_share", "top_model_share", "top_screener_share")
 TAKEN_OVER = 0.9  # The leader's share of model users.
-LOOKS = (120, 240)  # The rounds after which a market that was taken over may stop.
+LOOKS = (120, 240)  # The rounds after which a market may end early.
 
 
 class Recording:
@@ -38,19 +40,19 @@ class Recording:
         """Play to the end of `scenario`, which differs from the first only in its rounds."""
         state = self._market.state
         state.scenario = state.scenario.model_copy(update={"rounds": scenario.rounds})
-        for rounds in LOOKS if self._keep == "winner" else ():
+        for rounds in LOOKS if self._keep in MAY_END_EARLY else ():
             if self._market.round < rounds < scenario.rounds:
                 self._play_until(rounds)
                 leaders = np.array(self._watched)[:, WATCHED.index(LEADER)]
-                if is_taken_over(leaders, state.scenario, self._arm):
+                if is_decided(leaders, state.scenario, self._arm, self._keep):
                     return
         self._play_until(scenario.rounds)
 
     def _play_until(self, rounds: int) -> None:
         market, state, keep = self._market, self._market.state, self._keep
         final = max(0, rounds - FINAL_ROUNDS)
-        in_full_from = {"all": 0, "winner": rounds}.get(keep, final - POOLED_ROUNDS + 1)
-        market.skip_penalty_until(in_full_from, WATCHED)
+        in_full_from = 0 if keep == "all" else final - POOLED_ROUNDS + 1
+        market.skip_penalty_until(rounds if keep in MAY_END_EARLY else in_full_from, WATCHED)
         # What was kept only for being among the last rounds no longer is.
         self._metrics = [row for row in self._metrics if keep == "all" or row["round"] >= final]
         for table, rows in self._records.items():
@@ -164,17 +166,20 @@ def is_long_enough(scenario: Scenario, arm: str) -> bool:
     return is_early and _all_had_a_turn(scenario, scenario.rounds // 4)
 
 
-def is_taken_over(leaders: Array, scenario: Scenario, arm: str) -> bool:
-    """Whether, going by the leader's share in each round so far, the winner is beyond doubt.
+def is_decided(leaders: Array, scenario: Scenario, arm: str, keep: Keep = "winner") -> bool:
+    """Whether, going by the leader's share in each round so far, the outcome is beyond doubt.
 
-    It has held nearly all of the market for the second half of those rounds and is not losing it,
-    both sides have had time to react, and no policy will bring anything new.
+    For the second half of those rounds, the leader has held nearly all of the market and is not
+    losing it; or, for a `holder`, it has had no majority and is not gaining one. Both sides have
+    had time to react, and no policy will bring anything new.
     """
     rounds, policies = len(leaders), scenario.policies_of(arm).values()
     if any(policy.is_shock or policy.start or policy.end is not None for policy in policies):
         return False
-    is_holding = leaders[rounds // 2 :].min() > TAKEN_OVER and late_change(leaders[:, None]) > -0.01
-    return bool(is_holding) and _all_had_a_turn(scenario, rounds // 2)
+    lately, change = leaders[rounds // 2 :], late_change(leaders[:, None])[0]
+    is_taken_over = lately.min() > TAKEN_OVER and change > -0.01
+    is_lost = keep == "holder" and lately.max() < 0.5 and change < 0.01
+    return bool(is_taken_over or is_lost) and _all_had_a_turn(scenario, rounds // 2)
 
 
 def _all_had_a_turn(scenario: Scenario, rounds: int) -> bool:

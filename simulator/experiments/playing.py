@@ -78,6 +78,9 @@ class Played:
         """The longest horizon."""
         return int(self.horizons["rounds"].max())
 
+    def rounds_by(self, label: str) -> dict[str, int]:
+        return dict(zip(self.horizons[label], map(int, self.horizons["rounds"]), strict=True))
+
 
 def for_search(scenario: Scenario) -> Scenario:
     """A search plays one long horizon, and plays on from there only if it is told to."""

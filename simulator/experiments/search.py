@@ -178,7 +178,7 @@ class Search:
     high: float
     precision: float  # The half-width of the 95% interval at which to stop.
     budget: int  # The most replicates beyond the grid, for each crossing.
-    first: int = 3  # Replicates at each value of the grid.
+    first: int = 2  # Replicates at each value of the grid.
     whole: bool = False
     values: list[float] = field(default_factory=list)
     events: list[bool] = field(default_factory=list)

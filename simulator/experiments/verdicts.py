@@ -109,8 +109,12 @@ def start_table(tables: Tables, by: list[str], level: float = 0.95) -> pd.DataFr
         ends = finals[finals["part"] == part]
         screener = _estimate(ends, keys, "top_screener_share", f"{prefix}screener", level)
         table = table.merge(screener, how="left")
-    trends = tables["trends"][tables["trends"]["part"].isin(["start", "control"])]
-    return table.merge(settledness(trends, by, STARTS), how="left")
+    own, control = (
+        settledness(tables["trends"][tables["trends"]["part"] == part], by, STARTS)
+        for part in ("start", "control")
+    )
+    own["settled"] &= control["settled"].fillna(True)  # Only a control that clearly moves counts.
+    return table.merge(own, how="left")
 
 
 def _estimate(

@@ -87,6 +87,12 @@ class Pools:
     def sizes(self) -> Array:
         return self.starts[1:] - self.starts[:-1]
 
+    @classmethod
+    def singly(cls, employers: Array, applications: Array) -> "Pools":
+        """Each of these applications as a pool of its own."""
+        starts = np.arange(len(applications) + 1)
+        return cls(employers.astype(np.int64), starts, applications.astype(np.int32))
+
     def of(self, rows: Array) -> "Pools":
         return Pools(self.employers[rows], *take_pools(self.starts, self.applications, rows))
 

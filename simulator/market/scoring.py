@@ -149,20 +149,15 @@ def adjustments(
 
     Each adjustment is called once, with the versions end to end.
     """
-    versions, all_ids = len(writers), np.tile(ids, len(writers))
+    versions, all_ids = len(writers), np.concatenate([ids] * len(writers))
     employers = state.applications.employer_of(all_ids)
-    reading = Reading(all_ids, employers, writers.ravel(), np.tile(judges, versions))
+    reading = Reading(all_ids, employers, writers.ravel(), np.concatenate([judges] * versions, 1))
     unadjusted = replace(screening, adjustments=[])  # So that an adjustment can ask for scores.
     added = np.zeros(reading.judges.shape, dtype=np.float32)
+    shapes = (), all_ids.shape, (1, len(all_ids)), (len(added), 1), added.shape
     for adjustment in screening.adjustments:
         amounts = adjustment(state, unadjusted, reading)
-        if np.shape(amounts) not in {
-            (),
-            all_ids.shape,
-            (1, len(all_ids)),
-            (len(added), 1),
-            added.shape,
-        }:
+        if np.shape(amounts) not in shapes:
             raise InputError(
                 f"a policy's adjustment returned shape {np.shape(amounts)}. Return a number for "
                 f"each application, {all_ids.shape}, or for each seat and application."
@@ -173,6 +168,7 @@ def adjustments(
     return added.reshape(len(judges), versions, len(ids)).swapaxes(0, 1)
 
 
+@sped_up_by(calls.attributed)
 def attributed(state: MarketData, ids: Array, writers: Array) -> Array:
     """The writer that a classifier names: the true one, or else another on offer, at random.
 

@@ -56,8 +56,7 @@ class MarketState(MarketData):
         self, screening: Screening, judge: int, applications: Array, writer: int | None = None
     ) -> Array:
         """A judge's scores of these applications, as sent or as if `writer` had written them."""
-        employers = self.applications.employer_of(applications).astype(np.int64)
-        pools = Pools(employers, np.arange(len(applications) + 1), applications.astype(np.int32))
+        pools = Pools.singly(self.applications.employer_of(applications), applications)
         seats = np.full((len(applications), 1), judge)
         version = Version() if writer is None else Version(writer, writer)
         return np.asarray(scoring.read(self, screening, pools, seats, [version])[0, 0])

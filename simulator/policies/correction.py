@@ -1,7 +1,7 @@
 """Taking off each judge's score what that judge is estimated to give the text's writer."""
 
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -53,47 +53,44 @@ class Correction(Policy):
         if screening.is_unbiased or estimates is None:
             return np.zeros(len(reading.applications))
         guesses = state.attributed(reading.applications, reading.writers)
-        if self.source == "audit":
-            return np.asarray(-estimates[reading.judges, guesses])
-        return np.asarray(-estimates[reading.employers, reading.judges, guesses])
+        cells = reading.judges * len(state.table.names) + guesses
+        if self.source == "pool":
+            cells += reading.employers * estimates[0].size
+        return np.asarray(-estimates.take(cells))
 
     def after_applying(self, state: MarketState, reach: Reach) -> None:
         """Bring each estimate up to date. Employers who screen alike share one audit."""
         for number, (screening, members) in enumerate(state.screenings):
-            if reach.employers[members[0]]:
-                record = state.memory(self).setdefault(str(number), {})
-                judges = np.union1d(screening.candidates.nonzero()[0], screening.panel)
-                judges = np.union1d(judges, state.employers.judge[members]).astype(np.int64)
-                update = self._audit if self.source == "audit" else self._add_pools
-                unadjusted = replace(screening, adjustments=[])
-                screening.notes[self.kind] = update(state, unadjusted, members, judges, record)
+            if not reach.employers[members[0]]:
+                continue
+            record = state.memory(self).setdefault(str(number), {})
+            if self.source == "pool":
+                self._add_pools(state, screening, members, record)
+            else:
+                if (state.round - self.start) % self.every == 0:
+                    self._audit(state, screening, members, record)
+                state.add_cost(
+                    "cost", record["dollars"] / len(state.applications.pools.applications)
+                )
+            screening.notes[self.kind] = record["estimates"]
 
     def _audit(
-        self,
-        state: MarketState,
-        screening: Screening,
-        members: Array,
-        judges: Array,
-        record: dict[str, Array],
-    ) -> Array:
-        """[judge, writer]: from the latest audit, whose cost is spread over the rounds between."""
-        sent, table = state.applications, state.table
-        if (state.round - self.start) % self.every == 0:
-            writers, items = state.writers_on_offer().nonzero()[0], np.arange(self.items)
-            ids = sent.pools.applications[
-                state.streams.integers("audit", items, len(sent.pools.applications))
-            ]
-            pools = Pools(sent.employer_of(ids).astype(np.int64), np.arange(len(ids) + 1), ids)
-            versions = [Version(writer, writer) for writer in writers.tolist()]
-            scores = read(state, screening, pools, np.tile(judges, (len(ids), 1)), versions)
-            for row, writer in enumerate(writers):
-                # Each rewrite words the résumé anew, and that is the audit's sampling error.
-                luck = whole_errors(table, judges.tolist(), state.streams, f"audit/{writer}", items)
-                scores[row] += table.wording * luck
-            record["estimates"] = _tastes(scores.mean(axis=2).T, judges, writers, len(table.names))
-            record["dollars"] = np.array(self.price_per_round(state.prices, judges, writers))
-        state.add_cost("cost", float(record["dollars"]) / len(sent.pools.applications))
-        return record["estimates"]
+        self, state: MarketState, screening: Screening, members: Array, record: dict[str, Any]
+    ) -> None:
+        """Record estimates as [judge, writer], and the cost for each round until the next audit."""
+        sent, table, judges = state.applications, state.table, _judges(state, screening, members)
+        writers, items = state.writers_on_offer().nonzero()[0], np.arange(self.items)
+        everybody = sent.pools.applications
+        ids = everybody[state.streams.integers("audit", items, len(everybody))]
+        pools, seats = Pools.singly(sent.employer_of(ids), ids), np.tile(judges, (len(ids), 1))
+        versions = [Version(writer, writer) for writer in writers.tolist()]
+        scores = read(state, replace(screening, adjustments=[]), pools, seats, versions)
+        for row, writer in enumerate(writers):
+            # Each rewrite words the résumé anew, and that is the audit's sampling error.
+            luck = whole_errors(table, judges.tolist(), state.streams, f"audit/{writer}", items)
+            scores[row] += table.wording * luck
+        record["estimates"] = _tastes(scores.mean(axis=2).T, judges, writers, len(table.names))
+        record["dollars"] = self.price_per_round(state.prices, judges, writers)
 
     def price_per_round(self, prices: Array, judges: Array, writers: Array) -> float:
         """Of the audits: each writer rewrites each item, and each judge scores every version."""
@@ -101,14 +98,9 @@ class Correction(Policy):
         return float(self.items * per_item / self.every)
 
     def _add_pools(
-        self,
-        state: MarketState,
-        screening: Screening,
-        members: Array,
-        judges: Array,
-        record: dict[str, Array],
-    ) -> Array:
-        """[employer, judge, writer]: each guessed writer's running mean, less the overall one."""
+        self, state: MarketState, screening: Screening, members: Array, record: dict[str, Any]
+    ) -> None:
+        """Record [employer, judge, writer]: a writer's running mean, less the overall one."""
         sent, models = state.applications, len(state.table.names)
         shape = len(state.employers.judge), models, models
         totals, counts = (record.setdefault(name, np.zeros(shape)) for name in ("totals", "counts"))
@@ -118,16 +110,16 @@ class Correction(Policy):
         totals *= kept
         counts *= kept
 
-        pools = sent.pools.of(members)
-        ids = pools.applications
-        scores = read(state, screening, pools, np.tile(judges, (len(members), 1)))[0]
+        pools, judges = sent.pools.of(members), _judges(state, screening, members)
+        ids, seats = pools.applications, np.tile(judges, (len(members), 1))
+        scores = read(state, replace(screening, adjustments=[]), pools, seats)[0]
         cells = sent.employer_of(ids) * models + state.attributed(ids, sent.writer_of(ids))
         for judge, own in zip(judges, scores, strict=True):
             totals[:, judge] += np.bincount(cells, own, shape[0] * models).reshape(-1, models)
             counts[:, judge] += np.bincount(cells, None, shape[0] * models).reshape(-1, models)
         with np.errstate(invalid="ignore"):
             overall = totals.sum(axis=2, keepdims=True) / counts.sum(axis=2, keepdims=True)
-            return np.asarray(np.nan_to_num(totals / counts - overall))
+            record["estimates"] = np.nan_to_num(totals / counts - overall)
 
     def describe(self, scenario: Scenario) -> str:
         source = "an audit" if self.source == "audit" else "the employer's own pool"
@@ -135,6 +127,12 @@ class Correction(Policy):
 
     def assumption(self) -> str:
         return "assumes a classifier that mostly names a text's writer, and that nobody evades it"
+
+
+def _judges(state: MarketState, screening: Screening, members: Array) -> Array:
+    """Those that these employers use, or may try."""
+    may_lead = np.union1d(screening.candidates.nonzero()[0], state.employers.judge[members])
+    return np.union1d(may_lead, screening.panel).astype(np.int64)
 
 
 def _tastes(means: Array, judges: Array, writers: Array, models: int) -> Array:

@@ -73,7 +73,8 @@ def test_twins_agree_in_random_markets(keys, policy, uneven):
 def test_every_kernel_meets_its_twin(policy):
     keys = UNEVEN | {"applicants.count": 60, "applicants.revision_rate": 0.6}
     with twins_compared() as met:
-        played(with_policy(policy, keys), "p", rounds=2)
+        policies = {"p": policy, "guessing": {"kind": "correction", "every_arm": True}}
+        played(small(keys | {"policies": policies}), "p", rounds=2)
     assert met == set(TWINS)
 
 

@@ -5,18 +5,18 @@ import pytest
 
 import simulator
 from simulator.engine.execution import Run, Runner
-from simulator.engine.recording import is_taken_over
+from simulator.engine.recording import is_decided
 from tests.helpers import row, small, with_policy
 
 QUICK = {"applicants.revision_rate": 0.4, "employers.revision_rate": 0.25}
 WON = np.full(120, 0.97)
 
 
-def test_only_a_market_that_stays_won_and_expects_nothing_new_is_taken_over():
-    assert is_taken_over(WON, small(), "baseline")
-    assert not is_taken_over(np.linspace(1, 0.91, 120), small(), "baseline")
-    assert not is_taken_over(WON, small({"employers.revision_rate": 0.01}), "baseline")
-    assert not is_taken_over(WON, with_policy({"kind": "prompt", "start": 5}), "p")
+def test_only_a_market_that_stays_won_and_expects_nothing_new_is_decided():
+    assert is_decided(WON, small(), "baseline")
+    assert not is_decided(np.linspace(1, 0.91, 120), small(), "baseline")
+    assert not is_decided(WON, small({"employers.revision_rate": 0.01}), "baseline")
+    assert not is_decided(WON, with_policy({"kind": "prompt", "start": 5}), "p")
 
 
 def test_a_won_market_ends_early_with_the_winner_that_it_would_keep():

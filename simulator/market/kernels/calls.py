@@ -53,6 +53,13 @@ def score(
     return scores
 
 
+def attributed(state: MarketData, ids: Array, writers: Array) -> Array:
+    streams, offer = state.streams.lasting, state.writers_on_offer().nonzero()[0]
+    keys = streams.key("attribution"), streams.key("guess")
+    market = state.applicants.person, state.applications.employer, state.employers.attribution
+    return scoring.attributed(keys, market, offer, ids.astype(np.int64), writers.astype(np.int64))
+
+
 @cache
 def _as_array(*versions: Version) -> Array:
     return np.array(versions)

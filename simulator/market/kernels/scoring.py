@@ -22,6 +22,7 @@ from simulator.market.kernels.draws import (
     quick_normal,
     tag_of,
     term_key,
+    uniform_at,
 )
 
 
@@ -148,6 +149,25 @@ def score(
                     polish = texts.polish[true_writer if written_by == AS_SENT else written_by]
                     bonus[true_writer] = piles.scale[pool] * lift + polish
                 _add_by_writer(bonus, writer, out)
+
+
+@compiled
+def attributed(
+    keys: tuple[int, int], market: tuple[Array, ...], offer: Array, ids: Array, writers: Array
+) -> Array:
+    """The true `writers` are overwritten with the guesses."""
+    (person, employer, accuracy), senders = market, np.empty(len(ids), uint32)
+    _fill_senders(ids, employer.shape[1], senders)
+    receiver = employer.reshape(-1)
+    for n in range(len(ids)):
+        if uniform_at(keys[0], person[senders[n]]) >= accuracy[receiver[ids[n]]]:
+            place = is_on_offer = 0
+            for writer in offer:
+                place += writer < writers[n]
+                is_on_offer += writer == writers[n]
+            steps = int(uniform_at(keys[1], person[senders[n]]) * (len(offer) - is_on_offer))
+            writers[n] = offer[(place + is_on_offer + steps) % len(offer)]
+    return writers
 
 
 @inlined

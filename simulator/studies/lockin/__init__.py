@@ -1,7 +1,6 @@
 """`lockin`: each arm's verdict, how soon the market tips, what carries the loop, and what lasts."""
 
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
@@ -10,10 +9,10 @@ from simulator.engine.execution import Run, Runner
 from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.playing import (
     FIRST_LEVEL,
-    Played,
     first_look,
     lengthened,
     play,
+    settling,
     with_rounds,
 )
 from simulator.experiments.summary import concentrated_above, final_values, summarise
@@ -30,11 +29,13 @@ from simulator.reporting.arm_wording import arm_name
 from simulator.reporting.report import Report
 from simulator.scenario.checks import check_models_screen
 from simulator.scenario.registry import register
-from simulator.scenario.schema import Scenario
+from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.lockin import analysis, report
 from simulator.studies.lockin.analysis import knockout_runs, knockout_table
 from simulator.studies.market import MarketStudy
 from simulator.studies.options import option
+
+MESSAGE = "Trying each start"
 
 
 @register("lockin")
@@ -59,76 +60,76 @@ class LockIn(MarketStudy):
 
     def make_tables(self, runner: Runner) -> Tables:
         scenario, arms = self.market, self.played_arms
-        starts, played = self._play_starts(runner)
-        by_start, horizon = start_table(played.tables, ["arm"]), played.rounds
+        starts = self._play_starts(runner)
+        played = runner.simulate(starts, MESSAGE)
+        by_start = start_table(played, ["arm"])
         verdicts = [{"arm": a, **verdict(by_start[by_start["arm"] == a], scenario)} for a in arms]
         said = (f"{arm_name(row['arm'])}, {row['verdict']}" for row in verdicts)
         runner.announce(f"The verdicts: {'; '.join(said)}. Now looking at why.")
 
-        paths = played.tables["shares"].query("part == 'start' and side == 'writer'")
-        own_start = [lengthened(Run({"arm": arm}, scenario, arm, "paths"), horizon) for arm in arms]
-        own = runner.simulate(own_start, "Timing the tip")
-        finals = final_values(own, ["arm"])
+        paths = played["shares"].query("part == 'start' and side == 'writer'")
+        own_start = [Run({"arm": arm}, scenario, arm, "paths") for arm in arms]
+        own = play(runner, own_start, together=["arm"], message="Timing the tip")
+        finals, horizons = final_values(own.tables, ["arm"]), own.rounds_by("arm")
         self.note_idle_arms(finals)
-        tipping = analysis.tipping_times(own["shares"], horizon)
+        tipping = analysis.tipping_times(own.tables["shares"], horizons)
         counts = paths.groupby("arm")["replicate"].nunique().rename("n")
         tables = {
             "verdicts": pd.DataFrame(verdicts)
             .astype({"settled": "boolean"})
             .join(counts, on="arm"),
-            "causes": _causes(runner, [lengthened(run, horizon) for run in starts], by_start),
+            "causes": _causes(runner, starts, by_start),
             "starts": by_start,
             "summary": summarise(finals, ["arm"]),
-            "settling": played.settling,
+            "settling": settling(played["trends"], ["arm"], STARTS),
             "paths": paths[["arm", "start", "replicate", "round", "model", "share"]],
             "tipping": tipping,
-            "survival": analysis.survival(tipping, horizon),
+            "survival": analysis.survival(tipping, horizons),
         }
+        # The side experiments are about the market with no policy, and last until that settles.
+        briefer = with_rounds(scenario, max(horizons[BASELINE], verdicts[0]["horizon"]))
         if self.knockouts:
-            tables["knockouts"] = _knockouts(runner, scenario, starts)
+            runs = [lengthened(run, briefer.rounds) for run in knockout_runs(scenario, arms)]
+            table = knockout_table(runner.simulate(runs, "Cutting links"))
+            tables["knockouts"] = table.assign(rounds=briefer.rounds)
         if self.repeal:
-            tables |= analysis.after_repeal(runner, with_rounds(scenario, horizon), arms)
+            tables |= analysis.after_repeal(runner, briefer, arms)
         return {name: table.reset_index(drop=True) for name, table in tables.items()}
 
-    def _play_starts(self, runner: Runner) -> tuple[list[Run], Played]:
-        """An arm gets all its replicates only if the first few leave its verdict in doubt."""
+    def _play_starts(self, runner: Runner) -> list[Run]:
+        """Each arm's runs, as long and as many as its verdict needs.
+
+        With few replicates, a control's noise hides that it has settled. So in the first look it
+        only plays as long as its arm does.
+        """
         scenario = self.market
         runs = verdict_runs(scenario, self.played_arms, {}, "paths")
-        if scenario.long_run:  # With few replicates, it takes longer to be seen to settle.
-            return runs, _until_settled(runner, runs)
         few = [replace(run, replicates=first_look(scenario)) for run in runs]
-        played = _until_settled(runner, few)
-        certain = [
-            arm
-            for arm, starts in start_table(played.tables, ["arm"], FIRST_LEVEL).groupby("arm")
-            if _is_certain(verdict(starts, scenario))
+        horizons = _horizons(runner, [run for run in few if run.labels["part"] == "start"])
+        few = [lengthened(run, horizons[run.arm]) for run in few]
+        first = start_table(runner.simulate(few, MESSAGE), ["arm"], FIRST_LEVEL)
+        in_doubt = [arm for arm, own in first.groupby("arm") if not _is_certain(own, scenario)]
+        if in_doubt:
+            horizons |= _horizons(runner, [run for run in runs if run.arm in in_doubt])
+        return [
+            lengthened(run if run.arm in in_doubt else brief, horizons[run.arm])
+            for run, brief in zip(runs, few, strict=True)
         ]
-        runs = [first if run.arm in certain else run for first, run in zip(few, runs, strict=True)]
-        return runs, _until_settled(runner, runs)
 
     @classmethod
     def build_report(cls, results: Outcome) -> Report:
         return report.build_report(results)
 
 
-def _is_certain(found: dict[str, Any]) -> bool:
-    return bool(found["verdict"] != "inconclusive" and found["screening"] != "unclear")
+def _is_certain(starts: pd.DataFrame, scenario: Scenario) -> bool:
+    found = verdict(starts, scenario)
+    is_final = found["settled"] or not scenario.long_run
+    return bool(is_final and found["verdict"] != "inconclusive" and found["screening"] != "unclear")
 
 
-def _until_settled(runner: Runner, starts: list[Run]) -> Played:
-    return play(runner, starts, separately=STARTS, message="Trying each start")
-
-
-def _knockouts(runner: Runner, scenario: Scenario, starts: list[Run]) -> pd.DataFrame:
-    """An arm's links are cut for as long as that arm took to settle, however slow the others."""
-    arms = list(dict.fromkeys(run.arm for run in starts))
-    horizons = {
-        arm: _until_settled(runner, [run for run in starts if run.arm == arm]).rounds
-        for arm in arms
-    }
-    runs = [lengthened(run, horizons[run.arm]) for run in knockout_runs(scenario, arms)]
-    table = knockout_table(runner.simulate(runs, "Cutting links"))
-    return table.assign(rounds=table["arm"].map(horizons))
+def _horizons(runner: Runner, runs: list[Run]) -> dict[str, int]:
+    played = play(runner, runs, together=["arm"], separately=STARTS, message=MESSAGE)
+    return played.rounds_by("arm")
 
 
 def _causes(runner: Runner, runs: list[Run], starts: pd.DataFrame) -> pd.DataFrame:

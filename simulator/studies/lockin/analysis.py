@@ -34,13 +34,13 @@ OWN = "(own)"  # The scenario's own starting shares.
 
 
 def knockout_runs(scenario: Scenario, arms: list[str]) -> list[Run]:
-    starts, runs = contenders(scenario), []
+    starts, runs, replicates = contenders(scenario), [], first_look(scenario)
     # Memory averages over the starts, so fewer replicates of each give the same precision.
-    fewer = range(min(scenario.replicates, max(5, ceil(scenario.replicates / len(starts)))))
+    fewer = replicates[: max(4, ceil(len(replicates) / len(starts)))]
     for arm, name, changes in _knockouts(scenario, arms):
         variant = load_scenario(scenario, _for_everybody(scenario, changes))
         labels = {"knockout": name, "arm": arm}
-        runs.append(Run(labels | {"start": OWN}, variant, arm))
+        runs.append(Run(labels | {"start": OWN}, variant, arm, "final", replicates))
         runs += [
             Run(labels | {"start": start}, started_on(variant, start), arm, "final", fewer)
             for start in starts
@@ -113,18 +113,19 @@ def _leading(shares: pd.DataFrame) -> pd.DataFrame:
     return among_users.loc[each_round.idxmax()]
 
 
-def tipping_times(shares: pd.DataFrame, horizon: int) -> pd.DataFrame:
+def tipping_times(shares: pd.DataFrame, horizons: dict[str, int]) -> pd.DataFrame:
     leading, keys = _leading(shares), ["arm", "replicate"]
     first = leading[leading["share"] >= TIPPED].drop_duplicates(keys)
     times = leading[keys].drop_duplicates().merge(first[[*keys, "model", "round"]], how="left")
     times["censored"] = times["round"].isna()
-    return times.assign(round=times["round"].fillna(horizon - 1).astype(int))
+    return times.assign(round=times["round"].fillna(times["arm"].map(horizons) - 1).astype(int))
 
 
-def survival(tipping: pd.DataFrame, horizon: int) -> pd.DataFrame:
+def survival(tipping: pd.DataFrame, horizons: dict[str, int]) -> pd.DataFrame:
     """Kaplan-Meier. Runs are censored only at the horizon, so it is a plain proportion."""
-    rounds, parts = np.arange(horizon), []
+    parts = []
     for arm, runs in tipping.groupby("arm", sort=False):
+        rounds = np.arange(horizons[str(arm)])
         tipped = np.searchsorted(np.sort(runs.loc[~runs["censored"], "round"]), rounds, "right")
         share, low, high = wilson(len(runs) - tipped, len(runs))
         parts.append({"arm": arm, "round": rounds, "not_tipped": share, "low": low, "high": high})

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from simulator.common.english import counted, listing
-from simulator.engine.outcome import Outcome
+from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.playing import with_rounds
 from simulator.experiments.summary import concentrated_above
 from simulator.experiments.verdicts import ALSO_WITHOUT_BIAS, CONCENTRATED
@@ -59,13 +59,13 @@ def build_report(stored: Outcome) -> Report:
     report = Report(f"Scenario '{scenario.name}': lock-in, dominance or neither?")
     settled = tables["verdicts"].set_index("arm")["settled"]
     report.findings += [*_verdict_findings(outcome), *settledness_findings(scenario, settled)]
-    report.details.append(_conditions(scenario))
+    report.details.append(_conditions(scenario, tables["verdicts"]["horizon"]))
     report.tables.append(_starts(tables["starts"]))
     drawings = {"paths": _draw_paths, "holds": _draw_holds, "survival": _draw_survival}
     if "knockouts" in tables:
         drawings["knockouts"] = _draw_knockouts
     if "lifting" in tables:  # The stored name of the repeals.
-        report.tables.append(_repeals(tables["lifting"], scenario))
+        report.tables.append(_repeals(tables, scenario))
         drawings["lifting"] = _draw_repeals
     for name, draw in drawings.items():
         report.figures.append(ReportFigure(name, CAPTIONS[name], partial(draw, outcome)))
@@ -97,16 +97,18 @@ def _starts(table: pd.DataFrame) -> ReportTable:
     return ReportTable("Who keeps the market", names, body, note + define_metrics(leaders))
 
 
-def _repeals(table: pd.DataFrame, scenario: Scenario) -> ReportTable:
+def _repeals(tables: Tables, scenario: Scenario) -> ReportTable:
+    ends = tables["lifting_rounds"].groupby("arm")["round"].max() + 1
     shown: Columns = {
         "arm": "arm",
         "repealed after": lambda row: duration(scenario, row["lifted_at"]),
         "leader's share then": lambda row: share_of(row, "before"),
-        f"{duration(scenario, scenario.rounds)} later": lambda row: share_of(row, "after"),
+        "played on for": lambda row: duration(scenario, ends[row["arm"]] - row["lifted_at"]),
+        "leader's share at the end": lambda row: share_of(row, "after"),
         "outcome": "outcome",
     }
     note = "Free means that no model has a majority. A release or a drift is not repealed."
-    return ReportTable.of("After the policy", table, shown, note)
+    return ReportTable.of("After the policy", tables["lifting"], shown, note)
 
 
 def _verdict_findings(outcome: Outcome) -> Iterator[Finding]:
@@ -151,9 +153,10 @@ def _least(starts: pd.DataFrame) -> str:
     return share_of(records(starts.nsmallest(1, "share"))[0], "share")
 
 
-def _conditions(scenario: Scenario) -> Finding:
+def _conditions(scenario: Scenario, horizons: "pd.Series[int]") -> Finding:
+    spans = dict.fromkeys(duration(scenario, each) for each in (horizons.min(), horizons.max()))
     text = (
-        f"These verdicts are for {duration(scenario, scenario.rounds)}, "
+        f"These verdicts are for {' to '.join(spans)}, "
         f"{counted(scenario.applicants.count, 'applicant')} and {scenario.employers.count:,} "
         f"{employers_kind(scenario)} employers. A market of this size can still tip again by "
         "chance."
@@ -244,5 +247,5 @@ def _draw_knockouts(outcome: Outcome) -> Any:
     names = [name for name in (LEADER, *BESIDE_THE_LEADER) if name in intact]
     note = footnote(outcome.market) + "; hollow: no clear change from that arm as it stands"
     if "rounds" in table:  # They may be fewer than the verdict's.
-        note += f"; after at least {duration(outcome.market, table['rounds'].min())}"
+        note += f"; after {duration(outcome.market, table['rounds'].min())}"
     return dot_figure([metric_panel(table, name, intact[name]) for name in names], "label", note)

@@ -79,12 +79,13 @@ class Tipping(MarketStudy):
         precision = span.usual_precision()
         if self.precision:
             precision *= self.precision / self._spans[0].usual_precision()
-        budget, first = BUDGET * scenario.replicates, min(3, scenario.replicates)
+        budget, first = BUDGET * scenario.replicates, min(2, scenario.replicates)
         if not detailed:
-            precision, budget, first = 1.5 * precision, budget // 3, min(2, first)
+            precision, budget, first = 1.5 * precision, budget // 3, 1
         search = Search(span.low, span.high, precision, budget, first, span.whole)
         is_about_time = scenario.long_run or folded(span.key) == ("rounds",)
-        keep: Keep = "winner" if self.may_stop_early and not is_about_time else "final"
+        early: Keep = "holder" if self._event.kind == LOCK_IN else "winner"
+        keep = early if self.may_stop_early and not is_about_time else "final"
         return Subject(scenario, span, arm, self._event, search, keep)
 
     def make_tables(self, runner: Runner) -> Tables:

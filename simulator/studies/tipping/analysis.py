@@ -18,12 +18,12 @@ from simulator.engine.outcome import Tables
 from simulator.engine.recording import Keep
 from simulator.experiments.events import Event, Trial, play_trials
 from simulator.experiments.intervals import as_columns, wilson
-from simulator.experiments.playing import play
+from simulator.experiments.playing import lengthened, play
 from simulator.experiments.search import Search, likely_sides
 from simulator.experiments.summary import concentrated_above, final_values
 from simulator.experiments.vary import EDGE, Varied, value_of, varied
 from simulator.experiments.verdicts import UNBIASED
-from simulator.market.metrics import LEADER
+from simulator.market.metrics import FINAL_ROUNDS, LEADER
 from simulator.reporting.key_labels import is_share
 from simulator.scenario.keys import folded
 from simulator.scenario.lifts import own_text_edge, played_edge
@@ -167,7 +167,7 @@ class Subject:
         if self._control_is_open is None and self.span.key in (STRENGTH, EDGE):
             starts = self.event.starts(load_scenario(self.scenario, UNBIASED)).values()
             runs = [
-                Run({"arm": self.arm}, start, self.arm, "final", [n])
+                Run({"arm": self.arm}, start, self.arm, self.keep, [n])
                 for n, start in zip(range(CONTROLS), cycle(starts))
             ]
             tables = runner.simulate(runs, "Playing it with no bias")
@@ -194,10 +194,9 @@ class Subject:
 
     def check_key_acts(self, runner: Runner) -> None:
         """If both ends of the range give the same market, any threshold would be noise."""
-        rounds = runner.simulate(self._runs_at_ends(), "Checking the key")["rounds"]
-        by_value = rounds.set_index("value").groupby("value")
-        low, high = (rows.reset_index(drop=True) for _, rows in by_value)
-        self.is_idle = bool(low.equals(high))
+        whole = self._runs_at_ends()
+        brief = [lengthened(run, min(run.scenario.rounds, FINAL_ROUNDS)) for run in whole]
+        self.is_idle = _are_alike(runner, brief) and _are_alike(runner, whole)
         if self.is_idle:  # One value will do.
             at, replicates = self.span.low, self.scenario.replicates
             self.search = Search(at, at, self.search.precision, budget=0, first=replicates)
@@ -229,6 +228,12 @@ class Subject:
             for replicate in replicates.tolist()
             for start, market in list(self.starts(self.search.values[replicate]).items())[:2]
         ]
+
+
+def _are_alike(runner: Runner, ends: list[Run]) -> bool:
+    by_value = runner.simulate(ends, "Checking the key")["rounds"].set_index("value")
+    low, high = (rows.reset_index(drop=True) for _, rows in by_value.groupby("value"))
+    return bool(low.equals(high))
 
 
 def run_searches(runner: Runner, subjects: list[Subject], message: str) -> None:
