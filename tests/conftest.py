@@ -6,12 +6,14 @@ from importlib import import_module
 import pytest
 from hypothesis import HealthCheck, settings
 
+from simulator.common.garbage import collect_seldom
 from simulator.market.measuring import METRICS
 from simulator.scenario.registry import MEASURES, STUDIES, VOTING_RULES, users_own
 
 # The tests run side by side already; more threads in each would only compete.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+collect_seldom()
 
 settings.register_profile(
     "seeded",

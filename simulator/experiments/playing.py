@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -70,16 +71,26 @@ def all_settled(table: pd.DataFrame, by: Sequence[str]) -> "pd.Series[bool]":
 @dataclass(frozen=True)
 class Played:
     tables: Tables  # Those of plain runs of the final lengths.
-    horizons: pd.DataFrame  # `by`, rounds, settled.
-    settling: pd.DataFrame  # The changes behind `settled`.
+    by: Sequence[str]
+    separately: Sequence[str]
+
+    @cached_property
+    def horizons(self) -> pd.DataFrame:
+        """`by`, rounds, settled."""
+        return settledness(self.tables["trends"], self.by, self.separately)
+
+    @property
+    def settling(self) -> pd.DataFrame:
+        """The changes behind `settled`."""
+        return settling(self.tables["trends"], self.by, self.separately)
 
     @property
     def rounds(self) -> int:
         """The longest horizon."""
-        return int(self.horizons["rounds"].max())
+        return int(self.tables["trends"]["rounds"].max())
 
     def rounds_by(self, label: str) -> dict[str, int]:
-        return dict(zip(self.horizons[label], map(int, self.horizons["rounds"]), strict=True))
+        return dict(self.tables["trends"].groupby(label)["rounds"].max().items())
 
 
 def for_search(scenario: Scenario) -> Scenario:
@@ -142,9 +153,7 @@ def play(
             playing = [at for at in playing if groups[at] in unfinished - at_cap]
             for at in playing:
                 runs[at] = lengthened(runs[at], 2 * runs[at].scenario.rounds)
-    tables = runner.simulate(runs, message)
-    trends = tables["trends"]
-    return Played(tables, settledness(trends, by, separately), settling(trends, by, separately))
+    return Played(runner.simulate(runs, message), by, separately)
 
 
 def _still_moving(

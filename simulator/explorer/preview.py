@@ -16,7 +16,7 @@ from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.compare import Compare
 
 WORTH_A_PREVIEW = 5.0  # Seconds of work, by the engine's rough estimate.
-STAGES = (2, 6, 18, 54)  # Replicates. Tripling makes each choice of them include the one before.
+STAGES = (1, 3, 9, 27)  # Replicates. Tripling makes each choice of them include the one before.
 WAIT = "Other markets, later rounds and the policies may differ, so wait for the answer."
 CAPTION = "Each thin line is one market, and a thick line is the median of the markets so far."
 
@@ -31,8 +31,9 @@ def previews(study: Compare, runner: Runner) -> Iterator[tuple[str, ReportFigure
     if _seconds_left(runs, runner) < WORTH_A_PREVIEW:
         return
     market = study.market
-    stages = [_sample(STAGES[0], [run for run in runs if run.arm == BASELINE], market)]
-    stages += [_sample(count, runs, market) for count in STAGES if count < market.replicates]
+    baselines = [run for run in runs if run.arm == BASELINE]
+    stages = [_sample(count, baselines, market) for count in STAGES[:2]]
+    stages += [_sample(count, runs, market) for count in STAGES[1:] if count < market.replicates]
     # After an interruption, it starts from the fullest stage that is finished.
     finished = [at for at, stage in enumerate(stages) if not _seconds_left(stage, runner)]
     for stage in stages[max(finished, default=0) :]:
@@ -40,6 +41,12 @@ def previews(study: Compare, runner: Runner) -> Iterator[tuple[str, ReportFigure
         chart = ReportFigure("provisional", CAPTION, partial(first_markets, rounds, market))
         played = f"{rounds['replicate'].nunique()} of {market.replicates} replicates"
         yield f"Provisional: {played}, for the first {market.rounds:,} rounds. {WAIT}", chart
+
+
+def markets_left(study: Compare, runner: Runner) -> int:
+    """Of the arms' first horizon, which the previews play a part at a time."""
+    runs = [run for part in study.parts.values() for run in part.arm_runs()]
+    return len({job.key for run in runs for job in run.jobs()} - runner.finished.keys())
 
 
 def _sample(count: int, runs: list[Run], market: Scenario) -> list[Run]:

@@ -13,7 +13,7 @@ from simulator.engine.execution import Progress, Runner
 from simulator.engine.jobs import Output
 from simulator.explorer import address, display, uploads
 from simulator.explorer.editing import Control, in_page_words
-from simulator.explorer.preview import previews
+from simulator.explorer.preview import markets_left, previews
 from simulator.reporting.report import Report, ReportFigure
 from simulator.scenario.schema import Scenario
 from simulator.studies.results import Results, build_report
@@ -79,15 +79,17 @@ FINISHED: Recent[Shown] = Recent(400_000_000, Shown.size)
 
 def played(kind: Any, scenario: Scenario, preview: bool = False, **options: Any) -> Shown:
     key = kind.__name__ + uploads.scenario_file(scenario)
-    status, body = st.empty(), st.empty()
+    status, body, expected = st.empty(), st.empty(), 0
 
     def progress(done: int, total: int, message: str) -> None:
+        total = max(total, expected)
         status.progress(done / total, display.as_text(f"{message}: {done:,} of {total:,} markets"))
 
     if not (shown := FINISHED.items().get(key)):
         status.progress(0.0, "Simulating")
         study = kind.given(scenario=scenario, **options)
         with remembering(JOBS, progress) as runner:
+            expected = markets_left(study, runner) if preview else 0
             for caution, chart in previews(study, runner) if preview else ():
                 picture = display.figure_html(chart)
                 with body.container():

@@ -69,9 +69,8 @@ class Correction(Policy):
             else:
                 if (state.round - self.start) % self.every == 0:
                     self._audit(state, screening, members, record)
-                state.add_cost(
-                    "cost", record["dollars"] / len(state.applications.pools.applications)
-                )
+                sent = len(state.applications.pools.applications)
+                state.add_cost("cost", record["dollars"] / sent)
             screening.notes[self.kind] = record["estimates"]
 
     def _audit(

@@ -28,11 +28,12 @@ def study(monkeypatch):
 
 def test_previews_show_markets_of_the_full_run_and_add_no_work(study):
     runner, alone = Runner(1), Runner(1)
+    assert preview.markets_left(study, runner) == 2 * 2 * 12
     cautions, charts = zip(*preview.previews(study, runner), strict=True)
     assert [text.split(",")[0] for text in cautions] == [
-        f"Provisional: {count} of 12 replicates" for count in (2, 2, 6)
+        f"Provisional: {count} of 12 replicates" for count in (1, 3, 3, 9)
     ]
-    assert [chart.draw.args[0]["arm"].nunique() for chart in charts] == [1, 2, 2]
+    assert [chart.draw.args[0]["arm"].nunique() for chart in charts] == [1, 1, 2, 2]
     results = study.results(runner)
     assert_same_tables(results.tables, Compare.given(scenario=study.scenario).results(alone).tables)
     assert runner.finished.keys() == alone.finished.keys()
@@ -40,12 +41,12 @@ def test_previews_show_markets_of_the_full_run_and_add_no_work(study):
         rows = results.world(world).rounds.query("arm == 'baseline'")
         markets = [list(own[LEADER]) for _, own in rows.groupby("replicate")]
         assert panel.get_title("left") == world
-        assert all(list(line.get_ydata()) in markets for line in panel.lines[:2])
+        assert all(list(line.get_ydata()) in markets for line in panel.lines[:1])
 
 
 def test_after_an_interruption_the_fullest_finished_preview_comes_at_once(study):
     def click_late(done, total, message):
-        if len(runner.finished) > 2 * 2 * len(WORLDS):
+        if len(runner.finished) > 3 * 2 * len(WORLDS):
             raise Click
 
     jobs = finished_jobs()
@@ -54,16 +55,18 @@ def test_after_an_interruption_the_fullest_finished_preview_comes_at_once(study)
     assert jobs.items().keys() == runner.finished.keys()
     with remembering(jobs, lambda *_: pytest.fail("played again")) as runner:
         caution, chart = next(preview.previews(study, runner))
-    assert "2 of 12" in caution and chart.draw.args[0]["arm"].nunique() == 2
+    assert "3 of 12" in caution and chart.draw.args[0]["arm"].nunique() == 2
 
 
-def test_the_first_preview_has_a_low_draw_and_a_high_one(study):
+def test_the_second_preview_has_a_low_draw_and_a_high_one(study):
     market = simulator.load_scenario(study.market, {"uncertain": ["applicants.intensity"]})
     runner = Runner(1)
-    next(preview.previews(study := Compare.given(scenario=market), runner))
+    previews = preview.previews(study := Compare.given(scenario=market), runner)
+    next(previews), next(previews)
     jobs = study.parts["own-style"].arm_runs()[0].jobs()
     played = [job.replicate for job in jobs if job.key in runner.finished]
-    low, high = sorted(place_in_range("applicants.intensity", market.seed, n, 12) for n in played)
+    places = [place_in_range("applicants.intensity", market.seed, n, 12) for n in played]
+    low, _, high = sorted(places)
     assert low < 1 / 3 and high > 2 / 3
 
 

@@ -162,7 +162,7 @@ def test_what_show_prints_loads_back_and_meets_the_json_schema(tmp_path, name):
     assert load(tmp_path, shown) == load_scenario(name)
     assert source.startswith("# ") and source.splitlines()[0].endswith("?")
     for text in (shown, source):
-        jsonschema.validate(tomllib.loads(text), json_schema())
+        jsonschema.Draft202012Validator(json_schema()).validate(tomllib.loads(text))
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,25 @@ def test_only_a_market_that_stays_won_and_expects_nothing_new_is_decided():
     assert not is_decided(WON, with_policy({"kind": "prompt", "start": 5}), "p")
 
 
+def test_only_a_head_start_that_stays_lost_ends_its_market():
+    lost, regaining = np.full(120, 0.4), np.linspace(0.3, 0.49, 120)
+    assert is_decided(lost, small(), "baseline", "holder")
+    assert not is_decided(lost, small(), "baseline", "winner")
+    assert not is_decided(regaining, small(), "baseline", "holder")
+
+
+@pytest.mark.slow
+def test_each_arm_of_lockin_plays_only_until_it_has_settled():
+    late = {"late": {"kind": "prompt", "start": 50}}
+    keys = {"rounds": 12, "applicants.count": 300, "employers.count": 8, "policies": late}
+    keys |= {"applicants.revision_rate": 0.8, "employers.revision_rate": 0.8}
+    keys |= {"evidence.strength": 4, "long_run": True}
+    results = simulator.lockin("lock-in", overrides=keys, knockouts=False, workers=1)
+    baseline, late = results.verdicts["horizon"]
+    assert baseline < late and results.verdicts["settled"].all()
+    assert results.paths.groupby("arm")["round"].max().tolist() == [baseline - 1, late - 1]
+
+
 def test_a_won_market_ends_early_with_the_winner_that_it_would_keep():
     scenario = small(QUICK | {"rounds": 300, "applicants.count": 800, "evidence.strength": 2})
     early, whole = (

@@ -28,7 +28,6 @@ from simulator.scenario.parameters import RULES, rules_for
 from simulator.scenario.registry import EMPLOYER_RULES, built_in, is_built_in, register
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.decide import analysis, report
-from simulator.studies.decide.memo import name_of
 from simulator.studies.decide.search import STAGES, Search, Standard
 from simulator.studies.decide.targets import ABOUT_HUMAN_TEXT, DEFAULT_TARGETS, Target, parse_target
 from simulator.studies.market import SampleStudy
@@ -124,10 +123,6 @@ class Decide(SampleStudy):
         search = Search(runner, self._samplers, self._goals, standard, list(self._drawn))
         search.race(self.played_arms, self.pairs)
         chosen, suffices = search.choose()
-        lead = (
-            "The cheapest option that is enough" if suffices else "Nothing is enough. The closest"
-        )
-        runner.announce(f"{lead} is {name_of(chosen)}. Now looking at how well it must work.")
         return analysis.make_tables(search, chosen, suffices)
 
     @classmethod

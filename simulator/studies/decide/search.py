@@ -18,6 +18,7 @@ from simulator.experiments.intervals import mean_interval
 from simulator.experiments.playing import lengthened, play
 from simulator.experiments.summary import final_values
 from simulator.experiments.verdicts import UNBIASED
+from simulator.reporting.arm_wording import arm_name
 from simulator.scenario.loading import choose_arms, load_scenario
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.decide.targets import Target
@@ -243,9 +244,11 @@ class Search:
         sufficient = self.standard.not_failed(self.outcomes)
         while arm := self.standard.cheapest(self.outcomes, sufficient):
             if self.standard.not_failed(self._confirm(arm)):
+                self.runner.announce(f"The cheapest option that is enough is {arm_name(arm)}.")
                 return arm, True
             sufficient.remove(arm)
         closest = self.standard.closest(self.balanced)
+        self.runner.announce(f"Nothing is enough. The closest option is {arm_name(closest)}.")
         self._confirm(closest)
         return closest, False
 

@@ -10,11 +10,12 @@ from simulator.common.errors import InputError, error_context, find_name, match_
 from simulator.market.metrics import known_metrics, metric_named
 
 # Better writing concentrates a market too, so the limits are set from a market with no bias.
+MOST_PENALTY, MOST_QUALITY_LOST = 0.2, 0.05
 DEFAULT_TARGETS = (
     "top_model_share<=control+0.15",
     "effective_models>=control-0.5",
-    "model_penalty<=0.2",
-    "hire_quality>=baseline-0.05",
+    f"model_penalty<={MOST_PENALTY}",
+    f"hire_quality>=baseline-{MOST_QUALITY_LOST}",
 )
 REFERENCES = {"baseline": "with no rule", "control": "with no bias"}
 ABOUT_HUMAN_TEXT = ("human_share", "human_penalty")

@@ -26,10 +26,11 @@ from simulator.scenario.parameters import parameters
 from simulator.scenario.registry import register
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.scenario.segments import MOST_SEATS
+from simulator.studies.decide.targets import MOST_PENALTY, MOST_QUALITY_LOST
 from simulator.studies.market import MarketStudy
 from simulator.studies.options import option
 from simulator.studies.panels import report
-from simulator.studies.panels.report import MOST_PENALTY, MOST_QUALITY_LOST, arm_of, shortfall
+from simulator.studies.panels.report import arm_of, shortfall
 from simulator.studies.panels.screens import (
     CANDIDATES,
     Sample,

@@ -16,10 +16,10 @@ from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.report import Finding, Report, ReportFigure, ReportTable
 from simulator.reporting.wording import cell, columns, records, share
 from simulator.scenario.schema import BASELINE
+from simulator.studies.decide.targets import MOST_PENALTY, MOST_QUALITY_LOST
 from simulator.studies.panels.screens import CANDIDATES
 from simulator.studies.worlds import standing_in
 
-MOST_PENALTY, MOST_QUALITY_LOST = 0.2, 0.05  # As in the default targets of `decide`.
 TARGETS = (
     f"a model penalty of at most {MOST_PENALTY:.0%}, and hires at most {MOST_QUALITY_LOST} "
     "standard deviations worse than with no change"

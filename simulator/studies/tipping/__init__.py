@@ -20,6 +20,7 @@ from simulator.studies.market import MarketStudy
 from simulator.studies.options import option, recorded
 from simulator.studies.tipping import analysis, report
 from simulator.studies.tipping.analysis import INTENSITIES, Span, Subject, run_searches
+from simulator.studies.tipping.view import View
 
 BUDGET = 5  # Times the scenario's replicates: the most to spend on one crossing.
 MOST_DOUBLINGS = 3  # A long run repeats the whole search, so its cap is lower than usual.
@@ -101,7 +102,6 @@ class Tipping(MarketStudy):
             scenario = load_scenario(scenario, {"rounds": 2 * scenario.rounds})
         span = searched[-1].span
         found = analysis.of_searches(searched, []) | {"edges": analysis.edges(self.market)}
-        runner.announce(report.build_report(self._results(found)).findings[0])
         others = [
             self._subject(load_scenario(scenario, change), span, BASELINE, detailed=False)
             for change in (other_intensities(self.market) if self.intensities else ())
@@ -124,12 +124,17 @@ class Tipping(MarketStudy):
         for span in self._spans:
             baseline, *others = (self._subject(scenario, span, arm) for arm in self.played_arms)
             searched.append(baseline)
-            if span != self._spans[-1]:
-                run_searches(runner, [baseline], f"{message} along {span.key}")
-                if any(crossing.rises for crossing in baseline.search.crossings()):
-                    break
-        run_searches(runner, [baseline, *others], message)
+            run_searches(runner, [baseline], f"{message} along {span.key}")
+            if any(crossing.rises for crossing in baseline.search.crossings()):
+                break
+        if not scenario.long_run and not baseline.is_idle:
+            runner.announce(self._answer(baseline))
+        run_searches(runner, others, message)
         return searched + others
+
+    def _answer(self, subject: Subject) -> str:
+        tables = analysis.of_searches([subject], []) | {"edges": analysis.edges(self.market)}
+        return report.about_arm(View(self._results(tables)), subject.arm)
 
     @classmethod
     def build_report(cls, results: Outcome) -> Report:

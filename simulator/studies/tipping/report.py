@@ -129,14 +129,14 @@ def _add_findings(report: Report, view: View) -> None:
     arms = view.outcome.options["arms"]
     ordered = sorted(arms, key=lambda arm: not view.rows("threshold", arm)["key_acts"].all())
     first, *others = (
-        Finding("threshold", _arm(view, arm), arm=arm, thresholds=view.thresholds(arm))
+        Finding("threshold", about_arm(view, arm), arm=arm, thresholds=view.thresholds(arm))
         for arm in ordered
     )
     report.findings += [first, *_own_value(view), *others[:MOST_ARMS], *_limits(view)]
     report.details += [*others[MOST_ARMS:], *_why_edge(view), *_horizon(view)]
 
 
-def _arm(view: View, arm: str) -> str:
+def about_arm(view: View, arm: str) -> str:
     rows = records(view.rows("threshold", arm))
     if pd.isna(rows[0]["threshold"]):
         return f"{under_arm(arm)}, {_no_crossing(view, rows[0])}"

@@ -197,6 +197,7 @@ def test_without_a_folder_the_replies_are_still_saved(server, tmp_path, monkeypa
     assert len((results.folder / "replies.jsonl").read_text().splitlines()) == len(server.requests)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("how", "lost"), [("SIGINT", 0), ("SIGKILL", 4)])
 @posix
 def test_an_interrupted_run_resumes(run, server, tmp_path, how, lost):
