@@ -9,6 +9,7 @@ WORK = DOCS.parent / "outputs" / "findings"
 BIASED = ["as-measured", "current-models", "own-style"]
 TWELVE = {"rounds": 480, "replicates": 12}  # As in the overview.
 EIGHT = {"rounds": 480, "replicates": 8}
+REMEDIES = ["majority-vote", "peer-vote", "correction"]
 CORRECTIONS = {
     "policies.pool": {"kind": "correction", "source": "pool"},
     "policies.small-audit": {"kind": "correction", "items": 5},
@@ -61,9 +62,16 @@ def attribution_needed(world):
     return "tipping", "mitigations", options | {"policy": "correction", "world": world}
 
 
+def by_size(world, strengths):
+    options = {"vary": f"evidence.strength={strengths}", "policy": REMEDIES, "world": world}
+    return "sweep", "mitigations", options | {"overrides": EIGHT}
+
+
 RUNS = {
     "overview": ("compare", "overview", {}),
     "validate": ("validate", None, {}),
+    "size-current-models": by_size("current-models", "0,0.1,0.25,0.5,0.75,1,1.5"),
+    "size-own-style": by_size("own-style", "0,0.13,0.3,0.45,0.6,0.8,1.1"),
     "tipping": ("tipping", "lock-in", {}),
     "retraining": majority_along("learning-judges", FAMILIARITY, policy="peer-vote"),
     "retraining-hires": majority_along(
