@@ -73,6 +73,13 @@ COMMANDS = {
 }
 CASES = [*COMMANDS, *simulator.list("scenarios")["name"]]
 
+# The kind of finding that answers a scenario's question, where that is not its outcome.
+ANSWERS = {
+    **{"challenger": "release", "partial-adoption": "adopters", "oversight": "monitor"},
+    **{"detectors": "four_fifths", "unequal-access": "four_fifths", "overview": "where"},
+    **{"occupations": "occupations", "rewrite-loop": "rewrite-loop", "self-promotion": "pays"},
+}
+
 
 def results_of(case):
     return COMMANDS[case]() if case in COMMANDS else simulator.compare(shrunk(case))
@@ -113,13 +120,15 @@ def test_the_numbers_are_those_recorded(case):
 
 
 def check_figures_and_words(results):
-    own = {"groups", "occupations", "monitoring", "winners", "convergence"}
+    own = {"groups", "occupations", "monitoring", "convergence"}
     for figure in (own | {"retraining"}) & set(results.figures):
         assert results.plot(figure).axes
     for table in results.tables.values():  # Otherwise a share would be shown as a bare fraction.
         assert all(metric_named(name).meaning for name in table.get("metric", ()))
     said = "\n".join([*results.findings, results.to_markdown()])
     assert all(arm in said for arm in results.options["arms"][1:])
+    printed = [kind for kind in map(kind_of, results._report.findings) if kind != ADVICE]
+    assert len(printed) <= 3 and printed[0] == ANSWERS.get(results.scenario.name, "outcome")
 
 
 if __name__ == "__main__":

@@ -18,6 +18,15 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 from simulator.common.errors import InputError, suggest
 
 MOST_COMPLAINTS = 5
+FIXES = {  # In place of pydantic's own words.
+    "greater_than": "Use a number above {gt:,}",
+    "greater_than_equal": "Use at least {ge:,}",
+    "less_than": "Use a number below {lt:,}",
+    "less_than_equal": "Use at most {le:,}",
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "Use a whole number"),
+    **dict.fromkeys(("float_type", "float_parsing", "finite_number"), "Use an ordinary number"),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "Use true or false"),
+}
 
 
 def _refuse_boolean(value: Any) -> Any:
@@ -159,7 +168,9 @@ def _complaint(problem: ErrorDetails, under: str, top: Collection[str]) -> str:
     elif problem["type"] in ("model_type", "dict_type"):
         message = f"{problem['input']!r:.60} is not a table. Write it as {{ key = value }}."
     elif problem["type"] != "value_error":
-        wanted = message.replace("Input should", "It should").split(", unable to")[0]
+        wanted = message.replace("Input should", "It should")
+        if problem["type"] in FIXES:
+            wanted = FIXES[problem["type"]].format(**problem.get("ctx", {})).removesuffix(".0")
         message = f"{problem['input']!r:.60} is not allowed. {wanted}."
         number, is_share = problem["input"], problem.get("ctx") == {"le": 1}
         if is_share and isinstance(number, int | float) and 5 <= number <= 100:

@@ -51,7 +51,8 @@ def widget(
     if isinstance(value, bool):
         usual = st.checkbox
     elif isinstance(value, list):
-        usual, more = st.multiselect, {"options": list(options), "placeholder": "None"}
+        usual, more = st.multiselect, {"options": list(options), "format_func": options.get}
+        more["placeholder"] = "None"
     elif options:
         shown = {name: text if kind else as_text(text) for name, text in options.items()}
         usual, more = st.radio, {"options": list(options), "format_func": shown.get, **more}

@@ -7,6 +7,7 @@ from functools import cache
 from html import escape
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import jinja2
 import streamlit as st
@@ -17,10 +18,12 @@ from simulator.reporting.report import ADVICE, ReportFigure, ReportTable, kind_o
 from simulator.reporting.style import COLUMN, WIDTH, drawn
 from simulator.reporting.wording import capitalised
 
+MARKUP = re.compile(r"[\\`*_\[<$~#&@]|:\S|www\.|-[->]|^[-+>]|^\d+[.)] ")
+
 
 def as_text(text: str) -> str:
-    """For the elements that read Markdown."""
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
+    """For the elements that read Markdown. Screen readers say each escape, so few get any."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text) if MARKUP.search(text) else text
 
 
 def style() -> None:
@@ -32,10 +35,15 @@ def heading(text: str, level: int = 2) -> None:
     st.html(f'<h{level} class="heading">{escape(text)}</h{level}>')
 
 
+def prose(texts: Iterable[str], kind: str = "") -> str:
+    """As HTML. Advice on which command to run next is of no use here."""
+    said = [f"<p>{escape(text)}</p>" for text in texts if text and kind_of(text) != ADVICE]
+    return f'<div class="prose {kind}">{"".join(said)}</div>' if said else ""
+
+
 def paragraphs(texts: Iterable[str], kind: str = "") -> None:
-    """Advice on which command to run next is of no use here."""
-    if said := [f"<p>{escape(text)}</p>" for text in texts if text and kind_of(text) != ADVICE]:
-        st.html(f'<div class="prose {kind}">{"".join(said)}</div>')
+    if html := prose(texts, kind):
+        st.html(html)
 
 
 def note(text: str) -> None:
@@ -44,6 +52,14 @@ def note(text: str) -> None:
 
 def error(problem: object) -> None:
     st.error(as_text(" ".join(str(problem).splitlines())))
+
+
+def start_download(name: str, text: str) -> None:
+    """Streamlit's own button would fetch its file before a value that is being typed is taken."""
+    source = f"data:text/plain;base64,{base64.b64encode(text.encode()).decode()}"
+    link = f'Object.assign(document.createElement("a"), {{href: "{source}", download: "{name}"}})'
+    # A script runs again only if its text has changed.
+    st.html(f"<script>{link}.click() // {uuid4()}</script>", unsafe_allow_javascript=True)
 
 
 @cache

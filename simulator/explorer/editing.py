@@ -12,6 +12,7 @@ from typing import Any, get_args
 
 from pydantic.fields import FieldInfo
 
+from simulator.common.english import listing
 from simulator.common.errors import InputError, error_context
 from simulator.common.sections import texts_in
 from simulator.experiments.worlds import BUILT_IN, read_worlds, stated_strength
@@ -25,12 +26,13 @@ THOUSANDS = re.compile(r"[1-9]\d{0,2}([., ])\d{3}(\1\d{3})*")
 NUMBER = re.compile(r"-?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?")
 
 Edits = Mapping[str, list[str]]  # Texts, by the key of their control.
-WORLD, POLICIES, TIMING = "World and rules", "Policies", "When and where policies apply"
+WORLD, POLICIES = "The judges", "The screen"  # What people change most. The rest is folded away.
+RULES, TIMING = "How both sides choose", "When and where policies apply"
 GROUPS = {
     **{"evidence": WORLD, "policies": TIMING, "applicants": "Applicants", "network": "Applicants"},
     **{"employers": "Employers", "segments": "Employers", "": "Length of the run"},
 }
-WORLDS, BY_DIALS, CHANGED = "worlds", "none", " (changed)"
+WORLDS, BY_DIALS, CHANGED, PANEL = "worlds", "none", " (changed)", "my-panel"
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,28 @@ def edited(base: Scenario, edits: Edits) -> Edited:
         keys["name"] = base.name.removesuffix(CHANGED) + CHANGED
     scenario = load_scenario(shaped, keys | arms)
     shaping = [replace(each, value=chosen[each.key]) for each in shaping]
-    return Edited(scenario, [shaping[0], *_key_controls(scenario), *shaping[1:]])
+    world, policies, panel, *others = shaping
+    panel = replace(panel, options={j: j + _lacking(j, scenario) for j in panel.options})
+    controls = list(_key_controls(scenario))
+    # The rule of the user's own panel stands beside its judges.
+    rule = [c for c in controls if c.key == f'policies."{_free_name(PANEL, base)}".vote']
+    rest = [control for control in controls if control not in rule]
+    rule = [replace(control, group=POLICIES) for control in rule]
+    return Edited(scenario, [world, *rest, policies, panel, *rule, *others])
+
+
+def _lacking(judge: str, scenario: Scenario) -> str:
+    """To follow a judge's name: the worlds on show whose evidence does not have it."""
+    worlds = read_worlds(scenario.worlds)[0]
+    typed = [name for name, model in scenario.models.items() if model.has_lifts()]
+    own = [*scenario.evidence.data.models, *typed]
+    measured = {w.name: w.evidence["data"]["models"] if w.evidence else own for w in worlds}
+    lacking = [name for name, known in (measured or {"": own}).items() if judge not in known]
+    if not lacking:
+        return ""
+    where = f" in {listing(lacking)}" if worlds else ""
+    has_stand_in = worlds and judge in scenario.employers.judges
+    return f" (replaced{where})" if has_stand_in else f" (not measured{where})"
 
 
 def is_undone(base: Scenario, edits: Edits, key: str) -> bool:
@@ -162,7 +185,7 @@ def _key_controls(scenario: Scenario) -> Iterator[Control]:
             own: dict[str, Any] = {"label": label, "group": GROUPS[table]}
             if own_key == "rule":
                 rules = {n: f"{n}: {first_line(rule)}" for n, rule in section.rules.items()}
-                own |= {"options": rules, "group": WORLD, "meaning": "Nobody has measured this."}
+                own |= {"options": rules, "group": RULES, "meaning": "Nobody has measured this."}
             if own_key == "vote":
                 own["options"] = {n: f"{n}: {first_line(r)}" for n, r in VOTING_RULES.items()}
                 own["meaning"] = "How the judges' scores become one ranking."
@@ -190,11 +213,13 @@ def _shaping_controls(base: Scenario) -> Iterator[Control]:
     yield Control("policies", "Policies to compare", meaning, arms, {a: a for a in arms}, POLICIES)
     meaning = "Adds a policy under which these judges read every résumé."
     yield Control("panel", "A panel of your own", meaning, [], {j: j for j in judges}, POLICIES)
+    meaning = "Adds a policy that takes each judge's audited bias off its scores, or your panel's."
+    yield Control("corrected", "A correction of your own", meaning, False, group=POLICIES)
     meaning = "Adds a market in which all the chosen policies apply."
     yield Control("together", "Also try them together", meaning, False, group=POLICIES)
     meaning = "At random intervals a new version replaces each model, a little better or worse."
     yield Control(
-        "releases", "Models get new versions", meaning, bool(_releases(base)), group=WORLD
+        "releases", "Models get new versions", meaning, bool(_releases(base)), group=RULES
     )
     if not base.segments:
         meaning = "It chooses one judge for all its customers."
@@ -211,10 +236,14 @@ def _shaped(base: Scenario, chosen: Mapping[str, Any]) -> tuple[Scenario, dict[s
     }
     if panel := chosen["panel"]:
         ties = {} if len(panel) % 2 else {"ties": "mean"}
-        policies[_free_name("my-panel", base)] = {"kind": "panel", "judges": panel, **ties}
+        policies[_free_name(PANEL, base)] = {"kind": "panel", "judges": panel, **ties}
     if chosen["releases"] and not releases:
         policies[_free_name("releases", base)] = {"kind": "releases"}
     arms = {name: parts for name, parts in base.arms.items() if name in chosen["policies"]}
+    if chosen["corrected"]:
+        policies[correction := _free_name("my-correction", base)] = {"kind": "correction"}
+        if panel:
+            arms[_free_name("my-corrected-panel", base)] = [_free_name(PANEL, base), correction]
     worlds = [] if chosen[WORLDS] == BY_DIALS else chosen[WORLDS].split(",")
     tables = {"policies": policies, "arms": arms, "worlds": worlds}
     tables["models"] = _models_still_used(base, policies)

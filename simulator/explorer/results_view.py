@@ -112,9 +112,9 @@ def show(shown: Shown, labels: Mapping[str, str]) -> None:
     display.tables(sheet for sheet in report.tables if sheet.is_open)
     archive = partial(uploads.zipped, results)
     st.download_button("Download the results", archive, "results.zip", on_click="ignore")
-    if report.details:
-        display.heading("In more detail")
-        display.paragraphs(report.details)
+    for heading, texts in report.sections().items():
+        display.heading(heading)
+        display.paragraphs(texts)
     display.heading("What this rests on")
     display.paragraphs(report.assumptions)
     display.tables(sheet for sheet in report.tables if not sheet.is_open)

@@ -14,6 +14,8 @@ HOST_NAMES = (HOST, "localhost")  # Any other name may be a web site's, pointed 
 SETTINGS = {
     "server.address": HOST,
     "browser.serverAddress": HOST,
+    # Whatever the user's own settings say, the address is the one that is printed and opened.
+    **dict.fromkeys(("server.baseUrlPath", "server.sslCertFile", "server.sslKeyFile"), ""),
     "server.enableCORS": "true",
     "server.enableXsrfProtection": "true",
     "server.enableStaticServing": "false",
@@ -44,7 +46,8 @@ def explore(
         opener = threading.Timer(1.5, webbrowser.open, [f"http://{HOST}:{port}"])
         opener.daemon = True
         opener.start()
-    flags = [f"--{key}={value}" for key, value in (SETTINGS | {"server.port": port}).items()]
+    settings = SETTINGS | {"server.port": port, "browser.serverPort": port}
+    flags = [f"--{key}={value}" for key, value in settings.items()]
     flags += [f"--server.allowedHosts={name}" for name in HOST_NAMES]
     page = str(Path(__file__).with_name("page.py"))
     cli.main(["run", page, *flags, "--", str(scenario)], standalone_mode=False)

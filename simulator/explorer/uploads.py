@@ -1,10 +1,12 @@
 """Files from the browser, and for it. An upload can never name a file on the server."""
 
+import base64
 import io
 import re
 import tempfile
 import tomllib
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path, PureWindowsPath
@@ -29,6 +31,7 @@ from simulator.scenario.writing import to_toml
 from simulator.studies.results import Results
 
 Files = list[tuple[str, bytes]]  # Names, as the browser gave them, and contents.
+MOST_UNPACKED = 1_000_000  # Bytes of a scenario from an address.
 
 
 def read_scenario(files: Files) -> Scenario:
@@ -89,7 +92,7 @@ def _attach_evidence(evidence: Document, others: list[Path]) -> None:
     elif uploaded := [path for path in others if path.name == name]:
         evidence["data"] = read_evidence(uploaded[0])
     else:
-        raise InputError(f"it needs the evidence in '{name}'. Upload that file too.")
+        raise InputError(f"it needs the evidence in '{name}'. Upload both files together.")
 
 
 def _check_entries(document: Document) -> None:
@@ -117,6 +120,20 @@ def scenario_file(scenario: Scenario) -> str:
         if key in table:
             table[key] = bundled or _last_part(table[key])
     return tomli_w.dumps(document)
+
+
+def packed(scenario: Scenario) -> str:
+    """The scenario in letters that an address can hold."""
+    return base64.urlsafe_b64encode(zlib.compress(scenario_file(scenario).encode(), 9)).decode()
+
+
+def unpacked(letters: str) -> Scenario:
+    """It is checked as an upload is, since anybody can write an address."""
+    try:
+        data = zlib.decompressobj().decompress(base64.urlsafe_b64decode(letters), MOST_UNPACKED)
+    except (ValueError, zlib.error):
+        raise InputError("The scenario in the address is incomplete. Copy all of it.") from None
+    return read_scenario([("scenario.toml", data)])
 
 
 def calibrated(files: Files, options: Mapping[str, Any]) -> Results:

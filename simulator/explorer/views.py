@@ -1,12 +1,14 @@
 """The views of the page: a scenario's answer, tipping point and network, and a user's own data."""
 
 import hashlib
+import re
 from functools import partial
 from typing import Any
 
 import numpy as np
 import streamlit as st
 
+from simulator.common.english import listing
 from simulator.common.errors import InputError
 from simulator.experiments.playing import for_search
 from simulator.explorer import address, display, limits, results_view, uploads
@@ -15,7 +17,9 @@ from simulator.explorer.results_view import FINISHED, Recent, Shown
 from simulator.judges.calibrate import Calibrate
 from simulator.market.model import HiringMarket
 from simulator.reporting import style
+from simulator.reporting.arm_wording import arm_name, under_arm
 from simulator.reporting.report import ReportFigure
+from simulator.scenario.evidence.lifts import BY_HAND
 from simulator.scenario.schema import BASELINE, Scenario
 from simulator.studies.compare import Compare
 from simulator.studies.options import options_of
@@ -29,7 +33,11 @@ MOST_NODES = 400
 NETWORKS: Recent[str] = Recent(50_000_000, len)  # Pictures, as HTML.
 
 UPLOADED: Recent[Scenario] = Recent(20)
-FILES = "log files"  # In the session, since an upload control forgets them when it is out of view.
+UPLOAD = "upload-"  # How the name of an uploaded scenario starts.
+MOST_LETTERS = 6_000  # Of a scenario in the address. Servers refuse much longer addresses.
+UNREAD = "unread scenario"  # In the session: why the last upload was refused.
+# In the session, since an upload control forgets them when out of view. The address has the names.
+FILES = "log.files"
 WHICH_KIND = "What does the file hold?"
 KINDS = {
     "log": "A log: a row for each score, or for each comparison of two texts",
@@ -80,7 +88,22 @@ def _network_picture(scenario: Scenario, arms: list[str], rounds: int, status: A
             market.skip_penalty_until(rounds)
             market.step()
     chart = ReportFigure("network", NETWORK.format(rounds), partial(_networks, markets))
-    return display.figure_html(chart)
+    said = " ".join(_about_network(arm, market) for arm, market in markets.items())
+    answer = display.prose([f"{said} This is one market; the Answer view has many."], "answer")
+    return answer + display.figure_html(chart)
+
+
+def _about_network(arm: str, market: HiringMarket) -> str:
+    writer, names = market.state.applicants.writer, market.state.table.names
+    shares = np.bincount(writer) / len(writer)
+    most = "by hand" if shares.argmax() == BY_HAND else f"with {names[shares.argmax()]}"
+    text = f"{under_arm(arm)}, {shares.max():.0%} of applicants write {most}"
+    one, other = market.state.network.ties_of(np.arange(len(writer)))
+    if len(one):
+        alike = (writer[one] == writer[other]).mean()
+        text += f". Acquaintances share a writer in {alike:.0%} of pairs"
+        text += f", and any two applicants in {shares @ shares:.0%}"
+    return f"{text}."
 
 
 def _asks_for_a_world(chosen: Edited, prefix: str) -> bool:
@@ -103,15 +126,20 @@ def own_data() -> None:
         ]
     )
     if new := _uploaded("Your log or table: CSV, TSV, JSON, Parquet or Excel", "log"):
-        st.session_state[FILES] = new
+        st.session_state[FILES], names = new, [name for name, _ in new]
         _empty("log")
-        address.forget("log.")
+        if names != address.held().get(FILES):
+            address.forget("log.")
+            address.change({FILES: names})
         st.rerun()
     if not (files := st.session_state.get(FILES)):
+        if lost := address.held().get(FILES):
+            said = f"An address cannot hold files, so upload {listing(lost)} again."
+            display.paragraphs([f"{said} Your choices of how to read it were kept."], "caution")
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         display.paragraphs([f"Loaded: {', '.join(name for name, _ in files)}"])
-        st.button("Remove", on_click=st.session_state.pop, args=[FILES])
+        st.button("Remove", on_click=_remove_log)
     kind = address.choice(Control("log.kind", WHICH_KIND, "", "", KINDS))
     with st.expander("How to read the file"):
         options, labels = _reading_controls()
@@ -127,6 +155,11 @@ def own_data() -> None:
             results_view.show(shown, labels)
         except InputError as error:
             display.error(in_page_words(str(error), labels))
+
+
+def _remove_log() -> None:
+    del st.session_state[FILES]
+    address.forget("log.")
 
 
 def _reading_controls() -> tuple[dict[str, Any], dict[str, str]]:
@@ -151,21 +184,32 @@ def load_scenario_control() -> None:
     with st.popover("Load a scenario"):
         label = "A scenario.toml or manifest.json, with any evidence file that it names"
         if files := _uploaded(label, "scenario"):
+            _empty("scenario")  # Or a broken file would be read again with the next one.
             try:
                 _open(uploads.read_scenario(files))
+                st.session_state.pop(UNREAD, None)
             except InputError as error:
-                display.error(error)
-            else:
-                _empty("scenario")
-                st.rerun()
+                st.session_state[UNREAD] = str(error)
+            st.rerun()
+        if UNREAD in st.session_state:
+            display.error(st.session_state[UNREAD])
 
 
 def _open(scenario: Scenario) -> None:
-    """It opens as it is in the file, whatever was changed since it was last loaded."""
-    name = f"upload-{hashlib.sha256(uploads.scenario_file(scenario).encode()).hexdigest()[:16]}"
+    """Its name comes from its contents, so loading it again finds the edits made since."""
+    letters = uploads.packed(scenario)
+    name = f"{UPLOAD}{hashlib.sha256(letters.encode()).hexdigest()[:16]}"
     UPLOADED.add({name: scenario})
-    address.forget(f"{name}.")
-    address.change({"scenario": [name], "view": []})
+    earlier = {key: list[str]() for key in address.held() if re.fullmatch(rf"{UPLOAD}\w+", key)}
+    kept = [letters] if len(letters) <= MOST_LETTERS else []
+    address.change(earlier | {"scenario": [name], "view": [], name: kept})
+
+
+def uploaded_scenario(name: str) -> Scenario | None:
+    """From the address, which outlasts the server, or else from the server's memory."""
+    if letters := name.startswith(UPLOAD) and address.held().get(name):
+        return uploads.unpacked(letters[-1])
+    return UPLOADED.items().get(name)
 
 
 def _uploaded(label: str, name: str) -> uploads.Files:
@@ -207,7 +251,7 @@ def _networks(markets: dict[str, HiringMarket]) -> Any:
         writers = names[market.state.applicants.writer[nodes]]
         for name in (name for name in names if name in writers):
             marks[name] = axis.scatter(*points[writers == name].T, 11, zorder=3, **looks[name])
-        axis.set_title(style.short(arm))
+        axis.set_title(style.short(arm_name(arm)))
         axis.set_axis_off()
     style.legend(figure, marks)
     return figure

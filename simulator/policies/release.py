@@ -19,6 +19,8 @@ from simulator.scenario.model_names import Model, Writer, known_names
 from simulator.scenario.registry import register
 from simulator.scenario.schema import Scenario
 
+FOOTHOLD = 0.1
+
 
 @register("release")
 class Release(Policy):
@@ -68,16 +70,24 @@ class Release(Policy):
 
     @classmethod
     def build_report(cls, results: Outcome, arms: list[str]) -> Report:
-        finals, ends = final_shares(results.tables["shares"], ["arm"]), dict[str, list[str]]()
+        finals = final_shares(results.tables["shares"], ["arm"])
+        ends: dict[str, dict[bool, list[str]]] = {}  # By model, and by whether it breaks in.
         for arm in arms:
-            for policy in results.market.policies_of(arm).values():
-                if isinstance(policy, cls) and policy.writes:
-                    own = finals[(finals["arm"] == arm) & (finals["model"] == policy.model)]
-                    share = wording.share(*np.clip(mean_interval(own["share"]), 0, 1))
-                    if len(own):
-                        ends.setdefault(policy.model, []).append(f"{share} under {arm}")
-        said = "After its release, {} ends with a share of model users of {}."
-        return Report(
-            "",
-            [Finding("release", said.format(m, listing(its)), model=m) for m, its in ends.items()],
-        )
+            policies = results.market.policies_of(arm).values()
+            for model in (p.model for p in policies if isinstance(p, cls) and p.writes):
+                if len(own := finals[(finals["arm"] == arm) & (finals["model"] == model)]):
+                    share = np.clip(mean_interval(own["share"]), 0, 1)
+                    where = "with no other policy" if len(policies) == 1 else f"under {arm}"
+                    places = ends.setdefault(model, {True: [], False: []})[share[0] > FOOTHOLD]
+                    places.append(f"{where} ({wording.share(*share)})")
+        return Report("", [_how_it_fares(model, its) for model, its in ends.items()])
+
+
+def _how_it_fares(model: str, places: dict[bool, list[str]]) -> Finding:
+    verbs = {True: "breaks in", False: "stays out"}
+    said = ", but ".join(f"{verbs[is_in]} {listing(its)}" for is_in, its in places.items() if its)
+    text = (
+        f"The new model, {model}, {said}. The figures are its final share of the applicants who "
+        f"use a model, and to break in is to have over {FOOTHOLD:.0%}."
+    )
+    return Finding("release", text, model=model)

@@ -1,6 +1,7 @@
 """How reports refer to arms, and say why they concentrate and whether they have settled."""
 
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import Any
 
 import pandas as pd
@@ -72,8 +73,16 @@ def across_worlds(descriptions: Mapping[str, str]) -> str:
     for world, text in descriptions.items():
         worlds.setdefault(text, []).append(world)
     usual, *others = sorted(worlds, key=lambda text: -len(worlds[text]))
-    exceptions = "; ".join(f"in {listing(worlds[text])}, {text}" for text in others)
+    exceptions = "; ".join(f"in {listing(worlds[text])}, {_unlike(usual, text)}" for text in others)
     return f"{usual} ({exceptions})" if others else usual
+
+
+def _unlike(usual: str, text: str) -> str:
+    """From the first word in which the text differs, if it does not just stop short."""
+    words, usual_words = text.split(), usual.replace(",", "").split()
+    pairs = zip(text.replace(",", "").split(), usual_words, strict=False)
+    same = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+    return " ".join(words[same:] or words)
 
 
 def what_it_costs(rows: Rows, arm: str) -> str:

@@ -90,3 +90,13 @@ class Report:
     memo: list[MemoSection] = field(default_factory=list)
     details: list[str] = field(default_factory=list)  # Further findings, for the page alone.
     snippet: str = ""  # Text to copy, which is shown as it is, after the findings.
+
+    def sections(self) -> dict[str, list[str]]:
+        """The details under their headings: a world's name, for those about one world."""
+        found: dict[str, list[str]] = {}
+        for text in self.details:
+            worlds = text.values.get("worlds", []) if isinstance(text, Finding) else []
+            heading = f"In {worlds[0]}" if len(worlds) == 1 else "In more detail"
+            said = Finding(kind_of(text), text.removeprefix(f"{heading}: "))
+            found.setdefault(heading, []).append(said)
+        return found

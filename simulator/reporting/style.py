@@ -70,13 +70,14 @@ OTHER = "other models"
 MOST_MODELS = 8
 # Okabe and Ito's palette, then Tol's: both are safe for colour-blind readers.
 PALETTE = (
-    *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"),
-    *("#332288", "#999933", "#882255", "#AA4499", "#661100", "#44AA99"),
+    *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#332288"),
+    *("#999933", "#44AA99", "#882255", "#AA4499", "#661100", "#DDCC77"),
 )
-MARKERS = "os^DvPX<>p*h"  # One for each colour.
+MARKERS = "os^DvPX<>p*hH"  # One for each colour.
 BUNDLED = (
-    *("gpt-4o", "llama-3.3-70b", "deepseek-v3", "qwen-2.5-72b", "gpt-4o-mini", "mistral-7b"),
-    *("gpt-4-turbo", "llama-3.2-3b", "llama-3.2-1b"),
+    *("gpt-4o", "llama-3.3-70b", "deepseek-v3", "qwen-2.5-72b", "gpt-4o-mini"),
+    *("claude-haiku-5.5", "gpt-6-luna", "gemini-4-hydrogen", "deepseek-v4.1-flash"),
+    *("mistral-7b", "gpt-4-turbo", "llama-3.2-3b", "llama-3.2-1b"),
 )
 
 
@@ -155,7 +156,13 @@ def distinct(names: Iterable[object], width: int = 28) -> list[str]:
 
 
 def canvas(
-    panels: int, across: int, height: float, footnote: str = "", extra: float = 0.8, **shared: Any
+    panels: int,
+    across: int,
+    height: float,
+    footnote: str = "",
+    extra: float = 0.8,
+    may_stack: bool = True,
+    **shared: Any,
 ) -> tuple[Any, list[Any]]:
     """A figure with this many panels, each `height` inches tall; fewer `across` if it is narrow."""
     from simulator.reporting import layout
@@ -163,7 +170,8 @@ def canvas(
     width, across = _WIDTH.get(), min(across, panels)
     if is_narrow():
         height, extra = 0.75 * height, 0.75 * extra
-    across = layout.panels_across(panels, across, height, width / WIDTH)
+    if may_stack:
+        across = layout.panels_across(panels, across, height, width / WIDTH)
     size = width, min(height * ceil(panels / across) + extra, 60)
     figure, axes = layout.grid(panels, across, size, **shared)
     if footnote:

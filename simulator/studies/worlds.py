@@ -54,6 +54,12 @@ def by_world(texts: Mapping[str, Sequence[str]]) -> list[str]:
     return [text if len(its) == len(texts) else _about(its, text) for text, its in worlds.items()]
 
 
+def each_world(texts: Mapping[str, Sequence[str]]) -> list[str]:
+    """What holds in all the worlds, and then the rest of each world's sentences together."""
+    common = [text for text in next(iter(texts.values())) if all(text in t for t in texts.values())]
+    return common + [_about([w], t) for w, own in texts.items() for t in own if t not in common]
+
+
 def _about(worlds: list[str], text: str) -> Finding:
     values = text.values if isinstance(text, Finding) else {}
     return Finding(kind_of(text), f"In {listing(worlds)}: {text}", **values, worlds=worlds)
@@ -63,7 +69,7 @@ def side_by_side(outcome: Outcome, reports: Mapping[str, Report]) -> Report:
     """Each world's answer and main figure, and tables with a column for the world."""
     whole = Report(outcome.market.title)
     whole.findings += [_about([w], text) for w, own in reports.items() for text in own.findings[:1]]
-    whole.details += by_world({w: [*own.findings[1:], *own.details] for w, own in reports.items()})
+    whole.details += each_world({w: [*r.findings[1:], *r.details] for w, r in reports.items()})
     whole.tables += _stacked({world: own.tables for world, own in reports.items()})
     for number, (world, own) in enumerate(reports.items(), start=1):
         label = world if re.fullmatch(r"[\w-]+", world) else number  # It becomes a file's name.
@@ -80,24 +86,37 @@ def side_by_side(outcome: Outcome, reports: Mapping[str, Report]) -> Report:
 
 def _worlds(outcome: Outcome) -> Iterator[str]:
     meanings = "; ".join(f"in {w['name']}, {w['meaning']}" for w in outcome.options["hypotheses"])
-    yield f"Nobody has measured how either side chooses a model. As for the judges: {meanings}."
+    yield (
+        "Nobody has measured how applicants and employers choose a model. Each world is one "
+        f"account of the judges: {meanings}."
+    )
     for world, stored in outcome.options[BY_WORLD].items():
         if replaced := stored["options"]["replaced"]:
             yield f"In {world}, {standing_in(replaced)}."
 
 
 def _stacked(sheets: Mapping[str, list[ReportTable]], merge: bool = False) -> Iterator[ReportTable]:
-    """Tables of one shape become one. With `merge`, so do equal rows."""
-    alike: dict[tuple[str, ...], dict[str, ReportTable]] = defaultdict(dict)
+    """Tables of one title become one, with all their columns. With `merge`, so do equal rows."""
+    alike: dict[str, dict[str, ReportTable]] = defaultdict(dict)
     for world, own in sheets.items():
         for sheet in own:
-            alike[sheet.title, *sheet.columns][world] = sheet
+            alike[sheet.title][world] = sheet
     for parts in alike.values():
-        rows = [[world, *row] for world, sheet in parts.items() for row in sheet.rows]
+        widest = max(parts.values(), key=lambda sheet: len(sheet.columns))
+        columns = list(dict.fromkeys(name for t in (widest, *parts.values()) for name in t.columns))
+        rows = [
+            [world, *_in_columns(row, sheet.columns, columns)]
+            for world, sheet in parts.items()
+            for row in sheet.rows
+        ]
         if merge:
             rows = _merged(rows, len(parts))
-        first = next(iter(parts.values()))
-        yield replace(first, columns=["world", *first.columns], rows=rows)
+        yield replace(widest, columns=["world", *columns], rows=rows)
+
+
+def _in_columns(row: list[str], names: list[str], wanted: list[str]) -> list[str]:
+    cells = dict(zip(names, row, strict=True))
+    return [cells.get(name, "") for name in wanted]
 
 
 def _merged(rows: list[list[str]], count: int) -> list[list[str]]:

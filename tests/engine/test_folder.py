@@ -82,7 +82,7 @@ def test_users_names_stay_text(tmp_path):
     )
     assert not cells.str.startswith("=").any()
     assert "<img src=x" not in (tmp_path / "out" / "report.html").read_text("utf-8")
-    assert NAMES[4] in (tmp_path / "out" / "figures" / "writer_shares.svg").read_text("utf-8")
+    assert NAMES[4] in (tmp_path / "out" / "figures" / "convergence.svg").read_text("utf-8")
     assert (
         NAMES[4]
         in hiresim("compare", tmp_path / "out", "--out", tmp_path / "again", "--no-report").stdout

@@ -1,8 +1,11 @@
 """The explorer in Chromium. One server serves all these tests, on small markets."""
 
 import http.client
+import os
 import re
+import subprocess
 import zipfile
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
@@ -27,18 +30,29 @@ WATCH_FOR_PROGRESS = """new MutationObserver(() => {
 RATES = b"judge,human,<b>alpha*,beta\n<b>alpha*,0.3,0.6,0.4\nbeta,0.3,0.4,0.55\n"
 
 
+@contextmanager
+def serving(folder, port, **more):
+    flags = "--port", port, "--no-browser"
+    with start("simulator", "explore", "mine.toml", *flags, cwd=folder, **more) as server:
+        try:
+            wait_for(lambda: is_listening(port) or server.poll() is not None)
+            yield server
+        finally:
+            server.kill()
+
+
 @pytest.fixture(scope="module")
-def port(tmp_path_factory):
-    folder, port = tmp_path_factory.mktemp("explorer"), free_port()
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("explorer")
     (folder / "mine.toml").write_text(simulator.show("lock-in", SMALL), "utf-8")
     (folder / "private.toml").write_text('question = "Private?"', "utf-8")
-    server = start("simulator", "explore", "mine.toml", "--port", port, "--no-browser", cwd=folder)
-    try:
-        wait_for(lambda: is_listening(port) or server.poll() is not None)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def port(folder):
+    with serving(folder, port := free_port()):
         yield port
-    finally:
-        server.kill()
-        server.wait()
 
 
 @pytest.fixture
@@ -97,7 +111,9 @@ def load(page, name, contents):
     if not page.get_by_test_id("stPopoverBody").is_visible():
         page.get_by_role("button", name="Load a scenario").click()
     file = {"name": name, "mimeType": "text/plain", "buffer": contents}
-    page.get_by_test_id("stPopoverBody").locator("input[type=file]").set_input_files(file)
+    control = page.get_by_test_id("stPopoverBody").locator("input[type=file]")
+    expect(control).to_have_count(1)  # After an upload, a new one replaces it.
+    control.set_input_files(file)
 
 
 @pytest.mark.parametrize(("host", "status"), [("localhost", 101), ("other.invalid", 403)])
@@ -211,16 +227,78 @@ def test_the_long_run_holds_in_every_view_and_download(page, tmp_path):
     sees(page, simulator.tipping(scenario, rules=False).findings[0])
 
 
-def test_a_file_that_is_loaded_again_has_its_own_settings(page):
+def test_a_good_file_loads_after_a_broken_one_and_keeps_its_edits_when_loaded_again(page):
     text = simulator.show("lock-in", SMALL | {"evidence.strength": 2, "policies": {}}).encode()
     page.goto("/?view=data")
+    load(page, "broken.toml", b"rounds = [")
+    expect(page.get_by_test_id("stPopoverBody").get_by_role("alert")).to_contain_text("broken.toml")
     load(page, "mine.toml", text)
     at_rest(page, DONE)
+    expect(page.get_by_role("alert")).to_have_count(0)
     page.keyboard.press("Escape")
     enter(page, "Strength of the bias", "3")
     at_rest(page, "Strength of the bias: 3.")
+    page.get_by_text("Your own data", exact=True).click()
+    at_rest(page, "Your log or table")
     load(page, "mine.toml", text)
-    expect(box(page, "Strength of the bias")).to_have_value("2")
+    at_rest(page, "Strength of the bias: 3.")
+
+
+def test_a_loaded_scenario_opens_on_a_new_server_whatever_its_users_settings(page, folder, browser):
+    text = simulator.show("lock-in", SMALL | {"question": "Still here?", "policies": {}}).encode()
+    page.goto("/?view=data")
+    load(page, "mine.toml", text)
+    at_rest(page, DONE)
+    settings = {"STREAMLIT_SERVER_BASE_URL_PATH": "x", "STREAMLIT_BROWSER_SERVER_PORT": "9"}
+    more = {"env": os.environ | settings | {"PYTHONUNBUFFERED": "1"}, "stdout": subprocess.PIPE}
+    with serving(folder, port := free_port(), **more) as server:
+        printed = next(line for line in server.stdout if "http" in line).split()[-1]
+        assert printed == f"http://127.0.0.1:{port}"
+        later = browser.new_page()
+        later.goto(f"{printed}/?{page.url.partition('?')[2]}")
+        at_rest(later, "Still here?")
+
+
+@pytest.mark.parametrize("delay", [0, 400])
+def test_a_number_that_is_still_being_typed_is_in_the_download(page, tmp_path, delay):
+    page.goto("/?own.policies=")
+    at_rest(page, DONE)
+    for strength in (2, 3):
+        box(page, "Strength of the bias").fill(str(strength))
+        with page.expect_download() as started:
+            page.get_by_role("button", name="Download the scenario").click(delay=delay)
+        started.value.save_as(tmp_path / "mine.toml")
+        assert simulator.load_scenario(tmp_path / "mine.toml").evidence.strength == strength
+        at_rest(page, DONE)
+
+
+def test_the_judges_and_the_screen_come_first_and_labels_are_plain(page):
+    sizes = "".join(f"&overview.{key}={value}" for key, value in SMALL.items())
+    page.goto(f"/?scenario=overview&view=tipping&overview.policies=&overview.panel=gpt-4o{sizes}")
+    at_rest(page, "How much bias does it take")
+    sidebar = page.get_by_test_id("stSidebar")
+    expect(sidebar.locator("summary").first).to_contain_text("The judges")
+    expect(sidebar.get_by_text("A panel of your own")).to_be_in_viewport()
+    expect(sidebar.get_by_text(re.compile("^follow-market"))).to_be_hidden()
+    sidebar.get_by_text(re.compile("^veto")).click()
+    at_rest(page, "Decision rule of my-panel: veto")
+    side(page, "A correction of your own")
+    at_rest(page, "A correction of your own: yes")
+    sidebar.get_by_role("combobox", name=re.compile("A panel of your own")).click()
+    expect(page.get_by_role("option", name="mistral-7b (not measured in current-")).to_be_visible()
+    page.keyboard.press("Escape")
+    for group in ("Applicants", "When and where policies apply"):
+        side(page, group)
+    expect(box(page, "Applicants' intensity")).to_be_visible()
+    expect(page.locator('[aria-label*="\\\\"]')).to_have_count(0)
+
+
+def test_the_network_has_its_own_title_and_a_conclusion(page):
+    page.goto("/?view=network&own.policies=")
+    at_rest(page, "Who writes with which model")
+    expect(page.locator(".answer")).to_contain_text(
+        re.compile(r"With no policy, \d+% of applicants")
+    )
 
 
 def test_a_box_shows_the_value_that_is_run_or_says_why_not(page):
@@ -232,6 +310,8 @@ def test_a_box_shows_the_value_that_is_run_or_says_why_not(page):
         ("Rounds", "5000", str(SMALL["rounds"]), "“Rounds” was not changed. 5,000 rounds"),
         ("Strength of the bias", "0,5", "0.5", ""),
         ("Strength of the bias", "", "0.5", "Type a number"),
+        ("Strength of the bias", "-1", "0.5", "is not allowed. Use at least 0."),
+        ("Rounds", "2.5", str(SMALL["rounds"]), "Use a whole number"),
         ("Applicants", "1.000", "1000", ""),
         ("Employers", "2", str(SMALL["employers.count"]), "“Applications per applicant”: 5"),
     ]:
@@ -259,6 +339,7 @@ def test_the_overview_switches_its_world_and_its_rules(page):
     page.goto(f"/?scenario=overview&overview.policies={sizes}")
     at_rest(page, DONE)
     expect(page.get_by_role("rowheader", name="current-models").first).to_be_visible()
+    side(page, "How both sides choose")
     page.get_by_text(re.compile("^follow-market")).click()
     at_rest(page, "How employers choose a judge: follow-market")
     page.get_by_text("Network", exact=True).click()
@@ -282,6 +363,10 @@ def test_a_table_is_kept_becomes_a_market_and_its_names_stay_text(page):
     page.get_by_text("Your own data", exact=True).click()
     at_rest(page, "is 0.44 standard deviations")
     sees(page, "Loaded: rates.csv")
+    page.reload()
+    at_rest(page, "so upload rates.csv again")
+    page.get_by_test_id("stMain").locator("input[type=file]").set_input_files(file)
+    at_rest(page, "is 0.44 standard deviations")
     expect(page.get_by_role("rowheader", name="<b>alpha*").first).to_be_visible()
     page.get_by_role("button", name="See the market that this implies").click()
     sees(page, "Where does a market of these judges go?")
@@ -301,3 +386,8 @@ def test_on_a_phone_it_fits_and_a_message_is_in_view(page):
     side(page, "Length of the run")
     enter(page, "Rounds", "5000")
     expect(page.get_by_test_id("stSidebar").get_by_role("alert")).to_be_in_viewport()
+    enter(page, "Replicates", "200")
+    at_rest(page, "Replicates: 200")
+    enter(page, "Rounds", "2000")
+    too_large = page.get_by_test_id("stSidebar").get_by_text("too large a run")
+    expect(too_large).to_be_in_viewport()

@@ -134,6 +134,10 @@ def _finding(arm: str, values: dict[str, str]) -> str:
         text = f"Under {arm} no alarm followed any drift"
     else:
         text = f"Under {arm} nothing drifts, yet {values['false_alarms']} of checks raise an alarm"
+    if probe := values.get("probe_mixed_writers") or values.get("probe_one_writer"):
+        text += f"; a paired test flags self-preference in {probe} of checks"
+        if "alarms_when_drifted" in values and "false_alarms" in values:
+            text += f", but until the drift the raters flag {values['false_alarms']}"
     return f"{text}."
 
 

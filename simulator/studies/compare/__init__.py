@@ -32,6 +32,7 @@ from simulator.studies.compare.analysis import (
 )
 from simulator.studies.market import Arms, MarketStudy
 from simulator.studies.options import option
+from simulator.studies.worlds import side_by_side
 
 
 @register("compare")
@@ -111,8 +112,11 @@ class Compare(MarketStudy):
 
     @classmethod
     def build_worlds_report(cls, results: Outcome, worlds: dict[str, Outcome]) -> Report:
-        whole = super().build_worlds_report(results, worlds)
-        return whole if results.market.behaviours else overview.leading(whole, results, worlds)
+        reports = {name: cls.build_report(each) for name, each in worlds.items()}
+        whole = side_by_side(results, reports)
+        if results.market.behaviours:
+            return whole
+        return overview.leading(whole, results, worlds, reports)
 
 
 @register("run")

@@ -51,7 +51,11 @@ FLAGS = {
     "flagged_by_chance": "below 0.8 if groups were alike",
 }
 SIDES = {"below": "below", "above": "above", "unclear": "not clearly on either side of"}
-HIRES = {"better": "better hires", "worse": "worse hires", "unclear": "no clearly different hires"}
+HIRES = {
+    "better": "better hires",
+    "worse": "worse hires",
+    "unclear": "hires of no clearly different quality",
+}
 METRICS_BY_PART = {  # The figure draws the first three.
     "segment": ["top_screener_share", "model_penalty", "hire_quality", "cost", "switch_rate"],
     "occupation": ["displaced", "model_penalty", "human_penalty", "hire_quality", LEADER],
@@ -79,7 +83,7 @@ def _group_tables(tables: Tables, scenario: Scenario) -> Tables:
 
 def _group_report(outcome: Outcome) -> Report:
     arms, table = outcome.options["arms"], outcome.tables["groups"]
-    report = Report("", [*_lowest_ratios(table)], _group_changes(outcome))
+    report = Report("", [*_who_pays(outcome)], _group_changes(outcome))
     found = indexed(table, "arm", "group", "measure")
 
     def shown(arm: str, group: str, measure: str) -> str:
@@ -110,17 +114,33 @@ def _group_report(outcome: Outcome) -> Report:
     return report
 
 
-def _lowest_ratios(table: pd.DataFrame) -> Iterator[Finding]:
+def _who_pays(outcome: Outcome) -> Iterator[Finding]:
     """For the first arm. The table has the others."""
-    ratios = table[table["measure"] == "callback_ratio"].dropna(subset="mean")
+    ratios = outcome.tables["groups"].query("measure == 'callback_ratio'").dropna(subset="mean")
     lowest = records(ratios.loc[ratios.groupby("arm", sort=False)["mean"].idxmin()])
     for row in lowest[:1]:
         text = (
-            f"{under_arm(row['arm'])}, the group {row['group']} gets {share_of(row, 'mean')} of "
-            f"the callback rate of {row['reference']}, which is {SIDES[row['four_fifths']]} the "
-            "four-fifths line. This is a simulation, not a legal audit."
+            f"{under_arm(row['arm'])}, the group {row['group']} gets {share_of(row, 'mean')} "
+            f"of the callback rate of {row['reference']}{_most_help(outcome, row['group'])}. That "
+            f"ratio is {SIDES[row['four_fifths']]} the four-fifths line of US guidelines, though a "
+            "simulation is no legal audit."
         )
         yield Finding("four_fifths", text, sides={r["arm"]: r["four_fifths"] for r in lowest})
+
+
+def _most_help(outcome: Outcome, group: str) -> str:
+    """To end a sentence: the policy that gives this group most, and whom else it touches."""
+    changes = records(outcome.tables["group_changes"].query("metric == 'callback_rate'"))
+    changes = list(filter(wording.is_effect, changes))
+    if not (helping := [row for row in changes if row["group"] == group and row["diff"] > 0]):
+        return ""
+    arm = max(helping, key=lambda row: row["diff"])["arm"]
+    winners, losers = (
+        listing(row["group"] for row in changes if row["arm"] == arm and sign * row["diff"] > 0)
+        for sign in (1, -1)
+    )
+    at_a_cost = f", and takes them from {losers}" if losers else ""
+    return f"; {arm} helps that group most: it gives more callbacks to {winners}{at_a_cost}"
 
 
 def _group_changes(outcome: Outcome) -> list[ReportTable]:
@@ -157,9 +177,9 @@ def _part_report(outcome: Outcome, part: str) -> Report:
     harms = table[(table["arm"] == arms[0]) & (table["metric"] == "displaced")]
     ranked = records(harms.dropna(subset="mean").sort_values("mean"))
     if len(ranked) > 1 and ranked[0]["high"] < ranked[-1]["low"]:
-        ends = {row[part]: wording.level(row) for row in (ranked[0], ranked[-1])}
-        said = " to ".join(f"{share} for {name}" for name, share in ends.items())
-        text = f"By {part}, the share of callbacks that the bias displaces runs from {said}."
+        ends = {row[part]: wording.level(row) for row in (ranked[-1], ranked[0])}
+        most, fewest = (f"{name} ({share})" for name, share in ends.items())
+        text = f"By {part}, the bias displaces most callbacks in {most}, and fewest in {fewest}."
         report.findings.append(Finding(f"{part}s", text, displaced=ends))
     shown = [
         name
@@ -281,7 +301,7 @@ def add(report: Report, outcome: Outcome, rows: Rows) -> None:
 
     def merge(part: Report, leads: bool) -> None:
         if leads:
-            report.findings += part.findings
+            report.findings = part.findings + report.findings
             report.figures = part.figures + report.figures
         else:
             report.details += part.findings
@@ -310,8 +330,13 @@ def _adopters(outcome: Outcome, rows: Rows, arms: list[str]) -> Report:
         if not excludes_zero(row["low"], row["high"]):
             side = "unclear"
         sides.setdefault(side, []).append(arm)
-    said = "; ".join(f"{HIRES[side]} under {listing(its)}" for side, its in sides.items())
-    finding = Finding("adopters", f"Beside other employers, adopters make {said}.", **sides)
+    gains = {arm: f"{arm} ({level_in(rows, arm, 'adopter_gain')})" for arm in arms}
+    said = (f"{HIRES[side]} under {listing(gains[a] for a in its)}" for side, its in sides.items())
+    text = (
+        f"Compared with the other employers, those who adopt make {'; '.join(said)}. The "
+        "figures are differences in quality, in standard deviations of applicants."
+    )
+    finding = Finding("adopters", text, **sides)
     caption = "Right of the line, adopters hire better than the other employers in their market."
     figure = ReportFigure("adopters", caption, partial(figures.adopters, outcome))
     return Report("", [finding], figures=[figure])

@@ -7,11 +7,11 @@ import pandas as pd
 from simulator.engine.outcome import Outcome
 from simulator.experiments.intervals import means_by
 from simulator.experiments.playing import all_settled
-from simulator.experiments.summary import NO_MAJORITY
 from simulator.market.metrics import LEADER, metric_named
 from simulator.reporting import style
 from simulator.reporting.arm_figures import (
     DotPanel,
+    Looks,
     as_dots,
     dot_figure,
     hollow_unless_clear,
@@ -20,8 +20,17 @@ from simulator.reporting.arm_figures import (
     over_rounds,
     policy_footnote,
 )
-from simulator.reporting.arm_wording import majority
+from simulator.reporting.arm_wording import arm_name
 from simulator.reporting.assumptions import footnote, hypothesis
+from simulator.reporting.winner_figures import (
+    endings,
+    looks_of,
+    model_legend,
+    named_models,
+    tally,
+    thin_lines,
+    typical_replicate,
+)
 from simulator.reporting.wording import IN_DOLLARS
 from simulator.scenario.schema import BASELINE
 
@@ -48,20 +57,69 @@ def compared_arms(outcome: Outcome) -> list[str]:
     return [arm for arm in arms if arm != BASELINE] if BASELINE in arms else []
 
 
-def _leaders(outcome: Outcome) -> list[str]:
-    """The models that are named in figures. The rest are shown together."""
-    shares = [outcome.tables[name] for name in ("shares", "screeners") if name in outcome.tables]
-    return style.leading_models(pd.concat(table[["model", "share"]] for table in shares))
-
-
 def _settling_labels(outcome: Outcome, gap: str) -> dict[str, str]:
     settled = all_settled(outcome.tables["settling"], ["arm"]).reindex(outcome.options["arms"])
     words = settled.map({True: "settled", False: "still moving"}).fillna("may be moving")
-    names = zip(words.index, style.distinct(words.index), strict=True)
+    names = zip(words.index, style.distinct(map(arm_name, words.index)), strict=True)
     return {arm: f"{name}{gap}({words[arm]})" for arm, name in names}
 
 
 def convergence(outcome: Outcome) -> Any:
+    """For each arm, what applicants write with and what employers screen with."""
+    arms, ends, named = outcome.options["arms"], endings(outcome), named_models(outcome)
+    looks, sides, drawn = looks_of(outcome), _sides(outcome), set[str]()
+    across = 2 if len(arms) <= 4 or style.is_narrow() else 4
+    height = 2.6 if len(arms) == 1 else 1.55
+    note = policy_footnote(outcome).replace("; 95% intervals", "")
+    note += "; thick: one typical market; thin: the final leader of each market"
+    figure, axes = style.canvas(
+        2 * len(arms), across, height, note, may_stack=False, sharex=True, sharey=True
+    )
+    for at, (arm, title) in enumerate(_settling_labels(outcome, " ").items()):
+        own = ends[ends["arm"] == arm]
+        for axis, (label, shares) in zip(axes[2 * at :], sides.items(), strict=False):
+            rows = shares[shares["arm"] == arm]
+            _final_leaders(axis, rows, own, looks)
+            typical = rows[rows["replicate"] == typical_replicate(own)]
+            drawn |= _one_market(axis, style.with_others(typical, named, ["round"]), looks)
+            axis.set_ylabel(label)
+            style.percent(axis.yaxis, whole=True)
+            mark_policies(axis, outcome, arm)
+        axes[2 * at].set_title(title)
+        axes[2 * at + 1].set_title(tally(own["winner"]), fontweight="normal")
+    for axis in axes[-across:]:
+        style.time_axis(axis, outcome.market)
+    model_legend(figure, {name: looks[name] for name in [*named, style.OTHER] if name in drawn})
+    return figure
+
+
+def _sides(outcome: Outcome) -> dict[str, pd.DataFrame]:
+    """The earliest results have only the employers' lead judges, and not who really reads."""
+    shares = outcome.tables["shares"]
+    writers, judges = (shares[shares["side"] == side] for side in ("writer", "judge"))
+    if "screeners" in outcome.tables:
+        return {"Résumés written": writers, "Résumés screened": outcome.tables["screeners"]}
+    return {"Résumés written": writers, "Employers' lead judges": judges}
+
+
+def _one_market(axis: Any, shares: pd.DataFrame, looks: Looks) -> set[str]:
+    """Returns the models drawn. Marks are staggered, since a fixed panel's lines coincide."""
+    used = shares.groupby("model").filter(lambda path: path["share"].any())
+    for position, (model, path) in enumerate(used.groupby("model", sort=False)):
+        marks = style.arm_style(position, 2 * len(path))["markevery"]
+        axis.plot(path["round"], path["share"], markevery=marks, lw=1.3, **looks[str(model)])
+    return set(used["model"])
+
+
+def _final_leaders(axis: Any, shares: pd.DataFrame, ends: pd.DataFrame, looks: Looks) -> None:
+    paths = shares.merge(ends[["replicate", "model"]])
+    if len(paths):  # The applicants' leader may screen nothing.
+        wide = paths.pivot(index="round", columns=["replicate", "model"], values="share")
+        colours = [looks[model]["color"] for _, model in wide.columns]
+        thin_lines(axis, wide, colours, linewidths=0.5, alpha=0.35)
+
+
+def leaders(outcome: Outcome) -> Any:
     names, arms = leading_shares(outcome), outcome.options["arms"]
     if len(arms) <= OVERLAID:
         labels = _settling_labels(outcome, " ")
@@ -71,7 +129,9 @@ def convergence(outcome: Outcome) -> Any:
     writers, screeners = (
         means_by(outcome.tables["rounds"], ["arm", "round"], name, 0, 1) for name in names
     )
-    figure, axes = _per_arm(outcome, arms, "Leading model's share")
+    across = 3 if len(arms) in (6, 9) else 4
+    note = policy_footnote(outcome)
+    figure, axes = style.canvas(len(arms), across, 1.6, note, sharex=True, sharey=True)
     sides, lines = {"of writing": writers, "of screening": screeners}, {}
     for axis, (arm, title) in zip(axes, _settling_labels(outcome, "\n").items(), strict=True):
         axis.set_title(title)
@@ -79,64 +139,13 @@ def convergence(outcome: Outcome) -> Any:
             rows = curves[curves["arm"] == arm]
             look = style.arm_style(position) | {"marker": ""}
             lines[label] = style.band(axis, rows["round"], rows, **look)
-    style.legend(figure, lines)
-    return figure
-
-
-def _per_arm(outcome: Outcome, arms: list[str], label: str) -> tuple[Any, list[Any]]:
-    columns = 3 if len(arms) in (5, 6, 9) else 4
-    height = 2.5 if len(arms) <= 4 else 1.6
-    figure, axes = style.canvas(
-        len(arms), columns, height, policy_footnote(outcome), sharex=True, sharey=True
-    )
-    last = max(1, outcome.market.rounds - 1)
-    for axis, arm in zip(axes, arms, strict=True):
-        axis.set(title=style.short(arm), xlim=(-0.04 * last, 1.04 * last))
         style.percent(axis.yaxis, whole=True)
         mark_policies(axis, outcome, arm)
     for axis in axes[-axes[0].get_gridspec().ncols :]:
         style.time_axis(axis, outcome.market)
-    figure.supylabel(label, fontsize=9)
-    return figure, axes
-
-
-def writer_shares(outcome: Outcome) -> Any:
-    table = outcome.tables["shares"]
-    return _shares(outcome, table[table["side"] == "writer"], "Share of applicants")
-
-
-def judge_shares(outcome: Outcome) -> Any:
-    if "screeners" in outcome.tables:
-        table = outcome.tables["screeners"]
-        is_used = table.groupby(["arm", "model"])["share"].transform("max") > 0
-        return _shares(outcome, table[is_used], "Share of screening")
-    table = outcome.tables["shares"]
-    return _shares(outcome, table[table["side"] == "judge"], "Share of employers")
-
-
-def _shares(outcome: Outcome, table: pd.DataFrame, label: str) -> Any:
-    arms, leaders = outcome.options["arms"], _leaders(outcome)
-    looks = style.model_styles(outcome.market.model_names(), leaders)
-    table = style.with_others(table, leaders, ["arm", "replicate", "round"])
-    curves = means_by(table, ["arm", "model", "round"], "share", 0, 1)
-    figure, axes = _per_arm(outcome, arms, label)
-    lines = {}
-    for axis, arm in zip(axes, arms, strict=True):
-        for model, rows in curves[curves["arm"] == arm].groupby("model", sort=False):
-            look = looks[model] | {"markevery": max(1, len(rows) // 5), "markersize": 3.5}
-            lines[model] = style.band(axis, rows["round"], rows, "mean", **look)
-    if lines:
-        style.legend(figure, lines)
+    figure.supylabel("Leading model's share", fontsize=9)
+    style.legend(figure, lines)
     return figure
-
-
-def winners(outcome: Outcome) -> Any:
-    rows = outcome.tables["winners"].query("wins > 0").rename(columns={"share": "mean"})
-    looks = style.model_styles(outcome.market.model_names(), _leaders(outcome))
-    looks[NO_MAJORITY] = {"color": style.INK, "marker": "x"}
-    label = f"Replicates in which the model ends with {majority(outcome.market)} of model users"
-    panel = DotPanel("", rows, percent=True, label=label, whole=True)
-    return dot_figure([panel], "arm", footnote(outcome.market), "winner", looks)
 
 
 def effects(outcome: Outcome, names: list[str]) -> Any:
@@ -154,7 +163,7 @@ def lifts(outcome: Outcome) -> Any:
     table = outcome.tables["lifts"]
     note = f"Assumes {hypothesis(outcome.market)}"
     if max(table["judge"].nunique(), table["writer"].nunique()) > MOST_LIFTS:
-        leading = table[["judge", "writer"]].isin(_leaders(outcome)).all(axis=1)
+        leading = table[["judge", "writer"]].isin(named_models(outcome)).all(axis=1)
         if leading.any():
             table, note = table[leading], f"{note}; the leading models only"
     return lift_map(table, note, "± is the 95% interval from the evidence's errors")

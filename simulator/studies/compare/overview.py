@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import cycle
-from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -12,14 +10,14 @@ import pandas as pd
 
 from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
-from simulator.experiments.intervals import mean_interval, means_by
+from simulator.experiments.intervals import mean_interval
 from simulator.experiments.playing import all_settled
 from simulator.experiments.summary import RANGE, concentrated_above, final_values
 from simulator.experiments.verdicts import UNCLEAR
 from simulator.market.metrics import LEADER
-from simulator.policies.panel import Panel
-from simulator.reporting import style, wording
+from simulator.reporting import wording
 from simulator.reporting.arm_wording import (
+    CAUSES,
     across_worlds,
     arm_name,
     cause_in_words,
@@ -31,9 +29,11 @@ from simulator.reporting.arm_wording import (
 )
 from simulator.reporting.report import Finding, Report, ReportFigure, ReportTable
 from simulator.reporting.wording import duration, is_effect, records, typical
-from simulator.scenario.evidence.schema import SMALL_VALIDITY
-from simulator.scenario.schema import BASELINE, Scenario
+from simulator.scenario.schema import BASELINE
+from simulator.studies.compare import overview_figure
 from simulator.studies.compare.report import summary_rows, winners_of
+from simulator.studies.decide.targets import MOST_QUALITY_LOST
+from simulator.studies.worlds import each_world
 
 MOVING = "‡"
 NOTE = (
@@ -44,21 +44,25 @@ NOTE = (
 Worlds = dict[str, Outcome]
 
 
-def leading(whole: Report, outcome: Outcome, worlds: Worlds) -> Report:
-    """The worlds' own reports, behind one figure, one table and a few sentences."""
+def leading(whole: Report, outcome: Outcome, worlds: Worlds, reports: dict[str, Report]) -> Report:
+    """The worlds' own reports, behind a few sentences, one figure and one table."""
     about = {world["name"]: world for world in outcome.options["hypotheses"]}
     causes = {name: why for name, own in worlds.items() for why in known_causes(own).values()}
     arms = _describe_arms(worlds)
-    caption = f"The leader is whichever model leads in that market and round. {arms}"
-    figure = ReportFigure("convergence", caption, partial(_draw, worlds, about))
-    first = _arms(worlds)[0]
-    parts = [Finding("cause", f"In {w}: {cause_in_words(worlds[w], first)}") for w in causes]
+    caption = (
+        "Each line or dot is one simulated market, in the colour of the model that ends with a "
+        f"majority there. The leader is whichever model leads in that market and round. {arms}"
+    )
+    figure = ReportFigure("convergence", caption, partial(overview_figure.draw, worlds, about))
+    said = {name: [*own.findings, *own.details] for name, own in reports.items()}
+    for name in causes:
+        said[name].insert(1, Finding("cause", cause_in_words(worlds[name], _arms(worlds)[0])))
+        said[name] += _what_helps(name, worlds[name])
     return replace(
         whole,
-        findings=[_where(worlds, causes), *_what_helps(worlds, list(causes))],
-        details=[*parts, *whole.findings, *whole.details],
+        findings=[_where(worlds, causes), *_where_each_helps(worlds, causes), *_harms(worlds)],
+        details=each_world(said),
         tables=[_table(worlds, arms), *(replace(sheet, is_open=False) for sheet in whole.tables)],
-        # A world's own chart of the same would only repeat one panel.
         figures=[figure, *(own for own in whole.figures if not own.name.startswith(figure.name))],
     )
 
@@ -77,42 +81,71 @@ def _describe_arms(worlds: Worlds) -> str:
 
 
 def _where(worlds: Worlds, causes: dict[str, str]) -> Finding:
-    first = _arms(worlds)[0]
-    clauses: list[str] = []
-    wins = {name: sum(winners_of(own, first).values()) for name, own in worlds.items()}
-    needed = across_worlds({name: majority(own.market) for name, own in worlds.items()})
-    market = next(iter(worlds.values())).market
+    first, market = _arms(worlds)[0], next(iter(worlds.values())).market
+    winners = {name: winners_of(own, first) for name, own in worlds.items()}
+    wins = {name: sum(won.values()) for name, won in winners.items()}
+    clauses, reasons = list[str](), []
     for name in sorted(worlds, key=lambda name: -wins[name]):
-        count = f"{wins[name] or 'none'}" + ("" if clauses else f" of {market.replicates} markets")
-        cause = causes.get(name, UNCLEAR)
-        clauses.append(f"{count} in {name}" + ("" if cause == UNCLEAR else f" (cause: {cause})"))
-    text = f"With {arm_name(first)}, one model ends with {needed} in {listing(clauses)}."
-    if market.draws_keys:
-        text += " Each market draws its own assumptions."
+        total = "" if clauses else f" of {counted(market.replicates, 'simulated market')}"
+        clauses.append(f"{wins[name] or 'none'}{total} in {name}")
+        if causes.get(name, UNCLEAR) != UNCLEAR:
+            reasons.append(f" In {name}, the cause is {CAUSES[causes[name]]}.")
+    needed = across_worlds({name: majority(own.market) for name, own in worlds.items()})
+    text = (
+        f"With {arm_name(first)}, one model takes {needed} of the applicants who use a model in "
+        f"{listing(clauses)}.{''.join(reasons)}"
+    )
     return Finding("where", text, concentrated=list(causes), wins=wins)
 
 
-def _what_helps(worlds: Worlds, concentrated: list[str]) -> Iterator[Finding]:
-    """For each world that concentrates: the policy that does most, and what that costs."""
-    first, *arms = _arms(worlds)
+def _where_each_helps(worlds: Worlds, causes: dict[str, str]) -> Iterator[Finding]:
+    """In the worlds that concentrate: how much of the leader's excess each policy removes."""
+    found: dict[str, dict[str, list[str]]] = {}
+    for name in causes:
+        for row in records(worlds[name].tables.get("concentration", pd.DataFrame())):
+            if not np.isnan(removed := row.get("removed", np.nan)):
+                amount = "most" if removed > 1 / 2 else "part" if removed > 1 / 4 else "little"
+                found.setdefault(row["arm"], {"most": [], "part": [], "little": []})
+                found[row["arm"]][amount].append(name)
+    said = (
+        f"{arm} removes {', and '.join(f'{k} in {listing(its)}' for k, its in own.items() if its)}"
+        for arm, own in found.items()
+    )
+    if found:
+        text = f"Of the share that the leader owes to the bias, {'; '.join(said)}."
+        yield Finding("removed", text, amounts=found)
+
+
+def _harms(worlds: Worlds) -> Iterator[Finding]:
+    """The policies that cost more quality than `decide` would allow, in the world where most."""
+    summaries = pd.concat(own.tables["summary"] for own in worlds.values())
+    rows = summaries[summaries["metric"] == "hire_quality"]
+    rows = rows[rows["diff_high"] < -MOST_QUALITY_LOST]
+    worst = records(rows.sort_values("diff").drop_duplicates("arm"))
+    falls = (wording.cell(-row["diff"], -row["diff_high"], -row["diff_low"]) for row in worst)
+    said = [f"{fall} under {row['arm']}" for fall, row in zip(falls, worst, strict=True)]
+    if said:
+        text = f"In standard deviations, the quality of hires falls by up to {listing(said)}."
+        yield Finding("worse_hires", text, arms=[row["arm"] for row in worst])
+
+
+def _what_helps(name: str, own: Outcome) -> Iterator[Finding]:
+    """The policy that does most in a world that concentrates, and what that costs."""
+    first, *arms = own.options["arms"]
     if first != BASELINE or not arms:
         return
-    for name in concentrated:
-        own, rows = worlds[name], summary_rows(worlds[name])
-        ends, limit = {arm: rows[arm, LEADER] for arm in arms}, concentrated_above(own.market)
-        best = min(arms, key=lambda arm: ends[arm]["mean"])
-        opening = [
-            arm for arm, end in ends.items() if np.fmax(end["high"], end.get("p90", 0)) < limit
-        ]
-        if not is_effect(ends[best]) or ends[best]["diff"] > 0:
-            text = f"In {name}, no policy clearly helps."
-        else:
-            lead = "" if opening else "no policy reliably keeps the market open, and "
-            text = (
-                f"In {name}, {lead}the leader's share falls most, to {typical(ends[best])}, with "
-                f"{introduce(own.market, best)}. {what_it_costs(rows, best)}"
-            )
-        yield Finding("what_helps", text, world=name, opening={name: opening})
+    rows, limit = summary_rows(own), concentrated_above(own.market)
+    ends = {arm: rows[arm, LEADER] for arm in arms}
+    best = min(arms, key=lambda arm: ends[arm]["mean"])
+    opening = [arm for arm, end in ends.items() if np.fmax(end["high"], end.get("p90", 0)) < limit]
+    text = "No policy clearly helps."
+    if is_effect(ends[best]) and ends[best]["diff"] < 0:
+        text = (
+            f"The leader's share falls most, to {typical(ends[best])}, with "
+            f"{introduce(own.market, best)}. {what_it_costs(rows, best)}"
+        )
+        text += "" if opening else " No policy reliably keeps the market open."
+    yield Finding("what_helps", text, world=name, opening={name: opening})
 
 
 def _table(worlds: Worlds, arms_described: str) -> ReportTable:
@@ -170,74 +203,3 @@ def _in_every_world(worlds: Worlds) -> list[list[str]]:
     labels = {"hire_quality": "quality of hires", "cost": "dollars per 1,000 applications"}
     by_arm = [markets for _, markets in finals.groupby("arm", sort=False)]
     return [[label, *(cell(markets, name) for markets in by_arm)] for name, label in labels.items()]
-
-
-def _draw(worlds: Worlds, about: dict[str, Any]) -> Any:
-    from simulator.reporting.layout import add_legend  # Matplotlib is slow to import.
-
-    market = next(iter(worlds.values())).market
-    is_ranged = any(own.market.draws_keys for own in worlds.values())
-    note = _footnote(market, is_ranged)
-    figure, axes = style.canvas(len(worlds), 2, 2.3, note, sharex=True, sharey=True)
-    for letter, axis, (name, own) in zip(
-        cycle(ascii_lowercase), axes, worlds.items(), strict=False
-    ):
-        lines = _medians(axis, own) if is_ranged else _means(axis, own)
-        axis.axhline(concentrated_above(own.market), color=style.GREY, lw=0.7, zorder=1)
-        title, status = about[name]["title"] or style.short(name), about[name]["status"]
-        axis.set_title(f"{letter}. {title}" + (f"\n({status})" if status else ""))
-        style.percent(axis.yaxis, whole=True)
-    for axis in axes[-axes[0].get_gridspec().ncols :]:
-        style.time_axis(axis, market)
-    figure.supylabel("Leading model's share of model users", fontsize=9)
-    add_legend(figure, list(lines.values()), [_label(market, arm) for arm in lines], across=2)
-    return figure
-
-
-def _look(position: int, points: int) -> dict[str, Any]:
-    return style.arm_style(position, points) | {"linewidth": 1.2, "markersize": 4}
-
-
-def _means(axis: Any, own: Outcome) -> dict[str, Any]:
-    curves = means_by(own.tables["rounds"], ["arm", "round"], LEADER, 0, 1)
-    return {
-        str(arm): style.band(axis, rows["round"], rows, **_look(position, len(rows)))
-        for position, (arm, rows) in enumerate(curves.groupby("arm", sort=False))
-    }
-
-
-def _medians(axis: Any, own: Outcome) -> dict[str, Any]:
-    """Bands this wide would hide one another, so each arm's range is a bar after the last round."""
-    medians = own.tables["rounds"].groupby(["arm", "round"], sort=False)[LEADER].median()
-    ends, lines = records(own.tables["summary"].query("metric == @LEADER")), {}
-    for position, end in enumerate(ends):
-        curve = medians[end["arm"]]
-        look = _look(position, len(curve))
-        (lines[end["arm"]],) = axis.plot(curve.index, curve, **look)
-        place = len(curve) * (1.02 + 0.16 * (position + 0.5) / len(ends))
-        axis.vlines(place, end["p10"], end["p90"], color=look["color"], lw=1.6)
-        axis.plot(place, end["median"], look["marker"], color=look["color"], markersize=4)
-    return lines
-
-
-def _footnote(market: Scenario, is_ranged: bool) -> str:
-    rules = f"{market.applicants.rule} applicants and {market.employers.rule} employers"
-    size = f"{counted(market.replicates, 'market')} of {market.applicants.count:,} applicants"
-    if not is_ranged:
-        return f"Rules of learning are assumed: {rules}. Means of {size}; 95% intervals"
-    return (
-        f"Medians of {size}, each with its own drawn assumptions. Bars hold the middle 80% at the "
-        f"end: a range, and not a probability. Rules of learning are assumed: {rules}"
-    )
-
-
-def _label(market: Scenario, arm: str) -> str:
-    """The figure may stand alone, and a vote's name does not say who votes."""
-    policy, name = market.policies.get(arm), style.short(arm_name(arm))
-    if not isinstance(policy, Panel):
-        return name
-    if policy.judges:
-        return f"{name}: a fixed panel of {len(policy.judges)}"
-    table = market.model_table()
-    are_small = (table.validity[table.indexes(policy.add or [])] < SMALL_VALIDITY).all()
-    return f"{name}: own judge and {len(policy.add or [])} {'small ones' if are_small else 'more'}"

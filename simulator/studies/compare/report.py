@@ -24,7 +24,15 @@ from simulator.reporting.arm_wording import (
     what_it_costs,
 )
 from simulator.reporting.assumptions import add_assumptions
-from simulator.reporting.report import Columns, Finding, Report, ReportFigure, ReportTable
+from simulator.reporting.report import (
+    ADVICE,
+    Columns,
+    Finding,
+    Report,
+    ReportFigure,
+    ReportTable,
+    kind_of,
+)
 from simulator.reporting.wording import (
     Rows,
     columns,
@@ -40,7 +48,7 @@ from simulator.studies.compare import analysis, breakdowns, figures
 
 # How each effect reads, for one policy and for several.
 PHRASES = {
-    analysis.PREVENTS: ("leaves the market open", "leave the market open"),
+    analysis.PREVENTS: ("keeps the market open", "keep the market open"),
     analysis.REDUCES: ("lowers the leader's share", "lower the leader's share"),
     analysis.DELAYS: ("only delays concentration", "only delay concentration"),
     analysis.TOO_EARLY: ("helps so far, which may not last", "help so far, which may not last"),
@@ -51,6 +59,7 @@ PHRASES = {
 }
 HELPING = [analysis.PREVENTS, analysis.REDUCES, analysis.TOO_EARLY]
 SIDE_EFFECTS = ["model_penalty", "hire_quality", "shut_out"]
+DOUBTS = ("one_replicate", "unsettled", ADVICE)
 MANY_BY_HAND = 0.05  # With fewer, a penalty for writing by hand falls on almost nobody.
 
 
@@ -58,14 +67,28 @@ def where_it_goes(outcome: Outcome, arm: str) -> Finding:
     """Whether one model takes this arm's market. Why it does is for `lockin` to say."""
     scenario, won = outcome.market, winners_of(outcome, arm)
     leader, tipped = wording.typical(summary_rows(outcome)[arm, LEADER]), sum(won.values())
-    result = f"{'one model takes' if tipped else 'no model has'} {majority(scenario)}"
+    who = "one model" if len(won) > 1 else next(iter(won), "no model")
+    text = f"With {introduce(scenario, arm)}, {who} takes {majority(scenario)}"
     if tipped and scenario.replicates > 1:
-        result += f" in {tipped} of {scenario.replicates} replicates"
-    text = (
-        f"With {introduce(scenario, arm)}, {result}: the leader has {leader} of the applicants "
-        f"who use a model after {wording.duration(scenario, scenario.rounds)}."
+        text += f" in {tipped} of {scenario.replicates} simulated markets{_remedy(outcome, tipped)}"
+    if len(won) > 1:
+        text += f". It is {listing((f'{name} in {count}' for name, count in won.items()), 4)}"
+    text += (
+        f". After {wording.duration(scenario, scenario.rounds)}, the leader has {leader} of the "
+        "applicants who use a model."
     )
     return Finding("outcome", text, arm=arm, leader=leader, wins=won)
+
+
+def _remedy(outcome: Outcome, tipped: int) -> str:
+    """To end a sentence on a market that mostly goes to one model."""
+    if "concentration" not in outcome.tables or 2 * tipped <= outcome.market.replicates:
+        return ""
+    table = outcome.tables["concentration"]
+    if arms := list(table.loc[table["effect"] == analysis.PREVENTS, "arm"]):
+        return f", but {listing(arms)} {PHRASES[analysis.PREVENTS][len(arms) > 1]}"
+    is_unknown = table["effect"].isin([analysis.TOO_EARLY, analysis.UNCLEAR]).any()
+    return "" if is_unknown else ", and none of the policies keeps the market open"
 
 
 def winners_of(outcome: Outcome, arm: str) -> dict[str, int]:
@@ -102,7 +125,7 @@ def clear_harms(outcome: Outcome, side_effects: list[str]) -> list[Finding]:
     worse = {n: [arm for arm in arms if _is_worse(rows, arm, n)] for n in side_effects}
     worse = {name: its_arms for name, its_arms in worse.items() if its_arms}
     said = [f"{metric_named(name).label} under {listing(its, 4)}" for name, its in worse.items()]
-    text = f"Clearly worse than with no policy: {'; '.join(said)}."
+    text = f"Some measures are clearly worse than with no policy: {'; '.join(said)}."
     return [Finding("harms", text, worse=worse)] if worse else []
 
 
@@ -169,8 +192,16 @@ def build_report(stored: Outcome) -> Report:
     report.tables += [*breakdowns.displaced_tables(outcome), _everything(tables["summary"])]
     if "rules" in tables:
         breakdowns.lead_with_rules(report, outcome)
+    _shorten(report)
     add_assumptions(report, stored.market, arms)
     return report
+
+
+def _shorten(report: Report) -> None:
+    """The answer and at most two more things, of which any doubt about it is one."""
+    doubts = [text for text in report.findings if kind_of(text) in DOUBTS]
+    others, room = [text for text in report.findings if text not in doubts], 2 if doubts else 3
+    report.findings, report.details = others[:room] + doubts, others[room:] + report.details
 
 
 def _add_findings(report: Report, outcome: Outcome, side_effects: list[str]) -> None:
@@ -206,12 +237,12 @@ def _outcomes(outcome: Outcome, rows: Rows, names: list[str]) -> ReportTable:
 
 def _concentration(outcome: Outcome) -> ReportTable:
     table, replicates = outcome.tables["concentration"], outcome.market.replicates
-    level = f"{table['level'].iloc[0]:.0%}"
     shown: Columns = {
         "arm": "arm",
         "effect": "effect",
-        f"delay in reaching {level}": partial(delay, outcome.market),
-        f"replicates below {level} throughout": lambda row: f"{row['not_reached']} of {replicates}",
+        "leader's share to reach": lambda row: f"{row['level']:.0%}",
+        "delay in reaching it": partial(delay, outcome.market),
+        "markets that never reach it": lambda row: f"{row['not_reached']} of {replicates}",
         "settled": lambda row: {True: "yes", False: "no"}.get(row["settled"], "undecided"),
     }
     note = (
@@ -240,18 +271,17 @@ def _figures(outcome: Outcome, metrics: list[str]) -> list[ReportFigure]:
     def add(draw: Callable[..., Any], caption: str, *more: Any) -> None:
         shown.append(ReportFigure(draw.__name__, caption, partial(draw, outcome, *more)))
 
-    caption = "The leader is whichever model leads in that replicate and round. "
-    add(figures.convergence, caption + define_metrics(figures.leading_shares(outcome)))
-    caption = "A mean over replicates hides a market that tips either way; these shares do not."
-    add(figures.winners, caption)
+    caption = (
+        "Each model's share of the résumés that applicants write, and of the judges' readings. "
+        f"A model wins a market if it ends with {majority(outcome.market)} of the applicants who "
+        "use a model. The typical market is the median one of those with the commonest ending."
+    )
+    add(figures.convergence, caption)
+    caption = "Means over the markets, of whichever model leads in each market and round. "
+    add(figures.leaders, caption + define_metrics(figures.leading_shares(outcome)))
     if figures.compared_arms(outcome):
         caption = "Each policy against the baseline, on the same random numbers. "
         add(figures.effects, caption + define_metrics(metrics), metrics)
-    add(figures.writer_shares, "What applicants write with, averaged over replicates.")
-    caption = "Employers' lead judges, averaged over replicates."
-    if "screeners" in outcome.tables:
-        caption = "Each model's share of the judges' calls, averaged over replicates."
-    add(figures.judge_shares, caption)
     if len(outcome.tables["lifts"]):  # There are none if only people screen.
         caption = (
             "A lift is what a writer's style adds to a judge's score, before any policy. The "

@@ -57,7 +57,8 @@ def test_the_flag_shows_progress_and_the_cap(tmp_path):
 )
 def test_settledness_is_in_the_sentences_and_on_the_figure(keys, words, label):
     results = simulator.run(small(keys))
-    assert words in str(results) and legend(results.plot()) == [f"baseline ({label})"]
+    assert words in str(results)
+    assert results.plot().axes[0].get_title("left") == f"no policy ({label})"
 
 
 def test_the_change_is_that_of_the_stored_rounds():
@@ -70,8 +71,9 @@ def test_the_change_is_that_of_the_stored_rounds():
 def test_a_fixed_panel_is_shown_and_not_its_idle_lead_judges():
     results = simulator.run(with_policy({"kind": "panel", "judges": ["mistral-7b"]}), "p")
     assert row(results.summary, metric="top_screener_share")["mean"] == 1
-    assert legend(results.plot("judge_shares")) == ["mistral-7b"]
-    assert set(results.plot().axes[1].lines[0].get_ydata()) == {1.0}
+    figure = results.plot()
+    (line,) = (line for line in figure.axes[1].lines if len(line.get_ydata()) == 12)
+    assert set(line.get_ydata()) == {1.0} and "mistral-7b" in legend(figure)
 
 
 def test_a_policy_that_frees_only_the_applicants_is_said_to():
@@ -118,7 +120,7 @@ def test_many_models_are_drawn_as_the_leaders_and_the_rest():
     results = simulator.run(
         small(keys | {"applicants.writers": shares, "employers.judges": shares})
     )
-    figure = results.plot("writer_shares")
+    figure = results.plot()
     assert len(legend(figure)) == 9 and legend(figure)[-1] == "other models"
     assert len({line.get_color() for line in figure.axes[0].lines}) == 9
     assert sum(line.get_ydata()[-1] for line in figure.axes[0].lines) == pytest.approx(1)
@@ -128,7 +130,7 @@ def test_many_models_are_drawn_as_the_leaders_and_the_rest():
 def test_older_results_are_not_called_settled():
     results = simulator.load_results(SAMPLES / "format-1" / "results")
     assert "settling" not in results.tables and not findings(results, "settled")
-    assert "lead judge" in results.plot().axes[1].get_title("left")
+    assert "lead judge" in results.plot().axes[1].get_ylabel()
 
 
 def test_a_detector_can_turn_the_penalty_into_an_advantage():

@@ -242,7 +242,7 @@ def test_a_long_run_repeats_the_search_at_longer_horizons():
         ({"event": "wins"}, "name the model"),
         ({"event": "wins:human"}, "unknown model"),
         ({"event": "majority:gpt-4o"}, "only `wins`"),
-        ({"precision": 0}, "greater than 0"),
+        ({"precision": 0}, "a number above 0"),
         ({"overrides": {"applicants.writers": {"human": 0.5, "gpt-4o": 0.5}}}, "two or more"),
     ],
 )
