@@ -22,7 +22,7 @@ def blocks(page):
 
 
 def succeeds(line, *more):
-    result = hiresim(*shlex.split(line)[1:], *more)
+    result = hiresim(*shlex.split(line, comments=True)[1:], *more)
     assert result.exit_code == 0, result.stderr
     return result.stdout
 
@@ -36,6 +36,7 @@ def succeeds(line, *more):
             {"figure-1.pdf", "calibrated", "late-vote", "with-my-policy"},
             marks=pytest.mark.slow,
         ),
+        pytest.param("../README.md", {"plotted", "convergence.pdf"}, marks=pytest.mark.slow),
         ("results.md", {"figure-1.pdf", "table-1.tex"}),
         ("python.md", set()),
         ("contributing.md", set()),
@@ -43,13 +44,13 @@ def succeeds(line, *more):
 )
 def test_its_commands_and_code_run(tmp_path, monkeypatch, capsys, page, makes):
     monkeypatch.chdir(tmp_path)
-    printed = []
+    printed, names = [], {"__name__": "__main__"}
     for language, code in blocks(page):
         if language == "toml":
             (tmp_path / "mine.toml").write_text(code, "utf-8")
         elif language == "python":
-            exec(code, {"__name__": "__main__"})
-            printed.append(capsys.readouterr().out)
+            exec(code, names)
+            printed.append(capsys.readouterr().out or "savefig" in code)
         elif language == "sh":
             printed += [succeeds(line) for line in code.splitlines()]
     assert printed and all(printed)

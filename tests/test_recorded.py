@@ -16,6 +16,7 @@ import pytest
 
 import simulator
 from simulator.market.metrics import metric_named
+from simulator.reporting.report import ADVICE, kind_of
 
 RECORDS = Path(__file__).parent / "samples" / "recorded"
 LOGS = Path(__file__).parent / "samples" / "format-1" / "commands" / "audit"

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import jinja2
 
-from docs.tools import numbers
+from docs.tools import bias_figure, numbers
 from docs.tools.blocks import DOCS, fill, table
 from docs.tools.runs import RUNS, WORK, results
 from simulator.reporting.page import image
+from simulator.reporting.style import drawn
 
 FIGURES = {
     "tipping": ("tipping", "tipping"),
@@ -42,6 +43,7 @@ def checks():
 def write():
     for file, (run, figure) in FIGURES.items():
         (DOCS / "figures" / f"{file}.png").write_bytes(image(results(run).plot(figure), dpi=130))
+    (DOCS / "figures" / "bias.png").write_bytes(image(drawn(bias_figure.draw), dpi=130))
     (DOCS / "findings.md").write_text(rendered("findings.jinja") + "\n", "utf-8")
     fill(DOCS.parent / "README.md", {"headline": rendered("headline.jinja")})
     fill(DOCS / "validation.md", {"checks": checks()})

@@ -79,8 +79,8 @@ def removed(run, arm):
     return wording.ranged(found["removed"], found["removed_p10"], found["removed_p90"], True)
 
 
-def majority_count(run):
-    open_markets = row(run, "winners", arm="baseline", winner=NO_MAJORITY)
+def majority_count(run, arm="baseline"):
+    open_markets = row(run, "winners", arm=arm, winner=NO_MAJORITY)
     return f"{open_markets['of'] - open_markets['wins']} of {open_markets['of']}"
 
 

@@ -187,7 +187,8 @@ def _key_controls(scenario: Scenario) -> Iterator[Control]:
                 rules = {n: f"{n}: {first_line(rule)}" for n, rule in section.rules.items()}
                 own |= {"options": rules, "group": RULES, "meaning": "Nobody has measured this."}
             if own_key == "vote":
-                own["options"] = {n: f"{n}: {first_line(r)}" for n, r in VOTING_RULES.items()}
+                meanings = ((n, first_line(rule)) for n, rule in VOTING_RULES.items())
+                own["options"] = {n: f"{n}: {text.replace('`', '')}" for n, text in meanings}
                 own["meaning"] = "How the judges' scores become one ranking."
             value = getattr(section, own_key)
             if scenario.worlds and key == STRENGTH:

@@ -32,8 +32,10 @@ def looks_of(outcome: Outcome) -> Looks:
 def endings(outcome: Outcome) -> pd.DataFrame:
     """A row for each market: arm, replicate, its leading `model` and `share`, and the `winner`."""
     finals, keys = final_shares(outcome.tables["shares"], ["arm"]), ["arm", "replicate"]
-    leaders = finals.fillna({"share": 0}).sort_values("share").drop_duplicates(keys, keep="last")
-    return leaders.join(winners_in(finals, ["arm"]), keys).sort_index()
+    leaders = finals.sort_values("share", ascending=False).drop_duplicates(keys)
+    leaders = leaders.join(winners_in(finals, ["arm"]), keys)
+    markets = outcome.tables["rounds"][keys].drop_duplicates()  # Some may have no model at all.
+    return markets.merge(leaders, how="left").fillna({"winner": NO_MAJORITY})
 
 
 def typical_replicate(ends: pd.DataFrame) -> int:

@@ -1,7 +1,9 @@
+import io
 import math
 from dataclasses import replace
 
 import pytest
+from pypdf import PdfReader
 
 import simulator
 from simulator.reporting.page import report_files
@@ -61,18 +63,10 @@ def test_the_first_assumption_and_the_figure_name_the_hypothesis(name, said, not
 
 
 def test_arms_that_coincide_stay_distinguishable():
-    lines = simulator.compare(small(name="no-bias")).plot().legends[0].get_lines()
+    figure = simulator.compare(small({"rounds": 30}, "no-bias")).plot("leaders")
+    lines = figure.legends[0].get_lines()
     assert len({(line.get_marker(), line.get_color()) for line in lines}) == 4
-    assert (
-        len(
-            {
-                line.get_markevery()
-                for line in simulator.compare(small({"rounds": 30})).plot().axes[0].lines
-            }
-            - {None}
-        )
-        == 4
-    )
+    assert len({line.get_markevery() for line in figure.axes[0].lines} - {None}) == 4
 
 
 @pytest.mark.parametrize(
@@ -108,6 +102,26 @@ def test_the_page_in_a_browser_needs_no_network_and_fits(tmp_path, browser):
     for width in (1200, 380):
         page.set_viewport_size({"width": width, "height": 900})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.slow
+def test_the_overviews_page_gives_answer_figure_and_table_first_and_cuts_off_nothing(browser):
+    results = simulator.compare(small(name="overview"))
+    page = browser.new_page(viewport={"width": 1280, "height": 900})
+    page.set_content(report_files(results._report, results)["report.html"].decode())
+    parts = page.locator(".findings p, img, table, .details > p").evaluate_all(
+        "parts => parts.map(part => part.tagName)"
+    )
+    assert parts.index("TABLE") == parts.index("IMG") + 1 <= 4
+    page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
+    assert page.evaluate(CUT_OFF_TABLES) == 0
+
+
+@pytest.mark.slow
+def test_the_memo_prints_on_one_page(browser):
+    results, page = simulator.load_results(SAMPLES / "decide"), browser.new_page()
+    page.set_content(report_files(results._report, results)["report.html"].decode())
+    assert len(PdfReader(io.BytesIO(page.pdf(format="Letter"))).pages) == 1
 
 
 @pytest.mark.parametrize("folder", ["decide", "format-1/more-tables/tipping"])

@@ -48,10 +48,9 @@ def leading(whole: Report, outcome: Outcome, worlds: Worlds, reports: dict[str, 
     """The worlds' own reports, behind a few sentences, one figure and one table."""
     about = {world["name"]: world for world in outcome.options["hypotheses"]}
     causes = {name: why for name, own in worlds.items() for why in known_causes(own).values()}
-    arms = _describe_arms(worlds)
     caption = (
         "Each line or dot is one simulated market, in the colour of the model that ends with a "
-        f"majority there. The leader is whichever model leads in that market and round. {arms}"
+        "majority there. The leader is whichever model leads in that market and round."
     )
     figure = ReportFigure("convergence", caption, partial(overview_figure.draw, worlds, about))
     said = {name: [*own.findings, *own.details] for name, own in reports.items()}
@@ -62,7 +61,7 @@ def leading(whole: Report, outcome: Outcome, worlds: Worlds, reports: dict[str, 
         whole,
         findings=[_where(worlds, causes), *_where_each_helps(worlds, causes), *_harms(worlds)],
         details=each_world(said),
-        tables=[_table(worlds, arms), *(replace(sheet, is_open=False) for sheet in whole.tables)],
+        tables=[_table(worlds), *(replace(sheet, is_open=False) for sheet in whole.tables)],
         figures=[figure, *(own for own in whole.figures if not own.name.startswith(figure.name))],
     )
 
@@ -148,7 +147,7 @@ def _what_helps(name: str, own: Outcome) -> Iterator[Finding]:
     yield Finding("what_helps", text, world=name, opening={name: opening})
 
 
-def _table(worlds: Worlds, arms_described: str) -> ReportTable:
+def _table(worlds: Worlds) -> ReportTable:
     arms = _arms(worlds)
     biased = {name: own for name, own in worlds.items() if own.tables["lifts"]["lift"].any()}
     lines = [[f"leader's share: {name}", *_leaders(own)] for name, own in worlds.items()]
@@ -174,7 +173,7 @@ def _table(worlds: Worlds, arms_described: str) -> ReportTable:
         lines = [list(column) for column in zip(*lines, strict=True)]
         lines[0][0] = "arm"
     meanings = wording.define_metrics(["model_penalty", "hire_quality"])
-    return ReportTable(title, lines[0], lines[1:], f"{NOTE} {meanings} {arms_described}")
+    return ReportTable(title, lines[0], lines[1:], f"{NOTE} {meanings} {_describe_arms(worlds)}")
 
 
 def _removed(row: Any) -> str:

@@ -15,7 +15,6 @@ from simulator.experiments.intervals import mean_interval
 from simulator.reporting.arm_wording import across_worlds, describe_arm
 from simulator.reporting.report import Columns, Finding, MemoSection, ReportTable
 from simulator.reporting.wording import (
-    capitalised,
     cell,
     columns,
     define_metrics,
@@ -243,6 +242,7 @@ def _misses(answer: Answer) -> Iterator[str]:
     table = answer.rows("targets", FRESH, answer.chosen["arm"])
     if table["meets"].min() == 1:
         yield "It missed no target in any fresh market, though it may in rarer ones."
+    misses = []
     for number, target in enumerate(answer.targets, start=1):
         rows = table[(table["target"] == str(target)) & (table["meets"] < 1)]
         counts = [
@@ -251,7 +251,9 @@ def _misses(answer: Answer) -> Iterator[str]:
             for row in records(rows.sort_values("meets", kind="stable"))
         ]
         if counts:
-            yield f"In fresh markets, it misses target {number} in {listing(counts, MOST_NAMED)}."
+            misses.append(f"target {number} in {listing(counts, MOST_NAMED)}")
+    if misses:
+        yield f"In fresh markets, it misses {'; '.join(misses)}."
 
 
 def _weak_points(answer: Answer) -> Iterator[str]:
@@ -259,8 +261,8 @@ def _weak_points(answer: Answer) -> Iterator[str]:
     if "efficacy" in answer.outcome.tables:
         failing = answer.outcome.tables["efficacy"].dropna(subset="kept").query("holds == False")
         for lever, rows in failing.groupby("lever", sort=False):
-            values = listing(f"{value:g}" for value in rows["value"])
-            yield f"{capitalised(answer.meaning_of(str(lever)))}: the rule fails at {values}."
+            values = " or ".join(f"{value:g}" for value in rows["value"])
+            yield f"The rule also fails if {answer.meaning_of(str(lever))} is {values}."
 
 
 def _works_only_in(answer: Answer) -> Iterator[Finding]:

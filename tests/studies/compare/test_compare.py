@@ -28,7 +28,7 @@ def test_a_long_run_gives_the_tables_of_a_plain_run_of_its_length(tmp_path):
     stored, long = simulator.load_results(tmp_path), simulator.compare(tmp_path / "manifest.json")
     (horizon,) = long.long_run["rounds"].unique()
     plain = simulator.compare(small(keys | {"rounds": horizon}), "prompt")
-    assert horizon > 8 and f"after {horizon} rounds" in long.findings[0]
+    assert horizon > 8 and f"After {horizon} rounds" in long.findings[0]
     assert stored.findings == long.findings
     pd.testing.assert_frame_equal(long.long_run.drop(columns=["rounds", "settled"]), plain.summary)
     for table in ("summary", "control", "rounds", "shares", "screeners", "winners", "settling"):

@@ -58,9 +58,7 @@ def test_tracing_changes_no_number_and_is_repeated_by_its_manifest(tmp_path, eve
     assert again.tables["employers"].equals(results.tables["employers"])
 
 
-@pytest.mark.parametrize(
-    ("count", "cause"), [(0, "or equal to 1"), (2000, "limit of 2,000,000 rows")]
-)
+@pytest.mark.parametrize(("count", "cause"), [(0, "at least 1"), (2000, "limit of 2,000,000 rows")])
 def test_an_impossible_trace_is_refused(count, cause):
     with pytest.raises(simulator.InputError, match=cause):
         simulator.run("lock-in", trace=count, long_run=True)

@@ -190,7 +190,7 @@ def test_a_stored_folder_opens_with_its_memo_and_figure():
         ({"require": 80}, "80% as 0.8"),
         ({"polish": "0.5:0.2"}, "range"),
         ({"world": SAMPLES / "format-1" / "ties.csv"}, "hiresim calibrate"),
-        ({"draws": 1}, "or equal to 2"),
+        ({"draws": 1}, "at least 2"),
     ],
 )
 def test_refusals(keywords, message):
