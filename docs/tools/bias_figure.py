@@ -16,7 +16,7 @@ REMEDIES = {
 }
 NOTE = (
     "Means of 8 simulated markets after 480 rounds, with 95% intervals. Dotted: measured sizes. "
-    "How both sides learn is assumed (logit, score-chasing)"
+    "How applicants and employers choose models is assumed"
 )
 
 
@@ -40,13 +40,13 @@ def draw():
     shared.set_xlabel("The favourite writer's lead, in SDs of scores")
     shared.set_ylabel("Leader's share of model users")
     _mark(shared, favourites_lead(simulator.load_scenario("as-measured")), "2025 study")
-    _mark(shared, lead, "2026 replication")
+    _mark(shared, lead, "2026 test")
 
     _curves(own, "size-own-style", played_edge(results("size-own-style").scenario))
     own.set_title("Self-preference: each judge likes its own text")
     own.set_xlabel("The own-text edge, in SDs of scores")
-    _mark(own, measured_edge("Replication, models of 2026"), "résumés, 2025 and 2026")
-    _mark(own, measured_edge("Replication, pairs with a model of 2024"), "against a 2024 model")
+    _mark(own, measured_edge("Replication, models of 2026"), "résumés")
+    _mark(own, measured_edge("Replication, pairs with a model of 2024"), "older rival")
     _mark(own, measured_edge("Judgemark v2"), "stories")
     style.legend(figure, lines, across=2)
     return figure
@@ -64,5 +64,5 @@ def _curves(axis, run, size_per_strength):
 
 def _mark(axis, size, label):
     axis.axvline(size, color=style.GREY, linestyle=":", lw=1)
-    look = {"rotation": 90, "size": 7.5, "ha": "left", "va": "top", "color": "#555555"}
-    axis.annotate(label, (size, 1.01), (2, 0), textcoords="offset points", **look)
+    look = {"rotation": 90, "size": 7, "ha": "left", "va": "bottom", "color": "#555555"}
+    axis.annotate(label, (size, 0), (2, 0), textcoords="offset points", **look)

@@ -82,8 +82,8 @@ class SelfPromotion(Policy):
                 pays = row["diff"] > 0 if is_effect(row) else None
                 verb = {True: "pays", False: "does not pay", None: "does not clearly pay"}[pays]
                 text = (
-                    f"Under {arm}, promoting itself {verb} {model}: its revenue per {PER:,} "
-                    f"applications changes by {change}."
+                    f"Promoting itself {verb} {model}: its revenue per {PER:,} applications "
+                    f"changes by {change} (the arm '{arm}')."
                 )
                 report.findings.append(Finding("pays", text, arm=arm, model=model, pays=pays))
         names = ["arm", "model", f"revenue per {PER:,} applications", "change from the baseline"]

@@ -150,8 +150,11 @@ def cause_in_words(outcome: Outcome, arm: str) -> str:
     text = f"The cause is {CAUSES[row['cause']]}."
     if pd.isna(row.get(PARTS[SHARED])):
         return text
-    shared, own = (share(*columns(row, name)) for name in PARTS.values())
-    return f"{text} Alone, shared taste gives the winner {shared}, and self-preference {own}."
+    none, shared, own = (share(*columns(row, name)) for name in ("control", *PARTS.values()))
+    return (
+        f"{text} The winner has {none} with no bias, {shared} with shared taste alone, and {own} "
+        "with self-preference alone."
+    )
 
 
 def known_causes(outcome: Outcome) -> dict[str, str]:

@@ -103,7 +103,10 @@ def _bias(scenario: Scenario, varied: Collection[str]) -> str:
     has_kinship = evidence.kinship or _is_varied("evidence.kinship", varied)
     if has_kinship or _has_set_lifts(scenario, varied):
         meaning = f"apart from what the scenario adds, {meaning}"
-    return f"Bias is {hypothesis(scenario, varied)}: {meaning}"
+    text = f"Bias is {hypothesis(scenario, varied)}: {meaning}"
+    if evidence.strength != 1:
+        text = f"Every bias is played at {evidence.strength:g} times its usual size. {text}"
+    return text
 
 
 def why_no_edge(scenario: Scenario) -> str:

@@ -76,7 +76,9 @@ def print_report(report: Report, notes: list[str], is_all: bool = False) -> None
 
 def _shortened(sheet: ReportTable) -> ReportTable:
     more = len(sheet.rows) - MOST_ROWS
-    note = f"The report has {counted(more, 'more row')}." if more > 0 else ""
+    note = f"The report has {counted(more, 'more row')}. " if more > 0 else ""
+    if sheet.note and any("[" in text for row in sheet.rows for text in row):
+        note += "Square brackets are 95% intervals. The report explains the columns."
     return replace(sheet, rows=sheet.rows[:MOST_ROWS], note=note)
 
 

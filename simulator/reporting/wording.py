@@ -13,7 +13,7 @@ from simulator.scenario.schema import Scenario
 UNDEFINED = "n/a"
 IN_DOLLARS = ("cost",)
 SPANS_ZERO = "† marks an interval that includes zero: no clear change."
-RANGES = "the median market (and the middle 80%) over the assumptions, which is not a probability"
+RANGES = "the median over drawn assumptions (and the middle 80%, which is not a probability)"
 Rows = dict[tuple[Any, ...], Any]  # A table's rows, by the values of some of its columns.
 
 

@@ -125,7 +125,7 @@ def _edge(edges: pd.DataFrame, rests_on_wording: bool) -> Finding:
     else:
         liking = "do not prefer their own text to a rival model's"
     edge, assumed = with_interval(mean, "edge"), own_text_edge(load_scenario("lock-in"))[0]
-    text = f"These judges {liking}: the own-text edge is {edge} standard deviations."
+    text = f"On average, these judges {liking}: the own-text edge is {edge} standard deviations."
     if rests_on_wording:
         text += " Its size rests on an assumed weight of wording in a score."
     text += f" For scale, the bundled lock-in scenario assumes {assumed:.2f}."

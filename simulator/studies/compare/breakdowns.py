@@ -121,9 +121,9 @@ def _who_pays(outcome: Outcome) -> Iterator[Finding]:
     for row in lowest[:1]:
         text = (
             f"{under_arm(row['arm'])}, the group {row['group']} gets {share_of(row, 'mean')} "
-            f"of the callback rate of {row['reference']}{_most_help(outcome, row['group'])}. That "
-            f"ratio is {SIDES[row['four_fifths']]} the four-fifths line of US guidelines, though a "
-            "simulation is no legal audit."
+            f"of the callback rate of {row['reference']}, which is {SIDES[row['four_fifths']]} the "
+            f"US four-fifths line{_most_help(outcome, row['group'])}. This is a simulation, and "
+            "not a legal audit."
         )
         yield Finding("four_fifths", text, sides={r["arm"]: r["four_fifths"] for r in lowest})
 
@@ -251,6 +251,10 @@ def lead_with_rules(report: Report, outcome: Outcome) -> None:
     if others:
         each = listing(f"{overall[arm]} under {arm}" for arm in others)
         answers.append(Finding("policies", f"That share is {each}. {RULES_NOTE}", shares=overall))
+    worse = rows.merge(rows[rows["arm"] == first], on="pair", suffixes=("", "_first"))
+    worse = worse[worse["arm"].isin(others) & (worse["low"] > worse["high_first"])]
+    if said := [f"{row['arm']} with the rules {row['pair']}" for row in records(worse)]:
+        answers.append(Finding("backfires", f"More markets concentrate under {'; '.join(said)}."))
     report.findings = answers + [f for f in report.findings if kind_of(f) not in ABOUT_MEANS]
     report.details = [f for f in report.details if kind_of(f) not in ABOUT_MEANS]
     body = [

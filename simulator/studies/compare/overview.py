@@ -11,10 +11,10 @@ import pandas as pd
 from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
 from simulator.experiments.intervals import mean_interval
-from simulator.experiments.playing import all_settled
+from simulator.experiments.playing import NEGLIGIBLE, all_settled
 from simulator.experiments.summary import RANGE, concentrated_above, final_values
 from simulator.experiments.verdicts import UNCLEAR
-from simulator.market.metrics import LEADER
+from simulator.market.metrics import LEADER, metric_named
 from simulator.reporting import wording
 from simulator.reporting.arm_wording import (
     CAUSES,
@@ -106,26 +106,28 @@ def _where_each_helps(worlds: Worlds, causes: dict[str, str]) -> Iterator[Findin
                 amount = "most" if removed > 1 / 2 else "part" if removed > 1 / 4 else "little"
                 found.setdefault(row["arm"], {"most": [], "part": [], "little": []})
                 found[row["arm"]][amount].append(name)
-    said = (
-        f"{arm} removes {', and '.join(f'{k} in {listing(its)}' for k, its in own.items() if its)}"
-        for arm, own in found.items()
-    )
+    said = []
+    for arm, amounts in found.items():
+        parts = (f"{amount} of that in {listing(its)}" for amount, its in amounts.items() if its)
+        said.append(f"{arm} removes {', and '.join(parts)}")
     if found:
-        text = f"Of the share that the leader owes to the bias, {'; '.join(said)}."
+        text = f"Where the bias adds over ten points to the leader's share, {'; '.join(said)}."
         yield Finding("removed", text, amounts=found)
 
 
 def _harms(worlds: Worlds) -> Iterator[Finding]:
-    """The policies that cost more quality than `decide` would allow, in the world where most."""
-    summaries = pd.concat(own.tables["summary"] for own in worlds.values())
-    rows = summaries[summaries["metric"] == "hire_quality"]
-    rows = rows[rows["diff_high"] < -MOST_QUALITY_LOST]
-    worst = records(rows.sort_values("diff").drop_duplicates("arm"))
-    falls = (wording.cell(-row["diff"], -row["diff_high"], -row["diff_low"]) for row in worst)
-    said = [f"{fall} under {row['arm']}" for fall, row in zip(falls, worst, strict=True)]
+    """Each policy's largest rise in concentration, and any loss of quality that `decide` bars."""
+    rows = pd.concat(own.tables["summary"].assign(world=name) for name, own in worlds.items())
+    rises = rows[(rows["metric"] == LEADER) & (rows["diff_low"] > NEGLIGIBLE)]
+    losses = rows[(rows["metric"] == "hire_quality") & (rows["diff_high"] < -MOST_QUALITY_LOST)]
+    said = [
+        f"{row['arm']} changes the {metric_named(row['metric']).label} by "
+        f"{wording.change(row, ' points')} in {row['world']}"
+        for table in (rises.sort_values("diff", ascending=False), losses.sort_values("diff"))
+        for row in records(table.drop_duplicates("arm"))
+    ]
     if said:
-        text = f"In standard deviations, the quality of hires falls by up to {listing(said)}."
-        yield Finding("worse_hires", text, arms=[row["arm"] for row in worst])
+        yield Finding("worst_harms", f"Policies can also do harm. At worst, {listing(said)}.")
 
 
 def _what_helps(name: str, own: Outcome) -> Iterator[Finding]:

@@ -75,11 +75,11 @@ def _dots(axis: Any, own: Outcome, ends: pd.DataFrame, looks: Looks) -> None:
 
 
 def _footnote(market: Scenario) -> str:
-    drawn = ", and draws its own assumptions" if market.draws_keys else ""
+    drawn = ", with its own draw of what is unknown" if market.draws_keys else ""
     return (
         f"Each line or dot is a simulated market of {counted(market.applicants.count, 'applicant')}"
         f"{drawn}. Shares are of those who use a model. Dashed: a majority; bar: the median. How "
-        f"both sides learn is assumed ({market.applicants.rule}, {market.employers.rule})"
+        "applicants and employers choose models is assumed"
     )
 
 

@@ -87,8 +87,11 @@ def _remedy(outcome: Outcome, tipped: int) -> str:
     table = outcome.tables["concentration"]
     if arms := list(table.loc[table["effect"] == analysis.PREVENTS, "arm"]):
         return f", but {listing(arms)} {PHRASES[analysis.PREVENTS][len(arms) > 1]}"
-    is_unknown = table["effect"].isin([analysis.TOO_EARLY, analysis.UNCLEAR]).any()
-    return "" if is_unknown else ", and none of the policies keeps the market open"
+    if table["effect"].isin([analysis.TOO_EARLY, analysis.UNCLEAR]).any():
+        return ""
+    if len(table) == 1:
+        return f", and the policy {table['arm'].item()} does not keep the market open"
+    return ", and none of the policies keeps the market open"
 
 
 def winners_of(outcome: Outcome, arm: str) -> dict[str, int]:

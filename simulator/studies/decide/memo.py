@@ -124,6 +124,8 @@ def findings(answer: Answer) -> Iterator[Finding]:
     chosen = answer.chosen
     values = {"arm": chosen["arm"], "recommended": chosen["recommended"]}
     yield Finding("decision", _decision(answer), **values, fresh=share_of(chosen, "fresh"))
+    targets = "; ".join(f"({n}) {each.describe()}" for n, each in enumerate(answer.targets, 1))
+    yield Finding("targets", f"The targets are: {targets}.")
     if chosen["arm"] != BASELINE:
         yield Finding("cost", _cost(answer))
     yield from _works_only_in(answer)
@@ -177,15 +179,11 @@ def sections(answer: Answer) -> list[MemoSection]:
 
 def _question(answer: Answer) -> Iterator[str]:
     options = answer.outcome.options
-    targets = "; ".join(f"({n}) {each.describe()}" for n, each in enumerate(answer.targets, 1))
-    yield (
-        "Applicants can have AI models write their résumés, and employers have models, called "
-        f"judges, screen them. In the long run, the market should meet these targets: {targets}."
-    )
     named = " ".join(f"Under {name}, {said}." for name, said in answer.hypotheses.items())
     yield (
-        f"How judges behave is not known. {named} “Reliably” means in at least "
-        f"{100 * options['require']:g}% of {options['draws']} simulated markets under each "
+        "Applicants can have AI models write their résumés, and employers have models, called "
+        f"judges, screen them. How judges behave is not known. {named} “Reliably” means in at "
+        f"least {100 * options['require']:g}% of {options['draws']} simulated markets under each "
         "hypothesis that was tried. Brackets give the range that chance allows (a 95% interval)."
     )
 

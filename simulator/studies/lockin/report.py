@@ -85,7 +85,9 @@ def _starts(table: pd.DataFrame) -> ReportTable:
     for (arm, start), rows in table.groupby(["arm", "start"], sort=False):
         own = records(rows[rows["model"] == start])[0]
         shares = (share_of(own, name) for name in shown)
-        body.append([arm, start, *shares, listing(rows.loc[rows["holds"], "model"]) or "nobody"])
+        body.append(
+            [arm, start, *shares, listing(rows.loc[rows["holds"], "model"]) or "no one model"]
+        )
     note = (
         "Each model in turn starts with 80% of both sides, and keeps this share of model users. A "
         "model holds a start if it ends with a clear majority, and above its share with no bias. "
