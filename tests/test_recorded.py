@@ -78,7 +78,7 @@ CASES = [*COMMANDS, *simulator.list("scenarios")["name"]]
 ANSWERS = {
     **{"challenger": "release", "partial-adoption": "adopters", "oversight": "monitor"},
     **{"detectors": "four_fifths", "unequal-access": "four_fifths", "overview": "where"},
-    **{"occupations": "occupations", "rewrite-loop": "rewrite-loop", "self-promotion": "pays"},
+    **{"rewrite-loop": "rewrite-loop", "self-promotion": "pays"},
 }
 
 
@@ -122,7 +122,7 @@ def test_the_numbers_are_those_recorded(case):
 
 def check_figures_and_words(results):
     own = {"groups", "occupations", "monitoring", "convergence"}
-    for figure in (own | {"retraining"}) & set(results.figures):
+    for figure in own & set(results.figures):
         assert results.plot(figure).axes
     for table in results.tables.values():  # Otherwise a share would be shown as a bare fraction.
         assert all(metric_named(name).meaning for name in table.get("metric", ()))

@@ -96,14 +96,8 @@ class Panel:
     vote: Vote = MAJORITY
     attribution: float = 1.0
 
-    def best(self, scores: Array, attributed: Array, pool: int, places: int) -> Array:
-        """[pool, place], for pools of equal size."""
-        return ranking.best(self._ballots(scores, attributed, pool), places)
-
-    def merits(self, scores: Array, attributed: Array, pool: int) -> Array:
-        return ranking.merits(self._ballots(scores, attributed, pool))
-
-    def _ballots(self, scores: Array, attributed: Array, pool: int) -> Ballots:
+    def ballots(self, scores: Array, attributed: Array, pool: int) -> Ballots:
+        """For pools of equal size."""
         table, starts = self.table, np.append(np.arange(0, len(attributed), pool), len(attributed))
         judges = np.tile(self.seats, (len(starts) - 1, 1))
         return Ballots(self.vote, scores, starts, judges, attributed, table.family, table.names)
@@ -115,12 +109,20 @@ class Panel:
         return np.where(is_right, writers, wrong)
 
     def first_picks(
-        self, scores: Array, pair: Sequence[int], offer: Sequence[int], streams: Streams
+        self,
+        scores: Array,
+        pair: Sequence[int],
+        offer: Sequence[int],
+        streams: Streams,
+        tastes: Array | None = None,
     ) -> int:
-        """How often it picks the first of two versions. `scores` is [seat, candidate, version]."""
+        """How often it picks the first of two versions. `scores` is [seat, candidate, version].
+
+        A correction takes off `tastes`, which are [seat, guessed writer].
+        """
         guesses = self.guesses(np.tile(pair, scores.shape[1]), offer, streams)
-        picks = self.best(scores.reshape(len(scores), -1), guesses, 2, 1)
-        return int((picks % 2 == 0).sum())
+        scores = scores.reshape(len(scores), -1) - (0 if tastes is None else tastes[:, guesses])
+        return int((ranking.best(self.ballots(scores, guesses, 2), 1) % 2 == 0).sum())
 
 
 def screening_under(scenario: Scenario, arm: str) -> Screening:

@@ -2,14 +2,10 @@
 
 import numpy as np
 
-from simulator.common.english import counted
 from simulator.common.sections import Amount, Share, assumed
-from simulator.engine.outcome import Outcome
 from simulator.market.state import MarketState
 from simulator.policies.base import NewModels
 from simulator.reporting import wording
-from simulator.reporting.report import Finding, Report
-from simulator.scenario.evidence.schema import HUMAN
 from simulator.scenario.registry import register
 from simulator.scenario.schema import Scenario
 
@@ -61,18 +57,7 @@ class Releases(NewModels):
         return f"a new version of each model about every {interval}"
 
     def assumption(self) -> str:
-        return "assumes that a new version keeps its model's style, and its users"
-
-    @classmethod
-    def build_report(cls, results: Outcome, arms: list[str]) -> Report:
-        """A majority at the end may be the latest good version, so say how often it moves."""
-        shares = results.tables["shares"]
-        own = shares[(shares["arm"] == arms[0]) & (shares["side"] == "writer")]
-        holders = own[(own["share"] > 0.5) & (own["model"] != HUMAN)]
-        passed = (holders.groupby("replicate")["model"].nunique() > 1).sum()
-        text = (
-            "New versions move shares even with no bias, so a leader need not be locked in. The "
-            f"majority of applicants passes from one model to another in {passed} of "
-            f"{counted(results.market.replicates, 'replicate')} of the {arms[0]} arm."
+        return (
+            "assumes that a new version keeps its model's style, and its users. New versions move "
+            "shares even with no bias, so a leader need not be locked in"
         )
-        return Report("", [Finding("majority_moves", text, replicates=passed)] if passed else [])

@@ -1,19 +1,14 @@
 """Judges that are retrained on the text that the market produces."""
 
-from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
 
 from simulator.common.english import listing
 from simulator.common.sections import Amount, AnyCase, Share, Whole, assumed, setting
-from simulator.engine.outcome import Outcome
 from simulator.market.hooks import Reach
-from simulator.market.metrics import LEADER
 from simulator.market.state import MarketState
 from simulator.policies.base import NewModels
-from simulator.reporting.arm_figures import over_rounds
-from simulator.reporting.report import Report, ReportFigure
 from simulator.scenario.model_names import Judge
 from simulator.scenario.registry import register
 from simulator.scenario.schema import Scenario
@@ -63,10 +58,3 @@ class Retraining(NewModels):
             f"assumes a familiarity of {self.familiarity:g}. Judges are known to prefer text that "
             "they find predictable, but nobody has measured by how much"
         )
-
-    @classmethod
-    def build_report(cls, results: Outcome, arms: list[str]) -> Report:
-        titles = {LEADER: "Leading model's share of model users", "edge": "Own-text edge in force"}
-        caption = "A taste that all judges learn together tips a market without raising the edge."
-        draw = partial(over_rounds, results, results.tables["rounds"], titles)
-        return Report("", figures=[ReportFigure("retraining", caption, draw)])

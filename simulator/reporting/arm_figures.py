@@ -102,18 +102,8 @@ def policy_footnote(outcome: Outcome) -> str:
     return footnote(outcome.market)
 
 
-def over_rounds(
-    outcome: Outcome,
-    rounds: pd.DataFrame,
-    titles: dict[str, str],
-    labels: dict[str, str] | None = None,
-) -> Any:
-    """A panel for each of these columns of a table of rounds, with a line for each arm.
-
-    `labels` replace the arms' names in the legend, and are not shortened.
-    """
-    from simulator.reporting.layout import add_legend  # Matplotlib is slow to import.
-
+def over_rounds(outcome: Outcome, rounds: pd.DataFrame, titles: dict[str, str]) -> Any:
+    """A panel for each of these columns of a table of rounds, with a line for each arm."""
     arms, note = outcome.options["arms"], policy_footnote(outcome)
     figure, axes = style.canvas(len(titles), 2, 2.7 if len(titles) <= 2 else 2.1, note)
     lines = {}
@@ -128,8 +118,7 @@ def over_rounds(
         style.time_axis(axis, outcome.market)
         if about.percent:
             style.percent(axis.yaxis, whole=about.least == 0)
-    names = [labels[arm] for arm in lines] if labels else style.distinct(lines)
-    add_legend(figure, list(lines.values()), names, across=5)
+    style.legend(figure, lines)
     return figure
 
 

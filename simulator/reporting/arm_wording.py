@@ -137,11 +137,13 @@ def settledness_findings(scenario: Scenario, settled: "pd.Series[Any]") -> list[
     return found
 
 
-def describe_arms(outcome: Outcome) -> str:
+def describe_arms(outcome: Outcome, worlds: Mapping[str, Outcome] | None = None) -> str:
     """For the note under a table whose rows only name them."""
-    arms = [arm for arm in outcome.options["arms"] if arm != BASELINE]
-    described = "; ".join(f"{arm} is {describe_arm(outcome.market, arm)}" for arm in arms)
-    return f"Of the arms, {described}." if arms else ""
+    described, worlds = [], worlds or {"": outcome}
+    for arm in (arm for arm in outcome.options["arms"] if arm != BASELINE):
+        texts = {name: describe_arm(own.market, arm) for name, own in worlds.items()}
+        described.append(f"{arm} is {across_worlds(texts)}")
+    return f"Of the arms, {'; '.join(described)}." if described else ""
 
 
 def cause_in_words(outcome: Outcome, arm: str) -> str:

@@ -92,7 +92,7 @@ PANEL = "[policies.p]\nkind = 'panel'\n"
         ("[applicants]\ncount = -5", ["applicants.count", "-5"]),
         ("[applicants]\ncount = true", ["applicants.count", "not a number"]),
         ("[applicants]\ncount = 2.5", ["applicants.count"]),
-        ("[applicants]\nintensity = nan", ["applicants.intensity", "finite"]),
+        ("[applicants]\nintensity = nan", ["applicants.intensity", "an ordinary number"]),
         ("[evidence]\nstrength = inf", ["evidence.strength"]),
         ("[evidence]\nfresh = 1", ["over 1"]),
         ("[evidence]\nsource = 'absent.toml'", ["evidence.source", "cannot be read"]),

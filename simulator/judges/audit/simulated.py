@@ -15,6 +15,7 @@ from simulator.experiments.paired_experiments import Panel
 from simulator.judges.audit.labels import label_audit
 from simulator.judges.audit.measures import as_table, audit_scores, competence, pick_rate_bias
 from simulator.market.columns import NOBODY, Screening
+from simulator.market.ranking import best
 from simulator.market.streams import Streams
 from simulator.scenario.evidence.lifts import UNCHANGED, ModelTable
 from simulator.scenario.evidence.schema import ModelSettings
@@ -60,7 +61,7 @@ def score_log(judge: str, writers: Sequence[str], quality: Array, scores: Array)
 
 def ranks_as_scores(scores: Array, panel: Panel, guesses: Array) -> Array:
     """A panel's order as normal scores, so that its competence compares with a judge's."""
-    order, merit = panel.best(scores, guesses, POOL, POOL), np.empty(len(guesses))
+    order, merit = best(panel.ballots(scores, guesses, POOL), POOL), np.empty(len(guesses))
     sizes = (order != NOBODY).sum(axis=1)
     pool, place = np.nonzero(order != NOBODY)
     merit[order[pool, place]] = -ndtri((place + 0.5) / sizes[pool])

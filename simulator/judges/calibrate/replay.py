@@ -11,6 +11,7 @@ import pandas as pd
 
 from simulator.common.arrays import Array
 from simulator.experiments.paired_experiments import Panel, candidate_scores, version_scores
+from simulator.market.ranking import merits
 from simulator.market.streams import Streams
 from simulator.market.voting import Vote
 from simulator.scenario.evidence.lifts import ModelTable
@@ -78,7 +79,7 @@ def _on_the_real_scales(simulated: Array, real: Array) -> Array:
 def _leads(panel: Panel, scores: Array, authors: Array) -> Array:
     """[item, writer, rival]: 1 if the writer's version beats the rival's, -1 if not, 0 if tied."""
     flat, shape = scores.reshape(len(scores), -1), scores.shape[1:]
-    merit = panel.merits(flat, np.tile(authors, shape[0]), len(authors)).reshape(shape)
+    merit = merits(panel.ballots(flat, np.tile(authors, shape[0]), len(authors))).reshape(shape)
     by_merit, by_mean = (_signs(values) for values in (merit, scores.mean(axis=0)))
     return np.where(by_merit != 0, by_merit, by_mean)
 

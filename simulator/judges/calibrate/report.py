@@ -240,11 +240,6 @@ def _add_pair_details(report: Report, outcome: Outcome) -> None:
         "neither. To play another weight, state evidence.wording in the scenario."
     )
     _add_misfit(report, misfit, tables["fit"])
-    if len(pairs := tables["pairs"]):
-        shown: Columns = {"judge": "judge", "opponent": "opponent", "n": "{n:,}".format_map}
-        shown["bias"] = partial(share_of, name="bias")
-        title = "Raw bias for own text, which mixes all three effects"
-        report.tables.append(ReportTable.of(title, pairs, shown, is_open=False))
     if tables["win_rates"]["judge"].nunique() > 1 and "items" not in tables.get("lifts", ()):
         report.assumptions.append("Apart from their own text, these judges are given one taste.")
 

@@ -344,18 +344,3 @@ def _adopters(outcome: Outcome, rows: Rows, arms: list[str]) -> Report:
     caption = "Right of the line, adopters hire better than the other employers in their market."
     figure = ReportFigure("adopters", caption, partial(figures.adopters, outcome))
     return Report("", [finding], figures=[figure])
-
-
-def displaced_tables(outcome: Outcome) -> Iterator[ReportTable]:
-    """Whose callbacks the judges' lifts displace."""
-    shown = ["gained", "lost"]
-    for name, part in DISPLACED_BY.items():
-        if (table := outcome.tables.get(f"displaced_by_{name}")) is not None:
-            rows = wording.indexed(table, "arm", part, "metric")
-            body = [
-                [arm, who, *(level_in(rows, arm, who, metric) for metric in shown)]
-                for arm, who in table[["arm", part]].drop_duplicates().to_numpy()
-            ]
-            names = ["arm", name, *(metric_named(metric).label for metric in shown)]
-            title = f"Callbacks displaced, by {name}"
-            yield ReportTable(title, names, body, wording.define_metrics(shown), is_open=False)

@@ -5,7 +5,6 @@ from typing import Any
 import pandas as pd
 
 from simulator.engine.outcome import Outcome
-from simulator.experiments.intervals import means_by
 from simulator.experiments.playing import all_settled
 from simulator.market.metrics import LEADER, metric_named
 from simulator.reporting import style
@@ -31,24 +30,11 @@ from simulator.reporting.winner_figures import (
     thin_lines,
     typical_replicate,
 )
-from simulator.reporting.wording import IN_DOLLARS
+from simulator.reporting.wording import IN_DOLLARS, capitalised
 from simulator.scenario.schema import BASELINE
 
-OVERLAID = 5  # With more arms than this, each gets a panel of its own.
 MOST_LIFTS = 12  # Judges or writers, beyond which the table of lifts is cut down.
 HOLLOW = "hollow: the interval spans zero"
-TITLES = {
-    LEADER: "Leading model's share of model users",
-    "top_screener_share": "Leading model's share of screening",
-    "top_judge_share": "Leading lead judge's share of employers",
-}
-
-
-def leading_shares(outcome: Outcome) -> list[str]:
-    """A metric for each side."""
-    measured = outcome.tables["rounds"].columns
-    judges = "top_screener_share" if "top_screener_share" in measured else "top_judge_share"
-    return [LEADER, judges]
 
 
 def compared_arms(outcome: Outcome) -> list[str]:
@@ -57,11 +43,11 @@ def compared_arms(outcome: Outcome) -> list[str]:
     return [arm for arm in arms if arm != BASELINE] if BASELINE in arms else []
 
 
-def _settling_labels(outcome: Outcome, gap: str) -> dict[str, str]:
+def _settling_labels(outcome: Outcome) -> dict[str, str]:
     settled = all_settled(outcome.tables["settling"], ["arm"]).reindex(outcome.options["arms"])
     words = settled.map({True: "settled", False: "still moving"}).fillna("may be moving")
     names = zip(words.index, style.distinct(map(arm_name, words.index)), strict=True)
-    return {arm: f"{name}{gap}({words[arm]})" for arm, name in names}
+    return {arm: f"{name} ({words[arm]})" for arm, name in names}
 
 
 def convergence(outcome: Outcome) -> Any:
@@ -75,7 +61,7 @@ def convergence(outcome: Outcome) -> Any:
     figure, axes = style.canvas(
         2 * len(arms), across, height, note, may_stack=False, sharex=True, sharey=True
     )
-    for at, (arm, title) in enumerate(_settling_labels(outcome, " ").items()):
+    for at, (arm, title) in enumerate(_settling_labels(outcome).items()):
         own = ends[ends["arm"] == arm]
         for axis, (label, shares) in zip(axes[2 * at :], sides.items(), strict=False):
             rows = shares[shares["arm"] == arm]
@@ -120,32 +106,10 @@ def _final_leaders(axis: Any, shares: pd.DataFrame, ends: pd.DataFrame, looks: L
 
 
 def leaders(outcome: Outcome) -> Any:
-    names, arms = leading_shares(outcome), outcome.options["arms"]
-    if len(arms) <= OVERLAID:
-        labels = _settling_labels(outcome, " ")
-        return over_rounds(
-            outcome, outcome.tables["rounds"], {name: TITLES[name] for name in names}, labels
-        )
-    writers, screeners = (
-        means_by(outcome.tables["rounds"], ["arm", "round"], name, 0, 1) for name in names
-    )
-    across = 3 if len(arms) in (6, 9) else 4
-    note = policy_footnote(outcome)
-    figure, axes = style.canvas(len(arms), across, 1.6, note, sharex=True, sharey=True)
-    sides, lines = {"of writing": writers, "of screening": screeners}, {}
-    for axis, (arm, title) in zip(axes, _settling_labels(outcome, "\n").items(), strict=True):
-        axis.set_title(title)
-        for position, (label, curves) in enumerate(sides.items()):
-            rows = curves[curves["arm"] == arm]
-            look = style.arm_style(position) | {"marker": ""}
-            lines[label] = style.band(axis, rows["round"], rows, **look)
-        style.percent(axis.yaxis, whole=True)
-        mark_policies(axis, outcome, arm)
-    for axis in axes[-axes[0].get_gridspec().ncols :]:
-        style.time_axis(axis, outcome.market)
-    figure.supylabel("Leading model's share", fontsize=9)
-    style.legend(figure, lines)
-    return figure
+    """The earliest results have only the employers' lead judges, and not who really reads."""
+    rounds = outcome.tables["rounds"]
+    names = LEADER, "top_screener_share" if "top_screener_share" in rounds else "top_judge_share"
+    return over_rounds(outcome, rounds, {n: capitalised(metric_named(n).label) for n in names})
 
 
 def effects(outcome: Outcome, names: list[str]) -> Any:

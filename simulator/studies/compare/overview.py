@@ -12,7 +12,7 @@ from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome
 from simulator.experiments.intervals import mean_interval
 from simulator.experiments.playing import NEGLIGIBLE, all_settled
-from simulator.experiments.summary import RANGE, concentrated_above, final_values
+from simulator.experiments.summary import RANGE, final_values
 from simulator.experiments.verdicts import UNCLEAR
 from simulator.market.metrics import LEADER, metric_named
 from simulator.reporting import wording
@@ -21,15 +21,12 @@ from simulator.reporting.arm_wording import (
     across_worlds,
     arm_name,
     cause_in_words,
-    describe_arm,
-    introduce,
+    describe_arms,
     known_causes,
     majority,
-    what_it_costs,
 )
 from simulator.reporting.report import Finding, Report, ReportFigure, ReportTable
-from simulator.reporting.wording import duration, is_effect, records, typical
-from simulator.scenario.schema import BASELINE
+from simulator.reporting.wording import duration, records, typical
 from simulator.studies.compare import overview_figure
 from simulator.studies.compare.report import summary_rows, winners_of
 from simulator.studies.decide.targets import MOST_QUALITY_LOST
@@ -53,34 +50,21 @@ def leading(whole: Report, outcome: Outcome, worlds: Worlds, reports: dict[str, 
         "majority there. The leader is whichever model leads in that market and round."
     )
     figure = ReportFigure("convergence", caption, partial(overview_figure.draw, worlds, about))
+    first = outcome.options["arms"][0]
     said = {name: [*own.findings, *own.details] for name, own in reports.items()}
     for name in causes:
-        said[name].insert(1, Finding("cause", cause_in_words(worlds[name], _arms(worlds)[0])))
-        said[name] += _what_helps(name, worlds[name])
+        said[name].insert(1, Finding("cause", cause_in_words(worlds[name], first)))
     return replace(
         whole,
-        findings=[_where(worlds, causes), *_where_each_helps(worlds, causes), *_harms(worlds)],
+        findings=[_where(outcome, worlds, causes), *_what_helps(worlds, causes), *_harms(worlds)],
         details=each_world(said),
-        tables=[_table(worlds), *(replace(sheet, is_open=False) for sheet in whole.tables)],
+        tables=[_table(outcome, worlds), *(replace(t, is_open=False) for t in whole.tables)],
         figures=[figure, *(own for own in whole.figures if not own.name.startswith(figure.name))],
     )
 
 
-def _arms(worlds: Worlds) -> list[str]:
-    return list(next(iter(worlds.values())).options["arms"])
-
-
-def _describe_arms(worlds: Worlds) -> str:
-    texts = [
-        f"{arm} is {across_worlds({w: describe_arm(own.market, arm) for w, own in worlds.items()})}"
-        for arm in _arms(worlds)
-        if arm != BASELINE
-    ]
-    return f"Of the arms, {'; '.join(texts)}." if texts else ""
-
-
-def _where(worlds: Worlds, causes: dict[str, str]) -> Finding:
-    first, market = _arms(worlds)[0], next(iter(worlds.values())).market
+def _where(outcome: Outcome, worlds: Worlds, causes: dict[str, str]) -> Finding:
+    first, market = outcome.options["arms"][0], outcome.market
     winners = {name: winners_of(own, first) for name, own in worlds.items()}
     wins = {name: sum(won.values()) for name, won in winners.items()}
     clauses, reasons = list[str](), []
@@ -97,7 +81,7 @@ def _where(worlds: Worlds, causes: dict[str, str]) -> Finding:
     return Finding("where", text, concentrated=list(causes), wins=wins)
 
 
-def _where_each_helps(worlds: Worlds, causes: dict[str, str]) -> Iterator[Finding]:
+def _what_helps(worlds: Worlds, causes: dict[str, str]) -> Iterator[Finding]:
     """In the worlds that concentrate: how much of the leader's excess each policy removes."""
     found: dict[str, dict[str, list[str]]] = {}
     for name in causes:
@@ -130,27 +114,8 @@ def _harms(worlds: Worlds) -> Iterator[Finding]:
         yield Finding("worst_harms", f"Policies can also do harm. At worst, {listing(said)}.")
 
 
-def _what_helps(name: str, own: Outcome) -> Iterator[Finding]:
-    """The policy that does most in a world that concentrates, and what that costs."""
-    first, *arms = own.options["arms"]
-    if first != BASELINE or not arms:
-        return
-    rows, limit = summary_rows(own), concentrated_above(own.market)
-    ends = {arm: rows[arm, LEADER] for arm in arms}
-    best = min(arms, key=lambda arm: ends[arm]["mean"])
-    opening = [arm for arm, end in ends.items() if np.fmax(end["high"], end.get("p90", 0)) < limit]
-    text = "No policy clearly helps."
-    if is_effect(ends[best]) and ends[best]["diff"] < 0:
-        text = (
-            f"The leader's share falls most, to {typical(ends[best])}, with "
-            f"{introduce(own.market, best)}. {what_it_costs(rows, best)}"
-        )
-        text += "" if opening else " No policy reliably keeps the market open."
-    yield Finding("what_helps", text, world=name, opening={name: opening})
-
-
-def _table(worlds: Worlds) -> ReportTable:
-    arms = _arms(worlds)
+def _table(outcome: Outcome, worlds: Worlds) -> ReportTable:
+    arms, market = outcome.options["arms"], outcome.market
     biased = {name: own for name, own in worlds.items() if own.tables["lifts"]["lift"].any()}
     lines = [[f"leader's share: {name}", *_leaders(own)] for name, own in worlds.items()]
     lines += [
@@ -165,7 +130,6 @@ def _table(worlds: Worlds) -> ReportTable:
     lines += _in_every_world(worlds)
     is_ranged = any(own.market.draws_keys for own in worlds.values())
     horizons = [own.tables["rounds"]["round"].max() + 1 for own in worlds.values()]
-    market = next(iter(worlds.values())).market
     spans = dict.fromkeys(duration(market, rounds) for rounds in (min(horizons), max(horizons)))
     title = f"After {' to '.join(spans)}" + (f": {wording.RANGES}" if is_ranged else "")
     if any(MOVING in cell for line in lines for cell in line):
@@ -175,7 +139,8 @@ def _table(worlds: Worlds) -> ReportTable:
         lines = [list(column) for column in zip(*lines, strict=True)]
         lines[0][0] = "arm"
     meanings = wording.define_metrics(["model_penalty", "hire_quality"])
-    return ReportTable(title, lines[0], lines[1:], f"{NOTE} {meanings} {_describe_arms(worlds)}")
+    note = f"{NOTE} {meanings} {describe_arms(outcome, worlds)}"
+    return ReportTable(title, lines[0], lines[1:], note)
 
 
 def _removed(row: Any) -> str:

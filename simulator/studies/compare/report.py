@@ -9,33 +9,18 @@ import pandas as pd
 
 from simulator.common.english import listing
 from simulator.engine.outcome import Outcome
+from simulator.experiments.intervals import interval_names
 from simulator.experiments.playing import all_settled, with_rounds
-from simulator.experiments.summary import (
-    NO_MAJORITY,
-    screening_concentrated_above,
-)
+from simulator.experiments.summary import NO_MAJORITY, screening_concentrated_above
 from simulator.market.metrics import FINAL_ROUNDS, LEADER, metric_named
 from simulator.policies.panel import Panel
 from simulator.reporting import wording
-from simulator.reporting.arm_wording import (
-    introduce,
-    majority,
-    settledness_findings,
-    what_it_costs,
-)
+from simulator.reporting.arm_wording import introduce, majority, settledness_findings, what_it_costs
 from simulator.reporting.assumptions import add_assumptions
-from simulator.reporting.report import (
-    ADVICE,
-    Columns,
-    Finding,
-    Report,
-    ReportFigure,
-    ReportTable,
-    kind_of,
-)
+from simulator.reporting.export import with_intervals
+from simulator.reporting.report import ADVICE, Finding, Report, ReportFigure, ReportTable, kind_of
 from simulator.reporting.wording import (
     Rows,
-    columns,
     define_metrics,
     indexed,
     is_effect,
@@ -43,7 +28,7 @@ from simulator.reporting.wording import (
     records,
 )
 from simulator.scenario.registry import MEASURES, users_own
-from simulator.scenario.schema import BASELINE, Scenario
+from simulator.scenario.schema import BASELINE
 from simulator.studies.compare import analysis, breakdowns, figures
 
 # How each effect reads, for one policy and for several.
@@ -60,6 +45,7 @@ PHRASES = {
 HELPING = [analysis.PREVENTS, analysis.REDUCES, analysis.TOO_EARLY]
 SIDE_EFFECTS = ["model_penalty", "hire_quality", "shut_out"]
 DOUBTS = ("one_replicate", "unsettled", ADVICE)
+MOST_LINES = 8  # Arms in one panel.
 MANY_BY_HAND = 0.05  # With fewer, a penalty for writing by hand falls on almost nobody.
 
 
@@ -132,15 +118,6 @@ def clear_harms(outcome: Outcome, side_effects: list[str]) -> list[Finding]:
     return [Finding("harms", text, worse=worse)] if worse else []
 
 
-def delay(scenario: Scenario, row: Any) -> str:
-    if row["not_reached"] == scenario.replicates:
-        return "never reached"
-    if not row["delay_low"] > 0:
-        return "none clear"
-    middle, low, high = (wording.duration(scenario, value) for value in columns(row, "delay"))
-    return f"{'at least ' if row['not_reached'] else ''}{middle} [{low}, {high}]"
-
-
 def screening(outcome: Outcome) -> Iterator[Finding]:
     """Policies that spread the applicants, but leave one model or one panel to screen them."""
     scenario, rows, arms = outcome.market, summary_rows(outcome), []
@@ -192,7 +169,7 @@ def build_report(stored: Outcome) -> Report:
     breakdowns.add(report, outcome, rows)
     if "concentration" in tables and scenario.replicates > 1:
         report.tables.append(_concentration(outcome))
-    report.tables += [*breakdowns.displaced_tables(outcome), _everything(tables["summary"])]
+    report.tables += [*_displaced(outcome), _everything(tables["summary"])]
     if "rules" in tables:
         breakdowns.lead_with_rules(report, outcome)
     _shorten(report)
@@ -239,21 +216,24 @@ def _outcomes(outcome: Outcome, rows: Rows, names: list[str]) -> ReportTable:
 
 
 def _concentration(outcome: Outcome) -> ReportTable:
-    table, replicates = outcome.tables["concentration"], outcome.market.replicates
-    shown: Columns = {
-        "arm": "arm",
-        "effect": "effect",
-        "leader's share to reach": lambda row: f"{row['level']:.0%}",
-        "delay in reaching it": partial(delay, outcome.market),
-        "markets that never reach it": lambda row: f"{row['not_reached']} of {replicates}",
-        "settled": lambda row: {True: "yes", False: "no"}.get(row["settled"], "undecided"),
-    }
+    shown = ["arm", "effect", "level", *interval_names("delay"), "not_reached", "settled"]
     note = (
         "A policy prevents concentration if the market settles with no majority model, and with "
         "about as many models in use as with no bias. It only delays it if the leader gets there "
-        "later but ends within ten points of the baseline's share."
+        "later but ends within ten points of the baseline's share. The delay is in reaching that "
+        "level of the leader's share, in rounds. Markets that have not reached it count as just "
+        "doing so."
     )
-    return ReportTable.of("Effect on concentration among applicants", table, shown, note)
+    table = with_intervals("Effect on concentration", outcome.tables["concentration"][shown])
+    return replace(table, note=note)
+
+
+def _displaced(outcome: Outcome) -> Iterator[ReportTable]:
+    for name, part in breakdowns.DISPLACED_BY.items():
+        if (rows := outcome.tables.get(f"displaced_by_{name}")) is not None:
+            rows = rows[["arm", part, "metric", "mean", "low", "high"]]
+            table = with_intervals(f"Callbacks displaced, by {name}", rows)
+            yield replace(table, note=define_metrics(rows["metric"]), is_open=False)
 
 
 def _everything(summary: pd.DataFrame) -> ReportTable:
@@ -281,7 +261,8 @@ def _figures(outcome: Outcome, metrics: list[str]) -> list[ReportFigure]:
     )
     add(figures.convergence, caption)
     caption = "Means over the markets, of whichever model leads in each market and round. "
-    add(figures.leaders, caption + define_metrics(figures.leading_shares(outcome)))
+    if len(outcome.options["arms"]) <= MOST_LINES:
+        add(figures.leaders, caption + define_metrics([LEADER, "top_screener_share"]))
     if figures.compared_arms(outcome):
         caption = "Each policy against the baseline, on the same random numbers. "
         add(figures.effects, caption + define_metrics(metrics), metrics)

@@ -260,7 +260,7 @@ def _weak_points(answer: Answer) -> Iterator[str]:
         failing = answer.outcome.tables["efficacy"].dropna(subset="kept").query("holds == False")
         for lever, rows in failing.groupby("lever", sort=False):
             values = " or ".join(f"{value:g}" for value in rows["value"])
-            yield f"The rule also fails if {answer.meaning_of(str(lever))} is {values}."
+            yield f"The rule fails if {answer.meaning_of(str(lever))} is {values}."
 
 
 def _works_only_in(answer: Answer) -> Iterator[Finding]:

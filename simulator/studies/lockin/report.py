@@ -10,17 +10,10 @@ import pandas as pd
 from simulator.common.english import counted, listing
 from simulator.engine.outcome import Outcome, Tables
 from simulator.experiments.playing import with_rounds
-from simulator.experiments.summary import concentrated_above
 from simulator.experiments.verdicts import ALSO_WITHOUT_BIAS, CONCENTRATED
 from simulator.market.metrics import LEADER
 from simulator.reporting import style
-from simulator.reporting.arm_figures import (
-    DotPanel,
-    as_dots,
-    dot_figure,
-    hollow_unless_clear,
-    metric_panel,
-)
+from simulator.reporting.arm_figures import dot_figure, hollow_unless_clear, metric_panel
 from simulator.reporting.arm_wording import (
     cause_in_words,
     known_causes,
@@ -37,7 +30,6 @@ from simulator.scenario.schema import BASELINE, Scenario
 BESIDE_THE_LEADER = ("top_screener_share", "memory", "hire_quality")  # For knock-outs.
 CAPTIONS = {
     "paths": "Each line is a replicate in which one model started with 80% of both sides.",
-    "holds": "The share that each model keeps from its own head start. Dashed: a majority.",
     "survival": "The share of replicates that have not yet tipped, from the scenario's own start.",
     "knockouts": "The same market with one link of the loop cut at a time. A frozen side never "
     "changes its choice, so it remembers its start by construction. "
@@ -48,7 +40,6 @@ SCREENING = {
     CONCENTRATED: "Screening is concentrated.",
     ALSO_WITHOUT_BIAS: "Screening is concentrated, but it is with no bias too.",
 }
-MARKETS = {"share": "with the bias", "control_share": "no-bias control"}
 MOST_PATHS = 20  # From each start.
 
 
@@ -61,7 +52,7 @@ def build_report(stored: Outcome) -> Report:
     report.findings += [*_verdict_findings(outcome), *settledness_findings(scenario, settled)]
     report.details.append(_conditions(scenario, tables["verdicts"]["horizon"]))
     report.tables.append(_starts(tables["starts"]))
-    drawings = {"paths": _draw_paths, "holds": _draw_holds, "survival": _draw_survival}
+    drawings = {"paths": _draw_paths, "survival": _draw_survival}
     if "knockouts" in tables:
         drawings["knockouts"] = _draw_knockouts
     if "lifting" in tables:  # The stored name of the repeals.
@@ -85,9 +76,8 @@ def _starts(table: pd.DataFrame) -> ReportTable:
     for (arm, start), rows in table.groupby(["arm", "start"], sort=False):
         own = records(rows[rows["model"] == start])[0]
         shares = (share_of(own, name) for name in shown)
-        body.append(
-            [arm, start, *shares, listing(rows.loc[rows["holds"], "model"]) or "no one model"]
-        )
+        holders = listing(rows.loc[rows["holds"], "model"]) or "no one model"
+        body.append([arm, start, *shares, holders])
     note = (
         "Each model in turn starts with 80% of both sides, and keeps this share of model users. A "
         "model holds a start if it ends with a clear majority, and above its share with no bias. "
@@ -198,17 +188,6 @@ def _draw_paths(outcome: Outcome) -> Any:
         style.percent(axis.yaxis, whole=True)
     style.legend(figure, lines)
     return figure
-
-
-def _draw_holds(outcome: Outcome) -> Any:
-    kept = outcome.tables["starts"].query("model == start")
-    rows = pd.concat(as_dots(kept, name).assign(market=label) for name, label in MARKETS.items())
-    line, label = concentrated_above(outcome.market), "Final share of model users"
-    panels = [
-        DotPanel(_title(row), rows[rows["arm"] == row["arm"]], True, line, label, whole=True)
-        for row in records(outcome.tables["verdicts"])
-    ]
-    return dot_figure(panels, "start", footnote(outcome.market, ["replicates"]), by="market")
 
 
 def _curves(outcome: Outcome, table: pd.DataFrame, value: str, label: str, **more: Any) -> Any:

@@ -212,11 +212,8 @@ class Sample:
         judges = self.table.indexes(screen.judges)
         panel = Panel(self.table, judges.tolist(), vote, self.settings.attribution)
         scores = self.pairs[rows] + self.table.lift[np.ix_(judges, np.array(pair))][:, None, :]
-        scores = scores.reshape(len(rows), -1)
-        guesses = panel.guesses(np.tile(pair, PAIRS), writers, self.streams)
-        if screen.corrected:
-            scores -= self._tastes(writers)[rows][:, guesses]
-        picks = (panel.best(scores, guesses, 2, 1) % 2 == 0).sum()
+        tastes = self._tastes(writers)[rows] if screen.corrected else None
+        picks = panel.first_picks(scores, pair, writers, self.streams, tastes)
         return tuple(map(float, bias_interval(picks, PAIRS)))
 
 

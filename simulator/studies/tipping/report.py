@@ -17,14 +17,7 @@ from simulator.reporting import wording
 from simulator.reporting.arm_wording import arm_name, describe_arms, under_arm
 from simulator.reporting.assumptions import add_assumptions
 from simulator.reporting.key_labels import key_label, key_phrase
-from simulator.reporting.report import (
-    Columns,
-    Finding,
-    Report,
-    ReportFigure,
-    ReportTable,
-    advice,
-)
+from simulator.reporting.report import Columns, Finding, Report, ReportFigure, ReportTable, advice
 from simulator.reporting.wording import capitalised, columns, records
 from simulator.scenario.loading import STRENGTH
 from simulator.studies.tipping import analysis, figures

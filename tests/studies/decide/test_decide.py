@@ -67,7 +67,8 @@ def test_of_a_cheap_and_a_dear_policy_that_suffice_the_cheap_one_is_recommended(
     assert table.loc[["baseline", "cheap", "dear"], "cost"].tolist() == pytest.approx(
         [0.004, 0.005, 0.054]
     )
-    assert results.findings[0].startswith("Mandate cheap:") and "by +1.00" in results.findings[1]
+    assert results.findings[0].startswith("Mandate cheap:") and "by +1.00" in results.findings[2]
+    assert "by hand at most 5%" in results.findings[1]
 
     # It was confirmed on worlds that had no part in choosing it, and needs employers to comply.
     noises = results.worlds.groupby("sample")["employers.interview_noise"].agg(set)
@@ -154,7 +155,7 @@ def test_a_users_policy_is_judged_on_a_metric_of_its_own():
     results = decide({"mine": {"kind": "counting"}}, "audits>=8")
     assert recommended(results) == ["mine"]
     assert results.efficacy["holds"].tolist() == [False, True]  # 5 and 8 of 10 employers.
-    assert "who comply: the rule fails at 0.5." in memo(results, "Where it fails")
+    assert "who comply is 0.5." in memo(results, "Where it fails")
 
 
 @pytest.mark.slow

@@ -83,7 +83,7 @@ def test_tipping_knock_outs_and_lifting(tmp_path):
     )
     assert lifted["before"] == pytest.approx(voted["top_model_share"].mean())
     assert lifted["lifted_at"] == 30 and lifted["after"] > lifted["before"]
-    assert len(list((tmp_path / "figures").glob("*.svg"))) == 5
+    assert len(list((tmp_path / "figures").glob("*.svg"))) == 4
 
 
 def test_two_models_are_enough_and_one_is_refused():
@@ -111,7 +111,7 @@ def test_a_plural_verdict_says_when_one_model_does_the_screening():
     assert (found["verdict"], found["screening"]) == ("plural", "concentrated")
     assert "among applicants only" in found["reason"]
     assert "Screening is concentrated." in finding(results, "verdict", arm="p")
-    assert "among applicants only" in results.plot("holds").axes[1].get_title("left")
+    assert "among applicants only" in results.plot("paths").axes[1].get_title("left")
 
 
 @pytest.mark.parametrize(
