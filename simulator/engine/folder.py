@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 
 from simulator.common.errors import InputError, error_context
 from simulator.engine.csv_files import column_types, read_csv, write_csv
-from simulator.engine.outcome import Outcome, fingerprint
+from simulator.engine.outcome import Outcome
 from simulator.files.documents import Document, read_document
 from simulator.files.text import read_bytes, write_text, writing
 from simulator.scenario.loading import restore_scenario
@@ -48,6 +48,7 @@ class Claim:
     inputs: Sequence[Path] = ()
     can_resume: bool = False  # Whether the command has --resume.
     finished: bool = False  # A resumed run that had nothing left to do.
+    run: str = ""  # Its fingerprint at the start. A study may add to its options as it goes.
 
     @property
     def journal(self) -> Path:
@@ -78,7 +79,7 @@ class Claim:
             write_text(staged / name, text)
         new = {path.name: checksum(path) for path in sorted(staged.iterdir())}
         # Through JSON first, so that the checksum is of what a reader will find.
-        manifest = json.loads(json.dumps(_manifest(outcome) | {"checksums": new}))
+        manifest = json.loads(json.dumps(_manifest(outcome, self.run) | {"checksums": new}))
         write_text(staged / MANIFEST, manifest_text(manifest))
         new[MANIFEST] = checksum(staged / MANIFEST)
 
@@ -94,7 +95,7 @@ class Claim:
 
     def admit(self, run: str, force: bool, resume: bool, new: Iterable[str]) -> None:
         """Refuse before any work is done, or else mark the folder as this run's."""
-        owner = self.journal / "fingerprint"
+        self.run, owner = run, self.journal / "fingerprint"
         is_begun = owner.is_file() and owner.read_text() == run
         if resume and force and not is_begun:
             raise InputError("--resume keeps finished work and --force discards it. Use only one.")
@@ -174,7 +175,7 @@ def store_report(folder: Path, files: dict[str, bytes]) -> None:
     write_list(folder / DRAWN, new)
 
 
-def _manifest(outcome: Outcome) -> Document:
+def _manifest(outcome: Outcome, run: str) -> Document:
     scenario = outcome.scenario
     return {
         "format": RESULTS_FORMAT,
@@ -182,7 +183,7 @@ def _manifest(outcome: Outcome) -> Document:
         "options": outcome.options,
         "seed": scenario.seed if scenario else outcome.options.get("seed"),
         "versions": outcome.versions,
-        "fingerprint": fingerprint(outcome.command, scenario, outcome.options),
+        "fingerprint": run,
         "notes": outcome.notes,
         "tables": {name: column_types(table) for name, table in outcome.tables.items()},
         "files": list(outcome.files),

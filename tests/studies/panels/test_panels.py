@@ -79,6 +79,8 @@ def test_a_calibrations_folder_gets_a_screen_that_can_be_pasted(few_resumes, tmp
     assert text in str(results)
     pasted = simulator.load_scenario(theirs, tomllib.loads(text))
     assert played(pasted, "recommended").metrics["judge_calls"] == chosen["judge_calls"]
+    finished = simulator.panels(CALIBRATED, overrides=keys, out=tmp_path, resume=True, **QUICK)
+    assert finished.findings == results.findings
     again = simulator.panels(tmp_path / "manifest.json", workers=1)
     assert_same_tables(results.tables, again.tables)
     assert simulator.load_results(tmp_path).findings == results.findings and results.plot().axes
