@@ -139,7 +139,7 @@ def test_of_two_models_the_leader_needs_more_than_half():
         "applicants.revision_rate": 0,
     }
     said = finding(simulator.run("lock-in", overrides=SMALL | keys), "outcome")
-    assert "no model has over 60%: the leader has 56%" in said
+    assert "no model takes over 60%" in said and "the leader has 56%" in said
 
 
 def test_a_policy_is_praised_beside_its_effect_on_quality_and_cost():

@@ -221,8 +221,8 @@ def _concentration(outcome: Outcome) -> ReportTable:
         "A policy prevents concentration if the market settles with no majority model, and with "
         "about as many models in use as with no bias. It only delays it if the leader gets there "
         "later but ends within ten points of the baseline's share. The delay is in reaching that "
-        "level of the leader's share, in rounds. Markets that have not reached it count as just "
-        "doing so."
+        "level of the leader's share, in rounds. If some markets have not reached it, the delay is "
+        "a lower bound."
     )
     table = with_intervals("Effect on concentration", outcome.tables["concentration"][shown])
     return replace(table, note=note)

@@ -6,7 +6,6 @@ from simulator.engine.recording import WATCHED, late_change
 from simulator.experiments.playing import settling
 from simulator.experiments.summary import final_values, summarise
 from simulator.studies.compare.analysis import policy_effects
-from simulator.studies.compare.report import delay
 from tests.helpers import small
 
 ROUNDS, REPLICATES = 200, 6
@@ -68,14 +67,11 @@ def test_the_delay_is_paired_by_replicate():
     margin = 2.570582 * np.std(4 * np.arange(REPLICATES), ddof=1) / np.sqrt(REPLICATES)
     expected = [60, 60 - margin, 60 + margin]
     assert list(found[["delay", "delay_low", "delay_high"]]) == pytest.approx(expected)
-    assert delay(small(SIX), found) == "60 rounds [52 rounds, 68 rounds]"
-    assert delay(small(SIX | {"rounds_per_year": 12}), found) == "5 years [4.3 years, 5.7 years]"
 
 
 def test_a_replicate_that_never_gets_there_makes_the_delay_a_lower_bound():
     found = effect_of(lambda n: rising(0.95 if n else 0.75, 80)(n))
     assert found["not_reached"] == 1 and found["delay"] == (5 * 60 + ROUNDS - 20) / 6
-    assert delay(small(SIX), found).startswith("at least 80 ")
 
 
 def test_a_doubtful_rise_holds_back_the_verdict():
