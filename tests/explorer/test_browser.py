@@ -138,7 +138,7 @@ def test_settings_survive_a_reload_a_return_and_the_back_button(page):
     choose_scenario(page, "no-bias")
     at_rest(page, "Applicants: 100; Rounds: 2.")
     page.reload()
-    at_rest(page, "With no bias at all")
+    at_rest(page, "Applicants: 100; Rounds: 2.")
     choose_scenario(page, "mine.toml")
     at_rest(page, "Strength of the bias: 2.")
     enter(page, "Strength of the bias", "3")

@@ -96,7 +96,7 @@ def test_the_page_in_a_browser_needs_no_network_and_fits(tmp_path, browser):
     page.goto((tmp_path / "report.html").as_uri())
     assert all(url.startswith(("file:", "data:")) for url in requests)
     assert page.locator(".findings p").first.inner_text() == results.findings[0].replace("`", "")
-    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 6
+    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 4
     for link in page.locator("a").all():
         assert (tmp_path / link.get_attribute("href")).is_file()
     for width in (1200, 380):

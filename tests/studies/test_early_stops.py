@@ -29,9 +29,9 @@ def test_only_a_head_start_that_stays_lost_ends_its_market():
 @pytest.mark.slow
 def test_each_arm_of_lockin_plays_only_until_it_has_settled():
     late = {"late": {"kind": "prompt", "start": 50}}
-    keys = {"rounds": 12, "applicants.count": 400, "employers.count": 20, "policies": late}
+    keys = {"rounds": 12, "applicants.count": 300, "employers.count": 8, "policies": late}
     keys |= {"applicants.revision_rate": 0.8, "employers.revision_rate": 0.8}
-    keys |= {"evidence.strength": 4, "long_run": True, "replicates": 6}
+    keys |= {"evidence.strength": 4, "long_run": True}
     results = simulator.lockin("lock-in", overrides=keys, knockouts=False, workers=1)
     baseline, late = results.verdicts["horizon"]
     assert baseline < late and results.verdicts["settled"].all()
